@@ -1,0 +1,39 @@
+// Package need lets a test depend on a real program or service.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Missing skips the test and says why. Under CI=true it fails instead.
+func Missing(tb testing.TB, reason string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatalf("%s (under CI=true nothing may be skipped)", reason)
+	}
+	tb.Skipf("%s; make test sets up what it can", reason)
+}
+
+// Program returns the path of the first of the named programs that is on PATH.
+func Program(tb testing.TB, names ...string) string {
+	tb.Helper()
+	for _, name := range names {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(tb, names[0]+" is not installed")
+	return ""
+}
+
+// Env returns an environment variable through which the test command names a service it started.
+func Env(tb testing.TB, name, service string) string {
+	tb.Helper()
+	value := os.Getenv(name)
+	if value == "" {
+		Missing(tb, service+" is not available: "+name+" is not set")
+	}
+	return value
+}

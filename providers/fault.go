@@ -1,0 +1,64 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// A FaultKind tells the caller what to do about a fault.
+type FaultKind string
+
+const (
+	// Broken is a room that failed this once. Try again, elsewhere if possible.
+	Broken FaultKind = "broken"
+	// Busy is a provider that is full. Wait; it costs no attempt.
+	Busy FaultKind = "busy"
+	// Refused is a job that this room can never take, such as one with a higher floor.
+	Refused FaultKind = "refused"
+	// Unusable is a room that no job can use, such as one with a wrong credential.
+	Unusable FaultKind = "unusable"
+	// Crashed is a sandbox that went down under the program, at no known limit.
+	Crashed FaultKind = "crashed"
+	// Cancelled is a run whose context ended.
+	Cancelled FaultKind = "cancelled"
+)
+
+// A Fault is a room's failure to answer. Its text holds no secret.
+type Fault struct {
+	Kind FaultKind
+	// Ran is set when the program may have started.
+	Ran bool
+	// RetryAfter is how long a busy provider asked to be left alone.
+	RetryAfter time.Duration
+	// Instance and Billed are as in [Answer], where a sandbox was made.
+	Instance string
+	Billed   time.Duration
+	Err      error
+}
+
+func (f *Fault) Error() string { return f.Err.Error() }
+func (f *Fault) Unwrap() error { return f.Err }
+
+// AsFault returns the fault in err. An error that is none counts as a broken
+// room in which the program may have started.
+func AsFault(err error) *Fault {
+	if fault, ok := errors.AsType[*Fault](err); ok {
+		return fault
+	}
+	if errors.Is(err, context.Canceled) {
+		return &Fault{Kind: Cancelled, Ran: true, Err: err}
+	}
+	return &Fault{Kind: Broken, Ran: true, Err: err}
+}
+
+// Admit returns a [Refused] fault unless a room with these traits meets the
+// needs. Providers call it before they start anything.
+func Admit(traits record.Traits, needs record.Needs) error {
+	if reason := traits.Lacks(needs); reason != "" {
+		return &Fault{Kind: Refused, Err: errors.New("the room refuses the job: " + reason)}
+	}
+	return nil
+}

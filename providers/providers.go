@@ -1,0 +1,112 @@
+// Package providers defines the interface of a room: a kind of sandbox that
+// runs one request at a time in a fresh instance. Each subpackage implements it
+// for one technology and exports an [Opener] named Open.
+//
+// A program's fault is a result and a room's fault is an error. Whatever the
+// guest does (throws, loops, floods, runs out of memory) Run returns an
+// [Answer]. Every error is a [*Fault], which says whether anything ran.
+// Providers never retry a program; their caller decides that.
+package providers
+
+import (
+	"context"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Room runs jobs. Its methods may be called from many goroutines.
+type Room interface {
+	// Traits reports what the provider found out when the room was opened.
+	Traits() record.Traits
+	// Run runs one job in a sandbox that has never run anything else, and
+	// destroys the sandbox. The caller runs at most Config.Concurrency at once.
+	Run(ctx context.Context, job Job) (Answer, error)
+	// Close destroys the sandboxes that were started ahead.
+	Close() error
+}
+
+// An Opener checks a room's set-up, gathers the evidence for its traits, and
+// returns it ready for use. Its error says what is missing and how to mend it.
+// ctx bounds the opening, not the room's life.
+type Opener func(ctx context.Context, config Config) (Room, error)
+
+// Limits bound a sandbox. Its time limit is in the request.
+type Limits struct {
+	MemoryBytes int64
+	// OutputBytes bounds stdout, stderr and the artifacts, each on its own. A
+	// program that goes over is stopped, and the first OutputBytes are kept.
+	OutputBytes int64
+}
+
+// A Job is one request for a fresh sandbox.
+//
+// A javascript request is a script for the room's JavaScript engine. A project
+// request has one step, such as "python3 .fanseal/main.py": the room writes the
+// files into an empty work folder and there runs the step's last word, a path,
+// with its own engine for Language. No shell is involved.
+type Job struct {
+	Request  *record.Request
+	Language record.Language
+	Limits
+}
+
+// Needs returns what the job demands of a room.
+func (j Job) Needs() record.Needs {
+	return record.Needs{
+		Language:     j.Language,
+		MinIsolation: j.Request.MinIsolation,
+		Project:      j.Request.Kind == record.KindProject,
+	}
+}
+
+// An Answer is what a program did. It passes [record.Result.Check].
+type Answer struct {
+	Result record.Result
+	// Ending is Result.Ending(), or [record.EndMemory] where that shows an exit
+	// and the room knows that the memory limit caused it.
+	Ending record.Ending
+	// Instance is the provider's ID for the sandbox.
+	Instance string
+	// Environment replaces the room's where only the sandbox itself can tell.
+	Environment string
+	// Billed is a paid sandbox's life from creation to deletion.
+	Billed time.Duration
+}
+
+// A SessionRoom is a room that can keep a sandbox open across calls. It does so
+// when its traits list the language [record.Shell].
+type SessionRoom interface {
+	Room
+	// OpenSession starts a fresh sandbox with an empty work folder. An open
+	// session takes the place of one concurrent Run.
+	OpenSession(ctx context.Context, spec SessionSpec) (Session, error)
+}
+
+// A SessionSpec describes the sandbox of a session.
+type SessionSpec struct {
+	Needs record.Needs
+	// Workdir is the absolute path of the work folder, the only place that lasts between calls.
+	Workdir string
+	// Lifetime is how long the session may last. The sandbox ends by itself soon after.
+	Lifetime time.Duration
+	Limits
+}
+
+// A Session is one open sandbox. Calls are made one at a time.
+type Session interface {
+	// Call takes a project request. It writes the files, runs each step with
+	// sh -c in the work folder until one fails, ends whatever they left
+	// running, and reads the artifacts that exist.
+	//
+	// A step that hits a limit is an answer, and the session goes on. So is a
+	// path that leaves the work folder or cannot be written: the result's
+	// outcome is then [OutcomeRefused], with the reason in its detail. After an
+	// error the session is over.
+	Call(ctx context.Context, request *record.Request) (Answer, error)
+	// Close destroys the sandbox. It may be called more than once.
+	Close() error
+}
+
+// OutcomeRefused is the outcome of a project request with a path that could not be used.
+const OutcomeRefused = 2

@@ -1,0 +1,70 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/record"
+)
+
+const smokeTime = 20 * time.Second
+
+var smokeLimits = Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
+
+// Smoke runs a tiny program in each of the room's languages and checks what it prints.
+func Smoke(ctx context.Context, room Room) error {
+	engines := room.Traits().Engines
+	if len(engines) == 0 {
+		return errors.New("the room offers no language")
+	}
+	for _, language := range []record.Language{record.JavaScript, record.Python, record.Shell} {
+		if engines[language] == "" {
+			continue
+		}
+		answer, err := smokeRun(ctx, room, language)
+		if err != nil {
+			return fmt.Errorf("the %s smoke test: %w", language, err)
+		}
+		if out := answer.Result.Last(); answer.Ending != record.EndOK || out.Stdout != "42\n" {
+			return fmt.Errorf("the %s smoke test ended with %s and printed %.80q, not 42; its stderr: %.300q",
+				language, answer.Ending, out.Stdout, out.Stderr)
+		}
+	}
+	return nil
+}
+
+func smokeRun(ctx context.Context, room Room, language record.Language) (Answer, error) {
+	if language == record.Shell {
+		return smokeSession(ctx, room)
+	}
+	source := "console.log(6 * 7)"
+	if language == record.Python {
+		source = "print(6 * 7)"
+	}
+	request, err := guest.Request(language, source, smokeTime)
+	if err != nil {
+		return Answer{}, err
+	}
+	return room.Run(ctx, Job{Request: request, Language: language, Limits: smokeLimits})
+}
+
+func smokeSession(ctx context.Context, room Room) (Answer, error) {
+	keeper, ok := room.(SessionRoom)
+	if !ok {
+		return Answer{}, errors.New("the room lists a shell but keeps no sessions")
+	}
+	session, err := keeper.OpenSession(ctx, SessionSpec{
+		Needs: record.Needs{Language: record.Shell}, Workdir: "/work", Lifetime: 2 * smokeTime, Limits: smokeLimits,
+	})
+	if err != nil {
+		return Answer{}, err
+	}
+	answer, err := session.Call(ctx, &record.Request{
+		Protocol: record.Protocol, TimeoutMS: smokeTime.Milliseconds(),
+		Kind: record.KindProject, Steps: []string{"echo $((6 * 7))"},
+	})
+	return answer, errors.Join(err, session.Close())
+}

@@ -1,0 +1,64 @@
+package record
+
+import "time"
+
+// Protocol is the request protocol number that fanseal writes.
+const Protocol = 4
+
+// A Kind is the shape of a request and of its result.
+type Kind string
+
+const (
+	// KindJavaScript is one script with nothing beside it.
+	KindJavaScript Kind = "javascript"
+	// KindProject is files to write, commands to run and files to read back.
+	KindProject Kind = "project"
+)
+
+// A File is a path inside the work folder, with forward slashes, and its content.
+type File struct {
+	Path    string `json:"path"`
+	Content Bytes  `json:"content"`
+}
+
+// A Request is everything a sandbox is asked to do.
+type Request struct {
+	Protocol           int      `json:"protocol"`
+	MinIsolation       Tier     `json:"minimum_isolation,omitempty"`
+	TimeoutMS          int64    `json:"timeout_ms"`
+	SoftwareMode       string   `json:"software_mode,omitempty"`
+	SoftwareIdentities []string `json:"software_identities,omitempty"`
+	Kind               Kind     `json:"kind"`
+
+	// Code is the script of a javascript request.
+	Code Bytes `json:"code,omitempty"`
+
+	// Files, Steps and Artifacts make a project request.
+	Files     []File   `json:"files,omitempty"`
+	Steps     []string `json:"steps,omitempty"`
+	Artifacts []string `json:"artifacts,omitempty"`
+}
+
+// Timeout is the request's time limit.
+func (r *Request) Timeout() time.Duration { return time.Duration(r.TimeoutMS) * time.Millisecond }
+
+// Digest returns the request_sha256 of r.
+func (r *Request) Digest() Digest {
+	f := newFields("plimsoll.run-request.v2")
+	f.count("protocol", r.Protocol)
+	f.text("minimum_isolation", r.MinIsolation.String())
+	f.number("timeout_ms", r.TimeoutMS)
+	f.text("software_mode", r.SoftwareMode)
+	f.list("software_identities", "software_identity", r.SoftwareIdentities)
+	f.text("kind", string(r.Kind))
+	if r.Kind == KindJavaScript {
+		f.text("code", string(r.Code))
+		f.text("grant_profile", "")
+		return f.sum()
+	}
+	f.text("grant_profile", "")
+	f.files("files", "file", r.Files)
+	f.list("steps", "step_command", r.Steps)
+	f.list("artifacts", "artifact_path", r.Artifacts)
+	return f.sum()
+}

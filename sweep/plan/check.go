@@ -1,0 +1,199 @@
+package plan
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// Limits on any plan, far above real use.
+const (
+	MaxTrials      = 10_000_000
+	MaxRooms       = 64
+	MaxSourceBytes = 16 << 20
+	// MaxTotalSourceBytes bounds a plan's sources together, as written and as compiled.
+	MaxTotalSourceBytes = 1 << 30
+	// MaxManifestBytes bounds the JSON form of a plan, which is mostly its axes.
+	MaxManifestBytes = 64 << 20
+	MaxOutputBytes   = 16 << 20
+	MaxMemoryBytes   = 1 << 40
+	MaxTimeMS        = 24 * 60 * 60 * 1000
+	MaxCalls         = 10_000
+)
+
+// Check reports whether the plan is well formed, so that no other method can
+// fail on it. It does not look at Sources; see [Plan.Digests].
+func (p *Plan) Check() error {
+	return errors.Join(p.checkRules(), p.checkStages(), p.checkAxes())
+}
+
+func (p *Plan) checkRules() error {
+	metric, limits := p.Scoring.Metric, p.Limits
+	switch {
+	case p.Mode != ModeSweep && p.Mode != ModeLive:
+		return fmt.Errorf("unknown mode %q", p.Mode)
+	case p.Scoring.Version != ScoringVersion:
+		return fmt.Errorf("unknown scoring version %d", p.Scoring.Version)
+	case metric != Metric{} && (metric.Goal != Maximize && metric.Goal != Minimize ||
+		!slices.Contains([]Reduce{Mean, Sum, Min, Max, Median}, metric.Reduce)):
+		return errors.New("the metric has an unknown goal or reduction")
+	case !slices.Contains([]DifferBy{ByRoom, ByEngine, ByProvider}, p.Agree.DifferBy):
+		return fmt.Errorf("unknown differ_by %q", p.Agree.DifferBy)
+	case p.Agree.Copies != AllCopies && (p.Agree.Copies < 2 || p.Agree.Copies > MaxRooms):
+		return fmt.Errorf("copies must be from 2 to %d", MaxRooms)
+	case limits.TimeMS <= 0 || limits.TimeMS > MaxTimeMS,
+		limits.MemoryBytes <= 0 || limits.MemoryBytes > MaxMemoryBytes,
+		limits.OutputBytes <= 0 || limits.OutputBytes > MaxOutputBytes:
+		return errors.New("a limit is out of range")
+	}
+	return nil
+}
+
+func (p *Plan) checkStages() error {
+	switch {
+	case (p.Program == nil) == (p.Task == nil):
+		return errors.New("a plan has either a program or a task")
+	case p.Mode == ModeLive && (p.Task == nil || p.Checker != nil || len(p.Entries)+len(p.Controls) > 0):
+		return errors.New("a live plan has a task and nothing to grade")
+	case p.Task != nil && p.Mode == ModeSweep && len(p.Entries) == 0:
+		return errors.New("a task needs attempts")
+	case p.Task != nil && (p.Task.SessionMS <= 0 || p.Task.SessionMS > MaxTimeMS):
+		return errors.New("the session's time limit is out of range")
+	}
+	for _, stage := range []*Stage{p.Program, p.Checker} {
+		if stage != nil && !stage.Language.Valid() {
+			return fmt.Errorf("unknown language %q", stage.Language)
+		}
+	}
+	for template := range p.templates() {
+		if template.Kind != record.KindJavaScript && template.Kind != record.KindProject {
+			return fmt.Errorf("unknown request kind %q", template.Kind)
+		}
+		for part := range template.parts {
+			if !slices.Contains([]Slot{"", SlotParams, SlotNoise, SlotSubmission, SlotCandidate}, part.Slot) {
+				return fmt.Errorf("unknown slot %q", part.Slot)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) checkAxes() error {
+	axes := slices.Concat(p.CandidateAxes, p.ScenarioAxes)
+	if len(p.Seeds) > 0 {
+		axes = append(axes, Axis{Columns: []Column{{Name: "seed", Values: p.Seeds}}})
+	}
+	trials := max(len(p.Entries), 1)
+	for _, axis := range axes {
+		if len(axis.Columns) == 0 || axis.Len() == 0 {
+			return errors.New("an axis is empty")
+		}
+		for _, column := range axis.Columns {
+			unusable := func(value string) bool { return value != "" && !json.Valid([]byte(value)) }
+			if len(column.Values) != axis.Len() || slices.ContainsFunc(column.Values, unusable) {
+				return fmt.Errorf("the values of %q are malformed", column.Name)
+			}
+		}
+		if trials > MaxTrials/axis.Len() {
+			return fmt.Errorf("more than %d trials", MaxTrials)
+		}
+		trials *= axis.Len()
+	}
+	if p.AllTrials() > MaxTrials {
+		return fmt.Errorf("more than %d trials", MaxTrials)
+	}
+	for entry := range p.entries() {
+		if slices.ContainsFunc(entry.Labels, func(label Param) bool { return !json.Valid([]byte(label.Value)) }) {
+			return fmt.Errorf("a label of %q is malformed", entry.Name)
+		}
+	}
+	return nil
+}
+
+// entries yields the candidate files and then the controls.
+func (p *Plan) entries() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for i := range p.Entries {
+			if !yield(&p.Entries[i]) {
+				return
+			}
+		}
+		for i := range p.Controls {
+			if !yield(&p.Controls[i].Entry) {
+				return
+			}
+		}
+	}
+}
+
+// templates yields everything from which a request can be made.
+func (p *Plan) templates() iter.Seq[Template] {
+	var all []Template
+	for _, stage := range []*Stage{p.Program, p.Checker} {
+		if stage != nil {
+			all = append(all, stage.Template)
+		}
+	}
+	if p.Task != nil {
+		all = append(all, p.Task.FirstCall())
+	}
+	for entry := range p.entries() {
+		all = append(append(all, Template{Kind: record.KindJavaScript, Code: entry.Parts}), entry.Calls...)
+	}
+	return slices.Values(all)
+}
+
+// Digests lists every source that the plan names, once each, in a fixed order.
+func (p *Plan) Digests() []record.Digest {
+	var digests []record.Digest
+	seen := map[record.Digest]bool{{}: true}
+	add := func(digest record.Digest) {
+		if !seen[digest] {
+			seen[digest] = true
+			digests = append(digests, digest)
+		}
+	}
+	for _, stage := range []*Stage{p.Program, p.Checker} {
+		if stage != nil {
+			add(stage.Main.Digest)
+			for _, file := range stage.Files {
+				add(file.Digest)
+			}
+		}
+	}
+	for entry := range p.entries() {
+		add(entry.Digest)
+	}
+	for template := range p.templates() {
+		for part := range template.parts {
+			add(part.Source)
+		}
+	}
+	return digests
+}
+
+// Identity returns a digest of what the user asked for: sources as written,
+// axes, scoring, limits and agreement. It leaves out the sweep's name, labels
+// and all that a version of fanseal generates, so a batch resumes across versions.
+func (p *Plan) Identity() (record.Digest, error) {
+	asked := *p
+	asked.Name, asked.Runtime = "", 0
+	asked.Program, asked.Checker = p.Program.asWritten(), p.Checker.asWritten()
+	asked.Entries, asked.Controls = slices.Clone(p.Entries), slices.Clone(p.Controls)
+	for entry := range asked.entries() {
+		*entry = Entry{Source: entry.Source}
+	}
+	text, err := json.Marshal(&asked)
+	return record.Sum(text), err
+}
+
+func (s *Stage) asWritten() *Stage {
+	if s == nil {
+		return nil
+	}
+	return &Stage{Language: s.Language, Main: Source{Digest: s.Main.Digest}, Files: s.Files}
+}

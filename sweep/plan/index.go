@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Param is a name and its value as JSON text.
+type Param struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Params are a program's parameters, in the plan's order.
+type Params []Param
+
+// JSON returns the parameters as one JSON object, with no white space added.
+func (ps Params) JSON() string {
+	out := append(make([]byte, 0, 24*len(ps)+2), '{')
+	for i, p := range ps {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(record.AppendQuoted(out, p.Name), ':'), p.Value...)
+	}
+	return string(append(out, '}'))
+}
+
+// MarshalJSON writes the object that [Params.JSON] returns.
+func (ps Params) MarshalJSON() ([]byte, error) { return []byte(ps.JSON()), nil }
+
+// Candidates returns the number of candidates, without the controls.
+func (p *Plan) Candidates() int {
+	if p.Mode == ModeLive {
+		return 0
+	}
+	return max(len(p.Entries), 1) * points(p.CandidateAxes)
+}
+
+// Scenarios returns the number of scenarios, without seeds.
+func (p *Plan) Scenarios() int { return points(p.ScenarioAxes) }
+
+// TrialsEach returns the number of trials that each candidate has.
+func (p *Plan) TrialsEach() int { return p.Scenarios() * max(len(p.Seeds), 1) }
+
+// Trials returns the number of trials, without the controls'.
+func (p *Plan) Trials() int { return p.Candidates() * p.TrialsEach() }
+
+// AllTrials returns the number of trials with the controls', which come last.
+func (p *Plan) AllTrials() int { return (p.Candidates() + len(p.Controls)) * p.TrialsEach() }
+
+// CandidateOf returns the candidate or control to which a trial belongs.
+func (p *Plan) CandidateOf(trial int) int { return trial / p.TrialsEach() }
+
+// Entry returns a candidate's or control's file, or nil if the plan has none.
+func (p *Plan) Entry(candidate int) *Entry {
+	if control := candidate - p.Candidates(); control >= 0 {
+		return &p.Controls[control].Entry
+	}
+	if len(p.Entries) == 0 {
+		return nil
+	}
+	return &p.Entries[candidate/points(p.CandidateAxes)]
+}
+
+// CandidateParams returns the parameters that make a candidate or control.
+func (p *Plan) CandidateParams(candidate int) Params {
+	params := make(Params, 0, 8)
+	if entry := p.Entry(candidate); entry != nil {
+		params = append(params, Param{Name: "name", Value: quote(entry.Name)})
+	}
+	if candidate >= p.Candidates() {
+		candidate = 0
+	}
+	return appendPoint(params, p.CandidateAxes, candidate)
+}
+
+// ScenarioParams returns a trial's scenario and seed.
+func (p *Plan) ScenarioParams(trial int) Params {
+	seeds := max(len(p.Seeds), 1)
+	params := appendPoint(make(Params, 0, 4), p.ScenarioAxes, trial/seeds)
+	if len(p.Seeds) > 0 {
+		params = append(params, Param{Name: "seed", Value: p.Seeds[trial%seeds]})
+	}
+	return params
+}
+
+// Params returns all that a trial's program sees in params.
+func (p *Plan) Params(trial int) Params {
+	return append(p.CandidateParams(p.CandidateOf(trial)), p.ScenarioParams(trial)...)
+}
+
+func points(axes []Axis) int {
+	n := 1
+	for _, axis := range axes {
+		n *= axis.Len()
+	}
+	return n
+}
+
+// appendPoint adds the index-th combination of the axes. Larger indexes wrap around.
+func appendPoint(params Params, axes []Axis, index int) Params {
+	start := len(params)
+	for _, axis := range slices.Backward(axes) {
+		row := index % axis.Len()
+		index /= axis.Len()
+		for _, column := range slices.Backward(axis.Columns) {
+			if value := column.Values[row]; value != "" {
+				params = append(params, Param{Name: column.Name, Value: value})
+			}
+		}
+	}
+	slices.Reverse(params[start:])
+	return params
+}
+
+func quote(s string) string { return string(record.AppendQuoted(make([]byte, 0, len(s)+8), s)) }

@@ -1,0 +1,236 @@
+// Package plan describes a sweep once it is expanded: its axes, sources and
+// rules. It yields any trial's parameters and requests by index, by joining
+// stored text, so a request never depends on the binary that builds it.
+//
+// Trials are numbered candidate by candidate, and within a candidate by
+// scenario and then seed. Controls follow the last candidate.
+package plan
+
+import (
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Mode says whether a batch's runs were planned.
+type Mode string
+
+const (
+	// ModeSweep is a batch of planned, scored trials.
+	ModeSweep Mode = "sweep"
+	// ModeLive is a batch of sessions driven by an agent. It never scores.
+	ModeLive Mode = "live"
+)
+
+// Math says whose Math functions a JavaScript program gets.
+type Math string
+
+// The kinds of maths.
+const (
+	MathPortable Math = "portable"
+	MathNative   Math = "native"
+)
+
+// A Plan is a sweep expanded. Its JSON form is the manifest that a bundle
+// signs; the content of its sources is stored beside that.
+type Plan struct {
+	Name string `json:"name"`
+	Mode Mode   `json:"mode"`
+
+	// A candidate is one entry, if there are any, and one point of each
+	// candidate axis. The entry changes slowest and the last axis fastest.
+	Entries       []Entry `json:"entries,omitempty"`
+	CandidateAxes []Axis  `json:"candidate_axes,omitempty"`
+	// Every candidate meets every combination of ScenarioAxes and Seeds.
+	ScenarioAxes []Axis `json:"scenario_axes,omitempty"`
+	// Seeds are the JSON texts of params.seed, if the sweep has seeds.
+	Seeds []string `json:"seeds,omitempty"`
+	// Controls run at the first point of each candidate axis.
+	Controls []Control `json:"controls,omitempty"`
+
+	// Program is the first stage, unless there is a Task.
+	Program *Stage `json:"program,omitempty"`
+	Task    *Task  `json:"task,omitempty"`
+	Checker *Stage `json:"checker,omitempty"`
+
+	Math Math `json:"math,omitempty"`
+	// Runtime is the version of the guest runtime whose text is among the sources.
+	Runtime int `json:"runtime,omitempty"`
+
+	Scoring      Scoring     `json:"scoring"`
+	Agree        Agree       `json:"agree"`
+	MinIsolation record.Tier `json:"min_isolation"`
+	Limits       Limits      `json:"limits"`
+
+	// Sources holds the content of every digest that the plan names.
+	Sources Sources `json:"-"`
+}
+
+// An Axis is a table whose rows are its points. A plain list has one column.
+type Axis struct {
+	Columns []Column `json:"columns"`
+}
+
+// A Column is one parameter's values, each as JSON text. An empty text means
+// that the row leaves the parameter out.
+type Column struct {
+	Name   string   `json:"name"`
+	Values []string `json:"values"`
+}
+
+// Len returns the number of points on the axis.
+func (a Axis) Len() int { return len(a.Columns[0].Values) }
+
+// A Source is a user's file as written.
+type Source struct {
+	// Name is the path by which the sandbox knows the file.
+	Name   string        `json:"name"`
+	Digest record.Digest `json:"sha256"`
+}
+
+// An Entry is a candidate file: a program, or a recorded attempt at a task.
+type Entry struct {
+	Source
+	// Labels describe the entry on the report. The program never sees them.
+	Labels []Param `json:"labels,omitempty"`
+	// Parts fill the candidate slot of the program's template.
+	Parts []Part `json:"parts,omitempty"`
+	// Calls are an attempt's calls, in order.
+	Calls []Template `json:"calls,omitempty"`
+}
+
+// A Control is an entry whose outcome is known: it must pass every trial, or none.
+type Control struct {
+	Entry
+	MustPass bool `json:"must_pass"`
+}
+
+// A Stage is a program with the files declared for it.
+type Stage struct {
+	Language record.Language `json:"language"`
+	// Main is absent when the candidate files are whole programs.
+	Main     Source   `json:"main,omitzero"`
+	Files    []Source `json:"files,omitempty"`
+	Template Template `json:"template"`
+}
+
+// A Task is a first stage played as a session. Its first call writes Files and
+// runs Setup, the attempt's calls follow, and its last call reads Outputs.
+type Task struct {
+	Image   string   `json:"image,omitempty"`
+	Workdir string   `json:"workdir"`
+	Files   []Source `json:"files,omitempty"`
+	Setup   []string `json:"setup,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
+	// SessionMS bounds the whole session, as Limits.TimeMS bounds each call.
+	SessionMS int64 `json:"session_ms"`
+}
+
+// Lifetime is the session's time limit.
+func (t *Task) Lifetime() time.Duration { return time.Duration(t.SessionMS) * time.Millisecond }
+
+// ScoringVersion is the version of the rules in package grade.
+const ScoringVersion = 1
+
+// Scoring says how a program's metrics become a score.
+type Scoring struct {
+	Version int `json:"version"`
+	// Pass names a true-or-false metric.
+	Pass   string `json:"pass,omitempty"`
+	Metric Metric `json:"metric,omitzero"`
+}
+
+// A Metric is the number by which candidates are ranked.
+type Metric struct {
+	Name   string `json:"name"`
+	Goal   Goal   `json:"goal"`
+	Reduce Reduce `json:"reduce"`
+}
+
+// A Goal says which end of a metric is better.
+type Goal string
+
+// The goals.
+const (
+	Maximize Goal = "maximize"
+	Minimize Goal = "minimize"
+)
+
+// Reduce says how a candidate's trials make one number.
+type Reduce string
+
+// The ways to reduce.
+const (
+	Mean   Reduce = "mean"
+	Sum    Reduce = "sum"
+	Min    Reduce = "min"
+	Max    Reduce = "max"
+	Median Reduce = "median"
+)
+
+// AllCopies, as Agree.Copies, asks for a copy in every room that the batch starts with.
+const AllCopies = 0
+
+// Agree says how many copies of a trial run, and how their rooms must differ.
+type Agree struct {
+	Copies   int      `json:"copies"`
+	DifferBy DifferBy `json:"differ_by"`
+}
+
+// DifferBy names what two rooms must not share to count as two copies.
+type DifferBy string
+
+// The ways to differ.
+const (
+	ByRoom     DifferBy = "room"
+	ByEngine   DifferBy = "engine"
+	ByProvider DifferBy = "provider"
+)
+
+// Limits bound each run.
+type Limits struct {
+	TimeMS      int64 `json:"time_ms"`
+	MemoryBytes int64 `json:"memory_bytes"`
+	// OutputBytes bounds stdout, stderr and the output files, each on its own.
+	OutputBytes int64 `json:"output_bytes"`
+}
+
+// Time is the time limit of one run, or of one call in a session.
+func (l Limits) Time() time.Duration { return time.Duration(l.TimeMS) * time.Millisecond }
+
+// Stages lists the stages that each trial has.
+func (p *Plan) Stages() []record.Stage {
+	if p.Checker != nil {
+		return []record.Stage{record.StageProgram, record.StageChecker}
+	}
+	return []record.Stage{record.StageProgram}
+}
+
+// Needs returns what a stage demands of its rooms.
+func (p *Plan) Needs(stage record.Stage) record.Needs {
+	if p.IsSession(stage) {
+		return record.Needs{Language: record.Shell, MinIsolation: p.MinIsolation, Project: true, Image: p.Task.Image}
+	}
+	s := p.stage(stage)
+	return record.Needs{Language: s.Language, MinIsolation: p.MinIsolation, Project: s.Template.Kind == record.KindProject}
+}
+
+// IsSession reports whether a stage is a series of calls in one sandbox.
+func (p *Plan) IsSession(stage record.Stage) bool {
+	return stage == record.StageProgram && p.Task != nil
+}
+
+// TimeLimit returns the longest that one copy of a stage may run.
+func (p *Plan) TimeLimit(stage record.Stage) time.Duration {
+	if p.IsSession(stage) {
+		return p.Task.Lifetime()
+	}
+	return p.Limits.Time()
+}
+
+func (p *Plan) stage(stage record.Stage) *Stage {
+	if stage == record.StageChecker {
+		return p.Checker
+	}
+	return p.Program
+}
