@@ -143,6 +143,9 @@ func (p *Plan) templates() iter.Seq[Template] {
 	}
 	for entry := range p.entries() {
 		all = append(append(all, Template{Kind: record.KindJavaScript, Code: entry.Parts}), entry.Calls...)
+		if entry.First != nil {
+			all = append(all, *entry.First)
+		}
 	}
 	return slices.Values(all)
 }

@@ -97,6 +97,9 @@ type Entry struct {
 	Parts []Part `json:"parts,omitempty"`
 	// Calls are an attempt's calls, in order.
 	Calls []Template `json:"calls,omitempty"`
+	// First replaces the task's first call. An attempt that cannot be read
+	// fails by it, with the reason on stderr.
+	First *Template `json:"first,omitempty"`
 }
 
 // A Control is an entry whose outcome is known: it must pass every trial, or none.

@@ -134,6 +134,8 @@ func (p *Plan) Recipe(trial int, stage record.Stage, call int, submission string
 	switch {
 	case !p.IsSession(stage):
 		recipe.Template = p.fill(&p.stage(stage).Template, trial, entry, submission)
+	case call == 0 && entry.First != nil:
+		recipe.Template = *entry.First
 	case call == 0:
 		recipe.Template = p.Task.FirstCall()
 	case call <= len(entry.Calls):
