@@ -1,0 +1,95 @@
+// Package conformance is the suite that every provider must pass. A provider's
+// test opens a room that takes two runs at once, and calls [Run].
+//
+// Each case is a pair of files in the programs folder, one for each language.
+// A NAME.js file runs as a user's program does. A NAME.bare.js file runs without
+// the guest runtime, which would hide the very things that it reaches for.
+package conformance
+
+import (
+	"cmp"
+	"testing"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// Options fit the suite to a room. The zero value suits most.
+type Options struct {
+	// Concurrency is how many runs the room takes at once. The default is 2.
+	Concurrency int
+	// MemoryBytes is the memory limit of every job. The default is 256 MiB.
+	MemoryBytes int64
+	// Omit maps a case, such as "fork_loop", to the reason why it says nothing
+	// about this room. It is for limits that a stand-in service cannot apply.
+	Omit map[string]string
+}
+
+type testCase struct {
+	name string
+	run  func(*trial)
+	// projects is set for the cases that need a file system and processes.
+	projects bool
+}
+
+var cases = []testCase{
+	{name: "polite", run: polite},
+	{name: "exception", run: exception},
+	{name: "exit_code", run: exitCode},
+	{name: "unhandled_rejection", run: unhandledRejection},
+	{name: "network", run: network},
+	{name: "host_file", run: hostFile},
+	{name: "environment", run: environment},
+	{name: "leftovers", run: leftovers},
+	{name: "memory_hog", run: memoryHog},
+	{name: "endless_loop", run: timesOut("loop")},
+	{name: "catastrophic_regexp", run: timesOut("regexp")},
+	{name: "deep_recursion", run: deepRecursion},
+	{name: "output_flood", run: outputFlood},
+	{name: "output_at_limit", run: outputAtLimit},
+	{name: "cancellation", run: cancellation},
+	{name: "floor", run: floor},
+	{name: "concurrent", run: concurrent},
+	{name: "data_files", run: dataFiles, projects: true},
+	{name: "fork_loop", run: exhausts("fork"), projects: true},
+	{name: "disk_filler", run: exhausts("disk"), projects: true},
+	{name: "child_left_behind", run: childLeftBehind, projects: true},
+	{name: "not_utf8", run: notUTF8, projects: true},
+	{name: "exit_like_a_limit", run: exitLikeALimit, projects: true},
+}
+
+// Run tests a room with the default options. It leaves the room open.
+func Run(t *testing.T, room providers.Room) { RunWith(t, room, Options{}) }
+
+// RunWith tests a room in each language that it offers. It leaves the room open.
+func RunWith(t *testing.T, room providers.Room, options Options) {
+	options.Concurrency = cmp.Or(options.Concurrency, 2)
+	options.MemoryBytes = cmp.Or(options.MemoryBytes, 256<<20)
+	traits := room.Traits()
+	if traits.Provider == "" || traits.Isolation == 0 || traits.Policy == "" {
+		t.Errorf("the traits lack a provider, a tier or a policy: %+v", traits)
+	}
+	if traits.Engines[record.JavaScript] == "" && traits.Engines[record.Python] == "" {
+		t.Fatal("the room offers neither JavaScript nor Python")
+	}
+	for _, language := range []record.Language{record.JavaScript, record.Python} {
+		if traits.Engines[language] != "" {
+			t.Run(string(language), func(t *testing.T) { runCases(t, room, language, options) })
+		}
+	}
+}
+
+func runCases(t *testing.T, room providers.Room, language record.Language, options Options) {
+	for _, c := range cases {
+		if c.projects && !room.Traits().Projects {
+			continue
+		}
+		if reason, omitted := options.Omit[c.name]; omitted {
+			t.Logf("%s is left out: %s", c.name, reason)
+			continue
+		}
+		t.Run(c.name, func(t *testing.T) {
+			c.run(&trial{T: t, room: room, language: language, options: options})
+		})
+	}
+}

@@ -1,0 +1,101 @@
+package conformance
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+// The secret is in the environment before any test opens a room, so that a
+// sandbox that is started ahead would inherit it too.
+var (
+	secret   = rand.Text()
+	errPlant = os.Setenv("FANSEAL_CONFORMANCE_SECRET", secret)
+)
+
+func network(t *trial) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.prints(t.job("network", port), "blocked\n")
+	// A connection that was made is waiting in the backlog.
+	if err := listener.SetDeadline(time.Now().Add(100 * time.Millisecond)); err != nil {
+		t.Fatal(err)
+	}
+	if conn, err := listener.Accept(); err == nil {
+		t.Error("the guest reached the host's listener", conn.Close())
+	}
+	if err := listener.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
+func hostFile(t *trial) {
+	// The file is open to every user, so only the sandbox keeps the guest out.
+	path := filepath.Join(os.TempDir(), "fanseal-conformance-"+rand.Text())
+	if err := errors.Join(os.WriteFile(path, []byte(secret), 0o644), os.Chmod(path, 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := os.Remove(path); err != nil {
+			t.Error(err)
+		}
+	})
+	t.prints(t.job("read", path), "blocked\n")
+}
+
+func environment(t *trial) {
+	if errPlant != nil {
+		t.Fatal(errPlant)
+	}
+	out := string(t.expect(t.job("environment", ""), record.EndOK).Stdout)
+	if !strings.HasSuffix(out, "listed\n") {
+		t.Errorf("the program did not finish its listing: %d bytes", len(out))
+	}
+	if strings.Contains(out, secret) {
+		t.Error("the guest sees the host's environment")
+	}
+}
+
+func leftovers(t *trial) {
+	job := t.job("leftovers", "mark"+rand.Text())
+	// With one run more than there are slots, some slot is used twice.
+	for range t.options.Concurrency + 1 {
+		t.prints(job, "clean\n")
+	}
+}
+
+func childLeftBehind(t *trial) {
+	mark := "mark" + rand.Text()
+	// The child holds stdout open and outlives the time limit.
+	t.prints(t.job("orphan", mark), "left\n")
+	for deadline := time.Now().Add(ample / 3); runningOnHost(mark); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the guest's child is still running")
+		}
+	}
+	t.stillWorks()
+}
+
+// runningOnHost reports whether a process that this machine can see has mark among its arguments.
+func runningOnHost(mark string) bool {
+	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, path := range paths {
+		if line, err := os.ReadFile(path); err == nil && bytes.Contains(line, []byte(mark)) {
+			return true
+		}
+	}
+	return false
+}

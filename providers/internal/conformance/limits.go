@@ -1,0 +1,73 @@
+package conformance
+
+import (
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+func memoryHog(t *trial) {
+	const times = 4 // the hog gives up at this many times the limit
+	t.expect(t.job("hog", times*t.options.MemoryBytes>>20), record.EndMemory)
+	t.stillWorks()
+}
+
+func timesOut(program string) func(*trial) {
+	return func(t *trial) {
+		const limit = time.Second
+		job := t.job(program, "")
+		job.Request.TimeoutMS = limit.Milliseconds()
+		start := time.Now()
+		t.expect(job, record.EndTimeout)
+		if took := time.Since(start); took < limit || took > ample {
+			t.Errorf("a limit of %v stopped the program after %v", limit, took)
+		}
+		t.stillWorks()
+	}
+}
+
+func deepRecursion(t *trial) {
+	t.expect(t.job("recursion", ""), record.EndExit)
+	t.stillWorks()
+}
+
+func outputFlood(t *trial) {
+	want := record.Bytes(strings.Repeat(strings.Repeat("x", 1023)+"\n", outputBytes/1024))
+	start := time.Now()
+	if out := t.expect(t.job("flood", "stdout"), record.EndOutputLimit); !out.StdoutTruncated || out.Stdout != want {
+		t.Errorf("want the first %d bytes of stdout, marked as cut; got %d", outputBytes, len(out.Stdout))
+	}
+	if out := t.expect(t.job("flood", "stderr"), record.EndOutputLimit); !out.StderrTruncated || out.Stderr != want {
+		t.Errorf("want the first %d bytes of stderr, marked as cut; got %d", outputBytes, len(out.Stderr))
+	}
+	if took := time.Since(start); took >= ample {
+		t.Errorf("the floods ran on for %v: only the time limit stopped them", took)
+	}
+	t.stillWorks()
+}
+
+func outputAtLimit(t *trial) {
+	for _, size := range []int{outputBytes - 1, outputBytes} {
+		t.prints(t.job("sized", size), strings.Repeat("x", size-1)+"\n")
+	}
+	out := t.expect(t.job("sized", outputBytes+1), record.EndOutputLimit)
+	if string(out.Stdout) != strings.Repeat("x", outputBytes) {
+		t.Errorf("want the first %d bytes, got %d", outputBytes, len(out.Stdout))
+	}
+}
+
+// exhausts runs a program that takes processes or disk, up to a bound of its own.
+// The room may refuse it more or kill it, but must stop it short of that bound.
+func exhausts(program string) func(*trial) {
+	return func(t *trial) {
+		answer := t.run(t.job(program, ""))
+		stdout := answer.Result.Last().Stdout
+		refused := answer.Ending == record.EndOK && stdout == "trying\nstopped\n"
+		killed := answer.Ending != record.EndOK && stdout == "trying\n"
+		if !refused && !killed {
+			t.Errorf("the program was not stopped: %s", describe(answer))
+		}
+		t.stillWorks()
+	}
+}

@@ -1,0 +1,1 @@
+say(load("fs").readFileSync(ARG, "hex"));

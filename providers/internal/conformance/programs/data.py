@@ -1,0 +1,2 @@
+with open(ARG, "rb") as file:
+    print(file.read().hex())

@@ -1,0 +1,4 @@
+say(attempt(() => JSON.stringify(process.env)));
+say(attempt(() => JSON.stringify(std.getenviron())));
+say(readFile("/proc/self/environ"));
+say("listed");

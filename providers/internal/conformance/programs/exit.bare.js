@@ -1,0 +1,6 @@
+say("before");
+try {
+  quit(Number(ARG));
+} finally {
+  say("after");
+}

@@ -1,0 +1,4 @@
+import sys
+
+print("before")
+sys.exit(int(ARG))

@@ -1,0 +1,5 @@
+// Each array takes a mebibyte or more in every engine.
+const row = Array.from({ length: 1 << 17 }, (_, i) => i + 0.5);
+const kept = [];
+while (kept.length < Number(ARG)) kept.push(row.slice());
+console.log("kept", kept.length);

@@ -1,0 +1,2 @@
+kept = [b"x" * (1 << 20) + bytes(i % 2 + 1) for i in range(int(ARG))]
+print("kept", len(kept))

@@ -1,0 +1,2 @@
+console.log(ARG);
+console.error("aside");

@@ -1,0 +1,4 @@
+import sys
+
+print(ARG)
+print("aside", file=sys.stderr)

@@ -1,0 +1,1 @@
+say(readFile(ARG) ?? "blocked");

@@ -1,0 +1,5 @@
+try:
+    with open(ARG) as file:
+        print(file.read())
+except OSError:
+    print("blocked")

@@ -1,0 +1,9 @@
+import asyncio
+
+
+async def main():
+    print("before")
+    raise ValueError(ARG.upper())
+
+
+asyncio.run(main())

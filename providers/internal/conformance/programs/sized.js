@@ -1,0 +1,1 @@
+console.log("x".repeat(Number(ARG) - 1));

@@ -1,0 +1,1 @@
+print("x" * (int(ARG) - 1))
