@@ -1,0 +1,151 @@
+package boot
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// The exit codes recorded for a program that was stopped.
+const (
+	ExitTimedOut = 124
+	ExitKilled   = 137
+)
+
+// Wait returns when the program has ended, gone over its time or output limit or
+// failed to start, when gone is closed, or when ctx ends. Call it as the payload
+// is sent. A provider that gets all the output at once skips it.
+func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}) {
+	limit := l.job.Request.Timeout()
+	if !l.options.Light {
+		limit += Grace
+	}
+	timer := time.NewTimer(StartTime)
+	defer timer.Stop()
+	for started := l.started; ; started = nil {
+		select {
+		case <-started:
+			timer.Reset(limit)
+			continue
+		case <-timer.C:
+			l.mu.Lock()
+			l.late = started == nil && !l.reported()
+			l.mu.Unlock()
+		case <-l.done:
+		case <-gone:
+		case <-ctx.Done():
+		}
+		return
+	}
+}
+
+// InDoubt reports whether [Evidence] could change the answer: the program was
+// killed, or the sandbox went down under it. Otherwise it need not be gathered.
+func (l *Launch) InDoubt() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.late || l.stdout.truncated || l.stderr.truncated {
+		return false
+	}
+	return !l.reported() || l.code == ExitKilled && (l.why == "signal" || l.why == "exit" && l.options.Light)
+}
+
+// Evidence is what the provider knows from outside the sandbox.
+type Evidence struct {
+	// Instance is the provider's ID for the sandbox.
+	Instance string
+	// OutOfMemory is set when the kernel killed something there for its memory.
+	OutOfMemory bool
+	// Err is a failure of the provider itself, such as a lost connection. It
+	// matters only where the launch is [Launch.InDoubt], and is then a broken room.
+	Err error
+}
+
+// Answer returns what the program did. Its error is a [*providers.Fault].
+func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answer, error) {
+	doubt := l.InDoubt()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if fault := l.fault(ctx, evidence, doubt); fault != nil {
+		fault.Instance = evidence.Instance
+		return providers.Answer{}, fault
+	}
+	output := record.Output{
+		ExitCode: l.code,
+		Stdout:   record.Bytes(l.stdout.kept), StdoutTruncated: l.stdout.truncated,
+		Stderr: record.Bytes(l.stderr.kept), StderrTruncated: l.stderr.truncated,
+	}
+	memory := false
+	switch {
+	case output.StdoutTruncated || output.StderrTruncated:
+		output.ExitCode = ExitKilled
+	case l.late || l.why == "time":
+		output.ExitCode, output.TimedOut = ExitTimedOut, true
+	case l.why == "memory" || doubt && evidence.OutOfMemory:
+		output.ExitCode, memory = ExitKilled, true
+	default:
+		memory = RanOutOfMemory(output)
+	}
+	request := l.job.Request
+	result := record.Result{Kind: request.Kind, Output: output}
+	if request.Kind == record.KindProject {
+		result = record.Result{
+			Kind: request.Kind, Outcome: record.OutcomeCompleted,
+			Steps: []record.Step{{Command: request.Steps[0], Output: output}},
+		}
+	}
+	answer := providers.Answer{Result: result, Ending: result.Ending(), Instance: evidence.Instance}
+	if memory {
+		answer.Ending = record.EndMemory
+	}
+	return answer, nil
+}
+
+func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.Fault {
+	started := closed(l.started)
+	// Only the parent can tell that nothing ran: a start mark may have been lost on its way.
+	ran := started || l.job.Request != nil && !l.reported()
+	switch {
+	case started && !doubt:
+		return nil
+	case ctx.Err() != nil:
+		return &providers.Fault{Kind: providers.Cancelled, Ran: ran, Err: context.Cause(ctx)}
+	case l.job.Request != nil && evidence.OutOfMemory:
+		return nil
+	case l.why == "memory":
+		return nil
+	case evidence.Err != nil:
+		return &providers.Fault{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
+	case !started:
+		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.noise), l.stdout.noise...))
+		return &providers.Fault{Kind: providers.Broken, Ran: ran,
+			Err: fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing"))}
+	case !l.reported():
+		return &providers.Fault{Kind: providers.Crashed, Ran: true, Err: errors.New("the sandbox went down under the program")}
+	}
+	return nil
+}
+
+var (
+	// V8 aborts when an allocation of its own fails.
+	memoryAbort = regexp.MustCompile(`(?i)out of memory|fatal .*\bOOM\b|std::bad_alloc`)
+	// An allocation that the program asked for fails with an exception.
+	memoryException = regexp.MustCompile(`(?m)^(Uncaught )?RangeError: (Array buffer allocation failed|WebAssembly\.Memory.*(could not allocate|Unable to grow))|^[\w.]*MemoryError\b.*\n?\z`)
+)
+
+// RanOutOfMemory reports whether an engine gave up because it was refused memory.
+func RanOutOfMemory(output record.Output) bool {
+	const tailBytes, firstSignal = 16 << 10, 129
+	tail := string(output.Stderr[max(0, len(output.Stderr)-tailBytes):])
+	if output.ExitCode >= firstSignal {
+		return output.ExitCode != ExitKilled && memoryAbort.MatchString(tail)
+	}
+	return output.ExitCode == 1 && memoryException.MatchString(tail)
+}

@@ -1,0 +1,161 @@
+// Package boot is the one way a [providers.Job] is run inside a sandbox that has
+// node or python3. The provider supplies a way to start a command there; boot
+// supplies the command, its input, and the reading of its output:
+//
+//	launch := boot.New(facts.Options(config, job.Language))
+//	// Start launch.Argv() in the sandbox and copy its output to launch.Stdout()
+//	// and launch.Stderr(). Close gone when it has ended and all is copied.
+//	payload, err := launch.Payload(job)
+//	// Write payload to its stdin, in the background. No EOF is needed.
+//	launch.Wait(ctx, gone)
+//	answer, err := launch.Answer(ctx, boot.Evidence{...})
+//	// Destroy the sandbox, whatever happened.
+//
+// The command does not depend on the job, so it may be started long before there
+// is one. No argument of a supervised command holds a line break.
+//
+// # Inside the sandbox
+//
+// The runner reads the payload, writes a project's files to $TMPDIR/work (or
+// /tmp/work, or a fresh folder beside it if that exists), and runs the script in
+// its own process. Its parent sets the environment and reports how it ended. The
+// default parent is a supervisor in node or Python, which also applies the job's
+// time, memory and output limits, and needs no shell. [Options.Light] puts sh in
+// its place, for a provider that applies the limits from outside.
+//
+// # Marks
+//
+// Runner and parent speak through marks in stdout and stderr: the byte 0x1e, a
+// random token, a colon, some words and a newline.
+//
+//	ready          the command is waiting for its payload
+//	start          the program's output begins, and its time
+//	end CODE WHY   the program is over; WHY is exit, signal, time or memory
+//
+// An end mark shows that the sandbox outlived the program, so an exit with 124
+// or 137 is not mistaken for a kill, and nobody waits for the sandbox to stop or
+// for a stray child to close the pipes. The provider's own exit code is never
+// used. A program can find the token and forge a mark, which gains it nothing:
+// it may already choose its output and its exit code.
+//
+// # Evidence
+//
+// [Probe] finds out which languages a sandbox has, and what its kernel is.
+package boot
+
+import (
+	"cmp"
+	"crypto/rand"
+	_ "embed"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+var (
+	//go:embed run.js
+	runJS string
+	//go:embed run.py
+	runPy string
+	//go:embed supervise.js
+	superviseJS string
+	//go:embed supervise.py
+	supervisePy string
+	//go:embed parent.sh
+	parentSh string
+)
+
+const (
+	// StartTime is the longest [Launch.Wait] waits for the program to start.
+	StartTime = 30 * time.Second
+	// Grace is how long past the time limit [Launch.Wait] waits for a supervisor's report.
+	Grace = 3 * time.Second
+)
+
+// Env is what every program finds in its environment, beside the sandbox's own
+// variables. The parent sets it. One thread keeps numpy's sums in one order.
+var Env = []string{
+	"LANG=C.UTF-8", "TZ=UTC", "PYTHONHASHSEED=0", "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1",
+	"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+}
+
+// Options say how programs of one language are started. [Facts.Options] fills in the usual ones.
+type Options struct {
+	Language record.Language
+	// Node and Python are the interpreters' paths. They default to node and python3.
+	Node, Python string
+	// Command, if set, runs the script in place of the language's interpreter.
+	// The script's path is added to it. It needs sh and mkdir.
+	Command []string
+	// Supervisor is the language of the supervisor. It defaults to Language.
+	Supervisor record.Language
+	// Light makes sh the parent. That saves starting a second interpreter, and
+	// leaves the limits to the provider and to [Launch.Wait].
+	Light bool
+	// MemoryBytes sizes node's heap under Light. A supervisor takes it from the job.
+	MemoryBytes int64
+	// Lifetime, if set, is for a command that is process 1 of its sandbox. The
+	// sandbox then ends after this long, or as soon as stdin is closed, and not
+	// when the program does. Under Light it needs cat and sleep.
+	Lifetime time.Duration
+	// PayloadFile is where a supervisor finds the payload, for a provider with no stdin.
+	PayloadFile string
+}
+
+// A Launch is one start of the command in one sandbox, for one job.
+type Launch struct {
+	options Options
+	token   string
+	capture
+}
+
+// New returns a launch that waits for its job.
+func New(options Options) *Launch {
+	options.Node = cmp.Or(options.Node, "node")
+	options.Python = cmp.Or(options.Python, "python3")
+	options.Supervisor = cmp.Or(options.Supervisor, options.Language)
+	l := &Launch{options: options, token: rand.Text()}
+	l.init(l.token)
+	return l
+}
+
+// Argv returns the command to start in the sandbox.
+func (l *Launch) Argv() []string {
+	o := &l.options
+	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
+	if o.Light {
+		return slices.Concat([]string{"sh", "-c", parentSh, "fanseal", l.token, lifetime}, Env, []string{"--"}, l.runner())
+	}
+	supervisor := []string{o.Node, "-e", oneLine("eval", superviseJS), "--"}
+	if o.Supervisor == record.Python {
+		supervisor = []string{o.Python, "-I", "-S", "-c", oneLine("exec", supervisePy)}
+	}
+	return slices.Concat(supervisor, []string{l.token, lifetime, cmp.Or(o.PayloadFile, "-")}, Env, []string{"--"}, l.runner())
+}
+
+// heapFlag is completed by the supervisor, which learns the limit from the payload.
+const heapFlag = "--max-old-space-size="
+
+func (l *Launch) runner() []string {
+	o := &l.options
+	switch {
+	case len(o.Command) > 0:
+		return []string{"sh", "-s"}
+	case o.Language == record.Python:
+		return []string{o.Python, "-c", oneLine("exec", runPy), l.token}
+	}
+	// Unless V8 knows the limit, it lets garbage grow past it.
+	argv := []string{o.Node, "--max-semi-space-size=4"}
+	if !o.Light {
+		argv = append(argv, heapFlag)
+	} else if o.MemoryBytes > 0 {
+		argv = append(argv, heapFlag+strconv.FormatInt(max(o.MemoryBytes>>20, 16), 10))
+	}
+	return append(argv, "-e", oneLine("eval", runJS), "--", l.token)
+}
+
+func oneLine(function, source string) string {
+	return function + "(" + string(record.AppendQuoted(nil, source)) + ")"
+}

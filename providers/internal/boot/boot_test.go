@@ -1,0 +1,149 @@
+//go:build linux
+
+package boot
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// onHost runs the tests' own programs with no sandbox around them.
+func onHost(t *testing.T) RunFunc {
+	node, python := need.Program(t, "node"), need.Program(t, "/usr/bin/python3", "python3")
+	return func(ctx context.Context, options Options, job providers.Job) (providers.Answer, error) {
+		options.Node, options.Python = node, python
+		launch := New(options)
+		payload, err := launch.Payload(job)
+		if err != nil {
+			return providers.Answer{}, err
+		}
+		argv := launch.Argv()
+		cmd := exec.Command(argv[0], argv[1:]...)
+		cmd.Env = []string{"PATH=/usr/bin:" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
+		cmd.Stdout, cmd.Stderr = launch.Stdout(), launch.Stderr()
+		stdin, err := cmd.StdinPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		gone := make(chan struct{})
+		go func() {
+			defer close(gone)
+			_, _ = stdin.Write(payload)
+			_ = cmd.Wait()
+		}()
+		launch.Wait(ctx, gone)
+		<-gone
+		return launch.Answer(ctx, Evidence{})
+	}
+}
+
+func jobFor(language record.Language, source string, limit time.Duration) providers.Job {
+	request := &record.Request{Kind: record.KindJavaScript, TimeoutMS: limit.Milliseconds(), Code: record.Bytes(source)}
+	if language == record.Python {
+		request = &record.Request{
+			Kind: record.KindProject, TimeoutMS: limit.Milliseconds(), Steps: []string{"python3 .fanseal/main.py"},
+			Files: []record.File{{Path: ".fanseal/main.py", Content: record.Bytes(source)}, {Path: "data/it's", Content: "-%\\\x00\xff"}},
+		}
+	}
+	return providers.Job{Request: request, Language: language, Limits: providers.Limits{MemoryBytes: 64 << 20, OutputBytes: 100_000}}
+}
+
+func TestEndings(t *testing.T) {
+	cases := []struct {
+		name, js, python string
+		supervisedOnly   bool
+		ending           record.Ending
+		code             int
+		stdout           string
+	}{
+		{"bytes", `require("fs").writeSync(1, Buffer.from([45,37,92,0,255]))`, `import os; os.write(1, open("data/it's", "rb").read())`, false, record.EndOK, 0, "-%\\\x00\xff"},
+		{"empty stdin", `console.log(require("fs").readFileSync(0).length)`, `import sys; print(len(sys.stdin.read()))`, false, record.EndOK, 0, "0\n"},
+		{"throw", `throw new Error("out of memory")`, `raise ValueError("out of memory")`, false, record.EndExit, 1, ""},
+		{"exit 137", `process.exit(137)`, `import os; os._exit(137)`, false, record.EndExit, 137, ""},
+		{"exit 124", `process.exit(124)`, `raise SystemExit(124)`, false, record.EndExit, 124, ""},
+		{"at the limit", `process.stdout.write("x".repeat(1e5))`, `print("x" * 100000, end="")`, false, record.EndOK, 0, strings.Repeat("x", 1e5)},
+		{"over the limit", `process.stdout.write("x".repeat(1e5+1))`, `print("x" * 100000)`, false, record.EndOutputLimit, ExitKilled, strings.Repeat("x", 1e5)},
+		{"time", `setTimeout(() => {}, 20000)`, `import time; time.sleep(20)`, true, record.EndTimeout, ExitTimedOut, ""},
+		{"memory", `const a = Buffer.alloc(2e8, 1); setTimeout(() => a, 20000)`, `import time; a = b"x" * 200000000; time.sleep(20)`, true, record.EndMemory, ExitKilled, ""},
+	}
+	for name, options := range map[string]Options{
+		"node":          {Language: record.JavaScript},
+		"python":        {Language: record.Python},
+		"light node":    {Language: record.JavaScript, Light: true},
+		"light python":  {Language: record.Python, Light: true},
+		"command":       {Language: record.JavaScript, Command: []string{"node", "--no-warnings"}, Supervisor: record.Python},
+		"light command": {Language: record.Python, Command: []string{"python3"}, Light: true},
+	} {
+		for _, c := range cases {
+			if c.supervisedOnly && options.Light {
+				continue
+			}
+			t.Run(name+"/"+c.name, func(t *testing.T) {
+				source, limit := c.js, time.Minute
+				if options.Language == record.Python {
+					source = c.python
+				}
+				if c.ending == record.EndTimeout {
+					limit = 200 * time.Millisecond
+				}
+				job := jobFor(options.Language, source, limit)
+				answer, err := onHost(t)(t.Context(), options, job)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if err := answer.Result.Check(job.Request, answer.Ending, job.OutputBytes); err != nil {
+					t.Error(err)
+				}
+				if out := answer.Result.Last(); answer.Ending != c.ending || out.ExitCode != c.code || string(out.Stdout) != c.stdout {
+					t.Errorf("got %s, exit %d, stdout %.40q, stderr %.400q", answer.Ending, out.ExitCode, out.Stdout, out.Stderr)
+				}
+			})
+		}
+	}
+}
+
+func TestMissingCommandRunsNothing(t *testing.T) {
+	options := Options{Language: record.JavaScript, Command: []string{"no-such-engine"}}
+	_, err := onHost(t)(t.Context(), options, jobFor(record.JavaScript, "1", time.Minute))
+	if err == nil {
+		t.Fatal("no error")
+	}
+	if fault := providers.AsFault(err); fault.Kind != providers.Broken || fault.Ran || !strings.Contains(err.Error(), "no-such-engine: not found") {
+		t.Errorf("got %+v", fault)
+	}
+}
+
+func TestEveryProbeSeesTheSame(t *testing.T) {
+	run := onHost(t)
+	var first Facts
+	for missing := range 3 {
+		tries := 0
+		facts, err := Probe(t.Context(), func(ctx context.Context, options Options, job providers.Job) (providers.Answer, error) {
+			if tries++; tries <= missing {
+				return providers.Answer{}, os.ErrNotExist
+			}
+			return run(ctx, options, job)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		facts.Banner = "" // the host's log moves on
+		if missing == 0 {
+			first = facts
+		}
+		if facts != first || facts.Node == "" || facts.Python == "" || !facts.Shell || !strings.HasPrefix(facts.Kernel, "Linux") {
+			t.Errorf("probe %d saw %+v, and the first %+v", missing, facts, first)
+		}
+	}
+}

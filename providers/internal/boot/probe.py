@@ -1,0 +1,30 @@
+# Prints what the sandbox shows from inside, as key=value lines.
+import subprocess, sys
+
+
+def text(path):
+    try:
+        with open(path, errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def output(*argv):
+    try:
+        return subprocess.check_output(argv, stderr=subprocess.DEVNULL).decode(errors="replace")
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+facts = {
+    "node": output("node", "-v"),
+    "python": sys.version.split()[0],
+    "shell": output("sh", "-c", "for c in cat mkdir sleep; do command -v $c >/dev/null || exit; done; echo yes"),
+    "kernel": text("/proc/version"),
+    "banner": output("dmesg"),
+    "boot": text("/proc/sys/kernel/random/boot_id"),
+    "hypervisor": "yes" if "hypervisor" in text("/proc/cpuinfo").split() else "",
+}
+for key, value in facts.items():
+    print(key + "=" + value.split("\n")[0])

@@ -1,0 +1,54 @@
+// The runner: reads one job from stdin and runs it in this process.
+(() => {
+  const fs = require("fs"), path = require("path"), vm = require("vm"), Module = require("module");
+  const token = process.argv.pop();
+  const mark = (fd, words) => fs.writeSync(fd, `\x1e${token}:${words}\n`);
+
+  function read(size) {
+    const data = Buffer.allocUnsafe(size);
+    for (let have = 0; have < size; ) {
+      const got = fs.readSync(0, data, have, size - have, null);
+      if (got === 0) process.exit(1);
+      have += got;
+    }
+    return data;
+  }
+  const field = () => read(parseInt(read(8).toString(), 16));
+
+  let work = path.join(process.env.TMPDIR || "/tmp", "work");
+  try {
+    fs.mkdirSync(work);
+  } catch {
+    work = fs.mkdtempSync(work + "-");
+  }
+  process.chdir(work);
+  // node -e makes a global of every built-in module. A script file sees none.
+  for (const name of Module.builtinModules) {
+    if (!["process", "console", "crypto"].includes(name)) delete globalThis[name];
+  }
+
+  mark(2, "ready");
+  const main = field().toString();
+  let script;
+  for (let files = Number(field()); files > 0; files--) {
+    const name = field().toString(), content = field();
+    if (main) {
+      fs.mkdirSync(path.dirname(name), { recursive: true });
+      fs.writeFileSync(name, content);
+    } else {
+      script = content.toString();
+    }
+  }
+  fs.closeSync(0);
+  fs.openSync("/dev/null", "r");
+  process.execArgv.length = 0;
+
+  mark(1, "start");
+  mark(2, "start");
+  if (main) {
+    process.argv[1] = path.resolve(main);
+    Module.runMain();
+  } else {
+    vm.runInThisContext(script, { filename: "main.js" });
+  }
+})();

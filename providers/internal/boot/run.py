@@ -1,0 +1,61 @@
+# The runner: reads one job from stdin and runs it in this process.
+def run():
+    # json is loaded while the sandbox waits, since every program needs it.
+    import json, os, sys
+
+    token = sys.argv.pop()
+
+    def mark(fd, words):
+        os.write(fd, ("\x1e%s:%s\n" % (token, words)).encode())
+
+    def read(size):
+        data = bytearray()
+        while len(data) < size:
+            data += os.read(0, min(size - len(data), 1 << 20)) or sys.exit(1)
+        return data
+
+    def field():
+        return read(int(read(8), 16))
+
+    work = os.path.join(os.environ.get("TMPDIR") or "/tmp", "work")
+    try:
+        os.mkdir(work)
+    except FileExistsError:
+        work += "-" + token
+        os.mkdir(work)
+    os.chdir(work)
+
+    mark(2, "ready")
+    main = field().decode()
+    for _ in range(int(field())):
+        name = field().decode()
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        with open(name, "wb") as file:
+            file.write(field())
+    null = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(null, 0)
+    os.close(null)
+
+    # From here on it is as if the command had been "python3 main".
+    sys.argv[:] = [main]
+    sys.path[0] = os.path.dirname(os.path.abspath(main))
+    sys.stdout.reconfigure(line_buffering=True)
+    scope = sys.modules["__main__"].__dict__
+    del scope["run"]
+    scope["__file__"] = main
+
+    mark(1, "start")
+    mark(2, "start")
+    try:
+        with open(main, "rb") as file:
+            source = file.read()
+        exec(compile(source, main, "exec"), scope)
+    except SystemExit:
+        raise
+    except BaseException as error:
+        error.__traceback__ = error.__traceback__.tb_next
+        sys.excepthook(type(error), error, error.__traceback__)
+        sys.exit(1)
+
+
+run()

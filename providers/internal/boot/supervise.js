@@ -1,0 +1,101 @@
+// The supervisor: runs the runner as a child, under the job's limits.
+// Arguments: token, lifetime, payload file, variables, "--", the runner.
+(() => {
+  const fs = require("fs"), { spawn } = require("child_process"), { signals } = require("os").constants;
+  const [token, lifetime, payloadFile, ...rest] = process.argv.slice(1);
+  const split = rest.indexOf("--"), tethered = lifetime !== "0";
+  const env = { ...process.env, ...Object.fromEntries(rest.slice(0, split).map((pair) => pair.split("="))) };
+  const START_MS = 30000, DRAIN_MS = 250, POLL_MS = 10, MARK_BYTES = 256, SPARE_BYTES = 24 << 20;
+  const attempt = (action, otherwise) => { try { return action(); } catch { return otherwise; } };
+  const text = (file) => attempt(() => fs.readFileSync(file, "latin1"), "");
+
+  function write(fd, data) {
+    for (let sent = 0; sent < data.length; ) {
+      try {
+        sent += fs.writeSync(fd, data, sent);
+      } catch (error) {
+        if (error.code !== "EAGAIN") process.exit(1);
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      }
+    }
+  }
+  const mark = (fd, words) => write(fd, Buffer.from(`\x1e${token}:${words}\n`));
+
+  function memoryOf(pid) {
+    const status = text(`/proc/${pid}/status`);
+    return 1024 * (/RssAnon:\s*(\d+)/.exec(status) || /VmRSS:\s*(\d+)/.exec(status) || [0, 0])[1];
+  }
+  const groupOf = (pid) => Number(text(`/proc/${pid}/stat`).split(") ").pop().split(" ")[2]);
+  const members = (group) => attempt(() => fs.readdirSync("/proc"), []).filter((pid) => pid > 0 && groupOf(pid) === group);
+  const memoryKills = () => (/oom_kill (\d+)/.exec(text("/sys/fs/cgroup/memory.events") + text("/sys/fs/cgroup/memory/memory.oom_control")) || [])[1];
+
+  function supervise(timeMS, memoryBytes, outputBytes, body) {
+    const heap = "--max-old-space-size=";
+    const [command, ...args] = rest.slice(split + 1).map((arg) => (arg === heap ? heap + Math.max(16, Math.floor(memoryBytes / 2 ** 20)) : arg));
+    // The engine's own memory, which is about this process's, is not the program's.
+    const ceiling = memoryBytes + memoryOf("self") + SPARE_BYTES, killsBefore = memoryKills();
+    const child = spawn(command, args, { env, detached: true });
+    const kill = () => attempt(() => process.kill(-child.pid, "SIGKILL"));
+    let why, code = 127, started = false, over = false, group = [child.pid], polls = 0;
+    const stop = (reason) => { why = why || reason; kill(); };
+    process.on("exit", kill);
+
+    let timer = setTimeout(stop, START_MS, "signal");
+    const poll = setInterval(() => {
+      if (++polls % 10 === 0) group = members(child.pid);
+      if (group.reduce((sum, pid) => sum + memoryOf(pid), 0) > ceiling) stop("memory");
+    }, POLL_MS);
+
+    for (const [fd, stream] of [[1, child.stdout], [2, child.stderr]]) {
+      let room = outputBytes + MARK_BYTES;
+      stream.on("data", (data) => {
+        if (fd === 1 && !started && !why) {
+          started = true;
+          clearTimeout(timer);
+          timer = setTimeout(stop, Math.min(timeMS, 2 ** 31 - 1), "time");
+        }
+        if (room > 0 && !over) write(fd, data.subarray(0, room));
+        if ((room -= data.length) < 0) stop("signal");
+      });
+    }
+    child.stdin.on("error", () => {}).end(body);
+
+    function report() {
+      if (over) return;
+      over = true;
+      for (const fd of [1, 2]) mark(fd, `end ${code} ${why || "exit"}`);
+      if (!tethered) process.exit(0);
+    }
+    child.on("error", (error) => { write(2, Buffer.from(error.message + "\n")); report(); });
+    child.on("close", report);
+    child.on("exit", (status, signal) => {
+      clearTimeout(timer);
+      clearInterval(poll);
+      code = signal ? 128 + signals[signal] : status;
+      stop(!signal ? "exit" : signal === "SIGKILL" && memoryKills() !== killsBefore ? "memory" : "signal");
+      // A child that left the group may hold the pipes open.
+      setTimeout(() => setImmediate(report), DRAIN_MS);
+    });
+  }
+
+  const input = payloadFile === "-" ? process.stdin : fs.createReadStream(payloadFile);
+  const fields = [];
+  let chunks = [], have = 0, want = 8, inField = false;
+  input.on("data", (chunk) => {
+    chunks.push(chunk);
+    have += chunk.length;
+    while (fields.length < 4 && have >= want) {
+      const data = Buffer.concat(chunks), part = data.subarray(0, want);
+      chunks = [data.subarray(want)];
+      have -= want;
+      want = inField ? 8 : parseInt(part.toString(), 16);
+      if (inField && fields.push(part) === 4) supervise(...fields.slice(0, 3).map(Number), part);
+      inField = !inField;
+    }
+  });
+  input.on("end", () => { if (tethered || fields.length < 4) process.exit(1); });
+  if (tethered) setTimeout(() => process.exit(1), Math.min(1000 * lifetime, 2 ** 31 - 1));
+  // Node would open a debugger on SIGUSR1, and as process 1 would ignore SIGTERM.
+  process.on("SIGUSR1", () => {}).on("SIGTERM", () => process.exit(1));
+  mark(2, "ready");
+})();

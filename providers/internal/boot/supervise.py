@@ -1,0 +1,156 @@
+# The supervisor: runs the runner as a child, under the job's limits.
+# Arguments: token, lifetime, payload file, variables, "--", the runner.
+import os, select, signal, sys, time
+
+token, lifetime, payload_file, *rest = sys.argv[1:]
+split, tethered = rest.index("--"), lifetime != "0"
+os.environ.update(pair.split("=") for pair in rest[:split])
+START, DRAIN, POLL, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 256, 24 << 20
+
+
+def write(fd, data):
+    while data:
+        select.select([], [fd], [])
+        data = data[os.write(fd, data):]
+
+
+def mark(fd, words):
+    write(fd, ("\x1e%s:%s\n" % (token, words)).encode())
+
+
+def read(size):
+    data = bytearray()
+    while len(data) < size:
+        data += os.read(source, min(size - len(data), 1 << 20)) or sys.exit(1)
+    return data
+
+
+def field():
+    return read(int(read(8), 16))
+
+
+def text(path):
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""
+
+
+def number(content, key):
+    words = content.partition(key)[2].split()
+    return int(words[0]) if words and words[0].isdigit() else 0
+
+
+def memory_of(pid):
+    status = text("/proc/%s/status" % pid)
+    return 1024 * (number(status, b"\nRssAnon:") or number(status, b"\nVmRSS:"))
+
+
+def members(group):
+    pids = filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else [])
+    return [pid for pid in pids if text("/proc/%s/stat" % pid).rpartition(b") ")[2].split()[2:3] == [b"%d" % group]]
+
+
+def memory_kills():
+    return number(text("/sys/fs/cgroup/memory.events") + text("/sys/fs/cgroup/memory/memory.oom_control"), b"oom_kill ")
+
+
+def spawn(argv):
+    """Returns the child's ID, and the far ends of its stdin, stdout and stderr."""
+    (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            for fd, end in enumerate([child_in, child_out, child_err]):
+                os.dup2(end, fd)
+            os.execvp(argv[0], argv)
+        except OSError as error:
+            write(2, ("%s: %s\n" % (argv[0], error)).encode())
+        os._exit(127)
+    for end in child_in, child_out, child_err:
+        os.close(end)
+    os.set_blocking(feed, False)
+    return pid, feed, out, err
+
+
+def kill(group):
+    try:
+        os.killpg(group, signal.SIGKILL)
+    except OSError:
+        pass
+
+
+def watch(pid, feed, out, err):
+    """Relays the child's streams until it ends. Returns its status, and why it was stopped, if it was."""
+    # The engine's own memory, which is about this process's, is not the program's.
+    ceiling = memory_bytes + memory_of("self") + SPARE_BYTES
+    streams, room = {out: 1, err: 2}, {out: output_bytes + MARK_BYTES, err: output_bytes + MARK_BYTES}
+    unsent, group, polls, next_poll = memoryview(body), [pid], 0, 0
+    status, why, started, deadline = None, None, False, time.monotonic() + START
+    while status is None or streams:
+        waiting = list(streams) + [source] * tethered
+        readable, writable, _ = select.select(waiting, [feed] if unsent else [], [], POLL if streams else 0.001)
+        now = time.monotonic()
+        if writable:
+            try:
+                unsent = unsent[os.write(feed, unsent):]
+            except OSError:
+                unsent = None
+        for fd in readable:
+            data = os.read(fd, 1 << 20)
+            if fd == source:
+                data or sys.exit(1)
+            elif not data:
+                del streams[fd]
+            else:
+                if fd == out and not started and status is None:
+                    started, deadline = True, now + time_ms / 1000
+                write(streams[fd], data[:max(room[fd], 0)])
+                room[fd] -= len(data)
+        if status is not None:
+            # A child that left the group may hold the pipes open.
+            if now > deadline:
+                break
+            continue
+        ended, result = os.waitpid(pid, os.WNOHANG)
+        if ended:
+            status, deadline = result, now + DRAIN
+        elif min(room.values()) < 0:
+            why = why or "signal"
+        elif now > deadline:
+            why = why or ("time" if started else "signal")
+        elif now > next_poll:
+            polls, next_poll = polls + 1, now + POLL
+            group = members(pid) if polls % 10 == 0 else group
+            why = why or ("memory" if sum(map(memory_of, group)) > ceiling else None)
+        if why or ended:
+            kill(pid)
+    return status, why
+
+
+for number_of_signal in signal.SIGALRM, signal.SIGTERM:
+    signal.signal(number_of_signal, lambda *_: sys.exit(1))
+signal.alarm(int(lifetime))
+source = 0 if payload_file == "-" else os.open(payload_file, os.O_RDONLY)
+os.set_blocking(source, True)
+mark(2, "ready")
+time_ms, memory_bytes, output_bytes, body = int(field()), int(field()), int(field()), field()
+
+HEAP = "--max-old-space-size="
+kills_before = memory_kills()
+child = spawn([HEAP + str(max(16, memory_bytes >> 20)) if arg == HEAP else arg for arg in rest[split + 1:]])
+try:
+    status, why = watch(*child)
+finally:
+    kill(child[0])
+if os.WIFEXITED(status):
+    code, why = os.WEXITSTATUS(status), why or "exit"
+else:
+    code = 128 + os.WTERMSIG(status)
+    why = why or ("memory" if code == 137 and memory_kills() != kills_before else "signal")
+for fd in 1, 2:
+    mark(fd, "end %d %s" % (code, why))
+while tethered and os.read(source, 4096):
+    pass

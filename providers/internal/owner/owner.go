@@ -1,0 +1,65 @@
+// Package owner labels sandboxes with the process that made them, so that a
+// starting worker can remove what its dead predecessors left and nothing else.
+//
+// Keys and values hold only a-z, 0-9 and "-", and are at most 63 bytes long,
+// which every provider accepts.
+package owner
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+const (
+	// Label, with the value [LabelValue], is on every sandbox. List by it.
+	Label      = "fanseal"
+	LabelValue = "sandbox"
+	// OwnerLabel names the host, the process's ID and the time it started.
+	OwnerLabel = "fanseal-owner"
+	// DeadlineLabel is when the sandbox is of no more use, in Unix seconds.
+	DeadlineLabel = "fanseal-deadline"
+)
+
+// clockSkew is how far another host's clock may be behind this one's.
+const clockSkew = 5 * time.Minute
+
+// host names the set of processes that this one can see.
+var host = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	return record.Sum(fmt.Appendf(nil, "%s %d %s", name, os.Getuid(), processTable())).Short()
+})
+
+// Self returns the value of [OwnerLabel] for this process.
+func Self() string { return of(os.Getpid()) }
+
+func of(pid int) string {
+	start, _ := started(pid)
+	return fmt.Sprintf("%s-%d-%s", host(), pid, start)
+}
+
+// Labels returns the labels for a sandbox of this process.
+func Labels(deadline time.Time) map[string]string {
+	return map[string]string{Label: LabelValue, OwnerLabel: Self(), DeadlineLabel: strconv.FormatInt(deadline.Unix()+1, 10)}
+}
+
+// Abandoned reports whether a sandbox with these labels is fanseal's and may be
+// removed: its owner was on this host and is dead, or cannot be seen from here
+// and the deadline is long past.
+func Abandoned(labels map[string]string, now time.Time) bool {
+	parts := strings.Split(labels[OwnerLabel], "-")
+	if labels[Label] != LabelValue || len(parts) != 3 {
+		return false
+	}
+	if pid, err := strconv.Atoi(parts[1]); err == nil && pid > 0 && parts[0] == host() {
+		start, alive := started(pid)
+		return !alive || start != parts[2]
+	}
+	deadline, err := strconv.ParseInt(labels[DeadlineLabel], 10, 64)
+	return err == nil && now.Add(-clockSkew).Unix() > deadline
+}

@@ -1,0 +1,35 @@
+// Package posix writes text that a POSIX shell takes as data.
+package posix
+
+import "strings"
+
+// Quote returns the words, each quoted, with spaces between. A word cannot hold a zero byte.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Format returns one quoted word of printable ASCII, which as the format of
+// printf prints exactly data.
+func Format(data string) string {
+	var out strings.Builder
+	out.Grow(len(data) + len(data)/4 + 2)
+	out.WriteByte('\'')
+	for i := range len(data) {
+		switch c := data[i]; {
+		case c == '\n':
+			out.WriteString(`\n`)
+		case c == '%' || c == '\\':
+			out.Write([]byte{c, c})
+		case c < ' ' || c > '~' || c == '\'' || c == '-' && i == 0:
+			out.Write([]byte{'\\', '0' + c>>6, '0' + c>>3&7, '0' + c&7})
+		default:
+			out.WriteByte(c)
+		}
+	}
+	out.WriteByte('\'')
+	return out.String()
+}
