@@ -1,0 +1,148 @@
+// Package input reads the files that people write: text in any common encoding,
+// and YAML or JSON as a tree whose every value knows its line.
+//
+// Its errors read "file:line: what; likely fix" and hold no control characters.
+package input
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A Place is a line of a file. Line is 0 for a whole file, or for what is no file.
+type Place struct {
+	File string
+	Line int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line)
+}
+
+// Errorf returns an error at the place. It wraps as [fmt.Errorf] does.
+func (p Place) Errorf(format string, args ...any) error {
+	return &placedError{place: p, err: fmt.Errorf(format, args...)}
+}
+
+// Noticef returns a remark about the place, in the form of an error's text.
+func (p Place) Noticef(format string, args ...any) string { return p.Errorf(format, args...).Error() }
+
+// Wrap puts an error at the place, unless it is nil or has a place already.
+func (p Place) Wrap(err error) error {
+	if _, placed := errors.AsType[*placedError](err); placed || err == nil {
+		return err
+	}
+	return &placedError{place: p, err: err}
+}
+
+type placedError struct {
+	place Place
+	err   error
+}
+
+func (e *placedError) Unwrap() error { return e.err }
+
+func (e *placedError) Error() string {
+	if e.place.File == "" {
+		return Printable(e.err.Error())
+	}
+	return Printable(e.place.String() + ": " + e.err.Error())
+}
+
+// Printable escapes whatever in text a terminal would act on or hide.
+func Printable(text string) string {
+	var out strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			out.WriteString(text[:size])
+		} else {
+			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
+
+// Quote quotes the start of a user's text for a message.
+func Quote(text string) string { return strconv.Quote(Shorten(text)) }
+
+// Shorten cuts a user's text to a length that suits a message.
+func Shorten(text string) string {
+	const longest = 80
+	if short := fmt.Sprintf("%.*s", longest, text); len(short) < len(text) {
+		return short + "..."
+	}
+	return text
+}
+
+// Suggest returns the likely fix for a word that is none of the choices: the
+// nearest one, or else all of them.
+func Suggest(word string, choices []string) string {
+	if near := Nearest(word, choices); near != "" {
+		return "did you mean " + Quote(near) + "?"
+	}
+	const mostListed = 30
+	if len(choices) > mostListed {
+		return "choose from " + strings.Join(choices[:mostListed], ", ") + " and more"
+	}
+	return "choose from " + strings.Join(choices, ", ")
+}
+
+// Nearest returns the choice of which word is likely a misspelling, or "".
+func Nearest(word string, choices []string) string {
+	const longest, shortestStem = 255, 3
+	if len(word) > longest {
+		return ""
+	}
+	word = strings.ToLower(word)
+	nearest, least := "", max(len(word)/3, 1)+1
+	stemmed := ""
+	for _, choice := range choices {
+		lower := strings.ToLower(choice)
+		if len(lower) > longest {
+			continue
+		}
+		if d := distance(word, lower); d < least {
+			nearest, least = choice, d
+		}
+		if stemmed == "" && min(len(word), len(lower)) >= shortestStem &&
+			(strings.HasPrefix(lower, strings.TrimSuffix(word, "s")) || strings.HasSuffix(lower, word) || strings.HasPrefix(word, lower)) {
+			stemmed = choice
+		}
+	}
+	if nearest == "" {
+		return stemmed
+	}
+	return nearest
+}
+
+// distance counts the insertions, deletions, changes and swaps between two words.
+func distance(a, b string) int {
+	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		older, old, row = old, row, older
+		row[0] = i + 1
+		for j := range len(b) {
+			change := old[j]
+			if a[i] != b[j] {
+				change++
+			}
+			row[j+1] = min(change, old[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], older[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,175 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+)
+
+// MaxDocumentBytes bounds a YAML or JSON file.
+const MaxDocumentBytes = 8 << 20
+
+// ReadFile returns the content of an ordinary file of at most limit bytes. It
+// looks before it opens, so a pipe cannot make it wait. Its errors name the
+// file as shown, and have no place.
+func ReadFile(path, shown string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, FileError(path, shown, err)
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder; name a file", shown)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is a pipe, socket or device; save its content as an ordinary file", shown)
+	case info.Size() > limit:
+		return nil, tooLarge(shown, limit)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, FileError(path, shown, err)
+	}
+	var content bytes.Buffer
+	content.Grow(int(info.Size()) + bytes.MinRead)
+	_, err = content.ReadFrom(io.LimitReader(file, limit+1))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return nil, FileError(path, shown, err)
+	}
+	if int64(content.Len()) > limit {
+		return nil, tooLarge(shown, limit)
+	}
+	return content.Bytes(), nil
+}
+
+func tooLarge(shown string, limit int64) error {
+	return fmt.Errorf("%s is larger than the limit of %s; split it, or check that it is the right file", shown, FormatSize(limit))
+}
+
+// FileError words the system's refusal to open path, and looks for a misspelling.
+func FileError(path, shown string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot read %s: %w; check the path and its permissions", shown, err)
+	}
+	var names []string
+	neighbours, _ := os.ReadDir(filepath.Dir(path)) // With no folder there is no suggestion.
+	for _, entry := range neighbours {
+		if entry.Name() != filepath.Base(path) {
+			names = append(names, entry.Name())
+		}
+	}
+	fix := "check the path"
+	if near := Nearest(filepath.Base(path), names); near != "" {
+		fix = "did you mean " + Quote(near) + "?"
+	}
+	return fmt.Errorf("%s: %w; %s", shown, fs.ErrNotExist, fix)
+}
+
+// A Text is a file's content as UTF-8, with no byte-order mark and \n ending each line.
+type Text struct {
+	File    string
+	Content string
+	// Guessed is the first line that was not UTF-8, in which case the file was
+	// taken for Windows-1252. Otherwise it is 0.
+	Guessed int
+}
+
+// Notices tells of a guessed encoding.
+func (t Text) Notices() []string {
+	if t.Guessed == 0 {
+		return nil
+	}
+	return []string{Place{t.File, t.Guessed}.Noticef("this is not UTF-8, so the file was read as Windows-1252; save it as UTF-8")}
+}
+
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
+// Decode reads UTF-8, UTF-16 or UTF-32, and failing those Windows-1252.
+func Decode(file string, data []byte) (Text, error) {
+	whole := Place{File: file}
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) {
+		return Text{}, whole.Errorf("this is a workbook or an archive, not text; save it as plain text, such as CSV")
+	}
+	text := Text{File: file}
+	from := wideEncoding(data)
+	if from == nil {
+		data = bytes.TrimPrefix(data, []byte("\ufeff"))
+		if !utf8.Valid(data) {
+			from, text.Guessed = charmap.Windows1252, firstForeignLine(data)
+		}
+	}
+	if from != nil {
+		var err error
+		if data, err = from.NewDecoder().Bytes(data); err != nil {
+			return Text{}, whole.Errorf("cannot decode the text: %w; save it as UTF-8", err)
+		}
+	}
+	// Old tools end a file with Ctrl-Z.
+	text.Content = strings.TrimSuffix(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
+	if strings.Contains(text.Content, "\r") {
+		text.Content = lineEnds.Replace(text.Content)
+	}
+	if at := strings.IndexByte(text.Content, 0); at >= 0 {
+		return Text{}, text.at(at).Errorf("a zero byte, so this is not a text file; save it as UTF-8 text")
+	}
+	return text, nil
+}
+
+// at returns the place of a byte of the content.
+func (t Text) at(offset int) Place {
+	return Place{t.File, 1 + strings.Count(t.Content[:offset], "\n")}
+}
+
+// wideEncoding knows UTF-16 and UTF-32 by a byte-order mark, and UTF-16 also by
+// the zero bytes beside its first two characters.
+func wideEncoding(data []byte) encoding.Encoding {
+	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+	zeroes := func(at int) bool {
+		return len(data) >= 4 && data[at] == 0 && data[at+2] == 0 && data[1-at] != 0 && data[3-at] != 0
+	}
+	switch {
+	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
+		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM)
+	case starts("\xff\xfe"), zeroes(1):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case starts("\xfe\xff"), zeroes(0):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return nil
+}
+
+func firstForeignLine(data []byte) int {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) {
+			break
+		}
+	}
+	return number
+}
+
+// Load reads a YAML or JSON file, and returns its tree and any notices.
+func Load(path string) (*Node, []string, error) {
+	data, err := ReadFile(path, path, MaxDocumentBytes)
+	if err != nil {
+		return nil, nil, Place{}.Wrap(err)
+	}
+	text, err := Decode(path, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	root, err := Parse(text)
+	return root, text.Notices(), err
+}

@@ -1,0 +1,103 @@
+package input
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// IsDecimal reports whether text is a number as YAML 1.2 writes one in base
+// ten: 5, -0.5, .5, 5. or 1e-3.
+func IsDecimal(text string) bool {
+	mantissa := unsigned(text)
+	if at := strings.IndexAny(mantissa, "eE"); at >= 0 {
+		if exponent := unsigned(mantissa[at+1:]); exponent == "" || !allDigits(exponent) {
+			return false
+		}
+		mantissa = mantissa[:at]
+	}
+	whole, fraction, _ := strings.Cut(mantissa, ".")
+	return len(whole)+len(fraction) > 0 && allDigits(whole) && allDigits(fraction)
+}
+
+func unsigned(text string) string {
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		return text[1:]
+	}
+	return text
+}
+
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// Canonical returns the one JSON text of a YAML or JSON number, so that 1, 1.0
+// and 1e0 are equal. It refuses a number that a double cannot hold: one whose
+// nearest double does not give back the digits that were written.
+func Canonical(text string) (string, error) {
+	const longest = 1100 // Every double can be written out in fewer digits.
+	if len(text) > longest {
+		return "", fmt.Errorf("the number %s has too many digits; round it, or make it text with quotes", Shorten(text))
+	}
+	decimal := text
+	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0o") {
+		if whole, ok := new(big.Int).SetString(text, 0); ok {
+			decimal = whole.String()
+		}
+	}
+	if !IsDecimal(decimal) {
+		return "", fmt.Errorf("JSON has no number %s; write a finite number, or make it text with quotes", Shorten(text))
+	}
+	value, err := strconv.ParseFloat(decimal, 64)
+	digits := significant(decimal)
+	if err != nil || value == 0 && digits != "" {
+		return "", fmt.Errorf("a double cannot hold %s; keep its size between 1e-323 and 1e308, or make it text with quotes", Shorten(text))
+	}
+	canonical := string(AppendFloat(make([]byte, 0, 32), value))
+	if !holds(value, digits, allDigits(unsigned(decimal))) {
+		return "", fmt.Errorf("a double cannot hold %s; write %s, or make it text with quotes", Shorten(text), canonical)
+	}
+	return canonical, nil
+}
+
+// significant returns a decimal's digits from the first that is not zero.
+func significant(decimal string) string {
+	if at := strings.IndexAny(decimal, "eE"); at >= 0 {
+		decimal = decimal[:at]
+	}
+	return strings.TrimLeft(strings.Replace(unsigned(decimal), ".", "", 1), "0")
+}
+
+// holds reports whether value prints as digits. An integer's last zeros count.
+func holds(value float64, digits string, integer bool) bool {
+	if !integer {
+		digits = strings.TrimRight(digits, "0")
+	}
+	const alwaysHeld, smallestNormal = 15, 0x1p-1022
+	if value == 0 || len(digits) <= alwaysHeld && math.Abs(value) >= smallestNormal {
+		return true
+	}
+	printed := func(precision int) string { return significant(strconv.FormatFloat(value, 'e', precision, 64)) }
+	return printed(len(digits)-1) == digits || printed(-1) == digits
+}
+
+// AppendFloat appends a finite number's canonical JSON text. It is the text
+// that JavaScript prints, except that a whole number below 1e21 has its exact
+// digits, since Python reads those as an integer.
+func AppendFloat(out []byte, value float64) []byte {
+	switch size := math.Abs(value); {
+	case size == 0:
+		return append(out, '0')
+	case size < 1e-6 || size >= 1e21:
+		out = strconv.AppendFloat(out, value, 'e', -1, 64)
+		if last := len(out) - 1; out[last-1] == '0' && out[last-2] == '-' {
+			out = append(out[:last-1], out[last]) // e-07 becomes e-7.
+		}
+		return out
+	case size > 1<<53:
+		return strconv.AppendFloat(out, value, 'f', 0, 64)
+	}
+	return strconv.AppendFloat(out, value, 'f', -1, 64)
+}
