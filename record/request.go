@@ -62,3 +62,12 @@ func (r *Request) Digest() Digest {
 	f.list("artifacts", "artifact_path", r.Artifacts)
 	return f.sum()
 }
+
+// WellFormed reports whether r has a known kind and only that kind's fields,
+// so that its digest covers all of it.
+func (r *Request) WellFormed() bool {
+	if r.Kind == KindJavaScript {
+		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0
+	}
+	return r.Kind == KindProject && r.Code == ""
+}

@@ -127,7 +127,7 @@ func (r *Result) Check(req *Request, ending Ending, outputLimit int64) error {
 	if shown := r.Ending(); ending != shown && (ending != EndMemory || shown != EndExit) {
 		return fmt.Errorf("the ending is stated as %.40q but the result shows %s", ending, shown)
 	}
-	if r.size() > outputLimit {
+	if r.largest() > outputLimit {
 		return fmt.Errorf("the output is over the limit of %d bytes", outputLimit)
 	}
 	if r.Kind == KindProject {
@@ -163,8 +163,20 @@ func (r *Result) checkProject(req *Request) error {
 	return nil
 }
 
-// size returns the largest of the things that the output limit bounds.
-func (r *Result) size() int64 {
+// Size returns the bytes of output and files in the result.
+func (r *Result) Size() int {
+	size := len(r.Stdout) + len(r.Stderr)
+	for _, step := range r.Steps {
+		size += len(step.Stdout) + len(step.Stderr)
+	}
+	for _, file := range r.Artifacts {
+		size += len(file.Content)
+	}
+	return size
+}
+
+// largest returns the size of the largest thing that the output limit bounds.
+func (r *Result) largest() int64 {
 	files := 0
 	for _, file := range r.Artifacts {
 		files += len(file.Content)

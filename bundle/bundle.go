@@ -1,0 +1,159 @@
+// Package bundle writes, reads and verifies bundles: a batch's plan and every
+// signed run, as a hash chain of JSON lines. docs/bundle.md is the specification.
+//
+// Most callers need only [Read], which checks everything as it streams and
+// returns the batch's verdicts. A bundle that a released version of fanseal
+// wrote is read by every later version.
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Format is the version of the layout that this package writes.
+const Format = 1
+
+var (
+	// ErrNotFound is a place that holds no bundle.
+	ErrNotFound = errors.New("no bundle is there")
+	// ErrNewerFormat is a bundle that only a later version of fanseal can check.
+	ErrNewerFormat = errors.New("upgrade fanseal")
+)
+
+// A DamageError is a bundle that fails a check.
+type DamageError struct {
+	// File is the segment or exported file.
+	File string
+	// Line counts from 1 over the whole bundle, and is 0 when no line is at fault.
+	Line int
+	Err  error
+}
+
+func (e *DamageError) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.File, e.Err)
+	}
+	return fmt.Sprintf("line %d (in %s): %v", e.Line, e.File, e.Err)
+}
+
+func (e *DamageError) Unwrap() error { return e.Err }
+
+// A Bundle is what a bundle's lines add up to. It holds no run: see [Bundle.Scan].
+type Bundle struct {
+	Batch record.BatchID
+	// Key signed everything here. Whose key it is, the caller must decide.
+	Key  *record.PublicKey
+	Plan *plan.Plan
+	// PlanDigest is the plan_sha256 that every receipt names.
+	PlanDigest record.Digest
+	// Producer is the version of fanseal that began the batch.
+	Producer string
+	Tally    *grade.Tally
+	// Usage has an entry for each of Tally.Rooms.
+	Usage []grade.Usage
+	// SatOut lists the rooms that were left out, and have not come back.
+	SatOut []SatOut
+	// Runs counts the signed runs, whatever their purpose; Triaged the stages that triage has rerun.
+	Runs, Triaged int
+	// BudgetUSD is the cap that was last in force, if there was one.
+	BudgetUSD *float64
+
+	// Sealed is set for a finished batch, and Stopped when a control finished it.
+	Sealed, Stopped bool
+	// Started and Ended are by the harness's clock. Wall leaves out the time between a pause and a resume.
+	Started, Ended time.Time
+	Wall           time.Duration
+
+	// Lines counts the lines, and Head is the SHA-256 of the last.
+	Lines int
+	Head  record.Digest
+
+	source Source
+	state
+}
+
+// SatOut is a room that took no part, or no further part, and why.
+type SatOut struct {
+	Room   record.Room
+	Reason string
+}
+
+// A Run is one run line.
+type Run struct {
+	record.Receipt
+	// Answer is nil when the run was not answered.
+	Answer *record.Result
+	// Asked is the request of a live call. A planned run's is [Bundle.Request].
+	Asked *record.Request
+	// Note says what went wrong with an unanswered run.
+	Note string
+	// Settles is the reservation that the run's billed time replaces, or 0.
+	Settles  int
+	Envelope *record.Envelope
+}
+
+// A SessionEnd is what a close line adds to a session's calls.
+type SessionEnd struct {
+	Session record.Digest
+	// Expired is set when the session's own time limit ended it.
+	Expired bool
+	Billed  time.Duration
+	Settles int
+}
+
+// CostUSD is the estimated cost of the batch so far, with unsettled reservations in full.
+func (b *Bundle) CostUSD() float64 {
+	total := 0.0
+	for i := range b.Usage {
+		total += b.Usage[i].CostUSD
+	}
+	return total
+}
+
+// RunsOf returns how many run lines a trial has.
+func (b *Bundle) RunsOf(trial int) int { return int(b.runsOf.get(trial)) }
+
+// Trials returns the number of trials that may have runs: those of the plan with
+// its controls, or the sessions of a live bundle.
+func (b *Bundle) Trials() int {
+	if b.Plan.Mode == plan.ModeLive {
+		return b.liveSessions
+	}
+	return b.Plan.AllTrials()
+}
+
+// Request rebuilds what a run was asked. A checker's request holds the
+// submission, for which siblings must include the trial's first-stage runs.
+func (b *Bundle) Request(run *Run, siblings []*Run) (*record.Request, error) {
+	if run.Asked != nil {
+		return run.Asked, nil
+	}
+	if run.Stage == record.StageProgram {
+		return b.Plan.Request(run.Trial, run.Stage, max(run.Sequence-1, 0), "")
+	}
+	for _, first := range siblings {
+		if submission, ok := b.Submission(first); ok {
+			request, err := b.Plan.Request(run.Trial, run.Stage, 0, submission)
+			if err != nil || request.Digest() == run.Request {
+				return request, err
+			}
+		}
+	}
+	return nil, fmt.Errorf("no first-stage run of trial %d made the checker's request", run.Trial)
+}
+
+// Submission returns what a run gives the checker. It reports false for any
+// but the successful last run of a first stage.
+func (b *Bundle) Submission(run *Run) (string, bool) {
+	if b.Plan.Checker == nil || run.Stage != record.StageProgram || run.Purpose == record.Triage ||
+		run.Ending != record.EndOK || max(run.Sequence, 1) != b.Plan.Calls(run.Trial, run.Stage) {
+		return "", false
+	}
+	return b.Plan.Submission(run.Answer)
+}

@@ -1,0 +1,33 @@
+//go:build unix
+
+package bundle
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+)
+
+func lockFolder(path string) (io.Closer, error) {
+	folder, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	// Where a file system has no locks, create-only segments still let just one writer through.
+	if errors.Is(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return nil, errors.Join(ErrConflict, folder.Close())
+	}
+	return folder, nil
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	if err = folder.Sync(); errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		err = nil
+	}
+	return errors.Join(err, folder.Close())
+}

@@ -1,0 +1,238 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A session is a chain of calls that has no close yet.
+type session struct {
+	// last is the newest call.
+	last *Run
+	room int
+	// checkerRequest is as in runLine.
+	checkerRequest record.Digest
+}
+
+// open decodes the line's receipt.
+func (l *runLine) open() error {
+	if l.Envelope == nil {
+		return errors.New("the run has no receipt")
+	}
+	receipt, err := l.Envelope.Receipt()
+	if err != nil {
+		return err
+	}
+	l.run = &Run{Receipt: *receipt, Answer: l.Result, Asked: l.Request, Note: l.Note, Settles: l.Settles, Envelope: l.Envelope}
+	if l.Trial != receipt.Trial || l.Room != receipt.Room {
+		return errors.New("the line and its receipt name different trials or rooms")
+	}
+	return nil
+}
+
+// checkPlace checks that the run is one that the plan allows for.
+func (b *Bundle) checkPlace(run *Run) error {
+	p := b.Plan
+	live := p.Mode == plan.ModeLive
+	purpose := record.Grading
+	if !live && run.Trial >= p.Trials() {
+		purpose = record.Control
+	}
+	switch {
+	case run.Batch != b.Batch || run.Plan != b.PlanDigest:
+		return errors.New("the receipt belongs to another batch")
+	case run.Trial < 0 || run.Trial >= plan.MaxTrials || !live && run.Trial >= p.AllTrials():
+		return fmt.Errorf("the plan has no trial %d", run.Trial)
+	case !slices.Contains(p.Stages(), run.Stage):
+		return fmt.Errorf("the plan has no stage %.40q", run.Stage)
+	case run.Purpose != purpose && run.Purpose != record.Triage:
+		return fmt.Errorf("trial %d cannot have a run for the purpose %.40q", run.Trial, run.Purpose)
+	case live != (run.Asked != nil), live && !run.Asked.WellFormed():
+		return errors.New("the calls of a live bundle, and no others, carry their requests")
+	case p.IsSession(run.Stage) == run.Session.IsZero(), run.Session.IsZero() != (run.Sequence == 0):
+		return errors.New("a task's calls, and no other runs, belong to a session")
+	case run.Sequence < 0 || !live && run.Sequence > p.Calls(run.Trial, run.Stage):
+		return fmt.Errorf("the attempt has no call %d", run.Sequence)
+	case (run.Answer == nil) == (run.Unanswered == ""):
+		return errors.New("a run has either an answer or a reason for none")
+	case run.EndedMS < run.StartedMS || !saneMS(run.EndedMS-run.StartedMS):
+		return errors.New("the run's times are out of range")
+	}
+	return nil
+}
+
+// checkDigests recomputes the run's digests from the plan and the stored answer.
+// It needs nothing but the plan, so many lines are checked at once.
+func (l *runLine) checkDigests(b *Bundle) error {
+	run := l.run
+	request := run.Asked
+	if request == nil {
+		// A checker's real request is checked in order, against checkerRequests.
+		var err error
+		if request, err = b.Plan.Request(run.Trial, run.Stage, max(run.Sequence-1, 0), ""); err != nil {
+			return err
+		}
+	}
+	if run.Stage == record.StageProgram && request.Digest() != run.Request {
+		return fmt.Errorf("the request that was signed is not the one for trial %d", run.Trial)
+	}
+	if err := checkAnswer(&run.Receipt, request, run.Answer, b.Plan.Limits.OutputBytes); err != nil {
+		return err
+	}
+	if submission, ok := b.Submission(run); ok {
+		asked, err := b.Plan.Request(run.Trial, record.StageChecker, 0, submission)
+		if err != nil {
+			return err
+		}
+		l.checkerRequest = asked.Digest()
+	}
+	return nil
+}
+
+// checkAnswer checks that a receipt is for this answer, or for none if it is nil.
+func checkAnswer(receipt *record.Receipt, request *record.Request, answer *record.Result, outputLimit int64) error {
+	if answer == nil {
+		var ending record.Ending
+		if receipt.Unanswered == record.StatusCrashed {
+			ending = record.EndCrash
+		}
+		if !receipt.Result.IsZero() || receipt.Ending != ending || receipt.Unanswered == "" {
+			return errors.New("the receipt is for an answer that is not there")
+		}
+		return nil
+	}
+	if answer.Digest() != receipt.Result {
+		return fmt.Errorf("the answer to trial %d is not the one that was signed", receipt.Trial)
+	}
+	return answer.Check(request, receipt.Ending, outputLimit)
+}
+
+func (l *runLine) apply(b *Bundle) error {
+	run := l.run
+	room, err := b.checkRoom(run)
+	if err != nil {
+		return err
+	}
+	if err := b.checkOrder(run); err != nil {
+		return err
+	}
+	if err := b.settle(run.Settles, room, run.BilledMS); err != nil {
+		return err
+	}
+	b.Runs++
+	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
+	b.Usage[room].Runs++
+	if run.Answer != nil {
+		b.Usage[room].Observe(run.Duration())
+	}
+	current := &session{last: run, room: room, checkerRequest: l.checkerRequest}
+	if run.Session.IsZero() {
+		b.finish(current, run.Ending)
+		return nil
+	}
+	b.sessions[run.Session] = current
+	if b.Plan.Mode == plan.ModeLive {
+		b.liveSessions = max(b.liveSessions, run.Trial+1)
+	}
+	return nil
+}
+
+// checkRoom checks a run against its room's line and the plan's floor.
+func (b *Bundle) checkRoom(run *Run) (int, error) {
+	index, err := b.room(run.Room)
+	if err != nil {
+		return 0, err
+	}
+	room, needs := &b.Tally.Rooms()[index], b.Plan.Needs(run.Stage)
+	if run.Provider != room.Provider || run.Isolation != room.Isolation || run.Engine != room.Engines[needs.Language] {
+		return 0, fmt.Errorf("the run's provider, tier or engine is not that of the room %q", room.Name)
+	}
+	if reason := room.Lacks(needs); reason != "" {
+		return 0, fmt.Errorf("the room %q may not take this run: %s", room.Name, reason)
+	}
+	return index, nil
+}
+
+// checkOrder checks what a run needs to have come before it.
+func (b *Bundle) checkOrder(run *Run) error {
+	if b.Plan.Mode == plan.ModeSweep && b.Plan.Agree.Copies == plan.AllCopies && b.Tally.Roster(run.Stage) == 0 {
+		return errors.New("a run comes before the rooms of copies: all were fixed")
+	}
+	if run.Stage == record.StageChecker && b.checkerRequests != nil &&
+		(run.Request.IsZero() || run.Request != b.checkerRequests.get(run.Trial)) {
+		return fmt.Errorf("the checker was not given what the first stage of trial %d submitted", run.Trial)
+	}
+	open := b.sessions[run.Session]
+	if open == nil {
+		if run.Sequence > 1 || !run.Previous.IsZero() {
+			return fmt.Errorf("call %d of a session comes without the calls before it", run.Sequence)
+		}
+		if b.Plan.Mode == plan.ModeLive && run.Trial > b.liveSessions {
+			return errors.New("a live bundle's sessions are numbered in order")
+		}
+		return nil
+	}
+	last := open.last
+	switch {
+	case run.Sequence != last.Sequence+1 || run.Previous != last.RecordDigest:
+		return fmt.Errorf("call %d of a session does not follow call %d", run.Sequence, last.Sequence)
+	case run.Trial != last.Trial || run.Room != last.Room || run.Purpose != last.Purpose:
+		return errors.New("a session moves to another trial or room")
+	case last.Answer == nil || last.Sequence == 1 && last.Ending != record.EndOK:
+		return errors.New("a session goes on after a call that ended it")
+	}
+	return nil
+}
+
+func (l *closeLine) apply(b *Bundle) error {
+	open := b.sessions[l.Session]
+	if open == nil {
+		return errors.New("the close is for a session that is not open")
+	}
+	last := open.last
+	if l.Calls != last.Sequence || l.Last != last.RecordDigest {
+		return fmt.Errorf("the close names %d calls, and does not match the %d before it", l.Calls, last.Sequence)
+	}
+	if err := b.settle(l.Settles, open.room, l.BilledMS); err != nil {
+		return err
+	}
+	delete(b.sessions, l.Session)
+	if b.Plan.Mode == plan.ModeLive {
+		return nil
+	}
+	// A session that broke off, by no limit of its own, has no ending.
+	var ending record.Ending
+	switch {
+	case l.Expired:
+		ending = record.EndTimeout
+	case last.Answer == nil, last.Sequence == b.Plan.Calls(last.Trial, last.Stage),
+		last.Sequence == 1 && last.Ending != record.EndOK:
+		ending = last.Ending
+	}
+	b.finish(open, ending)
+	return nil
+}
+
+// finish counts a run, or a session by its last call.
+func (b *Bundle) finish(s *session, ending record.Ending) {
+	run := s.last
+	triage := run.Purpose == record.Triage
+	if ending == "" || ending == record.EndCrash || !triage && b.Tally.Answered(run.Trial, run.Stage).Has(s.room) {
+		b.Usage[s.room].Wasted += max(run.Sequence, 1)
+	}
+	if triage {
+		b.triaged[stageOf{run.Trial, run.Stage}] = true
+		b.Triaged = len(b.triaged)
+	}
+	if ending == record.EndOK && !s.checkerRequest.IsZero() && b.checkerRequests.get(run.Trial).IsZero() {
+		b.checkerRequests.set(run.Trial, s.checkerRequest)
+	}
+	b.Tally.Add(grade.Attempt{
+		Trial: run.Trial, Stage: run.Stage, Purpose: run.Purpose, Room: s.room, Ending: ending, Result: run.Answer,
+	})
+}

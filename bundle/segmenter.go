@@ -1,0 +1,238 @@
+package bundle
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+const (
+	segmentInterval = time.Second
+	// segmentBytes and backlogBytes count lines before compression.
+	segmentBytes = 4 << 20
+	backlogBytes = 4 * segmentBytes
+	// maxOutage is how long a store may be away before the batch is left for a resume.
+	maxOutage = 15 * time.Minute
+)
+
+// A segmenter signs, chains, compresses and stores queued lines in the background.
+type segmenter struct {
+	store Store
+	key   *record.PrivateKey
+
+	// These belong to whoever is writing a segment.
+	segments int
+	lines    int
+	head     record.Digest
+	zip      *gzip.Writer
+
+	mu      sync.Mutex
+	pending []line
+	// pendingBytes counts the pending lines, and writingBytes those being stored.
+	pendingBytes, writingBytes int
+	state                      WriterStatus
+
+	wake, progress chan struct{}
+	closing, done  chan struct{}
+	closeOnce      sync.Once
+	abort          context.CancelFunc
+}
+
+func newSegmenter(store Store, key *record.PrivateKey, b *Bundle, segments int) *segmenter {
+	return &segmenter{
+		store: store, key: key, segments: segments, lines: b.Lines, head: b.Head,
+		zip: gzip.NewWriter(nil), state: WriterStatus{Reserved: b.reserved},
+		wake: make(chan struct{}, 1), progress: make(chan struct{}, 1),
+		closing: make(chan struct{}), done: make(chan struct{}),
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *segmenter) queue(l line, size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending = append(s.pending, l)
+	s.pendingBytes += size
+	// A paid run is waiting for its reservation to be stored.
+	if s.pendingBytes >= segmentBytes || l.header().Type == typeReserve {
+		signal(s.wake)
+	}
+}
+
+func (s *segmenter) status() WriterStatus {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := s.state
+	status.Backlogged = s.pendingBytes+s.writingBytes >= backlogBytes || status.Outage != nil
+	return status
+}
+
+func (s *segmenter) update(change func()) {
+	s.mu.Lock()
+	change()
+	s.mu.Unlock()
+	signal(s.progress)
+}
+
+// start outlives ctx: what has run is stored even when the batch is cancelled.
+func (s *segmenter) start(ctx context.Context) {
+	ctx, s.abort = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(s.done)
+		ticker := time.NewTicker(segmentInterval)
+		defer ticker.Stop()
+		for last := false; !last; {
+			select {
+			case <-ticker.C:
+			case <-s.wake:
+			case <-s.closing:
+				last = true
+			}
+			if err := s.flush(ctx); err != nil {
+				s.update(func() { s.state.Err = err })
+				return
+			}
+		}
+	}()
+}
+
+func (s *segmenter) close(ctx context.Context) error {
+	s.closeOnce.Do(func() { close(s.closing) })
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+	}
+	s.abort()
+	<-s.done
+	return s.status().Err
+}
+
+func (s *segmenter) flush(ctx context.Context) error {
+	s.mu.Lock()
+	lines := s.pending
+	s.pending, s.writingBytes, s.pendingBytes = nil, s.pendingBytes, 0
+	s.mu.Unlock()
+	if len(lines) == 0 {
+		return nil
+	}
+	if err := s.write(ctx, lines); err != nil {
+		return err
+	}
+	s.update(func() {
+		s.writingBytes = 0
+		for _, l := range lines {
+			if reserve, ok := l.(*reserveLine); ok {
+				s.state.Reserved = reserve.ID
+			}
+		}
+	})
+	return nil
+}
+
+// write stores the lines as one segment, with a checkpoint after them or before their seal.
+func (s *segmenter) write(ctx context.Context, lines []line) error {
+	end := len(lines)
+	checkpoint := &checkpointLine{head: head{Type: typeCheckpoint}, UnixMS: time.Now().UnixMilli()}
+	if seal, ok := lines[end-1].(*sealLine); ok {
+		end, checkpoint.UnixMS = end-1, seal.EndedMS
+	}
+	checkpoint.Lines = s.lines + end
+	lines = slices.Insert(lines, end, line(checkpoint))
+	texts, err := s.encode(lines)
+	if err != nil {
+		return err
+	}
+
+	var segment bytes.Buffer
+	s.zip.Reset(&segment)
+	var text []byte
+	prev := s.head
+	for i, l := range lines {
+		text = link(text[:0], texts[i], prev)
+		if _, ok := l.(signedLine); ok {
+			text = sign(text, s.key)
+		}
+		prev = record.Sum(text)
+		text = append(text, '\n')
+		if _, err := s.zip.Write(text); err != nil {
+			return err
+		}
+	}
+	if err := s.zip.Close(); err != nil {
+		return err
+	}
+	if err := s.create(ctx, segmentName(s.segments+1), segment.Bytes()); err != nil {
+		return err
+	}
+	s.segments, s.lines, s.head = s.segments+1, s.lines+len(lines), prev
+	return nil
+}
+
+// encode signs the receipts and encodes the lines on every core. Only the chain is sequential.
+func (s *segmenter) encode(lines []line) ([][]byte, error) {
+	texts := make([][]byte, len(lines))
+	workers := runtime.GOMAXPROCS(0)
+	var group errgroup.Group
+	for worker := range min(workers, len(lines)) {
+		group.Go(func() (err error) {
+			for i := worker; i < len(lines) && err == nil; i += workers {
+				texts[i], err = s.encodeLine(lines[i])
+			}
+			return err
+		})
+	}
+	return texts, group.Wait()
+}
+
+func (s *segmenter) encodeLine(l line) (text []byte, err error) {
+	if run, ok := l.(*runLine); ok {
+		receipt := run.run.Receipt
+		if run.Envelope, err = receipt.Sign(s.key); err != nil {
+			return nil, err
+		}
+	}
+	if text, err = json.Marshal(l); len(text) > maxLineBytes-smallLine {
+		return nil, fmt.Errorf("a %s line is longer than the limit of %d MiB", l.header().Type, maxLineBytes>>20)
+	}
+	return text, err
+}
+
+// create stores an object, and waits out a store that is away.
+func (s *segmenter) create(ctx context.Context, name string, data []byte) error {
+	giveUp := time.Now().Add(maxOutage)
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
+		err := s.store.Create(ctx, name, data)
+		if err == nil {
+			s.update(func() { s.state.Outage = nil })
+			return nil
+		}
+		err = fmt.Errorf("storing %s: %w", name, err)
+		// A store that was never reached is more likely misconfigured than away.
+		if !errors.Is(err, ErrUnavailable) || name == keyName || time.Now().After(giveUp) {
+			return err
+		}
+		s.update(func() { s.state.Outage = err })
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

@@ -1,0 +1,260 @@
+package bundle
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// state is what the rules for the next line rest on. The reader and the writer
+// apply the same rules, so a harness cannot write what a verifier would refuse.
+type state struct {
+	// missing lists the sources that have yet to follow the plan.
+	missing      []record.Digest
+	running      bool
+	reservations map[int]reservation
+	reserved     int
+	sessions     map[record.Digest]*session
+	liveSessions int
+	runsOf       paged[uint32]
+	triaged      map[stageOf]bool
+	// checkerRequests holds, in a full check, the digest that each trial's checker runs must have.
+	checkerRequests *paged[record.Digest]
+}
+
+type stageOf struct {
+	trial int
+	stage record.Stage
+}
+
+type reservation struct {
+	room   int
+	billed time.Duration
+	cost   float64
+}
+
+// paged is an array that takes memory only where it is written.
+type paged[T any] struct{ pages map[int]*[pageSize]T }
+
+const pageSize = 1024
+
+func (p *paged[T]) get(i int) (value T) {
+	if page := p.pages[i/pageSize]; page != nil {
+		value = page[i%pageSize]
+	}
+	return value
+}
+
+func (p *paged[T]) set(i int, value T) {
+	if p.pages == nil {
+		p.pages = map[int]*[pageSize]T{}
+	}
+	if p.pages[i/pageSize] == nil {
+		p.pages[i/pageSize] = new([pageSize]T)
+	}
+	p.pages[i/pageSize][i%pageSize] = value
+}
+
+// add applies a line, after the rules that hold for every type.
+func (b *Bundle) add(l line) error {
+	switch kind := l.header().Type; {
+	case b.Sealed:
+		return errors.New("a line follows the seal")
+	case (b.Plan == nil) != (kind == typePlan):
+		return errors.New("the plan must be the first line, and only that")
+	case b.Plan != nil && (len(b.missing) > 0) != (kind == typeSources):
+		return errors.New("the plan's sources must follow it, all of them and no more")
+	}
+	return l.apply(b)
+}
+
+func (l *planLine) apply(b *Bundle) error {
+	p := &plan.Plan{Sources: plan.Sources{}}
+	if err := json.Unmarshal(l.Manifest, p); err != nil {
+		return fmt.Errorf("the plan is unreadable: %w", err)
+	}
+	if again, err := json.Marshal(p); err != nil || !bytes.Equal(again, l.Manifest) {
+		return errEncoding
+	}
+	if err := p.Check(); err != nil {
+		return fmt.Errorf("the plan is malformed: %w", err)
+	}
+	b.Batch, b.Key, b.Producer = l.Batch, l.Key, l.Producer
+	b.Plan, b.PlanDigest, b.Tally = p, record.Sum(l.Manifest), grade.NewTally(p)
+	b.Started = time.UnixMilli(l.CreatedMS).UTC()
+	b.Ended = b.Started
+	b.missing = p.Digests()
+	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[stageOf]bool{}
+	return (&sourcesLine{Sources: l.Sources}).apply(b)
+}
+
+func (l *sourcesLine) apply(b *Bundle) error {
+	for _, s := range l.Sources {
+		if len(b.missing) == 0 || s.Digest != b.missing[0] || s.Digest != record.Sum([]byte(s.Content)) {
+			return fmt.Errorf("the source %s is not the one that the plan names", s.Digest.Short())
+		}
+		b.Plan.Sources[s.Digest], b.missing = s.Content, b.missing[1:]
+	}
+	return nil
+}
+
+func (l *roomLine) apply(b *Bundle) error {
+	if l.Name == "" || l.USDPerSecond < 0 || l.USDPerSecond > maxUSDPerSecond {
+		return errors.New("a room needs a name and a sane price")
+	}
+	if l.SatOut == "" {
+		if err := b.Tally.AddRoom(l.Room); err != nil {
+			return err
+		}
+		if len(b.Usage) < len(b.Tally.Rooms()) {
+			b.Usage = append(b.Usage, grade.Usage{})
+		}
+	}
+	b.SatOut = slices.DeleteFunc(b.SatOut, func(s SatOut) bool { return s.Room.Name == l.Name })
+	if l.SatOut != "" {
+		b.SatOut = append(b.SatOut, SatOut{Room: l.Room, Reason: l.SatOut})
+	}
+	return nil
+}
+
+const maxUSDPerSecond = 1e6
+
+func (l *startLine) apply(b *Bundle) error {
+	for _, stage := range slices.Sorted(maps.Keys(l.Roster)) {
+		if !slices.Contains(b.Plan.Stages(), stage) {
+			return fmt.Errorf("the plan has no stage %.40q", stage)
+		}
+		var roster grade.RoomSet
+		for _, name := range l.Roster[stage] {
+			room, err := b.room(name)
+			if err != nil {
+				return err
+			}
+			roster = roster.With(room)
+		}
+		if err := b.Tally.FixRoster(stage, roster); err != nil {
+			return err
+		}
+	}
+	b.running = false
+	b.tick(l.UnixMS)
+	b.running, b.BudgetUSD = true, l.BudgetUSD
+	b.Tally.SetWaiting(grade.CausePending)
+	return nil
+}
+
+// tick moves the batch's clock forward, never back.
+func (b *Bundle) tick(unixMS int64) {
+	if now := time.UnixMilli(unixMS).UTC(); now.After(b.Ended) {
+		if b.running {
+			b.Wall += now.Sub(b.Ended)
+		}
+		b.Ended = now
+	}
+}
+
+func (b *Bundle) room(name string) (int, error) {
+	room := b.Tally.Room(name)
+	if room < 0 {
+		return 0, fmt.Errorf("no room line has stated the room %.80q", name)
+	}
+	return room, nil
+}
+
+func (l *reserveLine) apply(b *Bundle) error {
+	room, err := b.room(l.Room)
+	if err != nil {
+		return err
+	}
+	if l.ID != b.reserved+1 || !saneMS(l.BilledMS) {
+		return errors.New("the reservation is out of order or out of range")
+	}
+	b.reserved++
+	billed := time.Duration(l.BilledMS) * time.Millisecond
+	b.reservations[l.ID] = reservation{room: room, billed: billed, cost: b.charge(room, billed)}
+	return nil
+}
+
+// saneMS bounds a stated duration, so that sums of them cannot overflow.
+func saneMS(ms int64) bool { return ms >= 0 && ms <= 30*plan.MaxTimeMS }
+
+func (b *Bundle) charge(room int, billed time.Duration) float64 {
+	cost := float64(b.Tally.Rooms()[room].Cost(billed))
+	b.Usage[room].Billed += billed
+	b.Usage[room].CostUSD += cost
+	return cost
+}
+
+// settle replaces a reservation, if one is named, with the time really billed.
+func (b *Bundle) settle(id, room int, billedMS int64) error {
+	if !saneMS(billedMS) {
+		return errors.New("the billed time is out of range")
+	}
+	if id != 0 {
+		held, ok := b.reservations[id]
+		if !ok || held.room != room {
+			return fmt.Errorf("the room has no open reservation %d", id)
+		}
+		delete(b.reservations, id)
+		usage := &b.Usage[room]
+		usage.Billed -= held.billed
+		if usage.CostUSD -= held.cost; usage.Billed == 0 {
+			usage.CostUSD = 0 // leave no rounding dust
+		}
+	}
+	b.charge(room, time.Duration(billedMS)*time.Millisecond)
+	return nil
+}
+
+func (l *releaseLine) apply(b *Bundle) error {
+	if l.Settles == 0 {
+		return errors.New("the release names no reservation")
+	}
+	return b.settle(l.Settles, b.reservations[l.Settles].room, l.BilledMS)
+}
+
+func (l *pauseLine) apply(b *Bundle) error {
+	if !slices.Contains([]grade.Cause{grade.CauseRoomFault, grade.CauseBudget, grade.CauseCancelled}, l.Cause) {
+		return fmt.Errorf("%.40q is no cause for a pause", l.Cause)
+	}
+	b.tick(l.UnixMS)
+	b.running = false
+	b.Tally.SetWaiting(l.Cause)
+	return nil
+}
+
+func (l *checkpointLine) apply(b *Bundle) error {
+	if l.Lines != b.Lines {
+		return fmt.Errorf("the checkpoint covers %d lines, and %d come before it", l.Lines, b.Lines)
+	}
+	b.tick(l.UnixMS)
+	return nil
+}
+
+func (l *sealLine) apply(b *Bundle) error {
+	counts, surprised := b.Tally.Counts(), len(b.Tally.Surprises()) > 0
+	switch incomplete := counts.Incomplete + b.Tally.ControlCounts().Incomplete; {
+	case len(b.sessions) > 0:
+		return fmt.Errorf("the batch is sealed with %d sessions that have no close", len(b.sessions))
+	case l.Stopped != surprised:
+		return errors.New("the seal and the controls differ on whether the batch had to stop")
+	case !l.Stopped && incomplete > 0:
+		return fmt.Errorf("the batch is sealed, but %d trials lack the copies that the plan asks for", incomplete)
+	case l.Counts != counts || l.Runs != b.Runs || l.StartedMS != b.Started.UnixMilli():
+		return errors.New("the seal's counts are not those of the runs before it")
+	}
+	b.tick(l.EndedMS)
+	b.Sealed, b.Stopped, b.running = true, l.Stopped, false
+	if l.Stopped {
+		b.Tally.SetWaiting(grade.CauseCancelled)
+	}
+	return nil
+}

@@ -1,0 +1,226 @@
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+var (
+	// ErrSealed is a bundle to which nothing can be added.
+	ErrSealed = errors.New("the bundle is sealed")
+	// ErrOtherKey is a bundle that was begun with another key.
+	ErrOtherKey = errors.New("another key began the bundle")
+)
+
+// A Writer adds lines to a bundle. Its methods only queue them, and never wait
+// for the store: they are signed, chained and stored in the background, about
+// once a second. A Writer is for one goroutine, and must be closed.
+//
+// A method's error means that the line broke the bundle's rules and was not added.
+type Writer struct {
+	*Bundle
+	out *segmenter
+}
+
+// Create begins a bundle in an empty store, and returns once the signed plan is stored.
+// producer is the version of the program that is writing.
+func Create(ctx context.Context, store Store, key *record.PrivateKey, batch record.BatchID, p *plan.Plan, producer string) (*Writer, error) {
+	lines, err := planLines(p, &planLine{
+		head: head{Type: typePlan}, Format: Format, Batch: batch, Key: key.Public(),
+		Producer: producer, CreatedMS: time.Now().UnixMilli(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Bundle{source: InStore(store)}
+	for _, l := range lines {
+		if err := b.add(l); err != nil {
+			return nil, err
+		}
+	}
+	out := newSegmenter(store, key, b, 0)
+	if err := out.create(ctx, keyName, key.Public().PEM()); errors.Is(err, ErrConflict) {
+		return nil, ErrOtherKey
+	} else if err != nil {
+		return nil, err
+	}
+	if err := out.write(ctx, lines); err != nil {
+		return nil, err
+	}
+	out.start(ctx)
+	return &Writer{Bundle: b, out: out}, nil
+}
+
+// planLines spreads the plan's sources over the first line and as many more as they need.
+func planLines(p *plan.Plan, first *planLine) (lines []line, err error) {
+	const sourcesPerLine = 1 << 20
+	if first.Manifest, err = json.Marshal(p); err != nil {
+		return nil, err
+	}
+	if len(first.Manifest) > plan.MaxManifestBytes {
+		return nil, fmt.Errorf("the plan's axes take more than the limit of %d MiB", plan.MaxManifestBytes>>20)
+	}
+	first.Sources = []source{}
+	lines = []line{first}
+	list, size := &first.Sources, 0
+	for _, digest := range p.Digests() {
+		content := p.Sources[digest]
+		if size += len(content); size > sourcesPerLine {
+			more := &sourcesLine{head: head{Type: typeSources}}
+			lines, list, size = append(lines, more), &more.Sources, len(content)
+		}
+		*list = append(*list, source{Digest: digest, Content: content})
+	}
+	return lines, nil
+}
+
+// Resume opens an unsealed bundle that key began. It checks the chain and its
+// own checkpoints, which vouch for the runs between them. visit is as in [Read].
+// The error is [ErrNotFound], [ErrSealed] or [ErrOtherKey] where those apply.
+// Nothing is written until a line is added.
+func Resume(ctx context.Context, store Store, key *record.PrivateKey, visit func(*Bundle, *Run)) (*Writer, error) {
+	r := reader{Bundle: &Bundle{source: InStore(store)}, visit: visit}
+	b, err := r.read(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.Sealed:
+		return nil, ErrSealed
+	case b.Key.ID() != key.Public().ID():
+		return nil, fmt.Errorf("%w: %s, and this one is %s", ErrOtherKey, b.Key.ID().Short(), key.Public().ID().Short())
+	}
+	out := newSegmenter(store, key, b, r.segments)
+	out.start(ctx)
+	return &Writer{Bundle: b, out: out}, nil
+}
+
+func (w *Writer) append(l line, size int) error {
+	if err := w.add(l); err != nil {
+		return err
+	}
+	w.out.queue(l, size)
+	return nil
+}
+
+const smallLine = 256
+
+// cleanText makes free text short, and such that it survives being encoded twice.
+func cleanText(text string) string {
+	const limit = 2000
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "?")
+}
+
+// AddRoom states a room, or with a reason says why it sits out.
+func (w *Writer) AddRoom(room record.Room, satOut string) error {
+	for _, text := range []*string{&room.Name, &room.Provider, &room.Image, &room.Environment, &room.Policy, &room.Where} {
+		*text = cleanText(*text)
+	}
+	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: cleanText(satOut)}, smallLine)
+}
+
+// Start marks the beginning of dispatch, or its resumption, and closes any
+// sessions that a dead harness left open. roster fixes the rooms of copies: all.
+func (w *Writer) Start(budgetUSD *float64, roster map[record.Stage][]string) error {
+	byDigest := func(a, b record.Digest) int { return slices.Compare(a[:], b[:]) }
+	for _, session := range slices.SortedFunc(maps.Keys(w.sessions), byDigest) {
+		if err := w.CloseSession(SessionEnd{Session: session}); err != nil {
+			return err
+		}
+	}
+	return w.append(&startLine{head: head{Type: typeStart}, UnixMS: time.Now().UnixMilli(), BudgetUSD: budgetUSD, Roster: roster}, smallLine)
+}
+
+// Reserve counts the worst-case time of a paid run against the budget, until
+// a run, a close or a release settles it. The run may be dispatched once
+// [WriterStatus.Reserved] has reached the returned ID.
+func (w *Writer) Reserve(trial int, room string, worst time.Duration) (id int, err error) {
+	l := &reserveLine{head: head{Type: typeReserve}, ID: w.reserved + 1, Trial: trial, Room: room, BilledMS: worst.Milliseconds()}
+	return l.ID, w.append(l, smallLine)
+}
+
+// Release settles a reservation under which no program ran.
+func (w *Writer) Release(id int, billed time.Duration) error {
+	return w.append(&releaseLine{head: head{Type: typeRelease}, Settles: id, BilledMS: billed.Milliseconds()}, smallLine)
+}
+
+// AddRun signs and stores a run. It fills in the batch, the plan and the record's
+// digest; the caller has computed the other digests. The run must not change afterwards.
+func (w *Writer) AddRun(run *Run) error {
+	run.Batch, run.Plan = w.Batch, w.PlanDigest
+	for _, text := range []*string{&run.Note, &run.Environment, &run.Policy, &run.Instance} {
+		*text = cleanText(*text)
+	}
+	run.RecordDigest = run.Digest()
+	if err := w.checkPlace(run); err != nil {
+		return err
+	}
+	const envelopeBytes = 1600
+	size := envelopeBytes
+	if run.Answer != nil {
+		size += run.Answer.Size()
+	}
+	return w.append(&runLine{
+		head: head{Type: typeRun}, Trial: run.Trial, Room: run.Room, Settles: run.Settles,
+		Note: run.Note, Request: run.Asked, Result: run.Answer, run: run,
+	}, size)
+}
+
+// CloseSession signs the count and the last digest of a session's calls.
+func (w *Writer) CloseSession(end SessionEnd) error {
+	l := &closeLine{
+		head: head{Type: typeClose}, Session: end.Session, Expired: end.Expired,
+		BilledMS: end.Billed.Milliseconds(), Settles: end.Settles,
+	}
+	if open := w.sessions[end.Session]; open != nil {
+		l.Calls, l.Last = open.last.Sequence, open.last.RecordDigest
+	}
+	return w.append(l, smallLine)
+}
+
+// Pause records why the batch stops short of its end.
+func (w *Writer) Pause(cause grade.Cause) error {
+	return w.append(&pauseLine{head: head{Type: typePause}, UnixMS: time.Now().UnixMilli(), Cause: cause}, smallLine)
+}
+
+// Seal ends the batch: as complete, or as stopped if a control surprised.
+func (w *Writer) Seal() error {
+	return w.append(&sealLine{
+		head: head{Type: typeSeal}, Stopped: len(w.Tally.Surprises()) > 0, Counts: w.Tally.Counts(),
+		Runs: w.Runs, StartedMS: w.Started.UnixMilli(), EndedMS: time.Now().UnixMilli(),
+	}, smallLine)
+}
+
+// Progress is signalled whenever a segment is stored or the writer fails.
+func (w *Writer) Progress() <-chan struct{} { return w.out.progress }
+
+// Status reports on the work in the background.
+func (w *Writer) Status() WriterStatus { return w.out.status() }
+
+// WriterStatus says how a [Writer] is keeping up.
+type WriterStatus struct {
+	// Reserved is the highest reservation that is safely stored.
+	Reserved int
+	// Backlogged is set when so much is waiting that no more work should be started.
+	Backlogged bool
+	// Outage is the error of a write that is being retried.
+	Outage error
+	// Err is what stopped the writer for good.
+	Err error
+}
+
+// Close stores what is queued, giving up when ctx ends. It may be called more than once.
+func (w *Writer) Close(ctx context.Context) error {
+	err := w.out.close(ctx)
+	w.Lines, w.Head = w.out.lines, w.out.head
+	return err
+}

@@ -1,0 +1,130 @@
+package grade
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A RoomSet is a set of a batch's rooms, by their place in [Tally.Rooms].
+type RoomSet uint64
+
+// Has reports whether the room is in the set.
+func (s RoomSet) Has(room int) bool { return s&(1<<room) != 0 }
+
+// With returns the set with the room added.
+func (s RoomSet) With(room int) RoomSet { return s | 1<<room }
+
+// Len returns the number of rooms in the set.
+func (s RoomSet) Len() int { return bits.OnesCount64(uint64(s)) }
+
+// All yields the rooms in order.
+func (s RoomSet) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := uint64(s); rest != 0 && yield(bits.TrailingZeros64(rest)); rest &= rest - 1 {
+		}
+	}
+}
+
+// kinship says, for each room, which rooms are like it in some respect.
+type kinship []RoomSet
+
+func newKinship[K comparable](rooms []record.Room, key func(*record.Room) K) kinship {
+	kin := make(kinship, len(rooms))
+	for i := range rooms {
+		for j := range rooms {
+			if key(&rooms[i]) == key(&rooms[j]) {
+				kin[i] = kin[i].With(j)
+			}
+		}
+	}
+	return kin
+}
+
+// of returns every room that is like one in the set.
+func (k kinship) of(set RoomSet) RoomSet {
+	var all RoomSet
+	for room := range set.All() {
+		all |= k[room]
+	}
+	return all
+}
+
+// kinds counts the rooms in the set that are not like each other.
+func (k kinship) kinds(set RoomSet) int {
+	n := 0
+	for ; set != 0; n++ {
+		set &^= k[bits.TrailingZeros64(uint64(set))]
+	}
+	return n
+}
+
+// Rooms lists the rooms that have joined, in the order in which they did.
+func (t *Tally) Rooms() []record.Room { return t.rooms }
+
+// Room returns a room's place in [Tally.Rooms], or -1.
+func (t *Tally) Room(name string) int {
+	return slices.IndexFunc(t.rooms, func(room record.Room) bool { return room.Name == name })
+}
+
+// AddRoom enters a room, or updates the one of that name. What the pairing rule
+// and the floor rest on cannot change within a batch.
+func (t *Tally) AddRoom(room record.Room) error {
+	if at := t.Room(room.Name); at >= 0 {
+		old := t.rooms[at]
+		if old.Provider != room.Provider || old.Isolation != room.Isolation || !maps.Equal(old.Engines, room.Engines) {
+			return fmt.Errorf("the batch already has a room %q with another provider, tier or engine; give this one a new name", room.Name)
+		}
+		t.rooms[at] = room
+		return nil
+	}
+	if len(t.rooms) == plan.MaxRooms {
+		return fmt.Errorf("a batch can use at most %d rooms", plan.MaxRooms)
+	}
+	t.rooms = append(t.rooms, room)
+	for i := range t.stages {
+		s := &t.stages[i]
+		s.sameEngine = newKinship(t.rooms, func(r *record.Room) record.Engine { return r.Engines[s.language] })
+		switch t.plan.Agree.DifferBy {
+		case plan.ByEngine:
+			s.sameCopy = s.sameEngine
+		case plan.ByProvider:
+			s.sameCopy = newKinship(t.rooms, func(r *record.Room) string { return r.Provider })
+		case plan.ByRoom:
+			s.sameCopy = newKinship(t.rooms, func(r *record.Room) string { return r.Name })
+		}
+	}
+	return nil
+}
+
+// Copies returns how many copies of a stage the rooms can give under the pairing rule.
+func (t *Tally) Copies(stage record.Stage, rooms RoomSet) int {
+	return t.stage(stage).sameCopy.kinds(rooms)
+}
+
+// SameEngine returns the rooms that run a stage on an engine of one of the given rooms.
+func (t *Tally) SameEngine(stage record.Stage, rooms RoomSet) RoomSet {
+	return t.stage(stage).sameEngine.of(rooms)
+}
+
+// Roster returns the rooms that must each answer a stage under copies: all.
+// It is empty until it has been fixed.
+func (t *Tally) Roster(stage record.Stage) RoomSet { return t.stage(stage).roster }
+
+// FixRoster sets a stage's roster, once.
+func (t *Tally) FixRoster(stage record.Stage, rooms RoomSet) error {
+	s := t.stage(stage)
+	switch {
+	case t.plan.Agree.Copies != plan.AllCopies || s.roster != 0:
+		return fmt.Errorf("the %s stage's rooms cannot be fixed here", stage)
+	case s.sameCopy.kinds(rooms) < 2:
+		return fmt.Errorf("the %s stage has fewer than two rooms that differ by %s", stage, t.plan.Agree.DifferBy)
+	}
+	s.roster = rooms
+	return nil
+}

@@ -1,0 +1,135 @@
+package grade
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Standing is one candidate's place.
+type Standing struct {
+	// Candidate is the candidate's number in plan order.
+	Candidate int
+	// Rank counts from 1. It is 0 for a control, and while a trial is incomplete.
+	Rank int
+	// Passed and Scored count agreed trials, of the plan's TrialsEach.
+	Passed, Scored        int
+	Disagreed, Incomplete int
+	// Metric is the reduced metric over the scored trials, if HasMetric.
+	Metric    float64
+	HasMetric bool
+}
+
+// Standing returns one candidate's or control's totals, unranked.
+func (t *Tally) Standing(candidate int) Standing {
+	standing := Standing{Candidate: candidate}
+	each := t.plan.TrialsEach()
+	values := make([]float64, 0, 32)
+	for trial := candidate * each; trial < (candidate+1)*each; trial++ {
+		switch outcome := t.verdict(trial); outcome.Verdict {
+		case Agreed:
+			standing.Scored++
+			values = append(values, outcome.Value)
+			if outcome.Passed {
+				standing.Passed++
+			}
+		case Disagreed:
+			standing.Disagreed++
+		case Incomplete:
+			standing.Incomplete++
+		case Failed:
+		}
+	}
+	if metric := t.plan.Scoring.Metric; metric.Name != "" && len(values) > 0 {
+		standing.Metric, standing.HasMetric = Reduce(metric.Reduce, values), true
+	}
+	return standing
+}
+
+// Standings returns the candidates, best first: by more trials passed, then
+// fewer unscored, then the metric, then plan order. The unranked come last.
+func (t *Tally) Standings() []Standing {
+	standings := make([]Standing, t.plan.Candidates())
+	for candidate := range standings {
+		standings[candidate] = t.Standing(candidate)
+	}
+	sign := -1
+	if t.plan.Scoring.Metric.Goal == plan.Minimize {
+		sign = 1
+	}
+	slices.SortFunc(standings, func(a, b Standing) int {
+		return cmp.Or(
+			cmp.Compare(min(a.Incomplete, 1), min(b.Incomplete, 1)),
+			cmp.Compare(b.Passed, a.Passed),
+			cmp.Compare(b.Scored, a.Scored),
+			sign*cmp.Compare(a.Metric, b.Metric),
+			cmp.Compare(a.Candidate, b.Candidate),
+		)
+	})
+	for i := range standings {
+		if standings[i].Incomplete == 0 {
+			standings[i].Rank = i + 1
+		}
+	}
+	return standings
+}
+
+// Reduce makes one finite number of one or more, which it may reorder.
+func Reduce(how plan.Reduce, values []float64) float64 {
+	switch how {
+	case plan.Min:
+		return slices.Min(values)
+	case plan.Max:
+		return slices.Max(values)
+	case plan.Median:
+		slices.Sort(values)
+		return Reduce(plan.Mean, values[(len(values)-1)/2:len(values)/2+1])
+	case plan.Sum:
+		return finite(sumOf(values, 1))
+	default:
+		n := float64(len(values))
+		if sum := sumOf(values, 1); !math.IsInf(sum, 0) {
+			return sum / n
+		}
+		return finite(sumOf(values, n))
+	}
+}
+
+func sumOf(values []float64, divisor float64) float64 {
+	sum := 0.0
+	for _, value := range values {
+		// The conversion forbids a fused multiply-add, which rounds differently by platform.
+		sum += float64(value / divisor)
+	}
+	return sum
+}
+
+func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
+
+// Surprise says how a control, numbered from 0, has gone against what is known
+// of it. It returns "" while it has not.
+func (t *Tally) Surprise(control int) string {
+	c := &t.plan.Controls[control]
+	standing, each := t.Standing(t.plan.Candidates()+control), t.plan.TrialsEach()
+	switch {
+	case c.MustPass && standing.Passed+standing.Incomplete < each:
+		return fmt.Sprintf("%s must pass, and passed %d of %d trials", c.Name, standing.Passed, each)
+	case !c.MustPass && standing.Passed > 0:
+		return fmt.Sprintf("%s must fail, and passed %d of %d trials", c.Name, standing.Passed, each)
+	}
+	return ""
+}
+
+// Surprises lists every control's [Tally.Surprise].
+func (t *Tally) Surprises() []string {
+	var all []string
+	for control := range t.plan.Controls {
+		if surprise := t.Surprise(control); surprise != "" {
+			all = append(all, surprise)
+		}
+	}
+	return all
+}

@@ -1,0 +1,226 @@
+package grade
+
+import (
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// crashLimit is how many times a trial takes its sandbox down before that is its result.
+const crashLimit = 3
+
+// An Attempt is one finished try at a stage of a trial: a run, or a whole session.
+type Attempt struct {
+	Trial   int
+	Stage   record.Stage
+	Purpose record.Purpose
+	// Room is a place in [Tally.Rooms].
+	Room int
+	// Ending is empty when the room gave no answer, through no fault of the program.
+	Ending record.Ending
+	// Result is needed when Ending is [record.EndOK].
+	Result *record.Result
+}
+
+// A Tally holds the state of every trial of a plan. It is not safe for concurrent change.
+type Tally struct {
+	plan     *plan.Plan
+	trials   int
+	rooms    []record.Room
+	stages   []stage
+	counts   Counts
+	controls Counts
+	// waiting is the cause of every incomplete trial.
+	waiting Cause
+}
+
+type stage struct {
+	name       record.Stage
+	language   record.Language
+	sameEngine kinship
+	sameCopy   kinship
+	roster     RoomSet
+	// pages are made on first use, so a plan costs nothing until it runs.
+	pages  []*[pageSize]copies
+	splits map[int]*split
+}
+
+const pageSize = 1024
+
+// copies is what the rooms have said about one stage of one trial. It holds no
+// pointer, so the garbage collector skips a million of them.
+type copies struct {
+	output    record.Digest
+	value     float64
+	answered  RoomSet
+	attempts  uint16
+	crashes   uint8
+	failures  failures
+	succeeded bool
+	differ    bool
+	passed    bool
+	unusable  bool
+}
+
+func (c *copies) mismatch() bool { return c.succeeded && (c.differ || c.failures != 0) }
+
+// NewTally returns the tally of a plan on which nothing has run.
+func NewTally(p *plan.Plan) *Tally {
+	t := &Tally{plan: p, trials: p.Trials(), waiting: CausePending}
+	controls := p.AllTrials() - t.trials
+	t.counts = Counts{Trials: t.trials, Incomplete: t.trials}
+	t.controls = Counts{Trials: controls, Incomplete: controls}
+	for _, name := range p.Stages() {
+		t.stages = append(t.stages, stage{
+			name: name, language: p.Needs(name).Language,
+			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), splits: map[int]*split{},
+		})
+	}
+	return t
+}
+
+func (t *Tally) stage(name record.Stage) *stage {
+	if name == record.StageChecker {
+		return &t.stages[1]
+	}
+	return &t.stages[0]
+}
+
+var nothingRan copies
+
+// at returns a trial's state for reading.
+func (s *stage) at(trial int) *copies {
+	if page := s.pages[trial/pageSize]; page != nil {
+		return &page[trial%pageSize]
+	}
+	return &nothingRan
+}
+
+// Add counts an attempt. A room counts once however often it answers, and a
+// later match never erases a mismatch.
+func (t *Tally) Add(a Attempt) {
+	s := t.stage(a.Stage)
+	if s.pages[a.Trial/pageSize] == nil {
+		s.pages[a.Trial/pageSize] = new([pageSize]copies)
+	}
+	c := s.at(a.Trial)
+	c.attempts = max(c.attempts, c.attempts+1) // saturates
+	if a.Purpose == record.Triage {
+		s.splits[a.Trial].observe(a)
+		return
+	}
+	if a.Ending == record.EndCrash {
+		c.crashes = min(c.crashes+1, crashLimit)
+	}
+	if a.Ending == "" || a.Ending == record.EndCrash && c.crashes < crashLimit {
+		return
+	}
+
+	counts := &t.counts
+	if a.Trial >= t.trials {
+		counts = &t.controls
+	}
+	counts.add(t.verdict(a.Trial), -1)
+	before := *c
+	t.count(c, a)
+	if c.mismatch() {
+		if s.splits[a.Trial] == nil {
+			s.splits[a.Trial] = newSplit(&before)
+		}
+		s.splits[a.Trial].observe(a)
+	}
+	counts.add(t.verdict(a.Trial), +1)
+}
+
+func (t *Tally) count(c *copies, a Attempt) {
+	c.answered = c.answered.With(a.Room)
+	switch {
+	case a.Ending != record.EndOK:
+		c.failures.add(a.Ending)
+	case c.succeeded:
+		c.differ = c.differ || a.Result.Compared() != c.output
+	case a.Stage == record.StageProgram && t.plan.Checker != nil:
+		_, usable := t.plan.Submission(a.Result)
+		c.succeeded, c.output, c.unusable = true, a.Result.Compared(), !usable
+	default:
+		score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout)
+		c.succeeded, c.output, c.unusable = true, a.Result.Compared(), err != nil
+		c.passed, c.value = score.Passed, score.Value
+	}
+}
+
+// Wanted returns the rooms that could give the next missing copy of a stage,
+// supposing that the busy rooms answer. It is empty when none is missing.
+func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
+	s := t.stage(name)
+	c := s.at(trial)
+	have := c.answered | busy
+	switch {
+	case c.crashes == crashLimit:
+		return 0
+	case t.plan.Agree.Copies != plan.AllCopies:
+		if s.sameCopy.kinds(have) >= t.plan.Agree.Copies {
+			return 0
+		}
+		return ^s.sameCopy.of(have)
+	case s.roster == 0:
+		return ^RoomSet(0)
+	}
+	return s.roster &^ have
+}
+
+// Answered returns the rooms whose answers to a stage count.
+func (t *Tally) Answered(trial int, stage record.Stage) RoomSet {
+	return t.stage(stage).at(trial).answered
+}
+
+// Attempts returns how many attempts a stage has had, answered or not.
+func (t *Tally) Attempts(trial int, stage record.Stage) int {
+	return int(t.stage(stage).at(trial).attempts)
+}
+
+// SetWaiting sets the cause of the incomplete trials: why the batch paused, or [CausePending].
+func (t *Tally) SetWaiting(cause Cause) { t.waiting = cause }
+
+// Counts returns the verdicts so far, without the controls'.
+func (t *Tally) Counts() Counts { return t.counts }
+
+// ControlCounts returns the verdicts of the controls' trials.
+func (t *Tally) ControlCounts() Counts { return t.controls }
+
+// Outcome returns a trial's verdict as things stand.
+func (t *Tally) Outcome(trial int) Outcome {
+	outcome := t.verdict(trial)
+	if outcome.Verdict == Disagreed {
+		outcome.Cause, outcome.Suspect = t.explain(trial, t.stage(outcome.Stage))
+	}
+	return outcome
+}
+
+// verdict is Outcome without the explanation of a mismatch.
+func (t *Tally) verdict(trial int) Outcome {
+	var outcome Outcome
+	for i := range t.stages {
+		s := &t.stages[i]
+		c := s.at(trial)
+		outcome = Outcome{Verdict: Failed, Stage: s.name}
+		switch {
+		case c.mismatch():
+			outcome.Verdict = Disagreed
+		case t.Wanted(trial, s.name, 0) != 0:
+			outcome.Verdict, outcome.Cause = Incomplete, t.waiting
+		case !c.succeeded && s.name == record.StageChecker:
+			outcome.Cause = CauseChecker
+		case !c.succeeded:
+			outcome.Cause = c.failures.cause()
+		case c.unusable:
+			outcome.Cause = CauseBadOutput
+		default:
+			outcome.Verdict, outcome.Score = Agreed, Score{Passed: c.passed, Value: c.value}
+			continue
+		}
+		return outcome
+	}
+	first := &t.stages[0]
+	outcome.CrossEngine = first.sameEngine.kinds(first.at(trial).answered) > 1
+	return outcome
+}
