@@ -1,0 +1,226 @@
+package sweep
+
+import (
+	"fmt"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/series"
+	"github.com/fanseal/fanseal/sweep/internal/table"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// An axis is a [plan.Axis] whose length is known. A series has no values until
+// the whole grid is known to fit.
+type axis struct {
+	input.Place
+	plan.Axis
+	series series.Series
+}
+
+func newAxis(at input.Place, name string, values []string) *axis {
+	return &axis{Place: at, Axis: plan.Axis{Columns: []plan.Column{{Name: name, Values: values}}}}
+}
+
+func (a *axis) len() int { return max(a.Len(), a.series.Len) }
+
+// readAxis reads one parameter's values, in any of their forms.
+func (l *loader) readAxis(node *input.Node) (*axis, error) {
+	const forms = "a value, a list, or one of {values: [...]}, {value: ...}, {range: [...]}, {linspace: [...]} and {logspace: [...]}"
+	switch {
+	case node.Key == "":
+		return nil, node.Errorf("a parameter has no name; give it one")
+	case node.Kind == input.Null && node.Text == "", node.Kind == input.Map && len(node.Items) != 1:
+		return nil, node.Want(forms)
+	case node.Kind == input.List:
+		return l.listAxis(node, node.Key)
+	case node.Kind != input.Map:
+		return constantAxis(node, node.Key)
+	}
+	name := node.Key
+	var found *axis
+	form := func(key string, read func(*input.Node, string) (*axis, error)) input.Field {
+		return input.Into(key, &found, func(n *input.Node) (*axis, error) { return read(n, name) })
+	}
+	err := node.Fields(
+		form("values", l.listAxis), form("value", constantAxis),
+		form("range", seriesAxis), form("linspace", seriesAxis), form("logspace", seriesAxis),
+	)
+	return found, err
+}
+
+func constantAxis(node *input.Node, name string) (*axis, error) {
+	value, err := node.JSON()
+	return newAxis(node.Place, name, []string{value}), err
+}
+
+func (l *loader) listAxis(node *input.Node, name string) (*axis, error) {
+	if node.Kind != input.List || len(node.Items) == 0 {
+		return nil, node.Want("a list of at least one value")
+	}
+	values, rows := make([]string, len(node.Items)), make([]input.Place, len(node.Items))
+	for i, item := range node.Items {
+		var err error
+		if values[i], err = item.JSON(); err != nil {
+			return nil, err
+		}
+		rows[i] = item.Place
+	}
+	found := newAxis(node.Place, name, values)
+	l.dropRepeats(found, rows)
+	return found, nil
+}
+
+// tableAxis reads a list of maps, or the file that holds one.
+func (l *loader) tableAxis(node *input.Node) (*axis, error) {
+	rows, err := l.readTable(node)
+	if err != nil {
+		return nil, err
+	}
+	found := &axis{Place: node.Place, Axis: rows.Axis}
+	l.dropRepeats(found, rows.Rows)
+	return found, nil
+}
+
+func (l *loader) readTable(node *input.Node) (*table.Table, error) {
+	if node.Kind == input.List {
+		return table.FromList(node)
+	}
+	if node.Kind != input.String || !table.IsFile(node.Text) {
+		if node.Key == "candidates" {
+			return nil, node.Want(`a list of maps, a .csv or .jsonl file, or {files: "submissions/*.js"}`)
+		}
+		return nil, node.Want("a list of maps, or a .csv or .jsonl file")
+	}
+	path := l.locate(node.Text)
+	data, err := input.ReadFile(path, node.Text, table.MaxBytes)
+	if err != nil {
+		return nil, node.Wrap(err)
+	}
+	rows, err := table.Parse(path, data)
+	if err == nil {
+		l.Notices = append(l.Notices, rows.Notices...)
+	}
+	return rows, err
+}
+
+// dropRepeats keeps the first of each set of equal rows.
+func (l *loader) dropRepeats(a *axis, rows []input.Place) {
+	seen := make(map[string]struct{}, len(rows))
+	cells := make([]string, len(a.Columns))
+	kept, first, repeated := 0, -1, ""
+	for row := range rows {
+		for i, column := range a.Columns {
+			cells[i] = column.Values[row]
+			column.Values[kept] = cells[i]
+		}
+		// JSON text has no raw line break.
+		point := strings.Join(cells, "\n")
+		if seen[point] = struct{}{}; len(seen) > kept {
+			kept++
+		} else if first < 0 {
+			first, repeated = row, point
+		}
+	}
+	for i := range a.Columns {
+		a.Columns[i].Values = a.Columns[i].Values[:kept]
+	}
+	switch {
+	case first >= 0 && len(a.Columns) == 1:
+		l.noticef(rows[first], "%s has the value %s more than once, which counts as one point (%d of %d kept)",
+			input.Shorten(a.Columns[0].Name), input.Shorten(repeated), kept, len(rows))
+	case first >= 0:
+		l.noticef(rows[first], "this row repeats an earlier one, and counts as one point with it (%d of %d kept)", kept, len(rows))
+	}
+}
+
+func seriesAxis(node *input.Node, name string) (*axis, error) {
+	shape := "three numbers, [first, last, count]"
+	if node.Key == "range" {
+		shape = "three numbers, [from, to, step]"
+	}
+	if node.Kind != input.List || len(node.Items) != 3 {
+		return nil, node.Errorf("%s takes %s; write all three", node.Key, shape)
+	}
+	var numbers [3]*big.Rat
+	for i, item := range node.Items {
+		text, err := item.JSON()
+		if err != nil {
+			return nil, err
+		}
+		var ok bool
+		if numbers[i], ok = new(big.Rat).SetString(text); !ok {
+			return nil, item.Want(shape)
+		}
+	}
+	found := newAxis(node.Place, name, nil)
+	var err error
+	if found.series, err = newSeries(node, numbers); err != nil {
+		return nil, node.Errorf("in the %s of %s, %w", node.Key, input.Shorten(name), err)
+	}
+	return found, nil
+}
+
+func newSeries(node *input.Node, numbers [3]*big.Rat) (series.Series, error) {
+	if node.Key == "range" {
+		return series.Range(numbers[0], numbers[1], numbers[2], plan.MaxTrials)
+	}
+	count := numbers[2]
+	if !count.IsInt() || count.Sign() <= 0 || count.Cmp(big.NewRat(plan.MaxTrials, 1)) > 0 {
+		return series.Series{}, fmt.Errorf("the third number is the count of points; write a whole number from 1 to the limit of %d", plan.MaxTrials)
+	}
+	if node.Key == "linspace" {
+		return series.Linspace(numbers[0], numbers[1], int(count.Num().Int64())), nil
+	}
+	return series.Logspace(numbers[0], numbers[1], int(count.Num().Int64()))
+}
+
+// readSeeds reads a count, or a list of integers.
+func (l *loader) readSeeds(node *input.Node) (*axis, error) {
+	if node.Kind == input.List {
+		for _, item := range node.Items {
+			text, err := item.JSON()
+			if err != nil {
+				return nil, err
+			}
+			if _, err := strconv.ParseInt(text, 10, 64); err != nil {
+				return nil, item.Want("whole numbers")
+			}
+		}
+		return l.listAxis(node, "seed")
+	}
+	count, err := input.Whole(1, plan.MaxTrials)(node)
+	if err != nil {
+		return nil, node.Want("a count from 1 to the limit of " + strconv.Itoa(plan.MaxTrials) + ", or a list of whole numbers")
+	}
+	seeds := newAxis(node.Place, "seed", nil)
+	seeds.series = series.Linspace(new(big.Rat), big.NewRat(int64(count-1), 1), count)
+	return seeds, nil
+}
+
+// expandSeries writes out a series, in at most room bytes of the manifest. Its
+// values share one string. It returns the room that is left.
+func (l *loader) expandSeries(a *axis, room int) (int, error) {
+	const quotesAndComma = 3
+	var text strings.Builder
+	scratch, previous, count := make([]byte, 0, 32), 0.0, 0
+	for point := range a.series.Points {
+		if count > 0 && point == previous {
+			continue
+		}
+		scratch = input.AppendFloat(scratch[:0], point)
+		if room -= len(scratch) + quotesAndComma; room < 0 {
+			return 0, planTooLarge(a.Place)
+		}
+		text.Write(append(scratch, ' '))
+		previous, count = point, count+1
+	}
+	column := &a.Columns[0]
+	column.Values = strings.Fields(text.String())
+	if count < a.series.Len {
+		l.noticef(a.Place, "some points of %s are equal as doubles, and count as one (%d of %d kept)", input.Shorten(column.Name), count, a.series.Len)
+	}
+	return room, nil
+}

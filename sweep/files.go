@@ -1,0 +1,261 @@
+package sweep
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/glob"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A file has been found, and not yet read.
+type file struct {
+	glob.Match
+	// by is the value in the sweep that led to it.
+	by *input.Node
+	// name is the path by which the sandbox, or for a candidate the report, knows it.
+	name     string
+	mustPass bool
+}
+
+// A fileList has each file of a sweep in its role. The program, the checker and
+// the labels are lists of at most one.
+type fileList struct {
+	program, candidates, controls, labels []file
+	// shared are the first stage's helpers and data, or the task's files.
+	shared                []file
+	checker, checkerFiles []file
+	// labelRows is the value of candidates.labels.
+	labelRows *input.Node
+}
+
+func (l *loader) locate(written string) string { return glob.Locate(l.folder, glob.Clean(written)) }
+
+// findFiles finds every file that the sweep names, and keeps the roles apart.
+func (l *loader) findFiles() (*fileList, error) {
+	f := &fileList{}
+	var candidates, mustPass, mustFail *input.Node
+	var errs []error
+	if node := l.keys.candidates; node != nil && node.Kind == input.Map {
+		errs = append(errs, node.Fields(input.Keep("files", &candidates), input.Keep("labels", &f.labelRows)))
+	}
+	if node := l.keys.controls; node != nil {
+		errs = append(errs, node.Fields(input.Keep("must_pass", &mustPass), input.Keep("must_fail", &mustFail)))
+	}
+	find := func(node *input.Node, finder input.Reader[[]file]) []file {
+		if node == nil {
+			return nil
+		}
+		found, err := finder(node)
+		errs = append(errs, err)
+		return found
+	}
+	f.program = find(l.keys.program, l.findOne)
+	f.candidates = find(candidates, l.findAll(false))
+	f.controls = find(mustPass, l.findAll(false))
+	for i := range f.controls {
+		f.controls[i].mustPass = true
+	}
+	f.controls = append(f.controls, find(mustFail, l.findAll(false))...)
+	f.checker = find(l.keys.checker, l.findOne)
+	f.checkerFiles = find(l.keys.checkerFiles, l.findAll(true))
+	if f.labelRows != nil && f.labelRows.Kind == input.String {
+		f.labels = find(f.labelRows, l.findOne)
+	}
+	if l.Plan.Mode == plan.ModeLive {
+		// These files are wanted only to be kept out of the work folder, and need not exist.
+		errs = nil
+	}
+	f.shared = append(find(l.keys.files, l.findAll(true)), find(l.keys.taskFiles, l.findTaskFiles)...)
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	return f, l.separate(f)
+}
+
+// findOne finds a file that is spelled out.
+func (l *loader) findOne(node *input.Node) ([]file, error) {
+	if node.Kind != input.String || node.Text == "" {
+		return nil, node.Want("the path of one file")
+	}
+	written := glob.Clean(node.Text)
+	info, err := os.Stat(l.locate(written))
+	switch {
+	case err != nil:
+		return nil, node.Wrap(input.FileError(l.locate(written), written, err))
+	case info.IsDir():
+		return nil, node.Errorf("%s is a folder; name a file", written)
+	}
+	match := glob.Match{Base: path.Dir(written), Rest: path.Base(written), Named: true, Info: info}
+	return []file{{Match: match, by: node, name: sandboxName(match)}}, nil
+}
+
+// findAll finds what a list of files, folders and patterns names. After an
+// error it still returns all that it could find.
+func (l *loader) findAll(deep bool) input.Reader[[]file] {
+	return func(node *input.Node) ([]file, error) {
+		var files []file
+		var first error
+		_, err := input.Each(func(item *input.Node) (string, error) {
+			pattern, err := input.Word(item)
+			if err != nil {
+				return "", item.Want("a path or a pattern")
+			}
+			matches, err := glob.Find(l.folder, pattern, deep)
+			if first == nil {
+				first = item.Wrap(err)
+			}
+			for _, match := range matches {
+				files = append(files, file{Match: match, by: item, name: sandboxName(match)})
+			}
+			return pattern, nil
+		})(node)
+		return withoutRepeats(files), cmp.Or(err, first)
+	}
+}
+
+// withoutRepeats sorts files by path, and keeps one where patterns overlap.
+func withoutRepeats(files []file) []file {
+	slices.SortStableFunc(files, func(a, b file) int {
+		if order := strings.Compare(a.Path(), b.Path()); order != 0 || a.Named == b.Named {
+			return order
+		}
+		if a.Named {
+			return -1
+		}
+		return 1
+	})
+	return slices.CompactFunc(files, func(a, b file) bool { return a.Path() == b.Path() })
+}
+
+// sandboxName is a file's path from the sweep's folder. One that lies outside
+// is known from the last part of the path that was written: ../lib/plant.js as
+// plant.js, and the files of the folder ../data as data/....
+func sandboxName(m glob.Match) string {
+	switch folder := path.Base(m.Base); {
+	case isLocal(m.Path()):
+		return m.Path()
+	case m.Named || !isLocal(folder):
+		return m.Rest
+	default:
+		return path.Join(folder, m.Rest)
+	}
+}
+
+// isLocal reports whether a clean path stays below its folder, on any platform.
+func isLocal(clean string) bool {
+	return clean != ".." && !strings.HasPrefix(clean, "../") && !path.IsAbs(clean) && filepath.VolumeName(clean) == ""
+}
+
+// separate keeps each file to its role. A pattern or a folder gives way to the
+// other role. A checker's file that is spelled out for the first stage is an error.
+func (l *loader) separate(f *fileList) error {
+	secret := indexOf(f.checker, f.checkerFiles)
+	for _, exposed := range []*[]file{&f.program, &f.candidates, &f.controls, &f.shared} {
+		*exposed = l.leaveOut(*exposed, secret, "it is the checker's")
+		if at := slices.IndexFunc(*exposed, secret.has); at >= 0 && (exposed == &f.shared || l.Plan.Mode == plan.ModeSweep) {
+			leak := (*exposed)[at]
+			return leak.by.Errorf("%s belongs to the checker, and may not reach a candidate; remove it from one list, or give each stage its own copy", leak.Path())
+		}
+	}
+	spelledOut := slices.DeleteFunc(slices.Clone(f.shared), func(helper file) bool { return !helper.Named })
+	f.candidates = l.leaveOut(f.candidates, indexOf(f.program, spelledOut), "it is the program or one of its files")
+	f.candidates = slices.DeleteFunc(f.candidates, indexOf(f.labels).has)
+	f.shared = l.leaveOut(f.shared, indexOf(f.candidates, f.controls, f.labels), "it is a candidate, a control or their labels")
+	f.shared = slices.DeleteFunc(f.shared, indexOf(f.program).has)
+	f.checkerFiles = slices.DeleteFunc(f.checkerFiles, indexOf(f.checker).has)
+	return nil
+}
+
+// leaveOut drops the unwanted files that came by a pattern or a folder.
+func (l *loader) leaveOut(files []file, unwanted fileIndex, why string) []file {
+	return slices.DeleteFunc(files, func(f file) bool {
+		drop := !f.Named && unwanted.has(f)
+		if drop {
+			l.noticef(f.by.Place, "%s is left out of %s, since %s", f.Path(), input.Quote(f.by.Text), why)
+		}
+		return drop
+	})
+}
+
+// A fileIndex knows files by what they are on disk, whatever link or spelling
+// leads to them. Size and time only narrow the search.
+type fileIndex map[[2]int64][]os.FileInfo
+
+func indexOf(lists ...[]file) fileIndex {
+	index := fileIndex{}
+	for _, f := range slices.Concat(lists...) {
+		index[f.stamp()] = append(index[f.stamp()], f.Info)
+	}
+	return index
+}
+
+func (f file) stamp() [2]int64 { return [2]int64{f.Info.Size(), f.Info.ModTime().UnixNano()} }
+
+func (index fileIndex) has(f file) bool {
+	return slices.ContainsFunc(index[f.stamp()], func(info os.FileInfo) bool { return os.SameFile(info, f.Info) })
+}
+
+// nameEntries gives each candidate file the shortest of its names that no other
+// shares, and sorts them by it. Names are in Unicode's composed form, which
+// some file systems undo.
+func nameEntries(files []file) error {
+	for i := range files {
+		files[i].name = norm.NFC.String(path.Base(files[i].Rest))
+	}
+	for _, longer := range []func(file) string{
+		func(f file) string { return f.Rest },
+		func(f file) string { return sandboxName(glob.Match{Base: f.Base, Rest: f.Rest}) },
+	} {
+		uses := map[string]int{}
+		for _, f := range files {
+			uses[f.name]++
+		}
+		for i, f := range files {
+			if uses[f.name] > 1 {
+				files[i].name = norm.NFC.String(longer(f))
+			}
+		}
+	}
+	return sortByName(files)
+}
+
+// sortByName sorts files, and refuses two that cannot lie in one folder tree.
+func sortByName(files []file) error {
+	slices.SortStableFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+	byName := make(map[string]file, len(files))
+	for _, f := range files {
+		for name := f.name; name != "."; name = path.Dir(name) {
+			if other, taken := byName[name]; taken {
+				return f.by.Errorf("%s and %s would both be known as %s; rename one", other.Path(), f.Path(), input.Quote(name))
+			}
+		}
+		byName[f.name] = f
+	}
+	return nil
+}
+
+// checkTotal refuses too many bytes before any is read. A file over its own limit is never read.
+func checkTotal(lists ...[]file) error {
+	var total int64
+	for _, next := range slices.Concat(lists...) {
+		if next.Info.Size() <= plan.MaxSourceBytes {
+			total += next.Info.Size()
+		}
+		if total > plan.MaxTotalSourceBytes {
+			return tooManyBytes(next.by.Place)
+		}
+	}
+	return nil
+}
+
+func (l *loader) read(f file) ([]byte, error) {
+	return input.ReadFile(glob.Locate(l.folder, f.Path()), f.Path(), plan.MaxSourceBytes)
+}

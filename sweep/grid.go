@@ -1,0 +1,213 @@
+package sweep
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/table"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A grid is all that a sweep crosses, apart from its candidate files.
+type grid struct {
+	candidates, scenarios []*axis
+	// seeds is nil in a sweep without any.
+	seeds *axis
+}
+
+// named lists the axes whose names the user chose.
+func (g *grid) named() []*axis { return slices.Concat(g.candidates, g.scenarios) }
+
+func (g *grid) all() []*axis {
+	if g.seeds == nil {
+		return g.named()
+	}
+	return append(g.named(), g.seeds)
+}
+
+func (l *loader) readGrid(overrides []string) (g *grid, err error) {
+	g = &grid{}
+	if node := l.keys.candidates; node != nil && node.Kind != input.Map {
+		if g.candidates, err = l.readAxes(node); err != nil {
+			return nil, err
+		}
+	}
+	if node := l.keys.parameters; node != nil {
+		if node.Kind != input.Map {
+			return nil, node.Want("a map such as {kp: [5, 10]}, and put rows or a table under candidates")
+		}
+		parameters, err := l.readAxes(node)
+		if err != nil {
+			return nil, err
+		}
+		g.candidates = append(g.candidates, parameters...)
+	}
+	if node := l.keys.scenarios; node != nil {
+		if g.scenarios, err = l.readAxes(node); err != nil {
+			return nil, err
+		}
+	}
+	if node := l.keys.seeds; node != nil {
+		if g.seeds, err = l.readSeeds(node); err != nil {
+			return nil, err
+		}
+	}
+	return g, l.override(g, overrides)
+}
+
+// readAxes reads a map of axes, or a table, which is one axis.
+func (l *loader) readAxes(node *input.Node) ([]*axis, error) {
+	if node.Kind != input.Map {
+		rows, err := l.tableAxis(node)
+		return []*axis{rows}, err
+	}
+	if len(node.Items) > table.MaxColumns {
+		return nil, node.Errorf("%s has more names than the limit of %d; group values in one list or map", node.Key, table.MaxColumns)
+	}
+	axes := make([]*axis, len(node.Items))
+	for i, item := range node.Items {
+		var err error
+		if axes[i], err = l.readAxis(item); err != nil {
+			return nil, err
+		}
+		if item.Kind == input.String && table.IsFile(item.Text) && l.keys.files == nil && l.keys.task == nil {
+			l.noticef(item.Place, "%s is the text %s; to read that file's rows, name it after candidates: or scenarios:", input.Shorten(item.Key), input.Quote(item.Text))
+		}
+	}
+	return axes, nil
+}
+
+func (l *loader) override(g *grid, words []string) error {
+	done := map[string]bool{}
+	for _, word := range words {
+		name, _, _ := strings.Cut(word, "=")
+		if name = strings.TrimSpace(name); done[name] {
+			return overridePlace(word).Errorf("%s is overridden twice; give its values once, and put quotes around braces so that the shell leaves them whole", input.Quote(name))
+		}
+		done[name] = true
+	}
+	for _, word := range words {
+		node, err := parseOverride(word)
+		if err != nil {
+			return err
+		}
+		if err := l.replaceAxis(g, node); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func overridePlace(word string) input.Place { return input.Place{File: input.Shorten(word)} }
+
+// tightForm is an axis form typed with no space after its colon, as suits a shell.
+var tightForm = regexp.MustCompile(`^\s*\{\s*\w+:`)
+
+// parseOverride reads name=values as if the file said name: [values]. A lone
+// value, list or form stands without the brackets.
+func parseOverride(word string) (*input.Node, error) {
+	at := overridePlace(word)
+	name, values, _ := strings.Cut(word, "=")
+	if name = strings.TrimSpace(name); name == "" || strings.TrimSpace(values) == "" {
+		return nil, at.Errorf("an override needs a name and values; write it as kp=10,20")
+	}
+	node, err := input.ParseYAML(at, "["+tightForm.ReplaceAllString(values, "$0 ")+"]")
+	if err != nil {
+		return nil, err
+	}
+	node.Key = name
+	for _, item := range node.Items {
+		item.Key = name
+	}
+	if len(node.Items) == 1 && !strings.HasSuffix(values, ",") {
+		return node.Items[0], nil
+	}
+	return node, nil
+}
+
+func (l *loader) replaceAxis(g *grid, node *input.Node) (err error) {
+	var names []string
+	for _, old := range g.named() {
+		for _, column := range old.Columns {
+			names = append(names, column.Name)
+		}
+		if !slices.ContainsFunc(old.Columns, func(column plan.Column) bool { return column.Name == node.Key }) {
+			continue
+		}
+		if len(old.Columns) > 1 {
+			return node.Errorf("%s is one column of the table at %s, and cannot change alone; edit the table", input.Quote(node.Key), old.Place)
+		}
+		replacement, err := l.readAxis(node)
+		if err == nil {
+			*old = *replacement
+		}
+		return err
+	}
+	if node.Key != "seeds" {
+		return node.Errorf("the sweep has no parameter or scenario named %s; %s", input.Quote(node.Key), input.Suggest(node.Key, append(names, "seeds")))
+	}
+	g.seeds, err = l.readSeeds(node)
+	return err
+}
+
+// check refuses a name that is used twice, and too many trials.
+func (g *grid) check(entries, controls int, at input.Place) error {
+	owners := map[string]string{}
+	if entries+controls > 0 {
+		owners["name"] = "holds the candidate file's name"
+	}
+	if g.seeds != nil {
+		owners["seed"] = "comes from seeds"
+	}
+	for _, a := range g.named() {
+		for _, column := range a.Columns {
+			if owner, taken := owners[column.Name]; taken {
+				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), owner)
+			}
+			owners[column.Name] = "comes from " + a.Place.String()
+		}
+	}
+	trials := product(big.NewInt(int64(max(entries, 1))), g.candidates)
+	trials = product(trials.Add(trials, big.NewInt(int64(controls))), g.all()[len(g.candidates):])
+	if trials.Cmp(big.NewInt(plan.MaxTrials)) <= 0 {
+		return nil
+	}
+	if axes := g.all(); len(axes) > 0 {
+		at = slices.MaxFunc(axes, func(a, b *axis) int { return a.len() - b.len() }).Place
+	}
+	return at.Errorf("the sweep has %s trials, more than the limit of %d; take fewer points on this axis, its longest, or split the sweep",
+		input.Shorten(trials.String()), plan.MaxTrials)
+}
+
+func product(n *big.Int, axes []*axis) *big.Int {
+	for _, a := range axes {
+		n.Mul(n, big.NewInt(int64(a.len())))
+	}
+	return n
+}
+
+// expand writes the grid into the plan.
+func (l *loader) expand(g *grid) (err error) {
+	room := plan.MaxManifestBytes
+	for _, a := range g.all() {
+		if a.series.Len == 0 {
+			continue
+		}
+		if room, err = l.expandSeries(a, room); err != nil {
+			return err
+		}
+	}
+	for _, a := range g.candidates {
+		l.Plan.CandidateAxes = append(l.Plan.CandidateAxes, a.Axis)
+	}
+	for _, a := range g.scenarios {
+		l.Plan.ScenarioAxes = append(l.Plan.ScenarioAxes, a.Axis)
+	}
+	if g.seeds != nil {
+		l.Plan.Seeds = g.seeds.Columns[0].Values
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package table
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A reading is a cell as a decimal number under each decimal mark, or "" where
+// it is no number under that mark. "1,234" has two readings and "0,5" one.
+type reading struct{ point, comma string }
+
+var (
+	groupedPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[, '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:\.\d+)?$`)
+	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:,\d+)?$`)
+	leadingZero  = regexp.MustCompile(`^0\d+$`)
+)
+
+func read(cell string) reading {
+	if rest, ok := strings.CutPrefix(cell, "\u2212"); ok {
+		cell = "-" + rest
+	}
+	if cell == "" || !strings.Contains("+-.,0123456789", cell[:1]) {
+		return reading{}
+	}
+	under := func(mark rune, grouped *regexp.Regexp) string {
+		if mark == '.' && input.IsDecimal(cell) {
+			return cell
+		}
+		if plain := strings.Replace(cell, ",", ".", 1); mark == ',' && !strings.Contains(cell, ".") && input.IsDecimal(plain) {
+			return plain
+		}
+		if !grouped.MatchString(cell) {
+			return ""
+		}
+		return strings.Map(func(r rune) rune {
+			if r == mark {
+				return '.'
+			}
+			if r == '-' || r >= '0' && r <= '9' {
+				return r
+			}
+			return -1
+		}, cell)
+	}
+	return reading{point: under('.', groupedPoint), comma: under(',', groupedComma)}
+}
+
+func looksNumeric(cell string) bool { return read(cell) != reading{} }
+
+// A notation is what a file's cells show of its decimal mark.
+type notation struct {
+	separator rune
+	// point and comma are set when a cell is a number under that mark alone.
+	point, comma bool
+	// fraction is set by a cell such as 0,5, which is hardly a list.
+	fraction bool
+}
+
+func (t *Table) notation(separator rune) notation {
+	found := notation{separator: separator}
+	for _, column := range t.Columns {
+		if isCommaText(column, separator) {
+			continue
+		}
+		for _, cell := range column.Values {
+			r := read(cell)
+			found.point = found.point || r.point != "" && r.comma == "" && strings.Count(cell, ",") < 2
+			found.comma = found.comma || r.point == "" && r.comma != "" && strings.Count(cell, ".") < 2
+			found.fraction = found.fraction || r.point == "" && strings.HasPrefix(strings.TrimPrefix(r.comma, "-"), "0.")
+		}
+	}
+	return found
+}
+
+// isCommaText reports whether a column of a comma-separated file holds text,
+// so that a quoted "64,32" in it is text as well.
+func isCommaText(column plan.Column, separator rune) bool {
+	return separator == ',' && slices.ContainsFunc(column.Values, func(cell string) bool { return cell != "" && !looksNumeric(cell) })
+}
+
+// number picks a cell's reading. It reports false where that would be a guess.
+func (n notation) number(cell string, r reading) (string, bool) {
+	switch {
+	case r.comma == "" && strings.Count(cell, ",") < 2, r.point == r.comma:
+		return r.point, true
+	case r.comma == "":
+		return r.point, n.point
+	case r.point == "" && strings.Count(cell, ".") > 1 && !n.comma:
+		return "", true // An address or a version, such as 10.200.100.100.
+	case r.point == "":
+		return r.comma, n.separator != ',' || n.fraction && !n.point
+	case n.point && !n.comma:
+		return r.point, true
+	case n.comma && !n.point:
+		return r.comma, true
+	}
+	return r.point, r.point == cell && !n.comma && n.separator != ';'
+}
+
+// typeCells turns each cell into JSON text: a number, true, false, null or a string.
+func (t *Table) typeCells(separator rune) error {
+	marks := t.notation(separator)
+	for _, column := range t.Columns {
+		if at := slices.IndexFunc(column.Values, leadingZero.MatchString); at >= 0 {
+			t.noticef(t.Rows[at], "%s starts with a zero, so the column %s is read as text", input.Quote(column.Values[at]), input.Quote(column.Name))
+			for i, cell := range column.Values {
+				column.Values[i] = asText(cell)
+			}
+		} else if err := t.typeColumn(column, marks); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) typeColumn(column plan.Column, marks notation) error {
+	commasAreText := isCommaText(column, marks.separator)
+	numbers, firstText, stray := false, -1, ""
+	for i, cell := range column.Values {
+		r := read(cell)
+		if commasAreText && r.point != cell {
+			r = reading{}
+		}
+		number, sure := marks.number(cell, r)
+		var err error
+		switch word := strings.ToLower(cell); {
+		case !sure:
+			return t.Rows[i].Errorf("%s in the column %s can be read in two ways; write numbers with a decimal point and no thousands mark (1234, or 1.2340), and keep lists in a .jsonl file",
+				input.Quote(cell), input.Quote(column.Name))
+		case number != "":
+			if column.Values[i], err = input.Canonical(number); err != nil {
+				return t.Rows[i].Errorf("in the column %s, %w (in a .jsonl file)", input.Quote(column.Name), err)
+			}
+			numbers = true
+		case word == "true" || word == "false" || word == "null" || word == "":
+			column.Values[i] = word
+		default:
+			if column.Values[i] = asText(cell); firstText < 0 {
+				firstText, stray = i, cell
+			}
+		}
+	}
+	if numbers && firstText >= 0 {
+		t.noticef(t.Rows[firstText], "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(stray), input.Quote(column.Name))
+	}
+	return nil
+}
+
+func asText(cell string) string {
+	if cell == "" {
+		return ""
+	}
+	return string(record.AppendQuoted(make([]byte, 0, len(cell)+2), cell))
+}

@@ -1,0 +1,289 @@
+package table
+
+import (
+	"encoding/csv"
+	"errors"
+	"io"
+	"iter"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A row is a CSV record that is not blank, with its cells trimmed.
+type row struct {
+	input.Place
+	cells []string
+	// beforeGap is set in a sample when a blank line follows the row.
+	beforeGap bool
+}
+
+// width counts the cells up to the last that is not empty.
+func (r row) width() int {
+	width := len(r.cells)
+	for width > 0 && r.cells[width-1] == "" {
+		width--
+	}
+	return width
+}
+
+func (r row) filled() int {
+	filled := 0
+	for _, cell := range r.cells {
+		if cell != "" {
+			filled++
+		}
+	}
+	return filled
+}
+
+// rows yields the records that are not blank, and stops after an error.
+func rows(text input.Text, separator rune) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		reader := csv.NewReader(strings.NewReader(unpadQuotes(text.Content, separator)))
+		reader.Comma, reader.FieldsPerRecord = separator, -1
+		for {
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			if err != nil {
+				at := input.Place{File: text.File}
+				if parseErr, ok := errors.AsType[*csv.ParseError](err); ok {
+					at.Line = parseErr.StartLine
+				}
+				yield(row{}, at.Errorf(`a quote is stray or never closed; put the whole cell in quotes, and write "" for a quote inside it`))
+				return
+			}
+			for i, cell := range cells {
+				cells[i] = strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b")
+			}
+			line, _ := reader.FieldPos(0)
+			if next := (row{Place: input.Place{File: text.File, Line: line}, cells: cells}); next.width() > 0 && !yield(next, nil) {
+				return
+			}
+		}
+	}
+}
+
+// unpadQuotes drops the spaces around quoted cells, which encoding/csv refuses.
+func unpadQuotes(content string, separator rune) string {
+	if !strings.Contains(content, ` "`) && !strings.Contains(content, `" `) {
+		return content
+	}
+	var out strings.Builder
+	for outside := true; content != ""; outside = !outside {
+		span, rest, quote := strings.Cut(content, `"`)
+		ends := func(c byte) bool { return c == '\n' || rune(c) == separator }
+		if trimmed := strings.TrimLeft(span, " "); outside && (trimmed == "" && (!quote || out.Len() == 0) || trimmed != "" && ends(trimmed[0])) {
+			span = trimmed
+		}
+		if trimmed := strings.TrimRight(span, " "); outside && trimmed != "" && ends(trimmed[len(trimmed)-1]) {
+			span = trimmed
+		}
+		out.WriteString(span)
+		if content = rest; quote {
+			out.WriteByte('"')
+		}
+	}
+	return out.String()
+}
+
+// A layout is one way to read a file: its separator, and the row that is the header.
+type layout struct {
+	separator rune
+	header    row
+	// titles counts the rows above the header, and misfits the sampled rows below that do not fit it.
+	titles, misfits int
+}
+
+// separators are in order of preference. A comma is the likeliest to be part of a cell.
+var separators = []rune{'\t', ';', ',', '|'}
+
+// detect tries each separator on the first rows. Where none gives a header of
+// several names, the file has one column, and its commas are decimal commas.
+func detect(text input.Text, choices []rune) layout {
+	const sampleBytes = 1 << 20
+	text.Content = text.Content[:min(len(text.Content), sampleBytes)]
+	var best, single layout
+	for _, separator := range choices {
+		next := findHeader(sample(text, separator))
+		next.separator = separator
+		if next.header.width() > 1 && (best.separator == 0 || next.beats(best)) {
+			best = next
+		}
+		if single.separator == 0 || separator == ';' {
+			single = next
+		}
+	}
+	if best.separator == 0 {
+		return single
+	}
+	return best
+}
+
+func (l layout) beats(other layout) bool {
+	if l.misfits != other.misfits {
+		return l.misfits < other.misfits
+	}
+	return l.header.width() > other.header.width()
+}
+
+func sample(text input.Text, separator rune) []row {
+	const sampleRows = 50
+	var first []row
+	for next, err := range rows(text, separator) {
+		if err != nil || len(first) == sampleRows {
+			break
+		}
+		if last := len(first) - 1; last >= 0 {
+			first[last].beforeGap = next.Line > first[last].Line+1+strings.Count(strings.Join(first[last].cells, ""), "\n")
+		}
+		first = append(first, next)
+	}
+	return first
+}
+
+// findHeader returns the first row, unless the rows above a later one are titles.
+func findHeader(rows []row) layout {
+	const mostTitles = 10
+	if len(rows) == 0 {
+		return layout{}
+	}
+	found := layout{header: rows[0]}
+	for i := 1; i < min(len(rows)-1, mostTitles+1) && found.titles == 0; i++ {
+		if !slices.ContainsFunc(rows[i].cells, looksNumeric) && areTitles(rows[:i], rows[i], rows[i+1]) {
+			found = layout{header: rows[i], titles: i}
+		}
+	}
+	for _, next := range rows[found.titles+1:] {
+		if !fits(next, found.header) {
+			found.misfits++
+		}
+	}
+	if found.titles == len(rows)-1 {
+		found.misfits++ // A header with nothing below it is a poor reading.
+	}
+	return found
+}
+
+// areTitles is wary, since a header taken for a title would lose a row.
+func areTitles(above []row, header, first row) bool {
+	last := above[len(above)-1]
+	comments, narrower, lone := true, true, true
+	for _, title := range above {
+		comments = comments && strings.HasPrefix(title.cells[0], "#") && (title.filled() == 1 || title.filled() != first.filled())
+		narrower = narrower && title.filled() < header.filled() && title.width() < header.width()
+		lone = lone && title.filled() == 1
+	}
+	switch {
+	case strings.HasPrefix(header.cells[0], "#") && header.filled() == 1, !fits(first, header):
+		return false
+	case comments, narrower && (lone || last.beforeGap):
+		return true
+	}
+	// In a file of one column, a title is a phrase above a name above a number.
+	return lone && header.filled() == 1 && strings.Contains(above[0].cells[0], " ") &&
+		!strings.Contains(header.cells[0], " ") && looksNumeric(first.cells[0]) && !looksNumeric(last.cells[0])
+}
+
+func fits(next, header row) bool {
+	return len(next.cells) >= header.width() && next.width() <= header.width()
+}
+
+var separatorLine = regexp.MustCompile(`\A"?(?i:sep)=([\t,;|:])"?[ ,;]*\n`)
+
+func fromCSV(text input.Text) (*Table, error) {
+	choices := separators
+	if match := separatorLine.FindStringSubmatch(text.Content); match != nil {
+		choices, text.Content = []rune(match[1]), text.Content[len(match[0])-1:]
+	}
+	found := detect(text, choices)
+	table := &Table{}
+	var header row
+	for next, err := range rows(text, found.separator) {
+		switch {
+		case err != nil:
+		case next.Line < found.header.Line:
+			table.noticef(next.Place, "skipped as a title, since line %d is the header", found.header.Line)
+		case header.cells == nil:
+			header = next
+			err = table.addHeader(header)
+		case !fits(next, header):
+			err = misfit(next, header, found.separator)
+		case len(table.Rows) > 0 && header.width() > 1 && slices.Equal(next.cells, header.cells):
+			table.noticef(next.Place, "skipped, since it repeats the header")
+		default:
+			err = table.addRow(next.Place, next.cells)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(table.Rows) == 0 {
+		return nil, input.Place{File: text.File, Line: max(header.Line, 1)}.Errorf("the table has no rows; write a header of names, and a line below it for each row")
+	}
+	if err := table.dropUnnamed(header.Place); err != nil {
+		return nil, err
+	}
+	return table, table.typeCells(found.separator)
+}
+
+func (t *Table) addHeader(header row) error {
+	names := header.cells[:header.width()]
+	if err := checkSize(header.Place, 0, len(names)); err != nil {
+		return err
+	}
+	for i, name := range names {
+		switch {
+		case looksNumeric(name):
+			return header.Errorf("%s is a number where a column's name should be; start the file with a header of names", input.Quote(name))
+		case name != "" && slices.Contains(names[:i], name):
+			return header.Errorf("the column %s is repeated; rename or remove one", input.Quote(name))
+		}
+		t.Columns = append(t.Columns, plan.Column{Name: name})
+	}
+	return nil
+}
+
+func misfit(next, header row, separator rune) error {
+	cells, fix := len(next.cells), "give every row all its cells, and remove any notes above or below the table"
+	if next.width() > header.width() {
+		cells, fix = next.width(), "name every column, remove any title, and quote cells that hold a "+strconv.QuoteRune(separator)
+	}
+	if separator == ',' && cells > header.width() {
+		fix += ", such as decimal commas"
+	}
+	return next.Errorf("the header on line %d has %d columns and this row has %d; %s", header.Line, header.width(), cells, fix)
+}
+
+// dropUnnamed removes the columns without a name that hold nothing, or only the
+// row numbers that pandas and R write.
+func (t *Table) dropUnnamed(header input.Place) error {
+	var named []plan.Column
+	for i, column := range t.Columns {
+		switch {
+		case column.Name != "":
+			named = append(named, column)
+		case i == 0 && (countsFrom(0, column.Values) || countsFrom(1, column.Values)):
+			t.noticef(header, "the first column has no name and only numbers the rows, so it is left out")
+		case slices.ContainsFunc(column.Values, func(cell string) bool { return cell != "" }):
+			return header.Errorf("column %d has values and no name; name it, or remove it", i+1)
+		}
+	}
+	t.Columns = named
+	return nil
+}
+
+func countsFrom(first int, cells []string) bool {
+	for i, cell := range cells {
+		if cell != strconv.Itoa(first+i) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,191 @@
+package sweep
+
+import (
+	"fmt"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/roomsfile"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// keys holds the values that are read after the others, or only for some modes.
+// A key that is absent is nil.
+type keys struct {
+	program, files, task, taskFiles *input.Node
+	parameters, scenarios, seeds    *input.Node
+	candidates, controls            *input.Node
+	checker, checkerFiles           *input.Node
+	pass, metric, agree, math       *input.Node
+}
+
+func defaultPlan(name string, mode plan.Mode) *plan.Plan {
+	return &plan.Plan{
+		Name:         name,
+		Mode:         mode,
+		Scoring:      plan.Scoring{Version: plan.ScoringVersion},
+		Agree:        plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
+		MinIsolation: record.Process,
+		Limits:       plan.Limits{TimeMS: 10_000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},
+		Sources:      plan.Sources{},
+	}
+}
+
+// readKeys reads what sweeps and live sessions share, and keeps the rest.
+func (l *loader) readKeys() error {
+	if l.root.Kind != input.Map {
+		return l.root.Errorf("a sweep is a map of keys; start with program: trial.js")
+	}
+	var schema *input.Node
+	err := l.root.Fields(
+		input.Into("name", &l.Plan.Name, input.Label),
+		input.Keep("program", &l.keys.program),
+		input.Keep("parameters", &l.keys.parameters),
+		input.Keep("candidates", &l.keys.candidates),
+		input.Keep("scenarios", &l.keys.scenarios),
+		input.Keep("seeds", &l.keys.seeds),
+		input.Keep("pass", &l.keys.pass),
+		input.Keep("metric", &l.keys.metric),
+		input.Keep("agree", &l.keys.agree),
+		input.Into("min_isolation", &l.Plan.MinIsolation, readTier),
+		input.Into("rooms", &l.Rooms, distinct(roomsfile.ReadName)),
+		input.Keep("math", &l.keys.math),
+		input.Field{Key: "limits", Read: l.readLimits},
+		input.Into("budget", &l.BudgetUSD, readBudget),
+		input.Keep("checker", &l.keys.checker),
+		input.Keep("controls", &l.keys.controls),
+		input.Keep("files", &l.keys.files),
+		input.Keep("checker_files", &l.keys.checkerFiles),
+		input.Keep("task", &l.keys.task),
+		input.Keep("$schema", &schema),
+	)
+	if err != nil || l.keys.task == nil {
+		return err
+	}
+	return l.readTask(l.keys.task)
+}
+
+func readTier(node *input.Node) (tier record.Tier, err error) {
+	var names []string
+	for known := record.Process; known <= record.VM; known++ {
+		names = append(names, known.String())
+	}
+	name, err := input.OneOf(names...)(node)
+	if err == nil {
+		err = tier.UnmarshalText([]byte(name))
+	}
+	return tier, err
+}
+
+// distinct reads a list of words in which none is repeated.
+func distinct(read input.Reader[string]) input.Reader[[]string] {
+	seen := map[string]bool{}
+	return input.Each(func(node *input.Node) (string, error) {
+		word, err := read(node)
+		if err == nil && seen[word] {
+			return "", node.Errorf("%s lists %s twice; keep one", node.Key, input.Quote(word))
+		}
+		seen[word] = true
+		return word, err
+	})
+}
+
+func (l *loader) readLimits(node *input.Node) error {
+	limits := &l.Plan.Limits
+	return node.Fields(
+		input.Into("time", &limits.TimeMS, input.Milliseconds(plan.MaxTimeMS)),
+		input.Into("memory", &limits.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
+		input.Into("output", &limits.OutputBytes, input.Size(1, plan.MaxOutputBytes)),
+	)
+}
+
+func readBudget(node *input.Node) (*float64, error) {
+	if node.Kind != input.Map || len(node.Items) == 0 {
+		return nil, node.Want("an amount such as {usd: 5}")
+	}
+	var usd float64
+	return &usd, node.Fields(input.Into("usd", &usd, input.Amount))
+}
+
+// readGrading reads the keys that say how trials are run and scored.
+func (l *loader) readGrading() error {
+	p := l.Plan
+	p.Math = plan.MathPortable
+	for _, field := range []input.Field{
+		input.Into("pass", &p.Scoring.Pass, input.Label),
+		input.Into("metric", &p.Scoring.Metric, readMetric),
+		input.Into("math", &p.Math, input.OneOf(plan.MathPortable, plan.MathNative)),
+		{Key: "agree", Read: l.readAgree},
+	} {
+		if node := l.root.Get(field.Key); node != nil {
+			if err := field.Read(node); err != nil {
+				return err
+			}
+		}
+	}
+	return l.checkCombination()
+}
+
+func readMetric(node *input.Node) (metric plan.Metric, err error) {
+	metric = plan.Metric{Goal: plan.Maximize, Reduce: plan.Mean}
+	if node.Kind != input.Map {
+		metric.Name, err = input.Label(node)
+		return metric, err
+	}
+	err = node.Fields(
+		input.Into("name", &metric.Name, input.Label),
+		input.Into("goal", &metric.Goal, input.OneOf(plan.Maximize, plan.Minimize)),
+		input.Into("reduce", &metric.Reduce, input.OneOf(plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median)),
+	)
+	if err == nil && metric.Name == "" {
+		err = node.Errorf("metric has no name; add name: with a key that the program prints")
+	}
+	return metric, err
+}
+
+func (l *loader) readAgree(node *input.Node) error {
+	return node.Fields(
+		input.Into("copies", &l.Plan.Agree.Copies, readCopies),
+		input.Into("differ_by", &l.Plan.Agree.DifferBy, input.OneOf(plan.ByRoom, plan.ByEngine, plan.ByProvider)),
+	)
+}
+
+func readCopies(node *input.Node) (int, error) {
+	if node.Text == "all" {
+		return plan.AllCopies, nil
+	}
+	copies, err := input.Whole(2, plan.MaxRooms)(node)
+	if err != nil {
+		return 0, node.Want(fmt.Sprintf("all, or a whole number from 2 to %d", plan.MaxRooms))
+	}
+	return copies, nil
+}
+
+// checkCombination refuses keys that make no sense together, or without another.
+func (l *loader) checkCombination() error {
+	k, p := l.keys, l.Plan
+	hasFiles := k.candidates.Get("files") != nil
+	switch copies := max(p.Agree.Copies, 2); {
+	case k.task != nil && k.program != nil:
+		return k.program.Errorf("a sweep has a program or a task, not both; remove one")
+	case k.task != nil && k.files != nil:
+		return k.files.Errorf("a task has its own files; move files under task")
+	case k.task != nil && !hasFiles:
+		return k.task.Errorf(`a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
+	case k.task != nil && k.checker == nil && (k.pass != nil || k.metric != nil):
+		return k.task.Errorf("only a checker can score a task; add checker: check.py")
+	case k.task != nil && k.checker != nil && len(p.Task.Outputs) == 0:
+		return k.task.Errorf("the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
+	case k.program == nil && !hasFiles:
+		return l.root.Errorf(`there is nothing to run; add program: trial.js, or candidates: {files: "submissions/*.js"}`)
+	case k.checkerFiles != nil && k.checker == nil:
+		return k.checkerFiles.Errorf("checker_files need a checker; add checker: check.js")
+	case k.controls != nil && k.pass == nil:
+		return k.controls.Errorf("controls need a pass metric; add pass: with a true-or-false key that the program prints")
+	case k.pass != nil && p.Scoring.Pass == p.Scoring.Metric.Name:
+		return k.metric.Errorf("%s cannot be both true-or-false and a number; give metric another key, or remove it", input.Quote(p.Scoring.Pass))
+	case l.Rooms != nil && len(l.Rooms) < copies:
+		return l.root.Get("rooms").Errorf("%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package sweep
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/glob"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// buildStages reads the files into the plan's stages, entries and controls.
+func (l *loader) buildStages(f *fileList) error {
+	if err := l.checkEntries(f); err != nil {
+		return err
+	}
+	if err := checkTotal(f.program, f.shared, f.checker, f.checkerFiles, f.controls, f.candidates); err != nil {
+		return err
+	}
+	entries, err := l.buildFirstStage(f)
+	if err != nil {
+		return err
+	}
+	if count := len(f.candidates); count > 0 {
+		l.Plan.Entries = entries[:count:count]
+	}
+	for i, control := range f.controls {
+		l.Plan.Controls = append(l.Plan.Controls, plan.Control{Entry: entries[len(f.candidates)+i], MustPass: control.mustPass})
+	}
+	if f.checker != nil {
+		built, err := l.buildStage(guest.Spec{Checker: true}, f.checker, nil, f.checkerFiles)
+		if err != nil {
+			return err
+		}
+		l.Plan.Checker = built.Stage
+	}
+	if f.labelRows == nil {
+		return nil
+	}
+	return l.label(f.labelRows, f.candidates)
+}
+
+// checkEntries names and orders the candidate files and the controls.
+func (l *loader) checkEntries(f *fileList) error {
+	switch node := l.keys.candidates; {
+	case node != nil && node.Kind == input.Map && node.Get("files") == nil:
+		return node.Errorf(`candidates has no files; add files: "submissions/*.js"`)
+	case node.Get("files") != nil && len(f.candidates) == 0:
+		return node.Get("files").Errorf("every file that matches has another role; put the candidates in a folder of their own")
+	case l.keys.controls != nil && len(f.controls) == 0:
+		return l.keys.controls.Errorf("there are no controls here; add must_pass or must_fail, with candidate files")
+	}
+	good := indexOf(slices.DeleteFunc(slices.Clone(f.controls), func(control file) bool { return !control.mustPass }))
+	for _, control := range f.controls {
+		if !control.mustPass && good.has(control) {
+			return control.by.Errorf("%s must both pass and fail; keep it in one list", control.Path())
+		}
+	}
+	if err := nameEntries(f.candidates); err != nil {
+		return err
+	}
+	return nameEntries(f.controls)
+}
+
+// buildFirstStage returns an entry for each candidate file and then each control.
+func (l *loader) buildFirstStage(f *fileList) ([]plan.Entry, error) {
+	if l.Plan.Task == nil {
+		built, err := l.buildStage(guest.Spec{}, f.program, slices.Concat(f.candidates, f.controls), f.shared)
+		l.Plan.Program = built.Stage
+		return built.Entries, err
+	}
+	if err := l.storeTaskFiles(f.shared); err != nil {
+		return nil, err
+	}
+	return l.readAttempts(f.candidates, f.controls)
+}
+
+func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (built guest.Built, err error) {
+	programs := slices.Concat(main, entries)
+	first := programs[0]
+	spec.Math, spec.Language = l.Plan.Math, guest.LanguageOf(first.name)
+	for i, next := range slices.Concat(programs, helpers) {
+		switch language := guest.LanguageOf(next.name); {
+		case language == "" && i < len(programs):
+			return built, notAProgram(next)
+		case language != "" && language != spec.Language:
+			return built, next.by.Errorf("%s is %s and %s is %s; keep each stage to one language", next.Path(), language, first.Path(), spec.Language)
+		}
+	}
+	if err := checkNames(slices.Concat(main, helpers)); err != nil {
+		return built, err
+	}
+	if err := sortByName(helpers); err != nil {
+		return built, err
+	}
+	all, err := l.readAll(slices.Concat(programs, helpers))
+	if err != nil {
+		return built, err
+	}
+	if len(main) > 0 {
+		spec.Main = &all[0]
+	}
+	spec.Candidates, spec.Files = all[len(main):len(programs)], all[len(programs):]
+	if built, err = guest.Build(spec, l.Plan.Sources); err != nil {
+		return built, first.by.Errorf("%w", err)
+	}
+	return built, nil
+}
+
+func notAProgram(f file) error {
+	fix := "its name must end in .js, .mjs, .ts or .py"
+	switch {
+	case strings.HasSuffix(f.name, ".jsonl"):
+		fix = "a recorded attempt needs a task"
+	case !f.Named:
+		fix = "narrow the pattern to .js, .mjs, .ts or .py files"
+	}
+	return f.by.Errorf("%s is not a program; %s", f.Path(), fix)
+}
+
+// checkNames refuses files that cannot share one sandbox with each other and the runtime.
+func checkNames(files []file) error {
+	for _, f := range files {
+		if top, _, _ := strings.Cut(f.name, "/"); top == runtimeFolder {
+			return f.by.Errorf("%s would lie in %s, which the sandbox keeps for itself; rename it", f.Path(), runtimeFolder)
+		}
+	}
+	return sortByName(files)
+}
+
+func (l *loader) readAll(files []file) ([]guest.File, error) {
+	all := make([]guest.File, len(files))
+	for i, f := range files {
+		content, err := l.read(f)
+		if err != nil {
+			return nil, f.by.Wrap(err)
+		}
+		all[i] = guest.File{Name: f.name, Content: content}
+	}
+	return all, nil
+}
+
+// label gives each entry the row that has its name, or its path.
+func (l *loader) label(node *input.Node, candidates []file) error {
+	rows, err := l.readTable(node)
+	if err != nil {
+		return err
+	}
+	nameColumn := slices.IndexFunc(rows.Columns, func(column plan.Column) bool { return column.Name == "name" })
+	entries := map[string]int{}
+	for i, candidate := range candidates {
+		entries[norm.NFC.String(candidate.Path())] = i
+	}
+	for i, candidate := range candidates {
+		entries[candidate.name] = i
+	}
+	labelled := map[int]int{}
+	for row, at := range rows.Rows {
+		var name string
+		if nameColumn < 0 || json.Unmarshal([]byte(rows.Columns[nameColumn].Values[row]), &name) != nil || name == "" {
+			return at.Errorf("this row of labels has no name; add name, with a candidate file's name")
+		}
+		entry, known := entries[norm.NFC.String(glob.Clean(name))]
+		if !known {
+			l.noticef(at, "no candidate file is named %s, so these labels are not used", input.Quote(name))
+			continue
+		}
+		if line, repeated := labelled[entry]; repeated {
+			return at.Errorf("%s has labels on line %d already; keep one row", input.Quote(name), line)
+		}
+		labelled[entry] = at.Line
+		for i, column := range rows.Columns {
+			if i != nameColumn && column.Values[row] != "" {
+				l.Plan.Entries[entry].Labels = append(l.Plan.Entries[entry].Labels, plan.Param{Name: column.Name, Value: column.Values[row]})
+			}
+		}
+	}
+	for i, candidate := range candidates {
+		if _, ok := labelled[i]; !ok {
+			l.noticef(node.Place, "%s has no labels (%d of %d files have some)", candidate.name, len(labelled), len(candidates))
+			break
+		}
+	}
+	return nil
+}

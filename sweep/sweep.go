@@ -1,0 +1,152 @@
+// Package sweep reads a sweep file, in YAML or JSON, and expands it into a
+// [plan.Plan]. docs/sweep-file.md describes the file.
+//
+// [Load] reads every file that the sweep names, so a plan that loads needs the
+// disk no more. Its errors read "file:line: what; likely fix".
+package sweep
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Sweep is a plan, and the choices about running it that are no part of its identity.
+type Sweep struct {
+	Plan *plan.Plan
+	// Rooms are the only rooms to use. Nil means every room that qualifies.
+	Rooms []string
+	// BudgetUSD caps the cost of paid rooms. Nil means that there is no budget.
+	BudgetUSD *float64
+	// Notices tell the user what was merged, skipped or assumed, a line each.
+	Notices []string
+}
+
+// Load reads the sweep file at path and all that it names. Each override is a
+// command-line word such as kp=10,20, seeds=3 or kd={range: [0, 1, 0.5]}, and
+// replaces the values of a parameter or a scenario axis, or the seeds.
+func Load(path string, overrides ...string) (*Sweep, error) {
+	l, err := open(path, plan.ModeSweep)
+	if err != nil {
+		return nil, err
+	}
+	l.Plan.Runtime = guest.Version
+	if err := l.readGrading(); err != nil {
+		return nil, err
+	}
+	grid, err := l.readGrid(overrides)
+	if err != nil {
+		return nil, err
+	}
+	files, err := l.findFiles()
+	if err != nil {
+		return nil, err
+	}
+	// The grid is sized before anything is expanded, read or compiled.
+	if err := grid.check(len(files.candidates), len(files.controls), l.root.Place); err != nil {
+		return nil, err
+	}
+	if err := l.expand(grid); err != nil {
+		return nil, err
+	}
+	if err := l.buildStages(files); err != nil {
+		return nil, err
+	}
+	return l.finish()
+}
+
+// LoadLive reads the same file for a live agent. It takes the name, task,
+// limits, min_isolation, rooms and budget, and loads nothing that grades. The
+// work folder starts exactly as it does under [Load].
+func LoadLive(path string) (*Sweep, error) {
+	l, err := open(path, plan.ModeLive)
+	if err != nil {
+		return nil, err
+	}
+	if l.keys.task == nil {
+		return nil, l.root.Errorf("a live session needs a task; add task: with the work folder's files")
+	}
+	files, err := l.findFiles()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.storeTaskFiles(files.shared); err != nil {
+		return nil, err
+	}
+	return l.finish()
+}
+
+// A loader is a sweep in the making.
+type loader struct {
+	Sweep
+	// folder holds the sweep file. Paths are relative to it.
+	folder string
+	root   *input.Node
+	keys   keys
+}
+
+func open(path string, mode plan.Mode) (*loader, error) {
+	root, notices, err := input.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{folder: filepath.Dir(path), root: root}
+	l.Plan, l.Notices = defaultPlan(defaultName(path), mode), notices
+	return l, l.readKeys()
+}
+
+// defaultName is the file's name, or its folder's when that is just "sweep".
+func defaultName(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	if absolute, err := filepath.Abs(path); err == nil && (name == "" || strings.EqualFold(name, "sweep")) {
+		name = filepath.Base(filepath.Dir(absolute))
+	}
+	if name == string(filepath.Separator) {
+		return "sweep"
+	}
+	return input.Printable(name)
+}
+
+func (l *loader) noticef(at input.Place, format string, args ...any) {
+	l.Notices = append(l.Notices, at.Noticef(format, args...))
+}
+
+func (l *loader) finish() (*Sweep, error) {
+	if err := l.Plan.Check(); err != nil {
+		return nil, l.root.Wrap(err)
+	}
+	var stored int64
+	for _, source := range l.Plan.Sources {
+		stored += int64(len(source))
+	}
+	if stored > plan.MaxTotalSourceBytes {
+		return nil, tooManyBytes(l.root.Place)
+	}
+	manifest, err := json.Marshal(l.Plan)
+	if err != nil {
+		return nil, l.root.Wrap(err)
+	}
+	if len(manifest) > plan.MaxManifestBytes {
+		return nil, planTooLarge(l.root.Place)
+	}
+	loaded := l.Sweep
+	const mostNotices = 50
+	if more := len(loaded.Notices) - mostNotices; more > 1 {
+		loaded.Notices = append(loaded.Notices[:mostNotices], input.Place{File: l.root.File}.Noticef("%d more notices are left out", more))
+	}
+	return &loaded, nil
+}
+
+func tooManyBytes(at input.Place) error {
+	return at.Errorf("the sweep's files come to more than the limit of %s; split the sweep, or put large data in the room's image",
+		input.FormatSize(plan.MaxTotalSourceBytes))
+}
+
+func planTooLarge(at input.Place) error {
+	return at.Errorf("the plan's values and calls come to more than the limit of %s; cross shorter axes, move large values to files, or split the sweep",
+		input.FormatSize(plan.MaxManifestBytes))
+}

@@ -1,0 +1,148 @@
+package sweep
+
+import (
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/attempt"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/internal/glob"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// runtimeFolder is where, in the work folder, a request keeps fanseal's own files.
+const runtimeFolder = ".fanseal"
+
+func (l *loader) readTask(node *input.Node) error {
+	task := &plan.Task{Workdir: "/work", SessionMS: 5 * 60 * 1000}
+	l.Plan.Task = task
+	err := node.Fields(
+		input.Into("image", &task.Image, input.Word),
+		input.Into("workdir", &task.Workdir, readWorkdir),
+		input.Keep("files", &l.keys.taskFiles),
+		input.Into("setup", &task.Setup, input.Each(readCommand)),
+		input.Into("outputs", &task.Outputs, distinct(readOutput)),
+		input.Into("session_time", &task.SessionMS, input.Milliseconds(plan.MaxTimeMS)),
+	)
+	if limit := l.root.Get("limits").Get("time"); err == nil && limit != nil && l.Plan.Limits.TimeMS > task.SessionMS {
+		l.noticef(limit.Place, "a call may take %s, but the whole session ends after %s; raise session_time", l.Plan.Limits.Time(), task.Lifetime())
+	}
+	return err
+}
+
+func readWorkdir(node *input.Node) (string, error) {
+	folder, err := input.Label(node)
+	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(folder), "/"), "/")
+	if err != nil || !path.IsAbs(folder) || slices.Contains([]string{"", "dev", "proc", "sys"}, top) {
+		return "", node.Want("an absolute path such as /work, outside /dev, /proc and /sys")
+	}
+	return path.Clean(folder), nil
+}
+
+func readCommand(node *input.Node) (string, error) {
+	command, err := input.Word(node)
+	if err != nil {
+		return "", node.Want("a command, in quotes if it holds a colon or starts with a bracket")
+	}
+	return command, node.Wrap(attempt.Call{Run: command}.Check())
+}
+
+func readOutput(node *input.Node) (string, error) {
+	written, err := input.Word(node)
+	output := glob.Clean(written)
+	if err != nil || !isLocal(output) || output == "." || strings.HasSuffix(written, "/") || strings.Contains(output, "*") {
+		return "", node.Want("the path of one file inside the work folder, such as answer.txt")
+	}
+	return output, nil
+}
+
+// findTaskFiles takes a lone folder for the work folder itself. Anything else
+// keeps its path from the sweep's folder.
+func (l *loader) findTaskFiles(node *input.Node) ([]file, error) {
+	files, err := l.findAll(true)(node)
+	if info, statErr := os.Stat(l.locate(node.Text)); node.Text != "" && statErr == nil && info.IsDir() {
+		for i := range files {
+			files[i].name = files[i].Rest
+		}
+		if errors.Is(err, glob.ErrNothing) {
+			return nil, nil // A task may start from an empty folder.
+		}
+		return files, err
+	}
+	for _, f := range files {
+		switch {
+		case !isLocal(f.Path()):
+			return nil, f.by.Errorf("%s would lie outside the work folder; list paths below the sweep's folder, or give files one folder and no list", f.Path())
+		case !glob.Contains(l.folder, glob.Locate(l.folder, f.Path())):
+			return nil, f.by.Errorf("%s leads outside the sweep's folder by a link; put a copy in its place", f.Path())
+		}
+	}
+	return files, err
+}
+
+func (l *loader) storeTaskFiles(files []file) error {
+	if err := checkNames(files); err != nil {
+		return err
+	}
+	if err := checkTotal(files); err != nil {
+		return err
+	}
+	all, err := l.readAll(files)
+	for _, f := range all {
+		l.Plan.Task.Files = append(l.Plan.Task.Files, plan.Source{Name: f.Name, Digest: l.Plan.Sources.Add(f.Content)})
+	}
+	return err
+}
+
+// readAttempts returns an entry for each candidate and then each control. A
+// candidate that cannot be read fails alone.
+func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error) {
+	var entries []plan.Entry
+	for i, f := range slices.Concat(candidates, controls) {
+		entry, err := l.readAttempt(f)
+		switch {
+		case err != nil && i >= len(candidates):
+			return nil, f.by.Errorf("a control cannot be read: %w", err)
+		case err != nil:
+			l.noticef(f.by.Place, "an attempt cannot be read, and will fail: %w", err)
+			entry.First = failingCall(input.Printable(err.Error()))
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// readAttempt names the file in its errors as the report does, since they reach the bundle.
+func (l *loader) readAttempt(f file) (plan.Entry, error) {
+	content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.name, plan.MaxSourceBytes)
+	if err != nil {
+		// The reason stands in for the content, so the plan's identity tells this from an empty attempt.
+		return plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add([]byte(err.Error()))}}, err
+	}
+	entry := plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add(content)}}
+	calls, err := attempt.Parse(f.name, content)
+	for _, call := range calls {
+		template := call.Template()
+		// Longer content is stored once among the sources, and stays out of the manifest.
+		const longestInline = 64
+		if len(call.Content) > longestInline {
+			template.Files[0].Parts = []plan.Part{{Source: l.Plan.Sources.Add([]byte(call.Content))}}
+		}
+		entry.Calls = append(entry.Calls, template)
+	}
+	return entry, err
+}
+
+// failingCall prints the reason and exits 1. The reason is a file, so no shell reads it.
+func failingCall(reason string) *plan.Template {
+	const name = "unreadable-attempt.txt"
+	return &plan.Template{
+		Kind:  record.KindProject,
+		Files: []plan.FileTemplate{{Path: name, Parts: []plan.Part{{Text: record.Bytes(reason + "\n")}}}},
+		Steps: []string{"cat " + name + " >&2; exit 1"},
+	}
+}
