@@ -61,8 +61,10 @@ type Bundle struct {
 	SatOut []SatOut
 	// Runs counts the signed runs, whatever their purpose; Triaged the stages that triage has rerun.
 	Runs, Triaged int
-	// BudgetUSD is the cap that was last in force, if there was one.
-	BudgetUSD *float64
+	// Terms are those of the latest start.
+	Terms
+	// Paused is why an unsealed batch stopped, if its harness lived to say.
+	Paused grade.Cause
 
 	// Sealed is set for a finished batch, and Stopped when a control finished it.
 	Sealed, Stopped bool
@@ -76,6 +78,14 @@ type Bundle struct {
 
 	source Source
 	state
+}
+
+// Terms are what an operator may change when a batch resumes.
+type Terms struct {
+	// BudgetUSD caps the estimated cost. Paid rooms need it.
+	BudgetUSD *float64 `json:"budget_usd,omitempty"`
+	// Rooms names the rooms to use. If it is empty, any that qualifies is used.
+	Rooms []string `json:"rooms,omitempty"`
 }
 
 // SatOut is a room that took no part, or no further part, and why.

@@ -26,6 +26,7 @@ const (
 	typeSources    lineType = "sources"
 	typeRoom       lineType = "room"
 	typeStart      lineType = "start"
+	typeRoster     lineType = "roster"
 	typeReserve    lineType = "reserve"
 	typeRelease    lineType = "release"
 	typeRun        lineType = "run"
@@ -88,9 +89,14 @@ type roomLine struct {
 
 type startLine struct {
 	head
-	UnixMS    int64                     `json:"unix_ms"`
-	BudgetUSD *float64                  `json:"budget_usd,omitempty"`
-	Roster    map[record.Stage][]string `json:"roster,omitempty"`
+	UnixMS int64 `json:"unix_ms"`
+	Terms
+}
+
+type rosterLine struct {
+	head
+	Stage record.Stage `json:"stage"`
+	Rooms []string     `json:"rooms"`
 }
 
 type reserveLine struct {
@@ -165,6 +171,7 @@ var newLine = map[lineType]func() line{
 	typeSources:    func() line { return new(sourcesLine) },
 	typeRoom:       func() line { return new(roomLine) },
 	typeStart:      func() line { return new(startLine) },
+	typeRoster:     func() line { return new(rosterLine) },
 	typeReserve:    func() line { return new(reserveLine) },
 	typeRelease:    func() line { return new(releaseLine) },
 	typeRun:        func() line { return new(runLine) },

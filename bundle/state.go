@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -128,27 +127,26 @@ func (l *roomLine) apply(b *Bundle) error {
 const maxUSDPerSecond = 1e6
 
 func (l *startLine) apply(b *Bundle) error {
-	for _, stage := range slices.Sorted(maps.Keys(l.Roster)) {
-		if !slices.Contains(b.Plan.Stages(), stage) {
-			return fmt.Errorf("the plan has no stage %.40q", stage)
-		}
-		var roster grade.RoomSet
-		for _, name := range l.Roster[stage] {
-			room, err := b.room(name)
-			if err != nil {
-				return err
-			}
-			roster = roster.With(room)
-		}
-		if err := b.Tally.FixRoster(stage, roster); err != nil {
-			return err
-		}
-	}
 	b.running = false
 	b.tick(l.UnixMS)
-	b.running, b.BudgetUSD = true, l.BudgetUSD
+	b.running, b.Terms, b.Paused = true, l.Terms, ""
 	b.Tally.SetWaiting(grade.CausePending)
 	return nil
+}
+
+func (l *rosterLine) apply(b *Bundle) error {
+	if !slices.Contains(b.Plan.Stages(), l.Stage) {
+		return fmt.Errorf("the plan has no stage %.40q", l.Stage)
+	}
+	var roster grade.RoomSet
+	for _, name := range l.Rooms {
+		room, err := b.room(name)
+		if err != nil {
+			return err
+		}
+		roster = roster.With(room)
+	}
+	return b.Tally.FixRoster(l.Stage, roster)
 }
 
 // tick moves the batch's clock forward, never back.
@@ -226,7 +224,7 @@ func (l *pauseLine) apply(b *Bundle) error {
 		return fmt.Errorf("%.40q is no cause for a pause", l.Cause)
 	}
 	b.tick(l.UnixMS)
-	b.running = false
+	b.running, b.Paused = false, l.Cause
 	b.Tally.SetWaiting(l.Cause)
 	return nil
 }
@@ -252,7 +250,7 @@ func (l *sealLine) apply(b *Bundle) error {
 		return errors.New("the seal's counts are not those of the runs before it")
 	}
 	b.tick(l.EndedMS)
-	b.Sealed, b.Stopped, b.running = true, l.Stopped, false
+	b.Sealed, b.Stopped, b.running, b.Paused = true, l.Stopped, false, ""
 	if l.Stopped {
 		b.Tally.SetWaiting(grade.CauseCancelled)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/version"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -32,16 +33,17 @@ type Writer struct {
 	out *segmenter
 }
 
-// Create begins a bundle in an empty store, and returns once the signed plan is stored.
-// producer is the version of the program that is writing.
-func Create(ctx context.Context, store Store, key *record.PrivateKey, batch record.BatchID, p *plan.Plan, producer string) (*Writer, error) {
+// Create begins a bundle in an empty store, and returns once the signed plan and the terms are stored.
+func Create(ctx context.Context, store Store, key *record.PrivateKey, batch record.BatchID, p *plan.Plan, terms Terms) (*Writer, error) {
+	now := time.Now().UnixMilli()
 	lines, err := planLines(p, &planLine{
 		head: head{Type: typePlan}, Format: Format, Batch: batch, Key: key.Public(),
-		Producer: producer, CreatedMS: time.Now().UnixMilli(),
+		Producer: version.String(), CreatedMS: now,
 	})
 	if err != nil {
 		return nil, err
 	}
+	lines = append(lines, &startLine{head: head{Type: typeStart}, UnixMS: now, Terms: terms})
 	b := &Bundle{source: InStore(store)}
 	for _, l := range lines {
 		if err := b.add(l); err != nil {
@@ -128,16 +130,20 @@ func (w *Writer) AddRoom(room record.Room, satOut string) error {
 	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: cleanText(satOut)}, smallLine)
 }
 
-// Start marks the beginning of dispatch, or its resumption, and closes any
-// sessions that a dead harness left open. roster fixes the rooms of copies: all.
-func (w *Writer) Start(budgetUSD *float64, roster map[record.Stage][]string) error {
+// Start marks the resumption of a batch, and closes any sessions that a dead harness left open.
+func (w *Writer) Start(terms Terms) error {
 	byDigest := func(a, b record.Digest) int { return slices.Compare(a[:], b[:]) }
 	for _, session := range slices.SortedFunc(maps.Keys(w.sessions), byDigest) {
 		if err := w.CloseSession(SessionEnd{Session: session}); err != nil {
 			return err
 		}
 	}
-	return w.append(&startLine{head: head{Type: typeStart}, UnixMS: time.Now().UnixMilli(), BudgetUSD: budgetUSD, Roster: roster}, smallLine)
+	return w.append(&startLine{head: head{Type: typeStart}, UnixMS: time.Now().UnixMilli(), Terms: terms}, smallLine)
+}
+
+// FixRoster names, once, the rooms that must each answer a stage under copies: all.
+func (w *Writer) FixRoster(stage record.Stage, rooms []string) error {
+	return w.append(&rosterLine{head: head{Type: typeRoster}, Stage: stage, Rooms: rooms}, smallLine)
 }
 
 // Reserve counts the worst-case time of a paid run against the budget, until
