@@ -1,0 +1,71 @@
+// Package engine is what the embedded JavaScript engines share. Each subpackage
+// has a function New that returns one. An engine runs in the caller's process,
+// with no time limit and no confinement: rooms add those, and benchmarks
+// measure an engine without them.
+//
+// A script is global sloppy-mode code. It finds one configurable global,
+//
+//	__fanseal = {write(fd, string), exit(code)}
+//
+// and is followed by its promise jobs. An uncaught exception, or a rejection
+// that is still unhandled after the last job, gives exit code 1. It is passed
+// to the script's global function __fanseal_uncaught, or else printed.
+package engine
+
+import (
+	"io"
+	"runtime/debug"
+)
+
+// An Engine runs one script at a time, each in a fresh instance.
+type Engine interface {
+	// Run returns an error only when the engine itself breaks.
+	Run(job Job) (Outcome, error)
+	// Identity names the engine's build by digest.
+	Identity() string
+	Close() error
+}
+
+// A Job is a script and what it may use.
+type Job struct {
+	Code string
+	// MemoryBytes bounds the engine's heap, if it has one apart from Go's.
+	MemoryBytes int64
+	// A write that fails ends the run with that error.
+	Stdout, Stderr io.Writer
+}
+
+// An Outcome is how a script ended.
+type Outcome struct {
+	ExitCode uint8
+	// OutOfMemory is set when the script was stopped at its memory limit.
+	OutOfMemory bool
+}
+
+const (
+	// HostName is the global through which a script reaches its host.
+	HostName = "__fanseal"
+	// MaxCallDepth is close to the depth that node allows.
+	MaxCallDepth = 11000
+)
+
+// ModuleIdentity names a Go module in this executable by version and go.sum hash.
+func ModuleIdentity(path string) string {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		info = new(debug.BuildInfo)
+	}
+	for _, module := range info.Deps {
+		if module.Path != path {
+			continue
+		}
+		if module.Replace != nil {
+			module = module.Replace
+		}
+		if module.Sum != "" {
+			return module.Path + "@" + module.Version + " " + module.Sum
+		}
+		return module.Path + "@" + module.Version + " (no hash recorded)"
+	}
+	return path + " (no version recorded)"
+}

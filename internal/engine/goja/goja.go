@@ -1,0 +1,137 @@
+// Package goja embeds the goja engine. Its values live on Go's heap, so it
+// ignores a job's memory limit: bound the process instead.
+package goja
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"reflect"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+
+	"github.com/fanseal/fanseal/internal/engine"
+)
+
+type machine struct {
+	host engine.Host[goja.Value]
+	vm   *goja.Runtime
+}
+
+// New returns the engine.
+func New() (engine.Engine, error) { return new(machine), nil }
+
+func (*machine) Identity() string { return engine.ModuleIdentity("github.com/dop251/goja") }
+func (*machine) Close() error     { return nil }
+
+func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
+	defer func() { m.vm = nil }()
+	return m.host.Run(job, m.start)
+}
+
+func (m *machine) start() engine.Instance[goja.Value] {
+	m.vm = goja.New()
+	// Otherwise a sourceMappingURL comment opens a file of the host.
+	m.vm.SetParserOptions(parser.WithDisableSourceMaps)
+	m.vm.SetMaxCallStackSize(engine.MaxCallDepth)
+	m.vm.SetPromiseRejectionTracker(m.track)
+	object := m.vm.NewObject()
+	err := errors.Join(object.Set("write", m.write), object.Set("exit", m.exit), m.vm.Set(engine.HostName, object))
+	if err != nil {
+		m.host.Fail(err)
+	}
+	return m
+}
+
+func (m *machine) write(call goja.FunctionCall) goja.Value {
+	m.Write(integer(call.Argument(0)), call.Argument(1))
+	return goja.Undefined()
+}
+
+func (m *machine) exit(call goja.FunctionCall) goja.Value {
+	// goja closes open iterators as it unwinds, which would run more of the script.
+	m.vm.Interrupt(nil)
+	m.host.Exit(integer(call.Argument(0)))
+	return nil
+}
+
+func integer(value goja.Value) int {
+	if !goja.IsNumber(value) {
+		return 0
+	}
+	return int(value.ToInteger())
+}
+
+func (m *machine) track(promise *goja.Promise, operation goja.PromiseRejectionOperation) {
+	address := reflect.ValueOf(promise).Pointer()
+	if operation == goja.PromiseRejectionReject {
+		m.host.Rejected(address, m.vm.ToValue(promise), promise.Result())
+	} else {
+		m.host.Handled(address)
+	}
+}
+
+func (m *machine) Eval(code, name string) (goja.Value, bool) {
+	return m.enter(func() (goja.Value, error) { return m.vm.RunScript(name, code) })
+}
+
+// Drain has nothing to do: goja runs the jobs when its outermost call returns.
+func (*machine) Drain() (goja.Value, bool) { return nil, true }
+
+func (m *machine) Call(function, argument goja.Value) (goja.Value, bool) {
+	call, _ := goja.AssertFunction(function)
+	return m.enter(func() (goja.Value, error) { return call(goja.Undefined(), argument) })
+}
+
+// enter wraps f in an outermost call of its own, which it aborts if f throws.
+// goja would otherwise run the promise jobs even then, as no other engine does.
+func (m *machine) enter(f func() (goja.Value, error)) (goja.Value, bool) {
+	var failure error
+	outer, _ := goja.AssertFunction(m.vm.ToValue(func(goja.FunctionCall) (value goja.Value) {
+		if value, failure = f(); failure != nil {
+			panic(new(goja.InterruptedError))
+		}
+		return value
+	}))
+	value, err := outer(goja.Undefined())
+	return m.settle(value, cmp.Or(failure, err))
+}
+
+func (m *machine) Write(fd int, text goja.Value) {
+	if goja.IsString(text) {
+		m.host.Write(fd, []byte(text.String()))
+	}
+}
+
+// settle turns goja's error into the value that was thrown.
+func (m *machine) settle(value goja.Value, err error) (goja.Value, bool) {
+	if err == nil {
+		return value, true
+	}
+	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
+		return m.rangeError(overflow), false
+	}
+	exception, ok := errors.AsType[*goja.Exception](err)
+	if !ok {
+		m.host.Fail(err)
+	}
+	return exception.Value(), false
+}
+
+// rangeError makes the exception that other engines throw at a stack overflow.
+func (m *machine) rangeError(overflow *goja.StackOverflowError) goja.Value {
+	const message, shownFrames = "Maximum call stack size exceeded", 10
+	stack := bytes.NewBufferString("RangeError: " + message + "\n")
+	frames := overflow.Stack()
+	for _, frame := range frames[:min(len(frames), shownFrames)] {
+		stack.WriteString("\tat ")
+		frame.Write(stack)
+		stack.WriteByte('\n')
+	}
+	object, err := m.vm.New(m.vm.Get("RangeError"), m.vm.ToValue(message))
+	if err != nil || object.Set("stack", stack.String()) != nil {
+		return m.vm.ToValue(stack.String()) // the script has replaced RangeError
+	}
+	return object
+}

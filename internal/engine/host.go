@@ -1,0 +1,139 @@
+package engine
+
+import (
+	_ "embed" // for uncaught.js
+	"errors"
+)
+
+//go:embed uncaught.js
+var uncaughtSource string
+
+// scriptName is the file name in stack traces.
+const scriptName = "main.js"
+
+// An Instance is a fresh JavaScript context whose values have the type V.
+// Where ok is false, the value is the one that was thrown.
+type Instance[V any] interface {
+	Eval(code, name string) (value V, ok bool)
+	// Drain runs the promise jobs.
+	Drain() (thrown V, ok bool)
+	Call(function, argument V) (value V, ok bool)
+	// Write passes a string to [Host.Write], and ignores any other value.
+	Write(fd int, text V)
+}
+
+// A Host is one run's side of the contract. The engine's callbacks call it.
+type Host[V any] struct {
+	job Job
+
+	rejections map[uintptr]Rejection[V]
+	rejected   int
+
+	stopped bool
+	outcome Outcome
+	err     error
+}
+
+// A Rejection is a rejected promise that has no handler yet.
+type Rejection[V any] struct {
+	// Promise is held so that no other promise takes its address.
+	Promise, Reason V
+	order           int
+}
+
+var errStopped = errors.New("the script was stopped")
+
+// Run drives a job through the instance that start returns.
+func (h *Host[V]) Run(job Job, start func() Instance[V]) (outcome Outcome, err error) {
+	*h = Host[V]{job: job}
+	defer func() {
+		if h.stopped {
+			_ = recover() // the panic of stop, in whatever the engine wrapped it
+			outcome, err = h.outcome, h.err
+		}
+		*h = Host[V]{}
+	}()
+	instance := start()
+	thrown, ok := instance.Eval(job.Code, scriptName)
+	if ok {
+		thrown, ok = instance.Drain()
+	}
+	if ok {
+		thrown, ok = h.firstRejection()
+	}
+	if ok {
+		return Outcome{}, nil
+	}
+	h.report(instance, thrown)
+	return Outcome{ExitCode: 1}, nil
+}
+
+func (h *Host[V]) report(instance Instance[V], thrown V) {
+	value, ok := instance.Eval(uncaughtSource, "uncaught.js")
+	if ok {
+		value, ok = instance.Call(value, thrown)
+	}
+	if ok {
+		instance.Write(2, value)
+	} else {
+		h.Write(2, []byte("an exception that cannot be printed\n"))
+	}
+}
+
+// Write sends text to stderr if fd is 2, and to stdout if it is 1.
+func (h *Host[V]) Write(fd int, text []byte) {
+	var err error
+	switch fd {
+	case 1:
+		_, err = h.job.Stdout.Write(text)
+	case 2:
+		_, err = h.job.Stderr.Write(text)
+	}
+	if err != nil {
+		h.Fail(err)
+	}
+}
+
+// Exit ends the run with the low byte of code, as a process would. It does not return.
+func (h *Host[V]) Exit(code int) { h.stop(Outcome{ExitCode: uint8(code)}, nil) }
+
+// OutOfMemory ends the run at its memory limit. It does not return.
+func (h *Host[V]) OutOfMemory() { h.stop(Outcome{OutOfMemory: true}, nil) }
+
+// Fail ends the run with an error. It does not return.
+func (h *Host[V]) Fail(err error) { h.stop(Outcome{}, err) }
+
+// stop unwinds the engine with a panic, which no script can catch. The
+// instance is never used again, so the state that it is left in does not matter.
+func (h *Host[V]) stop(outcome Outcome, err error) {
+	if !h.stopped {
+		h.stopped, h.outcome, h.err = true, outcome, err
+	}
+	panic(errStopped)
+}
+
+// Rejected notes that the promise at an address was rejected with no handler.
+func (h *Host[V]) Rejected(address uintptr, promise, reason V) {
+	if h.rejections == nil {
+		h.rejections = map[uintptr]Rejection[V]{}
+	}
+	h.rejected++
+	h.rejections[address] = Rejection[V]{promise, reason, h.rejected}
+}
+
+// Handled withdraws a rejection, and returns it for the engine to release.
+func (h *Host[V]) Handled(address uintptr) (Rejection[V], bool) {
+	rejection, found := h.rejections[address]
+	delete(h.rejections, address)
+	return rejection, found
+}
+
+func (h *Host[V]) firstRejection() (reason V, none bool) {
+	first := Rejection[V]{order: h.rejected + 1}
+	for _, rejection := range h.rejections {
+		if rejection.order < first.order {
+			first = rejection
+		}
+	}
+	return first.Reason, len(h.rejections) == 0
+}

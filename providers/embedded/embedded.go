@@ -1,0 +1,23 @@
+// Package embedded is the entry point of the child processes in which the
+// quickjs, goja and wasm rooms run their guests.
+package embedded
+
+import (
+	"github.com/fanseal/fanseal/internal/engine"
+	"github.com/fanseal/fanseal/internal/engine/goja"
+	"github.com/fanseal/fanseal/internal/engine/quickjs"
+	"github.com/fanseal/fanseal/internal/engine/wasm"
+	"github.com/fanseal/fanseal/providers/internal/child"
+)
+
+// ServeIfChild must be the first call in the main or TestMain of a program that
+// opens an embedded room, since the room starts that program again as its
+// child. In such a child it runs guests and never returns. In any other process
+// it does nothing.
+func ServeIfChild() {
+	child.ServeIfChild(map[string]child.Loader{
+		"quickjs": func(child.Setup) (engine.Engine, error) { return quickjs.New() },
+		"goja":    func(child.Setup) (engine.Engine, error) { return goja.New() },
+		"wasm":    func(setup child.Setup) (engine.Engine, error) { return wasm.New(setup.Module, setup.CacheDir) },
+	})
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package child
+
+const shadowFactor = 1

@@ -1,0 +1,134 @@
+package child
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/confine"
+	"github.com/fanseal/fanseal/record"
+)
+
+// killedCode is the exit code of a program stopped at a limit, as a shell reports SIGKILL.
+const killedCode = 137
+
+// errNotSent is a child that did not take its job, which therefore did not run.
+var errNotSent = errors.New("the child process did not take the job")
+
+// A transcript is what a child has said about one job.
+type transcript struct {
+	limit          int64
+	stdout, stderr []byte
+	// overflow is the stream that went over the limit, if one did.
+	overflow frameKind
+
+	done            bool
+	exitCode, flags byte
+}
+
+// run runs one job. Unless reusable is set, the child has been closed.
+func (p *process) run(ctx context.Context, job providers.Job) (answer providers.Answer, reusable bool, err error) {
+	p.runs++
+	instance := p.name + "/" + strconv.Itoa(p.runs)
+	uncancelled := context.AfterFunc(ctx, p.kill)
+	deadline := time.AfterFunc(job.Request.Timeout(), p.kill)
+	t := transcript{limit: job.OutputBytes}
+	if err = p.send(job); err == nil {
+		err = t.read(p.frames)
+	}
+	cancelled, late := !uncancelled(), !deadline.Stop()
+	if reusable = t.done && t.flags == 0 && !cancelled && !late; !reusable {
+		p.close()
+	}
+
+	// An answer that was complete before the kill stands.
+	out := record.Output{ExitCode: killedCode, Stdout: record.Bytes(t.stdout), Stderr: record.Bytes(t.stderr)}
+	outOfMemory := t.flags&flagOutOfMemory != 0
+	switch {
+	case outOfMemory:
+	case t.done:
+		out.ExitCode = int(t.exitCode)
+	case t.overflow != 0:
+		out.StdoutTruncated, out.StderrTruncated = t.overflow == frameStdout, t.overflow == frameStderr
+	case cancelled:
+		return answer, false, &providers.Fault{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
+	case late:
+		out.TimedOut = true
+	case p.said("out of memory", "cannot allocate memory"):
+		outOfMemory = true
+	case p.said("stack overflow"):
+		// goja's parsers and JSON recurse on Go's stack with no check.
+		out.ExitCode, out.Stderr = 1, out.Stderr+"RangeError: Maximum call stack size exceeded\n"
+		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), t.limit)]
+	case errors.Is(err, errNotSent):
+		return answer, false, &providers.Fault{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.obituary())}
+	default:
+		err = fmt.Errorf("the engine went down under the program: %w (%s)", err, p.obituary())
+		return answer, false, &providers.Fault{Kind: providers.Crashed, Ran: true, Instance: instance, Err: err}
+	}
+	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance}
+	if answer.Ending = answer.Result.Ending(); outOfMemory {
+		answer.Ending = record.EndMemory
+	}
+	return answer, reusable, nil
+}
+
+// said reports whether a closed child's Go runtime gave one of these reasons for dying.
+func (p *process) said(reasons ...string) bool {
+	for _, reason := range reasons {
+		if strings.Contains(string(p.lastWords), reason) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *process) send(job providers.Job) error {
+	memoryBytes := min(max(job.MemoryBytes, 1), maxMemoryBytes)
+	if p.Lock.DataBytes > 0 && memoryBytes != p.memoryBytes {
+		if err := confine.LimitData(p.cmd.Process.Pid, p.Lock.DataBytes+dataAllowance(memoryBytes)); err != nil {
+			return fmt.Errorf("%w: limiting its memory: %w", errNotSent, err)
+		}
+		p.memoryBytes = memoryBytes
+	}
+	p.request = appendHeader(p.request[:0], frameJob, 8+len(job.Request.Code))
+	p.request = append(binary.BigEndian.AppendUint64(p.request, uint64(memoryBytes)), job.Request.Code...)
+	if _, err := p.stdin.Write(p.request); err != nil {
+		return fmt.Errorf("%w: %w", errNotSent, err)
+	}
+	return nil
+}
+
+// read takes frames until the job is done or its output is over the limit.
+func (t *transcript) read(frames *frameReader) error {
+	for !t.done && t.overflow == 0 {
+		kind, payload, err := frames.next()
+		switch {
+		case err != nil:
+			return err
+		case kind == frameStdout:
+			t.keep(kind, &t.stdout, payload)
+		case kind == frameStderr:
+			t.keep(kind, &t.stderr, payload)
+		case kind == frameDone && len(payload) == 2:
+			t.done, t.exitCode, t.flags = true, payload[0], payload[1]
+		case kind == frameFailure:
+			return fmt.Errorf("%.300q", payload)
+		default:
+			return fmt.Errorf("an unexpected frame of kind %d", kind)
+		}
+	}
+	return nil
+}
+
+func (t *transcript) keep(kind frameKind, stream *[]byte, text []byte) {
+	if room := max(t.limit-int64(len(*stream)), 0); int64(len(text)) > room {
+		text, t.overflow = text[:room], kind
+	}
+	*stream = append(*stream, text...)
+}

@@ -1,0 +1,187 @@
+package child
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/engine"
+	"github.com/fanseal/fanseal/providers/internal/confine"
+)
+
+const (
+	// watchEvery is how often a long run's output is sent and its memory checked.
+	watchEvery = 20 * time.Millisecond
+	// A heartbeat fails once the parent is gone, which ends the child on any system.
+	heartbeatEvery = time.Second
+	maxStackBytes  = 256 << 20
+	// gcPercent trades a heap of some tens of MiB for few collections.
+	gcPercent = 400
+)
+
+// A Loader makes a child's engine from its room's [Spec.Setup].
+type Loader func(Setup) (engine.Engine, error)
+
+// ServeIfChild returns at once unless this process was started as a child.
+// Then it serves with the loader of its provider, and exits.
+func ServeIfChild(loaders map[string]Loader) {
+	if len(os.Args) != 3 || os.Args[1] != marker || loaders[os.Args[2]] == nil {
+		return
+	}
+	// The parent decides when a run ends, even if a signal goes to all its processes.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	time.Local = time.UTC
+	in, out := pipes()
+	s := &server{in: newFrameReader(in, maxJobBytes), out: out}
+	err := s.serve(loaders[os.Args[2]])
+	if !errors.Is(err, io.EOF) {
+		s.last(frameFailure, fmt.Appendf(nil, "%.1000s", err))
+	}
+	os.Exit(0)
+}
+
+type server struct {
+	in     *frameReader
+	engine engine.Engine
+	timer  *time.Timer
+
+	// mu guards the rest, which a run shares with its watcher.
+	mu       sync.Mutex
+	out      io.Writer
+	pending  []byte
+	heap     heapWatch
+	running  bool
+	lastBeat time.Time
+}
+
+func (s *server) serve(load Loader) error {
+	_, setup, err := s.in.next()
+	if err != nil {
+		return err
+	}
+	cacheDir, module, _ := bytes.Cut(setup, []byte{0})
+	if s.engine, err = load(Setup{Module: bytes.Clone(module), CacheDir: string(cacheDir)}); err != nil {
+		return err
+	}
+	// With one processor the collector cannot spend more CPU than it saves time.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(gcPercent)
+	debug.SetMaxStack(maxStackBytes)
+	s.heap.start()
+	s.timer = time.AfterFunc(watchEvery, s.watch)
+	hello, err := json.Marshal(ready{Identity: s.engine.Identity(), Lock: confine.Self()})
+	if err != nil {
+		return err
+	}
+	s.last(frameReady, hello)
+	for {
+		kind, job, err := s.in.next()
+		if err != nil {
+			return err
+		}
+		if kind != frameJob || len(job) < 8 {
+			return errors.New("the parent sent no job")
+		}
+		if err := s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:])); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *server) run(memoryBytes int64, code string) error {
+	s.mu.Lock()
+	s.running, s.lastBeat = true, time.Now()
+	s.heap.setLimit(memoryBytes)
+	s.timer.Reset(watchEvery)
+	s.mu.Unlock()
+
+	outcome, err := s.engine.Run(engine.Job{
+		Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr},
+	})
+	if err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	over, spent := s.heap.check()
+	s.mu.Unlock()
+	var flags byte
+	if outcome.OutOfMemory || over {
+		flags |= flagOutOfMemory
+	}
+	if spent {
+		flags |= flagSpent
+	}
+	s.last(frameDone, []byte{outcome.ExitCode, flags})
+	return nil
+}
+
+// last sends the frame that ends an exchange.
+func (s *server) last(kind frameKind, payload []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running {
+		s.running = false
+		s.timer.Stop()
+	}
+	s.pending = appendFrame(s.pending, kind, payload)
+	s.flush()
+}
+
+// watch looks after a run that takes a while. What it sends survives a kill.
+func (s *server) watch() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.running {
+		return
+	}
+	if over, _ := s.heap.check(); over {
+		s.pending = appendFrame(s.pending, frameDone, []byte{0, flagOutOfMemory})
+		s.flush()
+		os.Exit(0)
+	}
+	if time.Since(s.lastBeat) >= heartbeatEvery {
+		s.pending, s.lastBeat = appendFrame(s.pending, frameStdout, nil), time.Now()
+	}
+	s.flush()
+	s.timer.Reset(watchEvery)
+}
+
+func (s *server) flush() {
+	if len(s.pending) == 0 {
+		return
+	}
+	if _, err := s.out.Write(s.pending); err != nil {
+		os.Exit(1) // the parent is gone
+	}
+	s.pending = s.pending[:0]
+}
+
+// A stream holds output back, so that a short run answers in one write.
+type stream struct {
+	*server
+	kind frameKind
+}
+
+func (s stream) Write(text []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for rest := text; len(rest) > 0; {
+		size := min(len(rest), chunkBytes)
+		s.pending, rest = appendFrame(s.pending, s.kind, rest[:size]), rest[size:]
+		if len(s.pending) >= chunkBytes {
+			s.flush()
+		}
+	}
+	return len(text), nil
+}

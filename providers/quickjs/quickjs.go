@@ -1,0 +1,16 @@
+// Package quickjs provides a room that runs QuickJS, translated from C to Go,
+// in a locked child process. A program that opens it must call
+// [github.com/fanseal/fanseal/providers/embedded.ServeIfChild] first.
+package quickjs
+
+import (
+	"context"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/child"
+)
+
+// Open is the provider's [providers.Opener].
+func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
+	return child.Open(ctx, child.Spec{Provider: "quickjs", Engine: "quickjs"}, config)
+}

@@ -1,0 +1,32 @@
+// Package wasm provides a room that runs QuickJS as WebAssembly, which keeps the
+// engine's own bugs inside its memory, in a locked child process. A program
+// that opens it must call
+// [github.com/fanseal/fanseal/providers/embedded.ServeIfChild] first.
+package wasm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/fanseal/fanseal/internal/npmasset"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/child"
+)
+
+// Open is the provider's [providers.Opener]. It needs quickjs.wasm from the npm
+// package quickjs-wasi, and fetches that once if it is not at hand.
+func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
+	module, err := npmasset.QuickJS.Load(ctx, config.Notices)
+	if err != nil {
+		return nil, fmt.Errorf("the wasm room has no engine: %w", err)
+	}
+	// A child reads and writes the cache before it is locked, and so before it has seen a guest.
+	var cacheDir string
+	if base, err := os.UserCacheDir(); err == nil {
+		cacheDir = filepath.Join(base, "fanseal", "wazero")
+	}
+	setup := child.Setup{Module: module, CacheDir: cacheDir}
+	return child.Open(ctx, child.Spec{Provider: "wasm", Engine: "quickjs", Setup: setup}, config)
+}
