@@ -1,0 +1,152 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+var (
+	// ErrOtherPlan is a bundle that was begun from another sweep.
+	ErrOtherPlan = errors.New("the bundle was begun from another plan: a source, an axis, the scoring, a limit or the agreement rule differs")
+	// ErrHandOver, as the cause of a context's end, stops a batch without
+	// recording a pause, so that another harness takes it up.
+	ErrHandOver = errors.New("the harness is handing the batch over")
+)
+
+// A Batch is an open bundle and what is needed to finish it. It must be closed.
+type Batch struct {
+	writer *bundle.Writer
+	// restart is set when the bundle was resumed, and so needs a new start line.
+	restart bool
+	terms   bundle.Terms
+	// submissions are those that the bundle holds and a checker still needs.
+	submissions map[int]string
+}
+
+// Open resumes the bundle in the store, or begins one with the given ID if
+// there is none. It refuses a bundle of another plan ([ErrOtherPlan]), and any
+// that [bundle.Resume] refuses.
+func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id record.BatchID, p *plan.Plan, terms bundle.Terms) (*Batch, error) {
+	batch, err := Resume(ctx, store, key)
+	if errors.Is(err, bundle.ErrNotFound) {
+		writer, err := bundle.Create(ctx, store, key, id, p, terms)
+		if err != nil {
+			return nil, err
+		}
+		return &Batch{writer: writer, terms: terms}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	stored, err1 := batch.writer.Plan.Identity()
+	asked, err2 := p.Identity()
+	if err = errors.Join(err1, err2); err == nil && stored != asked {
+		err = ErrOtherPlan
+	}
+	if err != nil {
+		return nil, errors.Join(err, batch.Close())
+	}
+	batch.terms = terms
+	return batch, nil
+}
+
+// Resume opens the unsealed bundle in the store, under the terms it last had.
+func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*Batch, error) {
+	submissions := map[int]string{}
+	writer, err := bundle.Resume(ctx, store, key, func(b *bundle.Bundle, run *bundle.Run) {
+		if b.Plan.Checker == nil {
+			return
+		}
+		if _, known := submissions[run.Trial]; !known {
+			if text, ok := b.Submission(run); ok {
+				submissions[run.Trial] = text
+			}
+		}
+		if verdict := b.Tally.Outcome(run.Trial).Verdict; verdict == grade.Agreed || verdict == grade.Failed {
+			delete(submissions, run.Trial)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	batch := &Batch{writer: writer, restart: true, terms: writer.Terms, submissions: submissions}
+	if writer.Plan.Mode != plan.ModeSweep {
+		return nil, errors.Join(ErrOtherPlan, batch.Close())
+	}
+	return batch, nil
+}
+
+// Bundle returns the batch as it stands. It must not be used while Run is running.
+func (b *Batch) Bundle() *bundle.Bundle { return b.writer.Bundle }
+
+// Resumed reports whether the bundle was there before the batch was opened.
+func (b *Batch) Resumed() bool { return b.restart }
+
+// closeTime is how long a stopping harness waits for a store that is away.
+const closeTime = 20 * time.Second
+
+// Close stores what is still queued. It may be called more than once.
+func (b *Batch) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
+	defer cancel()
+	return b.writer.Close(ctx)
+}
+
+// Options tune one execution of a batch. The zero value waits for nothing and does no triage.
+type Options struct {
+	// Wait is how long to wait when no room can take the remaining work.
+	Wait time.Duration
+	// Triage is the most mismatches that are run again to find their cause.
+	Triage int
+	// Notice takes a line for the operator. It may hold a worker's or a program's text.
+	Notice func(string)
+	// Progress is called a few times a second.
+	Progress func(Progress)
+}
+
+// A PausedError is a batch that stopped short, and can be resumed.
+type PausedError struct {
+	Cause grade.Cause
+	// Detail says what would let it go on.
+	Detail string
+}
+
+func (e *PausedError) Error() string { return e.Detail }
+
+// Run dispatches what the bundle lacks, and closes the batch. It returns nil
+// once the seal is stored, and a [*PausedError] when it stops short with
+// everything so far stored. When ctx ends it stops the running tasks and pauses.
+func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
+	var err error
+	if b.restart {
+		err = b.writer.Start(b.terms)
+	}
+	if err == nil {
+		err = newHarness(b, queue, options).run(ctx)
+	}
+	if err == nil {
+		// A finished batch waits for its store as long as the operator does.
+		patience, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTime, cancel) })()
+		return storeError(b.writer.Close(patience))
+	}
+	if closeErr := b.Close(); closeErr != nil {
+		return storeError(closeErr)
+	}
+	return err
+}
+
+func storeError(err error) error {
+	if err != nil {
+		return fmt.Errorf("the bundle could not be written: %w", err)
+	}
+	return nil
+}

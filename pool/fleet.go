@@ -1,0 +1,270 @@
+package pool
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A fleetView is what the harness knows of the rooms.
+type fleetView struct {
+	known  bool
+	outage error
+	epoch  string
+	lead   time.Duration
+	rooms  map[string]*room
+	// joined are the rooms that have been let in, in the order they came.
+	joined []*room
+	// excused says why each room that sits out does.
+	excused map[string]string
+	// usable are the live rooms that qualify for each stage; failing are those on probation.
+	usable  map[record.Stage]grade.RoomSet
+	failing grade.RoomSet
+	// enough is set when the usable rooms can give every copy of every stage.
+	enough bool
+}
+
+const noWorker = "no worker serves it"
+
+func (h *harness) wants(name string) bool {
+	return len(h.terms.Rooms) == 0 || slices.Contains(h.terms.Rooms, name)
+}
+
+func (h *harness) onFleet(fleet Fleet, outage error) error {
+	now := time.Now()
+	if h.fleet.outage != nil && outage == nil {
+		h.extendDeadlines(now)
+	}
+	if h.fleet.known, h.fleet.outage = true, outage; outage != nil || h.stopping {
+		return nil
+	}
+	if fleet.Cancelled {
+		return h.pause(grade.CauseCancelled, "the batch was cancelled")
+	}
+	if h.fleet.epoch != "" && fleet.Epoch != h.fleet.epoch {
+		if err := h.onQueueLost(); err != nil {
+			return err
+		}
+	}
+	h.fleet.epoch, h.fleet.lead = fleet.Epoch, fleet.Lead
+
+	for name, r := range h.fleet.rooms {
+		if !slices.ContainsFunc(fleet.Offers, func(o Offer) bool { return o.Room.Name == name }) {
+			h.setWorkers(r, Offer{})
+		}
+	}
+	for _, offer := range fleet.Offers {
+		if err := h.onOffer(offer); err != nil {
+			return err
+		}
+	}
+	absent := slices.Clone(fleet.SatOut)
+	for _, name := range h.terms.Rooms {
+		if h.fleet.rooms[name] == nil && !slices.ContainsFunc(absent, func(s bundle.SatOut) bool { return s.Room.Name == name }) {
+			absent = append(absent, bundle.SatOut{Room: record.Room{Name: name}, Reason: noWorker})
+		}
+	}
+	for _, out := range absent {
+		if err := h.sitOut(out.Room, out.Reason); err != nil {
+			return err
+		}
+	}
+	if err := h.reckon(); err != nil {
+		return err
+	}
+	return h.onWorkersGone(now)
+}
+
+// onOffer lets a room in, or says why not, when it is new or has changed.
+func (h *harness) onOffer(offer Offer) error {
+	name := offer.Room.Name
+	if name == "" || !h.wants(name) {
+		return nil
+	}
+	r := h.fleet.rooms[name]
+	if r == nil {
+		r = &room{index: -1}
+		h.fleet.rooms[name] = r
+	}
+	newWorker := slices.ContainsFunc(offer.Workers, func(id WorkerID) bool { return !slices.Contains(r.workers, id) })
+	if !reflect.DeepEqual(r.about, offer.Room) || newWorker && !r.admitted {
+		reason := Unfit(h.plan, h.terms, offer.Room)
+		if reason == "" {
+			if err := h.writer.AddRoom(offer.Room, ""); err != nil {
+				reason = err.Error()
+			}
+		}
+		if r.about, r.admitted = offer.Room, reason == ""; !r.admitted {
+			if err := h.sitOut(offer.Room, reason); err != nil {
+				return err
+			}
+		} else if r.index < 0 {
+			r.index, h.fleet.joined = h.tally.Room(name), append(h.fleet.joined, r)
+		}
+	}
+	h.setWorkers(r, offer)
+	return nil
+}
+
+func (h *harness) setWorkers(r *room, offer Offer) {
+	// A worker that has gone may have taken tasks from the queue without claiming them.
+	if slices.ContainsFunc(r.workers, func(id WorkerID) bool { return !slices.Contains(offer.Workers, id) }) {
+		h.withdraw(func(a *assignment) bool { return a.room == r })
+	}
+	r.workers, r.slots = offer.Workers, min(offer.Slots, maxSlots)
+}
+
+// sitOut records why a room is left out, unless the bundle says so already.
+func (h *harness) sitOut(about record.Room, reason string) error {
+	if !h.wants(about.Name) || h.fleet.excused[about.Name] == reason {
+		return nil
+	}
+	h.fleet.excused[about.Name] = reason
+	h.notice("the room %s sits out: %s", about.Name, reason)
+	about.USDPerSecond = 0
+	return h.writer.AddRoom(about, reason)
+}
+
+// Unfit says why a room can take no part in a batch, or returns "".
+func Unfit(p *plan.Plan, terms bundle.Terms, about record.Room) string {
+	if about.Paid() && terms.BudgetUSD == nil {
+		return "it is a paid room, and the sweep has no budget; add budget: {usd: N}"
+	}
+	reason := ""
+	for _, stage := range slices.Backward(p.Stages()) {
+		if reason = about.Lacks(p.Needs(stage)); reason == "" {
+			break
+		}
+	}
+	return reason
+}
+
+// reckon works out which rooms can be used, and places the open work anew if that has changed.
+func (h *harness) reckon() error {
+	usable, failing := map[record.Stage]grade.RoomSet{}, grade.RoomSet(0)
+	for _, r := range h.fleet.joined {
+		if r.live = r.admitted && r.slots > 0; !r.live {
+			continue
+		}
+		delete(h.fleet.excused, r.about.Name)
+		if r.failing() {
+			failing = failing.With(r.index)
+		}
+		for _, stage := range h.plan.Stages() {
+			if r.about.Lacks(h.plan.Needs(stage)) == "" {
+				usable[stage] = usable[stage].With(r.index)
+			}
+		}
+	}
+	changed := !maps.Equal(usable, h.fleet.usable) || failing != h.fleet.failing
+	h.fleet.usable, h.fleet.failing = usable, failing
+	if err := h.fixRosters(); err != nil {
+		return err
+	}
+	h.fleet.enough = !slices.ContainsFunc(h.plan.Stages(), func(stage record.Stage) bool { return !h.enoughFor(stage) })
+	if changed {
+		for _, trial := range slices.Sorted(maps.Keys(h.open)) {
+			h.advance(h.open[trial])
+		}
+	}
+	return nil
+}
+
+func (h *harness) enoughFor(stage record.Stage) bool {
+	if h.plan.Agree.Copies != plan.AllCopies {
+		return h.tally.Copies(stage, h.fleet.usable[stage]) >= h.plan.Agree.Copies
+	}
+	roster := h.tally.Roster(stage)
+	return roster != 0 && roster&^h.fleet.usable[stage] == 0
+}
+
+// fixRosters settles what copies: all means, once every named room has been heard of.
+func (h *harness) fixRosters() error {
+	if h.plan.Agree.Copies != plan.AllCopies || slices.Contains(slices.Collect(maps.Values(h.fleet.excused)), noWorker) {
+		return nil
+	}
+	for _, stage := range h.plan.Stages() {
+		if usable := h.fleet.usable[stage]; h.tally.Roster(stage) == 0 && h.tally.Copies(stage, usable) >= 2 {
+			if err := h.writer.FixRoster(stage, roomNames(h.tally, usable)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func roomNames(tally *grade.Tally, rooms grade.RoomSet) []string {
+	var names []string
+	for room := range rooms.All() {
+		names = append(names, tally.Rooms()[room].Name)
+	}
+	return names
+}
+
+// shortage says exactly which rooms the batch lacks.
+func (h *harness) shortage() string {
+	var live []record.Room
+	for _, r := range h.fleet.joined {
+		if r.live {
+			live = append(live, r.about)
+		}
+	}
+	parts := []string{Shortage(h.plan, live)}
+	for _, stage := range h.plan.Stages() {
+		if away := h.tally.Roster(stage) &^ h.fleet.usable[stage]; away != 0 {
+			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(roomNames(h.tally, away), ", ")
+		}
+	}
+	if parts[0] == "" {
+		parts[0] = "copies: all needs every room that the sweep names"
+	}
+	for _, name := range slices.Sorted(maps.Keys(h.fleet.excused)) {
+		parts = append(parts, fmt.Sprintf("%s sits out (%s)", name, h.fleet.excused[name]))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Shortage says what the rooms lack to give every copy that a plan asks for, or returns "".
+func Shortage(p *plan.Plan, rooms []record.Room) string {
+	for _, stage := range p.Stages() {
+		needs, tally := p.Needs(stage), grade.NewTally(p)
+		var fit grade.RoomSet
+		for _, about := range rooms {
+			if about.Lacks(needs) == "" && tally.AddRoom(about) == nil {
+				fit = fit.With(tally.Room(about.Name))
+			}
+		}
+		copies := max(p.Agree.Copies, 2)
+		if tally.Copies(stage, fit) >= copies {
+			continue
+		}
+		have := "none"
+		if fit != 0 {
+			have = "only " + strings.Join(roomNames(tally, fit), ", ")
+		}
+		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describe(needs), have)
+	}
+	return ""
+}
+
+func describe(needs record.Needs) string {
+	text := "run " + string(needs.Language)
+	switch {
+	case needs.Language == record.Shell:
+		text = "keep sessions"
+	case needs.Project && needs.Language == record.JavaScript:
+		text += " with data files"
+	}
+	if needs.Image != "" {
+		text += " on the image " + needs.Image
+	}
+	return fmt.Sprintf("%s at tier %s or above", text, needs.MinIsolation)
+}

@@ -1,0 +1,146 @@
+// Package pool runs a batch: a harness places each copy of a trial in a room's
+// queue, workers run them, and the harness checks and signs what comes back.
+// The same code runs in one process ([Local]) and across machines (package redisqueue).
+//
+// The bundle is the only truth. A task's life, as the harness sees it:
+//
+//	placed -> reserved (paid rooms) -> queued -> claimed -> answered
+//	                                     |          |-----> faulted: placed again, elsewhere if possible
+//	                                     |          '-----> lost: placed again; a late answer is still stored
+//	                                     '-> withdrawn: nothing ran, placed again
+//
+// A task is claimed at most once, however often the queue delivers it. A copy
+// can still run twice, when a worker that was given up for lost is alive or a
+// harness dies before it stores an answer. It counts once.
+package pool
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Queue is the harness's side of the fleet, for one batch. Poll, Receive and
+// the pair Send and Withdraw are each called from their own goroutine.
+//
+// Send, Withdraw and Receive wait out an outage until ctx ends. An error from
+// them is final, and pauses the batch.
+type Queue interface {
+	// Poll publishes the batch's progress and returns the fleet as it is now.
+	// It is called a few times a second, and fails during an outage.
+	Poll(ctx context.Context, progress Progress) (Fleet, error)
+	// Send queues tasks for a room, in order, and lets its workers fetch the
+	// sources that they name. However it retries, a task can be claimed only once.
+	Send(ctx context.Context, room string, tasks []*Task, sources plan.Sources) error
+	// Withdraw takes back those of the tasks that nobody has claimed, and
+	// returns them. They can never be claimed afterwards.
+	Withdraw(ctx context.Context, room string, tasks []TaskID) ([]TaskID, error)
+	// Receive waits for reports. Those of one task come in order, perhaps more than once.
+	Receive(ctx context.Context) ([]*Report, error)
+	// Cancel asks the workers to stop the batch's running tasks, which they then report.
+	Cancel(ctx context.Context) error
+}
+
+// A Delivery is the worker's side of one task.
+type Delivery interface {
+	Task() *Task
+	// Claim makes the task this worker's and tells the harness so, in one step,
+	// by a report with Claimed set. It returns false for a task that is taken or withdrawn.
+	Claim(ctx context.Context) (bool, error)
+	// Source fetches a text that the task names. The worker checks its digest.
+	Source(ctx context.Context, digest record.Digest) (record.Bytes, error)
+	// Report sends a report to the harness, waiting out an outage until ctx ends.
+	Report(ctx context.Context, report *Report) error
+}
+
+// A Fleet is what is on offer at one moment.
+type Fleet struct {
+	Offers []Offer
+	// SatOut lists rooms that are known but cannot be used.
+	SatOut []bundle.SatOut
+	// Epoch changes when the queue has lost its tasks.
+	Epoch string
+	// Lead is how much work to keep queued so that a worker never waits for the harness.
+	Lead time.Duration
+	// Cancelled is set once somebody has asked for the batch to stop.
+	Cancelled bool
+}
+
+// An Offer is a room with its live workers.
+type Offer struct {
+	Room record.Room
+	// Slots is how many runs its workers take at once. Workers that are
+	// draining add none, and are listed until they have gone.
+	Slots   int
+	Workers []WorkerID
+}
+
+// Progress is how far a batch has come.
+type Progress struct {
+	grade.Counts
+	Runs    int     `json:"runs"`
+	CostUSD float64 `json:"cost_usd"`
+	// Waiting says what the batch is waiting for, if it cannot go on.
+	Waiting string `json:"waiting,omitempty"`
+}
+
+// A TaskID is the random name of one assignment. Only its room is told it.
+type TaskID string
+
+// A WorkerID names one life of a worker process.
+type WorkerID string
+
+func newTaskID() TaskID { return TaskID(rand.Text()) }
+
+// A Task is one copy of one stage of a trial.
+type Task struct {
+	ID    TaskID       `json:"id"`
+	Needs record.Needs `json:"needs"`
+	// Limits.TimeMS bounds the whole task, which for a session is all its calls.
+	Limits plan.Limits `json:"limits"`
+	// Recipes is one request, or a session's calls.
+	Recipes []plan.Recipe `json:"recipes"`
+	// Workdir is set for a session.
+	Workdir string `json:"workdir,omitempty"`
+	// Alone asks the worker to run nothing else meanwhile, so that a crash has one suspect.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// A Report is a worker's word on a task: that it claimed it, one answer, or that it is done.
+type Report struct {
+	// Room is filled in by the queue, from where the report arrived.
+	Room string `json:"-"`
+	Task TaskID `json:"task"`
+	// Claimed names the worker that took the task. Such a report says nothing else.
+	Claimed WorkerID `json:"claimed,omitempty"`
+
+	// Call says which of the task's recipes Record is for.
+	Call int `json:"call,omitempty"`
+	// Record is unsigned. With a Failure only its times and instance count.
+	Record  *record.Record `json:"record,omitempty"`
+	Result  *record.Result `json:"result,omitempty"`
+	Ending  record.Ending  `json:"ending,omitempty"`
+	Failure *Failure       `json:"failure,omitempty"`
+
+	// Done is set on the last report, with the time billed for the whole task.
+	Done     bool  `json:"done,omitempty"`
+	BilledMS int64 `json:"billed_ms,omitempty"`
+	// Expired is set when a session ran out of its time.
+	Expired bool `json:"expired,omitempty"`
+}
+
+// A Failure is a [providers.Fault] on its way to the harness.
+type Failure struct {
+	Kind providers.FaultKind `json:"kind"`
+	Ran  bool                `json:"ran,omitempty"`
+	// RoomDown is set when the room also fails its smoke test, so the task is not to blame.
+	RoomDown     bool   `json:"room_down,omitempty"`
+	RetryAfterMS int64  `json:"retry_after_ms,omitempty"`
+	Message      string `json:"message"`
+}

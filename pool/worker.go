@@ -1,0 +1,236 @@
+package pool
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Worker serves one room. It holds no key, and is safe for concurrent use.
+type Worker struct {
+	id    WorkerID
+	about record.Room
+	room  providers.Room
+	slots chan struct{}
+	// alone is held for writing by a task that must run by itself.
+	alone   sync.RWMutex
+	sources sourceCache
+
+	health struct {
+		sync.Mutex
+		checked time.Time
+		err     error
+	}
+}
+
+// OpenWorker opens a room and smoke-tests it. The error is the reason for the room to sit out.
+func OpenWorker(ctx context.Context, open providers.Opener, config providers.Config) (*Worker, error) {
+	config.Concurrency = max(config.Concurrency, 1)
+	room, err := open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := providers.Smoke(ctx, room); err != nil {
+		return nil, errors.Join(err, room.Close())
+	}
+	return &Worker{
+		id: WorkerID(rand.Text()), room: room, slots: make(chan struct{}, config.Concurrency),
+		about: record.Room{Name: config.Name, Traits: room.Traits(), Where: config.Where, USDPerSecond: config.USDPerSecond},
+	}, nil
+}
+
+// Offer describes the worker and its room.
+func (w *Worker) Offer() Offer {
+	return Offer{Room: w.about, Slots: cap(w.slots), Workers: []WorkerID{w.id}}
+}
+
+// Close closes the room. No task may be running.
+func (w *Worker) Close() error { return w.room.Close() }
+
+// reportTime bounds the last report of a task whose context has ended.
+const reportTime = 30 * time.Second
+
+// Handle waits for a free slot, claims the task, runs it and reports. An error
+// means that the harness could not be told, and will find out by its deadline.
+func (w *Worker) Handle(ctx context.Context, d Delivery) error {
+	select {
+	case w.slots <- struct{}{}:
+		defer func() { <-w.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	task := d.Task()
+	lock := w.alone.RLocker()
+	if task.Alone {
+		lock = &w.alone
+	}
+	lock.Lock()
+	defer lock.Unlock()
+	if claimed, err := d.Claim(ctx); !claimed {
+		return err
+	}
+
+	last := w.run(ctx, d)
+	last.Task, last.Done = task.ID, true
+	if last.Failure != nil && !last.Expired {
+		w.diagnose(ctx, last.Failure)
+	}
+	if err := d.Report(ctx, last); err == nil || ctx.Err() == nil {
+		return err
+	}
+	// What a cancelled task cost must still reach the harness.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTime)
+	defer cancel()
+	return d.Report(ctx, last)
+}
+
+// run does the task and returns its last report.
+func (w *Worker) run(ctx context.Context, d Delivery) *Report {
+	task := d.Task()
+	if err := w.stillDown(ctx); err != nil {
+		return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
+	}
+	if err := providers.Admit(w.about.Traits, task.Needs); err != nil {
+		return &Report{Failure: failureOf(err)}
+	}
+	requests, err := w.sources.requests(ctx, d)
+	if err != nil {
+		return &Report{Failure: &Failure{Kind: providers.Broken, Message: err.Error()}}
+	}
+	limits := providers.Limits{MemoryBytes: task.Limits.MemoryBytes, OutputBytes: task.Limits.OutputBytes}
+	if task.Workdir != "" {
+		spec := providers.SessionSpec{Needs: task.Needs, Workdir: task.Workdir, Lifetime: task.Limits.Time(), Limits: limits}
+		return w.play(ctx, d, spec, requests)
+	}
+	return w.call(requests[0], func() (providers.Answer, error) {
+		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits})
+	})
+}
+
+// call times one request and makes its report.
+func (w *Worker) call(request *record.Request, do func() (providers.Answer, error)) *Report {
+	start := time.Now()
+	answer, err := do()
+	took := time.Since(start)
+	report := &Report{Record: &record.Record{
+		Request: request.Digest(), Provider: w.about.Provider, Isolation: w.about.Isolation,
+		Environment: w.about.Environment, Policy: w.about.Policy, Instance: answer.Instance,
+		StartedMS: start.UnixMilli(), EndedMS: start.Add(took).UnixMilli(),
+	}}
+	if err != nil {
+		fault := providers.AsFault(err)
+		report.Failure, report.Record.Instance = failureOf(fault), fault.Instance
+		if !fault.Ran {
+			took = 0
+		}
+		report.BilledMS = w.bill(fault.Billed, took)
+		return report
+	}
+	if answer.Environment != "" {
+		report.Record.Environment = answer.Environment
+	}
+	report.Result, report.Ending, report.Record.Result = &answer.Result, answer.Ending, answer.Result.Digest()
+	report.BilledMS = w.bill(answer.Billed, took)
+	return report
+}
+
+// bill returns a paid room's billable milliseconds, rounded up: the provider's figure, or else the time taken.
+func (w *Worker) bill(stated, took time.Duration) int64 {
+	if !w.about.Paid() {
+		return 0
+	}
+	if stated == 0 {
+		stated = took
+	}
+	return (stated + time.Millisecond - 1).Milliseconds()
+}
+
+func failureOf(err error) *Failure {
+	fault := providers.AsFault(err)
+	return &Failure{Kind: fault.Kind, Ran: fault.Ran, RetryAfterMS: fault.RetryAfter.Milliseconds(), Message: fault.Error()}
+}
+
+// play makes a session's calls and reports each but the last, which it returns.
+func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpec, requests []*record.Request) (last *Report) {
+	keeper, ok := w.room.(providers.SessionRoom)
+	if !ok {
+		return &Report{Failure: &Failure{Kind: providers.Refused, Message: "the room does not keep sessions"}}
+	}
+	start := time.Now()
+	session, err := keeper.OpenSession(ctx, spec)
+	if err != nil {
+		return &Report{Failure: failureOf(err), BilledMS: w.bill(providers.AsFault(err).Billed, 0)}
+	}
+	defer func() {
+		billed := time.Since(start)
+		if session.Close() != nil {
+			// It lives on until its own deadline.
+			billed = w.about.Longest(spec.Lifetime)
+		}
+		last.BilledMS = w.bill(max(billed, time.Since(start)), 0)
+	}()
+	lifetime, cancel := context.WithDeadline(ctx, start.Add(spec.Lifetime))
+	defer cancel()
+
+	for i, request := range requests {
+		last = w.call(request, func() (providers.Answer, error) { return session.Call(lifetime, request) })
+		last.Task, last.Call, last.BilledMS = d.Task().ID, i, 0
+		if last.Failure != nil {
+			last.Failure.Ran = true
+			last.Expired = ctx.Err() == nil && lifetime.Err() != nil
+			break
+		}
+		if i == len(requests)-1 || i == 0 && last.Ending != record.EndOK {
+			break
+		}
+		if err := d.Report(ctx, last); err != nil {
+			return &Report{Call: i, Failure: failureOf(err)}
+		}
+	}
+	return last
+}
+
+// diagnose smoke-tests the room after a failure, to tell a broken room from a
+// task that breaks rooms. A paid room is spared that unless a crash must be proved.
+func (w *Worker) diagnose(ctx context.Context, f *Failure) {
+	if f.RoomDown || f.Kind != providers.Crashed && (f.Kind != providers.Broken || w.about.Paid()) {
+		return
+	}
+	if err := w.checkSince(ctx, time.Now()); err != nil {
+		f.Kind, f.RoomDown = providers.Broken, true
+	}
+}
+
+// stillDown retests a room that failed its last smoke test.
+func (w *Worker) stillDown(ctx context.Context) error {
+	w.health.Lock()
+	down := w.health.err != nil
+	w.health.Unlock()
+	if !down {
+		return nil
+	}
+	return w.checkSince(ctx, time.Now())
+}
+
+// checkSince returns the outcome of a smoke test begun no earlier than the given time.
+func (w *Worker) checkSince(ctx context.Context, since time.Time) error {
+	w.health.Lock()
+	defer w.health.Unlock()
+	if w.health.checked.Before(since) {
+		start := time.Now()
+		err := providers.Smoke(ctx, w.room)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if w.health.checked, w.health.err = start, nil; err != nil {
+			w.health.err = fmt.Errorf("the room fails its smoke test: %w", err)
+		}
+	}
+	return w.health.err
+}
