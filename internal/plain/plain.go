@@ -1,0 +1,153 @@
+// Package plain makes users' text safe to show. Whatever could move a cursor,
+// reorder a line or hide from the reader is written as a visible escape.
+package plain
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Text returns s as one line: control, bidirectional and invisible characters
+// and invalid bytes are escaped, as \n, \x1b or \u202e. Backslashes are left
+// alone, so the result is for reading, not for parsing.
+func Text(s string) string { return join(s, "") }
+
+// Block is [Text] that keeps newlines and tabs.
+func Block(s string) string { return join(s, Layout) }
+
+// Layout is the characters that [Block] keeps.
+const Layout = "\n\t"
+
+func join(s, keep string) string {
+	var out strings.Builder
+	for piece, escaped := range Pieces(s, keep) {
+		if !escaped && len(piece) == len(s) {
+			return s
+		}
+		out.WriteString(piece)
+	}
+	return out.String()
+}
+
+// Pieces yields s as stretches of safe text and single escapes, and says which
+// are escapes. The characters in keep count as safe.
+func Pieces(s, keep string) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		start := 0
+		for i := 0; i < len(s); {
+			r, size := utf8.DecodeRuneInString(s[i:])
+			invalid := r == utf8.RuneError && size == 1
+			if invalid || hidden(r) && !strings.ContainsRune(keep, r) {
+				if start < i && !yield(s[start:i], false) || !yield(escape(r, s[i:i+size]), true) {
+					return
+				}
+				start = i + size
+			}
+			i += size
+		}
+		if start < len(s) {
+			yield(s[start:], false)
+		}
+	}
+}
+
+func escape(r rune, encoded string) string {
+	switch {
+	case r == '\n':
+		return `\n`
+	case r == '\r':
+		return `\r`
+	case r == '\t':
+		return `\t`
+	case len(encoded) == 1:
+		return fmt.Sprintf(`\x%02x`, encoded[0])
+	case r > 0xffff:
+		return fmt.Sprintf(`\U%08x`, r)
+	}
+	return fmt.Sprintf(`\u%04x`, r)
+}
+
+// hiddenRanges is a list of our own: package unicode's tables change with Go's
+// version, and a page's bytes must not. The two joiners are left out, since
+// Persian and emoji need them.
+var hiddenRanges = [][2]rune{
+	{0x00, 0x1f}, {0x7f, 0x9f}, {0xad, 0xad}, {0x61c, 0x61c}, {0x180e, 0x180e}, {0x200b, 0x200b},
+	{0x200e, 0x200f}, {0x2028, 0x202e}, {0x2060, 0x206f}, {0xfdd0, 0xfdef}, {0xfeff, 0xfeff},
+	{0xfff9, 0xfffb}, {0xfffe, 0xffff}, {0xe0000, 0xe007f},
+}
+
+func hidden(r rune) bool {
+	for _, span := range hiddenRanges {
+		if r <= span[1] {
+			return r >= span[0]
+		}
+	}
+	return false
+}
+
+// Clip shortens s to at most limit bytes, at the start of a character, and
+// marks the cut with an ellipsis.
+func Clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return s[:Boundary(s, limit)] + "…"
+}
+
+// Boundary moves an offset in s back to the start of the character that holds it.
+func Boundary(s string, at int) int {
+	for start := at; start < len(s) && start >= 0 && at-start < utf8.UTFMax; start-- {
+		if utf8.RuneStart(s[start]) {
+			if _, size := utf8.DecodeRuneInString(s[start:]); start+size > at {
+				return start
+			}
+			break
+		}
+	}
+	return at
+}
+
+// AppendJSON appends compact JSON text, with \u escapes for the characters that
+// [Text] escapes and JSON allows bare. It decodes to the same value.
+func AppendJSON(dst, text []byte) []byte {
+	start := 0
+	for i := 0; i < len(text); {
+		if text[i] < 0x7f {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		if hidden(r) {
+			dst = append(dst, text[start:i]...)
+			for _, unit := range utf16.AppendRune(nil, r) {
+				dst = fmt.Appendf(dst, `\u%04x`, unit)
+			}
+			start = i + size
+		}
+		i += size
+	}
+	return append(dst, text[start:]...)
+}
+
+// Word returns s as one word of a POSIX shell's command line, safe to print and to paste.
+func Word(s string) string {
+	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,/:@+"
+	switch {
+	case s != "" && strings.Trim(s, bare) == "":
+		return s
+	case Text(s) == s:
+		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	}
+	word := []byte("$'")
+	for _, c := range []byte(s) {
+		if strings.IndexByte(bare, c) >= 0 {
+			word = append(word, c)
+		} else {
+			word = fmt.Appendf(word, `\%03o`, c)
+		}
+	}
+	return string(append(word, '\''))
+}
