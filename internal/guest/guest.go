@@ -1,10 +1,15 @@
 // Package guest turns a user's source files into request templates. It holds the
 // small runtime that gives a program the same console, params and maths in every room.
+//
+// The runtime's own text is in js/ and python/. All that is generated from it
+// goes into the plan's sources, so a bundle never needs this package again.
 package guest
 
 import (
 	"fmt"
+	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/record"
@@ -13,6 +18,9 @@ import (
 
 // Version is the runtime's version. A released version never changes its results.
 const Version = 1
+
+// runtimeFolder holds the runtime's files in a project request.
+const runtimeFolder = ".fanseal"
 
 // A File is a user's file. Name is its path as the sandbox knows it: relative,
 // with forward slashes.
@@ -32,8 +40,11 @@ type Spec struct {
 	Files []File
 	// Checker gives the program the global submission.
 	Checker bool
-	Math    plan.Math
+	// Math is portable unless it is [plan.MathNative].
+	Math plan.Math
 }
+
+func (s *Spec) portable() bool { return s.Math != plan.MathNative }
 
 // Built is a stage ready for a plan.
 type Built struct {
@@ -57,6 +68,9 @@ func LanguageOf(name string) record.Language {
 // is a fault in Main, and names its file and line. A candidate that does not
 // build is no error: its entry fails in the sandbox, with the reason on stderr.
 func Build(spec Spec, sources plan.Sources) (Built, error) {
+	if err := spec.check(); err != nil {
+		return Built{}, err
+	}
 	store := func(file File) plan.Source { return plan.Source{Name: file.Name, Digest: sources.Add(file.Content)} }
 	built := Built{Stage: &plan.Stage{Language: spec.Language}}
 	if spec.Main != nil {
@@ -66,34 +80,34 @@ func Build(spec Spec, sources plan.Sources) (Built, error) {
 		built.Stage.Files = append(built.Stage.Files, store(file))
 	}
 	for _, file := range spec.Candidates {
-		source := store(file)
-		built.Entries = append(built.Entries, plan.Entry{Source: source, Parts: []plan.Part{{Source: source.Digest}, {Text: "\n"}}})
+		built.Entries = append(built.Entries, plan.Entry{Source: store(file)})
 	}
-	submission := plan.Part{Text: `"null"`}
-	if spec.Checker {
-		submission = plan.Part{Slot: plan.SlotSubmission}
-	}
-	body := []plan.Part{{Slot: plan.SlotCandidate}}
-	if spec.Main != nil {
-		body = append(body, plan.Part{Source: built.Stage.Main.Digest})
-	}
+	var err error
 	switch spec.Language {
 	case record.JavaScript:
-		head := `(function(h){delete globalThis.__fanseal;var w=h?h.write:function(f,s){require("fs").writeSync(f,s)};` +
-			`function p(f){return function(){w(f,[].join.call(arguments," ")+"\n")}}globalThis.console={log:p(1),error:p(2)}})(globalThis.__fanseal);var params=JSON.parse(`
-		code := []plan.Part{{Text: record.Bytes(head)}, {Slot: plan.SlotParams}, {Text: "),submission=JSON.parse("}, submission, {Text: ");"}}
-		built.Stage.Template = plan.Template{Kind: record.KindJavaScript, Code: append(code, body...)}
+		err = buildJavaScript(&spec, sources, built)
 	case record.Python:
-		code := []plan.Part{{Text: "import json; params=json.loads("}, {Slot: plan.SlotParams}, {Text: "); submission=json.loads("}, submission, {Text: ")\n"}}
-		built.Stage.Template = plan.Template{
-			Kind:  record.KindProject,
-			Files: []plan.FileTemplate{{Path: ".fanseal/main.py", Parts: append(code, body...)}},
-			Steps: []string{"python3 .fanseal/main.py"},
-		}
+		err = buildPython(&spec, sources, built)
 	default:
-		return Built{}, fmt.Errorf("no runtime for %q", spec.Language)
+		err = fmt.Errorf("no runtime for %q", spec.Language)
+	}
+	if err != nil {
+		return Built{}, err
 	}
 	return built, nil
+}
+
+func (s *Spec) check() error {
+	if s.Main == nil && len(s.Candidates) == 0 {
+		return fmt.Errorf("a %s stage needs a program or candidate files", s.Language)
+	}
+	for _, file := range s.Files {
+		if top, _, _ := strings.Cut(file.Name, "/"); !fs.ValidPath(file.Name) || top == runtimeFolder {
+			return fmt.Errorf("%s: a declared file's name must stay inside the work folder and outside %s/; move the file",
+				file.Name, runtimeFolder)
+		}
+	}
+	return nil
 }
 
 // Request returns the request for one program with no parameters, under native maths.

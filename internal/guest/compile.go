@@ -1,0 +1,202 @@
+package guest
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// A unit is one file as it goes into the script: the body of a function.
+type unit struct {
+	name string
+	code string
+	// lineMap is empty when code is the file as written.
+	lineMap string
+	strict  bool
+	// async is set for a file that may await at its top level.
+	async bool
+	// commonJS is set for a file that may use module or exports.
+	commonJS bool
+	needs    features
+	// imports are the declared files that it names.
+	imports []string
+}
+
+// A role is what a file is to its stage.
+type role int
+
+const (
+	// entryRole is a program or candidate, whose top-level names must stay in sight.
+	entryRole role = iota
+	// helperRole is a declared file, which is seen through its exports.
+	helperRole
+)
+
+const (
+	powerFunction = "$fanseal.power"
+	// sourceName is what esbuild calls every file, so its output depends on no name.
+	sourceName = "source"
+	// noSourceMap overrides a file's own comment, which could make esbuild open a file of the host.
+	noSourceMap = "\n//# sourceMappingURL=none:"
+	// maxNesting keeps esbuild, which recurses without limit, within Go's stack.
+	maxNesting = 5000
+)
+
+var (
+	// esbuild turns ** into calls of this helper, whose own body would refuse a BigInt.
+	powerHelper    = regexp.MustCompile(`(?m)^(var __pow\d* =) Math\.pow;$`)
+	loweringHelper = regexp.MustCompile(`(?m)^var __(?:pow|asyncGenerator|forAwait|using|decoratorStart|toESM)\d* =`)
+	mayBeModule    = regexp.MustCompile(`\b(?:import|export|await)\b|\brequire\(["'` + "`" + `]\.`)
+	mayBeCommonJS  = regexp.MustCompile(`\b(?:module|exports)\b`)
+	htmlComment    = regexp.MustCompile(`(?m)<!--|(?:^|\*/)[\s\pZ\x{b}\x{feff}]*-->`)
+	fencedLine     = regexp.MustCompile("(?m)^" + fence)
+)
+
+// A draft is a file as esbuild prints it on its own, with no import followed.
+type draft struct {
+	File
+	portable bool
+	text     string
+	printed  string
+	lineMap  string
+}
+
+func newDraft(file File, portable bool) (*draft, error) {
+	text, err := cleanSource(file)
+	if err != nil {
+		return nil, err
+	}
+	if rest, ok := strings.CutPrefix(text, "#!"); ok {
+		text = "//" + rest
+	}
+	d := &draft{File: file, portable: portable, text: text}
+	if offset := tooDeepAt(text); offset >= 0 {
+		return nil, &sourceError{d.Name, lineAt(text, offset), fmt.Sprintf("the code nests more than %d deep", maxNesting), "flatten it"}
+	}
+	result := api.Transform(text+noSourceMap, api.TransformOptions{
+		Sourcefile: sourceName, Loader: d.loader(), Supported: d.supported(), LegalComments: api.LegalCommentsNone,
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, TreeShaking: api.TreeShakingFalse,
+	})
+	if len(result.Errors) > 0 {
+		return nil, d.explain(result.Errors[0])
+	}
+	d.printed = string(result.Code)
+	d.lineMap, err = lineMap(result.Map, sourceName)
+	return d, err
+}
+
+func (d *draft) loader() api.Loader {
+	if path.Ext(d.Name) == ".ts" {
+		return api.LoaderTS
+	}
+	return api.LoaderJS
+}
+
+// supported lists the syntax to rewrite: what some engine lacks or computes in its own way.
+func (d *draft) supported() map[string]bool {
+	supported := map[string]bool{"dynamic-import": false, "import-meta": false, "decorators": false}
+	for _, syntax := range []string{"exponent-operator", "async-generator", "for-await", "using"} {
+		supported[syntax] = !d.portable
+	}
+	return supported
+}
+
+// compile returns the file as written if it can run so.
+func (d *draft) compile(as role, library *library) (*unit, error) {
+	u := &unit{name: d.Name, code: d.printed, lineMap: d.lineMap}
+	linked := false
+	if mayBeModule.MatchString(d.printed) {
+		var err error
+		if linked, err = d.link(u, as, library); err != nil {
+			return nil, err
+		}
+	}
+	rewritten := linked || d.loader() == api.LoaderTS || isAmbiguous(d.text) || d.portable && loweringHelper.MatchString(u.code)
+	u.code = powerHelper.ReplaceAllString(u.code, "$1 $"+powerFunction+";")
+	u.needs = featuresOf(u.code, d.portable)
+	if len(u.imports) > 0 {
+		u.needs |= needsModules
+	}
+	u.strict = u.strict || strings.HasPrefix(u.code, `"use strict";`)
+	u.commonJS = mayBeCommonJS.MatchString(u.code)
+	if !rewritten {
+		u.code, u.lineMap = d.text, ""
+	}
+	return u, nil
+}
+
+// isAmbiguous reports whether engines might disagree on where a line, a comment
+// or the script ends. What esbuild prints they all read alike.
+func isAmbiguous(text string) bool {
+	return strings.ContainsAny(text, "\x00\u2028\u2029") || strings.Contains(text, "--") && htmlComment.MatchString(text)
+}
+
+// checkNoReturn refuses a return outside any function, by which a candidate
+// would skip the program. esbuild objects to one only in a module.
+func (d *draft) checkNoReturn() error {
+	if !strings.Contains(d.printed, "return") {
+		return nil
+	}
+	result := api.Transform(d.text+"\n;export {}", api.TransformOptions{Loader: d.loader()})
+	i := slices.IndexFunc(result.Errors, func(m api.Message) bool { return strings.HasPrefix(m.Text, "Top-level return") })
+	if i < 0 {
+		return nil
+	}
+	return &sourceError{d.Name, result.Errors[i].Location.Line, "a return outside any function would skip the program", "remove it"}
+}
+
+// explain turns esbuild's message into ours, with the likely fix.
+func (d *draft) explain(message api.Message) error {
+	lines := lineAt(d.text, len(strings.TrimRight(d.text, "\n")))
+	e := &sourceError{name: d.Name, line: 1, problem: strings.TrimSuffix(message.Text, "."), fix: "correct the syntax at or just before this line"}
+	if message.Location != nil {
+		e.line = min(message.Location.Line, lines)
+	}
+	const longest = 300
+	if len(e.problem) > longest {
+		e.problem = e.problem[:longest] + "..."
+	}
+	refusal, refused := message.Detail.(*importError)
+	switch {
+	case refused:
+		e.problem, e.fix = refusal.problem, refusal.fix
+	case strings.HasPrefix(e.problem, "No matching export"):
+		e.problem = strings.NewReplacer(stubNamespace+":", "", stubSuffix, "").Replace(e.problem)
+		e.fix = "export that name, or import another; a data file has only a default export"
+	case strings.HasPrefix(e.problem, topLevelAwait):
+		e.problem, e.fix = "a declared file cannot await at its top level", "export an async function, and await that in the program"
+	case fencedLine.MatchString(d.text):
+		e.fix = "the file looks like Markdown: keep only the code between the fences"
+	case d.loader() == api.LoaderJS && strings.HasSuffix(e.problem, `but found ":"`):
+		e.fix += ", or name the file .ts if it has types"
+	}
+	return e
+}
+
+// tooDeepAt returns where open brackets and a run of prefix operators first add
+// up to more than maxNesting, or -1. It does not know strings from code, as no
+// real string comes near the limit.
+func tooDeepAt(text string) int {
+	brackets, prefixes := 0, 0
+	for i := range len(text) {
+		switch text[i] {
+		case '(', '[', '{':
+			brackets++
+		case ')', ']', '}':
+			brackets = max(brackets-1, 0)
+		case '!', '~', '+', '-':
+			prefixes++
+		case ' ', '\t', '\n':
+		default:
+			prefixes = 0
+		}
+		if brackets+prefixes > maxNesting {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,179 @@
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// A library is a stage's declared files. Each is compiled at most once, on its
+// own, so that every importer shares its text and its state.
+type library struct {
+	modules map[string]*module
+}
+
+type module struct {
+	isScript bool
+	// outline and unit are worked out when first needed.
+	outline func() (outline, error)
+	unit    func() (*unit, error)
+}
+
+// An outline is what importers must know of a script.
+type outline struct {
+	draft   *draft
+	imports []string
+	exports []string
+	// constant is set for a module whose exports cannot change once it has run.
+	constant bool
+}
+
+var mayExportVariable = regexp.MustCompile(`(?m)^export (?:let|var|\{|\*)`)
+
+func isScript(name string) bool {
+	return slices.Contains([]string{".js", ".mjs", ".cjs", ".ts"}, path.Ext(name))
+}
+
+func newLibrary(files []File, portable bool) *library {
+	l := &library{modules: map[string]*module{}}
+	for _, file := range files {
+		m := &module{isScript: isScript(file.Name)}
+		m.outline = sync.OnceValues(func() (outline, error) {
+			if !m.isScript {
+				return outline{}, nil
+			}
+			return l.survey(file, portable)
+		})
+		m.unit = sync.OnceValues(func() (*unit, error) {
+			if !m.isScript {
+				return dataUnit(file)
+			}
+			o, err := m.outline()
+			if err != nil {
+				return nil, err
+			}
+			return o.draft.compile(helperRole, l)
+		})
+		l.modules[file.Name] = m
+	}
+	return l
+}
+
+// survey outlines a script without looking into what it imports, which may be itself.
+func (l *library) survey(file File, portable bool) (outline, error) {
+	d, err := newDraft(file, portable)
+	if err != nil || !mayBeModule.MatchString(d.printed) {
+		return outline{draft: d}, err
+	}
+	// A fault is left for the compilation to report.
+	out, _ := d.bundle(api.FormatESModule, l, func(string, bool) (string, error) { return "module.exports = {};", nil })
+	return outline{d, out.imports, out.exports, out.isModule && !mayExportVariable.MatchString(d.printed)}, nil
+}
+
+func dataUnit(file File) (*unit, error) {
+	text, err := cleanText(file)
+	if err != nil {
+		return nil, err
+	}
+	value := quote(text)
+	if path.Ext(file.Name) == ".json" {
+		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage))); ok {
+			return nil, &sourceError{file.Name, lineAt(text, max(int(bad.Offset)-1, 0)), bad.Error(), "correct the JSON"}
+		}
+		value = "JSON.parse(" + value + ")"
+	}
+	return &unit{name: file.Name, code: "module.exports=" + value}, nil
+}
+
+// find returns the declared file that an import names. A candidate is known by
+// its bare name wherever it was saved, so a path is also tried from the top.
+func (l *library) find(importer, specifier string) (string, bool) {
+	if path.IsAbs(specifier) {
+		return "", false
+	}
+	for _, base := range []string{path.Join(path.Dir(importer), specifier), path.Join("/", specifier)[1:]} {
+		for _, name := range []string{base, base + ".js", base + ".ts", strings.TrimSuffix(base, ".js") + ".ts", base + ".mjs", base + ".json"} {
+			if l.modules[name] != nil {
+				return name, true
+			}
+		}
+	}
+	return "", false
+}
+
+func (l *library) notDeclared(specifier string) error {
+	fix := "list it under files, or under checker_files for a checker"
+	if !strings.ContainsAny(specifier, "./") {
+		fix = fmt.Sprintf("only declared files can be imported; a room with node also has require(%.100q)", specifier)
+	}
+	return &importError{fmt.Sprintf("%.100q is not among the files declared for this stage", specifier), fix}
+}
+
+// stub is the [stubber] of a finished script. Where it can, it copies exports
+// into variables, since a getter on every use slows a tight loop severalfold.
+func (l *library) stub(name string, static bool) (string, error) {
+	m := l.modules[name]
+	o, err := m.outline()
+	load := "$fanseal.load(" + quoteName(name) + ")"
+	switch {
+	case err != nil:
+		return "", err
+	case static && !m.isScript:
+		return "var $data = " + load + "; export { $data as default };", nil
+	case !static || !o.constant || l.importsItself(name):
+		return "module.exports = " + load + ";", nil
+	}
+	var code strings.Builder
+	fmt.Fprintf(&code, "var $module = %s; export {};\n", load)
+	for i, export := range o.exports {
+		fmt.Fprintf(&code, "var $import%d = $module[%s]; export { $import%[1]d as %[2]s };\n", i, quote(export))
+	}
+	return code.String(), nil
+}
+
+func (l *library) importsItself(name string) bool {
+	imports := func(name string) []string {
+		// A script that does not parse imports nothing, and fails its own importer.
+		o, _ := l.modules[name].outline()
+		return o.imports
+	}
+	return slices.Contains(reachable(imports(name), imports), name)
+}
+
+// closure returns the declared files that a unit may come to run.
+func (l *library) closure(of *unit) ([]*unit, error) {
+	var units []*unit
+	var firstErr error
+	reachable(of.imports, func(name string) []string {
+		u, err := l.modules[name].unit()
+		if err != nil {
+			if firstErr == nil {
+				firstErr = err
+			}
+			return nil
+		}
+		units = append(units, u)
+		return u.imports
+	})
+	return units, firstErr
+}
+
+// reachable visits each name once, in a fixed order, and returns them all.
+func reachable(start []string, next func(string) []string) []string {
+	seen := map[string]bool{}
+	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
+		if name := queue[0]; !seen[name] {
+			seen[name] = true
+			queue = append(queue, next(name)...)
+		}
+	}
+	return slices.Sorted(maps.Keys(seen))
+}

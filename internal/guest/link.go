@@ -1,0 +1,178 @@
+package guest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+const (
+	ownNamespace  = "own"
+	stubNamespace = "declared"
+	// stubSuffix hides a file's extension, by which esbuild would guess at its kind of module.
+	stubSuffix    = "#stub"
+	topLevelAwait = "Top-level await"
+)
+
+// An importError says why an import was refused.
+type importError struct{ problem, fix string }
+
+func (e *importError) Error() string { return e.problem + "; " + e.fix }
+
+var errComputedImport = &importError{"an import's path is computed", `name a declared file in full, as in "./plant.js"`}
+
+// A bundled file has each import replaced by a stub.
+type bundled struct {
+	code, lineMap string
+	isModule      bool
+	imports       []string
+	exports       []string
+}
+
+// A stubber returns the code that stands for a declared file in its importer.
+// static is set for an import statement, as against a call.
+type stubber func(name string, static bool) (string, error)
+
+// link replaces u's code if the file is a module or imports a declared file, and reports whether it did.
+func (d *draft) link(u *unit, as role, library *library) (bool, error) {
+	out, problem := d.bundle(api.FormatCommonJS, library, library.stub)
+	// As CommonJS an entry could not await, and would build an exports object for nobody.
+	if as == entryRole && (out.isModule || problem != nil && strings.HasPrefix(problem.Text, topLevelAwait)) {
+		out, problem = d.bundle(api.FormatESModule, library, library.stub)
+		if at := strings.LastIndex(out.code, "\nexport {"); at >= 0 && len(out.exports) > 0 {
+			out.code = out.code[:at]
+		}
+		u.async = strings.Contains(out.code, "await")
+	}
+	if problem != nil {
+		return false, d.explain(*problem)
+	}
+	if !out.isModule && len(out.imports) == 0 {
+		return false, nil
+	}
+	u.code, u.lineMap, u.strict, u.imports = out.code, out.lineMap, out.isModule, out.imports
+	return true, nil
+}
+
+// bundle runs esbuild's bundler on this file alone. The plugin answers for every path, so nothing is read from disk.
+func (d *draft) bundle(format api.Format, library *library, stub stubber) (bundled, *api.Message) {
+	if line := d.computedImport(); line > 0 {
+		return bundled{}, &api.Message{Detail: errComputedImport, Location: &api.Location{Line: line}}
+	}
+	linker := &linker{draft: d, library: library, stub: stub}
+	result := api.Build(api.BuildOptions{
+		EntryPoints: []string{sourceName}, Outfile: "out.js", Bundle: true, Format: format, Platform: api.PlatformNeutral,
+		Supported: d.supported(), LegalComments: api.LegalCommentsNone, TreeShaking: api.TreeShakingFalse, TsconfigRaw: "{}",
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, Metafile: true,
+		Plugins: []api.Plugin{{Name: "declared files", Setup: func(build api.PluginBuild) {
+			build.OnResolve(api.OnResolveOptions{Filter: ".*"}, linker.resolve)
+			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, linker.load)
+		}}},
+	})
+	if len(result.Errors) > 0 {
+		return bundled{}, &result.Errors[0]
+	}
+	out, err := readBundle(result)
+	if err != nil {
+		return bundled{}, &api.Message{Text: err.Error()}
+	}
+	slices.Sort(linker.imports)
+	out.imports = slices.Compact(linker.imports)
+	return out, nil
+}
+
+func readBundle(result api.BuildResult) (bundled, error) {
+	const source = ownNamespace + ":" + sourceName
+	var meta struct {
+		Inputs  map[string]struct{ Format string }
+		Outputs map[string]struct{ Exports []string }
+	}
+	err := json.Unmarshal([]byte(result.Metafile), &meta)
+	out := bundled{isModule: meta.Inputs[source].Format == "esm"}
+	for _, output := range meta.Outputs {
+		out.exports = append(out.exports, output.Exports...)
+	}
+	for _, file := range result.OutputFiles {
+		if strings.HasSuffix(file.Path, ".map") {
+			var mapErr error
+			out.lineMap, mapErr = lineMap(file.Contents, source)
+			err = errors.Join(err, mapErr)
+		} else {
+			out.code = string(file.Contents)
+		}
+	}
+	return out, err
+}
+
+var (
+	importCall     = regexp.MustCompile(`\b(?:require|import(?:\.\w+)?)(?:.\])?\)?(?:\?\.)?\(`)
+	simpleArgument = regexp.MustCompile(`^\s*(?:"(?:[^"\\]|\\.)*"|[\w$.]+)\s*[,)]`)
+	dottedString   = regexp.MustCompile("[\"'`]\\.")
+)
+
+// computedImport returns the line of a call like require("./" + name), or 0. The
+// bundler would list the host's folders for it without asking the plugin.
+func (d *draft) computedImport() int {
+	if !dottedString.MatchString(d.printed) {
+		return 0
+	}
+	for _, call := range importCall.FindAllStringIndex(d.printed, -1) {
+		if !simpleArgument.MatchString(d.printed[call[1]:]) {
+			return writtenLine(d.lineMap, lineAt(d.printed, call[0]))
+		}
+	}
+	return 0
+}
+
+// A linker is the plugin of one run of the bundler.
+type linker struct {
+	*draft
+	library *library
+	stub    stubber
+
+	mu      sync.Mutex
+	imports []string
+}
+
+func (l *linker) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	if args.Kind == api.ResolveEntryPoint {
+		return api.OnResolveResult{Path: sourceName, Namespace: ownNamespace}, nil
+	}
+	// require("fs") is the room's to answer, where it has a require.
+	if args.Kind == api.ResolveJSRequireResolve || args.Kind == api.ResolveJSRequireCall && !strings.HasPrefix(args.Path, ".") {
+		return api.OnResolveResult{Path: args.Path, External: true}, nil
+	}
+	name, found := l.library.find(l.Name, args.Path)
+	if !found {
+		return api.OnResolveResult{}, l.library.notDeclared(args.Path)
+	}
+	static := args.Kind == api.ResolveJSImportStatement
+	code, err := l.stub(name, static)
+	if err != nil {
+		return api.OnResolveResult{}, &importError{fmt.Sprintf("%q does not build", args.Path), err.Error()}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.imports = append(l.imports, name)
+	result := api.OnResolveResult{Path: name + stubSuffix, Namespace: stubNamespace, PluginData: code}
+	if !static {
+		result.Suffix = "?call"
+	}
+	return result, nil
+}
+
+func (l *linker) load(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	if args.Namespace == ownNamespace {
+		return api.OnLoadResult{Contents: new(l.text + noSourceMap), Loader: l.loader()}, nil
+	}
+	if code, ok := args.PluginData.(string); ok {
+		return api.OnLoadResult{Contents: &code, Loader: api.LoaderJS}, nil
+	}
+	return api.OnLoadResult{}, errComputedImport
+}

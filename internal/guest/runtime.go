@@ -1,0 +1,163 @@
+package guest
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+//go:embed js
+var scripts embed.FS
+
+// oneLine keeps the minifier from writing line ends inside templates: the
+// runtime must not move the user's lines.
+var oneLine = map[string]bool{"template-literal": false}
+
+// The runtime's pieces, minified. All but the core are statements.
+var (
+	coreScript = sync.OnceValue(func() string {
+		lazy := map[string]string{}
+		for _, name := range []string{"host", "inspect", "trace"} {
+			lazy[strings.ToUpper(name)] = quote(minifyFunction(name, nil))
+		}
+		return minifyFunction("core", lazy)
+	})
+	modulesScript  = sync.OnceValue(func() string { return minify(script("js/modules.js"), nil) })
+	shareScript    = sync.OnceValue(func() string { return minify(script("js/share.js"), nil) })
+	exitCodeScript = sync.OnceValue(func() string { return minify(script("js/exitcode.js"), nil) })
+)
+
+func script(name string) string {
+	text, err := scripts.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+func minify(source string, define map[string]string) string {
+	result := api.Transform(source, api.TransformOptions{
+		MinifyWhitespace: true, MinifyIdentifiers: true, MinifySyntax: true,
+		Target: api.ES2020, Supported: oneLine, Define: define,
+	})
+	mustBuild(result.Errors)
+	return strings.TrimSpace(string(result.Code))
+}
+
+// minifyFunction returns a file that is one function expression. The minifier
+// would drop it as unused, so it is assigned for the while.
+func minifyFunction(name string, define map[string]string) string {
+	const assign = "kept="
+	code := minify(assign+script("js/"+name+".js"), define)
+	return "(" + strings.TrimSuffix(strings.TrimPrefix(code, assign), ";") + ")"
+}
+
+// mustBuild panics on a fault in the embedded scripts, which no input can cause.
+func mustBuild(errors []api.Message) {
+	if len(errors) > 0 {
+		panic("guest: the runtime does not build: " + errors[0].Text)
+	}
+}
+
+// A feature set says which optional pieces of the runtime some code needs. Its
+// low bits stand for mathNames.
+type features uint32
+
+var mathNames = [...]string{
+	"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+	"exp", "expm1", "log", "log1p", "log2", "log10", "pow", "cbrt", "hypot", "random",
+}
+
+const (
+	needsPower features = 1 << (len(mathNames) + iota)
+	needsModules
+	needsShare
+	needsExitCode
+
+	allOfMath = needsPower - 1
+)
+
+var (
+	mathUse = regexp.MustCompile(`\bMath\b(?:\.(\w+))?`)
+	// Code that makes code, or looks up globals by name, may reach any function.
+	dynamicUse = regexp.MustCompile(`\b(?:eval|Function)\b|\bglobalThis[^.]`)
+)
+
+// featuresOf looks at code as esbuild prints it, without comments and escapes.
+// It errs on the side of too much, which costs only time.
+func featuresOf(code string, portable bool) features {
+	var needed features
+	if strings.Contains(code, "exitCode") {
+		needed |= needsExitCode
+	}
+	if !portable {
+		return needed
+	}
+	if strings.Contains(code, powerFunction) {
+		needed |= needsPower
+	}
+	if dynamicUse.MatchString(code) {
+		return needed | allOfMath
+	}
+	for _, use := range mathUse.FindAllStringSubmatch(code, -1) {
+		if use[1] == "" {
+			return needed | allOfMath
+		}
+		if i := slices.Index(mathNames[:], use[1]); i >= 0 {
+			needed |= 1 << i
+		}
+	}
+	return needed
+}
+
+var reciprocal = regexp.MustCompile(`\b1 / (\d+)\b`)
+
+// mathSource is all of js/math. QuickJS folds no constants, so the series' are folded here.
+var mathSource = sync.OnceValue(func() string {
+	names, err := fs.Glob(scripts, "js/math/*.js")
+	if err != nil {
+		panic(err)
+	}
+	var all strings.Builder
+	for _, name := range names {
+		all.WriteString(script(name))
+	}
+	return reciprocal.ReplaceAllStringFunc(all.String(), func(fraction string) string {
+		divisor, err := strconv.ParseFloat(strings.TrimPrefix(fraction, "1 / "), 64)
+		if err != nil {
+			panic(err)
+		}
+		return strconv.FormatFloat(1/divisor, 'g', -1, 64)
+	})
+})
+
+// mathScript returns a statement that installs the needed functions, with only
+// the code that they reach.
+func mathScript(needed features) string {
+	var install strings.Builder
+	for i, name := range mathNames {
+		if needed&(1<<i) != 0 {
+			fmt.Fprintf(&install, "Math.%s = %[1]s;\n", name)
+		}
+	}
+	if needed&needsPower != 0 {
+		install.WriteString(powerFunction + " = power;\n")
+	}
+	if install.Len() == 0 {
+		return ""
+	}
+	result := api.Build(api.BuildOptions{
+		Stdin:  &api.StdinOptions{Contents: mathSource() + install.String()},
+		Bundle: true, Format: api.FormatIIFE, Target: api.ES2020, Supported: oneLine,
+		MinifyWhitespace: true, MinifyIdentifiers: true, MinifySyntax: true,
+	})
+	mustBuild(result.Errors)
+	return strings.TrimSpace(string(result.OutputFiles[0].Contents))
+}

@@ -1,0 +1,73 @@
+package guest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// The program is a function inside the candidate's, so it sees the candidate's
+// names and may reuse them. For the other direction, the names that a candidate
+// lacks and the program declares are lent to it as globals. esbuild shows no
+// syntax tree, but it tells which names are unbound: only those are defined away.
+
+var (
+	identifier = regexp.MustCompile(`[A-Za-z_$][\w$]*`)
+	unboundUse = regexp.MustCompile(`\$unbound\.([\w$]+)`)
+	reserved   = strings.Fields(`arguments async await break case catch class const continue debugger default delete
+		do else enum eval export extends false finally for function if implements import in instanceof interface let
+		new null package private protected public return static super switch this throw true try typeof var void
+		while with yield`)
+)
+
+// words returns all that may be a variable's name in code, sorted.
+func words(code string) []string {
+	all := identifier.FindAllString(code, -1)
+	slices.Sort(all)
+	return slices.DeleteFunc(slices.Compact(all), func(word string) bool { return slices.Contains(reserved, word) })
+}
+
+// among returns those of the names that are, or are not, in a sorted list.
+func among(names, sorted []string, in bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return found != in
+	})
+}
+
+// unbound returns those of the names that code uses and does not declare, and
+// reports whether it could tell.
+func unbound(code string, names []string) ([]string, bool) {
+	if len(names) == 0 {
+		return nil, true
+	}
+	define := map[string]string{}
+	for _, name := range names {
+		define[name] = "$unbound." + name
+	}
+	result := api.Transform(code, api.TransformOptions{Define: define})
+	var used []string
+	for _, use := range unboundUse.FindAllSubmatch(result.Code, -1) {
+		used = append(used, string(use[1]))
+	}
+	slices.Sort(used)
+	return among(names, used, true), len(result.Errors) == 0
+}
+
+// topLevelNames returns what a program declares outside any function or block.
+func topLevelNames(code string) []string {
+	names := slices.DeleteFunc(words(code), func(name string) bool { return name == "undefined" })
+	undeclared, ok := unbound(code+"\n;$fanseal.probe("+strings.Join(names, ",")+")", names)
+	if !ok {
+		return nil
+	}
+	return among(names, undeclared, false)
+}
+
+// borrowed returns the program's names that a candidate uses.
+func borrowed(candidate string, programNames []string) []string {
+	names, _ := unbound(candidate, among(programNames, words(candidate), true))
+	return names
+}
