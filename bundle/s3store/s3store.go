@@ -1,0 +1,254 @@
+// Package s3store keeps a bundle in Amazon S3 or a compatible store.
+//
+// It takes credentials, region and endpoint from the standard AWS settings,
+// such as AWS_ACCESS_KEY_ID, AWS_PROFILE and AWS_ENDPOINT_URL. Reading needs
+// s3:ListBucket and s3:GetObject; writing also needs s3:PutObject.
+package s3store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/fanseal/fanseal/bundle"
+)
+
+const (
+	credentialsTime = 30 * time.Second
+	// silenceTime is how long a store may send nothing before it counts as away.
+	silenceTime = 30 * time.Second
+	// slowestUpload, in bytes a second, bounds an upload that has stalled.
+	slowestUpload = 64 << 10
+)
+
+// A Store is a [bundle.Store] under one prefix of a bucket. It is safe for concurrent use.
+type Store struct {
+	client *s3.Client
+	bucket string
+	// prefix is empty or ends with a slash.
+	prefix string
+	// unconditional is set once a probe has found that the store cannot refuse an overwrite.
+	unconditional *atomic.Bool
+}
+
+// Open returns the store at s3://bucket/prefix. It finds credentials, and sends nothing to the store.
+func Open(ctx context.Context, url string) (*Store, error) {
+	bucket, prefix, err := parse(url)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.LoadDefaultConfig(ctx,
+		config.WithDefaultRegion("us-east-1"),
+		config.WithLogger(logging.Nop{}),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+			t.ResponseHeaderTimeout = silenceTime
+		})))
+	if err != nil {
+		return nil, fmt.Errorf("reading the AWS settings: %w", err)
+	}
+	if err := findCredentials(ctx, settings); err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(settings, func(o *s3.Options) {
+		if o.BaseEndpoint != nil {
+			// Compatible stores seldom have a host name per bucket, or the newer checksums.
+			o.UsePathStyle = true
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		}
+	})
+	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
+		return nil, err
+	}
+	return &Store{client: client, bucket: bucket, prefix: prefix, unconditional: new(atomic.Bool)}, nil
+}
+
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
+
+// parse takes the prefix as it is written, as the AWS command line does.
+func parse(url string) (bucket, prefix string, err error) {
+	rest, ok := strings.CutPrefix(url, "s3://")
+	bucket, prefix, _ = strings.Cut(rest, "/")
+	// The URL is not quoted back, in case it holds a credential.
+	switch {
+	case !ok || !bucketName.MatchString(bucket):
+		return "", "", errors.New("an S3 location is s3://BUCKET/PREFIX; credentials and the endpoint go in the AWS_ environment variables")
+	case strings.Contains(prefix, "?"):
+		return "", "", errors.New("an S3 location takes no query; set AWS_REGION and AWS_ENDPOINT_URL instead")
+	}
+	if prefix = strings.TrimRight(prefix, "/"); prefix == "" {
+		return bucket, "", nil
+	}
+	if !fs.ValidPath(prefix) || prefix == "." {
+		return "", "", fmt.Errorf(`the S3 prefix %.80q has an empty, "." or ".." part`, prefix)
+	}
+	return bucket, prefix + "/", nil
+}
+
+// String returns the store's URL.
+func (s *Store) String() string { return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/") }
+
+// Sub returns the store in one of this store's folders.
+func (s *Store) Sub(folder string) *Store {
+	sub := *s
+	sub.prefix += folder + "/"
+	return &sub
+}
+
+// Folders returns the names of the folders directly under the prefix.
+func (s *Store) Folders(ctx context.Context) ([]string, error) {
+	_, folders, err := s.list(ctx, s.prefix)
+	return folders, err
+}
+
+// List implements [bundle.Store].
+func (s *Store) List(ctx context.Context, folder string) ([]string, error) {
+	names, _, err := s.list(ctx, s.prefix+folder+"/")
+	return names, err
+}
+
+func (s *Store) list(ctx context.Context, under string) (names, folders []string, err error) {
+	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &under, Delimiter: new("/")},
+		func(o *s3.ListObjectsV2PaginatorOptions) { o.StopOnDuplicateToken = true })
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, nil, s.explain(ctx, "list", err)
+		}
+		for _, object := range page.Contents {
+			// Some tools mark a folder with an empty object of its name.
+			if key := aws.ToString(object.Key); key != under {
+				names = append(names, strings.TrimPrefix(key, s.prefix))
+			}
+		}
+		for _, folder := range page.CommonPrefixes {
+			folders = append(folders, strings.TrimSuffix(strings.TrimPrefix(aws.ToString(folder.Prefix), under), "/"))
+		}
+	}
+	slices.Sort(names)
+	slices.Sort(folders)
+	return slices.Compact(names), slices.Compact(folders), nil
+}
+
+// Open implements [bundle.Store].
+func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	download, abort := context.WithCancel(ctx)
+	object, err := s.client.GetObject(download, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
+	if err != nil {
+		abort()
+		return nil, s.explain(ctx, "read "+name+" in", err)
+	}
+	return &body{ReadCloser: object.Body, abort: abort, explain: func(err error) error {
+		return s.explain(ctx, "read "+name+" in", err)
+	}}, nil
+}
+
+// A body tells a broken download from a short object, and gives up on a silent one.
+type body struct {
+	io.ReadCloser
+	abort   context.CancelFunc
+	explain func(error) error
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	defer time.AfterFunc(silenceTime, b.abort).Stop()
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.explain(err)
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	defer b.abort()
+	return b.ReadCloser.Close()
+}
+
+// Create implements [bundle.Store].
+func (s *Store) Create(ctx context.Context, name string, data []byte) error {
+	conditional := !s.unconditional.Load()
+	if !conditional {
+		// Looking first cannot stop a race, but stops all else.
+		if err := s.compare(ctx, name, data); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	switch err := s.put(ctx, name, data, conditional); {
+	case err == nil:
+		return nil
+	case status(err) != http.StatusPreconditionFailed:
+		return s.explain(ctx, "write to", err)
+	}
+	// The object may be our own, from a request whose reply was lost.
+	err := s.compare(ctx, name, data)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %s/%s exists and cannot be read yet", bundle.ErrUnavailable, s, name)
+	}
+	return err
+}
+
+func (s *Store) put(ctx context.Context, name string, data []byte, conditional bool) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*silenceTime+time.Duration(len(data)/slowestUpload)*time.Second)
+	defer cancel()
+	input := &s3.PutObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name), Body: bytes.NewReader(data)}
+	if conditional {
+		input.IfNoneMatch = new("*")
+	}
+	_, err := s.client.PutObject(ctx, input)
+	return err
+}
+
+// compare returns nil if the stored object holds exactly data.
+func (s *Store) compare(ctx context.Context, name string, data []byte) error {
+	object, err := s.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	stored, err := io.ReadAll(io.LimitReader(object, int64(len(data))+1))
+	if err = errors.Join(err, object.Close()); err == nil && !bytes.Equal(stored, data) {
+		return fmt.Errorf("%s/%s exists: %w", s, name, bundle.ErrConflict)
+	}
+	return err
+}
+
+// Probe checks that the store can be written, and reports whether it refuses to
+// overwrite an object when asked to. Only such a store keeps two harnesses from
+// spoiling one bundle. Probe leaves an empty object behind if it may not delete.
+func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
+	// Some stores make a bucket on the first write, which would hide a misspelt name.
+	if _, err := s.List(ctx, ".probe"); err != nil {
+		return false, err
+	}
+	name := ".probe-" + rand.Text()
+	err = s.put(ctx, name, nil, true)
+	if err == nil {
+		err = s.put(ctx, name, nil, true)
+	}
+	if status(err) == http.StatusNotImplemented {
+		err = s.put(ctx, name, nil, false)
+	}
+	conditional = status(err) == http.StatusPreconditionFailed
+	if err != nil && !conditional {
+		return false, s.explain(ctx, "write to", err)
+	}
+	s.unconditional.Store(!conditional)
+	// A policy without s3:DeleteObject is a good one for bundles.
+	_, _ = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
+	return conditional, nil
+}
