@@ -2,6 +2,8 @@ package sweep
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -69,15 +71,18 @@ func (l *loader) findFiles() (*fileList, error) {
 	if f.labelRows != nil && f.labelRows.Kind == input.String {
 		f.labels = find(f.labelRows, l.findOne)
 	}
-	if l.Plan.Mode == plan.ModeLive {
-		// These files are wanted only to be kept out of the work folder, and need not exist.
-		errs = nil
-	}
 	f.shared = append(find(l.keys.files, l.findAll(true)), find(l.keys.taskFiles, l.findTaskFiles)...)
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
 	return f, l.separate(f)
+}
+
+// mayLack reports whether err is only the absence of a file that is not needed.
+// A live session looks for graded and grading files just to keep them out of its work folder.
+func (l *loader) mayLack(node *input.Node, err error) bool {
+	return l.Plan.Mode == plan.ModeLive && node != l.keys.taskFiles &&
+		(errors.Is(err, fs.ErrNotExist) || errors.Is(err, glob.ErrNothing))
 }
 
 // findOne finds a file that is spelled out.
@@ -88,6 +93,8 @@ func (l *loader) findOne(node *input.Node) ([]file, error) {
 	written := glob.Clean(node.Text)
 	info, err := os.Stat(l.locate(written))
 	switch {
+	case l.mayLack(node, err):
+		return nil, nil
 	case err != nil:
 		return nil, node.Wrap(input.FileError(l.locate(written), written, err))
 	case info.IsDir():
@@ -97,27 +104,24 @@ func (l *loader) findOne(node *input.Node) ([]file, error) {
 	return []file{{Match: match, by: node, name: sandboxName(match)}}, nil
 }
 
-// findAll finds what a list of files, folders and patterns names. After an
-// error it still returns all that it could find.
+// findAll finds what a list of files, folders and patterns names.
 func (l *loader) findAll(deep bool) input.Reader[[]file] {
 	return func(node *input.Node) ([]file, error) {
-		var files []file
-		var first error
-		_, err := input.Each(func(item *input.Node) (string, error) {
+		lists, err := input.Each(func(item *input.Node) (files []file, err error) {
 			pattern, err := input.Word(item)
 			if err != nil {
-				return "", item.Want("a path or a pattern")
+				return nil, item.Want("a path or a pattern")
 			}
 			matches, err := glob.Find(l.folder, pattern, deep)
-			if first == nil {
-				first = item.Wrap(err)
+			if l.mayLack(node, err) {
+				return nil, nil
 			}
 			for _, match := range matches {
 				files = append(files, file{Match: match, by: item, name: sandboxName(match)})
 			}
-			return pattern, nil
+			return files, item.Wrap(err)
 		})(node)
-		return withoutRepeats(files), cmp.Or(err, first)
+		return withoutRepeats(slices.Concat(lists...)), err
 	}
 }
 

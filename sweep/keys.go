@@ -166,10 +166,6 @@ func (l *loader) checkCombination() error {
 	k, p := l.keys, l.Plan
 	hasFiles := k.candidates.Get("files") != nil
 	switch copies := max(p.Agree.Copies, 2); {
-	case k.task != nil && k.program != nil:
-		return k.program.Errorf("a sweep has a program or a task, not both; remove one")
-	case k.task != nil && k.files != nil:
-		return k.files.Errorf("a task has its own files; move files under task")
 	case k.task != nil && !hasFiles:
 		return k.task.Errorf(`a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
 	case k.task != nil && k.checker == nil && (k.pass != nil || k.metric != nil):

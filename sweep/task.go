@@ -18,6 +18,12 @@ import (
 const runtimeFolder = ".fanseal"
 
 func (l *loader) readTask(node *input.Node) error {
+	switch {
+	case l.keys.program != nil:
+		return l.keys.program.Errorf("a sweep has a program or a task, not both; remove one")
+	case l.keys.files != nil:
+		return l.keys.files.Errorf("a task has its own files; move files under task")
+	}
 	task := &plan.Task{Workdir: "/work", SessionMS: 5 * 60 * 1000}
 	l.Plan.Task = task
 	err := node.Fields(

@@ -124,6 +124,9 @@ func Decode(file string, data []byte) (Text, error) {
 	if at := strings.IndexByte(text.Content, 0); at >= 0 {
 		return Text{}, text.at(at).Errorf("a zero byte, so this is not a text file; save it as UTF-8 text")
 	}
+	if strings.HasPrefix(text.Content, "```") {
+		return Text{}, text.at(0).Errorf("the file starts with a Markdown fence; remove its first and last lines")
+	}
 	return text, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // A Reader turns a node into a value, or says what is wrong with it.
@@ -68,8 +69,8 @@ func Word(n *Node) (string, error) {
 func Label(n *Node) (string, error) {
 	const longest = 200
 	text, err := Word(n)
-	if text = strings.TrimSpace(text); err == nil && (len(text) > longest || strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 })) {
-		return "", n.Want(fmt.Sprintf("one line of at most %d bytes", longest))
+	if text = strings.TrimSpace(text); len(text) > longest || strings.ContainsFunc(text, unicode.IsControl) {
+		return "", n.Want(fmt.Sprintf("one line of at most %d bytes, with no control characters", longest))
 	}
 	return text, err
 }

@@ -243,7 +243,10 @@ func unknownTag(at Place, tag string) error {
 	return at.Errorf("unknown tag %s; remove it, or put quotes around text that starts with !", Shorten(tag))
 }
 
-var yamlProblem = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+var (
+	yamlProblem = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	hardSpace   = regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`)
+)
 
 // A yamlFix is the likely fix for the library's problems that hold a phrase.
 type yamlFix struct {
@@ -285,6 +288,9 @@ func (c *converter) syntaxError(text string, err error) error {
 	if strings.Contains(problem, "control characters") {
 		control := func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 || r|1 == 0xffff }
 		return lineOf(strings.IndexFunc(text, control)).Errorf("a control character; remove it, or write it as an escape in double quotes")
+	}
+	if at := hardSpace.FindStringIndex(text); at != nil {
+		return lineOf(at[0]).Errorf("a no-break space, as copied from a web page; type an ordinary space in its place")
 	}
 	known := yamlFixes[slices.IndexFunc(yamlFixes, func(f yamlFix) bool { return strings.Contains(problem, f.phrase) })]
 	if known.lineAbove {

@@ -182,6 +182,8 @@ func (s *search) entry(parent *place, entry fs.DirEntry, left []string) error {
 	switch {
 	case len(left) > 0 && (err != nil || !info.IsDir()), len(left) == 0 && err == nil && info.IsDir() && !s.deep:
 		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s is a link that leads nowhere; remove it", shown)
 	case err != nil:
 		return input.FileError(at.real, shown, err)
 	case !utf8.ValidString(entry.Name()):

@@ -4,6 +4,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/width"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
@@ -17,12 +20,12 @@ type reading struct{ point, comma string }
 var (
 	groupedPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[, '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:\.\d+)?$`)
 	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:,\d+)?$`)
-	leadingZero  = regexp.MustCompile(`^0\d+$`)
+	accounting   = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
 )
 
 func read(cell string) reading {
-	if rest, ok := strings.CutPrefix(cell, "\u2212"); ok {
-		cell = "-" + rest
+	if strings.ContainsFunc(cell, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		cell = strings.Replace(width.Fold.String(cell), "\u2212", "-", 1)
 	}
 	if cell == "" || !strings.Contains("+-.,0123456789", cell[:1]) {
 		return reading{}
@@ -106,7 +109,7 @@ func (n notation) number(cell string, r reading) (string, bool) {
 func (t *Table) typeCells(separator rune) error {
 	marks := t.notation(separator)
 	for _, column := range t.Columns {
-		if at := slices.IndexFunc(column.Values, leadingZero.MatchString); at >= 0 {
+		if at := slices.IndexFunc(column.Values, hasLeadingZero); at >= 0 {
 			t.noticef(t.Rows[at], "%s starts with a zero, so the column %s is read as text", input.Quote(column.Values[at]), input.Quote(column.Name))
 			for i, cell := range column.Values {
 				column.Values[i] = asText(cell)
@@ -123,7 +126,7 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	numbers, firstText, stray := false, -1, ""
 	for i, cell := range column.Values {
 		r := read(cell)
-		if commasAreText && r.point != cell {
+		if commasAreText && strings.Contains(cell, ",") {
 			r = reading{}
 		}
 		number, sure := marks.number(cell, r)
@@ -146,9 +149,17 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 		}
 	}
 	if numbers && firstText >= 0 {
+		if accounting.MatchString(stray) {
+			return t.Rows[firstText].Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(stray), input.Quote(column.Name))
+		}
 		t.noticef(t.Rows[firstText], "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(stray), input.Quote(column.Name))
 	}
 	return nil
+}
+
+// hasLeadingZero knows a code such as 007, which a number would not keep.
+func hasLeadingZero(cell string) bool {
+	return len(cell) > 1 && cell[0] == '0' && strings.Trim(cell, "0123456789") == ""
 }
 
 func asText(cell string) string {

@@ -105,7 +105,7 @@ type layout struct {
 var separators = []rune{'\t', ';', ',', '|'}
 
 // detect tries each separator on the first rows. Where none gives a header of
-// several names, the file has one column, and its commas are decimal commas.
+// several names, the file has one column, and its commas are part of its cells.
 func detect(text input.Text, choices []rune) layout {
 	const sampleBytes = 1 << 20
 	text.Content = text.Content[:min(len(text.Content), sampleBytes)]
@@ -116,7 +116,8 @@ func detect(text input.Text, choices []rune) layout {
 		if next.header.width() > 1 && (best.separator == 0 || next.beats(best)) {
 			best = next
 		}
-		if single.separator == 0 || separator == ';' {
+		// A header with an empty cell after its one name still shows the separator.
+		if len(single.header.cells) < 2 && (single.separator == 0 || separator == ';' || len(next.header.cells) > 1) {
 			single = next
 		}
 	}
@@ -230,6 +231,12 @@ func fromCSV(text input.Text) (*Table, error) {
 	if err := table.dropUnnamed(header.Place); err != nil {
 		return nil, err
 	}
+	if err := table.refuseTotals(); err != nil {
+		return nil, err
+	}
+	if len(header.cells) == 1 && len(choices) > 1 {
+		found.separator = ',' // Nothing shows that the file comes from a land of decimal commas.
+	}
 	return table, table.typeCells(found.separator)
 }
 
@@ -276,6 +283,19 @@ func (t *Table) dropUnnamed(header input.Place) error {
 		}
 	}
 	t.Columns = named
+	return nil
+}
+
+var totalsLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
+
+// refuseTotals keeps a spreadsheet's last line from becoming a candidate.
+func (t *Table) refuseTotals() error {
+	last := len(t.Rows) - 1
+	label := t.Columns[0].Values[last]
+	hasSum := slices.ContainsFunc(t.Columns, func(column plan.Column) bool { return looksNumeric(column.Values[last]) })
+	if last > 1 && hasSum && totalsLabel.MatchString(label) {
+		return t.Rows[last].Errorf("the last row, %s, looks like a row of totals; remove it, or move it up if it is meant", input.Quote(label))
+	}
 	return nil
 }
 

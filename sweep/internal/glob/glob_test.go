@@ -1,0 +1,50 @@
+package glob_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/sweep/internal/glob"
+)
+
+func TestFind(t *testing.T) {
+	files := inputtest.Files{}
+	for _, name := range strings.Fields("b.js a.js B.js.txt .h.js [x].js d/a.js d/.env d/.DS_Store d/e/f.js d/__pycache__/a.pyc d-2/a.js .git/a.js") {
+		files["odd [name]/"+name] = ""
+	}
+	folder := glob.Locate(inputtest.Write(t, files), "odd [name]")
+	for _, c := range []struct {
+		pattern string
+		deep    bool
+		want    string
+	}{
+		{"*.js", false, ".|[x].js .|a.js .|b.js"},
+		{"[a-b].js", false, ".|a.js .|b.js"},
+		{".*.js", false, ".|.h.js"},
+		{"[x].js", false, ".|[x].js"},
+		{"./d/../a.js", false, ".|a.js"},
+		{`d\*.js`, false, "d|a.js"},
+		{"*/a.js", false, ".|d-2/a.js .|d/a.js"},
+		{"**/**/a.js", false, ".|a.js .|d-2/a.js .|d/a.js"},
+		{"d/**", false, "d|a.js d|e/f.js"},
+		{"d/*", false, "d|a.js"},
+		{"d/*", true, "d|a.js d|e/f.js"},
+		{"d/", false, "d|.env d|a.js d|e/f.js"},
+	} {
+		matches, err := glob.Find(folder, c.pattern, c.deep)
+		var got []string
+		for _, match := range matches {
+			got = append(got, match.Base+"|"+match.Rest)
+		}
+		if err != nil || strings.Join(got, " ") != c.want {
+			t.Errorf("%s gave %s, %v; want %s", c.pattern, got, err, c.want)
+		}
+	}
+	for pattern, want := range map[string]string{
+		"*.JS": "matches no file", "dd/*.js": `did you mean "d"?`, "[a.js": "close each [", "a.sj": `did you mean "a.js"?`,
+	} {
+		_, err := glob.Find(folder, pattern, false)
+		inputtest.WantError(t, err, want)
+	}
+}

@@ -1,0 +1,169 @@
+package table_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/sweep/internal/table"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// read returns a table's rows as JSON objects, and its notices.
+func read(file, text string) (rows, notices string, err error) {
+	got, err := table.Parse(file, []byte(text))
+	if err != nil {
+		return "", "", err
+	}
+	p := plan.Plan{CandidateAxes: []plan.Axis{got.Axis}}
+	for i := range p.Candidates() {
+		rows += p.CandidateParams(i).JSON()
+	}
+	return rows, strings.Join(got.Notices, " "), nil
+}
+
+const (
+	clean     = "label,kp,kd,clip\ncafé,1200,0.5,true\nwide one,-10,1.125,false\n"
+	cleanRows = `{"label":"café","kp":1200,"kd":0.5,"clip":true}{"label":"wide one","kp":-10,"kd":1.125,"clip":false}`
+)
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	german := swap(",", ";", ".", ",")
+	forms := map[string]string{
+		"clean":                 clean,
+		"semicolons":            swap(",", ";"),
+		"decimal commas":        german,
+		"quoted decimal commas": swap("0.5", `"0,5"`, "1.125", `"1,125"`),
+		"tabs":                  swap(",", "\t"),
+		"tabs, decimal commas":  swap(",", "\t", ".", ","),
+		"bars":                  swap(",", "|"),
+		"Windows-1252":          swap("é", "\xe9"),
+		"padded":                swap(",", " ,  ", "\n", " \n "),
+		"all quoted":            `"` + strings.TrimSuffix(swap(",", `","`, "\n", "\"\n\""), `"`),
+		"quoted and padded":     ` "` + strings.TrimSuffix(swap(",", `" , "`, "\n", "\" \n\""), `"`),
+		"rows of separators":    swap("\n", "\n,,,\n"),
+		"trailing separators":   swap("\n", ",,\n"),
+		"empty first column":    "," + swap("\n", "\n,"),
+		"row numbers":           swap("label", ",label", "café", "0,café", "wide", "1,wide"),
+		"title":                 "Gains\n" + clean,
+		"padded titles":         "Gains,,,\nSecond try,,,\n,,,\n" + clean,
+		"title with a comma":    "Gains, second try\n\n" + clean,
+		"title and semicolons":  "Gains, second try\n" + german,
+		"comments":              "# gains\n# kp, then kd\n" + clean,
+		"sep line":              "\ufeffsep=;\r\n" + german,
+		"header repeated":       swap("wide", "label,kp,kd,clip\nwide"),
+		"thousands":             swap("1200", `"1,200"`),
+		"German thousands":      strings.Replace(german, "1200", "1.200", 1),
+		"French thousands":      strings.Replace(german, "1200", "1\u202f200,0", 1),
+		"spreadsheet spelling":  swap("true", "TRUE", "-", "\u2212", "1200", "1.20E+03", "0.5", "０．５"),
+	}
+	for name, text := range inputtest.Resaved(german) {
+		forms[name] = text
+	}
+	for name, text := range forms {
+		if rows, _, err := read("t.csv", text); err != nil || rows != cleanRows {
+			t.Errorf("%s gave %s, %v", name, rows, err)
+		}
+	}
+	lines := strings.ReplaceAll(cleanRows, "}", "}\n")
+	for name, text := range inputtest.Resaved(lines) {
+		if rows, _, err := read("t.jsonl", text); err != nil || rows != cleanRows {
+			t.Errorf("JSON Lines with %s gave %s, %v", name, rows, err)
+		}
+	}
+}
+
+func TestCells(t *testing.T) {
+	for _, c := range []struct{ text, rows, notice string }{
+		{"kp\n0,5\n1,25\n", `{"kp":0.5}{"kp":1.25}`, ""},
+		{"kp,\n0.5,\n", `{"kp":0.5}`, ""},
+		{"a,b\n1.234,\n,null\n", `{"a":1.234}{"b":null}`, ""},
+		{"a,b\nno,2026-01-02\n=1+1,\"x\n\"\"y\"\"\"\n", `{"a":"no","b":"2026-01-02"}{"a":"=1+1","b":"x\n\"y\""}`, ""},
+		{"layers,n\n\"64,32\",1\n\"64,32,16\",2\n", `{"layers":"64,32","n":1}{"layers":"64,32,16","n":2}`, ""},
+		{"host;n\n10.200.100.100;1\n", `{"host":"10.200.100.100","n":1}`, ""},
+		{"mode\nfast\n\nslow\n", `{"mode":"fast"}{"mode":"slow"}`, ""},
+		{"#,kp\n1,5\n", `{"#":1,"kp":5}`, ""},
+		{"My gains\nkp\n1\n", `{"kp":1}`, "t.csv:1: skipped as a title"},
+		{"id,n\n100,1\n007,2\n", `{"id":"100","n":1}{"id":"007","n":2}`, `t.csv:3: "007" starts with a zero`},
+		{"kp\n1\nn/a\n", `{"kp":1}{"kp":"n/a"}`, `t.csv:3: "n/a" is text`},
+		{"a\nb\n\xe9\n", `{"a":"b"}{"a":"é"}`, "t.csv:3: this is not UTF-8"},
+	} {
+		rows, notices, err := read("t.csv", c.text)
+		if err != nil || rows != c.rows || !strings.Contains(notices, c.notice) || c.notice == "" && notices != "" {
+			t.Errorf("%q gave %s, %q, %v", c.text, rows, notices, err)
+		}
+	}
+}
+
+func TestRowsMayDifferInKeys(t *testing.T) {
+	rows, _, err := read("t.jsonl", "{\"a\": 1.0}\n{}\n{\"b\": [1e0, {\"c\": null}], \"a\": \"1\"}\n")
+	if want := `{"a":1}{}{"a":"1","b":[1,{"c":null}]}`; err != nil || rows != want {
+		t.Errorf("got %s, %v; want %s", rows, err, want)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	var sparse strings.Builder
+	for i := range table.MaxColumns + 1 {
+		fmt.Fprintf(&sparse, "{\"k%d\": 1}\n", i)
+	}
+	for _, c := range []struct{ place, text, want string }{
+		{"t.csv:1", "", "no rows"},
+		{"t.csv:1", "kp,kd\n", "no rows"},
+		{"t.csv:1", "1,2\n3,4\n", "a header of names"},
+		{"t.csv:1", "kp,kp\n1,2\n", `"kp" is repeated`},
+		{"t.csv:1", "kp,,kd\n1,2,3\n", "column 2 has values and no name"},
+		{"t.csv:2", "kp,kd\n0,5,1,5\n", "decimal commas"},
+		{"t.csv:2", "a,b\nx,y,z\np,q,r\n", "has 2 columns and this row has 3"},
+		{"t.csv:4", "kp,kd\n1,2\n\nExported today\n", "remove any notes"},
+		{"t.csv:4", "label,kp\na,1\nb,2\nTotal,3\n", "row of totals"},
+		{"t.csv:3", "kp,kd\n1,2\n\"3,4\n5,6\n", "never closed"},
+		{"t.csv:2", "kp;kd\n1,234;2\n", `"1,234" in the column "kp" can be read in two ways`},
+		{"t.csv:2", "kp;kd\n1.234;2\n", "two ways"},
+		{"t.csv:3", "kp;kd\n0.5;0,5\n1.234;2\n", "two ways"},
+		{"t.csv:2", "layers\n\"64,32\"\n", "two ways"},
+		{"t.csv:3", "kp,kd\n1,2\n(3),4\n", "negative number"},
+		{"t.csv:2", "id\n9007199254740993\n", "a double cannot hold"},
+		{"t.csv", "PK\x03\x04", "workbook"},
+		{"t.jsonl:1", "{}\n", "no values"},
+		{"t.jsonl:2", "{\"a\": 1}\n5\n", "must be a map"},
+		{"t.jsonl:2", "{\"a\": 1}\n{\"a\": NaN}\n", "not JSON"},
+		{"t.jsonl:2", "{\"a\": 1}\n{\"\": 1}\n", "no name"},
+		{"t.jsonl:1001", sparse.String(), "limit of 1000"},
+	} {
+		file, _, _ := strings.Cut(c.place, ":")
+		_, _, err := read(file, c.text)
+		inputtest.WantError(t, err, c.place+": ", c.want)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(clean, false)
+	f.Add("sep=;\nTitle\n\n;a; \"b\" \n0;1.234,5;\"x\"\"\"\n", false)
+	f.Add(cleanRows, true)
+	f.Fuzz(func(t *testing.T, text string, lines bool) {
+		file := map[bool]string{false: "t.csv", true: "t.jsonl"}[lines]
+		got, err := table.Parse(file, []byte(text))
+		if err != nil {
+			inputtest.WantError(t, err, file)
+			return
+		}
+		inputtest.WantLine(t, strings.Join(got.Notices, " "))
+		if got.Len() == 0 {
+			t.Fatal("accepted a table with no rows")
+		}
+		for _, column := range got.Columns {
+			if column.Name == "" || len(column.Values) != len(got.Rows) {
+				t.Fatalf("accepted the column %+v", column)
+			}
+			for _, value := range column.Values {
+				if value != "" && !json.Valid([]byte(value)) {
+					t.Fatalf("the value %q is not JSON", value)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,1 @@
+console.log(JSON.stringify({ error: Math.abs(params.kp * params.kd - 2) }));
