@@ -118,12 +118,3 @@ func comparePages(got, want string) error {
 	}
 	return fmt.Errorf("line %d of the page is not what the bundle gives: it has `%s` where the bundle gives `%s`", line, around(got), around(want))
 }
-
-// firstDifference returns the length of the prefix that two texts share.
-func firstDifference(a, b string) int {
-	at := 0
-	for at < len(a) && at < len(b) && a[at] == b[at] {
-		at++
-	}
-	return at
-}

@@ -1,0 +1,294 @@
+// Package bundletest writes real, signed bundles from made-up answers, for
+// tests of whatever reads them. No sandbox runs.
+//
+//	p := bundletest.Plan("demo")
+//	p.CandidateAxes = []plan.Axis{bundletest.Axis("kp", "1", "2")}
+//	b, dir := bundletest.Write(t, bundletest.Batch{Plan: p, Answer: func(ask bundletest.Ask) bundletest.Answer {
+//		return bundletest.Answer{Stdout: `{"cost": ` + ask.Param("kp") + "}\n"}
+//	}})
+//
+// The key and the batch's ID are fixed, so under testing/synctest a small batch
+// has the same bytes every time.
+package bundletest
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Batch is what to write. Only Plan is required.
+type Batch struct {
+	Plan *plan.Plan
+	// Rooms default to quickjs and goja. Trials take turns to start with each.
+	Rooms  []record.Room
+	SatOut []bundle.SatOut
+	// Answer makes up each run. The default prints nothing and succeeds.
+	Answer func(Ask) Answer
+	// Sessions are a live plan's commands, session by session.
+	Sessions [][]string
+	// Pause leaves the batch unsealed for that cause, after PauseAfter trials.
+	Pause      grade.Cause
+	PauseAfter int
+	// NoTriage leaves mismatches unexplained.
+	NoTriage bool
+}
+
+// An Ask is one run to make up.
+type Ask struct {
+	Trial   int
+	Params  plan.Params
+	Stage   record.Stage
+	Purpose record.Purpose
+	Room    string
+	// Attempt counts the stage's tries from 1, and Call a session's calls from 1.
+	Attempt, Call int
+	Request       *record.Request
+	// Submission is the JSON text that a checker is given.
+	Submission string
+}
+
+// Param returns a parameter's JSON text, or "".
+func (a Ask) Param(name string) string {
+	for _, param := range a.Params {
+		if param.Name == name {
+			return param.Value
+		}
+	}
+	return ""
+}
+
+// Number returns a numeric parameter, or 0.
+func (a Ask) Number(name string) float64 {
+	number, _ := strconv.ParseFloat(a.Param(name), 64)
+	return number
+}
+
+// An Answer is what a room made of an [Ask].
+type Answer struct {
+	Stdout, Stderr string
+	// File is the content of every file that the request reads back.
+	File string
+	// Ending defaults to ok.
+	Ending record.Ending
+	// Unanswered, if set, is why there is no answer.
+	Unanswered record.Status
+	// Took defaults to 5 ms. A paid room bills it.
+	Took time.Duration
+}
+
+// Key returns the key that signs every bundle here. Its seed is all zeros.
+func Key(tb testing.TB) *record.PrivateKey {
+	tb.Helper()
+	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	must(tb, err)
+	path := filepath.Join(tb.TempDir(), "key")
+	must(tb, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
+	key, err := record.LoadKey(path)
+	must(tb, err)
+	return key
+}
+
+// Write plays the batch into a temporary folder as a harness would: controls
+// first, room faults retried, mismatches triaged. It returns the bundle as
+// [bundle.Read] gives it, and the folder.
+func Write(tb testing.TB, batch Batch) (*bundle.Bundle, string) {
+	tb.Helper()
+	dir := tb.TempDir()
+	w, err := bundle.Create(tb.Context(), bundle.Folder(dir), Key(tb), "0123456789abcdef", batch.Plan, bundle.Terms{})
+	must(tb, err)
+	func() {
+		defer func() { must(tb, w.Close(tb.Context())) }()
+		(&harness{Batch: batch, tb: tb, w: w}).play()
+	}()
+	b, err := bundle.Read(tb.Context(), bundle.InStore(bundle.Folder(dir)), nil)
+	must(tb, err)
+	return b, dir
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+type harness struct {
+	Batch
+	tb  testing.TB
+	w   *bundle.Writer
+	all grade.RoomSet
+	// busy is how long each room has worked, which is its clock.
+	busy [plan.MaxRooms]time.Duration
+}
+
+func (h *harness) play() {
+	h.addRooms()
+	p := h.Plan
+	for trial, commands := range h.Sessions {
+		var requests []*record.Request
+		for _, command := range commands {
+			requests = append(requests, &record.Request{Protocol: record.Protocol, Kind: record.KindProject, Steps: []string{command}})
+		}
+		h.copy(Ask{Trial: trial, Stage: record.StageProgram, Purpose: record.Grading, Attempt: 1}, 0, requests)
+	}
+	for trial := p.Trials(); trial < p.AllTrials(); trial++ {
+		h.trial(trial, record.Control)
+	}
+	stopped := len(h.w.Tally.Surprises()) > 0
+	for trial := 0; !stopped && trial < p.Trials() && (h.Pause == "" || trial < h.PauseAfter); trial++ {
+		h.trial(trial, record.Grading)
+	}
+	if h.Pause != "" || !stopped && h.w.Tally.Counts().Incomplete > 0 {
+		must(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
+		return
+	}
+	must(h.tb, h.w.Seal())
+}
+
+func (h *harness) addRooms() {
+	if h.Rooms == nil {
+		h.Rooms = []record.Room{Room("quickjs", "quickjs"), Room("goja", "goja")}
+	}
+	var names []string
+	for i, room := range h.Rooms {
+		must(h.tb, h.w.AddRoom(room, ""))
+		h.all, names = h.all.With(i), append(names, room.Name)
+	}
+	for _, sat := range h.SatOut {
+		must(h.tb, h.w.AddRoom(sat.Room, sat.Reason))
+	}
+	if h.Plan.Mode == plan.ModeSweep && h.Plan.Agree.Copies == plan.AllCopies {
+		for _, stage := range h.Plan.Stages() {
+			must(h.tb, h.w.FixRoster(stage, names))
+		}
+	}
+}
+
+func (h *harness) trial(trial int, purpose record.Purpose) {
+	tally, submission := h.w.Tally, ""
+	for _, stage := range h.Plan.Stages() {
+		if tally.Outcome(trial).Stage != stage {
+			return
+		}
+		ask := Ask{Trial: trial, Params: h.Plan.Params(trial), Stage: stage, Purpose: purpose, Submission: submission}
+		var requests []*record.Request
+		for call := range h.Plan.Calls(trial, stage) {
+			request, err := h.Plan.Request(trial, stage, call, submission)
+			must(h.tb, err)
+			requests = append(requests, request)
+		}
+		const rounds = 3
+		for turn := range rounds * len(h.Rooms) {
+			if room := (trial + turn) % len(h.Rooms); tally.Wanted(trial, stage, 0).Has(room) {
+				ask.Attempt++
+				if text, ok := h.w.Submission(h.copy(ask, room, requests)); ok {
+					submission = text
+				}
+			}
+		}
+		ask.Purpose = record.Triage
+		for room := range tally.Triage(trial, stage, h.all).All() {
+			if !h.NoTriage {
+				ask.Attempt++
+				h.copy(ask, room, requests)
+			}
+		}
+	}
+}
+
+// copy adds one run, or one session, and returns its last run.
+func (h *harness) copy(ask Ask, room int, requests []*record.Request) *bundle.Run {
+	var session record.Digest
+	if h.Plan.IsSession(ask.Stage) {
+		session = record.Sum(strconv.AppendInt(nil, int64(h.w.Runs), 10))
+	}
+	last := new(bundle.Run)
+	for i, request := range requests {
+		ask.Room, ask.Request = h.Rooms[room].Name, request
+		if !session.IsZero() {
+			ask.Call = i + 1
+		}
+		run := h.run(ask, room)
+		run.Session, run.Previous = session, last.RecordDigest
+		must(h.tb, h.w.AddRun(run))
+		if last = run; run.Answer == nil || i == 0 && run.Ending != record.EndOK {
+			break
+		}
+	}
+	if !session.IsZero() {
+		must(h.tb, h.w.CloseSession(bundle.SessionEnd{Session: session}))
+	}
+	for status := h.w.Status(); status.Backlogged && status.Err == nil; status = h.w.Status() {
+		<-h.w.Progress()
+	}
+	return last
+}
+
+func (h *harness) run(ask Ask, index int) *bundle.Run {
+	var answer Answer
+	if h.Answer != nil {
+		answer = h.Answer(ask)
+	}
+	room, took := &h.Rooms[index], cmp.Or(answer.Took, 5*time.Millisecond)
+	started := h.w.Started.Add(h.busy[index])
+	h.busy[index] += took
+	run := &bundle.Run{Receipt: record.Receipt{
+		Record: record.Record{
+			Request: ask.Request.Digest(), Unanswered: answer.Unanswered, Provider: room.Provider, Isolation: room.Isolation,
+			Environment: room.Environment, Policy: room.Policy, Sequence: ask.Call,
+			StartedMS: started.UnixMilli(), EndedMS: started.Add(took).UnixMilli(),
+		},
+		Trial: ask.Trial, Stage: ask.Stage, Attempt: ask.Attempt, Purpose: ask.Purpose, Room: room.Name,
+		Engine: room.Engines[h.Plan.Needs(ask.Stage).Language], Copy: h.w.Tally.Answered(ask.Trial, ask.Stage).Len(),
+	}}
+	if room.Paid() {
+		run.BilledMS = took.Milliseconds()
+	}
+	if h.Plan.Mode == plan.ModeLive {
+		run.Asked = ask.Request
+	}
+	switch answer.Unanswered {
+	case "":
+		run.Ending = cmp.Or(answer.Ending, record.EndOK)
+		run.Answer = answer.result(ask.Request)
+		run.Result = run.Answer.Digest()
+	case record.StatusCrashed:
+		run.Ending, run.Note = record.EndCrash, answer.Stderr
+	default:
+		run.Note = answer.Stderr
+	}
+	return run
+}
+
+func (a Answer) result(request *record.Request) *record.Result {
+	output := record.Output{
+		Stdout: record.Bytes(a.Stdout), Stderr: record.Bytes(a.Stderr),
+		TimedOut: a.Ending == record.EndTimeout, StdoutTruncated: a.Ending == record.EndOutputLimit,
+	}
+	if a.Ending != "" && a.Ending != record.EndOK {
+		output.ExitCode = 1
+	}
+	if request.Kind == record.KindJavaScript {
+		return &record.Result{Kind: request.Kind, Output: output}
+	}
+	result := &record.Result{Kind: request.Kind, Outcome: record.OutcomeCompleted}
+	for _, command := range request.Steps {
+		result.Steps = append(result.Steps, record.Step{Command: command, Output: output})
+	}
+	for _, path := range request.Artifacts {
+		result.Artifacts = append(result.Artifacts, record.File{Path: path, Content: record.Bytes(a.File)})
+	}
+	return result
+}

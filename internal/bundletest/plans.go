@@ -1,0 +1,87 @@
+package bundletest
+
+import (
+	"strconv"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Plan returns a sweep of one JavaScript trial in two copies, which only
+// compares bytes. Tests add axes, entries and scoring to it.
+func Plan(name string) *plan.Plan {
+	p := &plan.Plan{
+		Name: name, Mode: plan.ModeSweep, Math: plan.MathPortable, Sources: plan.Sources{},
+		Scoring: plan.Scoring{Version: plan.ScoringVersion}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
+		MinIsolation: record.Process,
+		Limits:       plan.Limits{TimeMS: 10_000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},
+	}
+	p.Program = Stage(p, "trial.js", "simulate(params);\n", plan.SlotCandidate)
+	return p
+}
+
+// Stage returns a JavaScript stage whose requests are the parameters, the slot and the source.
+func Stage(p *plan.Plan, name, source string, slot plan.Slot) *plan.Stage {
+	main := plan.Source{Name: name, Digest: p.Sources.Add([]byte(source))}
+	return &plan.Stage{Language: record.JavaScript, Main: main, Template: plan.Template{
+		Kind: record.KindJavaScript,
+		Code: []plan.Part{{Slot: plan.SlotParams}, {Text: "\n"}, {Slot: slot}, {Text: "\n"}, {Source: main.Digest}},
+	}}
+}
+
+// CheckerSource is the text of the checker that [AddChecker] adds.
+const CheckerSource = "scoreAgainstTheAnswerKey(submission);\n"
+
+// AddChecker gives the plan a second stage.
+func AddChecker(p *plan.Plan) { p.Checker = Stage(p, "check.js", CheckerSource, plan.SlotSubmission) }
+
+// MakeTask replaces the plan's program with a task that has the given output files.
+func MakeTask(p *plan.Plan, outputs ...string) {
+	p.Program, p.Math = nil, ""
+	p.Task = &plan.Task{Workdir: "/work", Setup: []string{"./prepare"}, Outputs: outputs, SessionMS: 60_000}
+}
+
+// Entry returns a candidate file. Labels come in pairs of a name and its text.
+func Entry(p *plan.Plan, name string, labels ...string) plan.Entry {
+	digest := p.Sources.Add(record.AppendQuoted([]byte("// "), name))
+	entry := plan.Entry{Source: plan.Source{Name: name, Digest: digest}, Parts: []plan.Part{{Source: digest}}}
+	for i := 0; i+1 < len(labels); i += 2 {
+		entry.Labels = append(entry.Labels, plan.Param{Name: labels[i], Value: Quote(labels[i+1])})
+	}
+	return entry
+}
+
+// Attempt returns an attempt at a task that runs the commands.
+func Attempt(p *plan.Plan, name string, commands ...string) plan.Entry {
+	entry := Entry(p, name)
+	entry.Parts = nil
+	for _, command := range commands {
+		entry.Calls = append(entry.Calls, plan.Template{Kind: record.KindProject, Steps: []string{command}})
+	}
+	return entry
+}
+
+// Axis returns one parameter with the given JSON texts as its values.
+func Axis(name string, values ...string) plan.Axis {
+	return plan.Axis{Columns: []plan.Column{{Name: name, Values: values}}}
+}
+
+// Numbers returns the JSON texts of 0 to n-1, for an axis or for seeds.
+func Numbers(n int) []string {
+	values := make([]string, n)
+	for i := range values {
+		values[i] = strconv.Itoa(i)
+	}
+	return values
+}
+
+// Quote returns text as a JSON string.
+func Quote(text string) string { return string(record.AppendQuoted(nil, text)) }
+
+// Room returns a process-tier room that can take any of these plans.
+func Room(name string, engine record.Engine) record.Room {
+	return record.Room{Name: name, Traits: record.Traits{
+		Provider: name, Isolation: record.Process, Projects: true, Environment: string(engine) + "@1", Policy: "made up",
+		Engines: map[record.Language]record.Engine{record.JavaScript: engine, record.Shell: "sh"},
+	}}
+}
