@@ -49,7 +49,8 @@ const (
 	MaxCallDepth = 11000
 )
 
-// ModuleIdentity names a Go module in this executable by version and go.sum hash.
+// ModuleIdentity names a Go module in this executable by version and go.sum
+// hash. A test binary records neither.
 func ModuleIdentity(path string) string {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {

@@ -17,16 +17,22 @@ import (
 type machine struct {
 	host engine.Host[goja.Value]
 	vm   *goja.Runtime
+	// outer calls its argument. Only a call made by JavaScript counts as nested.
+	outer        goja.Callable
+	outerProgram *goja.Program
 }
 
 // New returns the engine.
-func New() (engine.Engine, error) { return new(machine), nil }
+func New() (engine.Engine, error) {
+	program, err := goja.Compile("host", "f => f()", false)
+	return &machine{outerProgram: program}, err
+}
 
 func (*machine) Identity() string { return engine.ModuleIdentity("github.com/dop251/goja") }
 func (*machine) Close() error     { return nil }
 
 func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
-	defer func() { m.vm = nil }()
+	defer func() { m.vm, m.outer = nil, nil }()
 	return m.host.Run(job, m.start)
 }
 
@@ -37,7 +43,9 @@ func (m *machine) start() engine.Instance[goja.Value] {
 	m.vm.SetMaxCallStackSize(engine.MaxCallDepth)
 	m.vm.SetPromiseRejectionTracker(m.track)
 	object := m.vm.NewObject()
-	err := errors.Join(object.Set("write", m.write), object.Set("exit", m.exit), m.vm.Set(engine.HostName, object))
+	outer, err := m.vm.RunProgram(m.outerProgram)
+	m.outer, _ = goja.AssertFunction(outer)
+	err = errors.Join(err, object.Set("write", m.write), object.Set("exit", m.exit), m.vm.Set(engine.HostName, object))
 	if err != nil {
 		m.host.Fail(err)
 	}
@@ -88,13 +96,13 @@ func (m *machine) Call(function, argument goja.Value) (goja.Value, bool) {
 // goja would otherwise run the promise jobs even then, as no other engine does.
 func (m *machine) enter(f func() (goja.Value, error)) (goja.Value, bool) {
 	var failure error
-	outer, _ := goja.AssertFunction(m.vm.ToValue(func(goja.FunctionCall) (value goja.Value) {
+	inner := m.vm.ToValue(func(goja.FunctionCall) (value goja.Value) {
 		if value, failure = f(); failure != nil {
 			panic(new(goja.InterruptedError))
 		}
 		return value
-	}))
-	value, err := outer(goja.Undefined())
+	})
+	value, err := m.outer(goja.Undefined(), inner)
 	return m.settle(value, cmp.Or(failure, err))
 }
 

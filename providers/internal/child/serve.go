@@ -41,8 +41,7 @@ func ServeIfChild(loaders map[string]Loader) {
 	// The parent decides when a run ends, even if a signal goes to all its processes.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	time.Local = time.UTC
-	in, out := pipes()
-	s := &server{in: newFrameReader(in, maxJobBytes), out: out}
+	s := &server{in: newFrameReader(os.Stdin, maxJobBytes)}
 	err := s.serve(loaders[os.Args[2]])
 	if !errors.Is(err, io.EOF) {
 		s.last(frameFailure, fmt.Appendf(nil, "%.1000s", err))
@@ -57,7 +56,6 @@ type server struct {
 
 	// mu guards the rest, which a run shares with its watcher.
 	mu       sync.Mutex
-	out      io.Writer
 	pending  []byte
 	heap     heapWatch
 	running  bool
@@ -161,7 +159,7 @@ func (s *server) flush() {
 	if len(s.pending) == 0 {
 		return
 	}
-	if _, err := s.out.Write(s.pending); err != nil {
+	if _, err := os.Stdout.Write(s.pending); err != nil {
 		os.Exit(1) // the parent is gone
 	}
 	s.pending = s.pending[:0]
