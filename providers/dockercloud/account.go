@@ -1,0 +1,122 @@
+package dockercloud
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+// renewAfter is well inside the life of an access token.
+const renewAfter = 5 * time.Minute
+
+// An account trades the personal access token for short-lived access tokens, and makes calls with them.
+type account struct {
+	*remote.Client
+	api, hub, id, pat string
+	// current holds one token. Whoever has taken it out may replace it.
+	current chan accessToken
+}
+
+type accessToken struct {
+	value  string
+	issued time.Time
+}
+
+func newAccount(api, hub, id, pat string) *account {
+	a := &account{Client: remote.NewClient(explain), api: api, hub: hub, id: id, pat: pat, current: make(chan accessToken, 1)}
+	a.current <- accessToken{}
+	return a
+}
+
+func explain(failure *remote.Failure, _ http.Header, body []byte) string {
+	var reply struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+		Details []struct {
+			Reason     string `json:"reason"`
+			RetryDelay string `json:"retryDelay"`
+		} `json:"details"`
+	}
+	// A proxy's page is no JSON, and then the status speaks alone.
+	_ = json.Unmarshal(body, &reply)
+	failure.Code = reply.Code
+	for _, detail := range reply.Details {
+		if detail.Reason != "" {
+			failure.Code = detail.Reason
+		}
+		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
+			failure.RetryAfter = max(failure.RetryAfter, delay)
+		}
+	}
+	return reply.Message
+}
+
+// token returns an access token other than the rejected one.
+func (a *account) token(ctx context.Context, rejected string) (string, error) {
+	var token accessToken
+	select {
+	case token = <-a.current:
+		defer func() { a.current <- token }()
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+	if token.value != rejected && time.Since(token.issued) < renewAfter {
+		return token.value, nil
+	}
+	reply, err := remote.Decode[struct {
+		Token string `json:"access_token"`
+	}](a.Call(ctx, remote.Request{
+		Doing: "signing in to Docker", Method: http.MethodPost, URL: a.hub + "/v2/auth/token",
+		Body:    remote.JSON(remote.Object{"identifier": a.id, "secret": a.pat}),
+		Secrets: remote.Secrets{a.pat}, Variables: idVariable + " and " + tokenVariable,
+	}))
+	switch {
+	case err == nil && reply.Token != "":
+		token = accessToken{value: reply.Token, issued: time.Now()}
+	case token.value != rejected && token.value != "" && remote.AsFailure(err).Kind != providers.Unusable:
+		// An outage of the sign-in must not stop a delete while the old token may still work.
+	case err == nil:
+		return "", errors.New("signing in to Docker: the reply holds no access token")
+	default:
+		return "", err
+	}
+	return token.value, nil
+}
+
+// manage makes a management call, whose URL is a path. If the access token has
+// expired the call was not carried out, and is made once more with a new one.
+func (a *account) manage(ctx context.Context, request remote.Request) (remote.Reply, error) {
+	request.URL = a.api + request.URL
+	request.Variables = "that " + tokenVariable + " has the permission sandbox:use, and the account a subscription"
+	for rejected := ""; ; {
+		token, err := a.token(ctx, rejected)
+		if err != nil {
+			return remote.Reply{}, unsent(err)
+		}
+		reply, err := a.Call(ctx, withBearer(request, token))
+		if rejected != "" || remote.AsFailure(err).Status != http.StatusUnauthorized {
+			return reply, err
+		}
+		rejected = token
+	}
+}
+
+func withBearer(request remote.Request, token string) remote.Request {
+	header := map[string]string{"Authorization": "Bearer " + token}
+	maps.Copy(header, request.Header)
+	request.Header, request.Secrets = header, remote.Secrets{token}
+	return request
+}
+
+// unsent is the failure of a call for which no credential could be had. It drops
+// the status, which answered another call.
+func unsent(err error) error {
+	cause := remote.AsFailure(err)
+	return &remote.Failure{Kind: cause.Kind, Void: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}
+}

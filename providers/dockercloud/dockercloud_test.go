@@ -1,0 +1,158 @@
+package dockercloud
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/fanseal/fanseal/internal/standin/dockerstandin"
+	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
+	"github.com/fanseal/fanseal/record"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestStandIn(t *testing.T) {
+	remotetest.Run(t, remotetest.Provider{
+		Open: Open, Variable: tokenVariable, Tier: record.VM, HTTP: true,
+		Start: func(tb testing.TB) *fleet.Fleet { return dockerstandin.Start(tb).Fleet },
+	})
+}
+
+func start(t *testing.T) (*remotetest.Scene, *dockerstandin.Server) {
+	server := dockerstandin.Start(t)
+	return remotetest.NewScene(t, Open, server.Fleet), server
+}
+
+func TestExpiredTokens(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	before := server.Calls(fleet.SignIn)
+	scene.Works()
+	if issued := server.Calls(fleet.SignIn) - before; issued != 1 {
+		t.Errorf("one run asked for %d credentials", issued)
+	}
+	for _, call := range []fleet.Call{fleet.Create, fleet.Upload, fleet.Delete} {
+		server.Before(call, server.ExpireTokens)
+		scene.Works()
+	}
+	if made, alive := server.Created(), server.Alive(); made != 5 || alive != 0 {
+		t.Errorf("Open and four runs made %d sandboxes and left %d", made, alive)
+	}
+
+	before = server.Commands()
+	server.Before(fleet.Exec, server.ExpireTokens)
+	scene.Faults(t.Context(), scene.Polite(), providers.Broken, true, "expired")
+	if ran := server.Commands() - before; ran != 1 {
+		t.Errorf("a program whose credential expired ran %d times", ran)
+	}
+}
+
+func TestUnfitSandboxesRunNothing(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	for _, c := range []struct {
+		section, field string
+		value          any
+		word           string
+	}{
+		{"effective", "mode", nil, "deny-all"},
+		{"effective", "allowNetworks", []fleet.Object{{"network": "allowed.invalid", "layer": "org"}}, "allowed.invalid"},
+		{"core", "ports", []fleet.Object{{"sandboxPort": 80}}, "port"},
+		{"core", "resources", fleet.Object{"cpus": 2, "memoryMib": "4096"}, "priced"},
+		{"core", "endpoint", fleet.Object{"uri": "unix:///sandbox"}, "address"},
+		{"effectiveFeatures", "timeouts", nil, "delete it"},
+		{"effectiveFeatures", "timeouts", fleet.Object{"onTimeout": "stop", "initialTimeout": "1s"}, "delete it"},
+		{"effectiveFeatures", "timeouts", fleet.Object{"onTimeout": "delete", "initialTimeout": "3600s"}, "delete it"},
+	} {
+		server.Amend(func(reply fleet.Object) {
+			if section, ok := reply[c.section].(fleet.Object); ok {
+				section[c.field] = c.value
+			}
+		})
+		scene.Refuses(c.word)
+	}
+}
+
+func TestSandboxThatFailsToStartIsBilled(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	server.FailStarts()
+	scene.Faults(t.Context(), scene.Polite(), providers.Broken, false, "did not boot")
+}
+
+func TestCutDownloadRunsNothingAgain(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	job := scene.Polite()
+	job.OutputBytes = captureBytes
+	before := server.Commands()
+	server.Inject(fleet.Download, fleet.Cut, 1)
+	scene.Answers(job, "42\n")
+	server.Inject(fleet.Download, fleet.Redirect, 1)
+	scene.Faults(t.Context(), job, providers.Broken, true, "fetching the output")
+	if ran := server.Commands() - before; ran != 2 {
+		t.Errorf("two jobs ran %d commands", ran)
+	}
+}
+
+func TestJobThatWouldOutlastItsCredentialIsRefused(t *testing.T) {
+	scene, _ := start(t)
+	scene.Open()
+	job := scene.Polite()
+	job.Request.TimeoutMS = (longestJob + time.Millisecond).Milliseconds()
+	scene.Faults(t.Context(), job, providers.Refused, false, "4m0s")
+}
+
+func TestSetUp(t *testing.T) {
+	scene, server := start(t)
+	scene.Config.Image = ""
+	scene.FailsToOpen("needs an image")
+	scene.Config.Image = "missing:1"
+	scene.FailsToOpen("missing:1", "check the room's image")
+	scene.Config.Image, scene.Config.CPUs, scene.Config.MemoryBytes = server.Config.Image, 1, 4<<30
+	scene.FailsToOpen("that size")
+	scene.Config.CPUs = 0
+	scene.Open()
+	if got, want := scene.Room.Traits().Policy, "dockercloud egress=denied cpus=2 memory=4096MiB"; got != want {
+		t.Errorf("the policy is %q, want %q", got, want)
+	}
+}
+
+const (
+	downloadType = "multipart/mixed; boundary=B"
+	metadataPart = "--B\r\nContent-Disposition: attachment; name=metadata\r\n\r\n{}\r\n"
+	contentPart  = "--B\r\nContent-Disposition: attachment; name=content\r\n\r\n\xff\r\n\r\n"
+	errorPart    = "--B\r\nContent-Disposition: attachment; name=stream-error\r\n\r\n{}\r\n"
+	closing      = "--B--"
+)
+
+func TestOnlyAWholeDownloadSucceeds(t *testing.T) {
+	const whole = metadataPart + contentPart + closing
+	if content, err := onlyFile(downloadType, []byte(whole)); err != nil || string(content) != "\xff\r\n" {
+		t.Fatalf("got %q, %v", content, err)
+	}
+	bad := []string{metadataPart + contentPart + errorPart + closing, errorPart + closing, metadataPart + closing}
+	for size := range len(whole) {
+		bad = append(bad, whole[:size], metadataPart+contentPart+errorPart[:min(size, len(errorPart))])
+	}
+	for _, body := range bad {
+		if content, err := onlyFile(downloadType, []byte(body)); err == nil {
+			t.Errorf("%q passed for the file %q", body, content)
+		}
+	}
+}
+
+func FuzzOnlyFile(f *testing.F) {
+	f.Add(downloadType, []byte(metadataPart+contentPart+closing))
+	f.Add(downloadType, []byte(metadataPart+contentPart+errorPart+closing))
+	f.Fuzz(func(t *testing.T, contentType string, body []byte) {
+		if content, err := onlyFile(contentType, body); err == nil && !bytes.Contains(body, content) {
+			t.Errorf("%q is not in the download", content)
+		}
+	})
+}

@@ -1,0 +1,144 @@
+package dockercloud
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+const (
+	// credentialLife is the most that the service grants. It cuts off a command
+	// whose credential expires, which is what bounds a job.
+	credentialLife = 5 * time.Minute
+	longestJob     = 4 * time.Minute
+	expired        = "ENDPOINT_CREDENTIAL_EXPIRED"
+	// captureBytes is the most output that the service returns with an exec.
+	captureBytes = 4 << 20
+)
+
+// call makes a call to the sandbox's endpoint. The service limits how fast it
+// issues credentials, so a sandbox keeps its first unless that is rejected.
+func (s *sandbox) call(ctx context.Context, request remote.Request) (remote.Reply, error) {
+	if s.credential == "" {
+		issued, err := remote.Decode[struct {
+			Token string `json:"token"`
+		}](s.manage(ctx, remote.Request{
+			Doing: "getting the sandbox's credential", Method: http.MethodPost, URL: "/v1/sandboxes/" + s.uid + "/endpoint-credentials",
+			Body: remote.JSON(remote.Object{
+				"permissions": []string{"sandboxesExec", "sandboxesFilesWrite", "sandboxesFilesRead"}, "ttl": seconds(credentialLife),
+			}),
+		}))
+		if err != nil {
+			return remote.Reply{}, unsent(err)
+		}
+		s.credential = issued.Token
+	}
+	request.URL = s.endpoint + request.URL
+	reply, err := s.Call(ctx, withBearer(request, s.credential))
+	if failure := remote.AsFailure(err); failure.Status == http.StatusUnauthorized {
+		s.credential = ""
+		failure.Transient, failure.Void = true, failure.Code != expired
+	}
+	return reply, err
+}
+
+func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error {
+	body, contentType := remote.Form(
+		remote.Part{Name: "metadata", Type: "application/json", Content: remote.JSON(remote.Object{"path": path, "mode": 0o644})},
+		remote.Part{Name: "content", Type: "application/octet-stream", Content: content},
+	)
+	return remote.Repeat(ctx, func() error {
+		_, err := s.call(ctx, remote.Request{
+			Doing: "delivering the job", Method: http.MethodPost, URL: "/v1/files/upload",
+			Header: map[string]string{"Content-Type": contentType}, Body: body,
+		})
+		return err
+	})
+}
+
+// Exec sends output that the service might cut through files.
+func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
+	argv, spool := command.Argv, "/tmp/."+s.order.Name
+	spooled := 2*command.OutputBytes > captureBytes
+	if spooled {
+		argv = slices.Concat([]string{"sh", "-c", `exec "$@" >"$0.1" 2>"$0.2"`, spool}, argv)
+	}
+	output, err := remote.Decode[struct {
+		Stdout []byte `json:"stdout"`
+		Stderr []byte `json:"stderr"`
+	}](s.call(ctx, remote.Request{
+		Doing: "running the job", Method: http.MethodPost, URL: "/v1/processes/exec", Body: remote.JSON(remote.Object{"cmd": argv}),
+	}))
+	if err != nil {
+		return err
+	}
+	if spooled {
+		if output.Stdout, err = s.download(ctx, spool+".1", command.OutputBytes); err == nil {
+			output.Stderr, err = s.download(ctx, spool+".2", command.OutputBytes)
+		}
+		if err != nil {
+			// The command has run, whatever the download's failure says of itself.
+			return errors.New(err.Error())
+		}
+	}
+	if _, err := command.Stdout.Write(output.Stdout); err != nil {
+		return err
+	}
+	_, err = command.Stderr.Write(output.Stderr)
+	return err
+}
+
+func (s *sandbox) download(ctx context.Context, path string, limit int64) ([]byte, error) {
+	const framingBytes = 64 << 10
+	var reply remote.Reply
+	if err := remote.Repeat(ctx, func() (err error) {
+		reply, err = s.call(ctx, remote.Request{
+			Doing: "fetching the output", Method: http.MethodGet, URL: "/v1/files/download" + remote.Query("paths", path),
+			ReplyBytes: limit + framingBytes,
+		})
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	content, err := onlyFile(reply.Header.Get("Content-Type"), reply.Body)
+	if err != nil {
+		return nil, fmt.Errorf("fetching the output: %s", remote.Secrets{s.credential}.Clean(err.Error()))
+	}
+	return content, nil
+}
+
+// onlyFile reads a download of one file: its metadata, its content and a closing delimiter.
+func onlyFile(contentType string, body []byte) (content []byte, err error) {
+	_, parameters, err := mime.ParseMediaType(contentType)
+	if err != nil {
+		return nil, err
+	}
+	boundary := parameters["boundary"]
+	parts := multipart.NewReader(bytes.NewReader(body), boundary)
+	for _, want := range []string{"metadata", "content"} {
+		part, err := parts.NextRawPart()
+		if err == nil {
+			content, err = io.ReadAll(part)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the download has no whole %s part: %w", want, err)
+		}
+		if _, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition")); disposition["name"] != want {
+			return nil, fmt.Errorf("in place of its %s the download has %s", want, content)
+		}
+	}
+	// The reader also reports the end of its input as io.EOF, so the delimiter is checked apart.
+	if _, err := parts.NextRawPart(); !errors.Is(err, io.EOF) || !bytes.HasSuffix(bytes.TrimSpace(body), []byte("--"+boundary+"--")) {
+		return nil, errors.New("the download does not end after the file")
+	}
+	return content, nil
+}

@@ -1,0 +1,127 @@
+// Package e2b runs each job in a fresh E2B microVM with no network.
+//
+// The API key comes from E2B_API_KEY. A room's Template defaults to "base", and
+// its Endpoint to E2B's own. E2B publishes no Go SDK, so this package makes the
+// six calls it needs by itself.
+package e2b
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/owner"
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+const (
+	keyVariable = "E2B_API_KEY"
+	// nameLabel holds a sandbox's name, for which E2B has no field.
+	nameLabel = "fanseal-name"
+)
+
+// Open implements [providers.Opener]. It pays for one sandbox.
+func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
+	key, err := remote.Credential(keyVariable, "an E2B API key")
+	if err != nil {
+		return nil, err
+	}
+	if config.CPUs != 0 || config.MemoryBytes != 0 {
+		return nil, errors.New("an E2B sandbox has its template's size: remove cpus and memory")
+	}
+	api, err := remote.Address(cmp.Or(config.Endpoint, "https://api.e2b.app"))
+	if err != nil {
+		return nil, err
+	}
+	s := &service{Client: remote.NewClient(explain), api: api, key: key, template: cmp.Or(config.Template, "base")}
+	return remote.Open(ctx, config, remote.Terms{
+		Provider: "e2b", Image: s.template, Priced: true, Secrets: remote.Secrets{key},
+		CreatesPerSecond: 1, // the smallest plan's limit
+		StartTime:        20 * time.Second, DeleteTime: 10 * time.Second,
+	}, s)
+}
+
+// A service is E2B's control plane.
+type service struct {
+	*remote.Client
+	api           *url.URL
+	key, template string
+}
+
+func (s *service) request(doing, method, path string) remote.Request {
+	return remote.Request{
+		Doing: doing, Method: method, URL: s.api.String() + path,
+		Header: map[string]string{"X-API-Key": s.key}, Secrets: remote.Secrets{s.key}, Variables: keyVariable,
+	}
+}
+
+func explain(failure *remote.Failure, header http.Header, body []byte) string {
+	var reply struct {
+		Message string `json:"message"`
+		Code    string `json:"error_code"`
+	}
+	// A proxy's page is no JSON, and then the status speaks alone.
+	_ = json.Unmarshal(body, &reply)
+	switch failure.Code = reply.Code; reply.Code {
+	case "sandbox_capacity_unavailable":
+		failure.Kind, failure.Void = providers.Busy, true
+	case "sandbox_no_compatible_node":
+		failure.Void = true
+	}
+	if advice := header.Get("Should-Retry"); advice != "" {
+		failure.Transient = advice == "true"
+	}
+	return reply.Message
+}
+
+func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbox, error) {
+	labels := maps.Clone(order.Labels)
+	labels[nameLabel] = order.Name
+	request := s.request("creating a sandbox", http.MethodPost, "/v2/sandboxes")
+	request.Header["Idempotency-Key"] = order.Name
+	request.Body = remote.JSON(remote.Object{
+		"templateID": s.template, "metadata": labels,
+		"timeout": int64(order.Lifetime.Seconds()), "autoPause": false,
+		"allow_internet_access": false, "network": remote.Object{"allowPublicTraffic": false},
+	})
+	made, err := remote.Decode[struct {
+		ID     string `json:"sandboxID"`
+		Token  string `json:"envdAccessToken"`
+		Domain string `json:"domain"`
+	}](s.Call(ctx, request))
+	if err != nil {
+		return nil, remote.RefusedCreate(err, "template")
+	}
+	if err := remote.CheckID(made.ID); err != nil {
+		return nil, err
+	}
+	return &sandbox{service: s, order: order, id: made.ID, token: made.Token, domain: made.Domain}, nil
+}
+
+func (s *service) List(ctx context.Context, token string) ([]remote.Listed, string, error) {
+	query := remote.Query("metadata", owner.Label+"="+owner.LabelValue, "state", "running,paused", "limit", "100", "nextToken", token)
+	reply, err := s.Call(ctx, s.request("listing sandboxes", http.MethodGet, "/v2/sandboxes"+query))
+	details, err := remote.Decode[[]detail](reply, err)
+	if err != nil {
+		return nil, "", err
+	}
+	var page []remote.Listed
+	for _, d := range details {
+		page = append(page, remote.Listed{ID: d.ID, Name: d.Metadata[nameLabel], Labels: d.Metadata})
+	}
+	return page, reply.Header.Get("X-Next-Token"), nil
+}
+
+func (s *service) Delete(ctx context.Context, target remote.Listed) error {
+	_, err := s.Call(ctx, s.request("deleting the sandbox", http.MethodDelete, "/sandboxes/"+target.ID))
+	if remote.AsFailure(err).Status == http.StatusNotFound {
+		return nil
+	}
+	return err
+}

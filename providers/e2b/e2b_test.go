@@ -1,0 +1,111 @@
+package e2b
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/fanseal/fanseal/internal/standin/e2bstandin"
+	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
+	"github.com/fanseal/fanseal/record"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestStandIn(t *testing.T) {
+	remotetest.Run(t, remotetest.Provider{
+		Open: Open, Variable: keyVariable, Tier: record.VM, HTTP: true,
+		Start: func(tb testing.TB) *fleet.Fleet { return e2bstandin.Start(tb).Fleet },
+	})
+}
+
+func start(t *testing.T) (*remotetest.Scene, *e2bstandin.Server) {
+	server := e2bstandin.Start(t)
+	return remotetest.NewScene(t, Open, server.Fleet), server
+}
+
+func TestUnfitSandboxesRunNothing(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	for _, c := range []struct {
+		field string
+		value any
+		word  string
+	}{
+		{"allowInternetAccess", nil, "internet access"},
+		{"network", fleet.Object{"allowOut": []string{"allowed.invalid"}}, "allowed.invalid"},
+		{"volumeMounts", []fleet.Object{{"name": "v", "path": "/v"}}, "volume"},
+		{"endAt", time.Now().Add(time.Hour), "longer"},
+		{"cpuCount", 8, "open it again"},
+	} {
+		server.Amend(func(detail fleet.Object) { detail[c.field] = c.value })
+		scene.Refuses(c.word)
+	}
+}
+
+func TestAnswerNamesAChangedEnvironment(t *testing.T) {
+	scene, server := start(t)
+	scene.Open()
+	server.Amend(func(detail fleet.Object) { detail["envdVersion"] = "9.9.9" })
+	if got := scene.Works().Environment; !strings.Contains(got, "envd=9.9.9") {
+		t.Errorf("the environment is %q", got)
+	}
+}
+
+func TestJobsBeyondThePlanAreRefused(t *testing.T) {
+	scene, _ := start(t)
+	scene.Open()
+	long, large := scene.Polite(), scene.Polite()
+	long.Request.TimeoutMS, large.MemoryBytes = time.Hour.Milliseconds(), 2<<30
+	scene.Faults(t.Context(), long, providers.Refused, false, "1 hour")
+	scene.Faults(t.Context(), large, providers.Refused, false, "2048 MiB")
+}
+
+func TestBadSetUp(t *testing.T) {
+	scene, _ := start(t)
+	scene.Config.Template = "bsae"
+	scene.FailsToOpen("bsae", "check the room's template")
+	scene.Config.CPUs = 4
+	scene.FailsToOpen("template's size")
+}
+
+func TestThisHostsKernelIsNoVirtualMachine(t *testing.T) {
+	scene, server := start(t)
+	server.ShowHostKernel()
+	scene.Open()
+	if tier := scene.Room.Traits().Isolation; tier >= record.VM {
+		t.Errorf("the tier is %s", tier)
+	}
+}
+
+func TestEnvdAddress(t *testing.T) {
+	for _, c := range []struct{ api, domain, want string }{
+		{"api.e2b.app", "", "https://sandbox.e2b.app"},
+		{"api.e2b.app", "own.invalid", "https://49983-id.own.invalid"},
+		{"api.own.invalid", "", "https://49983-id.own.invalid"},
+		{"127.0.0.1:9", "e2b.app", "https://127.0.0.1:9"},
+	} {
+		if got := envdAddress(&url.URL{Scheme: "https", Host: c.api}, c.domain, "id"); got != c.want {
+			t.Errorf("%s with the domain %q: got %s, want %s", c.api, c.domain, got, c.want)
+		}
+	}
+}
+
+func TestExplain(t *testing.T) {
+	full := remote.Failure{Kind: providers.Broken}
+	said := explain(&full, nil, []byte(`{"code":503,"error_code":"sandbox_capacity_unavailable","message":"no room"}`))
+	if full.Kind != providers.Busy || !full.Void || said != "no room" {
+		t.Errorf("a service with no capacity: %s, void %t, %q", full.Kind, full.Void, said)
+	}
+	final := remote.Failure{Transient: true}
+	if explain(&final, http.Header{"Should-Retry": {"false"}}, []byte("<html>")); final.Transient {
+		t.Error("Should-Retry: false was ignored")
+	}
+}

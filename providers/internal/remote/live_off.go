@@ -1,0 +1,5 @@
+//go:build !live
+
+package remote
+
+const live = false

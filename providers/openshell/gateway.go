@@ -1,0 +1,178 @@
+package openshell
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	pb "github.com/fanseal/fanseal/internal/protofields"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+const (
+	tokenVariable = "OPENSHELL_TOKEN"
+	certVariable  = "OPENSHELL_CERT_FILE"
+	keyVariable   = "OPENSHELL_KEY_FILE"
+	caVariable    = "OPENSHELL_CA_FILE"
+
+	methods = "/openshell.v1.OpenShell/"
+)
+
+// An identity is how the room signs in.
+type identity struct {
+	token string
+	tls   *tls.Config
+	// variables names those that are in use.
+	variables []string
+}
+
+func identityFromEnvironment() (who identity, err error) {
+	who.tls = &tls.Config{MinVersion: tls.VersionTLS12}
+	cert, key := os.Getenv(certVariable), os.Getenv(keyVariable)
+	if cert == "" && key == "" || os.Getenv(tokenVariable) != "" {
+		what := "a bearer token for the gateway, or set " + certVariable + " and " + keyVariable
+		if who.token, err = remote.Credential(tokenVariable, what); err != nil {
+			return who, err
+		}
+		who.variables = append(who.variables, tokenVariable)
+	}
+	// The errors are dropped: they quote the variable's value, which may be a pasted key.
+	if cert != "" || key != "" {
+		pair, err := tls.LoadX509KeyPair(cert, key)
+		if err != nil {
+			return who, fmt.Errorf("%s and %s must name the readable PEM files of a client certificate and its key", certVariable, keyVariable)
+		}
+		who.tls.Certificates = []tls.Certificate{pair}
+		who.variables = append(who.variables, certVariable, keyVariable)
+	}
+	if ca := os.Getenv(caVariable); ca != "" {
+		who.tls.RootCAs = x509.NewCertPool()
+		if text, err := os.ReadFile(ca); err != nil || !who.tls.RootCAs.AppendCertsFromPEM(text) {
+			return who, fmt.Errorf("%s must name a readable PEM file with the gateway's certificate authority", caVariable)
+		}
+	}
+	return who, nil
+}
+
+// A gateway makes gRPC calls, once each.
+type gateway struct {
+	conn *grpc.ClientConn
+	who  identity
+}
+
+func dial(endpoint string, who identity) (*gateway, error) {
+	address, err := remote.Address(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	transport, port := credentials.NewTLS(who.tls), "443"
+	if address.Scheme == "http" {
+		transport, port = insecure.NewCredentials(), "80"
+	}
+	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port)),
+		grpc.WithTransportCredentials(transport), grpc.WithUserAgent("fanseal"), grpc.WithDisableRetry(),
+		grpc.WithDefaultCallOptions(grpc.ForceCodec(pb.Codec{})))
+	if err != nil {
+		return nil, err
+	}
+	return &gateway{conn: conn, who: who}, nil
+}
+
+func (g *gateway) Close() error { return g.conn.Close() }
+
+func (g *gateway) signed(ctx context.Context) context.Context {
+	if g.who.token == "" {
+		return ctx
+	}
+	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+g.who.token)
+}
+
+// call makes a unary call, and fails if what read looked at was damaged.
+func (g *gateway) call(ctx context.Context, method string, request pb.Message, read func(reply pb.Fields)) error {
+	var reply pb.Message
+	var reached peer.Peer
+	if err := g.conn.Invoke(g.signed(ctx), methods+method, &request, &reply, grpc.Peer(&reached)); err != nil {
+		return g.failure(method, err, reached.Addr != nil)
+	}
+	fields := pb.Parse(reply)
+	read(fields)
+	return fields.Err()
+}
+
+// stream makes a call with many replies.
+func (g *gateway) stream(ctx context.Context, method string, request pb.Message, read func(reply pb.Message) error) error {
+	ctx, cancel := context.WithCancel(g.signed(ctx))
+	defer cancel()
+	stream, err := g.conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, methods+method)
+	if err != nil {
+		return g.failure(method, err, false)
+	}
+	// If the send fails with io.EOF, the first receive says why.
+	if err := stream.SendMsg(&request); err != nil && !errors.Is(err, io.EOF) {
+		return g.failure(method, err, true)
+	}
+	for heard := false; ; heard = true {
+		var reply pb.Message
+		if err := stream.RecvMsg(&reply); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			failure := g.failure(method, err, true)
+			failure.Void = failure.Void && !heard
+			return failure
+		}
+		if err := read(reply); err != nil {
+			return err
+		}
+	}
+}
+
+// failure sorts a gRPC error. sent is false if the call never had a connection.
+func (g *gateway) failure(method string, err error, sent bool) *remote.Failure {
+	st := status.Convert(err)
+	failure := &remote.Failure{Kind: providers.Broken, Code: st.Code().String(), Void: true}
+	var advice string
+	switch st.Code() {
+	case codes.Unauthenticated, codes.PermissionDenied:
+		failure.Kind, advice = providers.Unusable, "; check "+strings.Join(g.who.variables, " and ")
+	case codes.Unimplemented:
+		failure.Kind, advice = providers.Unusable, "; check that the endpoint is a gateway of version 0.1.10 or later"
+	case codes.ResourceExhausted:
+		failure.Kind, failure.Transient = providers.Busy, true
+	case codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition:
+	case codes.Unavailable, codes.Internal, codes.Aborted:
+		failure.Void, failure.Transient = !sent, true
+	default:
+		failure.Void = !sent
+	}
+	// gRPC reports a refused certificate as an outage, and keeps only the text of its cause.
+	if text := st.Message(); !sent && (strings.Contains(text, "tls: ") || strings.Contains(text, "x509: ")) {
+		failure.Kind, failure.Transient = providers.Unusable, false
+		advice = "; check " + caVariable + ", " + certVariable + " and " + keyVariable
+	}
+	for _, detail := range st.Details() {
+		if info, ok := detail.(*errdetails.RetryInfo); ok {
+			failure.RetryAfter = info.GetRetryDelay().AsDuration()
+		}
+	}
+	failure.Err = fmt.Errorf("%s: %s: %.400s%s", method, st.Code(), remote.Secrets{g.who.token}.Clean(st.Message()), advice)
+	return failure
+}
+
+func is(err error, code codes.Code) bool { return remote.AsFailure(err).Code == code.String() }
