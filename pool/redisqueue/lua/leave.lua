@@ -1,0 +1,16 @@
+-- Removes a worker and any that have lapsed. The last to go takes the room's description along.
+local about, workers = KEYS[1], KEYS[2]
+local worker, lapse = ARGV[1], tonumber(ARGV[2])
+
+local oldest = redis.call('TIME')[1] * 1000 - lapse
+local removed = redis.call('HDEL', workers, worker)
+local entries = redis.call('HGETALL', workers)
+for i = 1, #entries, 2 do
+  if (tonumber(string.match(entries[i + 1], '^%d+')) or 0) < oldest then
+    redis.call('HDEL', workers, entries[i])
+  end
+end
+if removed == 1 and redis.call('EXISTS', workers) == 0 then
+  redis.call('DEL', about)
+end
+return 0

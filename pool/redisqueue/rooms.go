@@ -1,0 +1,122 @@
+package redisqueue
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/fanseal/fanseal/internal/fleet/redisconn"
+	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+const (
+	maxAboutBytes  = 16 << 10
+	maxWorkerSlots = 10_000
+)
+
+// Rooms lists the rooms that have a live worker, by name.
+func (c *Client) Rooms(ctx context.Context) ([]pool.Offer, error) {
+	rooms, err := c.findRooms(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pipe := c.rdb.Pipeline()
+	offers := askOffers(ctx, pipe, rooms)
+	if err := settle(pipe.Exec(ctx)); err != nil {
+		return nil, err
+	}
+	return offers(), nil
+}
+
+// findRooms searches the keys, since a list of rooms would be a key that every room could spoil.
+func (c *Client) findRooms(ctx context.Context) ([]roomKeys, error) {
+	names, err := redisconn.Names(ctx, c.rdb, roomPrefix, aboutSuffix)
+	var rooms []roomKeys
+	for _, name := range names {
+		if roomForm.MatchString(name) {
+			rooms = append(rooms, roomKeys(name))
+		}
+	}
+	return rooms, err
+}
+
+// askOffers adds to a pipeline. The function that it returns reads the replies.
+func askOffers(ctx context.Context, pipe redis.Pipeliner, rooms []roomKeys) func() []pool.Offer {
+	abouts, beats := make([]*redis.StringCmd, len(rooms)), make([]*redis.MapStringStringCmd, len(rooms))
+	for i, room := range rooms {
+		abouts[i], beats[i] = pipe.GetRange(ctx, room.about(), 0, maxAboutBytes-1), pipe.HGetAll(ctx, room.workers())
+	}
+	now := pipe.Time(ctx)
+	return func() (offers []pool.Offer) {
+		for i, room := range rooms {
+			if offer, ok := readOffer(room, abouts[i].Val(), beats[i].Val(), now.Val()); ok {
+				offers = append(offers, offer)
+			}
+		}
+		return offers
+	}
+}
+
+// readOffer trusts nothing, and judges heartbeats by Redis's clock alone.
+func readOffer(room roomKeys, about string, beats map[string]string, now time.Time) (offer pool.Offer, ok bool) {
+	if json.Unmarshal([]byte(about), &offer.Room) != nil || offer.Room.Name != string(room) || !plausible(&offer.Room) {
+		return offer, false
+	}
+	for _, id := range slices.Sorted(maps.Keys(beats)) {
+		stamp, count, _ := strings.Cut(beats[id], " ")
+		beat, errStamp := strconv.ParseInt(stamp, 10, 64)
+		slots, errCount := strconv.Atoi(count)
+		if errStamp == nil && errCount == nil && isID(id) &&
+			slots >= 0 && slots <= maxWorkerSlots && now.Sub(time.UnixMilli(beat)).Abs() < lapse {
+			offer.Slots, offer.Workers = offer.Slots+slots, append(offer.Workers, pool.WorkerID(id))
+		}
+	}
+	return offer, len(offer.Workers) > 0
+}
+
+func plausible(room *record.Room) bool {
+	const maxUSDPerSecond = 1000
+	return room.Provider != "" && room.Isolation >= record.Process &&
+		room.USDPerSecond >= 0 && room.USDPerSecond <= maxUSDPerSecond &&
+		room.OverheadMS >= 0 && room.OverheadMS <= plan.MaxTimeMS
+}
+
+// A roll remembers the workers across an outage, after which a worker's
+// silence means nothing until it has had time to beat again.
+type roll struct {
+	last    []pool.Offer
+	seen    time.Time
+	lenient time.Time
+}
+
+// excuse starts that time.
+func (r *roll) excuse(now time.Time) { r.lenient = now.Add(lapse) }
+
+// call returns the offers, with the workers that are excused.
+func (r *roll) call(offers []pool.Offer, now time.Time) []pool.Offer {
+	if now.Sub(r.seen) > lapse/2 {
+		r.excuse(now)
+	}
+	if now.Before(r.lenient) {
+		for _, old := range r.last {
+			at := slices.IndexFunc(offers, func(o pool.Offer) bool { return o.Room.Name == old.Room.Name })
+			if at < 0 {
+				offers = append(offers, old)
+				continue
+			}
+			workers := slices.Concat(offers[at].Workers, old.Workers)
+			slices.Sort(workers)
+			offers[at].Workers = slices.Compact(workers)
+		}
+	}
+	r.last, r.seen = offers, now
+	return offers
+}
