@@ -203,8 +203,9 @@ func (l *loader) readSeeds(node *input.Node) (*axis, error) {
 // expandSeries writes out a series, in at most room bytes of the manifest. Its
 // values share one string. It returns the room that is left.
 func (l *loader) expandSeries(a *axis, room int) (int, error) {
-	const quotesAndComma = 3
+	const quotesAndComma, usualLength = 3, 8
 	var text strings.Builder
+	text.Grow(min(a.series.Len*usualLength, room))
 	scratch, previous, count := make([]byte, 0, 32), 0.0, 0
 	for point := range a.series.Points {
 		if count > 0 && point == previous {

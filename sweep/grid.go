@@ -167,7 +167,7 @@ func (g *grid) check(entries, controls int, at input.Place) error {
 			if owner, taken := owners[column.Name]; taken {
 				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), owner)
 			}
-			owners[column.Name] = "comes from " + a.Place.String()
+			owners[column.Name] = "comes from " + a.String()
 		}
 	}
 	trials := product(big.NewInt(int64(max(entries, 1))), g.candidates)

@@ -88,7 +88,7 @@ func TestTaskRefusals(t *testing.T) {
 		{"outputs:", "output:", `did you mean "outputs"?`},
 		{"files: start", "workdir: work", "2: workdir cannot be"},
 		{"files: start", "workdir: /a/..", "absolute path"},
-		{"files: start", "files: strat", `did you mean "start"?`},
+		{"files: start", "files: sart", `did you mean "start"?`},
 		{"files: start", "files: [check.py]", "belongs to the checker"},
 		{"mkdir out", "echo a: b", "in quotes"},
 		{"checker: check.py", "", "only a checker can score"},

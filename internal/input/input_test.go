@@ -146,7 +146,7 @@ func TestSizesAndTimes(t *testing.T) {
 func TestNearest(t *testing.T) {
 	keys := []string{"program", "parameters", "seeds", "min_isolation", "kp"}
 	for word, want := range map[string]string{
-		"paramaters": "parameters", "params": "parameters", "seed": "seeds", "Program": "program", "porgram": "program",
+		"parametrs": "parameters", "params": "parameters", "seed": "seeds", "Program": "program", "porgram": "program",
 		"isolation": "min_isolation", "pk": "kp", "colour": "",
 	} {
 		if got := input.Nearest(word, keys); got != want {

@@ -31,16 +31,16 @@ var (
 
 // appliesTo lists the providers that take a key. Every provider takes the other keys.
 var appliesTo = map[string][]string{
-	"image":              {"docker", "dockercloud", "openshell"},
+	"image":              {"docker", "agentsandbox", "dockercloud", "openshell"},
 	"runtime":            {"docker"},
 	"command":            external,
 	"engine":             external,
-	"cpus":               external,
-	"memory":             {"agentsandbox", "e2b", "dockercloud", "openshell"},
+	"cpus":               {"docker", "dockercloud", "openshell"},
+	"memory":             {"dockercloud", "openshell"},
 	"template":           {"agentsandbox", "e2b"},
-	"endpoint":           {"e2b", "dockercloud", "openshell"},
+	"endpoint":           {"docker", "e2b", "dockercloud", "openshell"},
 	"workspace":          {"openshell"},
-	"creates_per_second": external,
+	"creates_per_second": {"agentsandbox", "e2b", "dockercloud", "openshell"},
 	"kubeconfig":         {"agentsandbox"},
 	"context":            {"agentsandbox"},
 	"namespace":          {"agentsandbox"},
@@ -236,8 +236,9 @@ var secretKey = regexp.MustCompile(`(?i)^[\w-]*?(key|token|secret|password|passw
 // refuseSecrets runs before any other check, whose message might quote a value.
 func refuseSecrets(node *input.Node) error {
 	for _, item := range node.Items {
-		if key := secretKey.FindString(item.Key); key != "" && node.Kind == input.Map {
-			return item.Errorf("%s is a secret, and a rooms file holds none; remove it, and set it in the worker's environment", input.Shorten(key))
+		if node.Kind == input.Map && secretKey.MatchString(item.Key) {
+			return item.Errorf("%s is a secret, and a rooms file holds none; remove it, and set it in the worker's environment",
+				input.Shorten(secretKey.FindString(item.Key)))
 		}
 		if err := refuseSecrets(item); err != nil {
 			return err

@@ -179,8 +179,8 @@ func (s *search) entry(parent *place, entry fs.DirEntry, left []string) error {
 	at := place{rest: path.Join(parent.rest, entry.Name()), real: filepath.Join(parent.real, entry.Name()), parent: parent}
 	shown := path.Join(s.base, at.rest)
 	info, err := os.Stat(at.real)
-	switch {
-	case len(left) > 0 && (err != nil || !info.IsDir()), len(left) == 0 && err == nil && info.IsDir() && !s.deep:
+	switch isFolder := info != nil && info.IsDir(); {
+	case len(left) > 0 && !isFolder, len(left) == 0 && isFolder && !s.deep:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s is a link that leads nowhere; remove it", shown)

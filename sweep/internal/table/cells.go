@@ -27,7 +27,7 @@ func read(cell string) reading {
 	if strings.ContainsFunc(cell, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		cell = strings.Replace(width.Fold.String(cell), "\u2212", "-", 1)
 	}
-	if cell == "" || !strings.Contains("+-.,0123456789", cell[:1]) {
+	if cell == "" || strings.IndexByte("+-.,0123456789", cell[0]) < 0 {
 		return reading{}
 	}
 	under := func(mark rune, grouped *regexp.Regexp) string {
