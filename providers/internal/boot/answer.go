@@ -19,6 +19,9 @@ const (
 	ExitKilled   = 137
 )
 
+// exitTerminated is the code of a program whose sandbox was asked to stop.
+const exitTerminated = 143
+
 // Wait returns when the program has ended, gone over its time or output limit or
 // failed to start, when gone is closed, or when ctx ends. Call it as the payload
 // is sent. A provider that gets all the output at once skips it.
@@ -51,10 +54,12 @@ func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}) {
 func (l *Launch) InDoubt() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.late || l.stdout.truncated || l.stderr.truncated {
+	if l.late || l.stdout.kept.Truncated || l.stderr.kept.Truncated {
 		return false
 	}
-	return !l.reported() || l.code == ExitKilled && (l.why == "signal" || l.why == "exit" && l.options.Light)
+	// A light parent cannot tell a signal from an exit with its code.
+	signalled := l.why == "signal" || l.why == "exit" && l.options.Light
+	return !l.reported() || signalled && (l.code == ExitKilled || l.code == exitTerminated)
 }
 
 // Evidence is what the provider knows from outside the sandbox.
@@ -79,8 +84,8 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	}
 	output := record.Output{
 		ExitCode: l.code,
-		Stdout:   record.Bytes(l.stdout.kept), StdoutTruncated: l.stdout.truncated,
-		Stderr: record.Bytes(l.stderr.kept), StderrTruncated: l.stderr.truncated,
+		Stdout:   record.Bytes(l.stdout.kept.Bytes), StdoutTruncated: l.stdout.kept.Truncated,
+		Stderr: record.Bytes(l.stderr.kept.Bytes), StderrTruncated: l.stderr.kept.Truncated,
 	}
 	memory := false
 	switch {
@@ -124,7 +129,7 @@ func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *prov
 	case evidence.Err != nil:
 		return &providers.Fault{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
 	case !started:
-		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.noise), l.stdout.noise...))
+		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.noise.Bytes), l.stdout.noise.Bytes...))
 		return &providers.Fault{Kind: providers.Broken, Ran: ran,
 			Err: fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing"))}
 	case !l.reported():

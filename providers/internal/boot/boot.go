@@ -25,8 +25,7 @@
 //
 // # Marks
 //
-// Runner and parent speak through marks in stdout and stderr: the byte 0x1e, a
-// random token, a colon, some words and a newline.
+// Runner and parent speak through marks in stdout and stderr (see package mark):
 //
 //	ready          the command is waiting for its payload
 //	start          the program's output begins, and its time

@@ -1,30 +1,23 @@
 package boot
 
 import (
-	"bytes"
 	"io"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 )
 
-const (
-	// maxMarkWords bounds what stands between a mark's prefix and its newline.
-	maxMarkWords = 32
-	// maxNoise bounds what is kept of the output from before the program's start.
-	maxNoise = 2048
-)
-
-func markPrefix(token string) string { return "\x1e" + token + ":" }
+// maxNoise bounds what is kept of the output from before the program's start.
+const maxNoise = 2048
 
 // A capture splits the command's two streams into marks and the program's output.
 type capture struct {
 	ready, started, done chan struct{}
 
 	mu             sync.Mutex
-	prefix         []byte
 	job            providers.Job
 	stdout, stderr stream
 	// code and why are the words of the end mark.
@@ -35,24 +28,24 @@ type capture struct {
 }
 
 type stream struct {
-	capture *capture
-	// held is the tail that may yet turn out to be a mark.
-	held         []byte
-	noise, kept  []byte
+	capture      *capture
+	scanner      *mark.Scanner
+	noise, kept  mark.Buffer
 	began, ended bool
-	truncated    bool
 }
 
 func (c *capture) init(token string) {
 	c.ready, c.started, c.done = make(chan struct{}), make(chan struct{}), make(chan struct{})
-	c.prefix = []byte(markPrefix(token))
-	c.stdout.capture, c.stderr.capture = c, c
+	for _, s := range []*stream{&c.stdout, &c.stderr} {
+		s.capture, s.scanner, s.noise.Limit = c, mark.NewScanner(token, s.keep, s.mark), maxNoise
+	}
 }
 
 func (c *capture) assign(job providers.Job) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.job = job
+	c.stdout.kept.Limit, c.stderr.kept.Limit = job.OutputBytes, job.OutputBytes
 }
 
 // Stdout takes the command's standard output. It never blocks or fails, and keeps no more than the job's limit.
@@ -87,66 +80,28 @@ func fire(event chan struct{}) {
 }
 
 func (s *stream) Write(data []byte) (int, error) {
-	c := s.capture
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rest := data
-	if len(s.held) > 0 {
-		rest = append(s.held, data...)
-	}
-	for len(rest) > 0 && !s.ended {
-		at := markStart(rest, c.prefix)
-		s.keep(rest[:at])
-		rest = rest[at:]
-		if len(rest) <= len(c.prefix) {
-			break
-		}
-		tail := rest[len(c.prefix):]
-		words, _, whole := bytes.Cut(tail[:min(len(tail), maxMarkWords)], []byte("\n"))
-		if whole {
-			s.mark(string(words))
-			rest = tail[len(words)+1:]
-		} else if len(tail) < maxMarkWords {
-			break
-		} else {
-			s.keep(c.prefix)
-			rest = tail
-		}
-	}
-	s.held = nil
-	if !s.ended {
-		s.held = bytes.Clone(rest)
-	}
+	s.capture.mu.Lock()
+	defer s.capture.mu.Unlock()
+	s.scanner.Scan(data)
 	return len(data), nil
 }
 
-// markStart returns where the first mark begins, even one cut off by the end of data.
-func markStart(data, prefix []byte) int {
-	if at := bytes.Index(data, prefix); at >= 0 {
-		return at
-	}
-	tail := max(0, len(data)-len(prefix))
-	if at := bytes.LastIndexByte(data[tail:], prefix[0]); at >= 0 && bytes.HasPrefix(prefix, data[tail+at:]) {
-		return tail + at
-	}
-	return len(data)
-}
-
 func (s *stream) keep(data []byte) {
-	if !s.began {
-		s.noise = append(s.noise, data[:min(len(data), maxNoise-len(s.noise))]...)
-		return
+	switch {
+	case s.ended:
+	case !s.began:
+		s.noise.Add(data)
+	default:
+		if s.kept.Add(data); s.kept.Truncated {
+			fire(s.capture.done)
+		}
 	}
-	if room := s.capture.job.OutputBytes - int64(len(s.kept)); int64(len(data)) > room {
-		data, s.truncated = data[:room], true
-		fire(s.capture.done)
-	}
-	s.kept = append(s.kept, data...)
 }
 
-func (s *stream) mark(text string) {
+func (s *stream) mark(text string) bool {
 	c := s.capture
 	switch words := strings.Fields(text); {
+	case s.ended:
 	case text == "ready":
 		fire(c.ready)
 	case text == "start":
@@ -155,13 +110,16 @@ func (s *stream) mark(text string) {
 	case len(words) == 3 && words[0] == "end":
 		code, err := strconv.ParseUint(words[1], 10, 8)
 		if err != nil {
-			return
+			return false
 		}
 		s.ended, c.code, c.why = true, int(code), words[2]
 		if c.reported() {
 			fire(c.done)
 		}
+	default:
+		return false
 	}
+	return true
 }
 
 // reported says whether the parent's report has come, and with it all the output.

@@ -12,10 +12,15 @@ exec 3<&0 4>&2 2>/dev/null
 
 run() {
 	(exec "$@" 2>&4 3<&- 4>&-)
-	code=$?
+	code=$? why=exit
+	if [ "$code" = 137 ]; then
+		case $(cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control) in
+		*"oom_kill "[1-9]*) why=memory ;;
+		esac
+	fi
 	# The program may have left a full pipe in non-blocking mode.
 	for fd in 1 4; do
-		until printf '\036%s:end %s exit\n' "$token" "$code" >&"$fd"; do sleep 1 || exit; done
+		until printf '\036%s:end %s %s\n' "$token" "$code" "$why" >&"$fd"; do sleep 1 || exit; done
 	done
 }
 

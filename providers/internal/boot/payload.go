@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
@@ -100,7 +101,7 @@ func (l *Launch) shellScript(main string, files []record.File) []byte {
 		}
 		script = fmt.Appendf(script, "printf %s >%s\n", posix.Format(string(file.Content)), posix.Quote("./"+file.Path))
 	}
-	start := posix.Format(markPrefix(l.token) + "start\n")
+	start := posix.Format(mark.Prefix(l.token) + "start\n")
 	return fmt.Appendf(script, "command -v %s >/dev/null || { echo %s >&2; exit 127; }\nprintf %s\nprintf %[3]s >&2\nexec %s %s </dev/null\n}\n",
 		posix.Quote(l.options.Command[0]), posix.Quote(l.options.Command[0]+": not found"), start,
 		posix.Quote(l.options.Command...), posix.Quote("./"+main))

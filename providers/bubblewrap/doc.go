@@ -1,0 +1,7 @@
+// Package bubblewrap provides rooms that run the host's own node and python3 in
+// fresh Linux namespaces: tier container, with no daemon and no need for root.
+//
+// A sandbox sees the system's programs and libraries, read-only, and nothing else
+// of the host: no home folder, no /etc, no network, no environment. Its processes,
+// memory and scratch folders are bounded, and it ends with its worker.
+package bubblewrap

@@ -1,0 +1,86 @@
+package bubblewrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/record"
+)
+
+// A host starts bwrap with one room's view of the system.
+type host struct {
+	bwrap string
+	// view is the arguments that lay out the read-only file system.
+	view   []string
+	path   string
+	filter []byte
+}
+
+// Open implements [providers.Opener]. It reads Command, Engine, Languages and
+// Warm. The room is a [providers.SessionRoom].
+func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return nil, errors.New("bwrap is not installed: install the package bubblewrap (sudo apt install bubblewrap)")
+	}
+	if config.CPUs > 0 {
+		return nil, errors.New("bubblewrap cannot limit CPU: remove cpus, or use a docker room")
+	}
+	node := findInterpreter(ctx, config, "node", "-p", "process.execPath")
+	python := findInterpreter(ctx, config, "python3", "-I", "-c", "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')")
+	programs := []program{node, python}
+	if len(config.Command) > 0 {
+		command, err := findCommand(config.Command[0])
+		if err != nil {
+			return nil, err
+		}
+		programs = append(programs, command)
+		config.Command = slices.Concat([]string{command.path}, config.Command[1:])
+	}
+	h := &host{bwrap: bwrap, view: view(programs), path: searchPath(programs), filter: seccompFilter()}
+	room := hosted.New(h, config, node.path, python.path)
+	if err := h.open(ctx, room, programs); err != nil {
+		return nil, errors.Join(err, room.Close())
+	}
+	return room, nil
+}
+
+func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) error {
+	if _, err := room.Probe(ctx); err != nil {
+		return explain(err)
+	}
+	digest, err := digestOf(programs)
+	if err != nil {
+		return err
+	}
+	policy := fmt.Sprintf("namespaces=all network=none root=read-only user=%d capabilities=none no-new-privileges memory=rlimit+polled processes=%d", nobody, maxProcesses)
+	if h.filter != nil {
+		policy += " seccomp"
+	}
+	return room.Offer(ctx, record.Traits{Provider: "bubblewrap", Isolation: record.Container, Environment: "sha256:" + digest.String(), Policy: policy})
+}
+
+// explain adds the likely fix to bwrap's own words.
+func explain(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "Unknown option"):
+		return fmt.Errorf("bwrap is too old: install bubblewrap 0.8 or later: %w", err)
+	case strings.Contains(text, "namespace") || strings.Contains(text, "uid map") || strings.Contains(text, "not permitted"):
+		return fmt.Errorf("this user may not make namespaces: allow them (sysctl user.max_user_namespaces, kernel.unprivileged_userns_clone, "+
+			"or on Ubuntu an AppArmor profile for bwrap), or use a docker room: %w", err)
+	}
+	return err
+}
+
+// asRoot reports whether bwrap must be started as another user. Root's processes are not counted against any limit.
+func asRoot() bool { return os.Getuid() == 0 || os.Geteuid() == 0 }
+
+// Close implements [hosted.Host].
+func (h *host) Close() error { return nil }

@@ -1,0 +1,210 @@
+package bubblewrap
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+)
+
+//go:embed limits.sh
+var limitsSh string
+
+const (
+	nobody       = 65534
+	maxProcesses = 128
+	// reserveBytes is what node maps for its threads' stacks, and does not use.
+	reserveBytes = 96 << 20
+)
+
+// The descriptors that bwrap is given.
+const (
+	stdinFD = iota
+	stdoutFD
+	stderrFD
+	infoFD
+	filterFD
+	descriptors
+)
+
+func (h *host) arguments(spec hosted.Spec) []string {
+	user := strconv.Itoa(nobody)
+	args := []string{
+		"--unshare-all", "--unshare-user", "--disable-userns", "--uid", user, "--gid", user, "--cap-drop", "ALL",
+		"--as-pid-1", "--die-with-parent", "--new-session", "--hostname", "sandbox", "--info-fd", strconv.Itoa(infoFD),
+		"--proc", "/proc", "--dev", "/dev", "--size", strconv.Itoa(hosted.ShmBytes), "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
+	}
+	if h.filter != nil {
+		args = append(args, "--seccomp", strconv.Itoa(filterFD))
+	}
+	folders := spec.Folders()
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		args = append(args, "--size", strconv.FormatInt(folders[folder], 10), "--tmpfs", folder)
+	}
+	// The limit on each process is a backstop for the time between two weighings.
+	// A step is allowed more, since not every program says why it gave up.
+	data := spec.MemoryBytes + reserveBytes
+	if spec.Workdir != "" {
+		data *= 3
+	}
+	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.FormatInt(data>>10, 10), strconv.Itoa(maxProcesses)}
+	return slices.Concat(args, h.view, []string{"--remount-ro", "/", "--chdir", "/", "--"}, limits, spec.Argv)
+}
+
+// pipes holds our end and bwrap's of each descriptor.
+type pipes struct{ ours, theirs []*os.File }
+
+func newPipes() (pipes, error) {
+	var p pipes
+	for fd := range descriptors {
+		ours, theirs, err := os.Pipe()
+		if err != nil {
+			return p, err
+		}
+		if fd == stdinFD || fd == filterFD {
+			ours, theirs = theirs, ours
+		}
+		p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
+		// Only a pipe's owner can open it again, as /dev/stdout.
+		if asRoot() {
+			if err := theirs.Chown(nobody, nobody); err != nil {
+				return p, err
+			}
+		}
+	}
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // a pipe has nothing to flush
+	}
+}
+
+// Start implements [hosted.Host].
+func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
+	p, err := newPipes()
+	defer closeAll(p.theirs...)
+	if err == nil {
+		_, err = p.ours[filterFD].Write(h.filter)
+		closeAll(p.ours[filterFD])
+	}
+	var running *process
+	if err == nil {
+		running, err = start(h.command(spec, p.theirs))
+	}
+	if err != nil {
+		closeAll(p.ours...)
+		return nil, fmt.Errorf("starting bwrap: %w", err)
+	}
+
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		var copies sync.WaitGroup
+		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
+		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
+		copies.Wait()
+		<-running.exited
+	}()
+	firstProcess := sync.OnceValue(func() int {
+		var info struct {
+			PID int `json:"child-pid"`
+		}
+		_ = json.NewDecoder(p.ours[infoFD]).Decode(&info) // a bwrap that failed has nothing to weigh
+		return info.PID
+	})
+	return &hosted.Sandbox{
+		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
+		Weigh:   func() int64 { return weigh(firstProcess(), spec.MemoryBytes) },
+		Examine: running.examine,
+		Destroy: func() error {
+			closeAll(p.ours[stdinFD])
+			err := running.kill()
+			<-gone
+			closeAll(p.ours...)
+			return err
+		},
+	}, nil
+}
+
+func (h *host) command(spec hosted.Spec, files []*os.File) *exec.Cmd {
+	cmd := exec.Command(h.bwrap, h.arguments(spec)...)
+	cmd.Dir, cmd.Env = "/", append([]string{"PATH=" + h.path}, hosted.Env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[stdinFD], files[stdoutFD], files[stderrFD], files[infoFD:]
+	// In a session of its own it does not hear a Ctrl-C at the worker's terminal.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if asRoot() {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return cmd
+}
+
+// drain reads to the end even if the writer gives up, since the end shows that every process is gone.
+func drain(to io.Writer, from io.Reader) {
+	if _, err := io.Copy(to, from); err != nil {
+		_, _ = io.Copy(io.Discard, from)
+	}
+}
+
+// A process is a running bwrap.
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+func start(cmd *exec.Cmd) (*process, error) {
+	p := &process{cmd: cmd, exited: make(chan struct{})}
+	started := make(chan error)
+	go func() {
+		defer close(p.exited)
+		// bwrap dies with the thread that started it, so that thread must last.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait() // examine reads the outcome
+		}
+	}()
+	return p, <-started
+}
+
+// kill ends the whole group, since a sandbox that is still being set up does not yet die with its parent.
+func (p *process) kill() error {
+	select {
+	case <-p.exited:
+		return nil
+	default:
+	}
+	if err := syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+		return fmt.Errorf("stopping bwrap: %w", err)
+	}
+	return nil
+}
+
+// examine blames the host if bwrap itself was killed, which no guest can do.
+func (p *process) examine() boot.Evidence {
+	select {
+	case <-p.exited:
+		if state := p.cmd.ProcessState; !state.Exited() {
+			return boot.Evidence{Err: fmt.Errorf("bwrap was stopped from outside: %v", state)}
+		}
+	default:
+	}
+	return boot.Evidence{}
+}

@@ -1,0 +1,162 @@
+package bubblewrap
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/record"
+)
+
+// system is what every sandbox sees. It leaves out /usr/src and /usr/local/etc, where people keep their own things.
+var system = []string{
+	"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/include", "/usr/share",
+	"/usr/local/bin", "/usr/local/lib", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
+}
+
+var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
+
+// A program is an interpreter of the host. The zero value is one that was not found.
+type program struct {
+	// path is the name it is started by, and file what that links to.
+	path, file string
+	// needs are the files and folders beside it that it cannot do without.
+	needs []string
+}
+
+// findInterpreter returns the first program of that name on PATH that a sandbox
+// can use. It may be a version manager's shim, so it is asked where it really is:
+// the query prints its path, and then any prefixes that hold its library.
+func findInterpreter(ctx context.Context, config providers.Config, name string, query ...string) program {
+	var skipped []string
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		output, err := exec.CommandContext(ctx, filepath.Join(dir, name), query...).Output()
+		if err != nil {
+			continue
+		}
+		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
+		found, err := locate(lines[0], lines[1:])
+		if err == nil {
+			return found
+		}
+		if !slices.Contains(skipped, lines[0]) {
+			skipped = append(skipped, lines[0])
+			hosted.Notify(config, "passing over a %s: %v", name, err)
+		}
+	}
+	return program{}
+}
+
+func findCommand(name string) (program, error) {
+	path, err := exec.LookPath(name)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return program{}, fmt.Errorf("the room's command is missing: install it, or give its full path: %w", err)
+	}
+	return locate(path, nil)
+}
+
+func locate(path string, prefixes []string) (program, error) {
+	file, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return program{}, err
+	}
+	found := program{path: path, file: file}
+	lib := filepath.Join(filepath.Dir(file), "..", "lib")
+	if shared, _ := filepath.Glob(filepath.Join(lib, "*.so*")); len(shared) > 0 {
+		found.needs = append(found.needs, lib)
+	}
+	// Never a whole prefix, which may be a home folder.
+	for _, prefix := range prefixes {
+		found.needs = append(found.needs, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "pyvenv.cfg"))
+	}
+	if asRoot() {
+		for _, place := range append(prefixes, file) {
+			if !openToAll(place) {
+				return program{}, fmt.Errorf("%s is closed to the user nobody, as whom root's sandboxes run: install it for all users, or run the worker as its owner and not as root", place)
+			}
+		}
+	}
+	return found, nil
+}
+
+func openToAll(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o001 != 0 && (path == "/" || openToAll(filepath.Dir(path)))
+}
+
+// view returns bwrap's arguments for the system and the programs.
+func view(programs []program) []string {
+	var args, shown []string
+	covered := func(path string) bool {
+		return slices.ContainsFunc(shown, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
+	}
+	show := func(path string) {
+		if !covered(path) {
+			args, shown = append(args, "--ro-bind-try", path, path), append(shown, path)
+		}
+	}
+	for _, path := range system {
+		if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
+			args, shown = append(args, "--symlink", target, path), append(shown, path)
+		} else {
+			show(path)
+		}
+	}
+	for _, p := range programs {
+		if p.path == "" {
+			continue
+		}
+		for _, path := range append(p.needs, p.file) {
+			show(path)
+		}
+		if !covered(p.path) {
+			args, shown = append(args, "--symlink", p.file, p.path), append(shown, p.path)
+		}
+	}
+	return args
+}
+
+// searchPath makes the programs the ones that their names find.
+func searchPath(programs []program) string {
+	var dirs []string
+	for _, p := range programs {
+		if dir := filepath.Dir(p.path); p.path != "" && !slices.Contains(systemPath, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(append(dirs, systemPath...), ":")
+}
+
+// digestOf returns the SHA-256 of the programs' files and of sh, one after another.
+func digestOf(programs []program) (record.Digest, error) {
+	hash := sha256.New()
+	for _, p := range append(programs, program{file: "/bin/sh"}) {
+		if p.file == "" {
+			continue
+		}
+		file, err := os.Open(p.file)
+		if err != nil {
+			return record.Digest{}, err
+		}
+		_, err = io.Copy(hash, file)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return record.Digest{}, err
+		}
+	}
+	return record.Digest(hash.Sum(nil)), nil
+}

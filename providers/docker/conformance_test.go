@@ -1,0 +1,47 @@
+package docker
+
+import (
+	"testing"
+
+	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/providers/internal/conformance"
+	"github.com/fanseal/fanseal/providers/internal/hosted/hostedtest"
+	"github.com/fanseal/fanseal/providers/internal/sessiontest"
+	"github.com/fanseal/fanseal/record"
+)
+
+var tiers = map[string]record.Tier{testbed.Runc: record.Container, testbed.GVisor: record.Kernel}
+
+func TestConformance(t *testing.T) {
+	for runtime, tier := range tiers {
+		t.Run(runtime, func(t *testing.T) {
+			room := hostedtest.Open(t, Open, testbed.Docker(t, runtime))
+			hostedtest.Offers(t, room, tier, "javascript:v8 python:cpython shell:sh")
+			conformance.Run(t, room)
+			t.Run("sessions", func(t *testing.T) { sessiontest.Run(t, room) })
+		})
+	}
+}
+
+func TestImageWithOnlyBusybox(t *testing.T) {
+	config := testbed.Docker(t, testbed.Runc)
+	config.Image = testbed.BusyboxImage
+	room := hostedtest.Open(t, Open, config)
+	hostedtest.Offers(t, room, record.Container, "shell:sh")
+	sessiontest.RunWith(t, room, sessiontest.Options{Workdir: "/srv/my task"})
+}
+
+// With no shell, the interpreter supervises itself.
+func TestImageWithOnlyAnInterpreter(t *testing.T) {
+	for image, engines := range map[string]string{testbed.NodeImage: "javascript:v8", testbed.PythonImage: "python:cpython"} {
+		t.Run(engines, func(t *testing.T) {
+			config := testbed.Docker(t, testbed.Runc)
+			config.Image, config.Warm = image, new(0)
+			room := hostedtest.Open(t, Open, config)
+			hostedtest.Offers(t, room, record.Container, engines)
+			conformance.Run(t, room)
+		})
+	}
+}
+
+func TestCommand(t *testing.T) { hostedtest.Command(t, Open, testbed.Docker(t, testbed.Runc)) }

@@ -1,0 +1,165 @@
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/events"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/client"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/owner"
+)
+
+const (
+	nobody       = 65534
+	maxProcesses = 128
+	maxInodes    = 64 << 10
+
+	// The engine's limits count gVisor's own threads and memory.
+	gVisorProcesses = 1024
+	gVisorBytes     = 64 << 20
+	// gVisorSessionBytes leaves the driver time to stop a step before the kernel stops gVisor.
+	gVisorSessionBytes = 384 << 20
+)
+
+func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostConfig) {
+	config := &container.Config{
+		Image: h.image.id, Entrypoint: spec.Argv, Env: hosted.Env, WorkingDir: "/", Hostname: "sandbox",
+		User:      fmt.Sprintf("%d:%[1]d", nobody),
+		Labels:    owner.Labels(time.Now().Add(hosted.MakeTime + spec.Lifetime)),
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		// Mode "none" alone has the engine set up a network stack, which takes longer than all the rest.
+		NetworkDisabled: true,
+	}
+	limits := container.Resources{
+		Memory: spec.MemoryBytes + hosted.SpareBytes, NanoCPUs: int64(h.cpus * 1e9), PidsLimit: new(int64(maxProcesses)),
+		Ulimits: []*container.Ulimit{{Name: "core"}},
+	}
+	if h.runsc {
+		limits.Memory += gVisorBytes
+		limits.PidsLimit = new(int64(gVisorProcesses))
+	}
+	if h.gVisor {
+		// Under runc this would count the processes of every sandbox together.
+		limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "nproc", Soft: maxProcesses, Hard: maxProcesses})
+		if spec.Workdir != "" {
+			limits.Memory += gVisorSessionBytes
+		}
+	}
+	limits.MemorySwap = limits.Memory
+
+	folders := map[string]string{}
+	for _, volume := range h.image.volumes {
+		folders[volume] = "ro"
+	}
+	for folder, size := range spec.Folders() {
+		folders[folder] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,nr_inodes=%d,mode=755,uid=%d,gid=%[3]d", size, maxInodes, nobody)
+	}
+	return config, &container.HostConfig{
+		Runtime: h.runtime, NetworkMode: "none", IpcMode: "private", ReadonlyRootfs: true, Tmpfs: folders, ShmSize: hosted.ShmBytes,
+		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"}, Resources: limits,
+		AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
+	}
+}
+
+// Start implements [hosted.Host].
+func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
+	// With a name, the container can be removed even if the engine's reply is lost.
+	name := "fanseal-" + strings.ToLower(rand.Text())
+	config, hostConfig := h.settings(spec)
+	created, err := h.client.ContainerCreate(ctx, config, hostConfig, nil, nil, name)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("creating a container: %w", err), h.remove(name))
+	}
+	id := created.ID
+	streams, err := h.client.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("attaching to a container: %w", err), h.remove(id))
+	}
+	if err := h.client.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		streams.Close()
+		return nil, errors.Join(fmt.Errorf("starting a container: %w", err), h.remove(id))
+	}
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		_, _ = stdcopy.StdCopy(spec.Stdout, spec.Stderr, streams.Reader) // Examine finds out why it ended
+	}()
+	return &hosted.Sandbox{
+		ID: id, Stdin: streams.Conn, Gone: gone, WeighInside: h.gVisor,
+		Examine: func() boot.Evidence { return h.examine(id, gone) },
+		Destroy: func() error {
+			streams.Close()
+			<-gone
+			return h.remove(id)
+		},
+	}, nil
+}
+
+// remove returns once the container is gone. An engine that is down removes it when it is back.
+func (h *host) remove(id string) error {
+	ctx, cancel := context.WithTimeout(context.Background(), askTime)
+	defer cancel()
+	for {
+		err := h.client.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		if err == nil || errdefs.IsNotFound(err) || client.IsErrConnectionFailed(err) {
+			return nil
+		}
+		if errdefs.IsConflict(err) { // the engine is already at it
+			removed, failed := h.client.ContainerWait(ctx, id, container.WaitConditionRemoved)
+			select {
+			case <-removed:
+			case <-failed:
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("removing the container %.20s: %w", id, err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// examine asks the engine what became of a container. It reads the engine's
+// recent events, since a container that has ended is removed at once.
+func (h *host) examine(id string, gone <-chan struct{}) boot.Evidence {
+	// News of a kill can come after the container's end.
+	window := 100 * time.Millisecond
+	select {
+	case <-gone:
+		window = 2 * time.Second
+	default:
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), askTime)
+	defer cancel()
+	messages, failed := h.client.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(
+		filters.Arg("container", id),
+		filters.Arg("event", string(events.ActionOOM)), filters.Arg("event", string(events.ActionKill)), filters.Arg("event", string(events.ActionPause)),
+	)})
+	var err error
+	select {
+	case message := <-messages:
+		if message.Action == events.ActionOOM {
+			return boot.Evidence{OutOfMemory: true}
+		}
+		return boot.Evidence{Err: errors.New("the container was stopped from outside, or its engine is shutting down")}
+	case err = <-failed:
+	case <-time.After(window):
+		// An engine that has been restarted remembers no events.
+		if _, err = h.client.Ping(ctx); err == nil {
+			return boot.Evidence{}
+		}
+	}
+	return boot.Evidence{Err: fmt.Errorf("lost the Docker engine: %w", err)}
+}

@@ -1,0 +1,129 @@
+// Package docker provides rooms whose sandboxes are locked-down Docker
+// containers: tier container, or tier kernel under gVisor.
+//
+// Each run gets a fresh container with no network, a read-only root, a small
+// scratch folder, no capabilities, no new privileges, a non-root user, and limits
+// on memory, CPU and processes. A container ends when its worker's connection
+// closes, or at its own deadline, and the engine then removes it.
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/record"
+)
+
+// A host is one engine, with the image and the confinement of one room.
+type host struct {
+	client *client.Client
+	image  pinnedImage
+	// runtime is one that the engine reports, and runsc is set if it is named or stored as gVisor is.
+	runtime string
+	runsc   bool
+	// gVisor is set once a sandbox has shown it from inside.
+	gVisor bool
+	// cpus is zero where the engine cannot limit them.
+	cpus    float64
+	seccomp bool
+}
+
+// Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine,
+// Languages, Warm and CPUs. The engine is the one at Endpoint, else at DOCKER_HOST,
+// else the local one. The room is a [providers.SessionRoom].
+func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
+	if config.Image == "" {
+		return nil, errors.New(`a docker room needs an image, such as image: "node:22-slim"`)
+	}
+	engine, err := connect(config.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	h := &host{client: engine}
+	room := hosted.New(h, config, "", "")
+	if err := h.open(ctx, room, config); err != nil {
+		return nil, errors.Join(err, room.Close())
+	}
+	return room, nil
+}
+
+func (h *host) open(ctx context.Context, room *hosted.Room, config providers.Config) error {
+	info, err := h.info(ctx)
+	if err != nil {
+		return err
+	}
+	if err := h.configure(info, config); err != nil {
+		return err
+	}
+	if err := h.reap(ctx, config); err != nil {
+		return err
+	}
+	if h.image, err = h.pin(ctx, config); err != nil {
+		return err
+	}
+	facts, err := room.Probe(ctx)
+	if err != nil && h.runsc {
+		return fmt.Errorf("the image %s under %s: %w; some builds of runsc need \"runtimeArgs\": [\"--network=none\"] in the engine's daemon.json", config.Image, h.runtime, err)
+	} else if err != nil {
+		return fmt.Errorf("the image %s: %w", config.Image, err)
+	}
+	tier := record.Container
+	if h.gVisor = h.runsc && facts.GVisor(); h.gVisor {
+		tier = record.Kernel
+	} else if h.runsc {
+		hosted.Notify(config, "the runtime %s does not look like gVisor from inside, so the tier is container", h.runtime)
+	}
+	return room.Offer(ctx, record.Traits{
+		Provider: "docker", Isolation: tier, Image: config.Image, Environment: h.image.digest, Policy: h.policy(),
+	})
+}
+
+// configure checks that the engine can confine a sandbox as the room asks.
+func (h *host) configure(info system.Info, config providers.Config) error {
+	h.runtime = cmp.Or(config.Runtime, info.DefaultRuntime)
+	runtime, reported := info.Runtimes[h.runtime]
+	switch {
+	case info.OSType != "linux":
+		return fmt.Errorf("the Docker engine runs %s containers: switch it to Linux containers", info.OSType)
+	case !reported:
+		return fmt.Errorf("the Docker engine has no runtime %q, only %s: for gVisor, install runsc, run `sudo runsc install` and restart the engine",
+			h.runtime, strings.Join(sortedKeys(info.Runtimes), ", "))
+	case !info.MemoryLimit || !info.PidsLimit:
+		return errors.New("the Docker engine cannot limit memory and processes: give it the memory and pids cgroup controllers (rootless Docker needs cgroup v2)")
+	case config.CPUs > float64(info.NCPU):
+		return fmt.Errorf("the room asks for %g CPUs and the Docker engine has %d: lower cpus", config.CPUs, info.NCPU)
+	case config.CPUs > 0 && !info.CPUCfsQuota:
+		return errors.New("the Docker engine cannot limit CPU: give it the cpu cgroup controller, or remove cpus")
+	case info.CPUCfsQuota:
+		h.cpus = cmp.Or(config.CPUs, 1)
+	}
+	names := strings.ToLower(h.runtime + " " + runtime.Path + " " + runtime.Type)
+	h.runsc = strings.Contains(names, "runsc") || strings.Contains(names, "gvisor")
+	for _, option := range info.SecurityOptions {
+		h.seccomp = h.seccomp || strings.Contains(option, "name=seccomp") && !strings.Contains(option, "unconfined")
+	}
+	return nil
+}
+
+func (h *host) policy() string {
+	policy := fmt.Sprintf("runtime=%s network=none root=read-only user=%d capabilities=none no-new-privileges memory=cgroup processes=%d", h.runtime, nobody, maxProcesses)
+	if h.cpus > 0 {
+		policy += fmt.Sprintf(" cpus=%g", h.cpus)
+	}
+	// gVisor does not apply the engine's filter to its guests.
+	if h.seccomp && !h.gVisor {
+		policy += " seccomp"
+	}
+	return policy
+}
+
+// Close implements [hosted.Host].
+func (h *host) Close() error { return h.client.Close() }

@@ -1,0 +1,101 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/owner"
+)
+
+// askTime is how long the engine may take over a simple request.
+const askTime = 20 * time.Second
+
+func connect(endpoint string) (*client.Client, error) {
+	address := cmp.Or(endpoint, os.Getenv(client.EnvOverrideHost), client.DefaultDockerHost)
+	scheme, _, _ := strings.Cut(address, "://")
+	var options []client.Opt
+	switch scheme {
+	case "unix", "npipe":
+	case "tcp":
+		options = append(options, withTLS())
+	case "ssh":
+		return nil, errors.New("a Docker engine cannot be reached by ssh://: forward its socket with ssh -L, or run the worker on that machine")
+	default:
+		return nil, fmt.Errorf("%.80q is not a Docker engine's address: want one such as unix:///var/run/docker.sock or tcp://host:2376", address)
+	}
+	engine, err := client.NewClientWithOpts(append(options, client.WithHost(address), client.WithVersionFromEnv(), client.WithAPIVersionNegotiation())...)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the connection to the Docker engine (see DOCKER_HOST and DOCKER_CERT_PATH): %w", err)
+	}
+	return engine, nil
+}
+
+// withTLS follows the docker command, which looks in its own folder for the certificates.
+func withTLS() client.Opt {
+	if os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "" {
+		return client.WithTLSClientConfigFromEnv()
+	}
+	home, _ := os.UserHomeDir() // without one, the files are reported as missing
+	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	return client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"))
+}
+
+func (h *host) info(ctx context.Context) (system.Info, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTime)
+	defer cancel()
+	info, err := h.client.Info(ctx)
+	if err == nil {
+		return info, nil
+	}
+	address := h.client.DaemonHost()
+	switch text := strings.ToLower(err.Error()); {
+	case errors.Is(err, context.Canceled):
+		return info, err
+	case strings.Contains(text, "permission denied"):
+		return info, fmt.Errorf("this user may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again, or use a bubblewrap room", address)
+	case strings.Contains(text, "tls") || strings.Contains(text, "certificate") || strings.Contains(text, "https"):
+		return info, fmt.Errorf("no secure connection to the Docker engine at %s: check DOCKER_TLS_VERIFY, and ca.pem, cert.pem and key.pem in DOCKER_CERT_PATH: %w", address, err)
+	case client.IsErrConnectionFailed(err) || errors.Is(err, context.DeadlineExceeded):
+		return info, fmt.Errorf("no Docker engine answers at %s: start it (sudo systemctl start docker), or set DOCKER_HOST to one that runs", address)
+	}
+	return info, fmt.Errorf("asking the Docker engine at %s about itself: %w", address, err)
+}
+
+// reap removes the containers of workers that are dead.
+func (h *host) reap(ctx context.Context, config providers.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, askTime)
+	defer cancel()
+	ours := filters.NewArgs(filters.Arg("label", owner.Label+"="+owner.LabelValue))
+	containers, err := h.client.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
+	if err != nil {
+		return fmt.Errorf("listing containers: %w", err)
+	}
+	for _, c := range containers {
+		if !owner.Abandoned(c.Labels, time.Now()) {
+			continue
+		}
+		if err := h.remove(c.ID); err != nil {
+			hosted.Notify(config, "a dead worker's container stays: %v", err)
+		} else {
+			hosted.Notify(config, "removed %.12s, a dead worker's container", c.ID)
+		}
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,93 @@
+package docker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/image"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+)
+
+// progressTime is the least time between two lines about a pull.
+const progressTime = 2 * time.Second
+
+// A pinnedImage stays the same when its tag moves.
+type pinnedImage struct {
+	id string
+	// digest is the name by which another machine can pull it, or else its ID.
+	digest string
+	// volumes are the folders that the engine would make writable on its own disk.
+	volumes []string
+}
+
+func (h *host) pin(ctx context.Context, config providers.Config) (pinnedImage, error) {
+	found, err := h.client.ImageInspect(ctx, config.Image)
+	if errdefs.IsNotFound(err) {
+		if err := h.pull(ctx, config); err != nil {
+			return pinnedImage{}, fmt.Errorf("the engine lacks the image %s and cannot pull it: %w; check its name, or for a private one run `docker login` and `docker pull %[1]s`", config.Image, err)
+		}
+		found, err = h.client.ImageInspect(ctx, config.Image)
+	}
+	if err != nil {
+		return pinnedImage{}, fmt.Errorf("looking up the image %q: %w", config.Image, err)
+	}
+	pinned := pinnedImage{id: found.ID, digest: found.ID}
+	if len(found.RepoDigests) > 0 {
+		pinned.digest = found.RepoDigests[0]
+	}
+	if found.Config != nil {
+		pinned.volumes = sortedKeys(found.Config.Volumes)
+	}
+	return pinned, nil
+}
+
+func (h *host) pull(ctx context.Context, config providers.Config) error {
+	hosted.Notify(config, "pulling %s", config.Image)
+	body, err := h.client.ImagePull(ctx, config.Image, image.PullOptions{})
+	if err != nil {
+		return err
+	}
+	return errors.Join(followPull(body, config), body.Close())
+}
+
+// followPull reads the engine's messages, among which is a failure if there is one.
+func followPull(messages io.Reader, config providers.Config) error {
+	type progress struct{ Current, Total int64 }
+	layers := map[string]progress{}
+	var reported time.Time
+	for decoder := json.NewDecoder(messages); ; {
+		var message struct {
+			ID, Status, Error string
+			ProgressDetail    progress
+		}
+		switch err := decoder.Decode(&message); {
+		case errors.Is(err, io.EOF):
+			hosted.Notify(config, "pulled %s", config.Image)
+			return nil
+		case err != nil:
+			return err
+		case message.Error != "":
+			return errors.New(message.Error)
+		case message.Status == "Downloading":
+			layers[message.ID] = message.ProgressDetail
+		case message.Status == "Download complete":
+			layers[message.ID] = progress{layers[message.ID].Total, layers[message.ID].Total}
+		}
+		if len(layers) == 0 || time.Since(reported) < progressTime {
+			continue
+		}
+		var sum progress
+		for _, layer := range layers {
+			sum = progress{sum.Current + layer.Current, sum.Total + layer.Total}
+		}
+		hosted.Notify(config, "pulling %s: %.1f of %.1f MB", config.Image, float64(sum.Current)/1e6, float64(sum.Total)/1e6)
+		reported = time.Now()
+	}
+}

@@ -1,0 +1,70 @@
+package sessiontest
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+)
+
+func timeLimit(a *attempt) {
+	request := command("true", "echo before; echo kept >file; trap '' TERM; while :; do :; done", "echo never")
+	request.TimeoutMS, request.Artifacts = 3000, []string{"file"}
+	result := a.expect(request, record.EndTimeout)
+	if len(result.Steps) != 2 || result.Last().Stdout != "before\n" || len(result.Artifacts) != 1 {
+		a.Errorf("what was done before the limit is lost: %+v", result)
+	}
+	a.goesOn()
+}
+
+func outputLimit(a *attempt) {
+	full := strings.Repeat("y\n", outputBytes/2)
+	if result := a.expect(command("yes"), record.EndOutputLimit); string(result.Last().Stdout) != full {
+		a.Errorf("kept %d bytes of stdout", len(result.Last().Stdout))
+	}
+	if result := a.expect(command("yes >&2", "echo never"), record.EndOutputLimit); string(result.Last().Stderr) != full {
+		a.Errorf("kept %d bytes of stderr", len(result.Last().Stderr))
+	}
+	a.prints("yes | head -c "+strconv.Itoa(outputBytes)+" | tee full; printf x >one", full)
+	a.expect(command("cat full one"), record.EndOutputLimit)
+	a.holds("full", full)
+	a.expect(reading("one", "full"), record.EndOutputLimit)
+	a.goesOn()
+}
+
+func memoryLimit(a *attempt) {
+	// It gives up at 1 GiB.
+	answer := a.call(command(`awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 1024; i++) kept[i] = s i }'`))
+	if answer.Ending != record.EndMemory {
+		a.Errorf("want the memory limit, got %s", describe(answer))
+	}
+	a.goesOn()
+}
+
+func processLimit(a *attempt) {
+	answer := a.call(command(`i=0; while [ $i -lt 1100 ]; do sleep 60 & i=$((i + 1)); done; echo unbounded`))
+	if answer.Ending == record.EndOK {
+		a.Errorf("the step was not stopped: %s", describe(answer))
+	}
+	a.goesOn()
+}
+
+func diskLimit(a *attempt) {
+	for _, file := range []string{"/tmp/filler", "filler"} {
+		if answer := a.call(command("dd if=/dev/zero bs=1048576 count=1024 of=" + file)); answer.Ending == record.EndOK {
+			a.Errorf("a gibibyte fits in %s", file)
+		}
+	}
+	a.prints("rm filler", "")
+	a.goesOn()
+}
+
+func lifetime(a *attempt) {
+	a.spec.Lifetime = 5 * time.Second
+	start := time.Now()
+	if answer, err := a.try(a.Context(), command("sleep 80")); err == nil || time.Since(start) < a.spec.Lifetime {
+		a.Fatalf("after %v got the error %v and %s", time.Since(start), err, describe(answer))
+	}
+	a.isOver()
+}

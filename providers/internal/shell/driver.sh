@@ -1,0 +1,193 @@
+# The driver of a session. The host calls one of open, put, get and run at a time,
+# and each ends with finish. The host defines say, which prints a mark on both streams.
+
+# A step's "kill 0" is not meant for the driver.
+trap '' HUP INT QUIT PIPE TERM USR1 USR2
+trap 'exit 1' ALRM
+# The shell's own remarks, such as "Killed", are nobody's output.
+exec 4>&2 2>/dev/null
+unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills at part step job word
+unset index code entry folder process line key value unit name count
+
+finish() { say "done $secret${1:+ $*}"; }
+
+# The work folder may be on the image's search paths, so tools are found once, before any step.
+tool() { LD_LIBRARY_PATH='' LD_PRELOAD='' "$@"; }
+
+# others succeeds while any process is alive but the driver and process 1.
+others() {
+	for process in /proc/[0-9]*; do
+		case ${process#/proc/} in 1 | $$) continue ;; esac
+		while read -r key value unit; do
+			[ "$key" = State: ] || continue
+			[ "$value" = Z ] || return 0
+			break
+		done <"$process/status"
+	done
+	return 1
+}
+
+# wipe FOLDER empties a scratch folder of all but the work folder.
+wipe() {
+	[ "$1" != "$work" ] && [ -d "$1" ] || return 0
+	[ -r "$1" ] && [ -w "$1" ] && [ -x "$1" ] || tool "$chmod" u+rwx "$1" || return 0
+	case $work in "$1"/*)
+		for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+			case $work/ in "$entry"/*) wipe "$entry" ;; *) remove "$entry" ;; esac || return
+		done
+		return 0
+		;;
+	esac
+	for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+		[ -e "$entry" ] || [ -L "$entry" ] || continue
+		tool "$rm" -rf "$1"/* "$1"/.[!.]* "$1"/..?* && return
+		remove "$entry" || return
+	done
+}
+
+remove() {
+	[ -e "$1" ] || [ -L "$1" ] || return 0
+	tool "$rm" -rf "$1" || { tool "$chmod" -R u+rwx "$1"; tool "$rm" -rf "$1"; }
+}
+
+wipe_scratch() {
+	for folder in /tmp /dev/shm /dev/mqueue; do wipe "$folder" || return; done
+}
+
+# count_kills sets kills to the number of processes that the kernel has killed here for their memory.
+count_kills() {
+	kills=0
+	for name in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
+		[ -r "$name" ] || continue
+		while read -r key value; do [ "$key" != oom_kill ] || kills=$value; done <"$name"
+	done
+}
+
+# clock SECONDS ends the session by itself, should the host vanish without closing stdin.
+clock() { { "$sleep" "$1" && kill -s ALRM $$; } </dev/null >/dev/null 4>&- & }
+
+# open WORKDIR SECONDS
+open() {
+	work=$1
+	# run kills every process it can and wipes /tmp, so this must be a sandbox of our own.
+	if [ ! -r "/proc/$$/status" ] || others; then
+		finish shared
+		exit 1
+	fi
+	for name in sh rm head mkdir chmod readlink sleep; do
+		value=$(command -v "$name") || { finish lacks "$name"; exit 1; }
+		eval "$name=\$value"
+	done
+	if "$sh" -c 'exec <"/proc/$1/mem"' sh $$; then
+		finish exposed
+		exit 1
+	fi
+	if ! { [ -d "$work" ] || "$mkdir" -p "$work"; } || [ ! -w "$work" ] || ! cd -P "$work"; then
+		finish workdir
+		exit 1
+	fi
+	work=$PWD
+	# A stream opened anew has its own flags, so no step can leave the driver's non-blocking.
+	reopen=
+	[ -p /proc/self/fd/1 ] && (: >>/proc/self/fd/1 2>>/proc/self/fd/4) && reopen=yes
+	# Most shells ignore SIGINT in a background job for good. GNU env can undo that.
+	env=$(command -v env) && "$env" --default-signal "$sh" -c : || env=
+	wipe_scratch
+	count_kills
+	clock "$2"
+	finish ok "$kills"
+}
+
+# resolve PART... sets at to the path with its links followed. It fails if one leaves the work folder.
+resolve() {
+	at=$work
+	for part; do
+		at=$at/$part
+		[ -L "$at" ] || continue
+		# The dot keeps a name's own trailing newlines.
+		at=$(tool "$readlink" -f "$at" && echo .) && at=${at%??} && [ ! -L "$at" ] || return
+		case $at/ in "$work"/*) ;; *) return 1 ;; esac
+	done
+}
+
+# put FORMAT PART... writes a file.
+put() {
+	value=$1
+	shift
+	if ! resolve "$@"; then
+		finish outside
+	elif [ -e "$at" ] && [ ! -f "$at" ]; then
+		finish irregular
+	elif { [ -d "${at%/*}" ] || tool "$mkdir" -p "${at%/*}"; } && printf "$value" >"$at"; then
+		finish ok
+	else
+		finish unwritable
+	fi
+	value=
+}
+
+# more FORMAT adds to the file that put wrote.
+more() { if printf "$1" >>"$at"; then finish ok; else finish unwritable; fi; }
+
+# get COUNT PART... prints the start of a file.
+get() {
+	count=$1
+	shift
+	if ! resolve "$@"; then
+		finish outside
+	elif [ ! -e "$at" ]; then
+		finish missing
+	elif [ ! -f "$at" ]; then
+		finish irregular
+	elif tool "$head" -c "$count" <"$at"; then
+		finish ok
+	else
+		finish unreadable
+	fi
+}
+
+start_step() {
+	say "start $index"
+	(
+		if [ -n "$reopen" ]; then exec >>/proc/self/fd/1 2>>/proc/self/fd/4; else exec 2>&4; fi
+		# Unlike an ignored signal, a caught one is back to normal in the new program.
+		trap : HUP INT QUIT PIPE TERM USR1 USR2
+		exec ${env:+"$env" --default-signal} "$sh" -c "$step" sh </dev/null 4>&-
+	)
+	say "end $index $?"
+}
+
+say_memory() {
+	while read -r key value unit; do
+		[ "$key" != 'Active(anon):' ] || { say "used $value"; break; }
+	done </proc/meminfo
+}
+
+# run SECONDS STEP... starts each step, and then does as the host says. A step may
+# be able to read or write stdin, so those words grant nothing and tell no secret.
+run() {
+	left=$1 index=0
+	shift
+	for step; do
+		start_step &
+		job=$!
+		while read -r word || exit 1; do
+			case $word in
+			check) kill -0 "$job" || say "end $index 137" ;;
+			weigh) say_memory ;;
+			*) break ;;
+			esac
+		done
+		[ "$word" = next ] || break
+		index=$((index + 1))
+	done
+	kill -s KILL -- -1
+	wait
+	while others; do kill -s KILL -- -1; done
+	wipe_scratch || exit 1
+	count_kills
+	finish ok "$kills"
+	clock "$left"
+	# Whatever else is in stdin, up to the host's echo of the secret, is no command.
+	until [ "$line" = "$secret" ]; do read -r line || exit 1; done
+}

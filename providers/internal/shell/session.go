@@ -1,0 +1,235 @@
+package shell
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/posix"
+)
+
+var (
+	//go:embed shield.sh
+	shieldSh string
+	//go:embed driver.sh
+	driverSh string
+)
+
+// patience is how long the driver may take over anything but a step.
+const patience = 30 * time.Second
+
+var (
+	errClosed   = errors.New("the session is closed")
+	errLifetime = errors.New("the session has reached its time limit")
+	errGone     = errors.New("the sandbox went down")
+	errSilent   = errors.New("the sandbox stopped answering")
+)
+
+type session struct {
+	spec     providers.SessionSpec
+	sandbox  Sandbox
+	token    string
+	deadline time.Time
+	// life ends with the session, and its cause says why.
+	life context.Context
+	end  context.CancelCauseFunc
+	// kills counts the processes that the kernel has killed for their memory.
+	kills string
+
+	input     chan string
+	changed   chan struct{}
+	pumps     sync.WaitGroup
+	destroy   func() error
+	lifeTimer *time.Timer
+
+	mu      sync.Mutex
+	current *exchange
+}
+
+// Open starts the driver. The session owns the sandbox from here on, and
+// destroys it if Open fails. Its error is a [*providers.Fault].
+func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (providers.Session, error) {
+	s := &session{
+		spec: spec, sandbox: sandbox, token: rand.Text(), deadline: time.Now().Add(spec.Lifetime),
+		input: make(chan string, 16), changed: make(chan struct{}, 1), destroy: sync.OnceValue(sandbox.Destroy),
+		current: newExchange(0, maxComplaint),
+	}
+	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	s.lifeTimer = time.AfterFunc(spec.Lifetime, func() {
+		s.end(errLifetime)
+		_ = s.destroy() // Close reports it
+	})
+	s.pumps.Go(s.feed)
+	s.pumps.Go(func() { s.drain(stdout, sandbox.Stdout) })
+	s.pumps.Go(func() { s.drain(stderr, sandbox.Stderr) })
+	if err := s.start(ctx); err != nil {
+		fault := s.fail(ctx, err)
+		if fault.Ran = false; fault.Kind == providers.Crashed {
+			fault.Kind = providers.Broken
+		}
+		return nil, fault
+	}
+	return s, nil
+}
+
+// maxComplaint bounds what is kept of a sandbox's reasons for not starting.
+const maxComplaint = 1024
+
+func (s *session) start(ctx context.Context) error {
+	// The driver's own stderr is descriptor 4.
+	line := posix.Format(mark.Prefix(s.token)) + `'%s\n' "$1"`
+	say := "say() { printf " + line + "; printf " + line + " >&4; }\n"
+	first := s.current
+	if err := s.perform(ctx, first, say+shieldSh); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return fmt.Errorf("the shell did not start: %w: %q", err, strings.TrimSpace(string(first.outside[stderr].Bytes)))
+	}
+	environment := "export " + posix.Quote(boot.Env...) + "\n"
+	opening := newExchange(0, 0)
+	// The driver clears its variables, the secret among them.
+	s.send(say + environment + driverSh)
+	if err := s.perform(ctx, opening, "open "+posix.Quote(s.spec.Workdir, s.secondsLeft())); err != nil {
+		return err
+	}
+	switch status, detail, _ := strings.Cut(opening.status, " "); status {
+	case "ok":
+		s.kills = detail
+		return nil
+	case "lacks":
+		return refusal(fmt.Errorf("the sandbox has no %s: sessions need sh, cat, chmod, head, mkdir, readlink, rm and sleep", detail))
+	case "workdir":
+		return refusal(fmt.Errorf("the work folder %q cannot be written in the sandbox: choose another", s.spec.Workdir))
+	case "exposed":
+		return refusal(errors.New("a step could open the driver's memory: let /tmp hold programs, or set kernel.yama.ptrace_scope=1"))
+	}
+	return refusal(errors.New("the sandbox has no /proc, or runs more than one process of its own"))
+}
+
+func (s *session) secondsLeft() string {
+	return strconv.Itoa(int((time.Until(s.deadline) + Grace) / time.Second))
+}
+
+// feed writes to the driver, so that a full pipe holds up nobody else.
+func (s *session) feed() {
+	for {
+		select {
+		case text := <-s.input:
+			if _, err := io.WriteString(s.sandbox.Stdin, text); err != nil {
+				return // the output is about to end too, and may say why
+			}
+		case <-s.life.Done():
+			return
+		}
+	}
+}
+
+// send drops the text if the driver has stopped reading. The silence that follows ends the session.
+func (s *session) send(text string) {
+	select {
+	case s.input <- text:
+	default:
+	}
+}
+
+func (s *session) drain(stream int, from io.Reader) {
+	scanner := mark.NewScanner(s.token,
+		func(data []byte) { s.current.data(stream, data) },
+		func(words string) bool { return s.current.mark(stream, words) })
+	for buffer := make([]byte, 32<<10); ; {
+		n, err := from.Read(buffer)
+		s.mu.Lock()
+		scanner.Scan(buffer[:n])
+		s.mu.Unlock()
+		select {
+		case s.changed <- struct{}{}:
+		default:
+		}
+		if err != nil {
+			// Stderr has the last word, on why a sandbox did not start.
+			if stream == stderr {
+				s.end(errGone)
+			}
+			return
+		}
+	}
+}
+
+// begin sends a command, which ends by printing the exchange's secret.
+func (s *session) begin(x *exchange, command string) {
+	s.mu.Lock()
+	s.current = x
+	s.mu.Unlock()
+	s.send("secret=" + x.secret + "\n" + strings.TrimSuffix(command, "\n") + "\n")
+}
+
+func (s *session) perform(ctx context.Context, x *exchange, command string) error {
+	s.begin(x, command)
+	return s.await(ctx, time.Now().Add(patience), x.finished)
+}
+
+// await returns once the condition holds, or [errSilent] at the deadline.
+func (s *session) await(ctx context.Context, deadline time.Time, condition func() bool) error {
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	for err := error(nil); ; {
+		s.mu.Lock()
+		met := condition()
+		s.mu.Unlock()
+		if met {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-s.changed:
+		case <-timer.C:
+			err = errSilent
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-s.life.Done():
+			err = context.Cause(s.life)
+		}
+	}
+}
+
+// fail ends the session, and returns the fault that err amounts to.
+func (s *session) fail(ctx context.Context, err error) *providers.Fault {
+	fault, ok := errors.AsType[*providers.Fault](err)
+	switch {
+	case ok:
+	case ctx.Err() != nil || errors.Is(err, errClosed):
+		fault = &providers.Fault{Kind: providers.Cancelled, Ran: true, Err: err}
+	default:
+		fault = &providers.Fault{Kind: providers.Crashed, Ran: true, Err: err}
+		if s.sandbox.Blame != nil && !errors.Is(err, errLifetime) {
+			if blame := s.sandbox.Blame(); blame != nil {
+				fault.Kind, fault.Err = providers.Broken, blame
+			}
+		}
+	}
+	fault.Instance = s.sandbox.Instance
+	s.end(fault.Err)
+	_ = s.Close() // a later Close reports it
+	return fault
+}
+
+// Close implements [providers.Session].
+func (s *session) Close() error {
+	s.lifeTimer.Stop()
+	s.end(errClosed)
+	err := s.destroy()
+	s.pumps.Wait()
+	return err
+}

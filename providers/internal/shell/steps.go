@@ -1,0 +1,108 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/posix"
+	"github.com/fanseal/fanseal/record"
+)
+
+const (
+	// pollTime is how often a running step is weighed. Every checkPolls times, the
+	// driver also looks whether the step has killed the process that reports its end.
+	pollTime   = 25 * time.Millisecond
+	checkPolls = 8
+	// spareBytes is the memory of the driver and the interpreters, which is not the step's.
+	spareBytes = 32 << 20
+)
+
+// runSteps adds the steps to the result, and reports whether the last ran out of memory.
+func (s *session) runSteps(ctx context.Context, request *record.Request, result *record.Result) (memory bool, err error) {
+	if len(request.Steps) == 0 {
+		return false, nil
+	}
+	x := newExchange(len(request.Steps), s.spec.OutputBytes)
+	s.begin(x, "run "+s.secondsLeft()+" "+posix.Quote(request.Steps...))
+	var deadline time.Time
+	var ending record.Ending
+	last := 0
+	for ; ; last++ {
+		if err := s.await(ctx, time.Now().Add(patience), x.steps[last].begun); err != nil {
+			return false, err
+		}
+		if last == 0 {
+			deadline = time.Now().Add(request.Timeout())
+		}
+		if ending, err = s.watch(ctx, x, &x.steps[last], deadline); err != nil {
+			return false, err
+		}
+		if ending != record.EndOK || last == len(x.steps)-1 {
+			break
+		}
+		s.send("next\n")
+	}
+	s.send("stop\n")
+	if err := s.await(ctx, time.Now().Add(patience), x.finished); err != nil {
+		return false, err
+	}
+	s.send("\n" + x.secret + "\n")
+
+	for i, step := range x.steps[:last+1] {
+		out, errs := step.output[stdout], step.output[stderr]
+		result.Steps = append(result.Steps, record.Step{Command: request.Steps[i], Output: record.Output{
+			ExitCode: step.code,
+			Stdout:   record.Bytes(out.Bytes), StdoutTruncated: out.Truncated,
+			Stderr: record.Bytes(errs.Bytes), StderrTruncated: errs.Truncated,
+		}})
+	}
+	output := &result.Steps[last].Output
+	switch {
+	case x.steps[last].flooded() || ending == record.EndMemory:
+		output.ExitCode = boot.ExitKilled
+	case ending == record.EndTimeout:
+		output.ExitCode, output.TimedOut = boot.ExitTimedOut, true
+	}
+	killsBefore := s.kills
+	s.kills = strings.TrimPrefix(x.status, "ok ")
+	killed := output.ExitCode == boot.ExitKilled && s.kills != killsBefore
+	return ending == record.EndMemory || killed || boot.RanOutOfMemory(*output), nil
+}
+
+// watch waits until the step ends or must be stopped, and says which.
+func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadline time.Time) (record.Ending, error) {
+	ceiling := s.spec.MemoryBytes + spareBytes
+	var ending record.Ending
+	over := func() bool {
+		switch {
+		case step.flooded():
+			ending = record.EndOutputLimit
+		case step.exited() && step.code == 0:
+			ending = record.EndOK
+		case step.exited():
+			ending = record.EndExit
+		case x.usedBytes > ceiling:
+			ending = record.EndMemory
+		}
+		return ending != ""
+	}
+	for polls := 1; ; polls++ {
+		err := s.await(ctx, time.Now().Add(min(pollTime, time.Until(deadline))), over)
+		switch {
+		case !errors.Is(err, errSilent):
+			return ending, err
+		case !time.Now().Before(deadline):
+			return record.EndTimeout, nil
+		case s.sandbox.Weigh != nil && s.sandbox.Weigh() > ceiling:
+			return record.EndMemory, nil
+		case len(s.input) > 0: // the driver is behind
+		case polls%checkPolls == 0:
+			s.send("check\n")
+		case s.sandbox.WeighInside:
+			s.send("weigh\n")
+		}
+	}
+}
