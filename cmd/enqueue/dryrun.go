@@ -1,0 +1,168 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/fleet"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// assumedOverhead stands for a sandbox's creation and deletion in a room that
+// has not been opened, since opening a paid room costs money.
+const assumedOverhead = 3 * time.Minute
+
+func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
+	console, p := job.Console, job.Plan
+	if o.digests {
+		return cli.WriteDigests(console.Out, p)
+	}
+	offers, err := o.offers(ctx, job)
+	if err != nil {
+		return err
+	}
+	copies := p.Agree.Copies
+	if copies == plan.AllCopies {
+		copies = len(offers)
+	}
+	console.Printf("%s: %d candidates x %d scenarios x %d seeds = %d trials\n",
+		plain.Text(p.Name), p.Candidates(), p.Scenarios(), max(len(p.Seeds), 1), p.Trials())
+	if len(p.Controls) > 0 {
+		console.Printf("and %d controls, with %d trials\n", len(p.Controls), p.AllTrials()-p.Trials())
+	}
+	console.Printf("%d sandboxes: %d copies of each %s, in rooms that differ by %s, at tier %s or above\n",
+		p.AllTrials()*copies*len(p.Stages()), copies, stagesOf(p), p.Agree.DifferBy, p.MinIsolation)
+	console.Printf("limits: %s, %s of memory, %s of output\n",
+		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
+	printAxes(console, p)
+	printRooms(job, offers)
+	printCost(job, offers, copies)
+	return nil
+}
+
+func stagesOf(p *plan.Plan) string {
+	if p.Checker != nil {
+		return "trial and of its checker"
+	}
+	return "trial"
+}
+
+// offers returns the fleet's live rooms, or the configured ones, unopened.
+func (o *options) offers(ctx context.Context, job *cli.Job) (offers []pool.Offer, err error) {
+	if o.redis != "" {
+		err = o.withFleet(ctx, job.Console, func(client *fleet.Client) error {
+			offers, err = client.Rooms(ctx)
+			return err
+		})
+		return slices.DeleteFunc(offers, func(offer pool.Offer) bool {
+			return len(job.Terms.Rooms) > 0 && !slices.Contains(job.Terms.Rooms, offer.Room.Name)
+		}), err
+	}
+	configs, err := cli.ChooseRooms(o.rooms, job.Terms.Rooms)
+	for _, config := range configs {
+		offers = append(offers, pool.Offer{Slots: config.Concurrency, Room: record.Room{
+			Name: config.Name, USDPerSecond: config.USDPerSecond,
+			Traits: record.Traits{Provider: config.Provider, OverheadMS: assumedOverhead.Milliseconds()},
+		}})
+	}
+	return offers, err
+}
+
+func printAxes(console *cli.Console, p *plan.Plan) {
+	names := make([]string, len(p.Entries))
+	for i, entry := range p.Entries {
+		names[i] = string(record.AppendQuoted(nil, entry.Name))
+	}
+	columns := []plan.Column{{Name: "name", Values: names}}
+	for _, axis := range slices.Concat(p.CandidateAxes, p.ScenarioAxes) {
+		columns = append(columns, axis.Columns...)
+	}
+	columns = append(columns, plan.Column{Name: "seed", Values: p.Seeds})
+	console.Printf("\nparams:\n")
+	for _, column := range columns {
+		if len(column.Values) > 0 {
+			console.Printf("  %s (%d): %s\n", plain.Text(column.Name), len(column.Values), samples(column.Values))
+		}
+	}
+	console.Printf("  trial 0 sees %s\n", plain.Text(plain.Clip(p.Params(0).JSON(), 300)))
+}
+
+// samples shows the first few values and the last, with every type that occurs.
+func samples(values []string) string {
+	const shown = 8
+	var types, texts []string
+	for i, value := range values {
+		if kind := typeOf(value); !slices.Contains(types, kind) {
+			types = append(types, kind)
+		} else if i >= shown && i < len(values)-1 {
+			if texts[len(texts)-1] != "..." {
+				texts = append(texts, "...")
+			}
+			continue
+		}
+		texts = append(texts, plain.Text(plain.Clip(cmp.Or(value, "-"), 60)))
+	}
+	return fmt.Sprintf("%s  [%s]", strings.Join(texts, ", "), strings.Join(types, ", "))
+}
+
+func typeOf(value string) string {
+	if value == "" {
+		return "absent"
+	}
+	return cmp.Or(map[byte]string{'"': "string", '{': "object", '[': "list", 't': "boolean", 'f': "boolean", 'n': "null"}[value[0]], "number")
+}
+
+func printRooms(job *cli.Job, offers []pool.Offer) {
+	job.Console.Printf("\nrooms:\n")
+	if len(offers) == 0 {
+		job.Console.Printf("  none is on offer now\n")
+	}
+	for _, offer := range offers {
+		room := offer.Room
+		line := fmt.Sprintf("%s: provider %s, %d at once", room.Name, room.Provider, offer.Slots)
+		if room.Paid() {
+			line += fmt.Sprintf(", $%g a second", room.USDPerSecond)
+		}
+		// Only a room that a worker has opened has a tier.
+		if room.Isolation != 0 {
+			line += ", tier " + room.Isolation.String()
+			if reason := pool.Unfit(job.Plan, job.Terms, room); reason != "" {
+				line += "; sits out: " + reason
+			}
+		}
+		job.Console.Printf("  %s\n", plain.Text(line))
+	}
+}
+
+// printCost supposes that every copy goes to the dearest rooms and runs to its time limit.
+func printCost(job *cli.Job, offers []pool.Offer, copies int) {
+	p, worst := job.Plan, 0.0
+	for _, stage := range p.Stages() {
+		costs := make([]float64, len(offers))
+		for i, offer := range offers {
+			costs[i] = offer.Room.Cost(offer.Room.Longest(p.TimeLimit(stage)))
+		}
+		slices.Sort(costs)
+		for _, cost := range costs[max(len(costs)-copies, 0):] {
+			worst += cost * float64(p.AllTrials())
+		}
+	}
+	job.Console.Printf("\nworst-case cost: $%.4f", worst)
+	switch {
+	case worst == 0:
+		job.Console.Printf(" (no paid room)\n")
+	case job.Terms.BudgetUSD == nil:
+		job.Console.Printf(", before retries and triage\npaid rooms need a budget: add budget: {usd: N} or pass -budget N\n")
+	default:
+		job.Console.Printf(", before retries and triage; the budget stops the batch at $%g\n", *job.Terms.BudgetUSD)
+	}
+}

@@ -1,0 +1,134 @@
+// Enqueue runs a sweep and signs every run into a bundle. See enqueue -help.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/cli"
+)
+
+//go:embed help.txt
+var help string
+
+type options struct {
+	bundle, rooms, redis, key string
+	room                      []string
+	budget                    *float64
+	wait                      time.Duration
+	triage                    int
+	digests                   bool
+	attempts                  string
+	init, keygen, cancel      string
+}
+
+func main() { cli.Main("enqueue", run) }
+
+func (o *options) define(flags *cli.Flags) {
+	flags.StringVar(&o.bundle, "bundle", "", "write the bundle to this `folder` or s3:// URL, or resume the one there (default: a new folder)")
+	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file` (default: quickjs and goja)")
+	flags.List(&o.room, "room", "use only these `rooms`, in place of the sweep's list")
+	flags.StringVar(&o.redis, "redis", "", "run on the workers of the Redis at this `URL`")
+	flags.StringVar(&o.key, "key", "", "sign with the key in this `file` (default: your own, made on first use)")
+	flags.Func("budget", "cap the estimated cost at this many US `dollars`, in place of the sweep's budget", func(text string) error {
+		usd, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
+		if o.budget = &usd; err != nil || !(usd >= 0) || math.IsInf(usd, 0) {
+			return errors.New("want an amount such as 2.50")
+		}
+		return nil
+	})
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms before exiting 3")
+	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
+	flags.Bool("detach", false, "hand the batch to a harness worker and return")
+	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
+	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect")
+	flags.Bool("live", false, "let an agent work on the sweep's task, over JSON lines on stdin and stdout")
+	flags.StringVar(&o.attempts, "attempts", "", "with -live, write each session's calls to this `folder` (default: attempts, in the bundle's folder)")
+	flags.StringVar(&o.init, "init", "", "write a working sweep to this `folder`")
+	flags.StringVar(&o.keygen, "keygen", "", "write a new signing key to this `file`, and its public half to FILE.pub")
+	flags.Bool("status", false, "show the fleet's rooms and batches")
+	flags.StringVar(&o.cancel, "cancel", "", "stop this `batch`, leaving it resumable")
+}
+
+var modes = []cli.Mode{
+	{Flag: "init"},
+	{Flag: "keygen"},
+	{Flag: "status", Takes: []string{"redis"}},
+	{Flag: "cancel", Takes: []string{"redis"}},
+	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach"}},
+	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
+	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget"}},
+	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage"}},
+}
+
+func run(ctx context.Context, console *cli.Console, args []string) error {
+	var o options
+	flags := cli.NewFlags(console, help)
+	o.define(flags)
+	words, err := flags.Parse(args)
+	if err != nil {
+		return err
+	}
+	mode, err := flags.Mode(modes...)
+	if err != nil {
+		return err
+	}
+	takesSweep := mode == "" || mode == "dry-run" || mode == "detach" || mode == "live"
+	switch {
+	case takesSweep && len(words) == 0:
+		return flags.Misuse("name a sweep file, or write one with enqueue -init DIR")
+	case !takesSweep && len(words) > 0:
+		return flags.Misuse("-%s takes no other argument", mode)
+	case o.redis == "" && (mode == "status" || mode == "cancel" || mode == "detach"):
+		return flags.Misuse("-%s needs -redis URL", mode)
+	case o.redis != "" && o.rooms != "":
+		return flags.Misuse("with -redis the rooms are the workers' own; give the rooms file to worker")
+	case o.wait < 0 || o.triage < 0:
+		return flags.Misuse("-wait and -triage cannot be negative")
+	}
+	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel"); err != nil {
+		return err
+	}
+
+	switch mode {
+	case "init":
+		return writeStarter(console, o.init)
+	case "keygen":
+		return keygen(console, o.keygen)
+	case "status", "cancel":
+		return o.manage(ctx, console)
+	case "live":
+		return o.serveLive(ctx, console, words)
+	}
+	job, err := o.load(console, words, args)
+	if err != nil {
+		return err
+	}
+	switch mode {
+	case "dry-run":
+		return o.dryRun(ctx, job)
+	case "detach":
+		return o.detach(ctx, job)
+	}
+	return o.runBatch(ctx, job)
+}
+
+func keygen(console *cli.Console, path string) error {
+	key, err := cli.NewKey(path)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists, and a key is never replaced; name another file", path)
+	}
+	if err != nil {
+		return err
+	}
+	console.Printf("key %s\n  private: %s (keep it where only the harness can read it)\n  public:  %s.pub (give it to readers)\n",
+		key.Public().ID(), path, path)
+	return nil
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fanseal/fanseal/internal/cli"
+)
+
+//go:embed starter
+var starter embed.FS
+
+// writeStarter writes a working sweep into dir. It replaces no file.
+func writeStarter(console *cli.Console, dir string) error {
+	files, err := fs.Sub(starter, "starter")
+	if err != nil {
+		return err
+	}
+	names, err := fs.Glob(files, "*")
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s exists, and is left alone; name another folder", filepath.Join(dir, name))
+		}
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	sweep := filepath.Join(dir, "sweep.yaml")
+	console.Printf("wrote %s and trial.js beside it\n  run it: %s\n", sweep, cli.CommandLine("enqueue", sweep))
+	return nil
+}

@@ -1,0 +1,158 @@
+// Report renders, exports and verifies a bundle. See report -help.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/wiring"
+	"github.com/fanseal/fanseal/scoreboard"
+)
+
+//go:embed help.txt
+var help string
+
+type options struct {
+	console  *cli.Console
+	location string
+	trust    cli.Trust
+
+	pubs                 []string
+	out, group, format   string
+	publish              bool
+	baseline, known      string
+	tolerance            float64
+	page, expect, export string
+	show, receipt        int
+	sample, trial        int
+	seed, rooms          string
+	room                 []string
+	budget               float64
+}
+
+func main() { cli.Main("report", run) }
+
+func (o *options) define(flags *cli.Flags) {
+	flags.Func("pub", "accept only bundles signed by the public key in this `file`; may be repeated", func(path string) error {
+		o.pubs = append(o.pubs, path)
+		return nil
+	})
+	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
+	flags.BoolVar(&o.publish, "publish", false, "put the bundle and its public key beside the page")
+	flags.StringVar(&o.group, "group", "", "group the candidates by this `label` (default: their first)")
+	flags.StringVar(&o.format, "format", "", "print the results in this `format`: json, jsonl, csv, markdown or junit")
+	flags.StringVar(&o.baseline, "baseline", "", "compare with this earlier `bundle`, and exit 1 on a regression")
+	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline, how much worse a metric may get, in its own units")
+	flags.StringVar(&o.known, "known", "", "accept the differences listed in this `file`")
+	flags.Bool("verify", false, "check everything, the signer and the seal included")
+	flags.StringVar(&o.page, "page", "", "with -verify, check that this `file` is the bundle's page")
+	flags.StringVar(&o.expect, "expect", "", "with -verify, check the requests against the digests in this `file`")
+	flags.StringVar(&o.export, "export", "", "write the bundle as one .jsonl or .jsonl.gz `file`")
+	flags.IntVar(&o.show, "show", 0, "show this `trial`, numbered from 0, and where its copies differ")
+	flags.IntVar(&o.receipt, "receipt", 0, "print this `trial`'s requests, answers and receipts, which -verify checks alone")
+	flags.Bool("replay", false, "run the stored requests again in your own rooms, and compare")
+	flags.IntVar(&o.sample, "sample", 0, "with -replay, take this `number` of trials at random (default: all)")
+	flags.StringVar(&o.seed, "seed", "", "with -sample, draw by this `text` (default: a random one, which is printed)")
+	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output")
+	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: quickjs and goja)")
+	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
+	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
+}
+
+var modes = []cli.Mode{
+	{Flag: "verify", Takes: []string{"pub", "page", "expect"}},
+	{Flag: "export", Takes: []string{"pub"}},
+	{Flag: "show", Takes: []string{"pub"}},
+	{Flag: "receipt", Takes: []string{"pub"}},
+	{Flag: "replay", Takes: []string{"pub", "sample", "seed", "trial", "rooms", "room", "budget"}},
+	{Takes: []string{"pub", "o", "publish", "group", "format", "baseline", "tolerance", "known"}},
+}
+
+func run(ctx context.Context, console *cli.Console, args []string) error {
+	o := options{console: console}
+	flags := cli.NewFlags(console, help)
+	o.define(flags)
+	words, err := flags.Parse(args)
+	if err != nil {
+		return err
+	}
+	mode, err := flags.Mode(modes...)
+	if err != nil {
+		return err
+	}
+	if len(words) != 1 {
+		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
+	}
+	if err := o.checkFlags(flags); err != nil {
+		return err
+	}
+	o.location = words[0]
+	if o.trust, err = cli.LoadTrust(o.pubs); err != nil {
+		return err
+	}
+	if isReceiptFile(o.location) {
+		if mode != "verify" || o.page != "" || o.expect != "" {
+			return fmt.Errorf("%s holds one trial's receipts; all that can be done with it is -verify", o.location)
+		}
+		return cli.VerifyReceipts(console, o.location, o.trust)
+	}
+	if mode == "verify" {
+		source, err := wiring.Source(ctx, o.location)
+		if err != nil {
+			return err
+		}
+		return cli.Verify(ctx, console, source, o.location, cli.Checks{Trust: o.trust, PageFile: o.page, ExpectFile: o.expect})
+	}
+	b, err := o.read(ctx, o.location)
+	if err != nil {
+		return err
+	}
+	return cli.ReadError(o.location, o.use(ctx, b, mode, flags.Given("trial")))
+}
+
+func (o *options) checkFlags(flags *cli.Flags) error {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "format", "o", "rooms"); err != nil {
+		return err
+	}
+	_, isExport := exports[o.format]
+	switch {
+	case o.format != "" && !isExport && o.format != "markdown" && o.format != "junit":
+		return flags.Misuse("-format is json, jsonl, csv, markdown or junit")
+	case flags.Given("tolerance") && (o.baseline == "" || !(o.tolerance >= 0)):
+		return flags.Misuse("-tolerance goes with -baseline, and is 0 or more")
+	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):
+		return flags.Misuse("-sample is at least 1, and does not go with -trial")
+	case !(o.budget >= 0):
+		return flags.Misuse("-budget is 0 or more")
+	}
+	return nil
+}
+
+func (o *options) read(ctx context.Context, location string) (*bundle.Bundle, error) {
+	source, err := wiring.Source(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return cli.Read(ctx, source, location, o.trust)
+}
+
+func (o *options) use(ctx context.Context, b *bundle.Bundle, mode string, oneTrial bool) error {
+	// At most one of the three was given.
+	if trial := o.show + o.receipt + o.trial; (mode == "show" || mode == "receipt" || oneTrial) && (trial < 0 || trial >= b.Trials()) {
+		return fmt.Errorf("there is no trial %d; they are numbered from 0 to %d", trial, b.Trials()-1)
+	}
+	switch mode {
+	case "export":
+		return export(ctx, b, o.export)
+	case "show":
+		return scoreboard.Show(ctx, o.console.Out, b, o.show, o.location)
+	case "receipt":
+		return o.printReceipt(ctx, b)
+	case "replay":
+		return o.replay(ctx, b, oneTrial)
+	}
+	return o.render(ctx, b)
+}

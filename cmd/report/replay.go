@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/replay"
+	"github.com/fanseal/fanseal/internal/wiring"
+)
+
+// shownDifferences bounds how many differences a replay prints in full.
+const shownDifferences = 20
+
+func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) error {
+	configs, err := cli.ChooseRooms(o.rooms, o.room)
+	if err != nil {
+		return err
+	}
+	for _, config := range configs {
+		if config.USDPerSecond > 0 && o.budget == 0 {
+			return fmt.Errorf("the room %s is paid; pass -budget N, or choose others with -room", config.Name)
+		}
+	}
+	rooms := wiring.Providers().Open(ctx, o.console, configs)
+	defer rooms.Close()
+	for _, out := range rooms.SatOut {
+		o.console.Noticef("the room %s sits out: %s", out.Room.Name, out.Reason)
+	}
+
+	var totals [replay.Outcomes]int
+	err = replay.Run(ctx, b, replay.Options{Workers: rooms.Workers, Trials: o.chosenTrials(b, oneTrial), BudgetUSD: o.budget}, func(c replay.Comparison) {
+		totals[c.Outcome]++
+		if oneTrial || c.Outcome != replay.Same && totals[c.Outcome] <= shownDifferences {
+			o.printComparison(c)
+		}
+	})
+	if errors.Is(err, context.Canceled) {
+		return cli.Incomplete.Errorf("the replay was interrupted")
+	}
+	if err != nil {
+		return err
+	}
+	all := totals[replay.Same] + totals[replay.Different] + totals[replay.Disputed] + totals[replay.Unanswered]
+	o.console.Printf("replayed %d runs: %d the same, %d different, %d of trials that the bundle shows as disagreed, %d unanswered\n",
+		all, totals[replay.Same], totals[replay.Different], totals[replay.Disputed], totals[replay.Unanswered])
+	switch {
+	case totals[replay.Different] > 0:
+		return cli.Finding.Errorf("%d replayed runs differ from what the bundle says", totals[replay.Different])
+	case totals[replay.Unanswered] > 0 || len(rooms.SatOut) > 0:
+		return cli.Incomplete.Errorf("not every chosen room answered every request")
+	case all == 0:
+		return cli.Incomplete.Errorf("the chosen trials have no answers to replay")
+	}
+	return nil
+}
+
+func (o *options) chosenTrials(b *bundle.Bundle, oneTrial bool) func(int) bool {
+	switch {
+	case oneTrial:
+		return func(trial int) bool { return trial == o.trial }
+	case o.sample == 0:
+		return nil
+	case o.seed == "":
+		// The draw is the auditor's own: nothing in the bundle can foresee it.
+		o.seed = rand.Text()
+		o.console.Noticef("sampling with -seed %s", o.seed)
+	}
+	return replay.Sample(b, o.sample, o.seed)
+}
+
+func (o *options) printComparison(c replay.Comparison) {
+	o.console.Printf("trial %d, %s, in %s: %s\n", c.Trial, c.Stage, c.Room, plain.Text(c.Remark))
+	if c.Outcome == replay.Different {
+		o.console.Printf("  stored:   %s\n", plain.Text(plain.Clip(c.Stored, 400)))
+	}
+	if c.Outcome != replay.Unanswered {
+		o.console.Printf("  replayed: %s\n", plain.Text(plain.Clip(c.Replayed, 400)))
+	}
+}

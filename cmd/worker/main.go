@@ -1,0 +1,120 @@
+// Worker serves one room of a fleet, or runs detached batches. See worker -help.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/fleet"
+	"github.com/fanseal/fanseal/internal/wiring"
+)
+
+//go:embed help.txt
+var help string
+
+type options struct {
+	redis, rooms, bundles, key, metrics, logFormat string
+	room                                           []string
+	concurrency                                    int
+	drain, wait                                    time.Duration
+}
+
+func main() { cli.Main("worker", run) }
+
+func (o *options) define(flags *cli.Flags) {
+	flags.StringVar(&o.redis, "redis", "", "the fleet's Redis `URL`")
+	flags.List(&o.room, "room", "the `name` of the room to serve or check")
+	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file`; quickjs, goja and wasm need none")
+	flags.IntVar(&o.concurrency, "concurrency", 0, "run this `number` of tasks at once (default: the room's own)")
+	flags.DurationVar(&o.drain, "drain", time.Minute, "how long running tasks may go on after SIGTERM")
+	flags.Bool("harness", false, "hold the key and run detached batches; serve no room")
+	flags.StringVar(&o.bundles, "bundles", "", "with -harness, write bundles under this `folder` or s3:// URL")
+	flags.StringVar(&o.key, "key", "", "with -harness, sign with the key in this `file` (default: your own)")
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "with -harness, how long a batch waits for rooms before it pauses")
+	flags.StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address` (default: off)")
+	flags.StringVar(&o.logFormat, "log", "text", "the log `format`: text or json")
+	flags.Bool("check", false, "smoke-test each room, and print its tier, engines and time")
+	flags.Bool("acl", false, "print the Redis ACL rules for the room's own user")
+}
+
+var modes = []cli.Mode{
+	{Flag: "check", Takes: []string{"rooms", "room"}},
+	{Flag: "acl", Takes: []string{"room"}},
+	{Flag: "harness", Takes: []string{"redis", "bundles", "key", "wait", "metrics", "log"}},
+	{Takes: []string{"redis", "room", "rooms", "concurrency", "drain", "metrics", "log"}},
+}
+
+func run(ctx context.Context, console *cli.Console, args []string) error {
+	var o options
+	flags := cli.NewFlags(console, help)
+	o.define(flags)
+	words, err := flags.Parse(args)
+	if err != nil {
+		return err
+	}
+	mode, err := flags.Mode(modes...)
+	switch {
+	case err != nil:
+		return err
+	case len(words) > 0:
+		return flags.Misuse("worker takes only flags")
+	case mode == "check":
+		return o.check(ctx, console)
+	case mode != "harness" && len(o.room) != 1:
+		return flags.Misuse("name one room with -room NAME")
+	case mode == "acl":
+		console.Printf("%s\n", fleet.ACL(o.room[0]))
+		return nil
+	case o.redis == "":
+		return flags.Misuse("name the fleet's Redis with -redis URL")
+	case mode == "harness" && o.bundles == "":
+		return flags.Misuse("-harness needs -bundles, the folder or s3:// prefix to write under")
+	case flags.Given("concurrency") && o.concurrency < 1:
+		return flags.Misuse("-concurrency is at least 1")
+	case o.logFormat != "text" && o.logFormat != "json":
+		return flags.Misuse("-log is text or json")
+	}
+
+	log := slog.New(slog.NewTextHandler(console.Err, nil))
+	if o.logFormat == "json" {
+		log = slog.New(slog.NewJSONHandler(console.Err, nil))
+	}
+	client, err := fleet.Connect(ctx, o.redis)
+	if err != nil {
+		return err
+	}
+	if mode == "harness" {
+		return errors.Join(o.harness(ctx, console, client, log), client.Close())
+	}
+	return errors.Join(o.serve(ctx, console, client, log), client.Close())
+}
+
+func (o *options) serve(ctx context.Context, console *cli.Console, client *fleet.Client, log *slog.Logger) error {
+	configs, err := cli.ChooseRooms(o.rooms, o.room)
+	if err != nil {
+		return err
+	}
+	config := configs[0]
+	if o.concurrency > 0 {
+		config.Concurrency = o.concurrency
+	}
+	worker, err := wiring.Providers().OpenWorker(ctx, console, config)
+	if err != nil {
+		return fmt.Errorf("the room %s cannot be served: %w", config.Name, err)
+	}
+	err = client.Serve(ctx, worker, fleet.ServeOptions{Log: log, MetricsAddr: o.metrics, Drain: o.drain})
+	return errors.Join(err, worker.Close())
+}
+
+func (o *options) harness(ctx context.Context, console *cli.Console, client *fleet.Client, log *slog.Logger) error {
+	key, err := cli.SigningKey(console, o.key)
+	if err != nil {
+		return err
+	}
+	return client.Harness(ctx, fleet.HarnessOptions{Prefix: o.bundles, Key: key, Log: log, MetricsAddr: o.metrics, Wait: o.wait})
+}

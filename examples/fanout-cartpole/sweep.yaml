@@ -1,0 +1,11 @@
+name: cartpole
+program: trial.js
+parameters:
+  kp: [5, 10, 15, 20, 30, 40, 60, 90]
+  kd: [0, 1, 2, 3.5, 5, 7.5, 10, 15]
+scenarios:
+  theta0: [0.05, 0.1, 0.2, 0.3]
+pass: balanced
+metric: {name: steps, goal: maximize, reduce: sum}
+agree: {copies: 2, differ_by: engine}
+budget: {usd: 1} # only the paid rooms of rooms.yaml spend any of it

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// eachRequest visits the digest of every request that a plan fixes. A checker's
+// is taken with an empty submission slot, which pins its code and its files.
+func eachRequest(p *plan.Plan, visit func(trial int, stage record.Stage, digest record.Digest) error) error {
+	for trial := range p.AllTrials() {
+		for _, stage := range p.Stages() {
+			for call := range p.Calls(trial, stage) {
+				request, err := p.Request(trial, stage, call, "")
+				if err == nil {
+					err = visit(trial, stage, request.Digest())
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// WriteDigests lists a plan's request digests, one a line, as -expect reads them.
+func WriteDigests(w io.Writer, p *plan.Plan) error {
+	out := bufio.NewWriter(w)
+	err := eachRequest(p, func(_ int, _ record.Stage, digest record.Digest) error {
+		_, err := fmt.Fprintln(out, digest)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+// An expectation is a file of request digests, in any order.
+type expectation struct {
+	file string
+	// unmet maps each digest to its line, or to 0 once the plan has shown it.
+	unmet map[record.Digest]int
+}
+
+func loadExpectation(path string) (expectation, error) {
+	text, err := os.Open(path)
+	if err != nil {
+		return expectation{}, fmt.Errorf("-expect: %w", err)
+	}
+	e := expectation{file: path, unmet: map[record.Digest]int{}}
+	err = e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+	if closeErr := text.Close(); err == nil {
+		err = closeErr
+	}
+	return e, err
+}
+
+func (e expectation) read(text io.Reader) error {
+	const fix = "make the file with enqueue SWEEP -dry-run -digests"
+	lines := bufio.NewScanner(text)
+	for number := 1; lines.Scan(); number++ {
+		line, _, _ := strings.Cut(lines.Text(), "#")
+		var digest record.Digest
+		if err := digest.UnmarshalText([]byte(strings.TrimSpace(line))); err != nil {
+			return fmt.Errorf("%s:%d: %w; %s", e.file, number, err, fix)
+		}
+		if !digest.IsZero() {
+			e.unmet[digest] = number
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("%s: %w; %s", e.file, err, fix)
+	}
+	if len(e.unmet) == 0 {
+		return fmt.Errorf("%s lists no digests; %s", e.file, fix)
+	}
+	return nil
+}
+
+// check reports whether the plan's requests are exactly those expected. The
+// bundle's runs have been checked against its plan already.
+func (e expectation) check(p *plan.Plan) error {
+	err := eachRequest(p, func(trial int, stage record.Stage, digest record.Digest) error {
+		if _, listed := e.unmet[digest]; !listed {
+			return fmt.Errorf("the %s of trial %d, request %s, is not listed in %s", stage, trial, digest.Short(), e.file)
+		}
+		e.unmet[digest] = 0
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	first := 0
+	for _, line := range e.unmet {
+		if line != 0 && (first == 0 || line < first) {
+			first = line
+		}
+	}
+	if first != 0 {
+		return fmt.Errorf("%s:%d: the bundle has no such request", e.file, first)
+	}
+	return nil
+}

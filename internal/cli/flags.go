@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/version"
+)
+
+// Flags is a flag set whose flags may come before or after the arguments.
+type Flags struct {
+	*flag.FlagSet
+	console *Console
+	help    string
+	version *bool
+}
+
+// NewFlags returns a command's flags, with -help and -version. help goes above the list of flags.
+func NewFlags(console *Console, help string) *Flags {
+	set := flag.NewFlagSet(console.Name, flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	return &Flags{FlagSet: set, console: console, help: help, version: set.Bool("version", false, "print the version")}
+}
+
+// List defines a flag that takes words, separated by commas or by repeating it.
+func (f *Flags) List(target *[]string, name, usage string) {
+	f.Func(name, usage, func(value string) error {
+		for word := range strings.SplitSeq(value, ",") {
+			if word = strings.TrimSpace(word); word != "" && !slices.Contains(*target, word) {
+				*target = append(*target, word)
+			}
+		}
+		return nil
+	})
+}
+
+// Parse returns the arguments. After -help or -version its error is [flag.ErrHelp].
+func (f *Flags) Parse(args []string) ([]string, error) {
+	var words []string
+	for len(args) > 0 {
+		if err := f.FlagSet.Parse(args); err != nil {
+			return nil, f.explain(err)
+		}
+		rest := f.Args()
+		if used := len(args) - len(rest); len(rest) == 0 || used > 0 && args[used-1] == "--" {
+			words = append(words, rest...)
+			break
+		}
+		words, args = append(words, rest[0]), rest[1:]
+	}
+	if *f.version {
+		f.console.Printf("%s (fanseal) %s\n", f.Name(), version.String())
+		return nil, flag.ErrHelp
+	}
+	return words, nil
+}
+
+func (f *Flags) explain(err error) error {
+	if errors.Is(err, flag.ErrHelp) {
+		f.console.Printf("%s\nFlags:\n", f.help)
+		f.SetOutput(f.console.Out)
+		f.PrintDefaults()
+		return err
+	}
+	if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); unknown {
+		var names []string
+		f.VisitAll(func(known *flag.Flag) { names = append(names, known.Name) })
+		if nearest := input.Nearest(name, names); nearest != "" {
+			return fmt.Errorf("there is no flag -%s; did you mean -%s?", name, nearest)
+		}
+	}
+	return f.Misuse("%v", err)
+}
+
+// Misuse returns an error about the command line.
+func (f *Flags) Misuse(format string, args ...any) error {
+	return fmt.Errorf("%s; see %s -help", fmt.Sprintf(format, args...), f.Name())
+}
+
+// Given reports whether a flag was on the command line.
+func (f *Flags) Given(name string) bool {
+	given := false
+	f.Visit(func(set *flag.Flag) { given = given || set.Name == name })
+	return given
+}
+
+// NotEmpty refuses an empty value for the named flags, so that an unset shell
+// variable cannot quietly pick a default or switch a check off.
+func (f *Flags) NotEmpty(names ...string) error {
+	for _, name := range names {
+		if f.Given(name) && f.Lookup(name).Value.String() == "" {
+			return f.Misuse("-%s is empty", name)
+		}
+	}
+	return nil
+}
+
+// A Mode is one thing that a command does: the flag that asks for it, or "" for
+// the default, and the other flags that it takes.
+type Mode struct {
+	Flag  string
+	Takes []string
+}
+
+// Mode returns the flag of the first mode that was asked for. It refuses any
+// flag that the mode would ignore.
+func (f *Flags) Mode(modes ...Mode) (string, error) {
+	mode := modes[slices.IndexFunc(modes, func(m Mode) bool { return m.Flag == "" || f.Given(m.Flag) })]
+	var err error
+	f.Visit(func(set *flag.Flag) {
+		if err != nil || set.Name == mode.Flag || slices.Contains(mode.Takes, set.Name) {
+			return
+		}
+		if mode.Flag != "" {
+			err = f.Misuse("-%s does not go with -%s", set.Name, mode.Flag)
+			return
+		}
+		needs := modes[max(slices.IndexFunc(modes, func(m Mode) bool { return slices.Contains(m.Takes, set.Name) }), 0)]
+		err = f.Misuse("-%s goes with -%s", set.Name, needs.Flag)
+	})
+	return mode.Flag, err
+}
+
+// CommandLine returns words as a line to paste into a shell, without any URL's password.
+func CommandLine(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = plain.Word(withoutPassword(word))
+	}
+	return strings.Join(quoted, " ")
+}
+
+func withoutPassword(word string) string {
+	scheme, rest, isURL := strings.Cut(word, "://")
+	if !isURL {
+		return word
+	}
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		user, _, _ := strings.Cut(rest[:at], ":")
+		if user == rest[:at] {
+			user = "" // a lone word before the @ is a password
+		}
+		rest = user + ":PASSWORD" + rest[at:]
+	}
+	if address, query, ok := strings.Cut(rest, "?"); ok {
+		values, _ := url.ParseQuery(query)
+		for name := range values {
+			if strings.Contains(strings.ToLower(name), "password") {
+				values.Set(name, "PASSWORD")
+			}
+		}
+		rest = address + "?" + values.Encode()
+	}
+	return scheme + "://" + rest
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/npmasset"
+	"github.com/fanseal/fanseal/scoreboard"
+)
+
+// PageName is the scoreboard's file name.
+const PageName = "index.html"
+
+// WritePage renders the scoreboard into dir, with ECharts beside it if that can be had.
+func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir string, options scoreboard.Options) (string, error) {
+	path := filepath.Join(dir, PageName)
+	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
+		return "", fmt.Errorf("%s is not a scoreboard, and is left alone; name another folder with -o", path)
+	}
+	if err := WriteFile(path, func(w io.Writer) error { return scoreboard.Page(ctx, w, b, options) }); err != nil {
+		return "", err
+	}
+	charts, err := npmasset.ECharts.Load(ctx, console)
+	if err != nil {
+		console.Noticef("the page will have only its static charts: %v", err)
+		return path, nil
+	}
+	return path, WriteFile(filepath.Join(dir, scoreboard.ChartsFile), Bytes(charts))
+}
+
+// Bytes returns a function that writes data, for [WriteFile].
+func Bytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+// WriteFile makes a file that is meant to be shared. It appears whole or not at all.
+func WriteFile(path string, write func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	// A rename would replace a device or a pipe, such as /dev/stdout.
+	temp := fmt.Sprintf("%s.%d.part", path, os.Getpid())
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		temp = path
+	}
+	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(file, 64<<10)
+	if err = write(out); err == nil {
+		err = out.Flush()
+	}
+	if err = errors.Join(err, file.Close()); temp == path {
+		return err
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(temp))
+	}
+	return os.Rename(temp, path)
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/fanseal/fanseal/pool"
+)
+
+// plainInterval is how often progress is logged where there is no terminal.
+const plainInterval = 5 * time.Second
+
+// A meter shows a batch's progress: as a bar on a terminal, and as plain lines otherwise.
+type meter struct {
+	console *Console
+	// width is 0 where there is no terminal.
+	width           int
+	start, lastLine time.Time
+	// before counts the trials that were done when this execution began.
+	before int
+}
+
+func newMeter(console *Console, done int) *meter {
+	m := &meter{console: console, start: time.Now(), lastLine: time.Now(), before: done}
+	if file, ok := console.Err.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
+			m.width = width
+		}
+	}
+	return m
+}
+
+func (m *meter) show(p pool.Progress) {
+	now := time.Now()
+	if m.width > 0 {
+		const cells = 20
+		filled := cells * (p.Trials - p.Incomplete) / max(p.Trials, 1)
+		line := "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + m.describe(p, now)
+		m.console.setBar(line[:min(len(line), m.width-1)])
+	} else if now.Sub(m.lastLine) >= plainInterval {
+		m.lastLine = now
+		m.console.Notice(m.describe(p, now))
+	}
+}
+
+func (m *meter) describe(p pool.Progress, now time.Time) string {
+	done := p.Trials - p.Incomplete
+	rate := float64(done-m.before) / max(now.Sub(m.start).Seconds(), 0.001)
+	text := fmt.Sprintf("%d/%d trials, %.0f/s, %d mismatched", done, p.Trials, rate, p.Disagreed)
+	if p.CostUSD > 0 {
+		text += fmt.Sprintf(", $%.4f", p.CostUSD)
+	}
+	switch {
+	case p.Waiting != "":
+		text += ", waiting"
+	case rate > 0:
+		text += fmt.Sprintf(", %s left", time.Duration(float64(p.Incomplete)/rate+0.5)*time.Second)
+	}
+	return text
+}
+
+func (m *meter) clear() { m.console.setBar("") }

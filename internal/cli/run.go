@@ -1,0 +1,181 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Defaults for a batch.
+const (
+	DefaultWait   = time.Minute
+	DefaultTriage = 1000
+)
+
+// A Job is a batch to begin or resume.
+type Job struct {
+	Console *Console
+	Plan    *plan.Plan
+	Terms   bundle.Terms
+	// ID is used if the batch is new.
+	ID      record.BatchID
+	KeyFile string
+	// Store holds the bundle, and Location is its name for the user.
+	Store    bundle.Store
+	Location string
+	Wait     time.Duration
+	Triage   int
+	// Resume is the command that goes on with the batch.
+	Resume string
+}
+
+// A Connector returns a batch's queue, and a function that lets go of it.
+type Connector func(batch record.BatchID) (pool.Queue, func(), error)
+
+// RunLocally runs the job in rooms of this process. Its results are those of [Job.Run].
+func (j *Job) RunLocally(ctx context.Context, known Providers, configs []providers.Config) (*bundle.Bundle, error) {
+	for _, config := range configs {
+		if config.USDPerSecond > 0 && j.Terms.BudgetUSD == nil {
+			return nil, fmt.Errorf("the room %s is paid, so the sweep needs a budget; add budget: {usd: N} or pass -budget N", config.Name)
+		}
+	}
+	rooms := known.Open(ctx, j.Console, configs)
+	defer rooms.Close()
+	if ctx.Err() != nil {
+		return nil, Incomplete.Errorf("interrupted before anything ran")
+	}
+	if shortage := pool.Shortage(j.Plan, rooms.Described()); shortage != "" {
+		if len(rooms.SatOut) == 0 {
+			return nil, j.tooFewRooms(shortage, rooms.Described())
+		}
+		// The bundle is to say who sat out, but nobody else will come.
+		j.Wait = 0
+	}
+	return j.Run(ctx, func(record.BatchID) (pool.Queue, func(), error) {
+		queue := pool.NewLocal(rooms.Workers, rooms.SatOut)
+		return queue, queue.Close, nil
+	})
+}
+
+func (j *Job) tooFewRooms(shortage string, rooms []record.Room) error {
+	lines := []string{shortage}
+	for _, room := range rooms {
+		if reason := pool.Unfit(j.Plan, j.Terms, room); reason != "" {
+			lines = append(lines, fmt.Sprintf("%s does not qualify: %s", room.Name, reason))
+		}
+	}
+	return errors.New(strings.Join(append(lines, "describe more rooms in a rooms file, and pass -rooms FILE"), "\n"))
+}
+
+// Run runs the batch and prints its summary. It returns the bundle, if one was
+// opened, with the error that gives the exit code.
+func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err error) {
+	key, err := SigningKey(j.Console, j.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	unlock, err := Lock(j.Store)
+	if err != nil {
+		return nil, j.cannotOpen(err)
+	}
+	defer func() { err = errors.Join(err, unlock()) }()
+	batch, err := pool.Open(ctx, j.Store, key, j.ID, j.Plan, j.Terms)
+	if err != nil {
+		return nil, j.cannotOpen(err)
+	}
+	b := batch.Bundle()
+	queue, release, err := connect(b.Batch)
+	if err != nil {
+		return nil, j.stoppedShort(errors.Join(err, batch.Close()))
+	}
+	defer release()
+
+	counts := b.Tally.Counts()
+	done := counts.Trials - counts.Incomplete
+	if batch.Resumed() {
+		j.Console.Noticef("resuming batch %s in %s: %d of %d trials are done", b.Batch, j.Location, done, counts.Trials)
+	} else {
+		j.Console.Noticef("batch %s: %d trials, into %s", b.Batch, counts.Trials, j.Location)
+	}
+	meter := newMeter(j.Console, done)
+	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: meter.show})
+	meter.clear()
+	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
+		// What is in memory is ahead of what was stored, so there is nothing true to summarise.
+		return nil, j.stoppedShort(err)
+	}
+	if printErr := scoreboard.Summary(j.Console.Out, b); printErr != nil {
+		j.Console.Noticef("printing the summary: %v", printErr)
+	}
+	if err != nil {
+		return b, j.stoppedShort(err)
+	}
+	return b, findings(b)
+}
+
+// Lock keeps other writers out of a folder. A bucket relies on its create-only writes instead.
+func Lock(store bundle.Store) (unlock func() error, err error) {
+	folder, ok := store.(bundle.Folder)
+	if !ok {
+		return func() error { return nil }, nil
+	}
+	lock, err := folder.Lock()
+	if err != nil {
+		return nil, err
+	}
+	return lock.Close, nil
+}
+
+func (j *Job) cannotOpen(err error) error {
+	_, damaged := errors.AsType[*bundle.DamageError](err)
+	switch {
+	case damaged, errors.Is(err, bundle.ErrNewerFormat):
+		return Unverified.Errorf("%s cannot be resumed: %w", j.Location, err)
+	case errors.Is(err, bundle.ErrSealed):
+		return fmt.Errorf("%s: %w, so its batch is finished; read it with %s, or name a new -bundle",
+			j.Location, err, CommandLine("report", j.Location))
+	case errors.Is(err, pool.ErrOtherPlan):
+		return fmt.Errorf("%s: %w; undo the change, or name a new -bundle", j.Location, err)
+	case errors.Is(err, bundle.ErrOtherKey):
+		return fmt.Errorf("%s: %w; pass that key with -key, or name a new -bundle", j.Location, err)
+	case errors.Is(err, bundle.ErrConflict):
+		return fmt.Errorf("%s: %w; wait for it, or name a new -bundle", j.Location, err)
+	case errors.Is(err, context.Canceled), errors.Is(err, syscall.ENOSPC):
+		return j.stoppedShort(err)
+	}
+	return fmt.Errorf("%s: %w", j.Location, err)
+}
+
+func (j *Job) stoppedShort(err error) error {
+	switch {
+	case errors.Is(err, bundle.ErrConflict):
+		return Incomplete.Errorf("%w\nthis one has stopped, and the other goes on", err)
+	case errors.Is(err, syscall.ENOSPC):
+		return Incomplete.Errorf("%w\nthe disk is full; what was stored is intact. Make room, then resume with: %s", err, j.Resume)
+	}
+	return Incomplete.Errorf("%w\nwhat has finished is stored; resume with: %s", err, j.Resume)
+}
+
+// findings returns the error for a sealed batch that somebody should look into.
+func findings(b *bundle.Bundle) error {
+	counts := b.Tally.Counts()
+	switch {
+	case b.Stopped:
+		return Finding.Errorf("a control failed, so the batch was stopped: %s", strings.Join(b.Tally.Surprises(), "; "))
+	case counts.Disagreed > 0:
+		return Finding.Errorf("%d of %d trials disagreed", counts.Disagreed, counts.Trials)
+	case counts.Failed == counts.Trials:
+		return Finding.Errorf("every trial failed")
+	}
+	return nil
+}

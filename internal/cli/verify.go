@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/scoreboard"
+)
+
+// Read checks a bundle's integrity and, if the reader named keys, its signer.
+func Read(ctx context.Context, source bundle.Source, location string, trust Trust) (*bundle.Bundle, error) {
+	b, err := bundle.Read(ctx, source, nil)
+	if errors.Is(err, bundle.ErrNotFound) {
+		return nil, fmt.Errorf("%s: %w; name the folder that holds harness.pub and segments, an s3:// URL or an exported file", location, err)
+	}
+	if err != nil {
+		return nil, ReadError(location, err)
+	}
+	if _, err := trust.Signer(b.Key); err != nil && trust.Given {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
+	return b, nil
+}
+
+// ReadError gives an error from reading a bundle its exit code.
+func ReadError(location string, err error) error {
+	if _, damaged := errors.AsType[*bundle.DamageError](err); damaged {
+		return Unverified.Errorf("%s fails verification: %w", location, err)
+	}
+	if errors.Is(err, bundle.ErrNewerFormat) {
+		return Unverified.Errorf("%s: %w", location, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", location, err)
+	}
+	return nil
+}
+
+// Checks are what the strict verification compares a bundle with.
+type Checks struct {
+	Trust Trust
+	// PageFile and ExpectFile may be empty.
+	PageFile, ExpectFile string
+}
+
+const maxPageBytes = 64 << 20
+
+// Verify is the strict check. It makes every check that it can, and reports all that fail.
+func Verify(ctx context.Context, console *Console, source bundle.Source, location string, checks Checks) error {
+	var page []byte
+	var expected expectation
+	var err error
+	if checks.PageFile != "" {
+		if page, err = input.ReadFile(checks.PageFile, checks.PageFile, maxPageBytes); err != nil {
+			return err
+		}
+	}
+	if checks.ExpectFile != "" {
+		if expected, err = loadExpectation(checks.ExpectFile); err != nil {
+			return err
+		}
+	}
+	b, err := Read(ctx, source, location, Trust{})
+	if err != nil {
+		return err
+	}
+
+	passed := []string{fmt.Sprintf("%d runs of %d trials, in %d lines", b.Runs, b.Trials(), b.Lines)}
+	var failed []error
+	note := func(good string, err error) {
+		if err != nil {
+			failed = append(failed, err)
+		} else {
+			passed = append(passed, good)
+		}
+	}
+	signer, err := checks.Trust.Signer(b.Key)
+	note("signed by "+signer, err)
+	note(sealOf(b))
+	if checks.ExpectFile != "" {
+		note("its requests are those in "+checks.ExpectFile, expected.check(b.Plan))
+	}
+	if checks.PageFile != "" {
+		note(checks.PageFile+" is what the bundle renders, to the byte", checkPage(ctx, b, checks.PageFile, page))
+	}
+	if len(failed) > 0 {
+		return Unverified.Errorf("%s: %w", location, errors.Join(failed...))
+	}
+	console.Printf("verified: %s (batch %s)\n", location, b.Batch)
+	for _, line := range passed {
+		console.Printf("  %s\n", line)
+	}
+	return nil
+}
+
+func sealOf(b *bundle.Bundle) (string, error) {
+	switch counts := b.Tally.Counts(); {
+	case !b.Sealed:
+		return "", fmt.Errorf("intact, unsealed: no seal follows line %d, and %d of %d trials are incomplete. The batch is unfinished, or the bundle was cut there",
+			b.Lines, counts.Incomplete, counts.Trials)
+	case b.Stopped:
+		return "sealed as stopped: a control failed", nil
+	}
+	return "sealed", nil
+}
+
+func checkPage(ctx context.Context, b *bundle.Bundle, name string, page []byte) error {
+	err := scoreboard.CheckPage(ctx, b, page)
+	if errors.Is(err, scoreboard.ErrOtherRenderer) {
+		return fmt.Errorf("bundle verified, page not checked: %s: %w", name, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// VerifyReceipts checks a file that report -receipt wrote.
+func VerifyReceipts(console *Console, path string, trust Trust) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	key, runs, err := bundle.ReadReceipts(text)
+	if err != nil {
+		return Unverified.Errorf("%s fails verification: %w", path, err)
+	}
+	signer, err := trust.Signer(key)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	console.Printf("verified: %s (trial %d of batch %s)\n  signed by %s\n", path, runs[0].Trial, runs[0].Batch, signer)
+	for _, run := range runs {
+		ending := string(run.Ending)
+		if run.Answer == nil {
+			ending = "unanswered, " + string(run.Unanswered)
+		}
+		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
+	}
+	console.Printf("  only the bundle can show that the trial had no other runs\n")
+	return nil
+}
