@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -42,14 +41,12 @@ const (
 	sourceName = "source"
 	// noSourceMap overrides a file's own comment, which could make esbuild open a file of the host.
 	noSourceMap = "\n//# sourceMappingURL=none:"
-	// maxNesting keeps esbuild, which recurses without limit, within Go's stack.
-	maxNesting = 5000
 )
 
 var (
 	// esbuild turns ** into calls of this helper, whose own body would refuse a BigInt.
 	powerHelper    = regexp.MustCompile(`(?m)^(var __pow\d* =) Math\.pow;$`)
-	loweringHelper = regexp.MustCompile(`(?m)^var __(?:pow|asyncGenerator|forAwait|using|decoratorStart|toESM)\d* =`)
+	loweringHelper = regexp.MustCompile(`(?m)^(?:var|const) (?:__(?:pow|asyncGenerator|forAwait|using|decoratorStart|toESM)|import_meta)\d* =`)
 	mayBeModule    = regexp.MustCompile(`\b(?:import|export|await)\b|\brequire\(["'` + "`" + `]\.`)
 	mayBeCommonJS  = regexp.MustCompile(`\b(?:module|exports)\b`)
 	htmlComment    = regexp.MustCompile(`(?m)<!--|(?:^|\*/)[\s\pZ\x{b}\x{feff}]*-->`)
@@ -74,8 +71,8 @@ func newDraft(file File, portable bool) (*draft, error) {
 		text = "//" + rest
 	}
 	d := &draft{File: file, portable: portable, text: text}
-	if offset := tooDeepAt(text); offset >= 0 {
-		return nil, &sourceError{d.Name, lineAt(text, offset), fmt.Sprintf("the code nests more than %d deep", maxNesting), "flatten it"}
+	if err := checkNesting(d.Name, text); err != nil {
+		return nil, err
 	}
 	result := api.Transform(text+noSourceMap, api.TransformOptions{
 		Sourcefile: sourceName, Loader: d.loader(), Supported: d.supported(), LegalComments: api.LegalCommentsNone,
@@ -85,8 +82,10 @@ func newDraft(file File, portable bool) (*draft, error) {
 		return nil, d.explain(result.Errors[0])
 	}
 	d.printed = string(result.Code)
-	d.lineMap, err = lineMap(result.Map, sourceName)
-	return d, err
+	if d.lineMap, err = lineMap(result.Map, sourceName); err != nil {
+		return nil, err
+	}
+	return d, d.checkIndent()
 }
 
 func (d *draft) loader() api.Loader {
@@ -152,7 +151,7 @@ func (d *draft) checkNoReturn() error {
 // explain turns esbuild's message into ours, with the likely fix.
 func (d *draft) explain(message api.Message) error {
 	lines := lineAt(d.text, len(strings.TrimRight(d.text, "\n")))
-	e := &sourceError{name: d.Name, line: 1, problem: strings.TrimSuffix(message.Text, "."), fix: "correct the syntax at or just before this line"}
+	e := &sourceError{name: d.Name, line: 1, problem: strings.TrimRight(message.Text, ".:"), fix: "correct the syntax at or just before this line"}
 	if message.Location != nil {
 		e.line = min(message.Location.Line, lines)
 	}
@@ -175,28 +174,4 @@ func (d *draft) explain(message api.Message) error {
 		e.fix += ", or name the file .ts if it has types"
 	}
 	return e
-}
-
-// tooDeepAt returns where open brackets and a run of prefix operators first add
-// up to more than maxNesting, or -1. It does not know strings from code, as no
-// real string comes near the limit.
-func tooDeepAt(text string) int {
-	brackets, prefixes := 0, 0
-	for i := range len(text) {
-		switch text[i] {
-		case '(', '[', '{':
-			brackets++
-		case ')', ']', '}':
-			brackets = max(brackets-1, 0)
-		case '!', '~', '+', '-':
-			prefixes++
-		case ' ', '\t', '\n':
-		default:
-			prefixes = 0
-		}
-		if brackets+prefixes > maxNesting {
-			return i
-		}
-	}
-	return -1
 }

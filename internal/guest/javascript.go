@@ -115,9 +115,13 @@ func (b *scriptBuilder) compile(file File, beforeProgram bool) (entry, error) {
 // candidate compiles a candidate, or else a stand-in that fails with the reason.
 func (b *scriptBuilder) candidate(file File) entry {
 	hasProgram := b.spec.Main != nil
-	e, err := b.compile(file, hasProgram)
+	var e entry
+	err := checkCandidateSize(file)
+	if err == nil {
+		e, err = b.compile(file, hasProgram)
+	}
 	if err != nil {
-		return entry{unit: &unit{name: file.Name, code: "$fanseal.fail(" + quote(err.Error()) + ")"}}
+		return entry{unit: &unit{name: file.Name, code: "console.error(" + quote(err.Error()) + ");$fanseal.host.exit(1)"}}
 	}
 	if hasProgram {
 		// Strictness is inherited, and a candidate may not change what the program means.
@@ -176,10 +180,12 @@ func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 		l.stored(b.main.code)
 		closing += "})()"
 	}
-	l.text(closing + "})((function($fanseal){")
-	l.stored(b.setUp(b.main.features()))
-	l.text("return $fanseal})(")
-	l.stored(coreScript())
+	l.text(closing + "})(")
+	start := "(" + coreScript()
+	if setUp := b.setUp(b.main.features()); setUp != "" {
+		start = "(function($fanseal){" + setUp + "return $fanseal})" + start
+	}
+	l.stored(start)
 	l.text("(")
 	l.arguments(b.spec)
 	l.text(")));\n")
@@ -196,23 +202,12 @@ func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 	return project(stage, "node", own...)
 }
 
-// setUp returns the statements that install the optional pieces of the runtime.
+// setUp is setUpScript, made once for all the candidates that need the same.
 func (b *scriptBuilder) setUp(needed features) string {
-	code, ok := b.setUps[needed]
-	if ok {
-		return code
+	if _, made := b.setUps[needed]; !made {
+		b.setUps[needed] = setUpScript(needed)
 	}
-	code = mathScript(needed)
-	for _, piece := range []struct {
-		features
-		script func() string
-	}{{needsModules, modulesScript}, {needsShare, shareScript}, {needsExitCode, exitCodeScript}} {
-		if needed&piece.features != 0 {
-			code += piece.script()
-		}
-	}
-	b.setUps[needed] = code
-	return code
+	return b.setUps[needed]
 }
 
 // head returns the statement that notes a file's name and lines.

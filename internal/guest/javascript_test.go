@@ -72,6 +72,7 @@ func TestErrorsNameTheUsersLines(t *testing.T) {
 		{name: "rejection", exit: 1, stdout: "after\n", stderr: []string{"bad 2", "trial.js:4"},
 			stage: program(thrower + "Promise.resolve(2).then(control); console.log('after')")},
 		{name: "rejection handled late", stdout: "caught\n", stage: program("const p = Promise.reject(1); Promise.resolve().then(() => p.catch(() => console.log('caught')))")},
+		{name: "a string", stage: program("throw 'up'"), exit: 1, stderr: []string{"Uncaught up\n"}},
 		{name: "not an error", stage: program("throw { code: 7 }"), exit: 1, stderr: []string{"Uncaught { code: 7 }\n"}},
 		{name: "logged", stage: program(thrower + "try { control(1) } catch (e) { console.error('oh', e) }"), stderr: []string{"oh TypeError: bad 1", "trial.js:4"}},
 		{name: "BOM, CRLF and shebang", exit: 1, stdout: "3\n", stderr: []string{"at trial.js:4\n"},
@@ -96,6 +97,7 @@ func TestCandidates(t *testing.T) {
 		{name: "CommonJS", stage: driven("a.js\nconst { g } = require('./plant')\nfunction control(x) { return x - g }\nmodule.exports = { control }"), stdout: "1\n"},
 		{name: "await", stage: driven("a.js\nconst k = await Promise.resolve(5), control = (x) => k * x"), stdout: "15\n"},
 		{name: "whole program", stage: stage{candidates: []string{"a.js\nconsole.log(params.name, 2 ** 3); return"}}, stdout: "a.js 8\n"},
+		{name: "HTML comments", stage: driven("a.js\n--> `\nconst control = (x) => x <!-- `"), stdout: "3\n"},
 		{name: "empty", stage: stage{main: "trial.js\nconsole.log(typeof control)", candidates: []string{"a.js\n"}}, stdout: "undefined\n"},
 		{name: "each keeps a name that both declare", stdout: "1 2 mine\n", stage: stage{
 			main:       "trial.js\nconst g = 2; function step() { return 'theirs' }\nconsole.log(control(), g, name())",
@@ -114,8 +116,17 @@ func TestCandidates(t *testing.T) {
 		fails("returns", "a.js\nconsole.log('forged')\nreturn", "a.js:2:", "skip the program"),
 		fails("imports the checker", "a.js\n\nimport './check.js'", "a.js:2:", `"./check.js" is not among`),
 		fails("Latin-1", "a.js\n\n// caf\xe9", "a.js:2:", "UTF-8"),
-		fails("nested", "a.js\n"+strings.Repeat("(", 1<<20), "a.js:1:", "nests"),
+		fails("nested", "a.js\n"+strings.Repeat("[", 1<<20), "a.js:1:", "nests"),
+		fails("curried", "a.js\n"+strings.Repeat("a => ", 2000)+"a", "a.js:1:", "nests"),
+		fails("no braces", "a.js\n"+strings.Repeat("if (a) ", 1100)+"a", "a.js:1:", "nests"),
+		fails("chained", "a.js\n"+strings.Repeat("a=", 1<<19), "a.js:1:", "names and operators"),
+		fails("long", "a.js\n"+strings.Repeat("1,", 1<<21), "a.js:1:", "2 MiB"),
 	})
+}
+
+func TestACandidateMayHoldALargeTable(t *testing.T) {
+	table := "a.js\nconst weights = [" + strings.Repeat("[-0.125, 1.5e-7],\n", 60_000) + "]"
+	runExamples(t, []host{node}, []example{{name: "weights", stdout: "60000\n", stage: stage{main: "trial.js\nconsole.log(weights.length)", candidates: []string{table}}}})
 }
 
 func TestModules(t *testing.T) {
@@ -137,6 +148,9 @@ func TestModules(t *testing.T) {
 			"even.js\nimport { odd } from './odd.js'; export const even = (n) => n == 0 || odd(n - 1)",
 			"odd.js\nimport { even } from './even.js'; export const odd = (n) => n != 0 && even(n - 1)")},
 		{name: "await and dynamic import", stdout: "7\n", stage: with(`const { n } = await import("./n.js"); console.log(n)`, "n.js\nexport const n = 7")},
+		{name: "import.meta", stdout: "{}\n", stage: program("console.log(import.meta)")},
+		{name: "forms of **", stdout: "{ a: [ 8 ] } 1 512 8n\n", stage: program(`const o = { a: [2] }, Math = 0, __pow = 0; let i = 0;
+			o.a[i++] **= 3; console.log(o, i, 2 ** 3 ** 2, 2n ** 3n)`)},
 		{name: "async generator", stdout: "1\n2\n", stage: program(`async function* count() { yield 1; yield* [2] }
 			for await (const n of count()) console.log(n)`)},
 		{name: "TypeScript under native maths", stdout: "8\n", stage: stage{main: "trial.ts\nconst n: number = 2; console.log(n ** 3)", math: plan.MathNative}},

@@ -29,9 +29,13 @@ var (
 		}
 		return minifyFunction("core", lazy)
 	})
-	modulesScript  = sync.OnceValue(func() string { return minify(script("js/modules.js"), nil) })
-	shareScript    = sync.OnceValue(func() string { return minify(script("js/share.js"), nil) })
-	exitCodeScript = sync.OnceValue(func() string { return minify(script("js/exitcode.js"), nil) })
+	modulesScript = sync.OnceValue(func() string { return minify(script("js/modules.js"), nil) })
+	shareScript   = sync.OnceValue(func() string { return minify(script("js/share.js"), nil) })
+	processScript = sync.OnceValue(func() string { return minify(script("js/process.js"), nil) })
+	powerScript   = sync.OnceValue(func() string {
+		general := "(function($give){" + shakeMath("$give(power);") + "})"
+		return minify(script("js/power.js"), map[string]string{"GENERAL": quote(general)})
+	})
 )
 
 func script(name string) string {
@@ -66,7 +70,7 @@ func mustBuild(errors []api.Message) {
 	}
 }
 
-// A feature set says which optional pieces of the runtime some code needs. Its
+// features says which optional pieces of the runtime some code needs. Its
 // low bits stand for mathNames.
 type features uint32
 
@@ -79,14 +83,14 @@ const (
 	needsPower features = 1 << (len(mathNames) + iota)
 	needsModules
 	needsShare
-	needsExitCode
+	needsProcess
 
 	allOfMath = needsPower - 1
 )
 
 var (
 	mathUse = regexp.MustCompile(`\bMath\b(?:\.(\w+))?`)
-	// Code that makes code, or looks up globals by name, may reach any function.
+	// Code that makes code, or looks up globals by name, may reach anything.
 	dynamicUse = regexp.MustCompile(`\b(?:eval|Function)\b|\bglobalThis[^.]`)
 )
 
@@ -94,8 +98,9 @@ var (
 // It errs on the side of too much, which costs only time.
 func featuresOf(code string, portable bool) features {
 	var needed features
-	if strings.Contains(code, "exitCode") {
-		needed |= needsExitCode
+	dynamic := dynamicUse.MatchString(code)
+	if dynamic || strings.Contains(code, "process") {
+		needed |= needsProcess
 	}
 	if !portable {
 		return needed
@@ -103,7 +108,7 @@ func featuresOf(code string, portable bool) features {
 	if strings.Contains(code, powerFunction) {
 		needed |= needsPower
 	}
-	if dynamicUse.MatchString(code) {
+	if dynamic {
 		return needed | allOfMath
 	}
 	for _, use := range mathUse.FindAllStringSubmatch(code, -1) {
@@ -138,23 +143,33 @@ var mathSource = sync.OnceValue(func() string {
 	})
 })
 
-// mathScript returns a statement that installs the needed functions, with only
-// the code that they reach.
-func mathScript(needed features) string {
+// setUpScript returns the statements that install the needed pieces.
+func setUpScript(needed features) string {
 	var install strings.Builder
 	for i, name := range mathNames {
 		if needed&(1<<i) != 0 {
 			fmt.Fprintf(&install, "Math.%s = %[1]s;\n", name)
 		}
 	}
-	if needed&needsPower != 0 {
-		install.WriteString(powerFunction + " = power;\n")
+	var code string
+	if install.Len() > 0 {
+		code = shakeMath(install.String())
 	}
-	if install.Len() == 0 {
-		return ""
+	for _, piece := range []struct {
+		features
+		script func() string
+	}{{needsPower, powerScript}, {needsModules, modulesScript}, {needsShare, shareScript}, {needsProcess, processScript}} {
+		if needed&piece.features != 0 {
+			code += piece.script()
+		}
 	}
+	return code
+}
+
+// shakeMath returns one statement: uses, after as much of js/math as they reach.
+func shakeMath(uses string) string {
 	result := api.Build(api.BuildOptions{
-		Stdin:  &api.StdinOptions{Contents: mathSource() + install.String()},
+		Stdin:  &api.StdinOptions{Contents: mathSource() + uses},
 		Bundle: true, Format: api.FormatIIFE, Target: api.ES2020, Supported: oneLine,
 		MinifyWhitespace: true, MinifyIdentifiers: true, MinifySyntax: true,
 	})

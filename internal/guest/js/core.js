@@ -1,52 +1,33 @@
-// The part of the runtime that every run parses, so every byte of it counts.
+// The part of the runtime that every run parses, so every function in it counts.
 // Each name in capitals is replaced by another file of this folder, as a string
 // that is evaluated on first use. It returns the object that the generated
 // code around a program knows as $fanseal.
 (function (paramsText, submissionText, noise) {
-  var global = globalThis, evaluate = eval, parse = JSON.parse, files = [], inspector;
-  var ownProcess = typeof process == "object" && process;
-  var host = global.__fanseal, write = host && host.write;
-  var wellFormed = evaluate.call.bind("".toWellFormed);
+  var global = globalThis, evaluate = eval, host = global.__fanseal, inspect, trace;
+  var runtime = { files: [], noise, evaluate };
 
-  function print(fd, values) {
-    var only = values[0];
-    if (values.length != 1 || typeof only != "string" && (typeof only != "number" || !only)) {
-      only = (inspector = inspector || evaluate(INSPECT))(values, fd == 2 && describe);
+  // The fd 0 stands for an uncaught error.
+  function print(fd, ...values) {
+    var line = values[0];
+    if (!fd || values.length != 1 || typeof line != "string" && (typeof line != "number" || !line)) {
+      if (fd != 1) trace = trace || evaluate(TRACE)(runtime);
+      line = (inspect = inspect || evaluate(INSPECT))(values, fd != 1 && trace, !fd);
     }
-    write(fd, wellFormed(only + "\n"));
+    host.write(fd || 2, wellFormed(line + "\n"));
   }
-  function describe(error) {
-    return evaluate(TRACE)(error, files, runtime.origin());
-  }
-  function uncaught(error) {
-    print(2, error instanceof Error ? [error] : ["Uncaught", error]);
-  }
-  function out(...values) {
-    print(1, values);
-  }
-  function err(...values) {
-    print(2, values);
-  }
-  function stream(fd) {
-    return { write: (text) => (write(fd, wellFormed("" + text)), true) };
-  }
+  var out = print.bind(0, 1), err = print.bind(0, 2), uncaught = print.bind(0, 0);
 
   if (host) {
     delete global.__fanseal;
     global.__fanseal_uncaught = uncaught;
   } else {
-    host = evaluate(HOST)(ownProcess, typeof require == "function" && require, uncaught);
-    write = host.write;
-    // These hosts replace lone surrogates as they encode.
-    wellFormed = (text) => text;
+    host = evaluate(HOST)(typeof process == "object" && process, typeof require == "function" && require, uncaught);
   }
-  if (!ownProcess) {
-    global.process = { exit: (code) => host.exit(code & 255), stdout: stream(1), stderr: stream(2) };
-  }
-  global.console = { log: out, info: out, debug: out, error: err, warn: err };
-  global.params = parse(paramsText);
-  if (submissionText) global.submission = parse(submissionText);
+  var wellFormed = runtime.wellFormed = host.wellFormed || print.call.bind("".toWellFormed);
+  runtime.host = host;
 
-  var runtime = { files, noise, fail: (reason) => (err(reason), host.exit(1)) };
+  global.console = { log: out, info: out, debug: out, error: err, warn: err };
+  global.params = JSON.parse(paramsText);
+  if (submissionText) global.submission = JSON.parse(submissionText);
   return runtime;
 });

@@ -37,14 +37,15 @@
   // qjs has files and an exit only under --std.
   function bareHost() {
     if (typeof std == "object") {
-      const { out, err, exit } = std;
+      const { out, err, exit } = globalThis.std;
       return {
         write(fd, text) {
           const file = fd == 1 ? out : err;
-          file.puts(text.replace(/[\ud800-\udfff]/gu, "\ufffd"));
+          file.puts(text);
           file.flush();
         },
         exit,
+        wellFormed: (text) => text.replace(/[\ud800-\udfff]/gu, "\ufffd"),
       };
     }
     throw new Error("this engine has neither node's process nor the std of qjs; start qjs with --std");
@@ -62,5 +63,6 @@
   unbuffer("stderr", 2);
   process.on("uncaughtException", die);
   process.on("unhandledRejection", die);
-  return { write, exit };
+  // Buffer.from replaces lone surrogates.
+  return { write, exit, wellFormed: (text) => text };
 });

@@ -1,6 +1,6 @@
 // Formats the arguments of a console call, on one line and alike in every engine.
 // describe, given for stderr alone, adds an error's frames, which engines count differently.
-(function (values, describe) {
+(function (values, describe, uncaught) {
   const DEEPEST = 32, open = [];
   const ESCAPES = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "'": "\\'", "\\": "\\\\" };
 
@@ -85,6 +85,7 @@
     return typeof value == "string" ? quote(value) : show(value);
   }
 
+  if (uncaught) return (values[0] instanceof Error ? "" : "Uncaught ") + show(values[0]);
   let next = 1, line = values.length ? show(values[0]) : "";
   if (values.length > 1 && typeof values[0] == "string") {
     line = line.replace(/%([sdifjoOc%])/g, (all, letter) =>

@@ -1,9 +1,10 @@
-// Describes an error by the user's files and lines, without the runtime's frames.
+// Returns a function that describes an error by the user's files and lines,
+// without the runtime's frames.
 //
 // files has three items for each file that the script has reached, in the
 // script's order: its name, its number of lines, and a line map if it was
-// compiled (see lineMap in linemap.go). origin is an error made on the first line.
-(function (error, files, origin) {
+// compiled (see lineMap in linemap.go). origin makes an error on the first line.
+(function ({ files, origin }) {
   // V8 and QuickJS end a frame with script:line:column, and goja adds (offset).
   const FRAME = /^\s*at (?:(.*?) \()?(.*?):(\d+)(?::(\d+))?(?:\(\d+\))?\)?$/;
   const MOST_FRAMES = 10;
@@ -30,10 +31,13 @@
     return numbers[at];
   }
 
-  const first = frames(origin.stack)[0], own = [];
-  for (const [, name, script, line, column] of first ? frames(error.stack) : []) {
-    const where = script.replace(/^async /, "") == first[2] && place(line - first[3] + 1, +column);
-    if (where) own.push(!name || name.includes("<") ? `\n    at ${where}` : `\n    at ${name} (${where})`);
-  }
-  return `${error.name}: ${error.message}${own.slice(0, MOST_FRAMES).join("")}`;
+  const first = frames(origin().stack)[0];
+  return (error) => {
+    const own = [];
+    for (const [, name, script, line, column] of first ? frames(error.stack) : []) {
+      const where = script.replace(/^async /, "") == first[2] && place(line - first[3] + 1, +column);
+      if (where) own.push(!name || name.includes("<") ? `\n    at ${where}` : `\n    at ${name} (${where})`);
+    }
+    return `${error.name}: ${error.message}${own.slice(0, MOST_FRAMES).join("")}`;
+  };
 });

@@ -49,7 +49,7 @@ function pow(x, y) {
 
 // The operator **. Negation makes a number of any operand but a BigInt.
 function power(x, y) {
-  if (typeof x === "number" && typeof y === "number") return y === 2 ? x * x : pow(x, y);
+  if (typeof x === "number" && typeof y === "number") return pow(x, y);
   x = -x;
   y = -y;
   return typeof x === "bigint" || typeof y === "bigint" ? (-x) ** -y : pow(-x, -y);
