@@ -34,7 +34,7 @@ func newAccount(api, hub, id, pat string) *account {
 	return a
 }
 
-func explain(failure *remote.Failure, _ http.Header, body []byte) string {
+func explain(failure *remote.CallError, _ http.Header, body []byte) string {
 	var reply struct {
 		Code    string `json:"code"`
 		Message string `json:"message"`
@@ -79,7 +79,7 @@ func (a *account) token(ctx context.Context, rejected string) (string, error) {
 	switch {
 	case err == nil && reply.Token != "":
 		token = accessToken{value: reply.Token, issued: time.Now()}
-	case token.value != rejected && token.value != "" && remote.AsFailure(err).Kind != providers.Unusable:
+	case token.value != rejected && token.value != "" && remote.AsCallError(err).Kind != providers.Unusable:
 		// An outage of the sign-in must not stop a delete while the old token may still work.
 	case err == nil:
 		return "", errors.New("signing in to Docker: the reply holds no access token")
@@ -100,7 +100,7 @@ func (a *account) manage(ctx context.Context, request remote.Request) (remote.Re
 			return remote.Reply{}, unsent(err)
 		}
 		reply, err := a.Call(ctx, withBearer(request, token))
-		if rejected != "" || remote.AsFailure(err).Status != http.StatusUnauthorized {
+		if rejected != "" || remote.AsCallError(err).Status != http.StatusUnauthorized {
 			return reply, err
 		}
 		rejected = token
@@ -117,6 +117,6 @@ func withBearer(request remote.Request, token string) remote.Request {
 // unsent is the failure of a call for which no credential could be had. It drops
 // the status, which answered another call.
 func unsent(err error) error {
-	cause := remote.AsFailure(err)
-	return &remote.Failure{Kind: cause.Kind, Void: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}
+	cause := remote.AsCallError(err)
+	return &remote.CallError{Kind: cause.Kind, Void: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}
 }

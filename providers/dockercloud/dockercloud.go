@@ -124,7 +124,7 @@ func (s *service) describe(ctx context.Context, uid string) (*description, error
 	d, err := remote.Decode[description](s.manage(ctx, remote.Request{
 		Doing: "reading the sandbox", Method: http.MethodGet, URL: "/v1/sandboxes/" + uid,
 	}))
-	if failure := remote.AsFailure(err); failure.Status == http.StatusNotFound && failure.Code != "" {
+	if failure := remote.AsCallError(err); failure.Status == http.StatusNotFound && failure.Code != "" {
 		return nil, nil
 	}
 	return &d, err
@@ -141,7 +141,7 @@ func (s *service) Delete(ctx context.Context, target remote.Listed) error {
 			Doing: "deleting the sandbox", Method: http.MethodDelete, URL: "/v1/sandboxes/" + target.ID + "?force=true",
 			Header: map[string]string{"If-Match": d.Core.Etag},
 		})
-		if status := remote.AsFailure(err).Status; status == http.StatusPreconditionFailed || status == http.StatusNotFound {
+		if status := remote.AsCallError(err).Status; status == http.StatusPreconditionFailed || status == http.StatusNotFound {
 			return false, nil
 		}
 		return false, err

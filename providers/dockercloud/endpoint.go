@@ -44,7 +44,7 @@ func (s *sandbox) call(ctx context.Context, request remote.Request) (remote.Repl
 	}
 	request.URL = s.endpoint + request.URL
 	reply, err := s.Call(ctx, withBearer(request, s.credential))
-	if failure := remote.AsFailure(err); failure.Status == http.StatusUnauthorized {
+	if failure := remote.AsCallError(err); failure.Status == http.StatusUnauthorized {
 		s.credential = ""
 		failure.Transient, failure.Void = true, failure.Code != expired
 	}

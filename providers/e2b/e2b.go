@@ -61,7 +61,7 @@ func (s *service) request(doing, method, path string) remote.Request {
 	}
 }
 
-func explain(failure *remote.Failure, header http.Header, body []byte) string {
+func explain(failure *remote.CallError, header http.Header, body []byte) string {
 	var reply struct {
 		Message string `json:"message"`
 		Code    string `json:"error_code"`
@@ -120,7 +120,7 @@ func (s *service) List(ctx context.Context, token string) ([]remote.Listed, stri
 
 func (s *service) Delete(ctx context.Context, target remote.Listed) error {
 	_, err := s.Call(ctx, s.request("deleting the sandbox", http.MethodDelete, "/sandboxes/"+target.ID))
-	if remote.AsFailure(err).Status == http.StatusNotFound {
+	if remote.AsCallError(err).Status == http.StatusNotFound {
 		return nil
 	}
 	return err

@@ -99,12 +99,12 @@ func TestEnvdAddress(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
-	full := remote.Failure{Kind: providers.Broken}
+	full := remote.CallError{Kind: providers.Broken}
 	said := explain(&full, nil, []byte(`{"code":503,"error_code":"sandbox_capacity_unavailable","message":"no room"}`))
 	if full.Kind != providers.Busy || !full.Void || said != "no room" {
 		t.Errorf("a service with no capacity: %s, void %t, %q", full.Kind, full.Void, said)
 	}
-	final := remote.Failure{Transient: true}
+	final := remote.CallError{Transient: true}
 	if explain(&final, http.Header{"Should-Retry": {"false"}}, []byte("<html>")); final.Transient {
 		t.Error("Should-Retry: false was ignored")
 	}

@@ -57,7 +57,7 @@ func (s *sandbox) ID() string { return s.id }
 func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 	seen, err := remote.Decode[detail](s.Call(ctx, s.request("reading the sandbox", http.MethodGet, "/sandboxes/"+s.id)))
 	switch {
-	case remote.AsFailure(err).Status == http.StatusNotFound:
+	case remote.AsCallError(err).Status == http.StatusNotFound:
 		return remote.Down, "it is gone", nil
 	case err != nil:
 		return remote.Down, "", err

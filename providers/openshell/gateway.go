@@ -144,9 +144,9 @@ func (g *gateway) stream(ctx context.Context, method string, request pb.Message,
 }
 
 // failure sorts a gRPC error. sent is false if the call never had a connection.
-func (g *gateway) failure(method string, err error, sent bool) *remote.Failure {
+func (g *gateway) failure(method string, err error, sent bool) *remote.CallError {
 	st := status.Convert(err)
-	failure := &remote.Failure{Kind: providers.Broken, Code: st.Code().String(), Void: true}
+	failure := &remote.CallError{Kind: providers.Broken, Code: st.Code().String(), Void: true}
 	var advice string
 	switch st.Code() {
 	case codes.Unauthenticated, codes.PermissionDenied:
@@ -175,4 +175,4 @@ func (g *gateway) failure(method string, err error, sent bool) *remote.Failure {
 	return failure
 }
 
-func is(err error, code codes.Code) bool { return remote.AsFailure(err).Code == code.String() }
+func is(err error, code codes.Code) bool { return remote.AsCallError(err).Code == code.String() }

@@ -65,7 +65,7 @@ func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbo
 	request := pb.Message{}.With(1, made.spec()).WithText(2, order.Name).WithMap(3, order.Labels).With(7, s.scope)
 	err := s.call(ctx, "CreateSandbox", request, func(reply pb.Fields) { made.id = listed(reply.In(1)).ID })
 	if is(err, codes.InvalidArgument) || is(err, codes.NotFound) {
-		remote.AsFailure(err).Kind = providers.Unusable
+		remote.AsCallError(err).Kind = providers.Unusable
 	}
 	if err = cmp.Or(err, remote.CheckID(made.id)); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ package openshellstandin
 
 import (
 	"context"
+	"errors"
 	"net"
 	"path"
 	"sync"
@@ -64,7 +65,9 @@ func Start(tb testing.TB) *Server {
 	go func() { served <- server.Serve(tracked{listener, &s.conns}) }()
 	tb.Cleanup(func() {
 		server.Stop()
-		<-served
+		if err := <-served; err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+			tb.Error(err)
+		}
 	})
 	s.Env = map[string]string{
 		"OPENSHELL_TOKEN": s.token, "OPENSHELL_CA_FILE": certFile, "OPENSHELL_CERT_FILE": certFile, "OPENSHELL_KEY_FILE": keyFile,

@@ -10,9 +10,9 @@ import (
 	"github.com/fanseal/fanseal/providers"
 )
 
-// A Failure is a call that did not succeed. Any other error from a [Service]
+// A CallError is a call that did not succeed. Any other error from a [Service]
 // counts as a broken room, in a call that may have taken effect.
-type Failure struct {
+type CallError struct {
 	Kind providers.FaultKind
 	// Void is set when the call certainly had no effect.
 	Void bool
@@ -26,20 +26,20 @@ type Failure struct {
 	Err    error
 }
 
-func (f *Failure) Error() string { return f.Err.Error() }
-func (f *Failure) Unwrap() error { return f.Err }
+func (f *CallError) Error() string { return f.Err.Error() }
+func (f *CallError) Unwrap() error { return f.Err }
 
-// AsFailure returns the failure in err, which may be nil.
-func AsFailure(err error) *Failure {
-	if failure, ok := errors.AsType[*Failure](err); ok {
+// AsCallError returns the failure in err, which may be nil.
+func AsCallError(err error) *CallError {
+	if failure, ok := errors.AsType[*CallError](err); ok {
 		return failure
 	}
-	return &Failure{Kind: providers.Broken, Err: err}
+	return &CallError{Kind: providers.Broken, Err: err}
 }
 
 // Unusable returns a failure that makes the room sit out.
 func Unusable(format string, args ...any) error {
-	return &Failure{Kind: providers.Unusable, Err: fmt.Errorf(format, args...)}
+	return &CallError{Kind: providers.Unusable, Err: fmt.Errorf(format, args...)}
 }
 
 // Repeat makes a call that is harmless to repeat, until it gets past transient failures.
@@ -52,7 +52,7 @@ func retry(ctx context.Context, harmless bool, call func() error) error {
 	const tries, firstPause = 6, 100 * time.Millisecond
 	for try := 1; ; try++ {
 		err := call()
-		failure := AsFailure(err)
+		failure := AsCallError(err)
 		if !failure.Transient || !harmless && !failure.Void || try == tries {
 			return err
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 // An Explainer refines a failure from the service's error reply, and returns the service's message.
-type Explainer func(failure *Failure, header http.Header, body []byte) string
+type Explainer func(failure *CallError, header http.Header, body []byte) string
 
 // A Client makes HTTP calls, once each. It follows no redirect, since every call carries a credential.
 type Client struct {
@@ -84,7 +84,7 @@ func (c *Client) Call(ctx context.Context, request Request) (reply Reply, err er
 	err = c.Stream(ctx, request, func(header http.Header, body io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(body, limit+1))
 		if err != nil {
-			return &Failure{Kind: providers.Broken, Transient: true, Err: fmt.Errorf("the reply was cut short: %w", err)}
+			return &CallError{Kind: providers.Broken, Transient: true, Err: fmt.Errorf("the reply was cut short: %w", err)}
 		}
 		if int64(len(data)) > limit {
 			return fmt.Errorf("the reply is over %d bytes", limit)
@@ -113,7 +113,7 @@ func (c *Client) Stream(ctx context.Context, request Request, read func(http.Hea
 	if err == nil {
 		return nil
 	}
-	failure := AsFailure(err)
+	failure := AsCallError(err)
 	failure.Err = errors.New(request.Doing + ": " + request.Secrets.Clean(err.Error()))
 	return failure
 }
@@ -123,11 +123,11 @@ func (c *Client) stream(ctx context.Context, request Request, read func(http.Hea
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	sent, err := request.build(httptrace.WithClientTrace(ctx, trace))
 	if err != nil {
-		return &Failure{Kind: providers.Broken, Void: true, Err: err}
+		return &CallError{Kind: providers.Broken, Void: true, Err: err}
 	}
 	response, err := c.transport.RoundTrip(sent)
 	if err != nil {
-		return &Failure{Kind: providers.Broken, Transient: true, Void: !connected.Load(), Err: fmt.Errorf("no reply from %s: %w", sent.URL.Host, err)}
+		return &CallError{Kind: providers.Broken, Transient: true, Void: !connected.Load(), Err: fmt.Errorf("no reply from %s: %w", sent.URL.Host, err)}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 == 2 {
@@ -155,8 +155,10 @@ func (r *Request) build(ctx context.Context) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With GetBody, net/http would itself repeat a POST that has an Idempotency-Key.
-	request.GetBody = nil
+	if r.Header["Idempotency-Key"] != "" {
+		// net/http would itself repeat such a call, and a service may ignore the key.
+		request.GetBody = nil
+	}
 	header := map[string]string{"User-Agent": "fanseal"}
 	if len(r.Body) > 0 {
 		header["Content-Type"] = "application/json"
@@ -168,8 +170,8 @@ func (r *Request) build(ctx context.Context) (*http.Request, error) {
 	return request, nil
 }
 
-func classify(status int) *Failure {
-	failure := &Failure{Kind: providers.Broken, Status: status, Void: status < http.StatusInternalServerError}
+func classify(status int) *CallError {
+	failure := &CallError{Kind: providers.Broken, Status: status, Void: status < http.StatusInternalServerError}
 	switch status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
 		failure.Kind = providers.Unusable
@@ -204,7 +206,7 @@ func retryAfter(header http.Header) time.Duration {
 // RefusedCreate sorts out a create that the service found fault with. A missing
 // image ends the room. An invalid order, such as too long a life, is the job's.
 func RefusedCreate(err error, key string) error {
-	switch failure := AsFailure(err); failure.Status {
+	switch failure := AsCallError(err); failure.Status {
 	case http.StatusNotFound:
 		failure.Kind, failure.Err = providers.Unusable, fmt.Errorf("%w; check the room's %s", failure.Err, key)
 	case http.StatusBadRequest:

@@ -76,7 +76,7 @@ func (r *room) create(ctx context.Context, limit, startTime time.Duration, memor
 		t.order = Order{Name: newName(), Lifetime: r.terms.lifetime(limit), MemoryBytes: memoryBytes + headroomBytes}
 		t.order.Labels = owner.Labels(t.asked.Add(startTime + t.order.Lifetime))
 		sandbox, err := r.ask(ctx, t.order, t.asked.Add(startTime))
-		switch failure := AsFailure(err); {
+		switch failure := AsCallError(err); {
 		case err == nil:
 			t.sandbox = sandbox
 			return t, nil
@@ -159,7 +159,7 @@ func (r *room) vacate(caller context.Context, t *tenancy, until time.Time) (id s
 func (r *room) fault(ctx context.Context, err error) *providers.Fault {
 	fault, ok := errors.AsType[*providers.Fault](err)
 	if !ok {
-		failure := AsFailure(err)
+		failure := AsCallError(err)
 		fault = &providers.Fault{Kind: failure.Kind, RetryAfter: failure.RetryAfter, Err: err}
 		if ctx.Err() != nil {
 			fault.Kind, fault.Err = providers.Cancelled, context.Cause(ctx)

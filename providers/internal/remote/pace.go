@@ -44,7 +44,7 @@ func (p *pace) turn(ctx context.Context, deadline time.Time) error {
 			return nil
 		}
 		if next.After(deadline) {
-			return &Failure{Kind: providers.Busy, Void: true, RetryAfter: wait,
+			return &CallError{Kind: providers.Busy, Void: true, RetryAfter: wait,
 				Err: cmp.Or(refusal, errors.New("the room is making sandboxes as fast as it may"))}
 		}
 		sleep(ctx, wait)
@@ -53,7 +53,7 @@ func (p *pace) turn(ctx context.Context, deadline time.Time) error {
 }
 
 // holdBack obeys a service that is full.
-func (p *pace) holdBack(refusal *Failure) {
+func (p *pace) holdBack(refusal *CallError) {
 	const shortest = 250 * time.Millisecond
 	until := time.Now().Add(max(shortest, cmp.Or(refusal.RetryAfter, fullPause)))
 	p.mu.Lock()

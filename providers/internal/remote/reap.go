@@ -49,11 +49,11 @@ func (r *room) find(ctx context.Context, name string) (found Listed, err error) 
 		listed, err := r.list(ctx)
 		if err != nil {
 			// The listing has done its own repeating.
-			return &Failure{Kind: providers.Broken, Err: err}
+			return &CallError{Kind: providers.Broken, Err: err}
 		}
 		at := slices.IndexFunc(listed, func(sandbox Listed) bool { return sandbox.Name == name })
 		if at < 0 {
-			return &Failure{Kind: providers.Broken, Transient: true, Err: errors.New("the service does not list it")}
+			return &CallError{Kind: providers.Broken, Transient: true, Err: errors.New("the service does not list it")}
 		}
 		found = listed[at]
 		return CheckID(found.ID)

@@ -70,7 +70,7 @@ func (r *room) open(ctx context.Context) error {
 	}
 	// The listing also tries the credential before anything is paid for.
 	listed, err := r.list(ctx)
-	if err != nil && AsFailure(err).Kind != providers.Busy {
+	if err != nil && AsCallError(err).Kind != providers.Busy {
 		return err
 	}
 	if err := r.reap(ctx, listed); err != nil {

@@ -43,7 +43,7 @@ func takes(d time.Duration) step {
 	}
 }
 
-func fails(failure Failure) step {
+func fails(failure CallError) step {
 	failure.Err = errors.New("as scripted")
 	return func(context.Context) error { return &failure }
 }
@@ -246,7 +246,7 @@ func TestCreatesArePaced(t *testing.T) {
 func TestRetryAfterHoldsBackTheWholeRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, terms)
-		s.script(map[string]step{"create": fails(Failure{Kind: providers.Busy, Void: true, RetryAfter: 30 * time.Second})})
+		s.script(map[string]step{"create": fails(CallError{Kind: providers.Busy, Void: true, RetryAfter: 30 * time.Second})})
 		for _, want := range []time.Duration{30 * time.Second, 20 * time.Second, 10 * time.Second} {
 			_, err := room.Run(t.Context(), job)
 			if fault := providers.AsFault(err); fault.Kind != providers.Busy || fault.RetryAfter != want || len(s.calls["create"]) != 1 {
@@ -265,7 +265,7 @@ func TestAWaitThatCostASandboxIsNotFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, terms)
 		s.script(map[string]step{
-			"launch": fails(Failure{Kind: providers.Busy, Void: true, Transient: true, RetryAfter: time.Hour}), "delete": takes(time.Second),
+			"launch": fails(CallError{Kind: providers.Busy, Void: true, Transient: true, RetryAfter: time.Hour}), "delete": takes(time.Second),
 		})
 		_, err := room.Run(t.Context(), job)
 		if fault := providers.AsFault(err); fault.Kind != providers.Broken || fault.Ran || fault.Billed != time.Second {
@@ -280,7 +280,7 @@ func TestOpenWaitsForAFullService(t *testing.T) {
 			s, free := &scripted{}, time.Now().Add(wait)
 			s.script(map[string]step{"create": func(ctx context.Context) error {
 				if time.Now().Before(free) {
-					return fails(Failure{Kind: providers.Busy, Void: true})(ctx)
+					return fails(CallError{Kind: providers.Busy, Void: true})(ctx)
 				}
 				return nil
 			}})
@@ -321,7 +321,7 @@ func TestLateSandboxIsSweptUp(t *testing.T) {
 func TestCloseReportsWhatItCouldNotDelete(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scripted{}
-		s.script(map[string]step{"delete": fails(Failure{Transient: true})})
+		s.script(map[string]step{"delete": fails(CallError{Transient: true})})
 		room, err := Open(t.Context(), providers.Config{}, terms, s)
 		if err != nil {
 			t.Fatal(err)

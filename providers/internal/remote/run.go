@@ -64,7 +64,7 @@ func (r *room) execute(caller, ctx context.Context, sandbox Sandbox, options boo
 		return providers.Answer{}, err
 	}
 	lost := r.attend(ctx, sandbox, launch, job.OutputBytes)
-	if AsFailure(lost).Void {
+	if AsCallError(lost).Void {
 		return providers.Answer{}, lost
 	}
 	answer, err := launch.Answer(caller, boot.Evidence{Err: lost})

@@ -25,7 +25,7 @@ import (
 )
 
 // A Service is one vendor's calls. Each method but Create may be repeated, and
-// is when it returns a transient [Failure].
+// is when it returns a transient [CallError].
 type Service interface {
 	// Create asks once for a sandbox with no network.
 	Create(ctx context.Context, order Order) (Sandbox, error)

@@ -21,6 +21,7 @@ const always = 100
 func conforms(s *Scene) {
 	s.Open()
 	conformance.Run(s.T, s.Room)
+	s.Logf("the suite made %d sandboxes", s.Service.Created())
 	s.leaves(0)
 }
 
@@ -236,8 +237,8 @@ func cancellation(s *Scene) {
 	cancelled := func(ran bool, job func(cancel func()) providers.Job) {
 		ctx, cancel := context.WithCancel(s.Context())
 		defer cancel()
-		if fault := s.Faults(ctx, job(cancel), providers.Cancelled, ran); !errors.Is(fault, context.Canceled) {
-			s.Errorf("the fault does not wrap the context's error: %v", fault)
+		if fault := s.Faults(ctx, job(cancel), providers.Cancelled, ran); !errors.Is(fault.Err, context.Canceled) {
+			s.Errorf("the fault does not wrap the context's error: %v", fault.Err)
 		}
 	}
 	for _, call := range []fleet.Call{fleet.Create, fleet.Read, fleet.Upload} {
