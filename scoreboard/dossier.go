@@ -28,6 +28,7 @@ type dossier struct {
 	Difference *difference
 
 	bundle *bundle.Bundle
+	runs   int
 	// keepBytes bounds each excerpt, and keepCalls the calls of a session that have any.
 	keepBytes, keepCalls int
 	// differing are the first copy that succeeded and the first that differs
@@ -99,11 +100,19 @@ func (d *dossier) add(run *bundle.Run) {
 		})
 	}
 	c := d.Copies[at]
+	d.runs++
 	c.complete = run.Asked != nil || isLastCall(d.bundle.Plan, run)
 	c.Calls, c.Took = append(c.Calls, d.newCall(run)), c.Took+run.Duration()
-	if run.Stage != d.Stage || run.Purpose == record.Triage || !c.succeeded() {
-		return
+	if run.Stage == d.Stage && run.Purpose != record.Triage && c.succeeded() {
+		d.examine(run, c)
 	}
+	if d.Difference != nil || d.runs == d.bundle.RunsOf(d.Trial) {
+		d.whole = nil
+	}
+}
+
+// examine looks for the reason for the verdict in a successful answer, while it is whole.
+func (d *dossier) examine(run *bundle.Run, c *trialCopy) {
 	switch {
 	case d.Cause == grade.CauseBadOutput:
 		d.Unusable = whyUnusable(d.bundle.Plan, run)
@@ -112,7 +121,7 @@ func (d *dossier) add(run *bundle.Run) {
 		d.whole, d.differing[0] = run.Answer, c
 	default:
 		if d.Difference = differenceOf(d.whole, run.Answer); d.Difference != nil {
-			d.whole, d.differing[1] = nil, c
+			d.differing[1] = c
 		}
 	}
 }

@@ -1,20 +1,16 @@
 package scoreboard
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"html/template"
 	"io"
 	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/plain"
@@ -37,14 +33,7 @@ type Options struct {
 	Group string
 }
 
-//go:embed page
-var assets embed.FS
-
-var pageTemplate = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(pageFuncs).ParseFS(assets, "page/*.html"))
-})
-
-// Page writes the scoreboard as one HTML file. Its bytes depend on the bundle's
+// Page writes the scoreboard as one HTML file of under 5 MB. Its bytes depend on the bundle's
 // lines and the options, and on nothing else.
 func Page(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
 	labels := labelNames(b.Plan)
@@ -57,15 +46,38 @@ func Page(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) e
 	case options.Group != "":
 		return fmt.Errorf("cannot group by %q: the candidates have no labels", short(options.Group))
 	}
-	view, err := newView(ctx, b, options)
+	evidence, err := gather(ctx, b)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
-	if err := pageTemplate().ExecuteTemplate(out, "index.html", view); err != nil {
+	// Long names and outputs can swell any list, so all are halved until the page fits.
+	const mostHalvings = 10
+	viewer := newViewer(evidence, options)
+	for halvings := 0; ; halvings++ {
+		var page boundedPage
+		err := errors.Join(ctx.Err(), pageFrame().templates.ExecuteTemplate(&page, "page", viewer.view(halvings)))
+		if errors.Is(err, errPageFull) && halvings < mostHalvings && ctx.Err() == nil {
+			continue
+		}
+		if err == nil {
+			_, err = w.Write(page)
+		}
 		return err
 	}
-	return out.Flush()
+}
+
+const maxPageBytes = 4_900_000
+
+var errPageFull = errors.New("the page does not fit in 5 MB")
+
+type boundedPage []byte
+
+func (p *boundedPage) Write(text []byte) (int, error) {
+	if len(*p)+len(text) > maxPageBytes {
+		return 0, errPageFull
+	}
+	*p = append(*p, text...)
+	return len(text), nil
 }
 
 // stamp is what a page says of how it was made. Every renderer writes it in this form.

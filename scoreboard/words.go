@@ -3,6 +3,7 @@ package scoreboard
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -62,6 +63,17 @@ func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 // number writes a metric to six significant digits, and a whole number in full.
 func number(x float64) string { return significant(x, 6) }
+
+// compact writes a metric in about six characters, for a cell or an axis.
+func compact(x float64) string {
+	switch size := math.Abs(x); {
+	case size >= 1e5 || size < 1e-3 && size > 0:
+		return strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-").Replace(strconv.FormatFloat(x, 'e', 1, 64))
+	case size >= 100:
+		x = math.Round(x)
+	}
+	return significant(x, 3)
+}
 
 func significant(x float64, digits int) string {
 	switch size := math.Abs(x); {
@@ -146,4 +158,8 @@ func list(items []string) string {
 		return strings.Join(items, "")
 	}
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+func nonEmpty(texts ...string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }

@@ -1,0 +1,169 @@
+package scoreboard
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-echarts/go-echarts/v2/charts"
+	"github.com/go-echarts/go-echarts/v2/opts"
+)
+
+// The charts' fixed IDs, which page/charts.js and the templates use too.
+const (
+	parallelID = "chart-parallel"
+	timesID    = "chart-times"
+	timelineID = "chart-timeline"
+)
+
+// chartOptions are the ECharts options of each chart, by ID. They reach the page
+// as escaped JSON, and never through go-echarts' renderer, which escapes nothing.
+type chartOptions map[string]map[string]any
+
+func (v *viewer) charts() chartOptions {
+	all := chartOptions{}
+	if chart := v.parallelChart(); chart != nil {
+		all[parallelID] = chart.JSON()
+	}
+	if v.Runs > 0 {
+		all[timesID], all[timelineID] = v.timesChart().JSON(), v.timelineChart().JSON()
+	}
+	return all
+}
+
+func withID(id string) charts.GlobalOpts {
+	return charts.WithInitializationOpts(opts.Initialization{ChartID: id})
+}
+
+// parallelChart draws a line for each candidate. The last value of each line is its rank.
+func (v *viewer) parallelChart() *charts.Parallel {
+	const maxLines, maxCategories = 1000, 30
+	p := v.Plan
+	dimensions := slices.DeleteFunc(slices.Clone(v.candidateDimensions), func(d *dimension) bool {
+		return !d.numeric && len(d.values) > maxCategories
+	})
+	ranked := v.standings
+	for len(ranked) > 0 && (ranked[len(ranked)-1].Rank == 0 || ranked[len(ranked)-1].Scored == 0) {
+		ranked = ranked[:len(ranked)-1]
+	}
+	if !scores(p) || len(dimensions) < 2 || len(ranked) < 2 {
+		return nil
+	}
+	var axes []opts.ParallelAxis
+	for _, d := range dimensions {
+		axes = append(axes, parallelAxis(d))
+	}
+	if hasPass(p) {
+		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: p.TrialsEach()})
+	}
+	if hasMetric(p) {
+		axes = append(axes, opts.ParallelAxis{Name: metricTitle(p), Type: "value"})
+	}
+	for i := range axes {
+		axes[i].Dim = i
+	}
+	var lines []opts.ParallelData
+	// The best are drawn last, on top.
+	for _, at := range slices.Backward(bestAndSample(len(ranked), v.allow(maxLines))) {
+		s := ranked[at]
+		var values []any
+		for _, d := range dimensions {
+			values = append(values, parallelValue(d, d.of(s.Candidate*p.TrialsEach())))
+		}
+		if hasPass(p) {
+			values = append(values, s.Passed)
+		}
+		if hasMetric(p) {
+			values = append(values, s.Metric)
+		}
+		lines = append(lines, opts.ParallelData{Name: v.names.candidate(s.Candidate), Value: append(values, s.Rank)})
+	}
+	v.omit(len(lines), len(ranked), "parallel-coordinates line")
+	return charts.NewParallel().SetGlobalOptions(withID(parallelID), charts.WithParallelAxisList(axes)).AddSeries("candidates", lines)
+}
+
+// bestAndSample picks up to limit of n places: the first few, and the rest evenly.
+func bestAndSample(n, limit int) []int {
+	limit = min(n, limit)
+	best := limit / 5
+	places := make([]int, limit)
+	for i := range places {
+		if places[i] = i; i >= best {
+			places[i] = best + int(int64(i-best)*int64(n-best)/int64(limit-best))
+		}
+	}
+	return places
+}
+
+func parallelAxis(d *dimension) opts.ParallelAxis {
+	axis := opts.ParallelAxis{Name: d.name, Type: "value"}
+	if !d.numeric {
+		labels := make([]string, len(d.values))
+		for i := range labels {
+			labels[i] = d.label(i)
+		}
+		axis.Type, axis.Data = "category", labels
+		return axis
+	}
+	low, _ := asNumber(d.values[0])
+	middle, _ := asNumber(d.values[len(d.values)/2])
+	high, _ := asNumber(d.values[len(d.values)-1])
+	if low > 0 && high/low >= 100 && high/middle > 4 {
+		axis.Type = "log"
+	}
+	return axis
+}
+
+func parallelValue(d *dimension, value int) float64 {
+	if x, ok := asNumber(d.values[value]); ok && d.numeric {
+		return x
+	}
+	return float64(value)
+}
+
+// timesChart draws each room's quartiles, with whiskers at the 5th and 95th percentiles.
+func (v *viewer) timesChart() *charts.BoxPlot {
+	var names []string
+	var boxes []opts.BoxPlotData
+	for i, room := range v.Tally.Rooms() {
+		if v.Usage[i].Runs == 0 {
+			continue
+		}
+		var box []int64
+		for _, q := range []float64{0.05, 0.25, 0.5, 0.75, 0.95} {
+			box = append(box, v.Usage[i].Quantile(q).Milliseconds())
+		}
+		names, boxes = append(names, short(room.Name)), append(boxes, opts.BoxPlotData{Name: short(room.Name), Value: box})
+	}
+	chart := charts.NewBoxPlot().AddSeries("run time", boxes)
+	chart.SetGlobalOptions(withID(timesID),
+		charts.WithXAxisOpts(opts.XAxis{Type: "value", Name: "milliseconds", MinInterval: 1}),
+		charts.WithYAxisOpts(opts.YAxis{Type: "category", Data: names, Inverse: opts.Bool(true)}))
+	return chart
+}
+
+// timelineChart draws how many runs each room had finished as time went on.
+func (v *viewer) timelineChart() *charts.Line {
+	const steps = 80
+	chart := charts.NewLine()
+	chart.SetGlobalOptions(withID(timelineID),
+		charts.WithXAxisOpts(opts.XAxis{Type: "value", Name: "seconds since the start"}),
+		charts.WithYAxisOpts(opts.YAxis{Type: "value", MinInterval: 1}))
+	for i, room := range v.Tally.Rooms() {
+		ended := v.ended[i]
+		if len(ended) == 0 {
+			continue
+		}
+		slices.Sort(ended)
+		point := func(done int, runs int64) opts.LineData {
+			since := time.UnixMilli(ended[done-1]).Sub(v.Started)
+			return opts.LineData{Value: []float64{seconds(max(since, 0)), float64(runs)}}
+		}
+		points, n := []opts.LineData{point(1, 0)}, min(steps, len(ended))
+		for step := 1; step <= n; step++ {
+			done := step * len(ended) / n
+			points = append(points, point(done, int64(done)*int64(v.Usage[i].Runs)/int64(len(ended))))
+		}
+		chart.AddSeries(short(room.Name), points)
+	}
+	return chart
+}

@@ -1,0 +1,324 @@
+package scoreboard
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+const (
+	maxHeatMaps = 12
+	// The first map may have more bins a side than the others.
+	firstMapBins, otherMapBins = 50, 25
+	// darkest is the last of the shades in page/heatmap.css.
+	darkest = 8
+)
+
+// heatMaps are the maps between which a reader can switch.
+type heatMaps struct {
+	Maps []heatMap
+	// Share and Metric name the two ways to colour a cell. Either may be empty.
+	Share, Metric string
+	Mismatches    bool
+}
+
+type heatMap struct {
+	Title, X, Y string
+	Columns     []heatTick
+	Rows        []heatRow
+	// Dense is set when cells are too small for text, and Named when rows have long labels.
+	Dense, Named bool
+	// Unscored is set when a cell has no agreed trial.
+	Unscored bool
+	// Worst, Middle and Best are the metric at the ends and the middle of the scale.
+	Worst, Middle, Best string
+	Notes               []string
+}
+
+type heatTick struct {
+	Text string
+	Span int
+}
+
+type heatRow struct {
+	Label string
+	// Quiet hides the label, where there is no room for all.
+	Quiet bool
+	Cells []heatCell
+}
+
+type heatCell struct {
+	Class, Detail string
+	Share, Metric string
+}
+
+// A cell is the trials that fall in one place of a map. It shows those of its
+// highest-ranked candidate, and counts the mismatches of all.
+type cell struct {
+	candidate, others, previous        int
+	trials, passed, scored, incomplete int
+	disagreed                          int
+	values                             []float64
+	metric                             float64
+}
+
+func (e *evidence) fillCells(x, y scale) []cell {
+	cells, each := make([]cell, x.bins*y.bins), e.Plan.TrialsEach()
+	for _, s := range e.standings {
+		for trial := s.Candidate * each; trial < (s.Candidate+1)*each; trial++ {
+			column, row := x.bin(trial), y.bin(trial)
+			if column >= x.bins || row >= y.bins {
+				continue
+			}
+			c := &cells[row*x.bins+column]
+			if c.trials == 0 {
+				c.candidate = s.Candidate
+			} else if c.previous != s.Candidate {
+				c.others++
+			}
+			if c.previous = s.Candidate; c.candidate == s.Candidate || s.Disagreed > 0 {
+				c.add(e.Tally.Outcome(trial), c.candidate == s.Candidate)
+			}
+		}
+	}
+	for i := range cells {
+		if c := &cells[i]; c.scored > 0 && hasMetric(e.Plan) {
+			c.metric, c.values = grade.Reduce(e.Plan.Scoring.Metric.Reduce, c.values), nil
+		}
+	}
+	return cells
+}
+
+func (c *cell) add(outcome grade.Outcome, shown bool) {
+	if outcome.Verdict == grade.Disagreed {
+		c.disagreed++
+	}
+	if !shown {
+		return
+	}
+	c.trials++
+	if outcome.Passed {
+		c.passed++
+	}
+	switch outcome.Verdict {
+	case grade.Agreed:
+		c.scored, c.values = c.scored+1, append(c.values, outcome.Value)
+	case grade.Incomplete:
+		c.incomplete++
+	default:
+	}
+}
+
+func (v *viewer) heatMaps() *heatMaps {
+	p := v.Plan
+	if v.Tally.Counts().Incomplete == p.Trials() {
+		return nil
+	}
+	all := &heatMaps{Mismatches: v.Tally.Counts().Disagreed > 0}
+	switch {
+	case hasPass(p):
+		all.Share = "trials passed"
+	case !hasMetric(p):
+		all.Share = "trials agreed"
+	}
+	if hasMetric(p) {
+		all.Metric = metricTitle(p)
+	}
+	pairs := dimensionPairs(v.candidateDimensions, v.scenarioDimensions)
+	for i, pair := range pairs[:min(len(pairs), v.allow(maxHeatMaps))] {
+		bins := firstMapBins
+		if i > 0 {
+			bins = otherMapBins
+		}
+		bins = max(v.allow(bins), 4)
+		x, y := newScale(pair[0], bins), noScale
+		if pair[1] != nil {
+			y = newScale(pair[1], bins)
+		}
+		if !x.numeric && (y.numeric || x.bins >= y.bins) {
+			x, y = y, x // text reads better down the side
+		}
+		all.Maps = append(all.Maps, v.heatMap(x, y))
+	}
+	if len(all.Maps) == 0 {
+		return nil
+	}
+	v.omit(len(all.Maps), len(pairs), "heat map")
+	return all
+}
+
+// dimensionPairs lists the pairs worth a map, those of the candidates' own parameters first.
+func dimensionPairs(candidate, scenario []*dimension) [][2]*dimension {
+	all := slices.Concat(candidate, scenario)
+	if len(all) == 1 {
+		return [][2]*dimension{{all[0], nil}}
+	}
+	var pairs [][2]*dimension
+	for second := range all {
+		for first := range second {
+			pairs = append(pairs, [2]*dimension{all[first], all[second]})
+		}
+	}
+	return pairs
+}
+
+func (v *viewer) heatMap(x, y scale) heatMap {
+	const mostTicks, mostRowLabels, mostWithText = 6, 25, 12
+	cells := v.fillCells(x, y)
+	m := heatMap{X: x.name, Y: y.name, Dense: x.bins > mostWithText || y.numeric && y.bins > mostRowLabels, Named: !y.numeric && y != noScale}
+	m.Title = strings.Join(nonEmpty(x.name, y.name), " × ")
+	shades := newShading(v.Plan, cells)
+	if len(shades.values) > 0 {
+		m.Worst, m.Middle, m.Best = shades.legend()
+	}
+	m.Notes = nonEmpty(x.note(), y.note())
+	if slices.ContainsFunc(cells, func(c cell) bool { return c.others > 0 }) {
+		m.Notes = append(m.Notes, "Each cell shows the highest-ranked candidate that falls in it.")
+	}
+	m.Unscored = slices.ContainsFunc(cells, func(c cell) bool { return c.trials > 0 && c.scored == 0 })
+	span := 1
+	if x.bins > mostWithText {
+		span = (x.bins + mostTicks - 1) / mostTicks
+	}
+	for column := 0; column < x.bins && x != noScale; column += span {
+		m.Columns = append(m.Columns, heatTick{Text: x.tick(column), Span: min(span, x.bins-column)})
+	}
+	for row := range y.bins {
+		r := heatRow{Quiet: y.numeric && m.Dense && y.bins > mostWithText && row%((y.bins+mostTicks-1)/mostTicks) != 0}
+		if y != noScale {
+			r.Label = y.tick(row)
+		}
+		for column := range x.bins {
+			var place []string
+			if x != noScale {
+				place = append(place, x.describe(column))
+			}
+			if y != noScale {
+				place = append(place, y.describe(row))
+			}
+			r.Cells = append(r.Cells, v.heatCell(&cells[row*x.bins+column], strings.Join(place, ", "), shades, m.Dense))
+		}
+		m.Rows = append(m.Rows, r)
+	}
+	if y.numeric {
+		slices.Reverse(m.Rows)
+	}
+	return m
+}
+
+func (v *viewer) heatCell(c *cell, place string, shades shading, dense bool) heatCell {
+	if c.trials == 0 {
+		return heatCell{Class: "empty"}
+	}
+	p := v.Plan
+	out := heatCell{Class: "unscored"}
+	var facts []string
+	if hasPass(p) {
+		facts = append(facts, count(c.passed)+" of "+count(c.trials)+" passed")
+	}
+	switch {
+	case !scores(p):
+		facts = append(facts, count(c.scored)+" of "+count(c.trials)+" agreed")
+	case c.scored < c.trials:
+		facts = append(facts, count(c.scored)+" of "+count(c.trials)+" scored")
+	}
+	if c.scored > 0 {
+		out.Class, out.Share = fmt.Sprintf("s%d", shareShade(c.passed, c.trials)), fmt.Sprintf("%d/%d", c.passed, c.trials)
+		if c.trials >= 100 {
+			out.Share = percent(c.passed, c.trials)
+		}
+		if hasMetric(p) {
+			out.Class, out.Metric = fmt.Sprintf("%s m%d", out.Class, shades.of(c.metric)), compact(c.metric)
+			facts = append(facts, metricTitle(p)+" "+number(c.metric))
+		}
+	}
+	if c.incomplete > 0 {
+		facts = append(facts, count(c.incomplete)+" incomplete")
+	}
+	out.Detail = place + ": " + strings.Join(facts, ", ")
+	if c.others > 0 {
+		out.Detail += fmt.Sprintf(" (%s, the first of %s)", v.names.candidate(c.candidate), count(c.others+1))
+	}
+	if c.disagreed > 0 {
+		out.Class += " mismatch"
+		out.Detail += "; " + counted(c.disagreed, "mismatch")
+	}
+	if dense {
+		out.Share, out.Metric = "", ""
+	}
+	return out
+}
+
+// shareShade keeps the palest shade for none and the darkest for all.
+func shareShade(n, of int) int {
+	if n == 0 || n == of {
+		return darkest * (n / of)
+	}
+	return 1 + (darkest-1)*n/of
+}
+
+// A shading maps a metric to a shade, the best to the darkest.
+type shading struct {
+	// values are the cells' distinct metrics in rising order.
+	values   []float64
+	minimize bool
+	// byOrder is set when a few extreme values would leave the rest in one shade.
+	byOrder bool
+}
+
+func newShading(p *plan.Plan, cells []cell) shading {
+	s := shading{minimize: p.Scoring.Metric.Goal == plan.Minimize}
+	for i := range cells {
+		if cells[i].scored > 0 && hasMetric(p) {
+			s.values = append(s.values, cells[i].metric)
+		}
+	}
+	slices.Sort(s.values)
+	if s.values = slices.Compact(s.values); len(s.values) > darkest {
+		middle := s.of(s.values[len(s.values)/2])
+		s.byOrder = middle == 0 || middle == darkest
+	}
+	return s
+}
+
+func (s shading) of(value float64) int {
+	last := len(s.values) - 1
+	if last == 0 {
+		return darkest
+	}
+	shade := int(math.Round(darkest * fraction(value, s.values[0], s.values[last])))
+	if s.byOrder {
+		at, _ := slices.BinarySearch(s.values, value)
+		shade = at * (darkest + 1) / len(s.values)
+	}
+	if s.minimize {
+		return darkest - shade
+	}
+	return shade
+}
+
+func (s shading) legend() (worst, middle, best string) {
+	low, high := s.values[0], s.values[len(s.values)-1]
+	middle = compact(grade.Reduce(plan.Mean, []float64{low, high}))
+	if s.byOrder {
+		middle = compact(s.values[len(s.values)/2]) + " (median)"
+	}
+	if s.minimize {
+		low, high = high, low
+	}
+	return compact(low), middle, compact(high)
+}
+
+// fraction says how far x is on the way from low to high, from 0 to 1.
+func fraction(x, low, high float64) float64 {
+	// Halves cannot overflow. The conversions forbid a fused multiply-add, which rounds differently by platform.
+	x, low, high = float64(x/2), float64(low/2), float64(high/2)
+	if high <= low {
+		return 0.5
+	}
+	return max(0, min((x-low)/(high-low), 1))
+}

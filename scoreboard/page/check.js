@@ -1,0 +1,82 @@
+// Recomputes a run's digests and checks its signature, as docs/bundle.md specifies them.
+const utf8 = (text) => new TextEncoder().encode(text);
+const fromBase64 = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
+const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+const joinBytes = async (parts) => new Uint8Array(await new Blob(parts).arrayBuffer());
+const sha256 = async (bytes) => toHex(new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)));
+
+// bytesOf takes a field as a bundle writes it: absent, text, a number, a flag or base64.
+function bytesOf(value = "") {
+  if (value instanceof Uint8Array) return value;
+  return value?.base64 === undefined ? utf8(String(value)) : fromBase64(value.base64);
+}
+
+async function digestOf(domain, fields) {
+  const parts = [domain, ...fields.flat()].map(bytesOf).flatMap((bytes) => {
+    const length = new DataView(new ArrayBuffer(8));
+    length.setBigUint64(0, BigInt(bytes.length));
+    return [length, bytes];
+  });
+  return sha256(await joinBytes(parts));
+}
+
+const listFields = (name, items = [], fieldsOf) => [[name, items.length], ...items.flatMap(fieldsOf)];
+const fileFields = (prefix) => (file) => [[`${prefix}_path`, file.path], [`${prefix}_content`, file.content]];
+const outputFields = (prefix, output) => [
+  ["exit_code", output.exit_code ?? 0], ["timed_out", !!output.timed_out], ["stdout", output.stdout], ["stderr", output.stderr],
+  ["stdout_truncated", !!output.stdout_truncated], ["stderr_truncated", !!output.stderr_truncated],
+].map(([name, value]) => [prefix + name, value]);
+
+const requestDigest = (request) => digestOf("plimsoll.run-request.v2", [
+  ...["protocol", "minimum_isolation", "timeout_ms", "software_mode"].map((name) => [name, request[name]]),
+  ...listFields("software_identities", request.software_identities, (identity) => [["software_identity", identity]]),
+  ["kind", request.kind],
+  ...(request.kind === "javascript" ? [["code", request.code], ["grant_profile", ""]] : [
+    ["grant_profile", ""],
+    ...listFields("files", request.files, fileFields("file")),
+    ...listFields("steps", request.steps, (command) => [["step_command", command]]),
+    ...listFields("artifacts", request.artifacts, (path) => [["artifact_path", path]]),
+  ]),
+]);
+
+const resultDigest = (result) => digestOf("plimsoll.run-result.v1", [
+  ["kind", result.kind],
+  ...(result.kind === "javascript" ? outputFields("", result) : [
+    ["outcome", result.outcome ?? 0], ["outcome_detail", result.outcome_detail], ["artifacts_truncated", !!result.artifacts_truncated],
+    ...listFields("steps", result.steps, (step) => [["step_command", step.command], ...outputFields("step_", step)]),
+    ...listFields("artifacts", result.artifacts, fileFields("artifact")),
+  ]),
+]);
+
+const recordDigest = (record) => digestOf("plimsoll.run-record.v4", [
+  "request_sha256", "result_sha256", "unanswered", "provider", "isolation", "environment", "policy", "software_identity",
+  "software_rule_id", "instance", "started_unix_ms", "ended_unix_ms", "session", "sequence", "previous_sha256",
+].map((name) => [name, record[name]]));
+
+// checkRun returns a step for each check. Its ok is undefined if the check could not be made.
+async function checkRun({ request, answer, payload }, run, keyText) {
+  let statement;
+  try {
+    statement = JSON.parse(new TextDecoder().decode(payload));
+  } catch {
+    // An edit broke the receipt's JSON, so no digest can match it.
+  }
+  const receipt = statement?.predicate ?? {};
+  const compare = (name, computed, ...signed) => ({ name, computed, ok: signed.every((digest) => digest === computed) });
+  const absent = (name, why) => ({ name, computed: `not on this page: ${why}` });
+  const pkix = fromBase64(keyText.replace(/-----.*?-----|\s/g, ""));
+  const [{ keyid, sig }] = run.envelope.signatures;
+  const type = run.envelope.payloadType;
+  const signed = await joinBytes([`DSSEv1 ${utf8(type).length} ${type} ${payload.length} `, payload]);
+  const key = await crypto.subtle.importKey("spki", pkix, "Ed25519", false, ["verify"]).catch(() => null);
+  return [
+    request ? compare("request digest", await requestDigest(request), receipt.request_sha256) : absent("request digest", run.noRequest),
+    answer ? compare("result digest", await resultDigest(answer), receipt.result_sha256) : absent("result digest", run.noAnswer),
+    compare("record digest", await recordDigest(receipt), receipt.record_sha256, statement?.subject?.[0]?.digest?.sha256),
+    compare("key ID", await sha256(pkix), keyid),
+    key
+      ? { name: "signature", computed: `Ed25519 over ${signed.length} bytes`, ok: await crypto.subtle.verify("Ed25519", key, fromBase64(sig), signed) }
+      : { name: "signature", computed: "this browser has no Ed25519" },
+  ];
+}
+
