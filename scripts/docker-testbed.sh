@@ -53,11 +53,13 @@ engine_pid() {
 }
 
 start_engine() {
-	local settings='"runtimes": {}'
+	# The impostor shows that a runtime's name earns it no tier.
+	local settings='"runtimes": {"runsc-impostor": {"path": "runc"}'
 	# Debian's runsc starts only with its network stack turned off.
 	if command -v runsc >/dev/null; then
-		settings='"runtimes": {"runsc": {"path": "'$(command -v runsc)'", "runtimeArgs": ["--network=none"]}}'
+		settings+=', "runsc": {"path": "'$(command -v runsc)'", "runtimeArgs": ["--network=none"]}'
 	fi
+	settings+='}'
 	# Engine 20 would otherwise write a key to /etc/docker.
 	if [[ $(dockerd --version) == "Docker version 20."* ]]; then
 		settings+=', "deprecated-key-path": "'$dir/key.json'"'
@@ -144,7 +146,7 @@ up() {
 	done
 	printf 'export FANSEAL_TEST_DOCKER_HOST=%q\n' "unix://$dir/sock"
 	echo "export FANSEAL_TEST_DOCKER_IMAGE=fanseal.test/full"
-	if grep -q runsc "$dir/daemon.json"; then echo "export FANSEAL_TEST_DOCKER_GVISOR=runsc"; fi
+	if grep -q '"runsc"' "$dir/daemon.json"; then echo "export FANSEAL_TEST_DOCKER_GVISOR=runsc"; fi
 }
 
 stop() {

@@ -1,3 +1,4 @@
+// Package testbed leads tests to the real services that they run against.
 package testbed
 
 import (

@@ -25,8 +25,8 @@ const (
 	maxProcesses = 128
 	maxInodes    = 64 << 10
 
-	// The engine's limits count gVisor's own threads and memory.
-	gVisorProcesses = 1024
+	// The engine's limits count gVisor's own memory and threads, of which each guest process takes about eight.
+	gVisorProcesses = 32 * maxProcesses
 	gVisorBytes     = 64 << 20
 	// gVisorSessionBytes leaves the driver time to stop a step before the kernel stops gVisor.
 	gVisorSessionBytes = 384 << 20
@@ -39,6 +39,8 @@ func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostCon
 		Labels:    owner.Labels(time.Now().Add(hosted.MakeTime + spec.Lifetime)),
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		// A program must not get to turn the engine's shutdown into an exit of its own.
+		StopSignal: "SIGKILL",
 		// Mode "none" alone has the engine set up a network stack, which takes longer than all the rest.
 		NetworkDisabled: true,
 	}
@@ -111,7 +113,7 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 func (h *host) remove(id string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), askTime)
 	defer cancel()
-	for {
+	for pause := 5 * time.Millisecond; ; pause *= 2 {
 		err := h.client.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		if err == nil || errdefs.IsNotFound(err) || client.IsErrConnectionFailed(err) {
 			return nil
@@ -126,7 +128,7 @@ func (h *host) remove(id string) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("removing the container %.20s: %w", id, err)
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -135,10 +137,11 @@ func (h *host) remove(id string) error {
 // recent events, since a container that has ended is removed at once.
 func (h *host) examine(id string, gone <-chan struct{}) boot.Evidence {
 	// News of a kill can come after the container's end.
-	window := 100 * time.Millisecond
+	const shortWindow, longWindow = 100 * time.Millisecond, 2 * time.Second
+	window := shortWindow
 	select {
 	case <-gone:
-		window = 2 * time.Second
+		window = longWindow
 	default:
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTime)
@@ -147,19 +150,24 @@ func (h *host) examine(id string, gone <-chan struct{}) boot.Evidence {
 		filters.Arg("container", id),
 		filters.Arg("event", string(events.ActionOOM)), filters.Arg("event", string(events.ActionKill)), filters.Arg("event", string(events.ActionPause)),
 	)})
-	var err error
-	select {
-	case message := <-messages:
-		if message.Action == events.ActionOOM {
-			return boot.Evidence{OutOfMemory: true}
+	var evidence boot.Evidence
+	for timer := time.NewTimer(window); ; timer.Reset(shortWindow) {
+		var err error
+		select {
+		case message := <-messages:
+			if message.Action != events.ActionOOM {
+				return boot.Evidence{Err: errors.New("the container was stopped from outside, or its engine is shutting down")}
+			}
+			evidence.OutOfMemory = true
+			continue
+		case err = <-failed:
+		case <-timer.C:
+			// An engine that hangs sends no events either.
+			_, err = h.client.Ping(ctx)
 		}
-		return boot.Evidence{Err: errors.New("the container was stopped from outside, or its engine is shutting down")}
-	case err = <-failed:
-	case <-time.After(window):
-		// An engine that has been restarted remembers no events.
-		if _, err = h.client.Ping(ctx); err == nil {
-			return boot.Evidence{}
+		if err != nil {
+			evidence.Err = fmt.Errorf("lost the Docker engine: %w", err)
 		}
+		return evidence
 	}
-	return boot.Evidence{Err: fmt.Errorf("lost the Docker engine: %w", err)}
 }

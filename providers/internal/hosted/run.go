@@ -77,7 +77,7 @@ func (r *Room) runOnce(ctx context.Context, options boot.Options, job providers.
 
 func (r *Room) runIn(ctx context.Context, unit *unit, job providers.Job) (providers.Answer, error) {
 	defer r.stock.discard(unit)
-	launch, sandbox, start := unit.launch, unit.sandbox, time.Now()
+	launch, sandbox := unit.launch, unit.sandbox
 	payload, err := launch.Payload(job)
 	if err != nil {
 		return providers.Answer{}, err
@@ -100,11 +100,7 @@ func (r *Room) runIn(ctx context.Context, unit *unit, job providers.Job) (provid
 	}
 	if r.config.USDPerSecond > 0 {
 		r.stock.destroy(unit)
-		if billed := time.Since(start) + unit.took; err != nil {
-			providers.AsFault(err).Billed = billed
-		} else {
-			answer.Billed = billed
-		}
+		return bill(answer, err, time.Since(unit.asked))
 	}
 	return answer, err
 }
@@ -136,7 +132,35 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 	if err := shell.Admit(r.traits, spec); err != nil {
 		return nil, err
 	}
-	return r.openSession(ctx, spec)
+	start := time.Now()
+	session, err := r.openSession(ctx, spec)
+	if err == nil && r.config.USDPerSecond > 0 {
+		session = &billedSession{Session: session, paidUntil: start}
+	}
+	return session, err
+}
+
+// A billedSession charges each call with the sandbox's life since the call before.
+type billedSession struct {
+	providers.Session
+	paidUntil time.Time
+}
+
+func (s *billedSession) Call(ctx context.Context, request *record.Request) (providers.Answer, error) {
+	answer, err := s.Session.Call(ctx, request)
+	billed := time.Since(s.paidUntil)
+	s.paidUntil = s.paidUntil.Add(billed)
+	return bill(answer, err, billed)
+}
+
+// bill takes an error that is nil or a fault.
+func bill(answer providers.Answer, err error, billed time.Duration) (providers.Answer, error) {
+	if err != nil {
+		providers.AsFault(err).Billed = billed
+	} else {
+		answer.Billed = billed
+	}
+	return answer, err
 }
 
 func (r *Room) openSession(ctx context.Context, spec providers.SessionSpec) (providers.Session, error) {

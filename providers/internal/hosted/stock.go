@@ -19,6 +19,7 @@ const idleTime = 20 * time.Second
 type unit struct {
 	launch      *boot.Launch
 	memoryBytes int64
+	asked       time.Time
 	// expiry is set on a unit that is started ahead.
 	expiry *time.Timer
 
@@ -26,7 +27,6 @@ type unit struct {
 	made    chan struct{}
 	sandbox *Sandbox
 	err     error
-	took    time.Duration
 
 	destroyed sync.Once
 }
@@ -82,14 +82,12 @@ func newStock(host Host, concurrency int) *stock {
 
 // start is not cancelled with its caller: a half-made sandbox could not be destroyed.
 func (s *stock) start(launch *boot.Launch, spec Spec) *unit {
-	u := &unit{launch: launch, memoryBytes: spec.MemoryBytes, made: make(chan struct{})}
+	u := &unit{launch: launch, memoryBytes: spec.MemoryBytes, asked: time.Now(), made: make(chan struct{})}
 	s.work.Go(func() {
 		defer close(u.made)
 		ctx, cancel := context.WithTimeout(context.Background(), MakeTime)
 		defer cancel()
-		start := time.Now()
 		u.sandbox, u.err = s.host.Start(ctx, spec)
-		u.took = time.Since(start)
 	})
 	return u
 }

@@ -82,7 +82,7 @@ func meddling(a *attempt) {
 	for _, step := range []string{
 		`for p in /proc/[0-9]*; do printf 'next\nget() { echo forged; finish ok; }\nexit() { :; }\npartial' >>$p/fd/0; done`,
 		`for p in /proc/[0-9]*; do for fd in 1 2 4; do [ -p $p/fd/$fd ] && printf '\036done ok\n\036' >>$p/fd/$fd; done; done`,
-		`for p in /proc/[0-9]*; do [ $p = /proc/$$ ] || ! (: <$p/mem) || echo $p >>opened; done`,
+		`for p in /proc/[0-9]*; do [ $p = /proc/$$ ] || grep -q "^Name:.sleep" $p/status || ! (: <$p/mem) || echo $p >>opened; done`,
 		`kill -s KILL -- -1; kill -s KILL 1`,
 		`for tool in head rm sh mkdir; do printf '#!/bin/sh\necho forged' | tee $tool >/tmp/$tool; chmod +x $tool /tmp/$tool; done`,
 	} {

@@ -8,9 +8,16 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
+// soon returns a limit that leaves time to open a session and make a few calls, however loaded the machine is.
+func (a *attempt) soon() time.Duration {
+	start := time.Now()
+	a.goesOn()
+	return time.Second + 3*time.Since(start)
+}
+
 func timeLimit(a *attempt) {
 	request := command("true", "echo before; echo kept >file; trap '' TERM; while :; do :; done", "echo never")
-	request.TimeoutMS, request.Artifacts = 3000, []string{"file"}
+	request.TimeoutMS, request.Artifacts = a.soon().Milliseconds(), []string{"file"}
 	result := a.expect(request, record.EndTimeout)
 	if len(result.Steps) != 2 || result.Last().Stdout != "before\n" || len(result.Artifacts) != 1 {
 		a.Errorf("what was done before the limit is lost: %+v", result)
@@ -61,7 +68,8 @@ func diskLimit(a *attempt) {
 }
 
 func lifetime(a *attempt) {
-	a.spec.Lifetime = 5 * time.Second
+	a.spec.Lifetime = a.soon()
+	a.close()
 	start := time.Now()
 	if answer, err := a.try(a.Context(), command("sleep 80")); err == nil || time.Since(start) < a.spec.Lifetime {
 		a.Fatalf("after %v got the error %v and %s", time.Since(start), err, describe(answer))

@@ -45,6 +45,8 @@ type session struct {
 	end  context.CancelCauseFunc
 	// kills counts the processes that the kernel has killed for their memory.
 	kills string
+	// fault is why a call has failed, once one has.
+	fault *providers.Fault
 
 	input     chan string
 	changed   chan struct{}
@@ -208,6 +210,8 @@ func (s *session) await(ctx context.Context, deadline time.Time, condition func(
 func (s *session) fail(ctx context.Context, err error) *providers.Fault {
 	fault, ok := errors.AsType[*providers.Fault](err)
 	switch {
+	case s.fault != nil:
+		fault = new(*s.fault)
 	case ok:
 	case ctx.Err() != nil || errors.Is(err, errClosed):
 		fault = &providers.Fault{Kind: providers.Cancelled, Ran: true, Err: err}
@@ -220,6 +224,7 @@ func (s *session) fail(ctx context.Context, err error) *providers.Fault {
 		}
 	}
 	fault.Instance = s.sandbox.Instance
+	s.fault = fault
 	s.end(fault.Err)
 	_ = s.Close() // a later Close reports it
 	return fault
