@@ -94,7 +94,7 @@ install_tools() {
 export_image() {
 	local engine=(docker --host "unix://$1/docker/sock") status=0
 	"$SCRIPTS/docker-testbed.sh" up "$1/docker" full >/dev/null &&
-		"${engine[@]}" export --output "$1/layer.tar" "$("${engine[@]}" create fanseal.test/full true)" || status=$?
+		"${engine[@]}" export --output "$1/layer.tar" "$("${engine[@]}" create --network none fanseal.test/full true)" || status=$?
 	"$SCRIPTS/docker-testbed.sh" down "$1/docker"
 	return "$status"
 }

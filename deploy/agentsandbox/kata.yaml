@@ -26,7 +26,7 @@ spec:
           command: [env, --ignore-signal=CHLD, sleep, infinity]
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {cpu: "1", memory: 1Gi}
+            limits: {cpu: "1", memory: 768Mi}
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false

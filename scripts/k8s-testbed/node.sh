@@ -110,11 +110,12 @@ start_kubernetes() {
 # The manifests are the ones that users apply, but for the image.
 deploy_rooms() {
 	local tier
-	kubectl apply -f "$HERE/runtime-class.yaml" -f "$DEPLOY/namespace.yaml" -f "$DEPLOY/rbac.yaml"
+	kubectl apply -f "$HERE/runtime-classes.yaml" -f "$DEPLOY/namespace.yaml" -f "$DEPLOY/rbac.yaml"
 	await kubectl get serviceaccount default
-	for tier in runc gvisor; do
+	for tier in runc gvisor kata; do
 		sed "s|image: .*|image: $IMAGE|" "$DEPLOY/$tier.yaml" | kubectl apply -f -
 	done
+	kubectl scale sandboxwarmpool/kata --replicas 0
 	kubeconfig worker.kubeconfig "$(kubectl create token fanseal-worker --duration 24h)"
 	await kubectl wait --for jsonpath='{.status.readyReplicas}'=4 sandboxwarmpool/runc sandboxwarmpool/gvisor
 }

@@ -1,0 +1,123 @@
+package agentsandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+// silenceKlog stops client-go from writing to stderr. What matters comes back as errors.
+var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+
+// A cluster is one namespace of an API server.
+type cluster struct {
+	config    providers.Config
+	namespace string
+	login     atomic.Pointer[login]
+	// ahead is how far the server's clock is ahead of this one, in nanoseconds.
+	ahead atomic.Int64
+}
+
+// A login is the kubeconfig as it was when it was last read.
+type login struct {
+	server    *url.URL
+	namespace string
+	rest      *rest.Config
+	transport http.RoundTripper
+}
+
+func connect(config providers.Config) (*cluster, error) {
+	silenceKlog()
+	login, err := logIn(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &cluster{config: config, namespace: cmp.Or(config.Namespace, login.namespace)}
+	c.login.Store(login)
+	return c, nil
+}
+
+func logIn(config providers.Config) (*login, error) {
+	if testing.Testing() && config.Kubeconfig == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
+		return nil, errors.New("no cluster is configured: a test must name its own kubeconfig")
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = config.Kubeconfig, nil
+	source := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: config.Context})
+	l, err := newLogin(source)
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, errors.New("no cluster is configured: set the room's kubeconfig or KUBECONFIG, or run the worker in the cluster")
+	case err != nil:
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	return l, nil
+}
+
+func newLogin(source clientcmd.ClientConfig) (l *login, err error) {
+	l = &login{}
+	if l.rest, err = source.ClientConfig(); err != nil {
+		return nil, err
+	}
+	l.rest.UserAgent = "fanseal"
+	if l.namespace, _, err = source.Namespace(); err != nil {
+		return nil, err
+	}
+	server, _, err := rest.DefaultServerUrlFor(l.rest)
+	if err != nil {
+		return nil, err
+	}
+	if l.server, err = remote.Address(server.String()); err != nil {
+		return nil, err
+	}
+	l.transport, err = rest.TransportFor(l.rest)
+	return l, err
+}
+
+// signedIn makes a call. If the credential is refused, it reads the kubeconfig
+// and any token file anew, since tokens rotate, and makes the call once more.
+func (c *cluster) signedIn(call func(*login) error) error {
+	old := c.login.Load()
+	err := call(old)
+	if remote.AsCallError(err).Status != http.StatusUnauthorized {
+		return err
+	}
+	// A kubeconfig that has since moved to another cluster is no use to this room.
+	if fresh, unreadable := logIn(c.config); unreadable == nil && *fresh.server == *old.server {
+		c.login.Store(fresh)
+		return call(fresh)
+	}
+	return err
+}
+
+// clean makes the server's words fit to show.
+func (c *cluster) clean(text string) string {
+	credential := c.login.Load().rest
+	return remote.Secrets{credential.BearerToken, credential.Password}.Clean(text)
+}
+
+// now is the time by the server's clock, to about a second.
+func (c *cluster) now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
+
+func (c *cluster) setClock(reply http.Header) {
+	if date, err := http.ParseTime(reply.Get("Date")); err == nil {
+		c.ahead.Store(int64(time.Until(date)))
+	}
+}
+
+func (c *cluster) close() { utilnet.CloseIdleConnectionsFor(c.login.Load().transport) }

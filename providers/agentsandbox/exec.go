@@ -1,0 +1,91 @@
+package agentsandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
+	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/fanseal/fanseal/providers/internal/remote"
+)
+
+// A process is a command in a pod.
+type process struct {
+	hangUp context.CancelFunc
+	// gone is closed when the stream has ended. The rest is set by then.
+	gone chan struct{}
+	// failed is set when the command ended with a code other than 0.
+	failed bool
+	// lost is a failure of the stream. It is void if the command was sent no input.
+	lost error
+}
+
+// start runs a command until it ends or ctx does. Hanging up does not kill it.
+func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Reader, stdout, stderr io.Writer) *process {
+	p := &process{gone: make(chan struct{})}
+	ctx, p.hangUp = context.WithCancel(ctx)
+	query := url.Values{"container": {in.container().Name}, "command": argv, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
+	input := &watchedReader{Reader: stdin}
+	stream := func(l *login) error {
+		address := c.address(l, pods, in.Metadata.Name, "exec")
+		address.RawQuery = query.Encode()
+		executor, err := remotecommand.NewWebSocketExecutor(l.rest, http.MethodGet, address.String())
+		if err != nil {
+			return err
+		}
+		err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: stdout, Stderr: stderr})
+		if _, p.failed = errors.AsType[exec.CodeExitError](err); err == nil || p.failed {
+			return nil
+		}
+		if ctx.Err() != nil || input.read.Load() {
+			return err
+		}
+		return notStarted(l, err)
+	}
+	go func() {
+		defer close(p.gone)
+		p.lost = c.explain("running in the pod "+in.Metadata.Name, remote.AtMostOnce(ctx, func() error { return c.signedIn(stream) }))
+	}()
+	return p
+}
+
+// stop hangs up, and waits for the stream to end.
+func (p *process) stop() {
+	p.hangUp()
+	<-p.gone
+}
+
+// notStarted sorts out a stream that failed before it carried any input. Every
+// command here waits for its input, so nothing has run.
+func notStarted(l *login, err error) error {
+	upgrade, ok := errors.AsType[*httpstream.UpgradeFailureError](err)
+	if !ok {
+		failure := remote.AsCallError(unanswered(l, err, true))
+		// The stream may have been opened, and its reader may yet take the input.
+		failure.Transient = false
+		return failure
+	}
+	failure := remote.AsCallError(upgrade.Cause)
+	if status, ok := errors.AsType[*apierrors.StatusError](upgrade.Cause); ok {
+		failure = remote.AsCallError(refused(status.ErrStatus))
+	}
+	failure.Void = true
+	return failure
+}
+
+type watchedReader struct {
+	io.Reader
+	read atomic.Bool
+}
+
+func (w *watchedReader) Read(buffer []byte) (int, error) {
+	w.read.Store(true)
+	return w.Reader.Read(buffer)
+}

@@ -1,0 +1,122 @@
+package agentsandbox
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// ample is the longest that a test waits for something that should happen at once.
+const ample = 2 * time.Minute
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func mustOpen(t *testing.T, config providers.Config) *room {
+	t.Helper()
+	opened, err := Open(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := opened.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return opened.(*room)
+}
+
+func failsToOpen(t *testing.T, config providers.Config, words ...string) {
+	t.Helper()
+	opened, err := Open(t.Context(), config)
+	if err == nil {
+		t.Fatalf("the room opened, want an error about %q (%v)", words, opened.Close())
+	}
+	mentions(t, err.Error(), words...)
+}
+
+func mentions(t *testing.T, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("%q does not mention %q", text, word)
+		}
+	}
+}
+
+func python(t *testing.T, source string) providers.Job {
+	t.Helper()
+	request, err := guest.Request(record.Python, source, ample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return providers.Job{Request: request, Language: record.Python, Limits: providers.Limits{MemoryBytes: 128 << 20, OutputBytes: 1 << 20}}
+}
+
+func polite(t *testing.T) providers.Job { return python(t, "print(6 * 7)") }
+
+func works(t *testing.T, r *room) providers.Answer {
+	t.Helper()
+	answer, err := r.Run(t.Context(), polite(t))
+	if err != nil || answer.Result.Last().Stdout != "42\n" {
+		t.Fatalf("got %+v, %v; want 42", answer, err)
+	}
+	return answer
+}
+
+// faults runs a job that must fail in the given way.
+func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) *providers.Fault {
+	t.Helper()
+	_, err := r.Run(t.Context(), job)
+	return isFault(t, err, kind, ran, words...)
+}
+
+func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words ...string) *providers.Fault {
+	t.Helper()
+	fault, ok := errors.AsType[*providers.Fault](err)
+	if !ok {
+		t.Fatalf("got the error %v, want a %s fault", err, kind)
+	}
+	if fault.Kind != kind || fault.Ran != ran {
+		t.Fatalf("got a %s fault with Ran %t, want a %s one with %t: %v", fault.Kind, fault.Ran, kind, ran, err)
+	}
+	mentions(t, err.Error(), words...)
+	return fault
+}
+
+func sessionSpec(workdir string) providers.SessionSpec {
+	return providers.SessionSpec{Workdir: workdir, Lifetime: 2 * ample, Limits: providers.Limits{MemoryBytes: 128 << 20, OutputBytes: 1 << 20}}
+}
+
+func mustOpenSession(t *testing.T, r *room) providers.Session {
+	t.Helper()
+	session, err := r.OpenSession(t.Context(), sessionSpec("/work"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := session.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return session
+}
+
+func step(command string) *record.Request {
+	return &record.Request{Protocol: record.Protocol, TimeoutMS: ample.Milliseconds(), Kind: record.KindProject, Steps: []string{command}}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(ample); !holds(); time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v until %s", ample, what)
+		}
+	}
+}
