@@ -206,6 +206,10 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 		end.State += ": " + err.Error()
 	}
 	log.Info("a batch has stopped", "bundle", location, "state", end.State)
+	if errors.Is(err, bundle.ErrConflict) {
+		// The batch's state is for the other harness to tell.
+		return errors.Join(err, queue.Close())
+	}
 	if noteErr := errors.Join(h.note(ctx, name, end, due), queue.Close()); noteErr != nil {
 		log.Warn("Redis could not be told that the batch has stopped", "reason", noteErr)
 	}

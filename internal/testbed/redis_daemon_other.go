@@ -1,0 +1,7 @@
+//go:build !linux
+
+package testbed
+
+import "syscall"
+
+func diesWithTest() *syscall.SysProcAttr { return nil }
