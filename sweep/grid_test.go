@@ -188,7 +188,7 @@ func TestAliasBomb(t *testing.T) {
 }
 
 func TestManifestLimit(t *testing.T) {
-	refused(t, write(t, withProgram+"parameters:\n  a: {linspace: [1, 2, 4e6]}"), "sweep.yaml:3: ", "limit of 64MiB")
+	refused(t, write(t, withProgram+"parameters:\n  a: {linspace: [-2e-6, -1e-6, 3e6]}"), "sweep.yaml:3: ", "limit of 64MiB")
 	// Each < takes six bytes in the manifest.
 	wide := files{"a.csv": "a\n" + strings.Repeat("<", 11<<20)}
 	refused(t, write(t, withProgram+"candidates: a.csv", wide), "limit of 64MiB")

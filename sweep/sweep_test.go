@@ -145,7 +145,7 @@ func TestIdentity(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for line, want := range map[string]string{
-		"parametrs: {a: 1}":                       `unknown key "parametrs"; did you mean "parameters"?`,
+		"parametrs: {a: 1}":                        `unknown key "parametrs"; did you mean "parameters"?`,
 		`"\e[2J": 1`:                               `unknown key "\x1b[2J"`,
 		"program: b.js":                            `"program" is repeated from line 1`,
 		"limits: {timeout: 1s}":                    `did you mean "time"?`,

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// alwaysHeld is how many digits any double of ordinary size gives back.
+const alwaysHeld = 15
+
 // IsDecimal reports whether text is a number as YAML 1.2 writes one in base
 // ten: 5, -0.5, .5, 5. or 1e-3.
 func IsDecimal(text string) bool {
@@ -40,6 +43,9 @@ func Canonical(text string) (string, error) {
 	const longest = 1100 // Every double can be written out in fewer digits.
 	if len(text) > longest {
 		return "", fmt.Errorf("the number %s has too many digits; round it, or make it text with quotes", Shorten(text))
+	}
+	if text != "" && text[0] != '0' && len(text) <= alwaysHeld && allDigits(text) {
+		return text, nil
 	}
 	decimal := text
 	if strings.HasPrefix(text, "0x") || strings.HasPrefix(text, "0o") {
@@ -75,7 +81,7 @@ func holds(value float64, digits string, integer bool) bool {
 	if !integer {
 		digits = strings.TrimRight(digits, "0")
 	}
-	const alwaysHeld, smallestNormal = 15, 0x1p-1022
+	const smallestNormal = 0x1p-1022
 	if value == 0 || len(digits) <= alwaysHeld && math.Abs(value) >= smallestNormal {
 		return true
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,27 +31,52 @@ func read(cell string) reading {
 	if cell == "" || strings.IndexByte("+-.,0123456789", cell[0]) < 0 {
 		return reading{}
 	}
-	under := func(mark rune, grouped *regexp.Regexp) string {
-		if mark == '.' && input.IsDecimal(cell) {
-			return cell
+	var r reading
+	if input.IsDecimal(cell) {
+		r.point = cell
+		if !strings.Contains(cell, ".") {
+			return reading{cell, cell}
 		}
-		if plain := strings.Replace(cell, ",", ".", 1); mark == ',' && !strings.Contains(cell, ".") && input.IsDecimal(plain) {
-			return plain
-		}
-		if !grouped.MatchString(cell) {
-			return ""
-		}
-		return strings.Map(func(r rune) rune {
-			if r == mark {
-				return '.'
-			}
-			if r == '-' || r >= '0' && r <= '9' {
-				return r
-			}
-			return -1
-		}, cell)
+	} else if plain := strings.Replace(cell, ",", ".", 1); input.IsDecimal(plain) {
+		r.comma = plain
 	}
-	return reading{point: under('.', groupedPoint), comma: under(',', groupedComma)}
+	if hasGroup(cell) {
+		r.point, r.comma = cmp.Or(r.point, ungroup(cell, '.', groupedPoint)), cmp.Or(r.comma, ungroup(cell, ',', groupedComma))
+	}
+	return r
+}
+
+// hasGroup reports whether a cell has a mark and then just three digits. Most
+// have not, and are spared the patterns.
+func hasGroup(cell string) bool {
+	for {
+		cell = strings.TrimLeftFunc(cell, isDigit)
+		if cell == "" {
+			return false
+		}
+		cell = strings.TrimLeftFunc(cell, func(r rune) bool { return !isDigit(r) })
+		if len(cell)-len(strings.TrimLeftFunc(cell, isDigit)) == 3 {
+			return true
+		}
+	}
+}
+
+func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+
+// ungroup returns a cell of the given form as a plain decimal, or else "".
+func ungroup(cell string, mark rune, form *regexp.Regexp) string {
+	if !form.MatchString(cell) {
+		return ""
+	}
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == mark:
+			return '.'
+		case r == '-' || isDigit(r):
+			return r
+		}
+		return -1
+	}, cell)
 }
 
 func looksNumeric(cell string) bool { return read(cell) != reading{} }
@@ -159,7 +185,7 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 
 // hasLeadingZero knows a code such as 007, which a number would not keep.
 func hasLeadingZero(cell string) bool {
-	return len(cell) > 1 && cell[0] == '0' && strings.Trim(cell, "0123456789") == ""
+	return len(cell) > 1 && cell[0] == '0' && strings.TrimFunc(cell, isDigit) == ""
 }
 
 func asText(cell string) string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -60,7 +61,7 @@ func rows(text input.Text, separator rune) iter.Seq2[row, error] {
 				return
 			}
 			for i, cell := range cells {
-				cells[i] = strings.Trim(strings.TrimSpace(cell), "\ufeff\u200b")
+				cells[i] = strings.TrimFunc(cell, isPadding)
 			}
 			line, _ := reader.FieldPos(0)
 			if next := (row{Place: input.Place{File: text.File, Line: line}, cells: cells}); next.width() > 0 && !yield(next, nil) {
@@ -69,6 +70,8 @@ func rows(text input.Text, separator rune) iter.Seq2[row, error] {
 		}
 	}
 }
+
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
 
 // unpadQuotes drops the spaces around quoted cells, which encoding/csv refuses.
 func unpadQuotes(content string, separator rune) string {
