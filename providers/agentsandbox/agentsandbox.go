@@ -24,7 +24,7 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// Times bound the stretches of a sandbox's life that are not its program's.
+// The times bound the stretches of a sandbox's life that are not its program's.
 type times struct {
 	// start runs from the claim until its pod has been checked.
 	start time.Duration
@@ -62,10 +62,6 @@ type room struct {
 // It refuses a template that reaches outside its pod, removes the claims of dead
 // workers, and looks inside one pod for the room's languages and its tier.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	return open(ctx, config, usualTimes)
-}
-
-func open(ctx context.Context, config providers.Config, times times) (providers.Room, error) {
 	switch {
 	case config.WarmPool == "" && config.Template == "":
 		return nil, errors.New("an agentsandbox room needs warm_pool or template: name a SandboxWarmPool or its SandboxTemplate")
@@ -78,7 +74,7 @@ func open(ctx context.Context, config providers.Config, times times) (providers.
 	if err != nil {
 		return nil, err
 	}
-	r := &room{config: config, cluster: cluster, times: times, creates: rate.NewLimiter(cmp.Or(rate.Limit(config.CreatesPerSecond), rate.Inf), 1)}
+	r := &room{config: config, cluster: cluster, times: usualTimes, creates: rate.NewLimiter(cmp.Or(rate.Limit(config.CreatesPerSecond), rate.Inf), 1)}
 	if err := r.survey(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

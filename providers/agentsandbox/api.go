@@ -98,10 +98,11 @@ func (c *cluster) send(ctx context.Context, l *login, call call, read func(*json
 	defer func() { _ = response.Body.Close() }()
 	c.setClock(response.Header)
 	body := io.LimitReader(response.Body, maxReplyBytes)
-	if response.StatusCode/100 != 2 {
-		return refused(statusOf(response, body))
+	if response.StatusCode/100 == 2 {
+		err = read(json.NewDecoder(body))
+	} else {
+		err = readRefusal(response, body)
 	}
-	err = read(json.NewDecoder(body))
 	if _, known := errors.AsType[*remote.CallError](err); err != nil && !known {
 		return &remote.CallError{Kind: providers.Broken, Transient: true, Err: fmt.Errorf("the reply is cut short or malformed: %w", err)}
 	}
@@ -116,9 +117,13 @@ func unanswered(l *login, err error, void bool) error {
 	return failure
 }
 
-// statusOf reads an error reply. A rate limiter's or a proxy's is plain text.
-func statusOf(response *http.Response, body io.Reader) (status metav1.Status) {
-	text, _ := io.ReadAll(body) // the code decides, even when the rest is cut short
+// readRefusal reads an error reply. A rate limiter's or a proxy's is plain text.
+func readRefusal(response *http.Response, body io.Reader) error {
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	var status metav1.Status
 	if json.Unmarshal(text, &status) != nil {
 		status.Message = string(text)
 	}
@@ -126,7 +131,7 @@ func statusOf(response *http.Response, body io.Reader) (status metav1.Status) {
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
 		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
 	}
-	return status
+	return refused(status)
 }
 
 // refused sorts out an error reply.

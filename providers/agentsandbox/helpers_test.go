@@ -50,9 +50,9 @@ func mentions(t *testing.T, text string, words ...string) {
 	}
 }
 
-func python(t *testing.T, source string) providers.Job {
+func python(t *testing.T, source string, files ...guest.File) providers.Job {
 	t.Helper()
-	request, err := guest.Request(record.Python, source, ample)
+	request, err := guest.Request(record.Python, source, ample, files...)
 	if err != nil {
 		t.Fatal(err)
 	}
