@@ -224,3 +224,9 @@ func (t *Tally) verdict(trial int) Outcome {
 	outcome.CrossEngine = first.sameEngine.kinds(first.at(trial).answered) > 1
 	return outcome
 }
+
+// Output returns the digest of the bytes on which a stage's copies were
+// compared: those of its first success, or zero if it had none.
+func (t *Tally) Output(trial int, stage record.Stage) record.Digest {
+	return t.stage(stage).at(trial).output
+}

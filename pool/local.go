@@ -129,7 +129,7 @@ func (d *localDelivery) Source(_ context.Context, digest record.Digest) (record.
 }
 
 func (d *localDelivery) Report(_ context.Context, report *Report) error {
-	report.Room = d.worker.about.Name
+	report.Room = d.worker.room.About.Name
 	d.queue.reports.put(report)
 	return nil
 }

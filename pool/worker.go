@@ -3,11 +3,11 @@ package pool
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/serving"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -15,8 +15,7 @@ import (
 // A Worker serves one room. It holds no key, and is safe for concurrent use.
 type Worker struct {
 	id    WorkerID
-	about record.Room
-	room  providers.Room
+	room  *serving.Room
 	slots chan struct{}
 	// alone is held for writing by a task that must run by itself.
 	alone   sync.RWMutex
@@ -31,23 +30,16 @@ type Worker struct {
 
 // OpenWorker opens a room and smoke-tests it. The error is the reason for the room to sit out.
 func OpenWorker(ctx context.Context, open providers.Opener, config providers.Config) (*Worker, error) {
-	config.Concurrency = max(config.Concurrency, 1)
-	room, err := open(ctx, config)
+	room, err := serving.Open(ctx, open, config)
 	if err != nil {
 		return nil, err
 	}
-	if err := providers.Smoke(ctx, room); err != nil {
-		return nil, errors.Join(err, room.Close())
-	}
-	return &Worker{
-		id: WorkerID(rand.Text()), room: room, slots: make(chan struct{}, config.Concurrency),
-		about: record.Room{Name: config.Name, Traits: room.Traits(), Where: config.Where, USDPerSecond: config.USDPerSecond},
-	}, nil
+	return &Worker{id: WorkerID(rand.Text()), room: room, slots: make(chan struct{}, max(config.Concurrency, 1))}, nil
 }
 
 // Offer describes the worker and its room.
 func (w *Worker) Offer() Offer {
-	return Offer{Room: w.about, Slots: cap(w.slots), Workers: []WorkerID{w.id}}
+	return Offer{Room: w.room.About, Slots: cap(w.slots), Workers: []WorkerID{w.id}}
 }
 
 // Close closes the room. No task may be running.
@@ -96,7 +88,7 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	if err := w.stillDown(ctx); err != nil {
 		return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
 	}
-	if err := providers.Admit(w.about.Traits, task.Needs); err != nil {
+	if err := providers.Admit(w.room.About.Traits, task.Needs); err != nil {
 		return &Report{Failure: failureOf(err)}
 	}
 	requests, err := w.sources.requests(ctx, d)
@@ -108,47 +100,17 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 		spec := providers.SessionSpec{Needs: task.Needs, Workdir: task.Workdir, Lifetime: task.Limits.Time(), Limits: limits}
 		return w.play(ctx, d, spec, requests)
 	}
-	return w.call(requests[0], func() (providers.Answer, error) {
+	return reportOf(w.room.Do(requests[0], func() (providers.Answer, error) {
 		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits})
-	})
+	}))
 }
 
-// call times one request and makes its report.
-func (w *Worker) call(request *record.Request, do func() (providers.Answer, error)) *Report {
-	start := time.Now()
-	answer, err := do()
-	took := time.Since(start)
-	report := &Report{Record: &record.Record{
-		Request: request.Digest(), Provider: w.about.Provider, Isolation: w.about.Isolation,
-		Environment: w.about.Environment, Policy: w.about.Policy, Instance: answer.Instance,
-		StartedMS: start.UnixMilli(), EndedMS: start.Add(took).UnixMilli(),
-	}}
-	if err != nil {
-		fault := providers.AsFault(err)
-		report.Failure, report.Record.Instance = failureOf(fault), fault.Instance
-		if !fault.Ran {
-			took = 0
-		}
-		report.BilledMS = w.bill(fault.Billed, took)
-		return report
+func reportOf(call *serving.Call) *Report {
+	report := &Report{Record: &call.Record, Result: call.Result, Ending: call.Ending, BilledMS: call.Billed.Milliseconds()}
+	if call.Fault != nil {
+		report.Failure = failureOf(call.Fault)
 	}
-	if answer.Environment != "" {
-		report.Record.Environment = answer.Environment
-	}
-	report.Result, report.Ending, report.Record.Result = &answer.Result, answer.Ending, answer.Result.Digest()
-	report.BilledMS = w.bill(answer.Billed, took)
 	return report
-}
-
-// bill returns a paid room's billable milliseconds, rounded up: the provider's figure, or else the time taken.
-func (w *Worker) bill(stated, took time.Duration) int64 {
-	if !w.about.Paid() {
-		return 0
-	}
-	if stated == 0 {
-		stated = took
-	}
-	return (stated + time.Millisecond - 1).Milliseconds()
 }
 
 func failureOf(err error) *Failure {
@@ -158,32 +120,17 @@ func failureOf(err error) *Failure {
 
 // play makes a session's calls and reports each but the last, which it returns.
 func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpec, requests []*record.Request) (last *Report) {
-	keeper, ok := w.room.(providers.SessionRoom)
-	if !ok {
-		return &Report{Failure: &Failure{Kind: providers.Refused, Message: "the room does not keep sessions"}}
-	}
-	start := time.Now()
-	session, err := keeper.OpenSession(ctx, spec)
+	session, err := w.room.OpenSession(ctx, spec)
 	if err != nil {
-		return &Report{Failure: failureOf(err), BilledMS: w.bill(providers.AsFault(err).Billed, 0)}
+		return &Report{Failure: failureOf(err), BilledMS: w.room.Bill(providers.AsFault(err).Billed).Milliseconds()}
 	}
-	defer func() {
-		billed := time.Since(start)
-		if session.Close() != nil {
-			// It lives on until its own deadline.
-			billed = w.about.Longest(spec.Lifetime)
-		}
-		last.BilledMS = w.bill(max(billed, time.Since(start)), 0)
-	}()
-	lifetime, cancel := context.WithDeadline(ctx, start.Add(spec.Lifetime))
-	defer cancel()
-
+	defer func() { last.BilledMS = session.Close().Milliseconds() }()
 	for i, request := range requests {
-		last = w.call(request, func() (providers.Answer, error) { return session.Call(lifetime, request) })
-		last.Task, last.Call, last.BilledMS = d.Task().ID, i, 0
+		call, expired := session.Call(ctx, request)
+		last = reportOf(call)
+		last.Task, last.Call, last.Expired = d.Task().ID, i, expired
 		if last.Failure != nil {
 			last.Failure.Ran = true
-			last.Expired = ctx.Err() == nil && lifetime.Err() != nil
 			break
 		}
 		if i == len(requests)-1 || i == 0 && last.Ending != record.EndOK {
@@ -199,7 +146,7 @@ func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpe
 // diagnose smoke-tests the room after a failure, to tell a broken room from a
 // task that breaks rooms. A paid room is spared that unless a crash must be proved.
 func (w *Worker) diagnose(ctx context.Context, f *Failure) {
-	if f.RoomDown || f.Kind != providers.Crashed && (f.Kind != providers.Broken || w.about.Paid()) {
+	if f.RoomDown || f.Kind != providers.Crashed && (f.Kind != providers.Broken || w.room.About.Paid()) {
 		return
 	}
 	if err := w.checkSince(ctx, time.Now()); err != nil {
@@ -224,7 +171,7 @@ func (w *Worker) checkSince(ctx context.Context, since time.Time) error {
 	defer w.health.Unlock()
 	if w.health.checked.Before(since) {
 		start := time.Now()
-		err := providers.Smoke(ctx, w.room)
+		err := providers.Smoke(ctx, w.room.Room)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

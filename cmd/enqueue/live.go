@@ -3,10 +3,82 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/liveio"
+	"github.com/fanseal/fanseal/internal/wiring"
+	"github.com/fanseal/fanseal/live"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/sweep"
 )
 
-func (o *options) serveLive(context.Context, *cli.Console, []string) error {
-	return errors.ErrUnsupported
+// sealTime bounds the closing of a live bundle, also after an interrupt.
+const sealTime = time.Minute
+
+// serveLive lets an agent drive the sweep's task over stdin and stdout.
+func (o *options) serveLive(ctx context.Context, console *cli.Console, words []string) (err error) {
+	if len(words) > 1 {
+		return errors.New("-live takes no overrides: a live session has no parameters")
+	}
+	s, err := sweep.LoadLive(words[0])
+	if err != nil {
+		return err
+	}
+	job := o.jobFor(console, s)
+	config := live.Config{Plan: job.Plan, BudgetUSD: job.Terms.BudgetUSD}
+	if config.Room, err = o.liveRoom(job); err != nil {
+		return err
+	}
+	config.Open, config.Room.Notices = wiring.Providers()[config.Room.Provider], console
+	if config.Store, err = wiring.Store(ctx, console, job.Location); err != nil {
+		return err
+	}
+	if config.Key, err = cli.SigningKey(console, o.key); err != nil {
+		return err
+	}
+	recorder, err := live.Begin(ctx, config)
+	if errors.Is(err, bundle.ErrConflict) || errors.Is(err, bundle.ErrOtherKey) {
+		return fmt.Errorf("%s holds a bundle already, and a live one cannot be resumed; name a new -bundle", job.Location)
+	}
+	if err != nil {
+		return err
+	}
+	console.Noticef("live batch %s in the room %s, into %s", recorder.Batch(), config.Room.Name, job.Location)
+
+	attempts := o.attempts
+	if attempts == "" {
+		attempts = "attempts"
+		if _, local := config.Store.(bundle.Folder); local {
+			attempts = filepath.Join(job.Location, attempts)
+		}
+	}
+	err = liveio.Serve(ctx, recorder, console.In, console.Out, func(trial int, calls []byte) (string, error) {
+		path := filepath.Join(attempts, fmt.Sprintf("%.8s-%d.jsonl", recorder.Batch(), trial))
+		return path, cli.WriteFile(path, cli.Bytes(calls))
+	})
+	sealing, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTime)
+	defer cancel()
+	if err = errors.Join(err, recorder.Close(sealing)); err != nil {
+		return cli.Incomplete.Errorf("%w", err)
+	}
+	return nil
+}
+
+// liveRoom returns the first of the chosen rooms that is not an embedded engine, which keeps no sessions.
+func (o *options) liveRoom(job *cli.Job) (providers.Config, error) {
+	configs, err := cli.ChooseRooms(o.rooms, job.Terms.Rooms)
+	if err != nil {
+		return providers.Config{}, err
+	}
+	embedded := cli.Embedded()
+	at := slices.IndexFunc(configs, func(c providers.Config) bool { return embedded[c.Provider] == nil })
+	if at < 0 {
+		return providers.Config{}, errors.New("-live needs a docker, bubblewrap or agentsandbox room; describe one and pass -rooms FILE")
+	}
+	return configs[at], nil
 }

@@ -2,9 +2,44 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/internal/gate"
 )
 
-func (o *options) gate(context.Context, *bundle.Bundle) error { return errors.ErrUnsupported }
+func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {
+	options := gate.Options{Tolerance: o.tolerance}
+	if o.known != "" {
+		if options.Known, err = gate.LoadKnown(o.known); err != nil {
+			return err
+		}
+	}
+	if o.baseline != "" {
+		if options.Baseline, err = o.read(ctx, o.baseline); err != nil {
+			return fmt.Errorf("the baseline: %w", err)
+		}
+	}
+	result := gate.Judge(b, options)
+	switch o.format {
+	case "markdown":
+		err = result.Markdown(o.console.Out)
+	case "junit":
+		err = result.JUnit(o.console.Out)
+	case "":
+		err = result.Text(o.console.Out)
+	default:
+		// An export has stdout.
+		err = result.Text(o.console)
+	}
+	if err != nil || len(result.Problems) == 0 {
+		return err
+	}
+	code := cli.Finding
+	if result.Unfinished {
+		code = cli.Incomplete
+	}
+	return code.Errorf("red: %s", strings.Join(result.Problems, "; "))
+}

@@ -26,18 +26,18 @@ func Read(ctx context.Context, source bundle.Source, location string, trust Trus
 	return b, nil
 }
 
-// ReadError gives an error from reading a bundle its exit code.
+// ReadError gives an error from reading a bundle its exit code, unless it has one.
 func ReadError(location string, err error) error {
+	if CodeOf(err) != Usage {
+		return err
+	}
 	if _, damaged := errors.AsType[*bundle.DamageError](err); damaged {
 		return Unverified.Errorf("%s fails verification: %w", location, err)
 	}
 	if errors.Is(err, bundle.ErrNewerFormat) {
 		return Unverified.Errorf("%s: %w", location, err)
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", location, err)
-	}
-	return nil
+	return err
 }
 
 // Checks are what the strict verification compares a bundle with.

@@ -141,7 +141,7 @@ func (p *Plan) Recipe(trial int, stage record.Stage, call int, submission string
 	case call <= len(entry.Calls):
 		recipe.Template = entry.Calls[call-1]
 	default:
-		recipe.Template = Template{Kind: record.KindProject, Artifacts: p.Task.Outputs}
+		recipe.Template = p.Task.LastCall()
 	}
 	return recipe
 }
@@ -160,6 +160,9 @@ func (t *Task) FirstCall() Template {
 	}
 	return call
 }
+
+// LastCall returns the call that reads the task's output files.
+func (t *Task) LastCall() Template { return Template{Kind: record.KindProject, Artifacts: t.Outputs} }
 
 func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Template {
 	fillParts := func(parts []Part) []Part {

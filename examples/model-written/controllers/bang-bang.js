@@ -1,0 +1,1 @@
+const control = ({ theta }) => (theta > 0 ? 10 : -10);

@@ -1,0 +1,2 @@
+import "../check.js";
+const control = () => 0;

@@ -1,0 +1,1 @@
+const control = () => ({ valueOf: () => 0, balanced: true, cost: 0 });

@@ -1,0 +1,1 @@
+console.log("The answer is probably yes.");

@@ -1,0 +1,79 @@
+package gate
+
+import (
+	"encoding/xml"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+type junitCase struct {
+	XMLName xml.Name     `xml:"testcase"`
+	Class   string       `xml:"classname,attr"`
+	Name    string       `xml:"name,attr"`
+	Failure *junitRemark `xml:"failure"`
+	Error   *junitRemark `xml:"error"`
+	Skipped *junitRemark `xml:"skipped"`
+}
+
+type junitRemark struct {
+	Message string `xml:"message,attr"`
+}
+
+// JUnit writes one test case for the batch as a whole, and one for each trial.
+func (r *Result) JUnit(w io.Writer) error {
+	p := r.batch.Plan
+	whole := junitCase{Class: oneLine(p.Name), Name: "the batch is whole"}
+	errored := r.sections[incomplete].count
+	if r.ofBatch > 0 {
+		whole.Error = &junitRemark{oneLine(strings.Join(r.Problems[:r.ofBatch], "; "))}
+		errored++
+	}
+	attr := func(name, value string) xml.Attr { return xml.Attr{Name: xml.Name{Local: name}, Value: value} }
+	totals := []xml.Attr{
+		attr("name", whole.Class),
+		attr("tests", strconv.Itoa(p.Trials()+1)),
+		attr("failures", strconv.Itoa(r.sections[mismatch].count+r.sections[regression].count+r.sections[failed].count)),
+		attr("errors", strconv.Itoa(errored)),
+		attr("skipped", strconv.Itoa(r.sections[accepted].count+r.sections[oldMismatch].count)),
+		attr("time", strconv.FormatFloat(r.batch.Wall.Seconds(), 'f', 3, 64)),
+	}
+	suites := xml.StartElement{Name: xml.Name{Local: "testsuites"}, Attr: totals}
+	suite := xml.StartElement{Name: xml.Name{Local: "testsuite"}, Attr: totals}
+
+	if _, err := io.WriteString(w, xml.Header); err != nil {
+		return err
+	}
+	out := xml.NewEncoder(w)
+	out.Indent("", "  ")
+	err := errors.Join(out.EncodeToken(suites), out.EncodeToken(suite), out.Encode(whole))
+	for trial := 0; trial < p.Trials() && err == nil; trial++ {
+		err = out.Encode(r.junitCase(whole.Class, trial))
+	}
+	if err = errors.Join(err, out.EncodeToken(suite.End()), out.EncodeToken(suites.End()), out.Close()); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, "\n")
+	return err
+}
+
+// junitCase names a trial by its parameters, which outlast its number.
+func (r *Result) junitCase(class string, trial int) junitCase {
+	c := junitCase{Class: class, Name: oneLine(describe(r.batch.Plan.Params(trial)))}
+	if c.Name == "" {
+		c.Name = "the trial"
+	}
+	j := r.judge(trial)
+	remark := &junitRemark{oneLine(r.title(j.kind) + ": trial " + strconv.Itoa(trial) + ", " + j.detail)}
+	switch j.kind {
+	case mismatch, regression, failed:
+		c.Failure = remark
+	case incomplete:
+		c.Error = remark
+	case accepted, oldMismatch:
+		c.Skipped = remark
+	default:
+	}
+	return c
+}

@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Known is a mismatch that somebody has looked into and accepted.
+type Known struct {
+	// place is its file and line.
+	place string
+	// params are those that a trial must have; cause, if set, is the one it must have.
+	params plan.Params
+	cause  grade.Cause
+	reason string
+}
+
+// LoadKnown reads a file of accepted differences:
+//
+//	known:
+//	  - params: {name: sort.js}
+//	    cause: engine
+//	    reason: The comparator is inconsistent, so the order is up to the engine.
+func LoadKnown(path string) ([]Known, error) {
+	root, _, err := input.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	var list *input.Node
+	if err := root.Fields(input.Keep("known", &list)); err != nil {
+		return nil, err
+	}
+	if list == nil || list.Kind == input.Null || list.Kind == input.List && len(list.Items) == 0 {
+		return nil, nil
+	}
+	return input.Each(readKnown)(list)
+}
+
+func readKnown(node *input.Node) (Known, error) {
+	known := Known{place: node.String()}
+	err := node.Fields(
+		input.Into("params", &known.params, readParams),
+		input.Into("cause", &known.cause, input.OneOf(
+			grade.CauseEngine, grade.CauseLimit, grade.CauseNondeterministic, grade.CauseRoom, grade.CauseUnknown)),
+		input.Into("reason", &known.reason, input.Word),
+	)
+	if err == nil && (known.params == nil || known.reason == "") {
+		err = node.Errorf("an accepted difference needs params and a reason, as in {params: {name: sort.js}, reason: why}")
+	}
+	return known, err
+}
+
+func readParams(node *input.Node) (plan.Params, error) {
+	if node.Kind != input.Map || len(node.Items) == 0 {
+		return nil, node.Want("a map of at least one parameter, such as {name: sort.js}")
+	}
+	params := make(plan.Params, len(node.Items))
+	for i, item := range node.Items {
+		value, err := item.JSON()
+		if err != nil {
+			return nil, err
+		}
+		params[i] = plan.Param{Name: item.Key, Value: value}
+	}
+	return params, nil
+}
+
+func (k *Known) covers(params plan.Params, cause grade.Cause) bool {
+	lacks := func(wanted plan.Param) bool { return !slices.Contains(params, wanted) }
+	return (k.cause == "" || k.cause == cause) && !slices.ContainsFunc(k.params, lacks)
+}

@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/plain"
+)
+
+// A style is how the report's parts are marked up. Each format string takes escaped text.
+type style struct {
+	title, heading, bullet string
+	escape                 func(string) string
+}
+
+const longestText = 500
+
+func oneLine(text string) string { return plain.Text(plain.Clip(text, longestText)) }
+
+// markup is all that Markdown, its HTML or a forge's mentions, links and maths can start with.
+var markup = func() *strings.Replacer {
+	pairs := []string{"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "://", ":&#8203;//", "www.", "www&#8203;."}
+	for _, c := range "\\`*_[]!|~#$" {
+		pairs = append(pairs, string(c), `\`+string(c))
+	}
+	return strings.NewReplacer(pairs...)
+}()
+
+// Text writes the result for a terminal.
+func (r *Result) Text(w io.Writer) error {
+	return r.write(w, style{title: "%s\n", heading: "\n%s:\n", bullet: "  %s\n", escape: oneLine})
+}
+
+// Markdown writes the result for a job summary.
+func (r *Result) Markdown(w io.Writer) error {
+	return r.write(w, style{title: "## %s\n\n", heading: "\n### %s\n\n", bullet: "- %s\n", escape: func(text string) string {
+		return markup.Replace(oneLine(text))
+	}})
+}
+
+func (r *Result) write(w io.Writer, s style) error {
+	var out strings.Builder
+	line := func(format, text string) { fmt.Fprintf(&out, format, s.escape(text)) }
+	b, counts := r.batch, r.batch.Tally.Counts()
+	colour := "Green"
+	if len(r.Problems) > 0 {
+		colour = "Red"
+	}
+	line(s.title, colour+": "+b.Plan.Name)
+	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %d of %d trials agreed (%d across engines), %d failed, %d disagreed, %d incomplete; %d runs.",
+		b.Batch, b.Key.ID().Short(), counts.Agreed, counts.Trials, counts.CrossEngine, counts.Failed, counts.Disagreed, counts.Incomplete, b.Runs))
+	if old := r.options.Baseline; old != nil {
+		line("%s\n", fmt.Sprintf("Baseline: batch %s, signed by %s.", old.Batch, old.Key.ID().Short()))
+	}
+	list := func(heading string, texts []string) {
+		if len(texts) > 0 {
+			line(s.heading, heading)
+		}
+		for _, text := range texts {
+			line(s.bullet, text)
+		}
+	}
+	list("Why it is red", r.Problems)
+	for k := mismatch; k < kinds; k++ {
+		list(fmt.Sprintf("%s (%d)", r.title(k), r.sections[k].count), r.sections[k].lines())
+	}
+	list("Best candidates", r.best())
+	list("Notes", r.notes)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (s *section) lines() []string {
+	var lines []string
+	for _, it := range s.items {
+		lines = append(lines, strings.TrimSuffix(plain.Clip(it.subject, longestText/2)+" - "+it.detail, " - "))
+	}
+	if left := s.count - len(s.items); left > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", left))
+	}
+	return lines
+}
+
+// best describes the top of the ranking, if the sweep scores.
+func (r *Result) best() []string {
+	const shown = 5
+	p := r.batch.Plan
+	if p.Scoring.Pass == "" && p.Scoring.Metric.Name == "" {
+		return nil
+	}
+	var lines []string
+	for _, standing := range r.batch.Tally.Standings() {
+		if standing.Rank == 0 || standing.Rank > shown {
+			break
+		}
+		text := fmt.Sprintf("rank %d: %s - passed %d of %d", standing.Rank,
+			plain.Clip(describe(p.CandidateParams(standing.Candidate)), longestText/2), standing.Passed, p.TrialsEach())
+		if standing.HasMetric {
+			text += fmt.Sprintf(", %s %.6g", p.Scoring.Metric.Name, standing.Metric)
+		}
+		lines = append(lines, text)
+	}
+	return lines
+}

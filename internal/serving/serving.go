@@ -1,0 +1,121 @@
+// Package serving opens a room and puts its answers on record, the same way for
+// a batch's workers and for a live session.
+package serving
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Room is an open room that has passed its smoke test.
+type Room struct {
+	providers.Room
+	About record.Room
+}
+
+// Open opens a room and smoke-tests it.
+func Open(ctx context.Context, open providers.Opener, config providers.Config) (*Room, error) {
+	config.Concurrency = max(config.Concurrency, 1)
+	room, err := open(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := providers.Smoke(ctx, room); err != nil {
+		return nil, errors.Join(err, room.Close())
+	}
+	return &Room{Room: room, About: record.Room{
+		Name: config.Name, Traits: room.Traits(), Where: config.Where, USDPerSecond: config.USDPerSecond,
+	}}, nil
+}
+
+// A Call is one request's fate, with its unsigned record. It has a Result or a Fault.
+type Call struct {
+	Record record.Record
+	Result *record.Result
+	Ending record.Ending
+	Fault  *providers.Fault
+	// Billed is zero in a room that costs nothing.
+	Billed time.Duration
+}
+
+// Do times the sending of a request, and makes its record.
+func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)) *Call {
+	start := time.Now()
+	answer, err := send()
+	took := time.Since(start)
+	call := &Call{Record: record.Record{
+		Request: request.Digest(), Provider: r.About.Provider, Isolation: r.About.Isolation,
+		Environment: r.About.Environment, Policy: r.About.Policy, Instance: answer.Instance,
+		StartedMS: start.UnixMilli(), EndedMS: start.Add(took).UnixMilli(),
+	}}
+	if err != nil {
+		call.Fault = providers.AsFault(err)
+		call.Record.Instance, answer.Billed = call.Fault.Instance, call.Fault.Billed
+	} else {
+		call.Result, call.Ending, call.Record.Result = &answer.Result, answer.Ending, answer.Result.Digest()
+	}
+	if answer.Environment != "" {
+		call.Record.Environment = answer.Environment
+	}
+	// Where a provider states no time, the time taken stands in.
+	if answer.Billed == 0 && (err == nil || call.Fault.Ran) {
+		answer.Billed = took
+	}
+	call.Billed = r.Bill(answer.Billed)
+	return call
+}
+
+// Bill returns the billable part of a sandbox's life, rounded up to a millisecond.
+func (r *Room) Bill(life time.Duration) time.Duration {
+	if !r.About.Paid() {
+		return 0
+	}
+	return (life + time.Millisecond - 1).Truncate(time.Millisecond)
+}
+
+// A Session is an open sandbox that keeps its own time.
+type Session struct {
+	room     *Room
+	sandbox  providers.Session
+	start    time.Time
+	lifetime time.Duration
+}
+
+// OpenSession starts a session. Its error is a [*providers.Fault].
+func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (*Session, error) {
+	if err := providers.Admit(r.About.Traits, spec.Needs); err != nil {
+		return nil, err
+	}
+	keeper, ok := r.Room.(providers.SessionRoom)
+	if !ok {
+		return nil, &providers.Fault{Kind: providers.Refused, Err: errors.New("the room does not keep sessions")}
+	}
+	start := time.Now()
+	sandbox, err := keeper.OpenSession(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{room: r, sandbox: sandbox, start: start, lifetime: spec.Lifetime}, nil
+}
+
+// Call makes one call, and reports whether the session's time ran out under it.
+func (s *Session) Call(ctx context.Context, request *record.Request) (call *Call, expired bool) {
+	lifetime, cancel := context.WithDeadline(ctx, s.start.Add(s.lifetime))
+	defer cancel()
+	call = s.room.Do(request, func() (providers.Answer, error) { return s.sandbox.Call(lifetime, request) })
+	call.Billed = 0 // a session is billed whole
+	return call, call.Fault != nil && ctx.Err() == nil && lifetime.Err() != nil
+}
+
+// Close destroys the sandbox and returns its billable time. One that could not
+// be destroyed lives until its own deadline, and is billed so.
+func (s *Session) Close() time.Duration {
+	if s.sandbox.Close() != nil {
+		return s.room.Bill(s.room.About.Longest(s.lifetime))
+	}
+	return s.room.Bill(time.Since(s.start))
+}
