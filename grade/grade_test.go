@@ -104,6 +104,9 @@ func TestVerdicts(t *testing.T) {
 		if got := summary(tally.Outcome(0)); got != c.want {
 			t.Errorf("%q is %q, want %q", c.script, got, c.want)
 		}
+		if incomplete := tally.Counts().Incomplete == 1; incomplete != strings.HasPrefix(c.want, "incomplete") {
+			t.Errorf("%q is counted as %+v", c.script, tally.Counts())
+		}
 	}
 }
 

@@ -108,10 +108,7 @@ func (t *Tally) Add(a Attempt) {
 		s.splits[a.Trial].observe(a)
 		return
 	}
-	if a.Ending == record.EndCrash {
-		c.crashes = min(c.crashes+1, crashLimit)
-	}
-	if a.Ending == "" || a.Ending == record.EndCrash && c.crashes < crashLimit {
+	if a.Ending == "" {
 		return
 	}
 
@@ -122,7 +119,7 @@ func (t *Tally) Add(a Attempt) {
 	counts.add(t.verdict(a.Trial), -1)
 	before := *c
 	t.count(c, a)
-	if c.mismatch() {
+	if c.mismatch() && c.answered.Has(a.Room) {
 		if s.splits[a.Trial] == nil {
 			s.splits[a.Trial] = newSplit(&before)
 		}
@@ -132,6 +129,11 @@ func (t *Tally) Add(a Attempt) {
 }
 
 func (t *Tally) count(c *copies, a Attempt) {
+	if a.Ending == record.EndCrash {
+		if c.crashes = min(c.crashes+1, crashLimit); c.crashes < crashLimit {
+			return
+		}
+	}
 	c.answered = c.answered.With(a.Room)
 	switch {
 	case a.Ending != record.EndOK:
