@@ -23,13 +23,14 @@ type Engine interface {
 	Run(job Job) (Outcome, error)
 	// Identity names the engine's build by digest.
 	Identity() string
+	// BoundsMemory reports whether Run applies the job's memory limit.
+	BoundsMemory() bool
 	Close() error
 }
 
 // A Job is a script and what it may use.
 type Job struct {
-	Code string
-	// MemoryBytes bounds the engine's heap, if it has one apart from Go's.
+	Code        string
 	MemoryBytes int64
 	// A write that fails ends the run with that error.
 	Stdout, Stderr io.Writer

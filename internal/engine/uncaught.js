@@ -8,5 +8,6 @@
   const stack = error && typeof error.stack === "string" ? error.stack : "";
   // Some engines begin the stack with the message, and some list every frame of an overflow.
   const frames = (stack.startsWith(message) ? stack.slice(message.length) : stack).split("\n", 12);
-  return [message, ...frames.filter(Boolean), ""].join("\n");
+  const own = frames.filter((frame) => frame && !/internal\/engine|at host:/.test(frame));
+  return [message, ...own, ""].join("\n");
 });

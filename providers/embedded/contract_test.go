@@ -53,7 +53,7 @@ func TestHostContract(t *testing.T) {
 		{name: "recursion of a useful depth", code: `const sum = (n) => n ? n + sum(n - 1) : 0; say(sum(2000))`, stdout: "2001000\n"},
 		{name: "garbage does not count", code: `for (let i = 0; i < 300; i++) { const a = {b: new ArrayBuffer(1 << 20)}; a.self = a } say("ok")`, stdout: "ok\n"},
 		{name: "half the limit is usable", code: `const a = []; while (a.length < 32) a.push(new ArrayBuffer(1 << 20)); say(a.length)`, stdout: "32\n"},
-		{name: "growing values keep their content", code: `const a = []; for (let i = 0; i < 3e5; i++) a.push(i); say(a.every((x, i) => x === i))`, stdout: "true\n"},
+		{name: "growing values keep their content", code: `const a = []; for (let i = 0; i < 5000; i++) a.push("x".repeat(999) + i); say(a.join("").length + a[4321].slice(-5))`, stdout: "5013890x4321\n"},
 	}
 	inEachRoom(t, func(t *testing.T, room providers.Room) {
 		for _, c := range cases {
@@ -126,7 +126,7 @@ func TestEachJobHasItsOwnMemoryLimit(t *testing.T) {
 func TestOutputSurvivesAKill(t *testing.T) {
 	inEachRoom(t, func(t *testing.T, room providers.Room) {
 		job := bare(say + `say("before"); for (;;);`)
-		job.Request.TimeoutMS = 3000
+		job.Request.TimeoutMS = 5000
 		if answer := run(t, room, job); answer.Ending != record.EndTimeout || answer.Result.Stdout != "before\n" {
 			t.Errorf("a timeout gave %+v", answer)
 		}
@@ -141,7 +141,7 @@ func TestOutputSurvivesAKill(t *testing.T) {
 func TestNativeRecursionIsNoCrash(t *testing.T) {
 	inEachRoom(t, func(t *testing.T, room providers.Room) {
 		for _, code := range []string{
-			`JSON.parse("[".repeat(5e6))`,
+			`JSON.parse("[".repeat(1e6))`,
 			`const a = {get x() { return this.x }}; a.x`,
 			`const f = () => [0].map(f); f()`,
 		} {

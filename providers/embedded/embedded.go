@@ -3,6 +3,8 @@
 package embedded
 
 import (
+	"runtime/debug"
+
 	"github.com/fanseal/fanseal/internal/engine"
 	"github.com/fanseal/fanseal/internal/engine/goja"
 	"github.com/fanseal/fanseal/internal/engine/quickjs"
@@ -17,7 +19,14 @@ import (
 func ServeIfChild() {
 	child.ServeIfChild(map[string]child.Loader{
 		"quickjs": func(child.Setup) (engine.Engine, error) { return quickjs.New() },
-		"goja":    func(child.Setup) (engine.Engine, error) { return goja.New() },
+		"goja":    loadGoja,
 		"wasm":    func(setup child.Setup) (engine.Engine, error) { return wasm.New(setup.Module, setup.CacheDir) },
 	})
+}
+
+func loadGoja(child.Setup) (engine.Engine, error) {
+	// Only Go's own limit stops goja's parsers. The collector scans the stack
+	// as it grows, so a larger one would take seconds to overflow.
+	debug.SetMaxStack(32 << 20)
+	return goja.New()
 }

@@ -84,4 +84,9 @@ func run(tb testing.TB, room providers.Room, job providers.Job) providers.Answer
 	return answer
 }
 
-func TestConformance(t *testing.T) { inEachRoom(t, conformance.Run) }
+func TestConformance(t *testing.T) {
+	inEachRoom(t, func(t *testing.T, room providers.Room) {
+		// The race detector slows the engines tenfold and more, so the hog gets little to fill.
+		conformance.RunWith(t, room, conformance.Options{MemoryBytes: 16 << 20})
+	})
+}

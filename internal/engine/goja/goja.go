@@ -28,8 +28,9 @@ func New() (engine.Engine, error) {
 	return &machine{outerProgram: program}, err
 }
 
-func (*machine) Identity() string { return engine.ModuleIdentity("github.com/dop251/goja") }
-func (*machine) Close() error     { return nil }
+func (*machine) Identity() string   { return engine.ModuleIdentity("github.com/dop251/goja") }
+func (*machine) BoundsMemory() bool { return false }
+func (*machine) Close() error       { return nil }
 
 func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
 	defer func() { m.vm, m.outer = nil, nil }()

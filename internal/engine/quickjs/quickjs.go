@@ -88,6 +88,8 @@ func (m *machine) cString(s string) uintptr {
 
 func (*machine) Identity() string { return engine.ModuleIdentity("modernc.org/libquickjs") }
 
+func (*machine) BoundsMemory() bool { return true }
+
 func (m *machine) Close() error {
 	m.tls.Close()
 	return m.heap.close()

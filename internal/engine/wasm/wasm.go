@@ -85,6 +85,8 @@ func open(module []byte, cache wazero.CompilationCache) (engine.Engine, error) {
 
 func (m *machine) Identity() string { return m.identity }
 
+func (*machine) BoundsMemory() bool { return true }
+
 func (m *machine) Close() error {
 	ctx := context.Background()
 	return errors.Join(m.runtime.Close(ctx), m.cache.Close(ctx), m.memory.release())

@@ -26,7 +26,8 @@ func dataAllowance(memoryBytes int64) int64 {
 type heapWatch struct {
 	samples             [3]metrics.Sample
 	baseLive, baseTotal int64
-	limit               int64
+	// limit is zero where the engine applies its own.
+	limit int64
 }
 
 func (w *heapWatch) start() {
@@ -58,5 +59,5 @@ func (w *heapWatch) check() (over, spent bool) {
 	live, objects, total := w.read()
 	// The live size is that of the last collection, which a single huge block outruns.
 	over = live-w.baseLive > w.limit || objects-w.baseTotal > 2*w.limit+garbageBytes
-	return over, total-w.baseTotal > spentBytes
+	return over && w.limit > 0, total-w.baseTotal > spentBytes
 }

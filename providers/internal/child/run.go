@@ -59,7 +59,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		return answer, false, &providers.Fault{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
 	case late:
 		out.TimedOut = true
-	case p.said("out of memory", "cannot allocate memory"):
+	case p.said("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
 		outOfMemory = true
 	case p.said("stack overflow"):
 		// goja's parsers and JSON recurse on Go's stack with no check.

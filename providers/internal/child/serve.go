@@ -67,6 +67,7 @@ func (s *server) serve(load Loader) error {
 	if err != nil {
 		return err
 	}
+	debug.SetMaxStack(maxStackBytes)
 	cacheDir, module, _ := bytes.Cut(setup, []byte{0})
 	if s.engine, err = load(Setup{Module: bytes.Clone(module), CacheDir: string(cacheDir)}); err != nil {
 		return err
@@ -74,7 +75,6 @@ func (s *server) serve(load Loader) error {
 	// With one processor the collector cannot spend more CPU than it saves time.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(gcPercent)
-	debug.SetMaxStack(maxStackBytes)
 	s.heap.start()
 	s.timer = time.AfterFunc(watchEvery, s.watch)
 	hello, err := json.Marshal(ready{Identity: s.engine.Identity(), Lock: confine.Self()})
@@ -99,7 +99,9 @@ func (s *server) serve(load Loader) error {
 func (s *server) run(memoryBytes int64, code string) error {
 	s.mu.Lock()
 	s.running, s.lastBeat = true, time.Now()
-	s.heap.setLimit(memoryBytes)
+	if !s.engine.BoundsMemory() {
+		s.heap.setLimit(memoryBytes)
+	}
 	s.timer.Reset(watchEvery)
 	s.mu.Unlock()
 
@@ -146,7 +148,7 @@ func (s *server) watch() {
 	if over, _ := s.heap.check(); over {
 		s.pending = appendFrame(s.pending, frameDone, []byte{0, flagOutOfMemory})
 		s.flush()
-		os.Exit(0)
+		return // the parent kills a child that says this
 	}
 	if time.Since(s.lastBeat) >= heartbeatEvery {
 		s.pending, s.lastBeat = appendFrame(s.pending, frameStdout, nil), time.Now()

@@ -68,7 +68,7 @@ func cancellation(t *trial) {
 		_, err := t.room.Run(ctx, job)
 		timer.Stop()
 		cancel()
-		t.fault(err, providers.Cancelled)
+		_ = t.fault(err, providers.Cancelled)
 		if took := time.Since(start); took >= ample {
 			t.Errorf("the cancelled run went on for %v", took)
 		}
