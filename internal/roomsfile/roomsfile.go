@@ -31,7 +31,7 @@ var (
 
 // appliesTo lists the providers that take a key. Every provider takes the other keys.
 var appliesTo = map[string][]string{
-	"image":              {"docker", "agentsandbox", "dockercloud", "openshell"},
+	"image":              {"docker", "dockercloud", "openshell"},
 	"runtime":            {"docker"},
 	"command":            external,
 	"engine":             external,
