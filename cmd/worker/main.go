@@ -67,6 +67,8 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return o.check(ctx, console)
 	case mode != "harness" && len(o.room) != 1:
 		return flags.Misuse("name one room with -room NAME")
+	case mode == "acl" && fleet.ACL(o.room[0]) == "":
+		return flags.Misuse("a room's name is 1 to 63 letters, digits, dots, dashes and underscores")
 	case mode == "acl":
 		console.Printf("%s\n", fleet.ACL(o.room[0]))
 		return nil

@@ -67,7 +67,7 @@ func Connect(ctx context.Context, url string) (*Client, error) {
 // Redact returns a Redis URL without its user, password and options.
 func Redact(url string) string { return redisconn.Redact(url) }
 
-// ACL returns the rules for a Redis user that can only serve the room.
+// ACL returns the rules for a Redis user that can only serve the room, or "" if no room can have that name.
 func ACL(room string) string { return redisqueue.ACL(room) }
 
 // Close closes the connections.

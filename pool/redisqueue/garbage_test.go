@@ -37,7 +37,7 @@ func TestARoomsUserReachesOnlyItsRoom(t *testing.T) {
 	if err := client.Serve(t.Context(), newWorker("a.b", 1, finish), ServeOptions{}); err == nil || !strings.Contains(err.Error(), "may not serve the room a.b") {
 		t.Errorf("serving another room: %v", err)
 	}
-	if rules := ACL("*"); strings.ContainsAny(rules, "~+") {
+	if rules := ACL("*"); rules != "" {
 		t.Errorf("a pattern for a name gives %q", rules)
 	}
 }

@@ -87,14 +87,14 @@ const workerCommands = "blpop del eval evalsha exists expireat get hdel hget hge
 	"rpoplpush rpush select set subscribe time xadd zadd zrange zrangebyscore zrem zremrangebyrank zremrangebyscore"
 
 // ACL returns the rules for a Redis user that can serve the room and do nothing
-// else. For a name that no room can have, they allow nothing.
+// else. For a name that no room can have, they are empty.
 func ACL(room string) string {
-	const nothing = "resetkeys resetchannels -@all"
 	if !roomForm.MatchString(room) {
-		return nothing
+		return ""
 	}
 	keys := roomKeys(room)
-	return nothing + " ~" + keys.prefix() + "* ~" + keys.queuePrefix() + "* &asynq:cancel +" + strings.ReplaceAll(workerCommands, " ", " +")
+	return "resetkeys ~" + keys.prefix() + "* ~" + keys.queuePrefix() + "* resetchannels &asynq:cancel -@all +" +
+		strings.ReplaceAll(workerCommands, " ", " +")
 }
 
 //go:embed lua
