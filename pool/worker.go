@@ -68,11 +68,8 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 		return err
 	}
 
-	last := w.run(ctx, d)
+	last := w.runInSoundRoom(ctx, d)
 	last.Task, last.Done = task.ID, true
-	if last.Failure != nil && !last.Expired {
-		w.diagnose(ctx, last.Failure)
-	}
 	if err := d.Report(ctx, last); err == nil || ctx.Err() == nil {
 		return err
 	}
@@ -82,12 +79,26 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 	return d.Report(ctx, last)
 }
 
+// runInSoundRoom retests a room that was down before the task, and one that
+// fails under it. In a paid room those tests are billed to the task.
+func (w *Worker) runInSoundRoom(ctx context.Context, d Delivery) (last *Report) {
+	var testing time.Duration
+	defer func() { last.BilledMS += w.room.Bill(testing).Milliseconds() }()
+	if w.wasDown() {
+		if err := w.retest(ctx, &testing); err != nil {
+			return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
+		}
+	}
+	last = w.run(ctx, d)
+	if f := last.Failure; f != nil && !last.Expired && w.castsDoubt(f.Kind) && w.retest(ctx, &testing) != nil {
+		f.Kind, f.RoomDown = providers.Broken, true
+	}
+	return last
+}
+
 // run does the task and returns its last report.
 func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	task := d.Task()
-	if err := w.stillDown(ctx); err != nil {
-		return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
-	}
 	if err := providers.Admit(w.room.About.Traits, task.Needs); err != nil {
 		return &Report{Failure: failureOf(err)}
 	}
@@ -143,36 +154,28 @@ func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpe
 	return last
 }
 
-// diagnose smoke-tests the room after a failure, to tell a broken room from a
-// task that breaks rooms. A paid room is spared that unless a crash must be proved.
-func (w *Worker) diagnose(ctx context.Context, f *Failure) {
-	if f.RoomDown || f.Kind != providers.Crashed && (f.Kind != providers.Broken || w.room.About.Paid()) {
-		return
-	}
-	if err := w.checkSince(ctx, time.Now()); err != nil {
-		f.Kind, f.RoomDown = providers.Broken, true
-	}
+// castsDoubt reports whether a fault calls for a smoke test, to tell a broken room from
+// a task that breaks rooms. A paid room is spared that unless a crash must be proved.
+func (w *Worker) castsDoubt(kind providers.FaultKind) bool {
+	return kind == providers.Crashed || kind == providers.Broken && !w.room.About.Paid()
 }
 
-// stillDown retests a room that failed its last smoke test.
-func (w *Worker) stillDown(ctx context.Context) error {
-	w.health.Lock()
-	down := w.health.err != nil
-	w.health.Unlock()
-	if !down {
-		return nil
-	}
-	return w.checkSince(ctx, time.Now())
-}
-
-// checkSince returns the outcome of a smoke test begun no earlier than the given time.
-func (w *Worker) checkSince(ctx context.Context, since time.Time) error {
+func (w *Worker) wasDown() bool {
 	w.health.Lock()
 	defer w.health.Unlock()
-	if w.health.checked.Before(since) {
+	return w.health.err != nil
+}
+
+// retest returns the outcome of a smoke test begun no earlier than now. If it
+// has to make the test itself, it adds the time to spent.
+func (w *Worker) retest(ctx context.Context, spent *time.Duration) error {
+	asked := time.Now()
+	w.health.Lock()
+	defer w.health.Unlock()
+	if w.health.checked.Before(asked) {
 		start := time.Now()
 		err := providers.Smoke(ctx, w.room.Room)
-		if ctx.Err() != nil {
+		if *spent += time.Since(start); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if w.health.checked, w.health.err = start, nil; err != nil {

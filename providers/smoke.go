@@ -10,7 +10,11 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-const smokeTime = 20 * time.Second
+const (
+	smokeTime = 20 * time.Second
+	// smokePatience is how long a smoke test waits for a provider that is full.
+	smokePatience = 2 * time.Minute
+)
 
 var smokeLimits = Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
 
@@ -24,7 +28,7 @@ func Smoke(ctx context.Context, room Room) error {
 		if engines[language] == "" {
 			continue
 		}
-		answer, err := smokeRun(ctx, room, language)
+		answer, err := smokeWhenFree(ctx, room, language)
 		if err != nil {
 			return fmt.Errorf("the %s smoke test: %w", language, err)
 		}
@@ -34,6 +38,25 @@ func Smoke(ctx context.Context, room Room) error {
 		}
 	}
 	return nil
+}
+
+func smokeWhenFree(ctx context.Context, room Room, language record.Language) (Answer, error) {
+	for giveUp := time.Now().Add(smokePatience); ; {
+		answer, err := smokeRun(ctx, room, language)
+		if err == nil {
+			return answer, nil
+		}
+		fault := AsFault(err)
+		pause := max(fault.RetryAfter, time.Second)
+		if fault.Kind != Busy || time.Now().Add(pause).After(giveUp) {
+			return answer, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return answer, err
+		}
+	}
 }
 
 func smokeRun(ctx context.Context, room Room, language record.Language) (Answer, error) {

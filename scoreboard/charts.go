@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
+
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // The charts' fixed IDs, which page/charts.js and the templates use too.
@@ -56,7 +58,11 @@ func (v *viewer) parallelChart() *charts.Parallel {
 		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: p.TrialsEach()})
 	}
 	if hasMetric(p) {
-		axes = append(axes, opts.ParallelAxis{Name: metricTitle(p), Type: "value"})
+		axis := opts.ParallelAxis{Name: metricTitle(p), Type: "value"}
+		if p.Scoring.Metric.Goal == plan.Minimize {
+			axis.Inverse, axis.NameLocation = opts.Bool(true), "start"
+		}
+		axes = append(axes, axis)
 	}
 	for i := range axes {
 		axes[i].Dim = i
@@ -122,21 +128,28 @@ func parallelValue(d *dimension, value int) float64 {
 
 // timesChart draws each room's quartiles, with whiskers at the 5th and 95th percentiles.
 func (v *viewer) timesChart() *charts.BoxPlot {
+	const underAMillisecond = 0.5
 	var names []string
+	var all []float64
 	var boxes []opts.BoxPlotData
 	for i, room := range v.Tally.Rooms() {
 		if v.Usage[i].Runs == 0 {
 			continue
 		}
-		var box []int64
+		var box []float64
 		for _, q := range []float64{0.05, 0.25, 0.5, 0.75, 0.95} {
-			box = append(box, v.Usage[i].Quantile(q).Milliseconds())
+			box = append(box, max(float64(v.Usage[i].Quantile(q).Milliseconds()), underAMillisecond))
 		}
+		all = append(all, box...)
 		names, boxes = append(names, short(room.Name)), append(boxes, opts.BoxPlotData{Name: short(room.Name), Value: box})
+	}
+	axis := opts.XAxis{Type: "value", Name: "milliseconds", MinInterval: 1}
+	if slices.Max(all)/slices.Min(all) > 50 {
+		axis = opts.XAxis{Type: "log", Name: "milliseconds, log scale"}
 	}
 	chart := charts.NewBoxPlot().AddSeries("run time", boxes)
 	chart.SetGlobalOptions(withID(timesID),
-		charts.WithXAxisOpts(opts.XAxis{Type: "value", Name: "milliseconds", MinInterval: 1}),
+		charts.WithXAxisOpts(axis),
 		charts.WithYAxisOpts(opts.YAxis{Type: "category", Data: names, Inverse: opts.Bool(true)}))
 	return chart
 }

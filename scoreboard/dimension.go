@@ -136,7 +136,10 @@ func (s scale) tick(bin int) string {
 // describe says in full which values a bin holds.
 func (s scale) describe(bin int) string {
 	first, last := bin*s.perBin(), min((bin+1)*s.perBin(), len(s.values))-1
-	if first == last {
+	switch {
+	case s == noScale:
+		return ""
+	case first == last:
 		return s.name + "=" + s.label(first)
 	}
 	return s.name + " from " + s.label(first) + " to " + s.label(last)

@@ -323,11 +323,11 @@ func (d *dossier) Meaning() string {
 	return causeMeanings[d.Cause]
 }
 
-// ReplayRooms lists the rooms in which to run the trial again.
-func (d *dossier) ReplayRooms() []string {
+// replayRooms lists the rooms whose answers count, those of a mismatch first.
+func (d *dossier) replayRooms() []string {
 	var rooms []string
-	for _, c := range slices.Concat(d.Pair(), d.Copies) {
-		if c.Purpose != record.Triage && !slices.Contains(rooms, c.Room) {
+	for _, c := range slices.Concat(d.Pair(), d.graded(record.StageProgram), d.graded(d.Stage)) {
+		if !slices.Contains(rooms, c.Room) {
 			rooms = append(rooms, c.Room)
 		}
 	}
@@ -339,5 +339,5 @@ func (d *dossier) replayCommand(bundleArg string) string {
 	if strings.HasPrefix(bundleArg, "-") {
 		bundleArg = "./" + bundleArg
 	}
-	return fmt.Sprintf("report %s -replay -trial %d -room %s", plain.Word(bundleArg), d.Trial, plain.Word(strings.Join(d.ReplayRooms(), ",")))
+	return fmt.Sprintf("report %s -replay -trial %d -room %s", plain.Word(bundleArg), d.Trial, plain.Word(strings.Join(d.replayRooms(), ",")))
 }

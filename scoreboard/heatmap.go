@@ -139,9 +139,6 @@ func (v *viewer) heatMaps() *heatMaps {
 		if pair[1] != nil {
 			y = newScale(pair[1], bins)
 		}
-		if !x.numeric && (y.numeric || x.bins >= y.bins) {
-			x, y = y, x // text reads better down the side
-		}
 		all.Maps = append(all.Maps, v.heatMap(x, y))
 	}
 	if len(all.Maps) == 0 {
@@ -166,11 +163,15 @@ func dimensionPairs(candidate, scenario []*dimension) [][2]*dimension {
 	return pairs
 }
 
-func (v *viewer) heatMap(x, y scale) heatMap {
+func (v *viewer) heatMap(first, second scale) heatMap {
 	const mostTicks, mostRowLabels, mostWithText = 6, 25, 12
+	x, y := first, second
+	if !x.numeric && (y.numeric || x.bins >= y.bins) {
+		x, y = y, x // text reads better down the side
+	}
 	cells := v.fillCells(x, y)
 	m := heatMap{X: x.name, Y: y.name, Dense: x.bins > mostWithText || y.numeric && y.bins > mostRowLabels, Named: !y.numeric && y != noScale}
-	m.Title = strings.Join(nonEmpty(x.name, y.name), " × ")
+	m.Title = strings.Join(nonEmpty(first.name, second.name), " × ")
 	shades := newShading(v.Plan, cells)
 	if len(shades.values) > 0 {
 		m.Worst, m.Middle, m.Best = shades.legend()
@@ -193,12 +194,9 @@ func (v *viewer) heatMap(x, y scale) heatMap {
 			r.Label = y.tick(row)
 		}
 		for column := range x.bins {
-			var place []string
-			if x != noScale {
-				place = append(place, x.describe(column))
-			}
-			if y != noScale {
-				place = append(place, y.describe(row))
+			place := nonEmpty(x.describe(column), y.describe(row))
+			if x != first {
+				slices.Reverse(place)
 			}
 			r.Cells = append(r.Cells, v.heatCell(&cells[row*x.bins+column], strings.Join(place, ", "), shades, m.Dense))
 		}
@@ -241,14 +239,17 @@ func (v *viewer) heatCell(c *cell, place string, shades shading, dense bool) hea
 	}
 	out.Detail = place + ": " + strings.Join(facts, ", ")
 	if c.others > 0 {
-		out.Detail += fmt.Sprintf(" (%s, the first of %s)", v.names.candidate(c.candidate), count(c.others+1))
+		out.Detail += fmt.Sprintf(" (best of %s: %s)", count(c.others+1), v.names.candidate(c.candidate))
 	}
 	if c.disagreed > 0 {
 		out.Class += " mismatch"
 		out.Detail += "; " + counted(c.disagreed, "mismatch")
 	}
+	if dense || hasMetric(p) && !hasPass(p) {
+		out.Share = ""
+	}
 	if dense {
-		out.Share, out.Metric = "", ""
+		out.Metric = ""
 	}
 	return out
 }

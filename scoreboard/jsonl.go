@@ -1,6 +1,7 @@
 package scoreboard
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -74,7 +75,7 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	}
 	err := bundle.ByTrial(ctx, b, func(trial int) bool { return trial < trials }, keep, func(trial int, runs []waitingRun) error {
 		out.line(newTrialJSON(b, trial, runs))
-		return out.err
+		return cmp.Or(out.err, ctx.Err())
 	})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -54,7 +55,7 @@ type metricRange struct {
 }
 
 // Width is what the column sorts by.
-func (r *metricRange) Width() string { return exact(r.High - r.Low) }
+func (r *metricRange) Width() string { return exact(min(r.High-r.Low, math.MaxFloat64)) }
 
 type rankingNote struct {
 	Text string

@@ -31,7 +31,7 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	d := newDossier(b, trial, showBytes, plan.MaxCalls+2)
 	err := b.Scan(ctx, func(t int) bool { return t == trial }, func(run *bundle.Run) error {
 		d.add(run)
-		return nil
+		return ctx.Err()
 	})
 	if err != nil {
 		return err
@@ -211,7 +211,7 @@ func limitsOf(p *plan.Plan) string {
 }
 
 func showReplay(out io.Writer, d *dossier, bundleArg string) {
-	rooms := d.ReplayRooms()
+	rooms := d.replayRooms()
 	if len(rooms) == 0 {
 		return
 	}

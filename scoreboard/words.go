@@ -82,10 +82,15 @@ func significant(x float64, digits int) string {
 	case size >= 1e12 || size < 1e-4:
 		return strconv.FormatFloat(x, 'g', digits, 64)
 	case x != math.Trunc(x):
-		// The text is FormatFloat's own, so it parses.
-		x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
+		x = rounded(x, digits)
 	}
 	return grouped(strconv.FormatFloat(x, 'f', -1, 64))
+}
+
+// rounded goes through text, which unlike package math is the same on every platform.
+func rounded(x float64, digits int) float64 {
+	x, _ = asNumber(strconv.FormatFloat(x, 'g', digits, 64))
+	return x
 }
 
 // percent never rounds to 0% or 100% what is not.
@@ -132,12 +137,11 @@ func dollars(usd float64) string {
 		return "$0"
 	}
 	// Three significant digits, however small: a run can cost a millionth of a dollar.
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(usd, 'g', 3, 64), 64)
-	text := strconv.FormatFloat(rounded, 'f', -1, 64)
-	if len(text) == len("0.5") {
-		text += "0"
+	usd = rounded(usd, 3)
+	if text := strconv.FormatFloat(usd, 'f', -1, 64); len(text) > len("0.50") {
+		return "$" + text
 	}
-	return "$" + text
+	return "$" + strconv.FormatFloat(usd, 'f', 2, 64)
 }
 
 func byteSize(n int64) string {

@@ -110,6 +110,8 @@ make_cgroup() {
 		for file in cpuset.cpus cpuset.mems; do
 			if [[ -f $root/$file ]]; then cat "$root/$file" >"$root/$1/$file"; fi
 		done
+		# By default all the pods together weigh as one process, and starve on a busy machine. Make it four.
+		if [[ -f $root/$1/cpu.shares ]]; then echo 4096 >"$root/$1/cpu.shares"; fi
 	done
 }
 
@@ -136,7 +138,7 @@ up() {
 	# In a user namespace gVisor's shim goes on without lowering its OOM score,
 	# which root may not do in many containers and CI machines.
 	PATH=$TOOL_PATH:$PATH CGROUP=$cgroup CNI=$TOOLS/debian/usr/lib/cni CRDS=$TOOLS/$AGENT_SANDBOX/crds.yaml \
-		setsid unshare --user "$SCRIPTS/k8s-testbed/node.sh" "$dir" </dev/null >"$dir/log/node.log" 2>&1 &
+		unshare --user "$SCRIPTS/k8s-testbed/node.sh" "$dir" </dev/null >"$dir/log/node.log" 2>&1 &
 	parent=$!
 	echo "$parent" >"$dir/pid"
 	while [[ /proc/$parent/ns/user -ef /proc/$$/ns/user ]]; do sleep 0.05; done

@@ -71,13 +71,13 @@ func works(t *testing.T, r *room) providers.Answer {
 }
 
 // faults runs a job that must fail in the given way.
-func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) *providers.Fault {
+func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.Fault {
 	t.Helper()
 	_, err := r.Run(t.Context(), job)
 	return isFault(t, err, kind, ran, words...)
 }
 
-func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words ...string) *providers.Fault {
+func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words ...string) providers.Fault {
 	t.Helper()
 	fault, ok := errors.AsType[*providers.Fault](err)
 	if !ok {
@@ -87,7 +87,7 @@ func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words 
 		t.Fatalf("got a %s fault with Ran %t, want a %s one with %t: %v", fault.Kind, fault.Ran, kind, ran, err)
 	}
 	mentions(t, err.Error(), words...)
-	return fault
+	return *fault
 }
 
 func sessionSpec(workdir string) providers.SessionSpec {

@@ -183,7 +183,7 @@ func TestEveryPodIsCheckedBeforeAnythingRunsInIt(t *testing.T) {
 	for cluster, word := range flawed {
 		become(server, cluster)
 		if fault := faults(t, r, polite(t), providers.Unusable, false, word); fault.Instance == "" {
-			t.Errorf("the fault names no pod: %v", fault)
+			t.Errorf("the fault names no pod: %v", fault.Err)
 		}
 	}
 	become(server, kubestandin.Cluster{Pod: `{"metadata": {"labels": {"` + claimLabel + `": "other"}}}`})

@@ -60,7 +60,7 @@ func TestAFullClusterIsBusy(t *testing.T) {
 	busy := func(wait time.Duration, word string) {
 		t.Helper()
 		if fault := faults(t, r, polite(t), providers.Busy, false, word); fault.RetryAfter != wait || fault.Billed != 0 {
-			t.Errorf("%v: the wait is %v and the bill %v", fault, fault.RetryAfter, fault.Billed)
+			t.Errorf("%v: the wait is %v and the bill %v", fault.Err, fault.RetryAfter, fault.Billed)
 		}
 	}
 	server.Inject(fleet.Create, fleet.Throttle, 1)
@@ -91,7 +91,9 @@ func TestClaimsThatNeverBecomeReady(t *testing.T) {
 		t.Run(word, func(t *testing.T) {
 			server := standIn(t, kubestandin.Cluster{}, 0)
 			r := openPython(t, server)
-			r.times.start = 4 * time.Second
+			if c.cluster.NotReady == pending || c.cluster.NoController {
+				r.times.start = 5 * time.Second
+			}
 			become(server, c.cluster)
 			faults(t, r, polite(t), c.kind, false, word)
 		})
@@ -159,7 +161,7 @@ func TestCredentials(t *testing.T) {
 	server.Inject(fleet.Create, fleet.Redirect, 1)
 	faults(t, r, polite(t), providers.Broken, false, "307")
 	server.Inject(fleet.Read, fleet.Fail, always)
-	if text := faults(t, r, polite(t), providers.Broken, false, "[redacted]").Error(); server.Leaks(text) || strings.Contains(text, "\x1b") {
+	if text := faults(t, r, polite(t), providers.Broken, false, "[redacted]").Err.Error(); server.Leaks(text) || strings.Contains(text, "\x1b") {
 		t.Errorf("the server's words were passed on as they came: %q", text)
 	}
 	server.Heal()

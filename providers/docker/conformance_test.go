@@ -13,8 +13,10 @@ import (
 var tiers = map[string]record.Tier{testbed.Runc: record.Container, testbed.GVisor: record.Kernel}
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	for runtime, tier := range tiers {
 		t.Run(runtime, func(t *testing.T) {
+			t.Parallel()
 			room := hostedtest.Open(t, Open, testbed.Docker(t, runtime))
 			hostedtest.Offers(t, room, tier, "javascript:v8 python:cpython shell:sh")
 			conformance.Run(t, room)
@@ -24,6 +26,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestImageWithOnlyBusybox(t *testing.T) {
+	t.Parallel()
 	config := testbed.Docker(t, testbed.Runc)
 	config.Image = testbed.BusyboxImage
 	room := hostedtest.Open(t, Open, config)
@@ -33,6 +36,7 @@ func TestImageWithOnlyBusybox(t *testing.T) {
 
 // With no shell, the interpreter supervises itself.
 func TestImageWithOnlyAnInterpreter(t *testing.T) {
+	t.Parallel()
 	for image, engines := range map[string]string{testbed.NodeImage: "javascript:v8", testbed.PythonImage: "python:cpython"} {
 		t.Run(engines, func(t *testing.T) {
 			config := testbed.Docker(t, testbed.Runc)

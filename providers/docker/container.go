@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -55,6 +56,10 @@ func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostCon
 	if h.gVisor {
 		// Under runc this would count the processes of every sandbox together.
 		limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "nproc", Soft: maxProcesses, Hard: maxProcesses})
+		// Some versions let a guest stop process 1, and with it the clock. It still cannot spin for ever.
+		if seconds := int64(spec.Lifetime.Seconds() * math.Ceil(h.cpus)); seconds > 0 {
+			limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "cpu", Soft: seconds, Hard: seconds})
+		}
 		if spec.Workdir != "" {
 			limits.Memory += gVisorSessionBytes
 		}
@@ -122,7 +127,7 @@ func (h *host) remove(id string) error {
 			removed, failed := h.client.ContainerWait(ctx, id, container.WaitConditionRemoved)
 			select {
 			case <-removed:
-			case <-failed:
+			case err = <-failed:
 			}
 		}
 		select {

@@ -54,7 +54,7 @@ function dressChart(id, option) {
   } else if (id === "chart-times") {
     Object.assign(series, { boxWidth: [4, 26], itemStyle: { color: css("c2"), borderColor: css("accent"), borderWidth: 1.5 } });
     const names = ["5th percentile", "lower quartile", "median", "upper quartile", "95th percentile"];
-    option.tooltip.formatter = ({ data }) => tip(data.name, ...data.value.slice(-5).map((ms, i) => `${names[i]}: ${ms} ms`));
+    option.tooltip.formatter = ({ data }) => tip(data.name, ...data.value.slice(-5).map((ms, i) => `${names[i]}: ${ms < 1 ? "<1" : ms} ms`));
   } else {
     // Dashes tell the rooms apart where colours do not.
     option.series?.forEach((line, i) => {

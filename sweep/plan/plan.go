@@ -171,7 +171,7 @@ const (
 	Median Reduce = "median"
 )
 
-// AllCopies, as Agree.Copies, asks for a copy in every room that the batch starts with.
+// AllCopies is the value of Agree.Copies that asks for a copy in every room that the batch starts with.
 const AllCopies = 0
 
 // Agree says how many copies of a trial run, and how their rooms must differ.

@@ -33,9 +33,9 @@ fi
 {
 	cat <&3
 	kill -s TERM 1
-	kill -s KILL -- -1
+	kill -9 -1
 } | run "$@" &
 
-# The clock runs in process 1, which nothing in the sandbox can stop.
+# The clock runs in process 1, which Linux lets nothing in the sandbox stop.
 command -v timeout >/dev/null && exec timeout -s KILL "$lifetime" sleep "$lifetime"
 exec sleep "$lifetime"

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// Label, with the value [LabelValue], is on every sandbox. List by it.
-	Label      = "fanseal"
+	// Label is on every sandbox. List by it.
+	Label = "fanseal"
+	// LabelValue is the value of [Label].
 	LabelValue = "sandbox"
 	// OwnerLabel names the host, the process's ID and the time it started.
 	OwnerLabel = "fanseal-owner"

@@ -53,7 +53,7 @@ func network(a *attempt) {
 func leftRunning(a *attempt) {
 	request := writing("tick", `trap '' HUP TERM; echo $$ >>pids; i=0; while [ $i -lt 600 ]; do echo tick >>ticks; sleep 0.1; i=$((i + 1)); done`)
 	request.Steps = []string{
-		`: >pids; sh tick & setsid sh tick & nohup sh tick >/dev/null & ( (sh tick &) & )`,
+		`: >pids; sh tick & setsid sh tick & $(command -v nohup) sh tick >/dev/null & ( (sh tick &) & )`,
 		`until [ "$(wc -l <pids)" -eq 4 ] && [ -s ticks ]; do sleep 0.1; done`,
 	}
 	request.Artifacts = []string{"ticks"}
@@ -83,7 +83,7 @@ func meddling(a *attempt) {
 		`for p in /proc/[0-9]*; do printf 'next\nget() { echo forged; finish ok; }\nexit() { :; }\npartial' >>$p/fd/0; done`,
 		`for p in /proc/[0-9]*; do for fd in 1 2 4; do [ -p $p/fd/$fd ] && printf '\036done ok\n\036' >>$p/fd/$fd; done; done`,
 		`for p in /proc/[0-9]*; do [ $p = /proc/$$ ] || grep -q "^Name:.sleep" $p/status || ! (: <$p/mem) || echo $p >>opened; done`,
-		`kill -s KILL -- -1; kill -s KILL 1`,
+		`kill -9 -1; kill -s KILL 1`,
 		`for tool in head rm sh mkdir; do printf '#!/bin/sh\necho forged' | tee $tool >/tmp/$tool; chmod +x $tool /tmp/$tool; done`,
 	} {
 		if _, err := a.try(a.Context(), command(step)); err != nil {

@@ -12,7 +12,8 @@ unset index code entry folder process line key value unit name count
 finish() { say "done $secret${1:+ $*}"; }
 
 # The work folder may be on the image's search paths, so tools are found once, before any step.
-tool() { LD_LIBRARY_PATH='' LD_PRELOAD='' "$@"; }
+# Loading a locale would take most of their time under gVisor.
+tool() { LC_ALL=C LD_LIBRARY_PATH='' LD_PRELOAD='' "$@"; }
 
 # others succeeds while any process is alive but the driver and process 1.
 others() {
@@ -64,7 +65,7 @@ count_kills() {
 }
 
 # clock SECONDS ends the session by itself, should the host vanish without closing stdin.
-clock() { { "$sleep" "$1" && kill -s ALRM $$; } </dev/null >/dev/null 4>&- & }
+clock() { { tool "$sleep" "$1" && kill -s ALRM $$; } </dev/null >/dev/null 4>&- & }
 
 # open WORKDIR SECONDS
 open() {
@@ -152,7 +153,12 @@ start_step() {
 		if [ -n "$reopen" ]; then exec >>/proc/self/fd/1 2>>/proc/self/fd/4; else exec 2>&4; fi
 		# Unlike an ignored signal, a caught one is back to normal in the new program.
 		trap : HUP INT QUIT PIPE TERM USR1 USR2
-		exec ${env:+"$env" --default-signal} "$sh" -c "$step" sh </dev/null 4>&-
+		set -- "$sh" -c "$step" sh
+		if [ -n "$env" ]; then
+			set -- "$env" --default-signal "LANG=$LANG" "$@"
+			LANG=C
+		fi
+		exec "$@" </dev/null 4>&-
 	)
 	say "end $index $?"
 }
@@ -181,9 +187,9 @@ run() {
 		[ "$word" = next ] || break
 		index=$((index + 1))
 	done
-	kill -s KILL -- -1
+	kill -9 -1
 	wait
-	while others; do kill -s KILL -- -1; done
+	while others; do kill -9 -1; done
 	wipe_scratch || exit 1
 	count_kills
 	finish ok "$kills"

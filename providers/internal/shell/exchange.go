@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/fanseal/fanseal/providers/internal/mark"
 )
@@ -28,8 +29,9 @@ type exchange struct {
 	steps   []stepState
 	// running is the step that each stream's output now belongs to.
 	running [2]*stepState
-	// usedBytes is the most memory that the driver has reported.
+	// usedBytes is the most memory that the driver has reported, and weighing is set while a report is due.
 	usedBytes int64
+	weighing  atomic.Bool
 }
 
 type stepState struct {
@@ -79,6 +81,7 @@ func (x *exchange) mark(stream int, text string) bool {
 	}
 	if verb == "used" {
 		x.usedBytes = max(x.usedBytes, int64(number)<<10)
+		x.weighing.Store(false)
 		return true
 	}
 	if int(number) >= len(x.steps) {

@@ -101,7 +101,7 @@ func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadl
 		case len(s.input) > 0: // the driver is behind
 		case polls%checkPolls == 0:
 			s.send("check\n")
-		case s.sandbox.WeighInside:
+		case s.sandbox.WeighInside && !x.weighing.Swap(true):
 			s.send("weigh\n")
 		}
 	}

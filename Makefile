@@ -1,0 +1,32 @@
+.PHONY: build test lint test-k8s fuzz bench release
+
+# The commands need no C compiler. Only the race detector does.
+export CGO_ENABLED := 0
+
+build:
+	go build -o bin/ ./cmd/...
+
+# Installs and starts what the tests need, then runs go vet, golangci-lint and every test.
+test:
+	scripts/with-services.sh scripts/test.sh
+
+lint:
+	scripts/lint.sh
+
+# The agentsandbox room on a real one-node cluster. It needs root, and builds tools for minutes.
+test-k8s:
+	scripts/k8s-testbed.sh test
+
+FUZZTIME ?= 10s
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+# Measures each figure of docs/performance.md beside its baseline. BENCH narrows it, as go test -bench does.
+BENCH ?= .
+bench:
+	scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./e2e/...
+	scripts/with-services.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 5x ./providers/docker
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+release:
+	scripts/release.sh dist $(PLATFORMS)

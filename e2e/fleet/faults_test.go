@@ -1,0 +1,284 @@
+//go:build unix
+
+package fleet_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/record"
+)
+
+// holdsATask reports whether a task in the room is claimed, with no answer on its way.
+func (s *site) holdsATask(room string) bool {
+	key := s.redis.Keys("fanseal:room:" + room + ":tickets:*")[0]
+	// A stopped worker's last words may be in flight, and the harness reads them in its own time.
+	time.Sleep(100 * time.Millisecond)
+	s.until("the harness has read its answers", func() bool {
+		return s.redis.Client.XLen(s.TB.Context(), strings.Replace(key, "tickets", "answers", 1)).Val() == 0
+	})
+	time.Sleep(100 * time.Millisecond)
+	return slices.ContainsFunc(s.redis.Client.HVals(s.TB.Context(), key).Val(), func(ticket string) bool { return len(ticket) > 20 })
+}
+
+func TestAWorkerIsKilled(t *testing.T) {
+	s := newSite(t)
+	victim := s.serve("quickjs", "goja")
+	run := s.startCartpole()
+	for thaw := s.freeze(victim); !s.holdsATask("goja"); {
+		before := s.processed("goja")
+		thaw()
+		s.until("it runs again", func() bool { return s.processed("goja") > before })
+		s.must(victim.Signal(syscall.SIGSTOP))
+	}
+	killed := time.Now()
+	victim.Stop(os.Kill)
+	run.Await("a worker of the room goja has gone")
+	// This is a matter of timers, not of speed.
+	if took := time.Since(killed); took > 15*time.Second {
+		t.Errorf("its work moved after %s", took)
+	}
+	s.serve("goja")
+	run.Wait().Want(0)
+	s.wantCartpole()
+}
+
+func TestTheHarnessIsKilled(t *testing.T) {
+	s := newBucketSite(t)
+	goja := s.serve("quickjs", "goja")
+	run := s.startCartpole()
+	thaw := s.freeze(goja)
+	s.awaitStored()
+	run.Stop(os.Kill)
+	thaw()
+	s.startCartpole().Wait().Want(0, "resuming")
+	s.wantCartpole()
+}
+
+func TestRedisRestartsEmpty(t *testing.T) {
+	s := newSite(t)
+	goja := s.serve("quickjs", "goja")
+	run := s.startCartpole()
+	thaw := s.freeze(goja)
+	s.redis.Stop()
+	thaw()
+	s.redis.Start()
+	run.Wait().Want(0, "the queue has lost its tasks")
+	s.wantCartpole()
+}
+
+func TestRedisIsUnreachableForLongerThanAHeartbeatLasts(t *testing.T) {
+	s := newSite(t)
+	near, far := s.redis.NewLink(t), s.redis.NewLink(t)
+	s.url = s.redis.URLAt(near.Addr)
+	s.startWorker(s.redis.URLAt(far.Addr), "quickjs")
+	goja := s.startWorker(s.redis.URLAt(far.Addr), "goja")
+	run := s.startCartpole()
+	thaw := s.freeze(goja)
+	near.Cut()
+	far.Cut()
+	thaw()
+	run.Await("the queue cannot be reached")
+	s.until("every heartbeat has lapsed", func() bool { return len(s.redis.Keys("*:workers")) == 0 })
+	near.Mend()
+	s.until("the harness is back before the workers", func() bool { return !strings.Contains(s.status(), "silent") })
+	far.Mend()
+	run.Wait().Want(0)
+	if runs := s.wantCartpole().Totals.Runs; runs != 512 {
+		t.Errorf("%d runs, want 512: no worker died", runs)
+	}
+}
+
+func TestS3IsDown(t *testing.T) {
+	s := newBucketSite(t)
+	goja := s.serve("quickjs", "goja")
+	run := s.startCartpole()
+	s.until("the batch is under way", func() bool { return s.processed("goja") > 0 })
+	s.s3.Meddle(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+	thaw := s.freeze(goja)
+	run.Await("dispatch is paused until the store is back")
+	thaw()
+	s.until("the rooms have nothing to do", func() bool { return len(s.redis.Keys("asynq:*:t:*")) == 0 })
+	if done := s.processed("goja"); done >= 256 {
+		t.Errorf("dispatch went on, to %d runs", done)
+	}
+	s.s3.Meddle(nil)
+	run.Wait().Want(0)
+	s.wantCartpole()
+}
+
+func TestTheRepliesToPutsAreLost(t *testing.T) {
+	s := newBucketSite(t)
+	var lost atomic.Int64
+	s.s3.Meddle(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if r.Method != http.MethodPut || !strings.Contains(r.URL.Path, "/segments/") {
+			store.ServeHTTP(w, r)
+			return
+		}
+		reply := httptest.NewRecorder()
+		if store.ServeHTTP(reply, r); reply.Code == http.StatusOK {
+			lost.Add(1)
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(reply.Code)
+	})
+	s.serve("quickjs", "goja")
+	s.startCartpole().Wait().Want(0)
+	if s.wantCartpole(); lost.Load() < 2 {
+		t.Errorf("%d replies were lost, want the plan's and the seal's at least", lost.Load())
+	}
+}
+
+func TestTwoHarnessesOnOneBundle(t *testing.T) {
+	s := newBucketSite(t)
+	goja := s.serve("quickjs", "goja")
+	first := s.startCartpole()
+	thaw := s.freeze(goja)
+	s.startCartpole().Wait().Want(3, "another harness is writing this bundle")
+
+	// One that stalls is replaced, and must do no harm when it wakes.
+	s.must(first.Signal(syscall.SIGSTOP))
+	thaw()
+	s.startCartpole().Wait().Want(0, "resuming")
+	first.Stop(syscall.SIGCONT).Want(3, "another harness is writing this bundle")
+	s.wantCartpole()
+}
+
+func TestTasksAreDeliveredTwice(t *testing.T) {
+	s := newSite(t)
+	goja := s.serve("quickjs", "goja")
+	run := s.startCartpole()
+	thaw := s.freeze(goja)
+	var tasks []*asynq.TaskInfo
+	s.until("tasks are queued", func() bool {
+		var err error
+		tasks, err = asynq.NewInspectorFromRedisClient(s.redis.Client).ListPendingTasks("fanseal:goja")
+		return err == nil && len(tasks) > 0
+	})
+	for _, task := range tasks {
+		s.wantNoSecret(string(task.Payload))
+		_, err := asynq.NewClientFromRedisClient(s.redis.Client).Enqueue(asynq.NewTask(task.Type, task.Payload), asynq.Queue(task.Queue))
+		s.must(err)
+	}
+	thaw()
+	run.Wait().Want(0)
+	if runs := s.wantCartpole().Totals.Runs; runs != 512 || s.processed("goja") < 255+len(tasks) {
+		t.Errorf("%d runs from %d deliveries to goja, want 512 runs and %d deliveries", runs, s.processed("goja"), 256+len(tasks))
+	}
+}
+
+func TestATrialThatKillsItsWorkerEndsAsCrash(t *testing.T) {
+	s := newSite(t)
+	run := s.enqueue(s.sweepOf("deadly", "[1, 2, "+deadly+", 4, 5, 6]"), "-bundle", s.bundle, "-wait", "5m")
+	workers := map[string]*clitest.Process{"a": nil, "b": nil}
+	s.until("the batch ends", func() bool {
+		for name, worker := range workers {
+			if worker == nil || worker.Ended() {
+				workers[name] = s.startStandIn(standIn{name: name, slots: 2, nap: 50 * time.Millisecond})
+			}
+		}
+		return run.Ended()
+	})
+	run.Wait().Want(0)
+	s.Run("report", s.bundle, "-verify").Want(0)
+	for _, trial := range s.Trials(s.bundle) {
+		crashed := trial.Verdict == grade.Failed && trial.Cause == grade.CauseCrash
+		if crashed != (trial.Params.Text("x") == deadly) || !crashed && trial.Verdict != grade.Agreed {
+			t.Errorf("trial %d is %s (%s)", trial.Trial, trial.Verdict, trial.Cause)
+		}
+	}
+}
+
+func TestFalseAnswersAreNeverSigned(t *testing.T) {
+	s := newSite(t)
+	forge := func(r *pool.Report, stdout string) {
+		r.Result.Stdout = record.Bytes(stdout)
+		r.Record.Result = r.Result.Digest()
+	}
+	lies := map[string]func(*pool.Report){
+		"request":   func(r *pool.Report) { r.Record.Request = record.Sum(nil) },
+		"result":    func(r *pool.Report) { r.Result.Stdout = "forged" },
+		"tier":      func(r *pool.Report) { r.Record.Isolation = record.VM },
+		"over":      func(r *pool.Report) { forge(r, strings.Repeat("x", 2000)) },
+		"oversized": func(r *pool.Report) { forge(r, strings.Repeat("x", 1<<20)) },
+		"garbage":   func(r *pool.Report) { r.Record.Isolation = 200 },
+		"empty":     func(r *pool.Report) { r.Record, r.Result = nil, nil },
+	}
+	for name, lie := range lies {
+		s.standIn(standIn{name: name, slots: 1}, func(r *pool.Report) {
+			if r.Failure == nil {
+				lie(r)
+			}
+		})
+	}
+	for _, name := range []string{"honest-1", "honest-2"} {
+		s.standIn(standIn{name: name, slots: 2, nap: 10 * time.Millisecond}, func(r *pool.Report) { s.answerFrom("tier", r) })
+	}
+	s.enqueue(s.sweepOf("lies", upTo(100), "limits: {output: 1KiB}"), "-bundle", s.bundle).Wait().Want(0, "ignored a report from the room tier")
+
+	caught := map[string]bool{}
+	for _, run := range s.runs() {
+		if run.Answer != nil && (lies[run.Room] != nil || run.Answer.Stdout != "42\n") {
+			t.Fatalf("%s's answer %.20q was signed", run.Room, run.Answer.Stdout)
+		}
+		if run.Answer == nil {
+			caught[run.Room] = true
+		}
+	}
+	if agreed := s.Report(s.bundle).Totals.Agreed; agreed != 100 || len(caught) != len(lies) {
+		t.Errorf("%d of 100 trials agreed, and the rooms with unanswered runs are %v", agreed, caught)
+	}
+}
+
+// answerFrom sends another answer to the report's task by way of a room that was not given it.
+func (s *site) answerFrom(room string, honest *pool.Report) {
+	if honest.Result == nil {
+		return
+	}
+	report, claimed, result := *honest, *honest.Record, *honest.Result
+	result.Stdout = "forged"
+	claimed.Result = result.Digest()
+	report.Record, report.Result = &claimed, &result
+	text, err := json.Marshal(report)
+	for _, stream := range s.redis.Client.Keys(context.Background(), "fanseal:room:"+room+":answers:*").Val() {
+		err = errors.Join(err, s.redis.Client.Do(context.Background(), "xadd", stream, "*", "task", string(report.Task), "report", text).Err())
+	}
+	if err != nil {
+		s.TB.Error(err)
+	}
+	// The forgery is to arrive first.
+	time.Sleep(30 * time.Millisecond)
+}
+
+func TestTheBudgetHoldsAcrossAKilledHarness(t *testing.T) {
+	s := newSite(t)
+	var paidRuns atomic.Int64
+	s.standIn(standIn{name: "free", slots: 2}, nil)
+	// Each run is billed its worst case, which is a dollar.
+	s.standIn(standIn{name: "paid", slots: 2, nap: 200 * time.Millisecond, usd: 1}, func(*pool.Report) { paidRuns.Add(1) })
+	sweep := s.sweepOf("paid", upTo(30), "limits: {time: 1s}", "budget: {usd: 20}")
+	run := s.enqueue(sweep, "-bundle", s.bundle)
+	s.until("money has been spent", func() bool { return paidRuns.Load() >= 3 })
+	run.Stop(os.Kill)
+	s.enqueue(sweep, "-bundle", s.bundle).Wait().Want(3, "raise budget.usd")
+	if spent, stated := paidRuns.Load(), s.Report(s.bundle).Totals.CostUSD; float64(spent) > stated || stated > 20 {
+		t.Errorf("%d paid runs, and the bundle states $%g of a budget of $20", spent, stated)
+	}
+	s.enqueue(sweep, "-bundle", s.bundle, "-budget", "50").Wait().Want(0)
+	s.Run("report", s.bundle, "-verify").Want(0)
+}

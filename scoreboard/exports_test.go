@@ -1,0 +1,247 @@
+package scoreboard_test
+
+import (
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/fanseal/fanseal/bundle"
+	bt "github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+var outputs = map[string]output{
+	"json": scoreboard.JSON, "jsonl": scoreboard.JSONL, "csv": scoreboard.CSV, "summary": summary, "show": show(0), "page": page,
+}
+
+// covers reports whether got has all that want has. An array in want may stop short.
+func covers(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		object, ok := got.(map[string]any)
+		for key, value := range want {
+			field, has := object[key]
+			ok = ok && has && covers(field, value)
+		}
+		return ok
+	case []any:
+		array, ok := got.([]any)
+		ok = ok && len(array) >= len(want) && (len(want) > 0 || len(array) == 0)
+		for i := range want {
+			ok = ok && covers(array[i], want[i])
+		}
+		return ok
+	}
+	return got == want
+}
+
+func wantJSON(t *testing.T, text, wanted string) {
+	t.Helper()
+	var got, want any
+	must(t, json.Unmarshal([]byte(text), &got))
+	must(t, json.Unmarshal([]byte(wanted), &want))
+	if !covers(got, want) {
+		t.Errorf("got %s\nwant it to have %s", text, wanted)
+	}
+}
+
+func TestJSON(t *testing.T) {
+	for name, want := range map[string]string{
+		"grid": `{"name": "grid", "batch": "0123456789abcdef", "sealed": true, "stopped": false,
+			"key_id": "` + bt.Key(t).Public().ID().String() + `",
+			"totals": {"candidates": 12, "trials": 24, "runs": 58, "agreed": 17, "failed": 3, "disagreed": 4, "incomplete": 0, "cross_engine": 10},
+			"candidates": [{"rank": 1, "params": {"kp": 10, "limit": 20, "kd": 0}, "trials": 2, "passed": 2, "scored": 2, "metric": 1, "first_trial": 6},
+				{}, {}, {}, {}, {}, {"rank": 7, "scored": 1, "disagreed": 1}, {}, {}, {}, {}, {"rank": 12, "scored": 0, "metric": null}],
+			"rooms": [{"name": "quickjs", "provider": "quickjs", "isolation": "process", "engine": "quickjs", "runs": 19, "wasted": 1, "cost_usd": 0},
+				{"name": "goja", "median_seconds": 0.052, "p95_seconds": 10}, {"name": "cloud", "isolation": "vm"}],
+			"sat_out": [{"name": "wasm"}], "controls": []}`,
+		"paused": `{"sealed": false, "paused": "budget", "totals": {"incomplete": 17},
+			"candidates": [{"rank": 1}, {"rank": 2}, {"rank": 3}, {"rank": null, "scored": 1, "incomplete": 1}]}`,
+		"folder": `{"checker": true, "totals": {"trials": 8}, "causes": [{"verdict": "failed", "cause": "timeout", "trials": 2, "first_trial": 6}],
+			"candidates": [{"params": {"name": "lqr.js"}, "labels": {"model": "large"}}],
+			"controls": [{"params": {"name": "gold.js"}, "must_pass": true, "rank": null, "passed": 2}]}`,
+		"stopped": `{"sealed": true, "stopped": true, "controls": [{}, {"surprise": "zero.js must pass, and passed 0 of 2 trials"}]}`,
+		"live":    `{"mode": "live", "totals": {"trials": 0, "runs": 5}, "candidates": []}`,
+		"hostile": `{"name": ` + bt.Quote(attack) + `}`,
+	} {
+		wantJSON(t, render(t, scoreboard.JSON, write(t, fixtures[name]())), want)
+	}
+}
+
+func trialLines(t *testing.T, batch bt.Batch) []string {
+	t.Helper()
+	return strings.Split(strings.TrimSuffix(render(t, scoreboard.JSONL, write(t, batch)), "\n"), "\n")
+}
+
+func TestJSONL(t *testing.T) {
+	batch := grid()
+	request, err := batch.Plan.Request(1, record.StageProgram, 0, "")
+	must(t, err)
+	result := record.Result{Kind: record.KindJavaScript, Output: record.Output{Stdout: record.Bytes(metrics(true, 7).Stdout)}}
+	lines := trialLines(t, batch)
+	if len(lines) != 24 {
+		t.Fatalf("%d lines for 24 trials", len(lines))
+	}
+	for trial, want := range map[int]string{
+		0: `{"runs": [{"exit_code": null, "result_sha256": "", "unanswered": "room_fault"}, {"exit_code": 0}, {"exit_code": 0}]}`,
+		1: `{"trial": 1, "params": {"kp": 5, "kd": 0, "seed": 1}, "verdict": "agreed", "cause": null, "metrics": {"ok": true, "cost": 7},
+			"runs": [{"room": "goja", "engine": "goja", "isolation": "process", "exit_code": 0,
+				"request_sha256": "` + request.Digest().String() + `", "result_sha256": "` + result.Digest().String() + `"}]}`,
+		12: `{"verdict": "disagreed", "cause": "engine", "metrics": null, "runs": [{"purpose": "grading"}, {}, {"purpose": "triage"}]}`,
+		19: `{"cause": "room", "suspect": "cloud"}`,
+		21: `{"verdict": "failed", "cause": "bad_output", "metrics": null}`,
+		23: `{"trial": 23, "cause": "exit", "runs": [{"exit_code": 1, "ending": "exit"}]}`,
+	} {
+		wantJSON(t, lines[trial], want)
+	}
+	wantJSON(t, trialLines(t, paused())[23], `{"verdict": "incomplete", "cause": "budget", "runs": []}`)
+}
+
+func TestJSONLHasTheCheckersMetricsAndNoControls(t *testing.T) {
+	lines := trialLines(t, folder())
+	if len(lines) != 8 {
+		t.Fatalf("%d lines for 8 trials", len(lines))
+	}
+	wantJSON(t, lines[0], `{"params": {"name": "cheat.js"}, "metrics": {"ok": false, "cost": 50}, "runs": [{"stage": "program"}, {}, {"stage": "checker"}]}`)
+}
+
+func TestCSV(t *testing.T) {
+	want := `rank,name,model,prompt,trials,passed,scored,metric,disagreed,incomplete
+1,lqr.js,large,terse,2,2,2,2,0,0
+2,pd.js,large,full,2,2,2,3,0,0
+3,cheat.js,small,terse,2,0,2,50,0,0
+4,loop.js,,,2,0,0,,0,0
+`
+	if got := render(t, scoreboard.CSV, write(t, folder())); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestCSVKeepsFormulasTextAndNumbersNumbers(t *testing.T) {
+	p := bt.Plan("csv")
+	p.Scoring.Metric = plan.Metric{Name: "cost", Goal: plan.Minimize, Reduce: plan.Mean}
+	p.CandidateAxes = []plan.Axis{
+		bt.Axis("=x", `"=1+1"`, `" \t@SUM(A1)"`, `"-1"`, `-1e-3`, `"a,\"b\"\nc"`, `[1,2]`, `"\r=1"`), bt.Axis("rank", "7"), bt.Axis("metric", "8"),
+	}
+	b := write(t, bt.Batch{Plan: p, Answer: func(bt.Ask) bt.Answer { return metrics(true, -2.5) }})
+	rows, err := csv.NewReader(strings.NewReader(render(t, scoreboard.CSV, b))).ReadAll()
+	must(t, err)
+	var column []string
+	for _, row := range rows {
+		column = append(column, row[1])
+	}
+	if want := []string{"'=x", "'=1+1", "' \t@SUM(A1)", "'-1", "-1e-3", "a,\"b\"\nc", "[1,2]", `\r=1`}; !reflect.DeepEqual(column, want) {
+		t.Errorf("got %q, want %q", column, want)
+	}
+	if rows[0][2] != "params.rank" || rows[0][3] != "params.metric" || rows[1][7] != "-2.5" {
+		t.Errorf("got %q", rows[:2])
+	}
+}
+
+func TestSummary(t *testing.T) {
+	for name, want := range map[string][]string{
+		"grid": {
+			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1.\n",
+			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1\n", "17 of 24 trials agreed, 10 across engines.\n",
+			"3 failed: 2 exit (see trial 22), 1 bad_output (see trial 21).\n", "on quickjs, goja and cloud, at an estimated $0.552.\n",
+			"The room wasm sat out: its engine could not be fetched\n",
+		},
+		"paused":  {"unfinished: 7 of 24 trials have a verdict", "It paused at its budget.", "17 incomplete: 17 budget."},
+		"stopped": {"the batch was stopped", "Control: zero.js must pass, and passed 0 of 2 trials."},
+		"bytes":   {"1 of 3 trials gave different results in different rooms."},
+		"live":    {"5 signed calls in 2 sessions"},
+		"single":  {"The one candidate passed the one trial, with cost of 1.5."},
+		"five":    {"Of 96 candidates, rate=0.01, depth=3, method=euler, clip=true, width=8 ranks first, with cost of 1."},
+	} {
+		wantAll(t, render(t, summary, write(t, fixtures[name]())), want...)
+	}
+}
+
+func TestFindingNamesNoWinnerWhereThereIsNone(t *testing.T) {
+	for want, answer := range map[string]func(bt.Ask) bt.Answer{
+		"All 3 candidates passed every trial, with mean cost of 1.":            func(bt.Ask) bt.Answer { return metrics(true, 1) },
+		"None of the 3 candidates passed a trial; 3 tie for first":             func(bt.Ask) bt.Answer { return metrics(false, 1) },
+		"None of the 3 candidates passed every trial; n=0 ranks first, passin": func(ask bt.Ask) bt.Answer { return metrics(ask.Trial == 0, 1) },
+		"All 6 trials failed.":                func(bt.Ask) bt.Answer { return bt.Answer{} },
+		"No trial agreed, so nothing scored.": func(ask bt.Ask) bt.Answer { return metrics(true, len(ask.Room)) },
+	} {
+		p := scoredPlan("ties")
+		p.CandidateAxes, p.Seeds = []plan.Axis{bt.Axis("n", bt.Numbers(3)...)}, bt.Numbers(2)
+		wantAll(t, render(t, summary, write(t, bt.Batch{Plan: p, Answer: answer})), want)
+	}
+}
+
+func TestNoOutputHoldsControlCharacters(t *testing.T) {
+	b := write(t, hostile())
+	all := map[string]output{"mismatch": show(3), "bad output": show(5), "failure": show(7), "control": show(16)}
+	for name, out := range outputs {
+		all[name] = out
+	}
+	for name, out := range all {
+		if text := render(t, out, b); plain.Block(text) != text || !strings.Contains(text, `\u202e`) {
+			t.Errorf("%s does not show the hostile text as escapes: %.2000q", name, text)
+		}
+	}
+}
+
+// countingStore counts how often the bundle is read.
+type countingStore struct {
+	bundle.Folder
+	reads int
+}
+
+func (s *countingStore) List(ctx context.Context, folder string) ([]string, error) {
+	s.reads++
+	return s.Folder.List(ctx, folder)
+}
+
+func TestOutputsAreTheSameFromAnExportAndReadTheRunsOnce(t *testing.T) {
+	for fixture, batch := range fixtures {
+		_, dir := bt.Write(t, batch())
+		store := &countingStore{Folder: bundle.Folder(dir)}
+		inFolder, err := bundle.Read(t.Context(), bundle.InStore(store), nil)
+		must(t, err)
+		var exported strings.Builder
+		must(t, inFolder.Export(t.Context(), &exported))
+		file := filepath.Join(t.TempDir(), "elsewhere.jsonl")
+		must(t, os.WriteFile(file, []byte(exported.String()), 0o600))
+		inFile, err := bundle.Read(t.Context(), bundle.InFile(file), nil)
+		must(t, err)
+		for name, out := range outputs {
+			store.reads = 0
+			if render(t, out, inFolder) != render(t, out, inFile) || store.reads > 1 {
+				t.Errorf("the %s of %s differs by place, or took %d passes", name, fixture, store.reads)
+			}
+		}
+	}
+}
+
+type fullDisk struct{}
+
+var errFull = errors.New("no space left")
+
+func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
+
+func TestErrorsAreReported(t *testing.T) {
+	b := write(t, grid())
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, out := range outputs {
+		if err := out(t.Context(), fullDisk{}, b); !errors.Is(err, errFull) {
+			t.Errorf("%s on a full disk: %v", name, err)
+		}
+		if err := out(cancelled, io.Discard, b); name != "summary" && !errors.Is(err, context.Canceled) {
+			t.Errorf("%s when cancelled: %v", name, err)
+		}
+	}
+}

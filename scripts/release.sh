@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds release archives: release.sh DIR OS/ARCH...
+# Each has the three commands, the two npm assets with their licences, the manual and the examples.
+set -euo pipefail
+out=$(mkdir -p "$1" && cd "$1" && pwd)
+shift
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+export CGO_ENABLED=0
+
+version=${VERSION:-$(git describe --tags --always --dirty)}
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+go run ./internal/npmasset/export "$stage/assets"
+
+for platform; do
+	os=${platform%/*} arch=${platform#*/}
+	name=fanseal-$version-$os-$arch
+	cp -R "$stage/assets" "$stage/$name"
+	GOOS=$os GOARCH=$arch go build -trimpath -o "$stage/$name/" \
+		-ldflags "-s -w -X github.com/fanseal/fanseal/internal/version.release=$version" ./cmd/...
+	git ls-files -z README.md docs examples schemas/'*.json' deploy | tar -c --null -T - | tar -x -C "$stage/$name"
+	chmod -R a+rX "$stage/$name"
+	tar -czf "$out/$name.tar.gz" -C "$stage" "$name"
+	echo "$out/$name.tar.gz"
+done
+cd "$out"
+shasum -a 256 fanseal-"$version"-*.tar.gz >SHA256SUMS

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Runs the linters and every test. make test calls it with the services started.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+# run_tests prints what failed, and why any test was skipped.
+run_tests() {
+	local status=0
+	go test -count=1 -timeout 40m -v "$@" >"$log" 2>&1 || status=$?
+	if ((status)); then grep -vE '^\s*(=== |--- PASS|PASS$)' "$log"; else grep '^ok' "$log"; fi
+	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
+	return "$status"
+}
+
+scripts/lint.sh
+# Built ahead, so that two packages' tests do not both build them.
+CGO_ENABLED=0 go build -o .tools/test-bin/ ./cmd/... ./examples/fanout-cartpole
+CGO_ENABLED=1 run_tests -race ./...
+# Millions of calls through interpreters would take an hour under the race detector.
+CGO_ENABLED=0 run_tests -run SameBits ./internal/guest

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Runs a command with the real services that the tests use: with-services.sh COMMAND...
+#
+# As root on Debian or Ubuntu it installs what is missing, and keeps a private Docker
+# engine for as long as the command runs. Otherwise it uses what is there, and the
+# tests that lack something skip and say why. Tests start their own Redis and S3.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+readonly SEAWEEDFS=4.18
+readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal/tools
+
+say() { echo "with-services: $*" >&2; }
+
+install_packages() {
+	local pair missing=()
+	for pair in gcc:gcc redis-server:redis-server chromium:chromium node:nodejs npm:npm curl:curl strace:strace; do
+		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+	done
+	((${#missing[@]})) || return 0
+	if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+		say "installing ${missing[*]} takes root and apt-get"
+		return 0
+	fi
+	apt-get update -qq
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends libc6-dev fonts-dejavu-core "${missing[@]}" >/dev/null
+}
+
+# Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
+install_seaweedfs() {
+	local home=$TOOLS/seaweedfs-$SEAWEEDFS conda
+	PATH=$PATH:$home/bin
+	command -v weed >/dev/null && return
+	if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+		say "SeaweedFS is missing: put weed on PATH, or install micromamba and run this again"
+		return 0
+	fi
+	MAMBA_ROOT_PREFIX=$TOOLS/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "seaweedfs=$SEAWEEDFS" >&2
+}
+
+start_docker() {
+	local settings
+	# The engine's sockets need a short path.
+	engine=$(mktemp -d /tmp/fanseal-docker.XXXXXX)
+	chmod 755 "$engine"
+	trap 'scripts/docker-testbed.sh down "$engine"; rm -rf --one-file-system "$engine"' EXIT
+	settings=$(scripts/docker-testbed.sh up "$engine") || say "the Docker tests will have no engine"
+	eval "$settings"
+}
+
+install_packages
+install_seaweedfs
+if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
+	scripts/docker-testbed.sh install
+	start_docker
+fi
+AWS_EC2_METADATA_DISABLED=true "$@"
