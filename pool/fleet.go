@@ -237,8 +237,11 @@ func Shortage(p *plan.Plan, rooms []record.Room) string {
 	for _, stage := range p.Stages() {
 		needs, tally := p.Needs(stage), grade.NewTally(p)
 		var fit grade.RoomSet
+		unfit := ""
 		for _, about := range rooms {
-			if about.Lacks(needs) == "" && tally.AddRoom(about) == nil {
+			if reason := about.Lacks(needs); reason != "" {
+				unfit += fmt.Sprintf("; %s does not qualify (%s)", about.Name, reason)
+			} else if tally.AddRoom(about) == nil {
 				fit = fit.With(tally.Room(about.Name))
 			}
 		}
@@ -250,7 +253,7 @@ func Shortage(p *plan.Plan, rooms []record.Room) string {
 		if fit != 0 {
 			have = "only " + strings.Join(roomNames(tally, fit), ", ")
 		}
-		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describe(needs), have)
+		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describe(needs), have+unfit)
 	}
 	return ""
 }

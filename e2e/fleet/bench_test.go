@@ -38,7 +38,7 @@ func (s *site) redisPeakMB() float64 { return s.figure("used_memory_peak") / 1e6
 func BenchmarkCartpole(b *testing.B) {
 	s := newSite(b)
 	for _, room := range []string{"quickjs", "goja"} {
-		s.workers.Start("worker", "-redis", s.roomURL(room), "-room", room).Await("serving slots")
+		s.workers.Start("worker", "-redis", s.roomURL(room), "-room", room).Await("msg=serving room=")
 	}
 	timed := func(args ...string) time.Duration {
 		start := time.Now()
@@ -61,7 +61,7 @@ func BenchmarkShares(b *testing.B) {
 	s := newSite(b)
 	rooms := s.Write("rooms.yaml", "rooms: [{name: a, provider: quickjs}, {name: b, provider: quickjs}, {name: c, provider: quickjs}, {name: goja, provider: goja}]")
 	for _, room := range []string{"a", "b", "c", "goja"} {
-		s.startWorker(s.url, room, "-rooms", rooms).Await("serving slots")
+		s.startWorker(s.url, room, "-rooms", rooms).Await("msg=serving room=")
 	}
 	var shares []float64
 	for b.Loop() {

@@ -114,7 +114,7 @@ func (s *site) serve(rooms ...string) *clitest.Process {
 		workers = append(workers, s.startWorker(s.roomURL(room), room))
 	}
 	for _, worker := range workers {
-		worker.Await("serving slots")
+		worker.Await("msg=serving room=")
 	}
 	return workers[len(workers)-1]
 }

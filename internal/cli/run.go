@@ -56,7 +56,7 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 	}
 	if shortage := pool.Shortage(j.Plan, rooms.Described()); shortage != "" {
 		if len(rooms.SatOut) == 0 {
-			return nil, j.tooFewRooms(shortage, rooms.Described())
+			return nil, fmt.Errorf("%s\ndescribe more rooms in a rooms file, and pass -rooms FILE", shortage)
 		}
 		// The bundle is to say who sat out, but nobody else will come.
 		j.Wait = 0
@@ -65,16 +65,6 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		queue := pool.NewLocal(rooms.Workers, rooms.SatOut)
 		return queue, queue.Close, nil
 	})
-}
-
-func (j *Job) tooFewRooms(shortage string, rooms []record.Room) error {
-	lines := []string{shortage}
-	for _, room := range rooms {
-		if reason := pool.Unfit(j.Plan, j.Terms, room); reason != "" {
-			lines = append(lines, fmt.Sprintf("%s does not qualify: %s", room.Name, reason))
-		}
-	}
-	return errors.New(strings.Join(append(lines, "describe more rooms in a rooms file, and pass -rooms FILE"), "\n"))
 }
 
 // Run runs the batch and prints its summary. It returns the bundle, if one was

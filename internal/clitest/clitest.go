@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait. It is generous, since it only matters when something is wrong.
-const patience = 5 * time.Minute
+const patience = 3 * time.Minute
 
 // Root returns the module's folder.
 func Root() string {

@@ -1,0 +1,73 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/standin/e2bstandin"
+	"github.com/fanseal/fanseal/internal/standin/fleet"
+)
+
+// The paid room here is E2B's stand-in, at a price that makes a reservation $70.
+func TestTheBudgetIsAHardCap(t *testing.T) {
+	u := newUser(t)
+	service := e2bstandin.Start(t)
+	service.Config.USDPerSecond = 1
+	for name, value := range service.Env {
+		u.Env = append(u.Env, name+"="+value)
+	}
+	sweep := u.sweep("for (const end = Date.now() + 200; Date.now() < end; );\nconsole.log(params.seed)", "seeds: 8")
+	enqueue := func(flags ...string) clitest.Result {
+		result := u.Run("enqueue", append([]string{sweep, "-rooms", u.rooms([]string{"quickjs"}, service.Config), "-bundle", "out"}, flags...)...)
+		if service.Leaks(result.Stdout + result.Stderr) {
+			t.Error("enqueue printed the credential")
+		}
+		return result
+	}
+	enqueue().Want(2, "needs a budget")
+	enqueue("-dry-run").Want(0, "worst-case cost: $")
+	if service.Calls() > 0 {
+		t.Fatal("the service was called before there was a budget")
+	}
+
+	enqueue("-budget", "70.5").Want(3, "raise budget.usd")
+	if report := u.Report("out"); report.Totals.CostUSD <= 0 || report.Totals.CostUSD > 70.5 || u.outcomes("out", "seed")["7"] != "incomplete budget" {
+		t.Errorf("it stopped at %+v", report.Totals)
+	}
+	service.Inject(fleet.Create, fleet.Throttle, 2)
+	enqueue("-budget", "500").Want(0, "resuming")
+	u.wantCounts("out", grade.Counts{Trials: 8, Agreed: 8, CrossEngine: 8})
+	u.Run("report", "out", "-verify").Want(0)
+	if service.Alive() > 0 || service.Leaks(strings.Join(u.exported("out"), "")) {
+		t.Errorf("%d sandboxes are left, or the bundle holds the credential", service.Alive())
+	}
+}
+
+func TestRoomsThatCannotBeReachedSitOutAndThePageSaysWhy(t *testing.T) {
+	u := newUser(t)
+	u.needWasm()
+	nine, err := os.ReadFile(clitest.Example("fanout-cartpole", "rooms.yaml"))
+	u.must(err)
+	// With no credentials, no kubeconfig and a socket that is not there, no room has anybody to call.
+	u.Env = append(u.Env, "DOCKER_HOST=unix://"+u.Path("no.sock"))
+	rooms := u.Write("rooms.yaml", string(nine)+"  - goja\n")
+	said := u.Run("enqueue", cartpole, "kp=30", "-rooms", rooms, "-bundle", "out").Want(0).Stderr
+	u.Run("report", "out").Want(0)
+	b, _ := u.read("out")
+	if len(b.SatOut) != 8 {
+		t.Fatalf("%d rooms sat out, want all but wasm of the nine:\n%s", len(b.SatOut), said)
+	}
+	page := u.Read("out/index.html")
+	for _, out := range b.SatOut {
+		if words := regexp.MustCompile(`\w+( \w+){2}`).FindString(out.Reason); !strings.Contains(page, fmt.Sprint(">", out.Room.Name, "<")) || !strings.Contains(page, words) {
+			t.Errorf("the page does not say why %s sat out: %s", out.Room.Name, out.Reason)
+		}
+	}
+}
