@@ -93,7 +93,7 @@ func TestAWorkerKilledInMidSessionGivesARetryFromTheStart(t *testing.T) {
 
 	u.Run("report", "out", "-verify").Want(0)
 	u.wantScores("out", map[string]float64{"counts.jsonl": 6})
-	_, runs := u.read("out")
+	_, runs := u.read()
 	sessions, broken := map[record.Digest]bool{}, 0
 	for _, run := range runs {
 		if run.Stage == record.StageProgram {

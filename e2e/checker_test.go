@@ -38,7 +38,7 @@ func TestEveryCandidateScoresWhatTheCheckerComputes(t *testing.T) {
 	u.Run("enqueue", "sweep.yaml", "theta0=0.15", "-bundle", "out").Want(1, "of 26 trials disagreed")
 	u.Run("report", "out", "-verify").Want(0)
 
-	b, runs := u.read("out")
+	b, runs := u.read()
 	submissions := map[int]string{}
 	for _, run := range runs {
 		if run.Stage != record.StageProgram {
@@ -87,7 +87,7 @@ func TestCrashingTheCheckerEarnsNothing(t *testing.T) {
 	u.Write("check.js", `console.log('{"ok": true}'); if (JSON.parse(submission) > 1) for (;;);`)
 	sweep := u.sweep(`console.log(params.says)`, `parameters: {says: ["{", "2", "1"]}`, "checker: check.js", "pass: ok", "limits: {time: 2s}")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(0)
-	u.wantOutcomes("out", "says", map[string]string{"{": "failed checker", "2": "failed checker", "1": "agreed"})
+	u.wantOutcomes("says", map[string]string{"{": "failed checker", "2": "failed checker", "1": "agreed"})
 	u.Run("report", "out", "-replay", "-trial", "2").Want(0, "checker", "4 the same")
 }
 
@@ -98,7 +98,7 @@ func TestASurprisingControlStopsTheBatch(t *testing.T) {
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(1, "zero.js must fail")
 	u.Run("report", "out", "-verify").Want(0, "sealed as stopped")
 	u.Run("report", "out", "-format", "junit").Want(1, "a control failed")
-	_, runs := u.read("out")
+	_, runs := u.read()
 	for _, run := range runs {
 		if run.Purpose != record.Control {
 			t.Fatalf("trial %d ran after all", run.Trial)

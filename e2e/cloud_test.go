@@ -60,7 +60,7 @@ func TestRoomsThatCannotBeReachedSitOutAndThePageSaysWhy(t *testing.T) {
 	rooms := u.Write("rooms.yaml", string(nine)+"  - goja\n")
 	said := u.Run("enqueue", cartpole, "kp=30", "-rooms", rooms, "-bundle", "out").Want(0).Stderr
 	u.Run("report", "out").Want(0)
-	b, _ := u.read("out")
+	b, _ := u.read()
 	if len(b.SatOut) != 8 {
 		t.Fatalf("%d rooms sat out, want all but wasm of the nine:\n%s", len(b.SatOut), said)
 	}

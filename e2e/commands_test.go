@@ -66,12 +66,12 @@ func TestBadInputIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		bomb += "a" + string(level) + ": &a" + string(level) + " [" + strings.Repeat(below+", ", 8) + below + "]\n"
 	}
 	for lines, want := range map[string][]string{
-		"paramters: {kp: [1]}":                                              {"sweep.yaml:2", `"parameters"`},
+		"parameter: {kp: [1]}":                                              {"sweep.yaml:2", `"parameters"`},
 		"seeds: 1\nseeds: 2":                                                {"sweep.yaml:3", "seeds"},
 		"parameters:\n  kp: []":                                             {"sweep.yaml:3", "kp"},
 		"parameters: {kp: {range: [0, 1, 0]}}":                              {"sweep.yaml:2", "step"},
 		"parameters: {n: [9007199254740993]}":                               {"sweep.yaml:2", "9007199254740993"},
-		`candidates: {files: "none*.js"}`:                                  {"sweep.yaml:2", "none*.js"},
+		`candidates: {files: "none*.js"}`:                                   {"sweep.yaml:2", "none*.js"},
 		"checker: broken.js\npass: ok":                                      {"broken.js:2"},
 		"rooms: [quikjs, goja]":                                             {`"quickjs"`},
 		"min_isolation: kernel":                                             {"below the floor", "-rooms"},

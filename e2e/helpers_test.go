@@ -96,9 +96,10 @@ func (u user) outcomes(location, param string) map[string]string {
 	return outcomes
 }
 
-func (u user) wantOutcomes(location, param string, want map[string]string) {
+// wantOutcomes checks those of the bundle "out".
+func (u user) wantOutcomes(param string, want map[string]string) {
 	u.TB.Helper()
-	if got := u.outcomes(location, param); !maps.Equal(got, want) {
+	if got := u.outcomes("out", param); !maps.Equal(got, want) {
 		u.TB.Errorf("the outcomes are\n%v\nwant\n%v", got, want)
 	}
 }
@@ -110,10 +111,10 @@ func (u user) wantCounts(location string, want grade.Counts) {
 	}
 }
 
-// read checks a bundle in the user's folder, and returns it with its runs.
-func (u user) read(location string) (b *bundle.Bundle, runs []*bundle.Run) {
+// read checks the bundle "out", and returns it with its runs.
+func (u user) read() (b *bundle.Bundle, runs []*bundle.Run) {
 	u.TB.Helper()
-	source := bundle.InStore(bundle.Folder(u.Path(location)))
+	source := bundle.InStore(bundle.Folder(u.Path("out")))
 	b, err := bundle.Read(u.TB.Context(), source, func(_ *bundle.Bundle, run *bundle.Run) { runs = append(runs, run) })
 	u.must(err)
 	return b, runs

@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,7 +40,7 @@ func TestKilledAtAnyMomentItResumesToTheSameStandings(t *testing.T) {
 		if len(u.segments("out")) == 0 {
 			continue
 		}
-		b, _ := u.read("out")
+		b, _ := u.read()
 		if b.Runs < stored {
 			t.Fatalf("%d runs were stored, and %d are left", stored, b.Runs)
 		}
@@ -57,7 +58,7 @@ func TestInterruptStoresWhatIsFinishedAndSaysHowToResume(t *testing.T) {
 	u := newUser(t)
 	process := u.Start("enqueue", u.slowSweep("name: slow"), "-rooms", u.oneSlotEach())
 	process.Await("into fanseal-slow-")
-	location := strings.Fields(process.Output()[strings.Index(process.Output(), "fanseal-slow-"):])[0]
+	location := regexp.MustCompile(`fanseal-slow-\w+`).FindString(process.Output())
 	u.awaitRuns(location, 1)
 	u.Run("enqueue", "sweep.yaml", "-bundle", location).Want(2, "another harness is writing")
 	_, command, _ := strings.Cut(process.Stop(os.Interrupt).Want(3).Stderr, "resume with: enqueue ")

@@ -45,7 +45,7 @@ func TestNoRoomBelowTheFloorGetsARun(t *testing.T) {
 	sweep := u.sweep("console.log(params.seed)", "seeds: 4", "min_isolation: kernel")
 	u.Run("enqueue", sweep, "-rooms", rooms, "-bundle", "out").Want(0, "docker sits out: its tier, container, is below the floor")
 	u.wantCounts("out", grade.Counts{Trials: 4, Agreed: 4})
-	_, runs := u.read("out")
+	_, runs := u.read()
 	for _, run := range runs {
 		if !strings.HasPrefix(run.Room, "gvisor") || run.Isolation != record.Kernel || !strings.Contains(run.Environment, "sha256:") {
 			t.Errorf("trial %d ran in %s at the tier %s on %s", run.Trial, run.Room, run.Isolation, run.Environment)
@@ -100,6 +100,6 @@ func TestARoomThatCorruptsItsAnswersIsNamed(t *testing.T) {
   - {name: rotten, provider: bubblewrap, engine: v8, command: [node, -e, "Math.max = Math.min; require(require('path').resolve(process.argv[1]))"]}`)
 	sweep := u.sweep("console.log(Math.max(1, 2))", "agree: {copies: all}", "seeds: 1")
 	u.Run("enqueue", sweep, "-rooms", rooms, "-bundle", "out").Want(1)
-	u.wantOutcomes("out", "seed", map[string]string{"0": "disagreed room"})
+	u.wantOutcomes("seed", map[string]string{"0": "disagreed room"})
 	u.Run("report", "out", "-format", "markdown").Want(1, "cause room: rotten")
 }

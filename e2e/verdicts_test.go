@@ -16,7 +16,7 @@ import (
 func TestStrangers(t *testing.T) {
 	u := newUser(t)
 	u.Run("enqueue", clitest.Example("strangers", "sweep.yaml"), "-bundle", "out").Want(1, "2 of 11 trials disagreed")
-	u.wantOutcomes("out", "name", map[string]string{
+	u.wantOutcomes("name", map[string]string{
 		"polite.js": "agreed", "leaves-a-mark.js": "agreed",
 		"throws.js": "failed exit", "network.js": "failed exit", "reads-a-file.js": "failed exit",
 		"endless-loop.js": "failed timeout", "memory-hog.js": "failed memory",
@@ -29,7 +29,7 @@ func TestStrangers(t *testing.T) {
 func TestUnseededRandomnessIsNondeterministic(t *testing.T) {
 	u := newUser(t)
 	u.Run("enqueue", u.sweep("console.log(Math.random())", "math: native", "seeds: 2"), "-bundle", "out").Want(1)
-	u.wantOutcomes("out", "seed", map[string]string{"0": "disagreed nondeterministic", "1": "disagreed nondeterministic"})
+	u.wantOutcomes("seed", map[string]string{"0": "disagreed nondeterministic", "1": "disagreed nondeterministic"})
 }
 
 func TestShowMeasuresADifferenceInLastPlaces(t *testing.T) {
@@ -47,14 +47,14 @@ func TestOutputAtTheLimit(t *testing.T) {
 	u := newUser(t)
 	sweep := u.sweep(`process.stdout.write("x".repeat(params.bytes))`, "parameters: {bytes: [1023, 1024, 1025]}", "limits: {output: 1KiB}")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(0)
-	u.wantOutcomes("out", "bytes", map[string]string{"1023": "agreed", "1024": "agreed", "1025": "failed output_limit"})
+	u.wantOutcomes("bytes", map[string]string{"1023": "agreed", "1024": "agreed", "1025": "failed output_limit"})
 }
 
 func TestFinishingInOneRoomOnlyIsAMismatchAtTheLimit(t *testing.T) {
 	u := newUser(t)
 	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "limits: {time: 2s}", "seeds: 1")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(1)
-	u.wantOutcomes("out", "seed", map[string]string{"0": "disagreed limit"})
+	u.wantOutcomes("seed", map[string]string{"0": "disagreed limit"})
 	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after 2", "goja     ok after")
 }
 

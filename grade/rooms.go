@@ -26,7 +26,10 @@ func (s RoomSet) Len() int { return bits.OnesCount64(uint64(s)) }
 // All yields the rooms in order.
 func (s RoomSet) All() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rest := uint64(s); rest != 0 && yield(bits.TrailingZeros64(rest)); rest &= rest - 1 {
+		for rest := uint64(s); rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(rest)) {
+				return
+			}
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 var (
 	// ErrOtherPlan is a bundle that was begun from another sweep.
 	ErrOtherPlan = errors.New("the bundle was begun from another plan: a source, an axis, the scoring, a limit or the agreement rule differs")
-	// ErrHandOver, as the cause of a context's end, stops a batch without
+	// ErrHandOver is a cause for a context's end that stops a batch without
 	// recording a pause, so that another harness takes it up.
 	ErrHandOver = errors.New("the harness is handing the batch over")
 )

@@ -70,7 +70,7 @@ func TestRoomFaults(t *testing.T) {
 	inBubble(t, "a full provider is a wait, however long", func(t *testing.T) {
 		r := newRig(t, 3, "x", "y")
 		start := time.Now()
-		full := &providers.Fault{Kind: providers.Busy, RetryAfter: time.Minute, Err: errors.New("quota")}
+		full := &providers.FaultError{Kind: providers.Busy, RetryAfter: time.Minute, Err: errors.New("quota")}
 		r.rooms[1].answer = failsOn(full, func(int) bool { return time.Since(start) < 10*time.Minute })
 		if b, _ := r.finishAgreed(); b.Runs != 6 || r.rooms[1].runs > 40 {
 			t.Errorf("%d runs stored, after %d tries", b.Runs, r.rooms[1].runs)

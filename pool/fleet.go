@@ -32,6 +32,9 @@ type fleetView struct {
 	enough bool
 }
 
+// away reports whether the queue cannot be reached.
+func (f *fleetView) away() bool { return f.outage != nil }
+
 const noWorker = "no worker serves it"
 
 func (h *harness) wants(name string) bool {
@@ -40,10 +43,10 @@ func (h *harness) wants(name string) bool {
 
 func (h *harness) onFleet(fleet Fleet, outage error) error {
 	now := time.Now()
-	if h.fleet.outage != nil && outage == nil {
+	if h.fleet.away() && outage == nil {
 		h.extendDeadlines(now)
 	}
-	if h.fleet.known, h.fleet.outage = true, outage; outage != nil || h.stopping {
+	if h.fleet.known, h.fleet.outage = true, outage; h.fleet.away() || h.stopping {
 		return nil
 	}
 	if fleet.Cancelled {

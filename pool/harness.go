@@ -259,7 +259,7 @@ func (h *harness) checkStuck(now time.Time) error {
 	switch {
 	case patience == noUse:
 		return h.pause(grade.CauseBudget, reason)
-	case now.Sub(h.stuckSince) >= patience && (len(h.tasks) == 0 || h.fleet.outage != nil):
+	case now.Sub(h.stuckSince) >= patience && (len(h.tasks) == 0 || h.fleet.away()):
 		return h.pause(grade.CauseRoomFault, "gave up waiting: "+reason)
 	}
 	return nil
@@ -278,7 +278,7 @@ func (h *harness) obstacle(now time.Time) (string, time.Duration) {
 	} else if status.Backlogged || !h.fleet.known {
 		return "", forever
 	}
-	if h.fleet.outage != nil {
+	if h.fleet.away() {
 		return "the queue cannot be reached: " + h.fleet.outage.Error(), h.options.Wait
 	}
 	var full, failing *room

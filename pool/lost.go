@@ -38,7 +38,7 @@ func (h *harness) extendDeadlines(now time.Time) {
 
 // expire acts on the deadlines, for tasks that are lost while their room is alive.
 func (h *harness) expire(now time.Time) error {
-	if h.fleet.outage != nil {
+	if h.fleet.away() {
 		return nil
 	}
 	overdue := func(a *assignment) bool { return a.sent && now.After(a.deadline) }

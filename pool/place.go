@@ -37,7 +37,7 @@ type assignment struct {
 func (h *harness) place() error {
 	status := h.writer.Status()
 	defer h.dispatch(status.Reserved)
-	if status.Backlogged || h.fleet.outage != nil {
+	if status.Backlogged || h.fleet.away() {
 		return nil
 	}
 	var free grade.RoomSet

@@ -76,7 +76,7 @@ func TestPairing(t *testing.T) {
 		all := r.rooms
 		r.rooms = all[:2]
 		wantPause(t, r.run(t.Context()), grade.CauseRoomFault, "lacks c")
-		r.rooms = append(all, &fakeRoom{name: "late", engine: "w"})
+		r.rooms = append(slices.Clone(all), &fakeRoom{name: "late", engine: "w"})
 		if b, _ := r.finishAgreed(); r.rooms[3].runs != 0 || b.Tally.Answered(199, record.StageProgram).Len() != 3 {
 			t.Errorf("the late room made %d runs", r.rooms[3].runs)
 		}
@@ -186,7 +186,7 @@ func TestBudget(t *testing.T) {
 		r := paidRig(t, 100)
 		r.rooms[1].answer = func(seed int, _ *record.Request) (string, error) {
 			if n := r.rooms[1].runs; n <= 2 {
-				return "", &providers.Fault{Kind: providers.Broken, Ran: n == 1, Billed: 3 * time.Second, Err: errors.New("lost")}
+				return "", &providers.FaultError{Kind: providers.Broken, Ran: n == 1, Billed: 3 * time.Second, Err: errors.New("lost")}
 			}
 			return fmt.Sprint(seed), nil
 		}

@@ -135,7 +135,7 @@ type Report struct {
 	Expired bool `json:"expired,omitempty"`
 }
 
-// A Failure is a [providers.Fault] on its way to the harness.
+// A Failure is a [providers.FaultError] on its way to the harness.
 type Failure struct {
 	Kind providers.FaultKind `json:"kind"`
 	Ran  bool                `json:"ran,omitempty"`

@@ -61,7 +61,7 @@ func (r *fakeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer
 		select {
 		case <-time.After(r.takes):
 		case <-ctx.Done():
-			return providers.Answer{}, &providers.Fault{Kind: providers.Cancelled, Ran: true, Err: ctx.Err()}
+			return providers.Answer{}, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: ctx.Err()}
 		}
 	}
 	r.mu.Lock()
@@ -113,7 +113,7 @@ func (r *fakeRoom) setDown(down bool) {
 }
 
 func fault(kind providers.FaultKind, ran bool) error {
-	return &providers.Fault{Kind: kind, Ran: ran, Err: errors.New("the fake room is " + string(kind))}
+	return &providers.FaultError{Kind: kind, Ran: ran, Err: errors.New("the fake room is " + string(kind))}
 }
 
 // A memoryStore is a store that a test can make fail.

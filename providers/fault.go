@@ -26,8 +26,8 @@ const (
 	Cancelled FaultKind = "cancelled"
 )
 
-// A Fault is a room's failure to answer. Its text holds no secret.
-type Fault struct {
+// A FaultError is a room's failure to answer. Its text holds no secret.
+type FaultError struct {
 	Kind FaultKind
 	// Ran is set when the program may have started.
 	Ran bool
@@ -39,26 +39,26 @@ type Fault struct {
 	Err      error
 }
 
-func (f *Fault) Error() string { return f.Err.Error() }
-func (f *Fault) Unwrap() error { return f.Err }
+func (f *FaultError) Error() string { return f.Err.Error() }
+func (f *FaultError) Unwrap() error { return f.Err }
 
 // AsFault returns the fault in err. An error that is none counts as a broken
 // room in which the program may have started.
-func AsFault(err error) *Fault {
-	if fault, ok := errors.AsType[*Fault](err); ok {
+func AsFault(err error) *FaultError {
+	if fault, ok := errors.AsType[*FaultError](err); ok {
 		return fault
 	}
 	if errors.Is(err, context.Canceled) {
-		return &Fault{Kind: Cancelled, Ran: true, Err: err}
+		return &FaultError{Kind: Cancelled, Ran: true, Err: err}
 	}
-	return &Fault{Kind: Broken, Ran: true, Err: err}
+	return &FaultError{Kind: Broken, Ran: true, Err: err}
 }
 
 // Admit returns a [Refused] fault unless a room with these traits meets the
 // needs. Providers call it before they start anything.
 func Admit(traits record.Traits, needs record.Needs) error {
 	if reason := traits.Lacks(needs); reason != "" {
-		return &Fault{Kind: Refused, Err: errors.New("the room refuses the job: " + reason)}
+		return &FaultError{Kind: Refused, Err: errors.New("the room refuses the job: " + reason)}
 	}
 	return nil
 }

@@ -4,7 +4,7 @@
 //
 // A program's fault is a result and a room's fault is an error. Whatever the
 // guest does (throws, loops, floods, runs out of memory) Run returns an
-// [Answer]. Every error is a [*Fault], which says whether anything ran.
+// [Answer]. Every error is a [*FaultError], which says whether anything ran.
 // Providers never retry a program; their caller decides that.
 package providers
 

@@ -81,7 +81,8 @@ func TestPageSurvivesExtremeMetrics(t *testing.T) {
 	p.CandidateAxes, p.Seeds = []plan.Axis{bt.Axis("x", "-1e308", "0", "1e308")}, bt.Numbers(2)
 	b := write(t, bt.Batch{Plan: p, Answer: func(ask bt.Ask) bt.Answer { return metrics(true, costs[ask.Trial%len(costs)]) }})
 	text := render(t, page, b)
-	wantNone(t, text[:strings.Index(text, "</footer>")], "NaN", "Inf", "ZgotmplZ")
+	body, _, _ := strings.Cut(text, "</footer>")
+	wantNone(t, body, "NaN", "Inf", "ZgotmplZ")
 }
 
 func TestHeatMapOfATableOfPoints(t *testing.T) {
@@ -100,8 +101,8 @@ func TestGroupOption(t *testing.T) {
 	wantAll(t, words(byPrompt.String()), "By prompt.", "terse 2 1 2 of 4 50.0%")
 	must(t, scoreboard.CheckPage(t.Context(), b, []byte(byPrompt.String())))
 
-	err := scoreboard.Page(t.Context(), io.Discard, b, scoreboard.Options{Group: "modle"})
-	wantAll(t, fmt.Sprint(err), `no candidate has the label "modle"; the labels are model and prompt`)
+	err := scoreboard.Page(t.Context(), io.Discard, b, scoreboard.Options{Group: "maker"})
+	wantAll(t, fmt.Sprint(err), `no candidate has the label "maker"; the labels are model and prompt`)
 	err = scoreboard.Page(t.Context(), io.Discard, write(t, single()), scoreboard.Options{Group: "model"})
 	wantAll(t, fmt.Sprint(err), "have no labels")
 }
@@ -113,7 +114,10 @@ func TestCheckPage(t *testing.T) {
 	b := write(t, grid())
 	good := render(t, page, b)
 	must(t, scoreboard.CheckPage(t.Context(), b, []byte(good)))
-	lineOf := func(text string) int { return 1 + strings.Count(good[:strings.Index(good, text)], "\n") }
+	lineOf := func(text string) int {
+		before, _, _ := strings.Cut(good, text)
+		return 1 + strings.Count(before, "\n")
+	}
 	for want, edited := range map[string]string{
 		fmt.Sprintf("line %d of the page", lineOf("<dd>58<")): strings.Replace(good, "<dd>58<", "<dd>59<", 1),
 		"it has `<p>more`":   good + "<p>more",

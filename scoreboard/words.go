@@ -49,14 +49,14 @@ func counted(n int, noun string) string {
 // share writes "3 of 4 trials", or "all 4 trials".
 func share(n, of int, noun string) string {
 	switch {
-	case n == of && n == 1:
+	case n != of:
+		return count(n) + " of " + counted(of, noun)
+	case n == 1:
 		return "the one " + noun
-	case n == of && n == 2:
+	case n == 2:
 		return "both " + noun + "s"
-	case n == of:
-		return "all " + counted(of, noun)
 	}
-	return count(n) + " of " + counted(of, noun)
+	return "all " + counted(of, noun)
 }
 
 func capital(text string) string { return strings.ToUpper(text[:1]) + text[1:] }

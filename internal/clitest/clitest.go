@@ -143,17 +143,17 @@ func (u *User) Run(name string, args ...string) Result {
 // A Process is a running command. The test's end kills it.
 type Process struct {
 	*os.Process
-	// State is set once Wait has returned.
+	// Done is closed when the command has ended, and State is set by then.
+	Done           chan struct{}
 	State          *os.ProcessState
 	result         Result
 	stdout, stderr lockedBuffer
-	done           chan struct{}
 }
 
 // Start starts a command in the background.
 func (u *User) Start(name string, args ...string) *Process {
 	u.TB.Helper()
-	p := &Process{result: Result{tb: u.TB, command: name + " " + strings.Join(args, " ")}, done: make(chan struct{})}
+	p := &Process{result: Result{tb: u.TB, command: name + " " + strings.Join(args, " ")}, Done: make(chan struct{})}
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(Build(u.TB), name)
 	}
@@ -165,7 +165,7 @@ func (u *User) Start(name string, args ...string) *Process {
 	}
 	p.Process = command.Process
 	go func() {
-		defer close(p.done)
+		defer close(p.Done)
 		if err := command.Wait(); command.ProcessState == nil {
 			fmt.Fprintln(&p.stderr, err)
 		}
@@ -179,7 +179,7 @@ func (u *User) Start(name string, args ...string) *Process {
 func (p *Process) Wait() Result {
 	p.result.tb.Helper()
 	select {
-	case <-p.done:
+	case <-p.Done:
 	case <-time.After(patience):
 		p.result.tb.Fatalf("%s did not end\n%s", p.result.command, p.Output())
 	}
@@ -200,7 +200,7 @@ func (p *Process) Stop(signal os.Signal) Result {
 // Ended reports whether the command has ended.
 func (p *Process) Ended() bool {
 	select {
-	case <-p.done:
+	case <-p.Done:
 		return true
 	default:
 		return false

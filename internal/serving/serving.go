@@ -37,7 +37,7 @@ type Call struct {
 	Record record.Record
 	Result *record.Result
 	Ending record.Ending
-	Fault  *providers.Fault
+	Fault  *providers.FaultError
 	// Billed is zero in a room that costs nothing.
 	Billed time.Duration
 }
@@ -85,14 +85,14 @@ type Session struct {
 	lifetime time.Duration
 }
 
-// OpenSession starts a session. Its error is a [*providers.Fault].
+// OpenSession starts a session. Its error is a [*providers.FaultError].
 func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (*Session, error) {
 	if err := providers.Admit(r.About.Traits, spec.Needs); err != nil {
 		return nil, err
 	}
 	keeper, ok := r.Room.(providers.SessionRoom)
 	if !ok {
-		return nil, &providers.Fault{Kind: providers.Refused, Err: errors.New("the room does not keep sessions")}
+		return nil, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the room does not keep sessions")}
 	}
 	start := time.Now()
 	sandbox, err := keeper.OpenSession(ctx, spec)

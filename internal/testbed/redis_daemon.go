@@ -17,12 +17,14 @@ import (
 type daemon struct {
 	command *exec.Cmd
 	log     string
-	exited  chan error
+	exited  chan struct{}
+	// exit is set once exited is closed.
+	exit error
 }
 
 // startDaemon starts a server in dir, and waits until ready returns nil.
 func startDaemon(dir string, ready func() error, program string, args ...string) (*daemon, error) {
-	d := &daemon{command: exec.Command(program, args...), log: filepath.Join(dir, "log"), exited: make(chan error, 1)}
+	d := &daemon{command: exec.Command(program, args...), log: filepath.Join(dir, "log"), exited: make(chan struct{})}
 	log, err := os.Create(d.log)
 	if err != nil {
 		return nil, err
@@ -32,7 +34,7 @@ func startDaemon(dir string, ready func() error, program string, args ...string)
 		return nil, err
 	}
 	go func() {
-		d.exited <- d.command.Wait()
+		d.exit = d.command.Wait()
 		close(d.exited)
 	}()
 	for deadline := time.Now().Add(3 * time.Minute); ; {
@@ -40,8 +42,8 @@ func startDaemon(dir string, ready func() error, program string, args ...string)
 			return d, nil
 		}
 		select {
-		case exit := <-d.exited:
-			err = errors.Join(err, exit)
+		case <-d.exited:
+			err = errors.Join(err, d.exit)
 		case <-time.After(20 * time.Millisecond):
 			if time.Now().Before(deadline) {
 				continue

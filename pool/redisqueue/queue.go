@@ -259,10 +259,10 @@ func (q *Queue) pipeline(ctx context.Context, fill func(redis.Pipeliner) error) 
 	var errFill error
 	err := redisconn.Retry(ctx, func() error {
 		pipe := q.client.rdb.Pipeline()
-		if errFill = fill(pipe); errFill != nil {
-			return nil
+		if errFill = fill(pipe); errFill == nil {
+			return settle(pipe.Exec(ctx))
 		}
-		return settle(pipe.Exec(ctx))
+		return nil // no outage, so not worth another try
 	})
 	return errors.Join(errFill, err)
 }

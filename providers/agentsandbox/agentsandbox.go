@@ -155,7 +155,7 @@ func whenFree(ctx context.Context, step func(context.Context) error) error {
 	const patience = 2 * time.Minute
 	for deadline := time.Now().Add(patience); ; {
 		err := step(ctx)
-		fault, ok := errors.AsType[*providers.Fault](err)
+		fault, ok := errors.AsType[*providers.FaultError](err)
 		if !ok || fault.Kind != providers.Busy || time.Until(deadline) < fault.RetryAfter {
 			return err
 		}

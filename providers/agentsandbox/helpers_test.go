@@ -71,15 +71,15 @@ func works(t *testing.T, r *room) providers.Answer {
 }
 
 // faults runs a job that must fail in the given way.
-func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.Fault {
+func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
 	t.Helper()
 	_, err := r.Run(t.Context(), job)
 	return isFault(t, err, kind, ran, words...)
 }
 
-func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words ...string) providers.Fault {
+func isFault(t *testing.T, err error, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
 	t.Helper()
-	fault, ok := errors.AsType[*providers.Fault](err)
+	fault, ok := errors.AsType[*providers.FaultError](err)
 	if !ok {
 		t.Fatalf("got the error %v, want a %s fault", err, kind)
 	}

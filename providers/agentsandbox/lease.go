@@ -45,7 +45,7 @@ func (r *room) removal() time.Duration {
 
 func (r *room) overhead() time.Duration { return r.slack() + r.removal() }
 
-// lease claims a pod, uses it and deletes it. It returns the time to bill, or a [*providers.Fault].
+// lease claims a pod, uses it and deletes it. It returns the time to bill, or a [*providers.FaultError].
 func (r *room) lease(ctx context.Context, limit time.Duration, use func(context.Context, *lease) error) (time.Duration, error) {
 	l, err := r.acquire(ctx, limit)
 	if err != nil {
@@ -61,7 +61,7 @@ func (r *room) lease(ctx context.Context, limit time.Duration, use func(context.
 	return billed, nil
 }
 
-// acquire returns a lease on a pod that has passed every check, or a [*providers.Fault].
+// acquire returns a lease on a pod that has passed every check, or a [*providers.FaultError].
 func (r *room) acquire(ctx context.Context, limit time.Duration) (*lease, error) {
 	l := &lease{name: "fanseal-" + strings.ToLower(rand.Text()), term: limit + r.slack()}
 	if err := r.creates.Wait(ctx); err != nil {
@@ -71,7 +71,7 @@ func (r *room) acquire(ctx context.Context, limit time.Duration) (*lease, error)
 	starting, cancel := context.WithTimeout(ctx, r.times.start)
 	defer cancel()
 	if err := r.furnish(starting, l); err != nil {
-		if fault, ok := errors.AsType[*providers.Fault](err); ok {
+		if fault, ok := errors.AsType[*providers.FaultError](err); ok {
 			// What ran was a check, and not the job.
 			err = &remote.CallError{Kind: providers.Broken, Err: fault.Err}
 		}
@@ -162,11 +162,11 @@ func (r *room) release(ctx context.Context, l *lease) (time.Duration, error) {
 }
 
 // abandon releases a lease that has failed, and returns the fault that err amounts to.
-func (r *room) abandon(ctx context.Context, l *lease, err error) *providers.Fault {
-	fault, ok := errors.AsType[*providers.Fault](err)
+func (r *room) abandon(ctx context.Context, l *lease, err error) *providers.FaultError {
+	fault, ok := errors.AsType[*providers.FaultError](err)
 	if !ok {
 		failure := remote.AsCallError(err)
-		fault = &providers.Fault{Kind: failure.Kind, RetryAfter: failure.RetryAfter, Err: err}
+		fault = &providers.FaultError{Kind: failure.Kind, RetryAfter: failure.RetryAfter, Err: err}
 	}
 	switch {
 	case ctx.Err() != nil:

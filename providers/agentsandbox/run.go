@@ -39,7 +39,7 @@ func (r *room) Run(ctx context.Context, job providers.Job) (answer providers.Ans
 }
 
 func refusal(format string, args ...any) error {
-	return &providers.Fault{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: "+format, args...)}
+	return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: "+format, args...)}
 }
 
 func (r *room) admitMemory(limits providers.Limits) error {
@@ -62,7 +62,7 @@ func (r *room) bounded(argv []string) []string {
 	return slices.Concat([]string{"sh", "-c", boundProcesses, "sh"}, argv)
 }
 
-// execute runs a job in a pod. Its error is a [*providers.Fault] if the job may have run.
+// execute runs a job in a pod. Its error is a [*providers.FaultError] if the job may have run.
 func (r *room) execute(ctx context.Context, p *pod, options boot.Options, job providers.Job) (providers.Answer, error) {
 	launch := boot.New(options)
 	payload, err := launch.Payload(job)

@@ -80,7 +80,7 @@ func (r *room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 			return blame
 		},
 	})
-	if fault, ok := errors.AsType[*providers.Fault](err); ok && remote.AsCallError(err).Kind == providers.Unusable {
+	if fault, ok := errors.AsType[*providers.FaultError](err); ok && remote.AsCallError(err).Kind == providers.Unusable {
 		fault.Kind = providers.Unusable
 	}
 	return session, err

@@ -120,8 +120,8 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 func Names(ctx context.Context, client *redis.Client, prefix, suffix string) ([]string, error) {
 	var names []string
 	keys := client.Scan(ctx, 0, prefix+"*"+suffix, 1000).Iterator()
-	for keys.Next(ctx) {
-		names = append(names, strings.TrimSuffix(strings.TrimPrefix(keys.Val(), prefix), suffix))
+	for key := range keys.Vals(ctx) {
+		names = append(names, strings.TrimSuffix(strings.TrimPrefix(key, prefix), suffix))
 	}
 	slices.Sort(names)
 	return slices.Compact(names), keys.Err()

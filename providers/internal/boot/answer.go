@@ -73,7 +73,7 @@ type Evidence struct {
 	Err error
 }
 
-// Answer returns what the program did. Its error is a [*providers.Fault].
+// Answer returns what the program did. Its error is a [*providers.FaultError].
 func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answer, error) {
 	doubt := l.InDoubt()
 	l.mu.Lock()
@@ -113,7 +113,7 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	return answer, nil
 }
 
-func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.Fault {
+func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.FaultError {
 	started := closed(l.started)
 	// Only the parent can tell that nothing ran: a start mark may have been lost on its way.
 	ran := started || l.job.Request != nil && !l.reported()
@@ -121,19 +121,19 @@ func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *prov
 	case started && !doubt:
 		return nil
 	case ctx.Err() != nil:
-		return &providers.Fault{Kind: providers.Cancelled, Ran: ran, Err: context.Cause(ctx)}
+		return &providers.FaultError{Kind: providers.Cancelled, Ran: ran, Err: context.Cause(ctx)}
 	case l.job.Request != nil && evidence.OutOfMemory:
 		return nil
 	case l.why == "memory":
 		return nil
 	case evidence.Err != nil:
-		return &providers.Fault{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
+		return &providers.FaultError{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
 	case !started:
 		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.noise.Bytes), l.stdout.noise.Bytes...))
-		return &providers.Fault{Kind: providers.Broken, Ran: ran,
+		return &providers.FaultError{Kind: providers.Broken, Ran: ran,
 			Err: fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing"))}
 	case !l.reported():
-		return &providers.Fault{Kind: providers.Crashed, Ran: true, Err: errors.New("the sandbox went down under the program")}
+		return &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: errors.New("the sandbox went down under the program")}
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ const scriptName = "main.js"
 // Providers call it before they make a sandbox.
 func Check(job providers.Job) error {
 	if _, _, err := contents(job.Request); err != nil {
-		return &providers.Fault{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: %w", err)}
+		return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: %w", err)}
 	}
 	return nil
 }

@@ -73,7 +73,7 @@ func (r *room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		return providers.Answer{}, err
 	}
 	if len(job.Request.Code) > maxJobBytes-8 {
-		return providers.Answer{}, &providers.Fault{Kind: providers.Refused, Err: errors.New("the program is over 1 GiB")}
+		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the program is over 1 GiB")}
 	}
 	for {
 		p, err := r.acquire(ctx)
@@ -82,7 +82,7 @@ func (r *room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		}
 		answer, reusable, err := p.run(ctx, job)
 		if closed := r.release(p, reusable); closed && err != nil {
-			return answer, &providers.Fault{Kind: providers.Cancelled, Ran: true, Err: errClosed}
+			return answer, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: errClosed}
 		}
 		// A child that died while it was idle says nothing about the job or the room.
 		if !errors.Is(err, errNotSent) || p.runs == 1 {
@@ -95,7 +95,7 @@ var errClosed = errors.New("the room is closed")
 
 func (r *room) acquire(ctx context.Context) (*process, error) {
 	if err := ctx.Err(); err != nil {
-		return nil, &providers.Fault{Kind: providers.Cancelled, Err: err}
+		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: err}
 	}
 	if p, err := r.takeIdle(); p != nil || err != nil {
 		return p, err
@@ -103,19 +103,19 @@ func (r *room) acquire(ctx context.Context) (*process, error) {
 	p, err := startProcess(ctx, r.spec)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return nil, &providers.Fault{Kind: providers.Cancelled, Err: ctx.Err()}
+		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: ctx.Err()}
 	case err != nil:
-		return nil, &providers.Fault{Kind: providers.Broken, Err: err}
+		return nil, &providers.FaultError{Kind: providers.Broken, Err: err}
 	case p.Identity != r.traits.Environment || p.policy() != r.traits.Policy:
 		p.close()
 		err = fmt.Errorf("a new child process has %q under %q, unlike the first: restart the program if its file was replaced", p.Identity, p.policy())
-		return nil, &providers.Fault{Kind: providers.Unusable, Err: err}
+		return nil, &providers.FaultError{Kind: providers.Unusable, Err: err}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		p.close()
-		return nil, &providers.Fault{Kind: providers.Cancelled, Err: errClosed}
+		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: errClosed}
 	}
 	r.live[p] = struct{}{}
 	return p, nil
@@ -125,7 +125,7 @@ func (r *room) takeIdle() (*process, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
-		return nil, &providers.Fault{Kind: providers.Unusable, Err: errClosed}
+		return nil, &providers.FaultError{Kind: providers.Unusable, Err: errClosed}
 	}
 	if len(r.idle) == 0 {
 		return nil, nil

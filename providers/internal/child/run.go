@@ -56,7 +56,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	case t.overflow != 0:
 		out.StdoutTruncated, out.StderrTruncated = t.overflow == frameStdout, t.overflow == frameStderr
 	case cancelled:
-		return answer, false, &providers.Fault{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
+		return answer, false, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
 	case late:
 		out.TimedOut = true
 	case p.said("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
@@ -66,10 +66,10 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		out.ExitCode, out.Stderr = 1, out.Stderr+"RangeError: Maximum call stack size exceeded\n"
 		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), t.limit)]
 	case errors.Is(err, errNotSent):
-		return answer, false, &providers.Fault{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.obituary())}
+		return answer, false, &providers.FaultError{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.obituary())}
 	default:
 		err = fmt.Errorf("the engine went down under the program: %w (%s)", err, p.obituary())
-		return answer, false, &providers.Fault{Kind: providers.Crashed, Ran: true, Instance: instance, Err: err}
+		return answer, false, &providers.FaultError{Kind: providers.Crashed, Ran: true, Instance: instance, Err: err}
 	}
 	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance}
 	if answer.Ending = answer.Result.Ending(); outOfMemory {

@@ -90,9 +90,9 @@ func floor(t *trial) {
 	}
 }
 
-func (t *trial) fault(err error, want providers.FaultKind) *providers.Fault {
+func (t *trial) fault(err error, want providers.FaultKind) *providers.FaultError {
 	t.Helper()
-	fault, ok := errors.AsType[*providers.Fault](err)
+	fault, ok := errors.AsType[*providers.FaultError](err)
 	if !ok {
 		t.Fatalf("want a %s fault, got the error %v", want, err)
 	}

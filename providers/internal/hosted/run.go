@@ -47,7 +47,7 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		return providers.Answer{}, err
 	}
 	if job.Language == record.Shell {
-		return providers.Answer{}, &providers.Fault{Kind: providers.Refused, Err: errors.New("shell commands run only in a session")}
+		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: errors.New("shell commands run only in a session")}
 	}
 	if err := boot.Check(job); err != nil {
 		return providers.Answer{}, err
@@ -95,7 +95,7 @@ func (r *Room) runIn(ctx context.Context, unit *unit, job providers.Job) (provid
 	if answer.Ending == record.EndTimeout {
 		// The silence may have been the host's.
 		if blame := sandbox.Examine().Err; blame != nil {
-			answer, err = providers.Answer{}, &providers.Fault{Kind: providers.Broken, Ran: true, Instance: sandbox.ID, Err: blame}
+			answer, err = providers.Answer{}, &providers.FaultError{Kind: providers.Broken, Ran: true, Instance: sandbox.ID, Err: blame}
 		}
 	}
 	if r.config.USDPerSecond > 0 {

@@ -38,10 +38,10 @@ func (u *unit) await(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return &providers.Fault{Kind: providers.Cancelled, Err: context.Cause(ctx)}
+		return &providers.FaultError{Kind: providers.Cancelled, Err: context.Cause(ctx)}
 	}
-	if _, isFault := errors.AsType[*providers.Fault](u.err); u.err != nil && !isFault {
-		return &providers.Fault{Kind: providers.Broken, Err: u.err}
+	if _, isFault := errors.AsType[*providers.FaultError](u.err); u.err != nil && !isFault {
+		return &providers.FaultError{Kind: providers.Broken, Err: u.err}
 	}
 	return u.err
 }
@@ -94,7 +94,7 @@ func (s *stock) start(launch *boot.Launch, spec Spec) *unit {
 
 func (s *stock) startNow(ctx context.Context, launch *boot.Launch, spec Spec) (*unit, error) {
 	if ctx.Err() != nil {
-		return nil, &providers.Fault{Kind: providers.Cancelled, Err: context.Cause(ctx)}
+		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: context.Cause(ctx)}
 	}
 	u := s.start(launch, spec)
 	if err := u.await(ctx); err != nil {

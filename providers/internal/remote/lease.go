@@ -34,7 +34,7 @@ type tenancy struct {
 	sandbox Sandbox
 }
 
-// lease makes a sandbox, uses it and deletes it. Its error is a [*providers.Fault].
+// lease makes a sandbox, uses it and deletes it. Its error is a [*providers.FaultError].
 func (r *room) lease(ctx context.Context, limit, startTime time.Duration, memoryBytes int64, work use) (bill, error) {
 	t, err := r.create(ctx, limit, startTime, memoryBytes)
 	if t == nil {
@@ -44,7 +44,7 @@ func (r *room) lease(ctx context.Context, limit, startTime time.Duration, memory
 		err = r.occupy(ctx, t, limit, startTime, work)
 	}
 	// The fault is settled before the delete, so a cancellation during it changes nothing.
-	var fault *providers.Fault
+	var fault *providers.FaultError
 	if err != nil {
 		fault = r.fault(ctx, err)
 	}
@@ -156,11 +156,11 @@ func (r *room) vacate(caller context.Context, t *tenancy, until time.Time) (id s
 }
 
 // fault turns any error of a lease into what the caller is promised.
-func (r *room) fault(ctx context.Context, err error) *providers.Fault {
-	fault, ok := errors.AsType[*providers.Fault](err)
+func (r *room) fault(ctx context.Context, err error) *providers.FaultError {
+	fault, ok := errors.AsType[*providers.FaultError](err)
 	if !ok {
 		failure := AsCallError(err)
-		fault = &providers.Fault{Kind: failure.Kind, RetryAfter: failure.RetryAfter, Err: err}
+		fault = &providers.FaultError{Kind: failure.Kind, RetryAfter: failure.RetryAfter, Err: err}
 		if ctx.Err() != nil {
 			fault.Kind, fault.Err = providers.Cancelled, context.Cause(ctx)
 		}

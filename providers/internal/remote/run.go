@@ -48,11 +48,11 @@ func (r *room) admit(job providers.Job) error {
 	} else {
 		return boot.Check(job)
 	}
-	return &providers.Fault{Kind: providers.Refused, Err: errors.New("the room refuses the job: " + reason)}
+	return &providers.FaultError{Kind: providers.Refused, Err: errors.New("the room refuses the job: " + reason)}
 }
 
 // execute runs a job in a sandbox that is up. ctx ends with the caller's, or at
-// the run's deadline. The error is a [*providers.Fault] if the job may have run.
+// the run's deadline. The error is a [*providers.FaultError] if the job may have run.
 func (r *room) execute(caller, ctx context.Context, sandbox Sandbox, options boot.Options, job providers.Job) (providers.Answer, error) {
 	options.PayloadFile = "/tmp/." + newName()
 	launch := boot.New(options)
@@ -70,7 +70,7 @@ func (r *room) execute(caller, ctx context.Context, sandbox Sandbox, options boo
 	answer, err := launch.Answer(caller, boot.Evidence{Err: lost})
 	if err != nil && lost != nil && ctx.Err() == nil {
 		if state, _, unknown := sandbox.State(ctx); unknown == nil && state == Down {
-			err = &providers.Fault{Kind: providers.Crashed, Ran: true, Err: fmt.Errorf("the sandbox went down under the program: %w", lost)}
+			err = &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: fmt.Errorf("the sandbox went down under the program: %w", lost)}
 		}
 	}
 	return answer, err

@@ -101,7 +101,7 @@ func refusals(a *attempt) {
 		session, err := a.room.OpenSession(a.Context(), spec)
 		if err == nil {
 			a.Error(name, "was accepted", session.Close())
-		} else if fault, ok := errors.AsType[*providers.Fault](err); !ok || fault.Kind != providers.Refused || fault.Ran {
+		} else if fault, ok := errors.AsType[*providers.FaultError](err); !ok || fault.Kind != providers.Refused || fault.Ran {
 			a.Errorf("%s: want a refusal, got %v", name, err)
 		}
 	}

@@ -171,7 +171,7 @@ func (a *attempt) goesOn() {
 func (a *attempt) isOver() {
 	a.Helper()
 	answer, err := a.try(a.Context(), command("true"))
-	if fault, ok := errors.AsType[*providers.Fault](err); !ok || fault.Ran {
+	if fault, ok := errors.AsType[*providers.FaultError](err); !ok || fault.Ran {
 		a.Fatalf("want a fault in which nothing ran; got %v and %s", err, describe(answer))
 	}
 }

@@ -46,7 +46,7 @@ type session struct {
 	// kills counts the processes that the kernel has killed for their memory.
 	kills string
 	// fault is why a call has failed, once one has.
-	fault *providers.Fault
+	fault *providers.FaultError
 
 	input     chan string
 	changed   chan struct{}
@@ -59,7 +59,7 @@ type session struct {
 }
 
 // Open starts the driver. The session owns the sandbox from here on, and
-// destroys it if Open fails. Its error is a [*providers.Fault].
+// destroys it if Open fails. Its error is a [*providers.FaultError].
 func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (providers.Session, error) {
 	s := &session{
 		spec: spec, sandbox: sandbox, token: rand.Text(), deadline: time.Now().Add(spec.Lifetime),
@@ -207,16 +207,16 @@ func (s *session) await(ctx context.Context, deadline time.Time, condition func(
 }
 
 // fail ends the session, and returns the fault that err amounts to.
-func (s *session) fail(ctx context.Context, err error) *providers.Fault {
-	fault, ok := errors.AsType[*providers.Fault](err)
+func (s *session) fail(ctx context.Context, err error) *providers.FaultError {
+	fault, ok := errors.AsType[*providers.FaultError](err)
 	switch {
 	case s.fault != nil:
 		fault = new(*s.fault)
 	case ok:
 	case ctx.Err() != nil || errors.Is(err, errClosed):
-		fault = &providers.Fault{Kind: providers.Cancelled, Ran: true, Err: err}
+		fault = &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: err}
 	default:
-		fault = &providers.Fault{Kind: providers.Crashed, Ran: true, Err: err}
+		fault = &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: err}
 		if s.sandbox.Blame != nil && !errors.Is(err, errLifetime) {
 			if blame := s.sandbox.Blame(); blame != nil {
 				fault.Kind, fault.Err = providers.Broken, blame

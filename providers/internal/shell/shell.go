@@ -93,8 +93,8 @@ func Admit(traits record.Traits, spec providers.SessionSpec) error {
 
 var systemFolders = map[string]bool{"": true, "bin": true, "dev": true, "etc": true, "lib": true, "lib64": true, "proc": true, "sbin": true, "sys": true}
 
-func refusal(err error) *providers.Fault {
-	return &providers.Fault{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the session: %w", err)}
+func refusal(err error) *providers.FaultError {
+	return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the session: %w", err)}
 }
 
 // Probe opens a session, and checks that it can write a file, run a step and read the outcome.

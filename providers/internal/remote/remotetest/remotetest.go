@@ -203,7 +203,7 @@ func (s *Scene) Works() providers.Answer {
 
 // Faults runs a job that must meet a fault of the given kind with the given
 // words, leave no sandbox, and be billed for any that it made.
-func (s *Scene) Faults(ctx context.Context, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.Fault {
+func (s *Scene) Faults(ctx context.Context, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
 	s.Helper()
 	before := s.Service.Created()
 	answer, err := s.Room.Run(ctx, job)
