@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/fanseal/fanseal/grade"
@@ -182,9 +183,10 @@ var newLine = map[lineType]func() line{
 }
 
 const (
-	typePrefix = `{"type":"`
-	prevPrefix = `","prev":"`
-	sigPrefix  = `,"sig":"`
+	typePrefix    = `{"type":"`
+	prevPrefix    = `","prev":"`
+	sigPrefix     = `,"sig":"`
+	payloadPrefix = `,"payload":"`
 )
 
 func typeOf(text []byte) lineType {
@@ -205,7 +207,7 @@ func decodeLine(text []byte, exact bool) (line, error) {
 		return nil, fmt.Errorf("not a line of a bundle: it starts %.30q", text)
 	}
 	l := construct()
-	if err := json.Unmarshal(text, l); err != nil {
+	if err := unmarshalLine(text, l); err != nil {
 		return nil, fmt.Errorf("the line is unreadable: %w", err)
 	}
 	if l.header().Type != typeOf(text) {
@@ -217,6 +219,22 @@ func decodeLine(text []byte, exact bool) (line, error) {
 		}
 	}
 	return l, nil
+}
+
+// unmarshalLine keeps a run's payload, which is most of its line, from the slower JSON decoder.
+func unmarshalLine(text []byte, l line) (err error) {
+	run, isRun := l.(*runLine)
+	start := bytes.LastIndex(text, []byte(payloadPrefix))
+	if !isRun || start < 0 {
+		return json.Unmarshal(text, l)
+	}
+	start += len(payloadPrefix)
+	payload, _, _ := bytes.Cut(text[start:], []byte(`"`))
+	if err := json.Unmarshal(slices.Concat(text[:start], text[start+len(payload):]), l); err != nil || run.Envelope == nil {
+		return err
+	}
+	run.Envelope.Payload, err = base64.StdEncoding.AppendDecode(nil, payload)
+	return err
 }
 
 // link puts prev into a line that was encoded with an empty one.

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -110,10 +111,13 @@ type Command func(ctx context.Context, console *Console, args []string) error
 // Main runs a command and exits. The first interrupt ends the command's context; a second ends the process.
 func Main(name string, command Command) {
 	embedded.ServeIfChild()
+	// With a small heap the collector would run hundreds of times a second. This is never touched, so it costs no memory.
+	ballast := make([]byte, 32<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	console := &Console{Name: name, In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
 	err := command(ctx, console, os.Args[1:])
+	runtime.KeepAlive(ballast)
 	code := CodeOf(err)
 	if code != OK {
 		fmt.Fprintf(console, "%s: %s\n", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))

@@ -181,14 +181,15 @@ func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 		closing += "})()"
 	}
 	l.text(closing + "})(")
-	start := "(" + coreScript()
+	// The functions stand in no brackets of their own: QuickJS scans to the end of each such pair twice.
+	start, end := coreScript(), "));\n"
 	if setUp := b.setUp(b.main.features()); setUp != "" {
-		start = "(function($fanseal){" + setUp + "return $fanseal})" + start
+		start, end = "function($fanseal){"+setUp+"return $fanseal}("+start, ")"+end
 	}
 	l.stored(start)
 	l.text("(")
 	l.arguments(b.spec)
-	l.text(")));\n")
+	l.text(end)
 
 	unimported := func(file File) bool { return !isScript(file.Name) && b.registered[file.Name] == nil }
 	if !slices.ContainsFunc(b.spec.Files, unimported) {

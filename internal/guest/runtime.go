@@ -25,7 +25,7 @@ var (
 	coreScript = sync.OnceValue(func() string {
 		lazy := map[string]string{}
 		for _, name := range []string{"host", "inspect", "trace"} {
-			lazy[strings.ToUpper(name)] = quote(minifyFunction(name, nil))
+			lazy[strings.ToUpper(name)] = quote("(" + minifyFunction(name, nil) + ")")
 		}
 		return minifyFunction("core", lazy)
 	})
@@ -60,7 +60,7 @@ func minify(source string, define map[string]string) string {
 func minifyFunction(name string, define map[string]string) string {
 	const assign = "kept="
 	code := minify(assign+script("js/"+name+".js"), define)
-	return "(" + strings.TrimSuffix(strings.TrimPrefix(code, assign), ";") + ")"
+	return strings.Trim(strings.TrimPrefix(code, assign), "();")
 }
 
 // mustBuild panics on a fault in the embedded scripts, which no input can cause.

@@ -11,7 +11,8 @@
     var line = values[0];
     if (!fd || values.length != 1 || typeof line != "string" && (typeof line != "number" || !line)) {
       if (fd != 1) trace = trace || evaluate(TRACE)(runtime);
-      line = (inspect = inspect || evaluate(INSPECT))(values, fd != 1 && trace, !fd);
+      inspect = inspect || evaluate(INSPECT);
+      line = inspect(values, fd != 1 && trace, !fd);
     }
     host.write(fd || 2, wellFormed(line + "\n"));
   }
