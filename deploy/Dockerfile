@@ -11,7 +11,7 @@ RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/... \
  && go run ./internal/npmasset/export /out \
- && cp LICENSE deploy/make-secrets.sh /out/
+ && cp deploy/make-secrets.sh /out/
 
 FROM debian:bookworm-slim
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

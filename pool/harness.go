@@ -300,7 +300,7 @@ func (h *harness) obstacle(now time.Time) (string, time.Duration) {
 	case failing != nil:
 		return fmt.Sprintf("the room %s keeps failing: %s", failing.about.Name, failing.trouble), h.options.Wait
 	case h.overBudget:
-		return fmt.Sprintf("the next paid run could take the estimate of $%.4f past the budget of $%g; raise budget.usd",
+		return fmt.Sprintf("the next paid run could take the estimate of $%.4f past the budget of $%g; raise budget.usd or -budget",
 			h.writer.CostUSD(), *h.terms.BudgetUSD), noUse
 	}
 	return "", forever

@@ -27,24 +27,24 @@ type ranking struct {
 	// Metric and Spread are the titles of those columns, if the table has them.
 	Metric, Spread string
 	Each           int
-	Columns        []rankingColumn
-	Rows           []rankingRow
-	Omitted        int
+	// Labels follow the results, which a long label would otherwise push off a narrow screen.
+	Columns, Labels []rankingColumn
+	Rows            []rankingRow
+	Omitted         int
 }
 
 type rankingColumn struct {
 	Title   string
 	Numeric bool
 	name    string
-	label   bool
 }
 
 type rankingRow struct {
 	grade.Standing
-	Values []string
-	Marks  string
-	Range  *metricRange
-	Notes  []rankingNote
+	Values, Labels []string
+	Marks          string
+	Range          *metricRange
+	Notes          []rankingNote
 }
 
 // A metricRange is the least and the greatest of a candidate's results. From
@@ -68,21 +68,14 @@ func (v *viewer) ranking() *ranking {
 	if p.Mode == plan.ModeLive {
 		return nil
 	}
-	r := &ranking{Ranked: scores(p), Passes: hasPass(p), Each: p.TrialsEach(), Columns: v.rankingColumns()}
+	r := &ranking{Ranked: scores(p), Passes: hasPass(p), Each: p.TrialsEach()}
+	r.Columns, r.Labels = v.rankingColumns()
 	r.Marks = r.Each > 1 && r.Each <= maxMarks
 	if hasMetric(p) {
 		r.Metric, r.Spread = metricTitle(p), spreadTitle(p)
 	}
 	for _, s := range v.standings[:min(len(v.standings), v.allow(maxRanked))] {
-		row := rankingRow{Standing: s}
-		params := p.CandidateParams(s.Candidate)
-		for _, column := range r.Columns {
-			from := params
-			if column.label {
-				from = labelsOf(p, s.Candidate)
-			}
-			row.Values = append(row.Values, shortValue(lookup(from, column.name)))
-		}
+		row := rankingRow{Standing: s, Values: cellsOf(r.Columns, p.CandidateParams(s.Candidate)), Labels: cellsOf(r.Labels, labelsOf(p, s.Candidate))}
 		v.describeTrials(&row, r)
 		r.Rows, r.Notes = append(r.Rows, row), r.Notes || len(row.Notes) > 0
 	}
@@ -91,8 +84,14 @@ func (v *viewer) ranking() *ranking {
 	return r
 }
 
-func (v *viewer) rankingColumns() []rankingColumn {
-	var parameters, labels []rankingColumn
+func cellsOf(columns []rankingColumn, params plan.Params) (cells []string) {
+	for _, column := range columns {
+		cells = append(cells, shortValue(lookup(params, column.name)))
+	}
+	return cells
+}
+
+func (v *viewer) rankingColumns() (parameters, labels []rankingColumn) {
 	for _, name := range parameterNames(v.Plan) {
 		if !v.names.constant[name] || len(v.standings) == 1 {
 			numeric := slices.ContainsFunc(v.candidateDimensions, func(d *dimension) bool { return d.numeric && d.name == short(name) })
@@ -100,16 +99,17 @@ func (v *viewer) rankingColumns() []rankingColumn {
 		}
 	}
 	for _, name := range labelNames(v.Plan) {
-		column := rankingColumn{Title: short(name), name: name, label: true}
+		column := rankingColumn{Title: short(name), name: name}
 		if name == v.options.Group {
 			labels = slices.Insert(labels, 0, column)
 		} else {
 			labels = append(labels, column)
 		}
 	}
-	columns := slices.Concat(parameters[:min(len(parameters), maxParameterColumns)], labels[:min(len(labels), maxLabelColumns)])
-	v.omit(len(columns), len(parameters)+len(labels), "parameter and label column")
-	return columns
+	all := len(parameters) + len(labels)
+	parameters, labels = parameters[:min(len(parameters), maxParameterColumns)], labels[:min(len(labels), maxLabelColumns)]
+	v.omit(len(parameters)+len(labels), all, "parameter and label column")
+	return parameters, labels
 }
 
 func spreadTitle(p *plan.Plan) string {
