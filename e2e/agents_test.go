@@ -160,3 +160,11 @@ func TestTheLiveProtocolSurvivesBadRequests(t *testing.T) {
 	}
 	u.Run("report", "live", "-verify").Want(0, "of 2 trials")
 }
+
+func TestALiveBundleIsSealedWhenItsAgentGoesAway(t *testing.T) {
+	u := newUser(t)
+	testbed.Bubblewrap(t)
+	u.Write("requests", `{"open": true}`+"\n"+`{"run": "true"}`+"\n")
+	u.Run("/bin/sh", "-c", `enqueue "$0/sweep.yaml" -live -rooms "$0/rooms.yaml" -bundle live < requests | true`, agentTask).Want(0, "broken pipe")
+	u.Run("report", "live", "-verify").Want(0)
+}

@@ -105,3 +105,12 @@ func TestASurprisingControlStopsTheBatch(t *testing.T) {
 		}
 	}
 }
+
+func TestAControlThatDisagreesIsAFinding(t *testing.T) {
+	u := newUser(t)
+	u.Write("a.js", "")
+	u.Write("bad.js", "console.log([2, 1].sort((a, b) => a > b))")
+	sweep := u.sweep(`console.log('{"ok": true}')`, "candidates: {files: a.js}", "controls: {must_fail: [bad.js]}", "pass: ok")
+	u.Run("enqueue", sweep, "-bundle", "out").Want(1, "the controls' trials disagreed")
+	u.Run("report", "out", "-format", "markdown").Want(1, "the controls' trials disagreed")
+}

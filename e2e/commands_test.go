@@ -20,6 +20,7 @@ func TestEveryCommandHasHelpAndAVersion(t *testing.T) {
 	}
 	u.Run("report", "x", "-verfy").Want(2, "did you mean -verify?")
 	u.Run("report", "x", "-page", "index.html").Want(2, "-page goes with -verify")
+	u.Run("enqueue", "x", "-room", "").Want(2, "empty")
 	u.Run("report", "x", "-baseline", "").Want(2, "-baseline is empty")
 }
 
@@ -31,7 +32,7 @@ func TestFromAnEmptyFolder(t *testing.T) {
 	if len(u.files()) != 1 {
 		t.Errorf("a dry run wrote something: %v", u.files())
 	}
-	u.Run("enqueue", "--bundle", "out", "my demo/sweep.yaml", "kp=0.5,1").Want(0)
+	u.Run("enqueue", "--bundle", "out", "-dry-run=false", "my demo/sweep.yaml", "kp=0.5,1").Want(0)
 	u.wantCounts("out", grade.Counts{Trials: 72, Agreed: 72, CrossEngine: 72})
 	u.Run("report", "out").Want(0, "out/index.html")
 	u.Run("report", "out", "-verify", "-page", "out/index.html").Want(0)
@@ -85,4 +86,21 @@ func TestBadInputIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 			t.Errorf("after %q the folder holds %v", lines, u.files())
 		}
 	}
+}
+
+func TestANewcomersMistakesAreExplained(t *testing.T) {
+	u := newUser(t)
+	sweep := u.sweep(`console.log(JSON.stringify({ iae: 1 }))`, "metric: IAE", "parameters:", "  kp: 1, 2, 3", "  kd: {range: [0, 1, 20]}")
+	u.Run("enqueue", sweep, "-dry-run").Want(0, "highest mean of IAE", "sweep.yaml:4: kp is the one text", "sweep.yaml:5: the range of kd has one point")
+	u.Run("enqueue", sweep, "-bundle", "out").Want(1, `the metric "IAE" is missing; the last line has the keys ["iae"]`)
+	u.Run("enqueue", sweep, "-dry-run", "-room", "quickjs").Want(2, "has only quickjs")
+	u.Run("enqueue", sweep, "-rooms", "wasm").Want(2, "-room wasm")
+	u.Run("enqueue", "trial.js").Want(2, "this is a program")
+	u.Run("enqueue", ".").Want(2, "name sweep.yaml")
+	u.Run("report", sweep).Want(2, "run the sweep with enqueue")
+	u.Run("report", "out", "-format", "csv", "-o", "out.csv").Want(2, "redirect")
+
+	process := u.Start("enqueue", sweep, "seeds=1000000")
+	process.Await("every trial so far has failed")
+	process.Stop(os.Interrupt).Want(3)
 }

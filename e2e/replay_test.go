@@ -13,7 +13,11 @@ func TestReplayAgreesWithAnHonestBundle(t *testing.T) {
 	u := newUser(t)
 	u.smallBatch()
 	u.Run("report", "out", "-replay").Want(0, "replayed 4 runs: 4 the same")
-	u.Run("report", "out", "-replay", "-sample", "1", "-room", "goja").Want(0, "sampling with -seed", "replayed 1 runs: 1 the same")
+	u.Run("report", "out", "-replay", "-sample", "1", "-room", "goja").Want(0, "sampling with -seed", "replayed 1 run: 1 the same")
+	// The budget has room for one run's worst case at a time.
+	paid := u.Write("paid.yaml", "rooms: [{name: paid, provider: goja, usd_per_second: 1}]")
+	u.Run("report", "out", "-replay", "-rooms", paid, "-budget", "25").Want(0, "2 the same")
+	u.Run("report", "out", "-replay", "-rooms", paid, "-budget", "1").Want(3, "the budget is spent")
 	u.Run("report", "out", "-replay", "-trial", "2").Want(2, "no trial 2")
 }
 

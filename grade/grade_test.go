@@ -232,5 +232,5 @@ func ExampleScoreOf() {
 	fmt.Println(grade.ScoreOf(rule, `{"steps": null, "balanced": true}`))
 	// Output:
 	// {true 500} <nil>
-	// {false 0} the metric "steps" is null, not a finite number
+	// {false 0} the metric "steps" is null, not a finite number; JavaScript prints NaN and Infinity so, and a misspelt parameter gives NaN
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -47,12 +49,12 @@ func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
 		if lastLine(stdout) == "" {
 			return Score{}, errors.New("the program printed nothing; its last line must be a JSON object of metrics")
 		}
-		return Score{}, errors.New("the last line of stdout is not a JSON object")
+		return Score{}, errors.New("the last line of stdout is not a JSON object; print it on one line with JSON.stringify or json.dumps, without NaN or Infinity")
 	}
 	if rule.Pass != "" {
 		text := string(metrics[rule.Pass])
 		if text != "true" && text != "false" {
-			return Score{}, unusable(rule.Pass, text, "true or false")
+			return Score{}, unusable(metrics, rule.Pass, "true or false")
 		}
 		score.Passed = text == "true"
 	}
@@ -61,16 +63,20 @@ func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
 		text := string(metrics[rule.Metric.Name])
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil {
-			return Score{}, unusable(rule.Metric.Name, text, "a finite number")
+			return Score{}, unusable(metrics, rule.Metric.Name, "a finite number")
 		}
 		score.Value = value
 	}
 	return score, nil
 }
 
-func unusable(name, text, want string) error {
-	if text == "" {
-		return fmt.Errorf("the metric %q is missing", name)
+func unusable(metrics map[string]json.RawMessage, name, want string) error {
+	switch text := string(metrics[name]); text {
+	case "":
+		return fmt.Errorf("the metric %q is missing; the last line has the keys %.40q", name, slices.Sorted(maps.Keys(metrics)))
+	case "null":
+		return fmt.Errorf("the metric %q is null, not %s; JavaScript prints NaN and Infinity so, and a misspelt parameter gives NaN", name, want)
+	default:
+		return fmt.Errorf("the metric %q is %.40s, not %s", name, text, want)
 	}
-	return fmt.Errorf("the metric %q is %.40s, not %s", name, text, want)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// maxFaults is how many room faults a trial meets before it is left for a resume.
-const maxFaults = 6
+// maxFaults is how many repeated room faults a trial meets before it is left for a resume.
+const maxFaults = 5
 
 // A backlog is the trials that are being worked on, and the place of the next in the plan.
 type backlog struct {
@@ -143,7 +143,9 @@ func (h *harness) advance(w *work) {
 		switch outcome := h.tally.Outcome(w.trial); {
 		case outcome.Verdict == grade.Incomplete && outcome.Stage != w.stage:
 			w.stage, w.faulted, w.faults, w.alone = outcome.Stage, 0, 0, false
-		case outcome.Verdict == grade.Disagreed && !w.triage && h.triaged < h.options.Triage:
+		case outcome.Verdict == grade.Disagreed && !w.triage && h.triaged < h.options.Triage &&
+			// A resume keeps no submission for a trial that had agreed before a late answer came.
+			(outcome.Stage == record.StageProgram || w.submission != ""):
 			w.stage, w.triage, w.faults = outcome.Stage, true, 0
 			if w.rerun = h.tally.Triage(w.trial, w.stage, h.fleet.usable[w.stage]&^h.fleet.failing); w.rerun != 0 {
 				h.triaged++

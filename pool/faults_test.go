@@ -48,6 +48,13 @@ func TestRoomFaults(t *testing.T) {
 			t.Errorf("%d faults are stored, of %d", n, r.rooms[2].runs)
 		}
 	})
+	inBubble(t, "many failing rooms cost no trial", func(t *testing.T) {
+		r := newRig(t, 20, "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k", "l")
+		for _, room := range r.rooms[2:] {
+			room.answer, room.takes = failsOn(fault(providers.Broken, true), always), time.Millisecond
+		}
+		r.finishAgreed()
+	})
 	inBubble(t, "one of four scored, unranked, and a resume mends it", func(t *testing.T) {
 		r := newRig(t, 4, "x", "y")
 		r.rooms[1].answer = failsOn(fault(providers.Broken, true), func(seed int) bool { return seed > 0 })

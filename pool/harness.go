@@ -43,6 +43,9 @@ type harness struct {
 	outbox   *mailbox[func(context.Context) (event, error)]
 	progress atomic.Pointer[Progress]
 
+	// meddlers are the rooms that have reported on another's task, which is said once.
+	meddlers map[string]bool
+
 	stopping bool
 	// lastFault and waiting explain a pause. stuckSince is when hope ran out.
 	lastFault, waiting string
@@ -55,7 +58,7 @@ type event func() error
 func newHarness(b *Batch, queue Queue, options Options) *harness {
 	h := &harness{
 		Batch: b, plan: b.writer.Plan, tally: b.writer.Tally, queue: queue, options: options,
-		tasks: map[TaskID]*assignment{}, retired: map[TaskID]*assignment{},
+		tasks: map[TaskID]*assignment{}, retired: map[TaskID]*assignment{}, meddlers: map[string]bool{},
 		events: make(chan event, 8), outbox: newMailbox[func(context.Context) (event, error)](),
 	}
 	h.fleet = fleetView{rooms: map[string]*room{}, excused: map[string]string{}}

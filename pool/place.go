@@ -72,7 +72,22 @@ func (h *harness) place() error {
 			free &^= grade.RoomSet(0).With(r.index)
 		}
 	}
+	if h.overBudget && len(h.tasks) == 0 {
+		h.dropDearTriage()
+	}
 	return nil
+}
+
+// dropDearTriage gives up the triage runs that the budget will never allow, which would hold up the grading.
+func (h *harness) dropDearTriage() {
+	dropped := false
+	for _, w := range h.open {
+		if within := h.affordable(w.stage, w.rerun); within != w.rerun {
+			w.rerun, dropped = within, true
+			h.advance(w)
+		}
+	}
+	h.overBudget = !dropped
 }
 
 // roomForNewTrial reports whether a new trial could start, or is worth opening

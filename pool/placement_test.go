@@ -194,6 +194,14 @@ func TestBudget(t *testing.T) {
 			t.Errorf("it spent $%g, with %d wasted runs", b.CostUSD(), b.Usage[1].Wasted)
 		}
 	})
+	inBubble(t, "triage that it cannot afford holds up nothing", func(t *testing.T) {
+		r := newRig(t, 200, "x", "y", "z")
+		r.rooms[2].price, r.terms.BudgetUSD = 1, new(0.5)
+		r.rooms[1].answer = func(int, *record.Request) (string, error) { return "other", nil }
+		if b, _ := r.finish(); b.Tally.Counts().Disagreed != 200 || b.CostUSD() != 0 {
+			t.Errorf("the counts are %+v, at $%g", b.Tally.Counts(), b.CostUSD())
+		}
+	})
 	inBubble(t, "a paid room needs one", func(t *testing.T) {
 		r := paidRig(t, 0)
 		r.terms.BudgetUSD = nil

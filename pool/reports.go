@@ -23,7 +23,10 @@ func (h *harness) onReport(report *Report) error {
 	case a == nil || !a.sent:
 		return nil
 	case report.Room != a.room.about.Name:
-		h.notice("ignored a report from the room %s for a task of the room %s", report.Room, a.room.about.Name)
+		if !h.meddlers[report.Room] {
+			h.meddlers[report.Room] = true
+			h.notice("ignored a report from the room %s for a task of the room %s", report.Room, a.room.about.Name)
+		}
 		return nil
 	case report.Claimed != "":
 		if !late && a.worker == "" {
@@ -175,9 +178,12 @@ func (h *harness) reject(a *assignment, reason error) error {
 	return h.reckon()
 }
 
-// blame counts a fault against both the room and the trial, since either may be the cause.
+// blame counts a fault against the room. It counts against the trial only if it
+// is not its first there, so that many bad rooms cannot keep it from a sound one.
 func (h *harness) blame(a *assignment, trouble string) {
-	a.work.faults++
+	if a.work.faulted.Has(a.room.index) {
+		a.work.faults++
+	}
 	a.work.faulted = a.work.faulted.With(a.room.index)
 	h.strike(a.room, trouble)
 }

@@ -82,7 +82,7 @@ func chartsAreChecked(t *testing.T, b *browser) {
 	must(t, os.WriteFile(charts, fmt.Appendf(nil, "%s\nwindow.pwned = 1;", b.echarts), 0o600))
 	tab = b.open(t, server.URL+"/")
 	tab.wantState("charts-status", "missing")
-	tab.want(`["pwned" in window, "echarts" in window]`, `[false,false]`)
+	tab.want(`["pwned" in window, "init" in window.echarts]`, `[false,false]`)
 
 	must(t, os.Remove(charts))
 	tab = b.open(t, onDisk(dir))
@@ -201,9 +201,12 @@ func hostileTextStaysText(t *testing.T, b *browser) {
 	} {
 		tab.want(`all("`+selector+`")[0].textContent.includes("`+markup+`")`, `true`)
 	}
-	for _, chart := range []string{"#chart-parallel", "#chart-times", "#chart-timeline"} {
+	// These runs all took equally long, so their box is too thin to point at.
+	eval[bool](tab, `(echarts.getInstanceByDom(all("#chart-times")[0]).dispatchAction({ type: "showTip", seriesIndex: 0, dataIndex: 0 }), true)`)
+	tab.want(`all("#chart-times .tip").some((tip) => tip.textContent.includes("`+markup+`"))`, `true`)
+	for _, chart := range []string{"#chart-parallel", "#chart-timeline"} {
 		// Sweep the pointer down the chart until a tooltip names something hostile.
-		eval[bool](tab, `all("`+chart+`")[0].scrollIntoView() ?? true`)
+		eval[bool](tab, `(all("`+chart+`")[0].scrollIntoView({ behavior: "instant" }), true)`)
 		box := eval[[]float64](tab, `["x", "y", "width", "height"].map((side) => all("`+chart+`")[0].getBoundingClientRect()[side])`)
 		shown := false
 		for y := 0.0; y < box[3] && !shown; y += 2 {

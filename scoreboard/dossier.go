@@ -130,7 +130,9 @@ func whyUnusable(p *plan.Plan, run *bundle.Run) string {
 	if run.Stage != finalStage(p) {
 		return "the submission is not UTF-8, so the checker cannot be given it"
 	}
-	if _, err := grade.ScoreOf(p.Scoring, run.Answer.Last().Stdout); err != nil {
+	if _, err := grade.ScoreOf(p.Scoring, run.Answer.Last().Stdout); err != nil && run.Stage == record.StageChecker {
+		return "in what the checker printed, " + plain.Text(plain.Clip(err.Error(), 300))
+	} else if err != nil {
 		return plain.Text(plain.Clip(err.Error(), 300))
 	}
 	return ""

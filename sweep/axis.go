@@ -3,6 +3,7 @@ package sweep
 import (
 	"fmt"
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,10 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	case node.Kind == input.List:
 		return l.listAxis(node, node.Key)
 	case node.Kind != input.Map:
+		if node.Kind == input.String && likeSeveralValues.MatchString(node.Text) {
+			l.noticef(node.Place, "%s is the one text %s; for several values write a list such as [1, 2, 3], or {range: [from, to, step]}",
+				input.Shorten(node.Key), input.Quote(node.Text))
+		}
 		return constantAxis(node, node.Key)
 	}
 	name := node.Key
@@ -48,8 +53,14 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 		form("values", l.listAxis), form("value", constantAxis),
 		form("range", seriesAxis), form("linspace", seriesAxis), form("logspace", seriesAxis),
 	)
+	if given := node.Items[0]; err == nil && given.Key == "range" && found.len() == 1 && given.Items[0].Text != given.Items[1].Text {
+		l.noticef(node.Place, "the range of %s has one point; its third number is the step, and that of linspace is a count", input.Shorten(name))
+	}
 	return found, err
 }
+
+// likeSeveralValues matches the ways in which other tools write a list or a range.
+var likeSeveralValues = regexp.MustCompile(`^(-?[\d.]+(\s*(,|:|\.\.)\s*-?[\d.]+)+|(np\.)?(a?range|linspace|logspace)\(.*)$`)
 
 func constantAxis(node *input.Node, name string) (*axis, error) {
 	value, err := node.JSON()

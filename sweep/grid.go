@@ -112,7 +112,7 @@ func parseOverride(word string) (*input.Node, error) {
 	at := overridePlace(word)
 	name, values, _ := strings.Cut(word, "=")
 	if name = strings.TrimSpace(name); name == "" || strings.TrimSpace(values) == "" {
-		return nil, at.Errorf("an override needs a name and values; write it as kp=10,20")
+		return nil, at.Errorf("an override needs a name and values; write it as kp=10,20, and name the bundle's folder with -bundle")
 	}
 	node, err := input.ParseYAML(at, "["+tightForm.ReplaceAllString(values, "$0 ")+"]")
 	if err != nil {

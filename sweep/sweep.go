@@ -7,7 +7,9 @@ package sweep
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/guest"
@@ -90,6 +92,12 @@ type loader struct {
 }
 
 func open(path string, mode plan.Mode) (*loader, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && slices.Contains([]string{".js", ".mjs", ".ts", ".py"}, filepath.Ext(path)) {
+		return nil, input.Place{File: path}.Errorf("this is a program; name a sweep file that has the line program: %s", filepath.Base(path))
+	}
+	if _, err := os.Stat(filepath.Join(path, "sweep.yaml")); err == nil {
+		return nil, input.Place{File: path}.Errorf("this is a folder; name %s", filepath.Join(path, "sweep.yaml"))
+	}
 	root, notices, err := input.Load(path)
 	if err != nil {
 		return nil, err

@@ -107,7 +107,13 @@ func oneRacerWins(b bed) {
 	errs := make([]error, 8)
 	var racers sync.WaitGroup
 	for i := range errs {
-		racers.Go(func() { errs[i] = store.Create(b.Context(), "prize", []byte(strconv.Itoa(i))) })
+		racers.Go(func() {
+			// A store may turn a racer away for the moment, and a bundle's writer then tries again.
+			errs[i] = bundle.ErrUnavailable
+			for try := 0; try < 5 && errors.Is(errs[i], bundle.ErrUnavailable); try++ {
+				errs[i] = store.Create(b.Context(), "prize", []byte(strconv.Itoa(i)))
+			}
+		})
 	}
 	racers.Wait()
 	winner := slices.Index(errs, nil)

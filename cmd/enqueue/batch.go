@@ -15,6 +15,7 @@ import (
 	"github.com/fanseal/fanseal/internal/wiring"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep"
 )
 
@@ -63,6 +64,10 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	b, err := execute(ctx, job)
 	if b == nil {
 		return err
+	}
+	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials {
+		job.Console.Printf("\n")
+		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, job.Location))
 	}
 	job.Console.Printf("\nbundle: %s\n  scoreboard: %s\n", job.Location, cli.CommandLine("report", job.Location))
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed} {

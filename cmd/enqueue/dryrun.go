@@ -34,19 +34,51 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	if copies == plan.AllCopies {
 		copies = len(offers)
 	}
-	console.Printf("%s: %d candidates x %d scenarios x %d seeds = %d trials\n",
-		plain.Text(p.Name), p.Candidates(), p.Scenarios(), max(len(p.Seeds), 1), p.Trials())
+	console.Printf("%s: %s x %s x %s = %s\n", plain.Text(p.Name), plain.Count(p.Candidates(), "candidate"),
+		plain.Count(p.Scenarios(), "scenario"), plain.Count(max(len(p.Seeds), 1), "seed"), plain.Count(p.Trials(), "trial"))
 	if len(p.Controls) > 0 {
-		console.Printf("and %d controls, with %d trials\n", len(p.Controls), p.AllTrials()-p.Trials())
+		console.Printf("and %s, with %s\n", plain.Count(len(p.Controls), "control"), plain.Count(p.AllTrials()-p.Trials(), "trial"))
 	}
-	console.Printf("%d sandboxes: %d copies of each %s, in rooms that differ by %s, at tier %s or above\n",
+	console.Printf("%d sandboxes: %d copies of each %s, each with a different %s, at tier %s or above\n",
 		p.AllTrials()*copies*len(p.Stages()), copies, stagesOf(p), p.Agree.DifferBy, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
 		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
+	console.Printf("ranking: %s\n", plain.Text(rankingOf(p.Scoring)))
 	printAxes(console, p)
 	printRooms(job, offers)
 	printCost(job, offers, copies)
-	return nil
+	if o.redis != "" {
+		return nil // workers may yet come
+	}
+	rooms := make([]record.Room, len(offers))
+	for i, offer := range offers {
+		rooms[i] = atBest(offer.Room, p)
+	}
+	return cli.TooFewRooms(p, rooms)
+}
+
+// atBest describes an unopened room as the most that it could turn out to be.
+func atBest(room record.Room, p *plan.Plan) record.Room {
+	if engine, builtIn := map[string]record.Engine{"quickjs": "quickjs", "wasm": "quickjs", "goja": "goja"}[room.Provider]; builtIn {
+		room.Isolation, room.Engines = record.Process, map[record.Language]record.Engine{record.JavaScript: engine}
+		return room
+	}
+	own := record.Engine("that of " + room.Name)
+	room.Isolation, room.Projects, room.Image = record.VM, true, p.Needs(record.StageProgram).Image
+	room.Engines = map[record.Language]record.Engine{record.JavaScript: own, record.Python: own, record.Shell: own}
+	return room
+}
+
+func rankingOf(rule plan.Scoring) string {
+	var by []string
+	if rule.Pass != "" {
+		by = append(by, "most trials with "+rule.Pass+" true")
+	}
+	if metric := rule.Metric; metric.Name != "" {
+		end := map[plan.Goal]string{plan.Maximize: "highest", plan.Minimize: "lowest"}[metric.Goal]
+		by = append(by, fmt.Sprintf("%s %s of %s", end, metric.Reduce, metric.Name))
+	}
+	return cmp.Or(strings.Join(by, ", then "), "none; the sweep only compares bytes")
 }
 
 func stagesOf(p *plan.Plan) string {

@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/cli"
@@ -44,7 +47,7 @@ func (o *options) define(flags *cli.Flags) {
 		}
 		return nil
 	})
-	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms before exiting 3")
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms before exiting 3, such as 30s or 5m")
 	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
 	flags.Bool("detach", false, "hand the batch to a harness worker and return")
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
@@ -69,6 +72,8 @@ var modes = []cli.Mode{
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
+	// A reader that has gone, such as a live agent, must not stop the bundle from being closed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var o options
 	flags := cli.NewFlags(console, help)
 	o.define(flags)

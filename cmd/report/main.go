@@ -5,6 +5,9 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/cli"
@@ -86,10 +89,10 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if len(words) != 1 {
 		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
 	}
+	o.location = words[0]
 	if err := o.checkFlags(flags); err != nil {
 		return err
 	}
-	o.location = words[0]
 	if o.trust, err = cli.LoadTrust(o.pubs); err != nil {
 		return err
 	}
@@ -121,6 +124,12 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 	switch {
 	case o.format != "" && !isExport && o.format != "markdown" && o.format != "junit":
 		return flags.Misuse("-format is json, jsonl, csv, markdown or junit")
+	case hasExtension(o.out, ".html", ".csv", ".json", ".jsonl", ".md", ".xml"):
+		return flags.Misuse("-o names the page's folder; what -format prints goes to stdout, so redirect that")
+	case hasExtension(o.export, ".html", ".csv", ".json"):
+		return flags.Misuse("-export writes the whole bundle, as .jsonl or .jsonl.gz; for results use -format")
+	case hasExtension(o.location, ".yaml", ".yml"):
+		return flags.Misuse("%s is no bundle; run the sweep with enqueue, and name the bundle that it writes", o.location)
 	case flags.Given("tolerance") && (o.baseline == "" || !(o.tolerance >= 0)):
 		return flags.Misuse("-tolerance goes with -baseline, and is 0 or more")
 	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):
@@ -129,6 +138,10 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-budget is 0 or more")
 	}
 	return nil
+}
+
+func hasExtension(path string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
 }
 
 func (o *options) read(ctx context.Context, location string) (*bundle.Bundle, error) {

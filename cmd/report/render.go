@@ -55,10 +55,14 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 	if !b.Sealed {
 		o.console.Notice("the batch is unfinished, and the page says so")
 	}
+	published := filepath.Join(dir, "bundle.jsonl.gz")
+	if _, err := os.Stat(published); err == nil && !o.publish && filepath.Clean(o.location) != published {
+		o.console.Noticef("warning: %s is left as it was, and may not be this page's; -publish replaces it", published)
+	}
 	if o.publish {
 		o.console.Notice("warning: the published bundle holds every program, checker, data file and output in full")
 		err := errors.Join(
-			export(ctx, b, filepath.Join(dir, "bundle.jsonl.gz")),
+			export(ctx, b, published),
 			cli.WriteFile(filepath.Join(dir, "harness.pub"), cli.Bytes(b.Key.PEM())),
 		)
 		if err != nil {

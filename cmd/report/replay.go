@@ -46,8 +46,8 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 		return err
 	}
 	all := totals[replay.Same] + totals[replay.Different] + totals[replay.Disputed] + totals[replay.Unanswered]
-	o.console.Printf("replayed %d runs: %d the same, %d different, %d of trials that the bundle shows as disagreed, %d unanswered\n",
-		all, totals[replay.Same], totals[replay.Different], totals[replay.Disputed], totals[replay.Unanswered])
+	o.console.Printf("replayed %s: %d the same, %d different, %d of trials that the bundle shows as disagreed, %d unanswered\n",
+		plain.Count(all, "run"), totals[replay.Same], totals[replay.Different], totals[replay.Disputed], totals[replay.Unanswered])
 	switch {
 	case totals[replay.Different] > 0:
 		return cli.Finding.Errorf("%d replayed runs differ from what the bundle says", totals[replay.Different])

@@ -25,9 +25,14 @@ func TestFlagsComeBeforeOrAfterArguments(t *testing.T) {
 }
 
 func TestCommandLinesAreQuotedAndHoldNoPassword(t *testing.T) {
+	t.Setenv("FANSEAL_REDIS_PASSWORD", "")
 	got := CommandLine("enqueue", "my sweep$(x).yaml", "-redis=redis://u:s3cret@x@host", "redis://s3cret@host", "rediss://host?password=s3cret")
 	if strings.Contains(got, "s3cret") || !strings.Contains(got, `'my sweep$(x).yaml'`) || !strings.Contains(got, "u:PASSWORD@host") {
 		t.Error(got)
+	}
+	t.Setenv("FANSEAL_REDIS_PASSWORD", "s3cret")
+	if got := CommandLine("redis://harness@host"); got != "redis://harness@host" {
+		t.Errorf("the user's name is lost from %s", got)
 	}
 }
 

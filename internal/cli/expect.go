@@ -108,7 +108,7 @@ func (e expectation) check(p *plan.Plan) error {
 		}
 	}
 	if first != 0 {
-		return fmt.Errorf("%s:%d: the bundle has no such request", e.file, first)
+		return fmt.Errorf("%s:%d: the bundle has no such request; it ran another program, or other parameters", e.file, first)
 	}
 	return nil
 }

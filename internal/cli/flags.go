@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ func NewFlags(console *Console, help string) *Flags {
 // List defines a flag that takes words, separated by commas or by repeating it.
 func (f *Flags) List(target *[]string, name, usage string) {
 	f.Func(name, usage, func(value string) error {
+		if strings.Trim(value, ", ") == "" {
+			return errors.New("it is empty")
+		}
 		for word := range strings.SplitSeq(value, ",") {
 			if word = strings.TrimSpace(word); word != "" && !slices.Contains(*target, word) {
 				*target = append(*target, word)
@@ -75,6 +79,7 @@ func (f *Flags) explain(err error) error {
 		if nearest := input.Nearest(name, names); nearest != "" {
 			return fmt.Errorf("there is no flag -%s; did you mean -%s?", name, nearest)
 		}
+		return f.Misuse("there is no flag -%s", name)
 	}
 	return f.Misuse("%v", err)
 }
@@ -84,10 +89,13 @@ func (f *Flags) Misuse(format string, args ...any) error {
 	return fmt.Errorf("%s; see %s -help", fmt.Sprintf(format, args...), f.Name())
 }
 
-// Given reports whether a flag was on the command line.
+// Given reports whether a flag was on the command line. A switch that is set to false was not.
 func (f *Flags) Given(name string) bool {
 	given := false
-	f.Visit(func(set *flag.Flag) { given = given || set.Name == name })
+	f.Visit(func(set *flag.Flag) {
+		switchedOff := set.DefValue == "false" && set.Value.String() == "false"
+		given = given || set.Name == name && !switchedOff
+	})
 	return given
 }
 
@@ -115,7 +123,7 @@ func (f *Flags) Mode(modes ...Mode) (string, error) {
 	mode := modes[slices.IndexFunc(modes, func(m Mode) bool { return m.Flag == "" || f.Given(m.Flag) })]
 	var err error
 	f.Visit(func(set *flag.Flag) {
-		if err != nil || set.Name == mode.Flag || slices.Contains(mode.Takes, set.Name) {
+		if err != nil || !f.Given(set.Name) || set.Name == mode.Flag || slices.Contains(mode.Takes, set.Name) {
 			return
 		}
 		if mode.Flag != "" {
@@ -143,11 +151,12 @@ func withoutPassword(word string) string {
 		return word
 	}
 	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		user, _, _ := strings.Cut(rest[:at], ":")
-		if user == rest[:at] {
-			user = "" // a lone word before the @ is a password
+		if user, _, both := strings.Cut(rest[:at], ":"); both {
+			rest = user + ":PASSWORD" + rest[at:]
+		} else if os.Getenv("FANSEAL_REDIS_PASSWORD") == "" {
+			// A lone word is the password, unless that comes from the environment.
+			rest = "PASSWORD" + rest[at:]
 		}
-		rest = user + ":PASSWORD" + rest[at:]
 	}
 	if address, query, ok := strings.Cut(rest, "?"); ok {
 		values, _ := url.ParseQuery(query)

@@ -48,9 +48,9 @@ func WriteFile(path string, write func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	// A rename would replace a device or a pipe, such as /dev/stdout.
+	// A rename would replace a device, a pipe or a link, such as /dev/stdout.
 	temp := fmt.Sprintf("%s.%d.part", path, os.Getpid())
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		temp = path
 	}
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644)

@@ -3,7 +3,9 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -30,6 +32,9 @@ func Embedded() Providers {
 func ChooseRooms(file string, names []string) ([]providers.Config, error) {
 	var offered []providers.Config
 	if file != "" {
+		if _, err := os.Stat(file); err != nil && Embedded()[strings.Split(file, ",")[0]] != nil {
+			return nil, fmt.Errorf("-rooms takes a file; to choose rooms by name, pass -room %s", file)
+		}
 		var err error
 		if offered, err = roomsfile.Load(file); err != nil || len(names) == 0 {
 			return offered, err

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -54,9 +56,9 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 	if ctx.Err() != nil {
 		return nil, Incomplete.Errorf("interrupted before anything ran")
 	}
-	if shortage := pool.Shortage(j.Plan, rooms.Described()); shortage != "" {
+	if err := TooFewRooms(j.Plan, rooms.Described()); err != nil {
 		if len(rooms.SatOut) == 0 {
-			return nil, fmt.Errorf("%s\ndescribe more rooms in a rooms file, and pass -rooms FILE", shortage)
+			return nil, err
 		}
 		// The bundle is to say who sat out, but nobody else will come.
 		j.Wait = 0
@@ -65,6 +67,16 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		queue := pool.NewLocal(rooms.Workers, rooms.SatOut)
 		return queue, queue.Close, nil
 	})
+}
+
+// TooFewRooms returns an error if the rooms cannot give every copy that the plan asks for.
+func TooFewRooms(p *plan.Plan, rooms []record.Room) error {
+	shortage := pool.Shortage(p, rooms)
+	if shortage == "" {
+		return nil
+	}
+	return fmt.Errorf("%s\nname more built-in rooms with -room quickjs,goja,wasm, or pass -rooms FILE with a file such as\n"+
+		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage)
 }
 
 // Run runs the batch and prints its summary. It returns the bundle, if one was
@@ -95,10 +107,18 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	if batch.Resumed() {
 		j.Console.Noticef("resuming batch %s in %s: %d of %d trials are done", b.Batch, j.Location, done, counts.Trials)
 	} else {
-		j.Console.Noticef("batch %s: %d trials, into %s", b.Batch, counts.Trials, j.Location)
+		j.Console.Noticef("batch %s: %s, into %s", b.Batch, plain.Count(counts.Trials, "trial"), j.Location)
 	}
 	meter := newMeter(j.Console, done)
-	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: meter.show})
+	warn := sync.OnceFunc(func() {
+		j.Console.Noticef("every trial so far has failed; to see why, press Ctrl-C and run %s", CommandLine("report", j.Location, "-show", "0"))
+	})
+	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: func(p pool.Progress) {
+		const enoughToTell = 50
+		if meter.show(p); p.Failed >= enoughToTell && p.Agreed+p.Disagreed == 0 && p.Incomplete > p.Failed {
+			warn()
+		}
+	}})
 	meter.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
 		// What is in memory is ahead of what was stored, so there is nothing true to summarise.
@@ -132,7 +152,7 @@ func (j *Job) cannotOpen(err error) error {
 	case damaged, errors.Is(err, bundle.ErrNewerFormat):
 		return Unverified.Errorf("%s cannot be resumed: %w", j.Location, err)
 	case errors.Is(err, bundle.ErrSealed):
-		return fmt.Errorf("%s: %w, so its batch is finished; read it with %s, or name a new -bundle",
+		return fmt.Errorf("%s: %w, and holds the results of an earlier run; read those with %s, or name a new -bundle",
 			j.Location, err, CommandLine("report", j.Location))
 	case errors.Is(err, pool.ErrOtherPlan):
 		return fmt.Errorf("%s: %w; undo the change, or name a new -bundle", j.Location, err)
@@ -164,6 +184,8 @@ func findings(b *bundle.Bundle) error {
 		return Finding.Errorf("a control failed, so the batch was stopped: %s", strings.Join(b.Tally.Surprises(), "; "))
 	case counts.Disagreed > 0:
 		return Finding.Errorf("%d of %d trials disagreed", counts.Disagreed, counts.Trials)
+	case b.Tally.ControlCounts().Disagreed > 0:
+		return Finding.Errorf("%d of the controls' trials disagreed, so they vouch for nothing", b.Tally.ControlCounts().Disagreed)
 	case counts.Failed == counts.Trials:
 		return Finding.Errorf("every trial failed")
 	}

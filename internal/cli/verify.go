@@ -8,6 +8,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 
@@ -15,7 +16,7 @@ import (
 func Read(ctx context.Context, source bundle.Source, location string, trust Trust) (*bundle.Bundle, error) {
 	b, err := bundle.Read(ctx, source, nil)
 	if errors.Is(err, bundle.ErrNotFound) {
-		return nil, fmt.Errorf("%s: %w; name the folder that holds harness.pub and segments, an s3:// URL or an exported file", location, err)
+		return nil, fmt.Errorf("%s: %w; name the folder that holds harness.pub and segments, an s3:// URL or an exported file such as bundle.jsonl.gz", location, err)
 	}
 	if err != nil {
 		return nil, ReadError(location, err)
@@ -69,7 +70,7 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 		return err
 	}
 
-	passed := []string{fmt.Sprintf("%d runs of %d trials, in %d lines", b.Runs, b.Trials(), b.Lines)}
+	passed := []string{fmt.Sprintf("%s of %s, in %d lines", plain.Count(b.Runs, "run"), plain.Count(b.Trials(), "trial"), b.Lines)}
 	var failed []error
 	note := func(good string, err error) {
 		if err != nil {

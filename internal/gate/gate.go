@@ -245,15 +245,23 @@ func (r *Result) checkBatch() {
 		r.problem("the batch has no trials")
 	case counts.Failed == counts.Trials:
 		r.problem("every trial failed")
+	case b.Tally.ControlCounts().Disagreed > 0:
+		r.problem("%d of the controls' trials disagreed", b.Tally.ControlCounts().Disagreed)
 	}
 	for _, out := range b.SatOut {
-		// A room that was there and did not qualify is not missing.
-		if out.Room.Isolation != 0 && !slices.ContainsFunc(b.Plan.Stages(), func(s record.Stage) bool { return out.Room.Lacks(b.Plan.Needs(s)) == "" }) {
-			r.notes = append(r.notes, fmt.Sprintf("the room %s does not qualify: %s", out.Room.Name, out.Reason))
-		} else {
+		if r.isMissing(out) {
 			r.problem("the room %s is missing: %s", out.Room.Name, out.Reason)
+		} else {
+			r.notes = append(r.notes, fmt.Sprintf("the room %s sat out: %s", out.Room.Name, out.Reason))
 		}
 	}
+}
+
+// isMissing is false for a room that was there and did not qualify, and for one that a resume left out.
+func (r *Result) isMissing(out bundle.SatOut) bool {
+	p, asked := r.batch.Plan, r.batch.Terms.Rooms
+	qualifies := slices.ContainsFunc(p.Stages(), func(s record.Stage) bool { return out.Room.Lacks(p.Needs(s)) == "" })
+	return (out.Room.Isolation == 0 || qualifies) && (len(asked) == 0 || slices.Contains(asked, out.Room.Name))
 }
 
 func (r *Result) checkBaseline(joined map[int]bool) {
@@ -280,7 +288,7 @@ func (r *Result) checkBaseline(joined map[int]bool) {
 			r.note(changedRoom, func() item {
 				return item{was.Name, fmt.Sprintf("was %s, and is now %s", was.Environment, b.Tally.Rooms()[at].Environment)}
 			})
-		case at < 0 && !slices.ContainsFunc(b.SatOut, func(out bundle.SatOut) bool { return out.Room.Name == was.Name }):
+		case at < 0 && !slices.ContainsFunc(b.SatOut, func(out bundle.SatOut) bool { return out.Room.Name == was.Name && r.isMissing(out) }):
 			r.problem("the room %s is missing: it took part in the baseline", was.Name)
 		}
 	}

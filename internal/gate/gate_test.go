@@ -89,6 +89,10 @@ func TestColours(t *testing.T) {
 		{"Red", "nothing was compared", good, gate.Options{Baseline: write(t, bt.Batch{Plan: bt.Plan("other")})}},
 		{"Red", "every trial failed", write(t, bt.Batch{Plan: usual.Plan}), gate.Options{}},
 		{"Red", "the room goja is missing", withRooms(bt.Room("quickjs", "quickjs"), bt.Room("v8", "v8")), gate.Options{Baseline: good}},
+		{"Red", "the room goja is missing", write(t, usual, func(b *bt.Batch) {
+			b.Rooms = []record.Room{bt.Room("quickjs", "quickjs"), bt.Room("v8", "v8")}
+			b.SatOut = []bundle.SatOut{{Room: record.Room{Name: "goja", Traits: record.Traits{Isolation: record.Process}}, Reason: "no engine"}}
+		}), gate.Options{Baseline: good}},
 		{"Green", "was goja@1, and is now goja@2", withRooms(bt.Room("quickjs", "quickjs"), upgraded), gate.Options{Baseline: good}},
 	} {
 		var text strings.Builder

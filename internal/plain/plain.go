@@ -88,6 +88,14 @@ func hidden(r rune) bool {
 	return false
 }
 
+// Count returns a number with its noun: "1 trial", "2 trials".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprint(n, " ", noun, "s")
+}
+
 // Clip shortens s to at most limit bytes, at the start of a character, and
 // marks the cut with an ellipsis.
 func Clip(s string, limit int) string {

@@ -123,8 +123,8 @@ func (c *claim) copyFrom(b *bundle.Bundle, chain []*bundle.Run) (copyOf, bool) {
 	// With no answer, only a failure that the verdict rests on is a claim: a crash, or a session that ran out of time.
 	outcome := b.Tally.Outcome(c.trial)
 	stored.calls = append(stored.calls, answer{ending: record.Ending(outcome.Cause)})
-	return stored, outcome.Stage == c.stage && (outcome.Verdict == grade.Failed || outcome.Verdict == grade.Disagreed) &&
-		b.Tally.Answered(c.trial, c.stage).Has(b.Tally.Room(last.Room))
+	someCopyFailed := outcome.Verdict == grade.Disagreed || outcome.Verdict == grade.Failed && outcome.Cause != grade.CauseBadOutput
+	return stored, outcome.Stage == c.stage && someCopyFailed && b.Tally.Answered(c.trial, c.stage).Has(b.Tally.Room(last.Room))
 }
 
 func requestsOf(b *bundle.Bundle, chain, siblings []*bundle.Run) ([]*record.Request, error) {
@@ -235,5 +235,8 @@ func (d *delivery) Report(_ context.Context, report *pool.Report) error {
 }
 
 func (d *delivery) billed() time.Duration {
+	if len(d.reports) == 0 {
+		return 0
+	}
 	return time.Duration(d.reports[len(d.reports)-1].BilledMS) * time.Millisecond
 }

@@ -74,10 +74,12 @@ func Sample(b *bundle.Bundle, n int, seed string) func(trial int) bool {
 
 type replayer struct {
 	*bundle.Bundle
-	// mu guards the budget that is left, and the calls of report.
-	mu      sync.Mutex
-	leftUSD float64
-	report  func(Comparison)
+	// mu guards the budget that is left, the count of reservations, and the calls of report.
+	mu       sync.Mutex
+	leftUSD  float64
+	reserved int
+	settled  sync.Cond
+	report   func(Comparison)
 }
 
 // Run replays the chosen trials and reports each comparison, one at a time.
@@ -99,6 +101,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 	}
 
 	r := &replayer{Bundle: b, leftUSD: options.BudgetUSD, report: report}
+	r.settled.L = &r.mu
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * slots)
 	whole := func(run *bundle.Run) *bundle.Run { return run }
@@ -121,12 +124,12 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, c *claim) er
 	room := worker.Offer().Room
 	comparison := Comparison{Trial: c.trial, Stage: c.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
 	worst := room.Cost(room.Longest(c.task.Limits.Time()))
-	if r.spend(worst) {
+	if r.reserve(worst) {
 		d := &delivery{task: c.task}
-		if err := worker.Handle(ctx, d); err != nil || ctx.Err() != nil {
+		err := worker.Handle(ctx, d)
+		if r.settle(worst - room.Cost(d.billed())); err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
-		r.spend(room.Cost(d.billed()) - worst)
 		c.compare(d.reports, &comparison)
 	}
 	r.mu.Lock()
@@ -135,13 +138,23 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, c *claim) er
 	return nil
 }
 
-// spend takes an amount from the budget if it is there. A negative amount is a refund.
-func (r *replayer) spend(usd float64) bool {
+// reserve takes a run's worst case from the budget, once the running ones have given back enough.
+func (r *replayer) reserve(usd float64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if usd > 0 && usd > r.leftUSD {
-		return false
+	for usd > 0 && usd > r.leftUSD {
+		if r.reserved == 0 {
+			return false
+		}
+		r.settled.Wait()
 	}
-	r.leftUSD -= usd
+	r.leftUSD, r.reserved = r.leftUSD-usd, r.reserved+1
 	return true
+}
+
+func (r *replayer) settle(refundUSD float64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.leftUSD, r.reserved = r.leftUSD+refundUSD, r.reserved-1
+	r.settled.Broadcast()
 }

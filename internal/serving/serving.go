@@ -114,8 +114,9 @@ func (s *Session) Call(ctx context.Context, request *record.Request) (call *Call
 // Close destroys the sandbox and returns its billable time. One that could not
 // be destroyed lives until its own deadline, and is billed so.
 func (s *Session) Close() time.Duration {
-	if s.sandbox.Close() != nil {
-		return s.room.Bill(s.room.About.Longest(s.lifetime))
+	life := s.room.About.Longest(s.lifetime)
+	if s.sandbox.Close() == nil {
+		life = min(life, time.Since(s.start))
 	}
-	return s.room.Bill(time.Since(s.start))
+	return s.room.Bill(life)
 }

@@ -16,7 +16,10 @@ import (
 // ample is the longest that a test waits for something that should happen at once.
 const ample = 2 * time.Minute
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// After a hang-up, client-go's heartbeat ends only at its next tick, some seconds later.
+	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("k8s.io/client-go/tools/remotecommand.(*heartbeat).start"))
+}
 
 func mustOpen(t *testing.T, config providers.Config) *room {
 	t.Helper()

@@ -58,8 +58,8 @@ const (
 // the volumes last for one command, and nothing bounds memory but a generous rlimit.
 func (s *Server) walls(cluster Cluster) (argv []string) {
 	if os.Geteuid() == 0 {
-		// The kernel exempts root from the limit on processes.
-		argv = strings.Fields("setpriv --reuid 65534 --regid 65534 --clear-groups")
+		// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
+		argv = []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
 	}
 	argv = append(append(argv, s.bwrap), strings.Fields(`--unshare-all --die-with-parent --new-session --clearenv
 		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64

@@ -86,7 +86,10 @@ func meddling(a *attempt) {
 		`kill -9 -1; kill -s KILL 1`,
 		`for tool in head rm sh mkdir; do printf '#!/bin/sh\necho forged' | tee $tool >/tmp/$tool; chmod +x $tool /tmp/$tool; done`,
 	} {
-		if _, err := a.try(a.Context(), command(step)); err != nil {
+		// A step that garbles the mark of its own end is left to reach its time limit.
+		request := command(step)
+		request.TimeoutMS = 5000
+		if _, err := a.try(a.Context(), request); err != nil {
 			a.Logf("%s ended the session: %v", step, err)
 			a.isOver()
 			a.close()
