@@ -259,7 +259,7 @@ func (r *Result) checkBatch() {
 
 // isMissing is false for a room that was there and did not qualify, and for one that a resume left out.
 func (r *Result) isMissing(out bundle.SatOut) bool {
-	p, asked := r.batch.Plan, r.batch.Terms.Rooms
+	p, asked := r.batch.Plan, r.batch.Rooms
 	qualifies := slices.ContainsFunc(p.Stages(), func(s record.Stage) bool { return out.Room.Lacks(p.Needs(s)) == "" })
 	return (out.Room.Isolation == 0 || qualifies) && (len(asked) == 0 || slices.Contains(asked, out.Room.Name))
 }
