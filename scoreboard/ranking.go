@@ -23,7 +23,7 @@ const (
 )
 
 type ranking struct {
-	Ranked, Passes, Marks, Notes bool
+	Ranked, Passes, Marks, Notes, Rounded bool
 	// Metric and Spread are the titles of those columns, if the table has them.
 	Metric, Spread string
 	Each           int
@@ -70,12 +70,13 @@ func (v *viewer) ranking() *ranking {
 	}
 	r := &ranking{Ranked: scores(p), Passes: hasPass(p), Each: p.TrialsEach()}
 	r.Columns, r.Labels = v.rankingColumns()
+	r.Rounded = slices.ContainsFunc(r.Columns, func(c rankingColumn) bool { return v.names.rounds[c.name] })
 	r.Marks = r.Each > 1 && r.Each <= maxMarks
 	if hasMetric(p) {
 		r.Metric, r.Spread = metricTitle(p), spreadTitle(p)
 	}
 	for _, s := range v.standings[:min(len(v.standings), v.allow(maxRanked))] {
-		row := rankingRow{Standing: s, Values: cellsOf(r.Columns, p.CandidateParams(s.Candidate)), Labels: cellsOf(r.Labels, labelsOf(p, s.Candidate))}
+		row := rankingRow{Standing: s, Values: cellsOf(r.Columns, v.names.brief(p.CandidateParams(s.Candidate))), Labels: cellsOf(r.Labels, labelsOf(p, s.Candidate))}
 		v.describeTrials(&row, r)
 		r.Rows, r.Notes = append(r.Rows, row), r.Notes || len(row.Notes) > 0
 	}

@@ -103,50 +103,6 @@ func asNumber(value string) (float64, bool) {
 	return number, err == nil
 }
 
-// A namer names candidates by what tells them apart, leaving out the constants.
-type namer struct {
-	plan     *plan.Plan
-	constant map[string]bool
-}
-
-func newNamer(p *plan.Plan) namer {
-	n := namer{plan: p, constant: map[string]bool{}}
-	for _, axis := range slices.Concat(p.CandidateAxes, p.ScenarioAxes) {
-		for _, column := range axis.Columns {
-			n.constant[column.Name] = !slices.ContainsFunc(column.Values, func(v string) bool { return v != column.Values[0] })
-		}
-	}
-	return n
-}
-
-func (n namer) candidate(candidate int) string {
-	params := n.plan.CandidateParams(candidate)
-	if n.plan.Entry(candidate) == nil {
-		return cmp.Or(n.varying(params), "the program")
-	}
-	name := shortValue(params[0].Value)
-	if rest := n.varying(params[1:]); rest != "" && candidate < n.plan.Candidates() {
-		return name + ", " + rest
-	}
-	return name
-}
-
-func (n namer) scenario(trial int) string { return n.varying(n.plan.ScenarioParams(trial)) }
-
-func (n namer) varying(params plan.Params) string {
-	return assignments(slices.DeleteFunc(params, func(p plan.Param) bool { return n.constant[p.Name] }))
-}
-
-// assignments writes parameters as "kp=5, kd=1", on one short line.
-func assignments(params plan.Params) string {
-	const maxBytes = 240
-	var parts []string
-	for _, param := range params[:min(len(params), maxBytes/4)] {
-		parts = append(parts, short(param.Name)+"="+shortValue(param.Value))
-	}
-	return plain.Clip(strings.Join(parts, ", "), maxBytes)
-}
-
 // A causeCount is how many trials have one verdict for one cause.
 type causeCount struct {
 	Verdict grade.Verdict `json:"verdict"`
