@@ -25,6 +25,8 @@ const (
 	nobody       = 65534
 	maxProcesses = 128
 	maxInodes    = 64 << 10
+	// removeRounds is how many times askTime a container may take to go.
+	removeRounds = 9
 
 	// The engine's limits count gVisor's own memory and threads, of which each guest process takes about eight.
 	gVisorProcesses = 32 * maxProcesses
@@ -115,7 +117,24 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 }
 
 // remove returns once the container is gone. An engine that is down removes it when it is back.
-func (h *host) remove(id string) error {
+func (h *host) remove(id string) (err error) {
+	// gVisor can take a minute to die once its guest has used up its processes. That is worth waiting for; a hung engine is not.
+	for range removeRounds {
+		if err = h.tryRemove(id); err == nil || !h.answers() {
+			break
+		}
+	}
+	return err
+}
+
+func (h *host) answers() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), askTime/4)
+	defer cancel()
+	_, err := h.client.Ping(ctx)
+	return err == nil
+}
+
+func (h *host) tryRemove(id string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), askTime)
 	defer cancel()
 	for pause := 5 * time.Millisecond; ; pause *= 2 {
