@@ -84,6 +84,10 @@ func (p *Plan) checkStages() error {
 
 func (p *Plan) checkAxes() error {
 	axes := slices.Concat(p.CandidateAxes, p.ScenarioAxes)
+	// A table's cell may be empty, but a seed may not.
+	if slices.Contains(p.Seeds, "") {
+		return errors.New("the seeds are malformed")
+	}
 	if len(p.Seeds) > 0 {
 		axes = append(axes, Axis{Columns: []Column{{Name: "seed", Values: p.Seeds}}})
 	}

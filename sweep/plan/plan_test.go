@@ -167,6 +167,7 @@ func TestCheckRefuses(t *testing.T) {
 		{programPlan, func(p *plan.Plan) { p.ScenarioAxes = []plan.Axis{{}} }, "empty"},
 		{programPlan, func(p *plan.Plan) { p.CandidateAxes = []plan.Axis{list("x")} }, "empty"},
 		{programPlan, func(p *plan.Plan) { p.Seeds[0] = `1,"admin":true` }, "malformed"},
+		{programPlan, func(p *plan.Plan) { p.Seeds[0] = "" }, "malformed"},
 		{programPlan, func(p *plan.Plan) { p.ScenarioAxes[0].Columns = slices.Concat(long(2).Columns, long(1).Columns) }, "malformed"},
 		{programPlan, func(p *plan.Plan) { p.Entries[0].Labels[0].Value = "" }, "label"},
 		{programPlan, func(p *plan.Plan) { p.ScenarioAxes = slices.Repeat([]plan.Axis{long(2)}, 64) }, "trials"},
