@@ -110,7 +110,7 @@ func (h *harness) affordable(stage record.Stage, rooms grade.RoomSet) grade.Room
 
 func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 	for _, r := range h.fleet.joined {
-		if rooms.Has(r.index) && (best == nil || r.load*best.slots < best.load*r.slots) {
+		if rooms.Has(r.index) && (best == nil || r.idlerThan(best)) {
 			best = r
 		}
 	}
@@ -139,6 +139,7 @@ func (h *harness) assign(w *work, r *room) (err error) {
 	}
 	h.tasks[task.ID], h.unsent = a, append(h.unsent, a)
 	r.load++
+	r.placed++
 	w.busy, w.ticket = w.busy.With(r.index), 0
 	h.advance(w)
 	return nil

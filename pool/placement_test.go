@@ -41,6 +41,17 @@ func TestPairing(t *testing.T) {
 			}
 		}
 	})
+	inBubble(t, "equal rooms share equally while they wait on a slower one", func(t *testing.T) {
+		r := newRig(t, 600, "x", "x", "x", "y")
+		r.plan.Agree.DifferBy = plan.ByEngine
+		r.rooms[3].takes *= 10
+		r.finishAgreed()
+		for _, room := range r.rooms[:3] {
+			if room.runs < 180 || room.runs > 220 {
+				t.Errorf("%s made %d of 600 runs", room.name, room.runs)
+			}
+		}
+	})
 	inBubble(t, "a fast room takes more", func(t *testing.T) {
 		r := newRig(t, 300, "x", "y", "z")
 		r.rooms[2].takes *= 10

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/fanseal/fanseal/record"
@@ -30,8 +31,8 @@ type room struct {
 	// A live room is admitted and has slots.
 	admitted, live bool
 
-	// load counts its assignments that are out.
-	load int
+	// load counts its assignments that are out, and placed all that it has had.
+	load, placed int
 	// meanTime and meanBytes follow its recent tasks.
 	meanTime  time.Duration
 	meanBytes int
@@ -43,6 +44,12 @@ type room struct {
 
 // failing reports whether the room is on probation: rested, then tried with one task at a time.
 func (r *room) failing() bool { return r.strikes >= strikesToRest }
+
+// idlerThan compares loads per slot. A tie goes to the room that has had less, or
+// the first of several that wait on a slower room would take most of their work.
+func (r *room) idlerThan(other *room) bool {
+	return cmp.Or(cmp.Compare(r.load*other.slots, other.load*r.slots), cmp.Compare(r.placed*other.slots, other.placed*r.slots)) < 0
+}
 
 // window is how many assignments the room should hold: one a slot, and enough
 // more to cover the queue's lead at the room's own pace. Equal rooms so get equal
