@@ -25,7 +25,7 @@ fuzz:
 BENCH ?= .
 bench:
 	scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./e2e/...
-	scripts/with-services.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 5x ./providers/docker
+	scripts/with-services.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 30s -timeout 30m ./providers/docker
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 release:

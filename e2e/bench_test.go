@@ -173,7 +173,7 @@ func BenchmarkVerifyBesideEd25519(b *testing.B) {
 	b.ReportMetric(ours.wall.Seconds()/bare.Seconds(), "x-as-long")
 }
 
-// BenchmarkAMillionTrials takes a quarter of an hour, and 2 GB of disk.
+// BenchmarkAMillionTrials takes up to half an hour, and 2 GB of disk.
 func BenchmarkAMillionTrials(b *testing.B) {
 	u := newUser(b)
 	for b.Loop() {

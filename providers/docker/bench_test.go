@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -38,10 +39,13 @@ func (d baseline) do(stdin string, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), err
 }
 
+func (d baseline) host() *host {
+	return &host{image: pinnedImage{id: d.config.Image}, runtime: d.config.Runtime, cpus: 1, runsc: d.config.Runtime != testbed.Runc}
+}
+
 // run is "docker run" with the room's limits.
 func (d baseline) run(stdin string, args ...string) (string, error) {
-	h := &host{cpus: 1, runsc: d.config.Runtime != testbed.Runc}
-	_, limits := h.settings(hosted.Spec{MemoryBytes: hostedtest.Limits.MemoryBytes})
+	_, limits := d.host().settings(hosted.Spec{MemoryBytes: hostedtest.Limits.MemoryBytes})
 	flags := fmt.Sprintf("run --rm --runtime %s --network none --read-only --tmpfs /tmp:%s --cap-drop ALL --security-opt no-new-privileges "+
 		"--user %d --memory %d --memory-swap %[4]d --cpus 1 --pids-limit %d --log-driver none", d.config.Runtime, limits.Tmpfs["/tmp"], nobody, limits.Memory, *limits.PidsLimit)
 	return d.do(stdin, append(strings.Fields(flags), args...)...)
@@ -61,6 +65,22 @@ func runScript(b *testing.B, room providers.Room) error {
 		err = fmt.Errorf("the room answered %+v", answer)
 	}
 	return err
+}
+
+// runBare is the least that a fresh container can cost: node alone, with the room's settings and no clock or runner.
+func (h *host) runBare(ctx context.Context) error {
+	var output strings.Builder
+	sandbox, err := h.Start(ctx, hosted.Spec{
+		Argv: []string{"node", "-e", benchScript}, Stdout: &output, Stderr: &output, MemoryBytes: hostedtest.Limits.MemoryBytes,
+	})
+	if err != nil {
+		return err
+	}
+	<-sandbox.Gone
+	if err := sandbox.Destroy(); err != nil || output.String() == "42\n" {
+		return err
+	}
+	return fmt.Errorf("the container printed %q", output.String())
 }
 
 func eachRuntime(b *testing.B, bench func(*testing.B, baseline)) {
@@ -85,7 +105,7 @@ func medianMS(times []time.Duration) float64 {
 // BenchmarkThroughput should show at least 1.8 times the runs a second of docker run.
 // The room's time includes removing every container, the unused ones too.
 func BenchmarkThroughput(b *testing.B) {
-	const concurrency, runs = 4, 100
+	const concurrency, runs = 4, 200
 	batch := func(run func() error) error {
 		var group errgroup.Group
 		group.SetLimit(concurrency)
@@ -96,8 +116,11 @@ func BenchmarkThroughput(b *testing.B) {
 	}
 	eachRuntime(b, func(b *testing.B, docker baseline) {
 		docker.config.Concurrency = concurrency
-		var ours, theirs time.Duration
+		h := docker.host()
+		h.client = engineOf(b, docker.config)
+		var ours, theirs, bare time.Duration
 		for b.Loop() {
+			bare += timed(b, func() error { return batch(func() error { return h.runBare(b.Context()) }) })
 			room := hostedtest.Open(b, Open, docker.config)
 			ours += timed(b, func() error { return batch(func() error { return runScript(b, room) }) })
 			ours += timed(b, room.Close)
@@ -106,6 +129,7 @@ func BenchmarkThroughput(b *testing.B) {
 		b.ReportMetric(float64(b.N*runs)/ours.Seconds(), "runs/s")
 		b.ReportMetric(float64(b.N*runs)/theirs.Seconds(), "docker-runs/s")
 		b.ReportMetric(theirs.Seconds()/ours.Seconds(), "x-docker-rate")
+		b.ReportMetric(theirs.Seconds()/bare.Seconds(), "bare-x-docker-rate")
 	})
 }
 

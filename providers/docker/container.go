@@ -25,6 +25,8 @@ const (
 	nobody       = 65534
 	maxProcesses = 128
 	maxInodes    = 64 << 10
+	// leaveTime is how long a container has to end before it is killed.
+	leaveTime = 2 * time.Second
 	// removeRounds is how many times askTime a container may take to go.
 	removeRounds = 9
 
@@ -111,9 +113,26 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 		Destroy: func() error {
 			streams.Close()
 			<-gone
+			if h.leaves(id) {
+				return nil
+			}
 			return h.remove(id)
 		},
 	}, nil
+}
+
+// leaves reports whether a container goes by itself, as it should once its stdin
+// is closed. That spares the engine a call of the runtime to kill it.
+func (h *host) leaves(id string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
+	defer cancel()
+	removed, failed := h.client.ContainerWait(ctx, id, container.WaitConditionRemoved)
+	select {
+	case status := <-removed:
+		return status.Error == nil
+	case err := <-failed:
+		return errdefs.IsNotFound(err)
+	}
 }
 
 // remove returns once the container is gone. An engine that is down removes it when it is back.
