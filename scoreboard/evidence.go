@@ -26,6 +26,7 @@ const (
 // the runs of a few thousand trials, however large the batch.
 type evidence struct {
 	*bundle.Bundle
+	names     namer
 	standings []grade.Standing
 	causes    []causeCount
 	// Each list starts with what matters most, so that a crowded page can cut it short.
@@ -40,7 +41,7 @@ type evidence struct {
 
 func gather(ctx context.Context, b *bundle.Bundle) (*evidence, error) {
 	e := &evidence{
-		Bundle: b, standings: b.Tally.Standings(), causes: countCauses(b.Plan, b.Tally),
+		Bundle: b, names: newNamer(b.Plan), standings: b.Tally.Standings(), causes: countCauses(b.Plan, b.Tally),
 		ended: make([][]int64, len(b.Usage)), sampleEvery: max((b.Trials()+timelineTrials-1)/timelineTrials, 1),
 		dossiers: map[int]*dossier{},
 	}
@@ -58,7 +59,7 @@ func gather(ctx context.Context, b *bundle.Bundle) (*evidence, error) {
 			d.add(run)
 		}
 		if place := slices.Index(proved, run.Trial); place >= 0 {
-			return e.proofs.add(b, run, place)
+			return e.proofs.add(b, e.names, run, place)
 		}
 		return nil
 	})

@@ -37,7 +37,7 @@ type proof struct {
 	request json.RawMessage
 }
 
-func (ps *proofs) add(b *bundle.Bundle, run *bundle.Run, place int) (err error) {
+func (ps *proofs) add(b *bundle.Bundle, names namer, run *bundle.Run, place int) (err error) {
 	taken := 0
 	for _, p := range ps.Runs {
 		if p.place == place {
@@ -49,7 +49,7 @@ func (ps *proofs) add(b *bundle.Bundle, run *bundle.Run, place int) (err error) 
 	if taken == proofsPerTrial || run.Answer == nil || dull {
 		return nil
 	}
-	p := proof{Title: proofTitle(b, run), Request: run.Request, Envelope: run.Envelope, place: place}
+	p := proof{Title: proofTitle(names, run), Request: run.Request, Envelope: run.Envelope, place: place}
 	if p.Answer, err = encodeWithin(run.Answer, maxProofAnswerBytes); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func encodeWithin(value any, limit int) (json.RawMessage, error) {
 	return text, err
 }
 
-func proofTitle(b *bundle.Bundle, run *bundle.Run) string {
+func proofTitle(names namer, run *bundle.Run) string {
 	title := fmt.Sprintf("Session %d", run.Trial)
 	if run.Asked == nil {
 		title = fmt.Sprintf("Trial %d", run.Trial)
@@ -98,7 +98,7 @@ func proofTitle(b *bundle.Bundle, run *bundle.Run) string {
 	}
 	title += " in " + short(run.Room)
 	if run.Asked == nil {
-		title += ": " + trialTitle(newNamer(b.Plan), run.Trial)
+		title += ": " + trialTitle(names, run.Trial)
 	}
 	return title
 }

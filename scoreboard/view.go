@@ -52,7 +52,6 @@ type figure struct{ Name, Value, Note string }
 type viewer struct {
 	*evidence
 	options                                 Options
-	names                                   namer
 	candidateDimensions, scenarioDimensions []*dimension
 	// halvings says how often every list has been halved to make the page fit.
 	halvings  int
@@ -61,7 +60,7 @@ type viewer struct {
 }
 
 func newViewer(e *evidence, options Options) *viewer {
-	v := &viewer{evidence: e, options: options, names: newNamer(e.Plan)}
+	v := &viewer{evidence: e, options: options}
 	v.candidateDimensions, v.scenarioDimensions = dimensionsOf(e.Plan, e.standings)
 	return v
 }
