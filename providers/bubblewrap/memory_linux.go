@@ -5,17 +5,17 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // weigh returns the memory of all the processes in the sandbox whose process 1
 // has this ID. Only above the limit does it take the time to count shared pages once.
 func weigh(pid int, limit int64) int64 {
-	root := "/proc/" + strconv.Itoa(pid) + "/root"
-	// Until bwrap has changed its root, these would be the host's processes.
-	if _, err := os.Lstat(root + "/sys"); err == nil {
+	proc := "/proc/" + strconv.Itoa(pid) + "/root/proc"
+	if !isOwnProc(proc) {
 		return 0
 	}
-	processes, _ := filepath.Glob(root + "/proc/[0-9]*")
+	processes, _ := filepath.Glob(proc + "/[0-9]*")
 	var resident, proportional int64
 	for _, process := range processes {
 		resident += sumOf(process+"/status", "RssAnon:", "RssShmem:")
@@ -31,6 +31,13 @@ func weigh(pid int, limit int64) int64 {
 		proportional += share
 	}
 	return proportional
+}
+
+// isOwnProc reports whether a sandbox's /proc is its own yet. While bwrap sets
+// it up, the path leads to the host's, and so to every process of the machine.
+func isOwnProc(path string) bool {
+	var theirs, ours syscall.Stat_t
+	return syscall.Stat(path, &theirs) == nil && syscall.Stat("/proc", &ours) == nil && theirs.Dev != ours.Dev
 }
 
 // sumOf adds up the named figures of a file in /proc, in bytes.
