@@ -4,6 +4,7 @@ package boot
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
@@ -18,6 +19,11 @@ import (
 // onHost runs the tests' own programs with no sandbox around them.
 func onHost(t *testing.T) RunFunc {
 	node, python := need.Program(t, "node"), need.Program(t, "/usr/bin/python3", "python3")
+	// The names must find these two, whatever version managers are on PATH.
+	bin := t.TempDir()
+	if err := errors.Join(os.Symlink(node, bin+"/node"), os.Symlink(python, bin+"/python3")); err != nil {
+		t.Fatal(err)
+	}
 	return func(ctx context.Context, options Options, job providers.Job) (providers.Answer, error) {
 		options.Node, options.Python = node, python
 		launch := New(options)
@@ -27,7 +33,7 @@ func onHost(t *testing.T) RunFunc {
 		}
 		argv := launch.Argv()
 		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Env = []string{"PATH=/usr/bin:" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
+		cmd.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
 		cmd.Stdout, cmd.Stderr = launch.Stdout(), launch.Stderr()
 		stdin, err := cmd.StdinPipe()
 		if err != nil {
@@ -145,5 +151,13 @@ func TestEveryProbeSeesTheSame(t *testing.T) {
 		if facts != first || facts.Node == "" || facts.Python == "" || !facts.Shell || !strings.HasPrefix(facts.Kernel, "Linux") {
 			t.Errorf("probe %d saw %+v, and the first %+v", missing, facts, first)
 		}
+	}
+}
+
+func TestTheRunnerLoadsNoCryptoAndLeavesNoModulesGlobal(t *testing.T) {
+	const script = `console.log(process.moduleLoadList.includes("NativeModule crypto"), typeof fs, typeof os, typeof module)`
+	answer, err := onHost(t)(t.Context(), Options{Language: record.JavaScript, Light: true}, jobFor(record.JavaScript, script, time.Minute))
+	if want := "false undefined undefined undefined\n"; err != nil || string(answer.Result.Stdout) != want {
+		t.Errorf("want %q, got %+v and %v", want, answer, err)
 	}
 }
