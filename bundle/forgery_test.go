@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 )
 

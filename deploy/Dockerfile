@@ -10,7 +10,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/... \
- && go run ./internal/npmasset/export /out \
+ && go run ./scripts/export-assets /out \
  && cp deploy/make-secrets.sh /out/
 
 FROM debian:bookworm-slim

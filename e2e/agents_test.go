@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/need"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/record"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/fanseal/fanseal/internal/engine"
 	"github.com/fanseal/fanseal/internal/engine/goja"
 	"github.com/fanseal/fanseal/internal/engine/quickjs"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )
 

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/standin/e2bstandin"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/e2bstandin"
 )
 
 // The paid room here is E2B's stand-in, at a price that makes a reservation $70.
@@ -41,7 +41,7 @@ func TestTheBudgetIsAHardCap(t *testing.T) {
 	if report := u.Report("out"); report.Totals.CostUSD <= 0 || report.Totals.CostUSD > 70.5 || u.outcomes("out", "seed")["7"] != "incomplete budget" {
 		t.Errorf("it stopped at %+v", report.Totals)
 	}
-	service.Inject(fleet.Create, fleet.Throttle, 2)
+	service.Inject(standin.Create, standin.Throttle, 2)
 	enqueue("-budget", "500").Want(0, "resuming")
 	u.wantCounts("out", grade.Counts{Trials: 8, Agreed: 8, CrossEngine: 8})
 	u.Run("report", "out", "-verify").Want(0)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // The files under testdata/format-1 are never made again: every later version must accept them.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 )
 
 func TestTheNightlyJob(t *testing.T) {

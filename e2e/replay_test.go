@@ -5,7 +5,7 @@ package e2e_test
 import (
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/sweep"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // slowSweep lasts some seconds however fast the machine is.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 )
 
 func TestStrangers(t *testing.T) {

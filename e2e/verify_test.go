@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // smallBatch runs two candidates into the bundle "out".

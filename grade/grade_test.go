@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/bundletest"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/providers/bubblewrap"
 	"github.com/fanseal/fanseal/record"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"

@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/embedded"

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
-	bt "github.com/fanseal/fanseal/internal/bundletest"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 )
 
 // BenchmarkOutputs writes each output of a batch of 50,000 trials, beside the

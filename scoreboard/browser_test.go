@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	bt "github.com/fanseal/fanseal/internal/bundletest"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 

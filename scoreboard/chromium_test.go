@@ -17,9 +17,9 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	bt "github.com/fanseal/fanseal/internal/bundletest"
-	"github.com/fanseal/fanseal/internal/need"
 	"github.com/fanseal/fanseal/internal/npmasset"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 

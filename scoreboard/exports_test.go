@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/bundle"
-	bt "github.com/fanseal/fanseal/internal/bundletest"
 	"github.com/fanseal/fanseal/internal/plain"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"

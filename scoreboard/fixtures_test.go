@@ -11,7 +11,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
-	bt "github.com/fanseal/fanseal/internal/bundletest"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	bt "github.com/fanseal/fanseal/internal/bundletest"
+	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 )

@@ -10,7 +10,7 @@ export CGO_ENABLED=0
 version=${VERSION:-$(git describe --tags --always --dirty)}
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
-go run ./internal/npmasset/export "$stage/assets"
+go run ./scripts/export-assets "$stage/assets"
 
 for platform; do
 	os=${platform%/*} arch=${platform#*/}

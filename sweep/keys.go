@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/fanseal/fanseal/internal/input"
-	"github.com/fanseal/fanseal/internal/roomsfile"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -48,7 +47,7 @@ func (l *loader) readKeys() error {
 		input.Keep("metric", &l.keys.metric),
 		input.Keep("agree", &l.keys.agree),
 		input.Into("min_isolation", &l.Plan.MinIsolation, readTier),
-		input.Into("rooms", &l.Rooms, distinct(roomsfile.ReadName)),
+		input.Into("rooms", &l.Rooms, distinct(input.RoomName)),
 		input.Keep("math", &l.keys.math),
 		input.Field{Key: "limits", Read: l.readLimits},
 		input.Into("budget", &l.BudgetUSD, readBudget),

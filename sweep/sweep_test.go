@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/guest"
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"

@@ -16,7 +16,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/bundle/s3store"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
 type bed struct {

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/fleet"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/fleet"
-	"github.com/fanseal/fanseal/internal/wiring"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/fleet"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"

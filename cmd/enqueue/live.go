@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/liveio"
-	"github.com/fanseal/fanseal/internal/wiring"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/liveio"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/sweep"

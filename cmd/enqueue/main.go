@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 )
 
 //go:embed help.txt

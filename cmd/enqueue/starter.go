@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 )
 
 //go:embed starter

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/gate"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/gate"
 )
 
 func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {

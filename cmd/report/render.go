@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/replay"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
-	"github.com/fanseal/fanseal/internal/replay"
-	"github.com/fanseal/fanseal/internal/wiring"
 )
 
 // shownDifferences bounds how many differences a replay prints in full.

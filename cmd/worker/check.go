@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/wiring"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 )
 
 // check opens the rooms one at a time, so that each one's time is its own.

@@ -9,9 +9,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/internal/fleet"
-	"github.com/fanseal/fanseal/internal/wiring"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/fleet"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 )
 
 //go:embed help.txt

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/pool/redisqueue"
 	"github.com/fanseal/fanseal/record"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // TestTryFleet also covers deploy's Redis configuration, and the users that make-secrets.sh writes.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 )
 
 func (s *site) startHarness(prefix string, args ...string) *clitest.Process {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
 func TestCartpoleThroughRedisAndS3(t *testing.T) {

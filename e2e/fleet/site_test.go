@@ -19,8 +19,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/clitest"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
 var seed = flag.Uint64("seed", 1, "picks the moment of each fault")

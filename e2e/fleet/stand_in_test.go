@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/pool/redisqueue"
 	"github.com/fanseal/fanseal/providers"

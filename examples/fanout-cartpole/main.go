@@ -4,99 +4,12 @@
 package main
 
 import (
-	"context"
 	"embed"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"time"
 
-	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/cli"
-	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/scoreboard"
-	"github.com/fanseal/fanseal/sweep"
+	"github.com/fanseal/fanseal/cmd/cartpole"
 )
 
 //go:embed sweep.yaml trial.js
 var files embed.FS
 
-const help = `fanout-cartpole grades 64 controllers from 4 angles, each trial on two engines.
-
-Examples:
-  go run ./examples/fanout-cartpole           run a new batch, and write its scoreboard
-  go run ./examples/fanout-cartpole -verify   recheck the latest bundle and page
-`
-
-// stampLayout names each batch's folder, so that the latest sorts last.
-const stampLayout = "20060102-150405.000"
-
-func main() { cli.Main("fanout-cartpole", run) }
-
-func run(ctx context.Context, console *cli.Console, args []string) error {
-	flags := cli.NewFlags(console, help)
-	out := flags.String("o", "fanseal-cartpole", "keep each batch in a new folder under this `folder`")
-	verify := flags.Bool("verify", false, "recheck the latest batch and its page")
-	if words, err := flags.Parse(args); err != nil {
-		return err
-	} else if len(words) > 0 {
-		return flags.Misuse("it takes only flags")
-	}
-	if *verify {
-		return verifyLatest(ctx, console, *out)
-	}
-	return grade(ctx, console, filepath.Join(*out, time.Now().UTC().Format(stampLayout)))
-}
-
-func grade(ctx context.Context, console *cli.Console, dir string) error {
-	if err := os.CopyFS(dir, files); err != nil {
-		return err
-	}
-	sweepFile, location := filepath.Join(dir, "sweep.yaml"), filepath.Join(dir, "bundle")
-	s, err := sweep.Load(sweepFile)
-	if err != nil {
-		return err
-	}
-	rooms, err := cli.ChooseRooms("", []string{"quickjs", "goja", "wasm"})
-	if err != nil {
-		return err
-	}
-	job := cli.Job{
-		Console: console, Plan: s.Plan, ID: record.NewBatchID(), Store: bundle.Folder(location), Location: location,
-		Wait: cli.DefaultWait, Triage: cli.DefaultTriage, Resume: cli.CommandLine("enqueue", sweepFile, "-bundle", location),
-	}
-	b, outcome := job.RunLocally(ctx, cli.Embedded(), rooms)
-	if b == nil || ctx.Err() != nil {
-		return outcome
-	}
-	// The page comes from the stored bundle alone, as a stranger's would.
-	if b, err = cli.Read(ctx, bundle.InStore(job.Store), location, cli.Trust{}); err != nil {
-		return err
-	}
-	page, err := cli.WritePage(ctx, console, b, dir, scoreboard.Options{})
-	if err == nil {
-		console.Printf("\nbundle:     %s\nscoreboard: %s\n", location, page)
-	}
-	return errors.Join(outcome, err)
-}
-
-func verifyLatest(ctx context.Context, console *cli.Console, out string) error {
-	entries, _ := os.ReadDir(out)
-	dir := ""
-	for _, entry := range entries {
-		if _, err := time.Parse(stampLayout, entry.Name()); err == nil {
-			dir = filepath.Join(out, entry.Name())
-		}
-	}
-	if dir == "" {
-		return fmt.Errorf("there is no batch in %s; run the example without -verify first", out)
-	}
-	trust, err := cli.LoadTrust(nil)
-	if err != nil {
-		return err
-	}
-	location := filepath.Join(dir, "bundle")
-	checks := cli.Checks{Trust: trust, PageFile: filepath.Join(dir, cli.PageName)}
-	return cli.Verify(ctx, console, bundle.InStore(bundle.Folder(location)), location, checks)
-}
+func main() { cartpole.Main(files) }

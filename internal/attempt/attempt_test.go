@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/attempt"
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/embedded"
 	"github.com/fanseal/fanseal/providers/goja"

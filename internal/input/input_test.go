@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/input"
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 )
 
 func parse(text string) (*input.Node, error) {

@@ -194,3 +194,13 @@ func FormatSize(size int64) string {
 	}
 	return strconv.FormatInt(size, 10) + units[0]
 }
+
+var roomName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,63}$`)
+
+// RoomName reads a room's name.
+func RoomName(n *Node) (string, error) {
+	if n.Kind == Null || !roomName.MatchString(n.Text) {
+		return "", n.Want("a room's name: 1 to 63 letters, digits, dots, dashes and underscores")
+	}
+	return n.Text, nil
+}

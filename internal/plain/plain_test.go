@@ -8,8 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/fanseal/fanseal/internal/need"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 var samples = []struct{ in, text, block string }{

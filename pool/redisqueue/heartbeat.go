@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/fanseal/fanseal/internal/fleet/redisconn"
+	"github.com/fanseal/fanseal/internal/redisconn"
 )
 
 // ErrOtherRoom is a worker whose room is not the one that its name already stands for.

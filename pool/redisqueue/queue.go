@@ -15,7 +15,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/fleet/redisconn"
+	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 )

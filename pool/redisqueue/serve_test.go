@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/fleet/redisconn"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/pool"
 )
 

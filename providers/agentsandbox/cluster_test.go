@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
-	"github.com/fanseal/fanseal/providers/internal/sessiontest"
 	"github.com/fanseal/fanseal/record"
 )
 

@@ -14,12 +14,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/fanseal/fanseal/internal/standin/fleet"
-	"github.com/fanseal/fanseal/internal/standin/kubestandin"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/kubestandin"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
 	"github.com/fanseal/fanseal/providers/internal/owner"
-	"github.com/fanseal/fanseal/providers/internal/sessiontest"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -100,9 +100,9 @@ func TestEachNodeIsLookedIntoOnce(t *testing.T) {
 	r := openPython(t, server)
 	become(server, kubestandin.Cluster{Handler: "kata", Node: "second"})
 	for _, want := range []int{3, 1} {
-		before := server.Calls(fleet.Exec)
+		before := server.Calls(standin.Exec)
 		works(t, r)
-		if got := server.Calls(fleet.Exec) - before; got != want {
+		if got := server.Calls(standin.Exec) - before; got != want {
 			t.Errorf("the run took %d commands, want %d", got, want)
 		}
 	}
@@ -179,7 +179,7 @@ func TestEveryPodIsCheckedBeforeAnythingRunsInIt(t *testing.T) {
 	for patch, word := range flawedPods {
 		flawed[kubestandin.Cluster{Pod: patch}] = word
 	}
-	commands := server.Calls(fleet.Exec)
+	commands := server.Calls(standin.Exec)
 	for cluster, word := range flawed {
 		become(server, cluster)
 		if fault := faults(t, r, polite(t), providers.Unusable, false, word); fault.Instance == "" {
@@ -190,7 +190,7 @@ func TestEveryPodIsCheckedBeforeAnythingRunsInIt(t *testing.T) {
 	faults(t, r, polite(t), providers.Broken, false, "another claim")
 	become(server, kubestandin.Cluster{Pod: `{"status": {"containerStatuses": [{"imageID": ""}]}}`})
 	faults(t, r, polite(t), providers.Broken, false, "no image digest")
-	if server.Calls(fleet.Exec) != commands {
+	if server.Calls(standin.Exec) != commands {
 		t.Error("a command was run")
 	}
 }
@@ -281,7 +281,7 @@ func TestOpenReapsOnlyOurDead(t *testing.T) {
 	// A process with our ID and another start time was a predecessor.
 	predecessor := owner.Labels(time.Now().Add(time.Hour))
 	predecessor[owner.OwnerLabel] += "0"
-	for _, spec := range []fleet.Spec{
+	for _, spec := range []standin.Spec{
 		{Name: "dead-1", Labels: predecessor},
 		{Name: "live-here", Labels: owner.Labels(longAgo)},
 		{Name: "live-elsewhere", Labels: elsewhere(time.Now().Add(time.Hour))},
@@ -303,7 +303,7 @@ func TestOpenReapsOnlyOurDead(t *testing.T) {
 
 func TestOpenWaitsForAFullCluster(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
-	server.Inject(fleet.Read, fleet.Throttle, 1)
-	server.Inject(fleet.Create, fleet.Throttle, 1)
+	server.Inject(standin.Read, standin.Throttle, 1)
+	server.Inject(standin.Create, standin.Throttle, 1)
 	works(t, openPython(t, server))
 }

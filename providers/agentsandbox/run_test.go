@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
-	"github.com/fanseal/fanseal/internal/standin/kubestandin"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/kubestandin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -24,7 +24,7 @@ func openPython(t *testing.T, server *kubestandin.Server) *room {
 	return mustOpen(t, config)
 }
 
-func newest(server *kubestandin.Server) *fleet.Box { return server.Boxes()[server.Created()-1] }
+func newest(server *kubestandin.Server) *standin.Box { return server.Boxes()[server.Created()-1] }
 
 func TestRefusedJobsClaimNothing(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
@@ -63,8 +63,8 @@ func TestAFullClusterIsBusy(t *testing.T) {
 			t.Errorf("%v: the wait is %v and the bill %v", fault.Err, fault.RetryAfter, fault.Billed)
 		}
 	}
-	server.Inject(fleet.Create, fleet.Throttle, 1)
-	busy(fleet.RetryAfter, "429")
+	server.Inject(standin.Create, standin.Throttle, 1)
+	busy(standin.RetryAfter, "429")
 	server.SetQuota(0)
 	busy(fullPause, "exceeded quota")
 	server.SetQuota(1)
@@ -103,12 +103,12 @@ func TestClaimsThatNeverBecomeReady(t *testing.T) {
 func TestPassingTroublesCostNoSecondSandbox(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := openPython(t, server)
-	for call, troubles := range map[fleet.Call][]fleet.Trouble{
-		fleet.Create: {fleet.LoseReply, fleet.Cut, fleet.Fail},
-		fleet.Read:   {fleet.Throttle, fleet.Cut},
-		fleet.List:   {fleet.Cut, fleet.LoseReply, fleet.Fail},
-		fleet.Exec:   {fleet.Throttle, fleet.Fail},
-		fleet.Delete: {fleet.Fail, fleet.LoseReply},
+	for call, troubles := range map[standin.Call][]standin.Trouble{
+		standin.Create: {standin.LoseReply, standin.Cut, standin.Fail},
+		standin.Read:   {standin.Throttle, standin.Cut},
+		standin.List:   {standin.Cut, standin.LoseReply, standin.Fail},
+		standin.Exec:   {standin.Throttle, standin.Fail},
+		standin.Delete: {standin.Fail, standin.LoseReply},
 	} {
 		made, calls := server.Created(), server.Calls(call)
 		for _, trouble := range troubles {
@@ -124,7 +124,7 @@ func TestPassingTroublesCostNoSecondSandbox(t *testing.T) {
 func TestAClaimWithNoReplyIsDeleted(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := openPython(t, server)
-	server.Inject(fleet.Create, fleet.LoseReply, always)
+	server.Inject(standin.Create, standin.LoseReply, always)
 	fault := faults(t, r, polite(t), providers.Broken, false, "no reply")
 	if made := server.Created(); made != 2 || server.Alive() != 0 || fault.Billed < newest(server).Lived() {
 		t.Errorf("Open and one run made %d claims, left %d and billed %v", made, server.Alive(), fault.Billed)
@@ -136,13 +136,13 @@ func TestACancelledClaimThatArrivesLateIsDeletedByClose(t *testing.T) {
 	r := openPython(t, server)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	server.Inject(fleet.Create, fleet.Fail, always)
-	server.Before(fleet.Create, cancel)
+	server.Inject(standin.Create, standin.Fail, always)
+	server.Before(standin.Create, cancel)
 	_, err := r.Run(ctx, polite(t))
 	isFault(t, err, providers.Cancelled, false)
 	strays := 0
 	for name := range r.strays.Range {
-		if _, err := server.Create(fleet.Spec{Name: name.(string)}); err == nil {
+		if _, err := server.Create(standin.Spec{Name: name.(string)}); err == nil {
 			strays++
 		}
 	}
@@ -154,13 +154,13 @@ func TestACancelledClaimThatArrivesLateIsDeletedByClose(t *testing.T) {
 func TestCredentials(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := mustOpen(t, server.Config)
-	for _, call := range []fleet.Call{fleet.Create, fleet.Exec, fleet.Delete} {
+	for _, call := range []standin.Call{standin.Create, standin.Exec, standin.Delete} {
 		server.Before(call, server.RotateToken)
 		works(t, r)
 	}
-	server.Inject(fleet.Create, fleet.Redirect, 1)
+	server.Inject(standin.Create, standin.Redirect, 1)
 	faults(t, r, polite(t), providers.Broken, false, "307")
-	server.Inject(fleet.Read, fleet.Fail, always)
+	server.Inject(standin.Read, standin.Fail, always)
 	if text := faults(t, r, polite(t), providers.Broken, false, "[redacted]").Err.Error(); server.Leaks(text) || strings.Contains(text, "\x1b") {
 		t.Errorf("the server's words were passed on as they came: %q", text)
 	}
@@ -174,7 +174,7 @@ func TestCredentials(t *testing.T) {
 func TestARefusedExecRanNothing(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := mustOpen(t, server.Config)
-	server.Inject(fleet.Exec, fleet.Fail, always)
+	server.Inject(standin.Exec, standin.Fail, always)
 	faults(t, r, polite(t), providers.Broken, false, "500")
 	_, err := r.OpenSession(t.Context(), sessionSpec("/work"))
 	isFault(t, err, providers.Broken, false, "500")
@@ -195,9 +195,9 @@ func TestCommandsThatAreCutShort(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := standIn(t, kubestandin.Cluster{Mishap: c.mishap}, 0)
 			r := mustOpen(t, server.Config)
-			commands := server.Calls(fleet.Exec)
+			commands := server.Calls(standin.Exec)
 			fault := faults(t, r, python(t, program), c.kind, true, c.word)
-			if commands = server.Calls(fleet.Exec) - commands; commands != 1 || fault.Instance != newest(server).ID {
+			if commands = server.Calls(standin.Exec) - commands; commands != 1 || fault.Instance != newest(server).ID {
 				t.Errorf("the program was started %d times, and the fault names the pod %q", commands, fault.Instance)
 			}
 			_, err := mustOpenSession(t, r).Call(t.Context(), step("echo "+kubestandin.Trigger+"; sleep 100"))
@@ -231,7 +231,7 @@ func TestAFailedDeleteKeepsTheAnswer(t *testing.T) {
 	var notices strings.Builder
 	server.Config.Notices = &notices
 	r := mustOpen(t, server.Config)
-	server.Inject(fleet.Delete, fleet.Fail, always)
+	server.Inject(standin.Delete, standin.Fail, always)
 	answer, traits := works(t, r), r.Traits()
 	if want := traits.Longest(polite(t).Request.Timeout()); answer.Billed != want {
 		t.Errorf("billed %v for a pod that is still there, want its longest life, %v", answer.Billed, want)

@@ -9,8 +9,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/testbed"
-	"github.com/fanseal/fanseal/providers/internal/hosted/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
 func pipe(t *testing.T) (reader, writer *os.File) {

@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/fanseal/fanseal/internal/need"
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
-	"github.com/fanseal/fanseal/providers/internal/hosted/hostedtest"
 	"github.com/fanseal/fanseal/record"
 )
 

@@ -3,10 +3,10 @@ package docker
 import (
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/testbed"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
-	"github.com/fanseal/fanseal/providers/internal/hosted/hostedtest"
-	"github.com/fanseal/fanseal/providers/internal/sessiontest"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/record"
 )
 

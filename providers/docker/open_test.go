@@ -26,9 +26,9 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/fanseal/fanseal/internal/testbed"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/hosted/hostedtest"
 	"github.com/fanseal/fanseal/record"
 )
 

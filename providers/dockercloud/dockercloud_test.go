@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/fanseal/fanseal/internal/standin/dockerstandin"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/dockerstandin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 	"github.com/fanseal/fanseal/record"
@@ -19,24 +19,24 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestStandIn(t *testing.T) {
 	remotetest.Run(t, remotetest.Provider{
 		Open: Open, Variable: tokenVariable, Tier: record.VM, HTTP: true,
-		Start: func(tb testing.TB) *fleet.Fleet { return dockerstandin.Start(tb).Fleet },
+		Start: func(tb testing.TB) *standin.Service { return dockerstandin.Start(tb).Service },
 	})
 }
 
 func start(t *testing.T) (*remotetest.Scene, *dockerstandin.Server) {
 	server := dockerstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Fleet), server
+	return remotetest.NewScene(t, Open, server.Service), server
 }
 
 func TestExpiredTokens(t *testing.T) {
 	scene, server := start(t)
 	scene.Open()
-	before := server.Calls(fleet.SignIn)
+	before := server.Calls(standin.SignIn)
 	scene.Works()
-	if issued := server.Calls(fleet.SignIn) - before; issued != 1 {
+	if issued := server.Calls(standin.SignIn) - before; issued != 1 {
 		t.Errorf("one run asked for %d credentials", issued)
 	}
-	for _, call := range []fleet.Call{fleet.Create, fleet.Upload, fleet.Delete} {
+	for _, call := range []standin.Call{standin.Create, standin.Upload, standin.Delete} {
 		server.Before(call, server.ExpireTokens)
 		scene.Works()
 	}
@@ -45,7 +45,7 @@ func TestExpiredTokens(t *testing.T) {
 	}
 
 	before = server.Commands()
-	server.Before(fleet.Exec, server.ExpireTokens)
+	server.Before(standin.Exec, server.ExpireTokens)
 	scene.Faults(t.Context(), scene.Polite(), providers.Broken, true, "expired")
 	if ran := server.Commands() - before; ran != 1 {
 		t.Errorf("a program whose credential expired ran %d times", ran)
@@ -61,16 +61,16 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 		word           string
 	}{
 		{"effective", "mode", nil, "deny-all"},
-		{"effective", "allowNetworks", []fleet.Object{{"network": "allowed.invalid", "layer": "org"}}, "allowed.invalid"},
-		{"core", "ports", []fleet.Object{{"sandboxPort": 80}}, "port"},
-		{"core", "resources", fleet.Object{"cpus": 2, "memoryMib": "4096"}, "priced"},
-		{"core", "endpoint", fleet.Object{"uri": "unix:///sandbox"}, "address"},
+		{"effective", "allowNetworks", []standin.Object{{"network": "allowed.invalid", "layer": "org"}}, "allowed.invalid"},
+		{"core", "ports", []standin.Object{{"sandboxPort": 80}}, "port"},
+		{"core", "resources", standin.Object{"cpus": 2, "memoryMib": "4096"}, "priced"},
+		{"core", "endpoint", standin.Object{"uri": "unix:///sandbox"}, "address"},
 		{"effectiveFeatures", "timeouts", nil, "delete it"},
-		{"effectiveFeatures", "timeouts", fleet.Object{"onTimeout": "stop", "initialTimeout": "1s"}, "delete it"},
-		{"effectiveFeatures", "timeouts", fleet.Object{"onTimeout": "delete", "initialTimeout": "3600s"}, "delete it"},
+		{"effectiveFeatures", "timeouts", standin.Object{"onTimeout": "stop", "initialTimeout": "1s"}, "delete it"},
+		{"effectiveFeatures", "timeouts", standin.Object{"onTimeout": "delete", "initialTimeout": "3600s"}, "delete it"},
 	} {
-		server.Amend(func(reply fleet.Object) {
-			if section, ok := reply[c.section].(fleet.Object); ok {
+		server.Amend(func(reply standin.Object) {
+			if section, ok := reply[c.section].(standin.Object); ok {
 				section[c.field] = c.value
 			}
 		})
@@ -91,9 +91,9 @@ func TestCutDownloadRunsNothingAgain(t *testing.T) {
 	job := scene.Polite()
 	job.OutputBytes = captureBytes
 	before := server.Commands()
-	server.Inject(fleet.Download, fleet.Cut, 1)
+	server.Inject(standin.Download, standin.Cut, 1)
 	scene.Answers(job, "42\n")
-	server.Inject(fleet.Download, fleet.Redirect, 1)
+	server.Inject(standin.Download, standin.Redirect, 1)
 	scene.Faults(t.Context(), job, providers.Broken, true, "fetching the output")
 	if ran := server.Commands() - before; ran != 2 {
 		t.Errorf("two jobs ran %d commands", ran)

@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/fanseal/fanseal/internal/standin/e2bstandin"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/e2bstandin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
@@ -22,13 +22,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestStandIn(t *testing.T) {
 	remotetest.Run(t, remotetest.Provider{
 		Open: Open, Variable: keyVariable, Tier: record.VM, HTTP: true,
-		Start: func(tb testing.TB) *fleet.Fleet { return e2bstandin.Start(tb).Fleet },
+		Start: func(tb testing.TB) *standin.Service { return e2bstandin.Start(tb).Service },
 	})
 }
 
 func start(t *testing.T) (*remotetest.Scene, *e2bstandin.Server) {
 	server := e2bstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Fleet), server
+	return remotetest.NewScene(t, Open, server.Service), server
 }
 
 func TestUnfitSandboxesRunNothing(t *testing.T) {
@@ -40,12 +40,12 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 		word  string
 	}{
 		{"allowInternetAccess", nil, "internet access"},
-		{"network", fleet.Object{"allowOut": []string{"allowed.invalid"}}, "allowed.invalid"},
-		{"volumeMounts", []fleet.Object{{"name": "v", "path": "/v"}}, "volume"},
+		{"network", standin.Object{"allowOut": []string{"allowed.invalid"}}, "allowed.invalid"},
+		{"volumeMounts", []standin.Object{{"name": "v", "path": "/v"}}, "volume"},
 		{"endAt", time.Now().Add(time.Hour), "longer"},
 		{"cpuCount", 8, "open it again"},
 	} {
-		server.Amend(func(detail fleet.Object) { detail[c.field] = c.value })
+		server.Amend(func(detail standin.Object) { detail[c.field] = c.value })
 		scene.Refuses(c.word)
 	}
 }
@@ -53,7 +53,7 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 func TestAnswerNamesAChangedEnvironment(t *testing.T) {
 	scene, server := start(t)
 	scene.Open()
-	server.Amend(func(detail fleet.Object) { detail["envdVersion"] = "9.9.9" })
+	server.Amend(func(detail standin.Object) { detail["envdVersion"] = "9.9.9" })
 	if got := scene.Works().Environment; !strings.Contains(got, "envd=9.9.9") {
 		t.Errorf("the environment is %q", got)
 	}

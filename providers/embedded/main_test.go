@@ -7,12 +7,12 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/fanseal/fanseal/internal/need"
 	"github.com/fanseal/fanseal/internal/npmasset"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/embedded"
 	"github.com/fanseal/fanseal/providers/goja"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
 	"github.com/fanseal/fanseal/providers/quickjs"
 	"github.com/fanseal/fanseal/providers/wasm"
 	"github.com/fanseal/fanseal/record"

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/goleak"
 
 	pb "github.com/fanseal/fanseal/internal/protofields"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
-	"github.com/fanseal/fanseal/internal/standin/openshellstandin"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/standin/openshellstandin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 	"github.com/fanseal/fanseal/record"
@@ -21,13 +21,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestStandIn(t *testing.T) {
 	remotetest.Run(t, remotetest.Provider{
 		Open: Open, Variable: tokenVariable, Tier: record.Container,
-		Start: func(tb testing.TB) *fleet.Fleet { return openshellstandin.Start(tb).Fleet },
+		Start: func(tb testing.TB) *standin.Service { return openshellstandin.Start(tb).Service },
 	})
 }
 
 func start(t *testing.T) (*remotetest.Scene, *openshellstandin.Server) {
 	server := openshellstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Fleet), server
+	return remotetest.NewScene(t, Open, server.Service), server
 }
 
 // nest wraps a message in the given fields, outermost first.

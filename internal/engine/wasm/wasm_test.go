@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/engine"
-	"github.com/fanseal/fanseal/internal/need"
 	"github.com/fanseal/fanseal/internal/npmasset"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 const limit = 16 << 20

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/need"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 func TestShellsTakeItAsData(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/sweep/internal/table"
 	"github.com/fanseal/fanseal/sweep/plan"
 )

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
@@ -95,7 +95,7 @@ func revokedCredential(s *Scene) {
 
 func redirect(s *Scene) {
 	if s.provider.HTTP {
-		s.Service.Inject(fleet.List, fleet.Redirect, 1)
+		s.Service.Inject(standin.List, standin.Redirect, 1)
 		s.FailsToOpen("redirect")
 	}
 	s.Config.Endpoint = strings.Replace(s.Config.Endpoint, "://", "://user:"+s.Service.Secret()+"@", 1)
@@ -128,14 +128,14 @@ func refusedJobs(s *Scene) {
 
 func throttledCalls(s *Scene) {
 	s.Open()
-	calls := []fleet.Call{fleet.Create, fleet.Read, fleet.Upload, fleet.Exec, fleet.Delete}
+	calls := []standin.Call{standin.Create, standin.Read, standin.Upload, standin.Exec, standin.Delete}
 	for _, call := range calls {
-		s.Service.Inject(call, fleet.Throttle, 1)
+		s.Service.Inject(call, standin.Throttle, 1)
 	}
 	start := time.Now()
 	s.Works()
-	if took := time.Since(start); took < time.Duration(len(calls))*fleet.RetryAfter {
-		s.Errorf("%d waits of %v took %v", len(calls), fleet.RetryAfter, took)
+	if took := time.Since(start); took < time.Duration(len(calls))*standin.RetryAfter {
+		s.Errorf("%d waits of %v took %v", len(calls), standin.RetryAfter, took)
 	}
 	if made := s.Service.Created(); made != 2 {
 		s.Errorf("Open and one run made %d sandboxes", made)
@@ -153,11 +153,11 @@ func fullService(s *Scene) {
 
 func lostCreateReply(s *Scene) {
 	s.Open()
-	for _, trouble := range []fleet.Trouble{fleet.LoseReply, fleet.Cut} {
-		made, asked := s.Service.Created(), s.Service.Calls(fleet.Create)
-		s.Service.Inject(fleet.Create, trouble, 1)
+	for _, trouble := range []standin.Trouble{standin.LoseReply, standin.Cut} {
+		made, asked := s.Service.Created(), s.Service.Calls(standin.Create)
+		s.Service.Inject(standin.Create, trouble, 1)
 		s.Faults(s.Context(), s.Polite(), providers.Broken, false)
-		if made, asked = s.Service.Created()-made, s.Service.Calls(fleet.Create)-asked; made != 1 || asked != 1 {
+		if made, asked = s.Service.Created()-made, s.Service.Calls(standin.Create)-asked; made != 1 || asked != 1 {
 			s.Errorf("%d creates made %d sandboxes", asked, made)
 		}
 	}
@@ -166,25 +166,25 @@ func lostCreateReply(s *Scene) {
 
 func failedCalls(s *Scene) {
 	s.Open()
-	s.Service.Inject(fleet.Read, fleet.Fail, 2)
-	s.Service.Inject(fleet.Delete, fleet.LoseReply, 1)
+	s.Service.Inject(standin.Read, standin.Fail, 2)
+	s.Service.Inject(standin.Delete, standin.LoseReply, 1)
 	if answer := s.Works(); answer.Billed >= s.longest(s.Polite()) {
 		s.Errorf("a sandbox that is gone was billed %v", answer.Billed)
 	}
 	s.leaves(0)
 
-	s.Service.Inject(fleet.Upload, fleet.Fail, always)
+	s.Service.Inject(standin.Upload, standin.Fail, always)
 	s.Faults(s.Context(), s.Polite(), providers.Broken, false, "delivering the job", "[redacted]")
 }
 
 // cutOutput checks that part of an answer is never taken for the whole, and that no program runs twice.
 func cutOutput(s *Scene) {
 	s.Open()
-	for _, trouble := range []fleet.Trouble{fleet.Cut, fleet.LoseReply, fleet.Fail} {
-		before := s.Service.Calls(fleet.Exec)
-		s.Service.Inject(fleet.Exec, trouble, 1)
+	for _, trouble := range []standin.Trouble{standin.Cut, standin.LoseReply, standin.Fail} {
+		before := s.Service.Calls(standin.Exec)
+		s.Service.Inject(standin.Exec, trouble, 1)
 		s.Faults(s.Context(), s.Job("print('x' * 200000)"), providers.Broken, true)
-		if sent := s.Service.Calls(fleet.Exec) - before; sent != 1 {
+		if sent := s.Service.Calls(standin.Exec) - before; sent != 1 {
 			s.Errorf("the program was sent %d times", sent)
 		}
 	}
@@ -217,7 +217,7 @@ func sandboxDies(s *Scene) {
 
 func failedDelete(s *Scene) {
 	s.Open()
-	s.Service.Inject(fleet.Delete, fleet.Fail, always)
+	s.Service.Inject(standin.Delete, standin.Fail, always)
 	if answer := s.Works(); answer.Billed != s.longest(s.Polite()) {
 		s.Errorf("billed %v, want the longest life, %v", answer.Billed, s.longest(s.Polite()))
 	}
@@ -241,7 +241,7 @@ func cancellation(s *Scene) {
 			s.Errorf("the fault does not wrap the context's error: %v", fault.Err)
 		}
 	}
-	for _, call := range []fleet.Call{fleet.Create, fleet.Read, fleet.Upload} {
+	for _, call := range []standin.Call{standin.Create, standin.Read, standin.Upload} {
 		cancelled(false, func(cancel func()) providers.Job {
 			s.Service.Before(call, cancel)
 			return s.Polite()
@@ -251,7 +251,7 @@ func cancellation(s *Scene) {
 
 	ctx, cancel := context.WithCancel(s.Context())
 	defer cancel()
-	s.Service.Before(fleet.Delete, cancel)
+	s.Service.Before(standin.Delete, cancel)
 	if _, err := s.Room.Run(ctx, s.Polite()); err != nil {
 		s.Errorf("a cancellation during the delete lost the answer: %v", err)
 	}
@@ -283,11 +283,11 @@ func reaping(s *Scene) {
 		{labels(predecessor, time.Hour), false},
 	}
 	for i, plant := range plants {
-		if _, err := s.Service.Create(fleet.Spec{Name: fmt.Sprint("planted-", i), Labels: plant.labels}); err != nil {
+		if _, err := s.Service.Create(standin.Spec{Name: fmt.Sprint("planted-", i), Labels: plant.labels}); err != nil {
 			s.Fatal(err)
 		}
 	}
-	s.Service.Inject(fleet.List, fleet.Fail, 1)
+	s.Service.Inject(standin.List, standin.Fail, 1)
 	s.Open()
 	for i, plant := range plants {
 		if alive := s.Service.Boxes()[i].Alive(); alive != plant.stays {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
-	"github.com/fanseal/fanseal/internal/standin/fleet"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/conformance"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -20,7 +20,7 @@ import (
 type Provider struct {
 	Open providers.Opener
 	// Start starts the provider's stand-in.
-	Start func(testing.TB) *fleet.Fleet
+	Start func(testing.TB) *standin.Service
 	// Variable is the environment variable that holds its secret.
 	Variable string
 	// Tier is that of a room at the stand-in.
@@ -83,7 +83,7 @@ func Live(t *testing.T, open providers.Opener, config providers.Config) {
 // A Scene is one test with one stand-in.
 type Scene struct {
 	*testing.T
-	Service *fleet.Fleet
+	Service *standin.Service
 	Config  providers.Config
 	Room    providers.Room
 
@@ -110,7 +110,7 @@ func (n *notices) String() string {
 }
 
 // NewScene points the environment at a stand-in.
-func NewScene(t *testing.T, open providers.Opener, service *fleet.Fleet) *Scene {
+func NewScene(t *testing.T, open providers.Opener, service *standin.Service) *Scene {
 	service.Setenv(t)
 	s := &Scene{T: t, Service: service, Config: service.Config, opener: open}
 	s.Config.Notices = &s.notices
@@ -232,7 +232,7 @@ func (s *Scene) longest(job providers.Job) time.Duration {
 }
 
 // billed checks the bill of a sandbox that was deleted.
-func (s *Scene) billed(job providers.Job, box *fleet.Box, instance string, billed time.Duration) {
+func (s *Scene) billed(job providers.Job, box *standin.Box, instance string, billed time.Duration) {
 	s.Helper()
 	if instance != box.ID || billed < box.Lived() || billed >= s.longest(job) {
 		s.Errorf("%s lived %v, of at most %v; the bill is %v for %q", box.ID, box.Lived(), s.longest(job), billed, instance)
@@ -245,9 +245,9 @@ func (s *Scene) billed(job providers.Job, box *fleet.Box, instance string, bille
 // Refuses expects a room that is open to find a sandbox unfit, and run nothing in it.
 func (s *Scene) Refuses(words ...string) {
 	s.Helper()
-	before := s.Service.Calls(fleet.Upload, fleet.Exec)
+	before := s.Service.Calls(standin.Upload, standin.Exec)
 	s.Faults(s.Context(), s.Polite(), providers.Unusable, false, words...)
-	if s.Service.Calls(fleet.Upload, fleet.Exec) != before {
+	if s.Service.Calls(standin.Upload, standin.Exec) != before {
 		s.Error("the job was sent to the sandbox")
 	}
 }

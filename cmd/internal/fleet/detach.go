@@ -1,0 +1,172 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+const (
+	// maxSubmissionBytes keeps Redis small: a plan crosses it whole, with its sources.
+	maxSubmissionBytes = 32 << 20
+	// submissionLife is how long a submission outlasts its sender, and a reply waits for it.
+	submissionLife = time.Minute
+)
+
+// A Submission is a batch for a harness worker.
+type Submission struct {
+	Plan  *plan.Plan   `json:"plan"`
+	Terms bundle.Terms `json:"terms"`
+	// Name is the bundle's, under the harness worker's prefix. A name that is
+	// there already is resumed. Without one the worker makes one up.
+	Name   string `json:"name,omitempty"`
+	Triage int    `json:"triage"`
+	// Wait bounds the wait for a harness worker, and the batch's wait for rooms if that is longer than the worker's own.
+	Wait time.Duration `json:"wait"`
+}
+
+// A parcel is a submission as it crosses Redis.
+type parcel struct {
+	Submission
+	Sources plan.Sources `json:"sources"`
+}
+
+// Accepted says where a harness worker has stored a signed plan.
+type Accepted struct {
+	Batch    record.BatchID `json:"batch"`
+	Location string         `json:"location"`
+	KeyID    record.Digest  `json:"key_id"`
+}
+
+type reply struct {
+	Accepted
+	Error   string `json:"error,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
+}
+
+// A bundle's name is one path element that every file system takes.
+var nameForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9])?$`)
+
+// check is all that stands between Redis and the key.
+func (s *Submission) check() error {
+	switch budget := s.Terms.BudgetUSD; {
+	case s.Name != "" && !nameForm.MatchString(s.Name):
+		return refuse("with -detach, -bundle is a name under the harness worker's prefix, not a path or a URL: use letters, digits, dots and dashes")
+	case s.Plan == nil || s.Plan.Mode != plan.ModeSweep:
+		return refuse("only a sweep can be detached")
+	case s.Triage < 0 || s.Wait < 0 || budget != nil && *budget < 0 || len(s.Terms.Rooms) > plan.MaxRooms:
+		return refuse("the batch's triage, wait, budget or list of rooms is out of range")
+	}
+	if err := s.Plan.Check(); err != nil {
+		return refuse("the plan is malformed: %w", err)
+	}
+	for _, digest := range s.Plan.Digests() {
+		if text, ok := s.Plan.Sources[digest]; !ok || len(text) > plan.MaxSourceBytes || record.Sum([]byte(text)) != digest {
+			return refuse("the plan's source %s is missing, too large, or does not match its digest", digest.Short())
+		}
+	}
+	return nil
+}
+
+var errTooLarge = refuse("a detached plan and its sources may take %d MiB; run this one without -detach", maxSubmissionBytes>>20)
+
+func (s *Submission) pack() ([]byte, error) {
+	if err := s.check(); err != nil {
+		return nil, err
+	}
+	p, size := parcel{Submission: *s, Sources: plan.Sources{}}, 0
+	for _, digest := range s.Plan.Digests() {
+		p.Sources[digest] = s.Plan.Sources[digest]
+		if size += len(p.Sources[digest]); size > maxSubmissionBytes {
+			return nil, errTooLarge
+		}
+	}
+	text, err := json.Marshal(p)
+	if len(text) > maxSubmissionBytes {
+		return nil, errTooLarge
+	}
+	return text, err
+}
+
+func unpack(text []byte) (*Submission, error) {
+	if len(text) > maxSubmissionBytes {
+		return nil, errTooLarge
+	}
+	var p parcel
+	if json.Unmarshal(text, &p) != nil || p.Plan == nil {
+		return nil, refuse("the submission cannot be read; are enqueue and the harness worker of one version?")
+	}
+	p.Plan.Sources = p.Sources
+	return &p.Submission, p.check()
+}
+
+// Detach hands a batch to a harness worker, and returns once that has signed and stored the plan.
+func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, error) {
+	text, err := submission.pack()
+	if err != nil {
+		return Accepted{}, err
+	}
+	id := rand.Text()
+	// A plan that nobody is waiting on should not start later.
+	defer briefly(ctx, func(ctx context.Context) error { return c.rdb.Del(ctx, submissionPrefix+id, replyPrefix+id).Err() })
+	for hope := time.Now(); ; {
+		answer, attended, err := c.offer(ctx, id, text)
+		switch {
+		case answer != nil && answer.Refused:
+			return Accepted{}, refuse("%s", answer.Error)
+		case answer != nil && answer.Error != "":
+			return Accepted{}, fmt.Errorf("the harness worker could not take the batch: %s", answer.Error)
+		case answer != nil:
+			return answer.Accepted, nil
+		case err != nil && !redisconn.Outage(err):
+			return Accepted{}, explain(err)
+		case attended && err == nil:
+			hope = time.Now()
+		case time.Since(hope) >= submission.Wait:
+			return Accepted{}, fmt.Errorf("gave up waiting for a harness worker: %w",
+				cmp.Or(err, errors.New("none is running; start one with worker -harness -redis URL -bundles PREFIX")))
+		}
+		if !redisconn.Sleep(ctx, 100*time.Millisecond) {
+			return Accepted{}, errors.New("interrupted; enqueue -status shows whether a harness worker had taken the batch")
+		}
+	}
+}
+
+// offer returns the reply to a submission, or else keeps it on offer while a harness worker is there to take it.
+func (c *Client) offer(ctx context.Context, id string, text []byte) (answer *reply, attended bool, err error) {
+	pipe := c.rdb.TxPipeline()
+	kept, answered := pipe.PExpire(ctx, submissionPrefix+id, submissionLife), pipe.Get(ctx, replyPrefix+id)
+	if _, err := pipe.Exec(ctx); err == nil {
+		answer = new(reply)
+		if json.Unmarshal([]byte(answered.Val()), answer) != nil {
+			answer = &reply{Error: "its reply cannot be read"}
+		}
+		return answer, true, nil
+	} else if !errors.Is(err, redis.Nil) {
+		return nil, false, cmp.Or(kept.Err(), err)
+	}
+	harnesses, err := redisconn.Names(ctx, c.rdb, harnessPrefix, "")
+	if err == nil && len(harnesses) > 0 && !kept.Val() {
+		err = c.rdb.Set(ctx, submissionPrefix+id, text, submissionLife).Err()
+	}
+	return nil, len(harnesses) > 0, err
+}
+
+// briefly tidies up after ctx may have ended. What it cannot remove expires, so its error is of no use.
+func briefly(ctx context.Context, tidy func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	_ = tidy(ctx)
+}

@@ -1,0 +1,238 @@
+// Package roomsfile reads the file in which an operator lists rooms.
+package roomsfile
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+const (
+	maxConcurrency     = 10_000
+	defaultConcurrency = 4
+)
+
+var (
+	builtins  = []string{"quickjs", "goja", "wasm"}
+	external  = []string{"docker", "bubblewrap", "agentsandbox", "e2b", "dockercloud", "openshell"}
+	available = slices.Concat(builtins, external)
+)
+
+// appliesTo lists the providers that take a key. Every provider takes the other keys.
+var appliesTo = map[string][]string{
+	"image":              {"docker", "dockercloud", "openshell"},
+	"runtime":            {"docker"},
+	"command":            external,
+	"engine":             external,
+	"cpus":               {"docker", "dockercloud", "openshell"},
+	"memory":             {"dockercloud", "openshell"},
+	"template":           {"agentsandbox", "e2b"},
+	"endpoint":           {"docker", "e2b", "dockercloud", "openshell"},
+	"workspace":          {"openshell"},
+	"creates_per_second": {"agentsandbox", "e2b", "dockercloud", "openshell"},
+	"kubeconfig":         {"agentsandbox"},
+	"context":            {"agentsandbox"},
+	"namespace":          {"agentsandbox"},
+	"warm_pool":          {"agentsandbox"},
+}
+
+// Builtin returns the room that needs no file: quickjs, goja or wasm.
+func Builtin(name string) (providers.Config, bool) {
+	if !slices.Contains(builtins, name) {
+		return providers.Config{}, false
+	}
+	return providers.Config{Name: name, Provider: name, Concurrency: concurrencyOf(name)}, true
+}
+
+func concurrencyOf(provider string) int {
+	if slices.Contains(builtins, provider) || provider == "bubblewrap" {
+		return runtime.NumCPU()
+	}
+	return defaultConcurrency
+}
+
+// Load reads a rooms file, in YAML or JSON, and fills in its defaults.
+func Load(path string) ([]providers.Config, error) {
+	root, _, err := input.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseSecrets(root); err != nil {
+		return nil, err
+	}
+	var list, schema *input.Node
+	if root.Kind == input.Map {
+		if err := root.Fields(input.Keep("rooms", &list), input.Keep("$schema", &schema)); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case list == nil:
+		return nil, root.Errorf("the file lists no rooms; start it with rooms: and put one room on each line below")
+	case list.Kind != input.List || len(list.Items) == 0:
+		return nil, list.Want("a list such as [quickjs, {name: gvisor, provider: docker, runtime: runsc}]")
+	case len(list.Items) > plan.MaxRooms:
+		return nil, list.Errorf("there are more rooms than the limit of %d; split the file", plan.MaxRooms)
+	}
+	var rooms []providers.Config
+	lines := map[string]int{}
+	for _, node := range list.Items {
+		room, err := readRoom(node, filepath.Dir(path))
+		if err != nil {
+			return nil, err
+		}
+		if line, repeated := lines[room.Name]; repeated {
+			return nil, node.Errorf("the room name %q is repeated from line %d; give each room its own name", room.Name, line)
+		}
+		lines[room.Name] = node.Line
+		rooms = append(rooms, room)
+	}
+	return rooms, nil
+}
+
+func readRoom(node *input.Node, folder string) (room providers.Config, err error) {
+	if node.Kind == input.Map {
+		err = readKeys(node, &room, folder)
+	} else {
+		room.Name, err = input.RoomName(node)
+	}
+	if err != nil {
+		return room, err
+	}
+	room.Name = cmp.Or(room.Name, room.Provider)
+	if slices.Contains(available, room.Name) {
+		room.Provider = cmp.Or(room.Provider, room.Name)
+	}
+	room.Concurrency = cmp.Or(room.Concurrency, concurrencyOf(room.Provider))
+	return room, check(node, &room)
+}
+
+func readKeys(node *input.Node, room *providers.Config, folder string) error {
+	for _, key := range []string{"tier", "isolation", "min_isolation"} {
+		if claim := node.Get(key); claim != nil {
+			return claim.Errorf("a room cannot state its %s, which comes from evidence; remove the key, and see what worker -check finds", key)
+		}
+	}
+	return node.Fields(
+		input.Into("name", &room.Name, input.RoomName),
+		input.Into("provider", &room.Provider, input.OneOf(available...)),
+		input.Into("concurrency", &room.Concurrency, input.Whole(1, maxConcurrency)),
+		input.Into("where", &room.Where, input.Label),
+		input.Into("usd_per_second", &room.USDPerSecond, input.Amount),
+		input.Into("image", &room.Image, input.Word),
+		input.Into("runtime", &room.Runtime, input.Word),
+		input.Into("command", &room.Command, readCommand),
+		input.Into("engine", &room.Engine, readEngine),
+		input.Into("languages", &room.Languages, input.Each(input.OneOf(record.JavaScript, record.Python, record.Shell))),
+		input.Into("warm", &room.Warm, func(n *input.Node) (*int, error) {
+			warm, err := input.Whole(0, maxConcurrency)(n)
+			return &warm, err
+		}),
+		input.Into("cpus", &room.CPUs, input.Positive),
+		input.Into("memory", &room.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
+		input.Into("template", &room.Template, input.Word),
+		input.Into("endpoint", &room.Endpoint, readEndpoint),
+		input.Into("workspace", &room.Workspace, input.Word),
+		input.Into("creates_per_second", &room.CreatesPerSecond, input.Positive),
+		input.Into("kubeconfig", &room.Kubeconfig, func(n *input.Node) (string, error) { return readPath(n, folder) }),
+		input.Into("context", &room.Context, input.Word),
+		input.Into("namespace", &room.Namespace, input.Word),
+		input.Into("warm_pool", &room.WarmPool, input.Word),
+	)
+}
+
+func check(node *input.Node, room *providers.Config) error {
+	switch {
+	case room.Name == "":
+		return node.Errorf("the room has no name; add name and provider")
+	case room.Provider == "":
+		return node.Errorf("the room %q has no provider; %s", room.Name, input.Suggest(room.Name, available))
+	case slices.Contains(builtins, room.Name) && room.Provider != room.Name:
+		return node.Errorf("%q is the name of a built-in room; give this %s room another", room.Name, room.Provider)
+	}
+	for _, key := range slices.Sorted(maps.Keys(appliesTo)) {
+		if value := node.Get(key); value != nil && !slices.Contains(appliesTo[key], room.Provider) {
+			return value.Errorf("%s does not apply to the provider %s; remove it, or use %s", key, room.Provider, strings.Join(appliesTo[key], " or "))
+		}
+	}
+	switch {
+	case room.Command != nil && room.Engine == "":
+		return node.Get("command").Errorf("command needs an engine; add its name, such as engine: v8, so that rooms which share one are known")
+	case room.Command == nil && room.Engine != "":
+		return node.Get("engine").Errorf("engine only names a command; add command, or remove engine")
+	}
+	return nil
+}
+
+func readCommand(node *input.Node) ([]string, error) {
+	words, err := input.Each(input.Word)(node)
+	switch {
+	case err != nil || node.Kind == input.List:
+		return words, err
+	case strings.ContainsAny(node.Text, `"'`):
+		return nil, node.Errorf("no shell reads command, so its quotes would stay; write it as a list of words")
+	}
+	return strings.Fields(node.Text), nil
+}
+
+// readEngine lowers the case, lest V8 and v8 count as two engines.
+func readEngine(node *input.Node) (record.Engine, error) {
+	if _, err := input.RoomName(node); err != nil {
+		return "", node.Want("an engine's name, such as v8, quickjs or javascriptcore")
+	}
+	return record.Engine(strings.ToLower(node.Text)), nil
+}
+
+func readPath(node *input.Node, folder string) (string, error) {
+	path, err := input.Word(node)
+	if err != nil || filepath.IsAbs(path) {
+		return path, err
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), node.Wrap(err)
+	}
+	return filepath.Join(folder, path), nil
+}
+
+// readEndpoint never repeats the address, which may hold a secret.
+func readEndpoint(node *input.Node) (string, error) {
+	if strings.ContainsAny(node.Text, "@?#") {
+		return "", node.Errorf("endpoint holds a user, a password or a query; give the bare address, and put credentials in the environment")
+	}
+	address := node.Text
+	if !strings.Contains(address, "://") {
+		address = "//" + address
+	}
+	if parsed, err := url.Parse(address); err != nil || node.Kind != input.String || parsed.Host+parsed.Path == "" {
+		return "", node.Errorf("endpoint is not an address; write https://HOST or HOST:PORT")
+	}
+	return node.Text, nil
+}
+
+var secretKey = regexp.MustCompile(`(?i)^[\w-]*?(key|token|secret|password|passwd|credentials?|authorization|auth|bearer)\b`)
+
+// refuseSecrets runs before any other check, whose message might quote a value.
+func refuseSecrets(node *input.Node) error {
+	for _, item := range node.Items {
+		if node.Kind == input.Map && secretKey.MatchString(item.Key) {
+			return item.Errorf("%s is a secret, and a rooms file holds none; remove it, and set it in the worker's environment",
+				input.Shorten(secretKey.FindString(item.Key)))
+		}
+		if err := refuseSecrets(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}

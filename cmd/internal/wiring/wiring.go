@@ -1,0 +1,85 @@
+// Package wiring connects the commands to every provider and store. It is the
+// one place that links the Docker, Kubernetes, gRPC and AWS clients.
+package wiring
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/bundle/s3store"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/providers/agentsandbox"
+	"github.com/fanseal/fanseal/providers/bubblewrap"
+	"github.com/fanseal/fanseal/providers/docker"
+	"github.com/fanseal/fanseal/providers/dockercloud"
+	"github.com/fanseal/fanseal/providers/e2b"
+	"github.com/fanseal/fanseal/providers/openshell"
+)
+
+// Providers returns every kind of room.
+func Providers() cli.Providers {
+	all := cli.Embedded()
+	all["docker"] = docker.Open
+	all["bubblewrap"] = bubblewrap.Open
+	all["agentsandbox"] = agentsandbox.Open
+	all["e2b"] = e2b.Open
+	all["dockercloud"] = dockercloud.Open
+	all["openshell"] = openshell.Open
+	return all
+}
+
+func isBucket(location string) (bool, error) {
+	scheme, _, isURL := strings.Cut(location, "://")
+	if isURL && scheme != "s3" {
+		return false, fmt.Errorf("a bundle is a folder, a file or an s3:// URL, and cannot be at a %.20s:// URL", scheme)
+	}
+	return isURL, nil
+}
+
+// Store returns the folder or bucket in which to write a bundle.
+func Store(ctx context.Context, console *cli.Console, location string) (bundle.Store, error) {
+	if bucket, err := isBucket(location); err != nil {
+		return nil, err
+	} else if !bucket {
+		if info, err := os.Stat(location); err == nil && !info.IsDir() {
+			return nil, fmt.Errorf("%s is a file; -bundle takes a folder or an s3:// URL", location)
+		}
+		return bundle.Folder(location), nil
+	}
+	store, err := s3store.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	conditional, err := store.Probe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !conditional {
+		console.Noticef("warning: the store behind %s ignores conditional writes, so nothing stops a second harness from damaging this bundle", location)
+	}
+	return store, nil
+}
+
+// Source returns the folder, bucket or exported file from which to read a bundle.
+func Source(ctx context.Context, location string) (bundle.Source, error) {
+	if bucket, err := isBucket(location); err != nil {
+		return bundle.Source{}, err
+	} else if bucket {
+		store, err := s3store.Open(ctx, location)
+		return bundle.InStore(store), err
+	}
+	info, err := os.Stat(location)
+	switch {
+	case err != nil:
+		return bundle.Source{}, input.FileError(location, location, err)
+	case info.IsDir():
+		return bundle.InStore(bundle.Folder(location)), nil
+	case !info.Mode().IsRegular():
+		return bundle.Source{}, fmt.Errorf("%s is not a file; a bundle is read more than once, so save it first", location)
+	}
+	return bundle.InFile(location), nil
+}

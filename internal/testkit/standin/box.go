@@ -1,0 +1,223 @@
+package standin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
+)
+
+// A Spec is what a client asked for.
+type Spec struct {
+	Name   string
+	Image  string
+	Labels map[string]string
+	// Lifetime is when the service destroys the sandbox. Zero is never.
+	Lifetime time.Duration
+	// Networked is set when the sandbox's policy lets traffic out.
+	Networked bool
+}
+
+// A Box is one sandbox. Its /tmp lasts from one command to the next, and nothing else does.
+type Box struct {
+	Spec
+	ID   string
+	Born time.Time
+
+	service *Service
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	expiry *time.Timer
+	died   time.Time
+}
+
+// ErrGone is the error of a command whose sandbox was destroyed.
+var ErrGone = errors.New("the sandbox is gone")
+
+// Alive reports whether the sandbox exists.
+func (b *Box) Alive() bool { return b.life.Err() == nil }
+
+// Lived is the time from the sandbox's creation to its end, or to now.
+func (b *Box) Lived() time.Duration {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.Alive() {
+		return time.Since(b.Born)
+	}
+	return b.died.Sub(b.Born)
+}
+
+// Destroy ends the sandbox and waits for its commands to die.
+func (b *Box) Destroy() {
+	b.mu.Lock()
+	if b.Alive() {
+		b.died = time.Now()
+		b.end()
+	}
+	if b.expiry != nil {
+		b.expiry.Stop()
+	}
+	b.mu.Unlock()
+	b.running.Wait()
+}
+
+func (b *Box) bears(labels map[string]string) bool {
+	for key, value := range labels {
+		if b.Labels[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *Box) tmp() string { return filepath.Join(b.service.root, b.ID) }
+
+func (b *Box) furnish() error {
+	if err := os.Mkdir(b.tmp(), 0o700); err != nil {
+		return err
+	}
+	return handOver(b.tmp())
+}
+
+func (b *Box) inTmp(path string, use func(root *os.Root, name string) error) error {
+	name, ok := strings.CutPrefix(path, "/tmp/")
+	if !ok {
+		return fmt.Errorf("%s: read-only file system", path)
+	}
+	root, err := os.OpenRoot(b.tmp())
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(root, name), root.Close())
+}
+
+// WriteFile puts a file in the sandbox's /tmp.
+func (b *Box) WriteFile(path string, content []byte) error {
+	b.inspect(string(content))
+	return b.inTmp(path, func(root *os.Root, name string) error {
+		return errors.Join(root.WriteFile(name, content, 0o644), root.Chmod(name, 0o644))
+	})
+}
+
+// ReadFile reads a file in the sandbox's /tmp.
+func (b *Box) ReadFile(path string) (content []byte, err error) {
+	err = b.inTmp(path, func(root *os.Root, name string) (err error) {
+		content, err = root.ReadFile(name)
+		return err
+	})
+	return content, err
+}
+
+func (b *Box) inspect(sent string) {
+	if b.service.Leaks(sent) {
+		b.service.tb.Error("a credential was sent into a sandbox")
+	}
+}
+
+// Exec runs a command until it ends, ctx ends or the sandbox is destroyed, and
+// returns its exit code. It writes to stdout and stderr from two goroutines.
+func (b *Box) Exec(ctx context.Context, argv []string, stdin []byte, stdout, stderr io.Writer) (int, error) {
+	b.inspect(strings.Join(argv, " ") + string(stdin))
+	if b.Networked {
+		b.service.tb.Error("a command was run in a sandbox whose policy lets traffic out")
+	}
+	b.service.locked(func() { b.service.commands++ })
+	return b.confined(ctx, argv, stdin, stdout, stderr)
+}
+
+func (b *Box) confined(ctx context.Context, argv []string, stdin []byte, stdout, stderr io.Writer) (int, error) {
+	b.mu.Lock()
+	if !b.Alive() {
+		b.mu.Unlock()
+		return 0, ErrGone
+	}
+	b.running.Add(1)
+	b.mu.Unlock()
+	defer b.running.Done()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.life, cancel)()
+	cmd := exec.CommandContext(ctx, b.service.bwrap, append(b.walls(), argv...)...)
+	cmd.Env, cmd.Dir = []string{}, "/"
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, stderr
+	confine(cmd)
+	err := cmd.Run()
+	switch {
+	case !b.Alive():
+		return 0, ErrGone
+	case ctx.Err() != nil:
+		return 0, ctx.Err()
+	case cmd.ProcessState == nil:
+		return 0, err
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
+
+// walls returns bubblewrap's arguments. The limits keep a guest that forks,
+// allocates or writes without end from harming the machine that runs the tests.
+func (b *Box) walls() []string {
+	args := strings.Fields(`--unshare-all --die-with-parent --uid 1000 --gid 1000 --hostname sandbox
+		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
+		--ro-bind-try /etc/alternatives /etc/alternatives --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache
+		--proc /proc --dev /dev --setenv PATH /usr/bin:/usr/local/bin --setenv HOME /tmp`)
+	args = append(args, "--bind", b.tmp(), "/tmp")
+	b.service.locked(func() { args = append(args, b.service.disguise...) })
+	return append(args, strings.Fields(`--remount-ro / --chdir /tmp
+		prlimit --nproc=128 --data=2147483648 --fsize=268435456 --core=0 --`)...)
+}
+
+// poseAsMachines gives sandboxes the processor and the boot ID that a virtual machine would show.
+func (f *Service) poseAsMachines() error {
+	for path, content := range map[string]string{
+		"/proc/cpuinfo":                   "processor\t: 0\nflags\t\t: fpu hypervisor\n",
+		"/proc/sys/kernel/random/boot_id": "00000000-0000-4000-8000-000000000000\n",
+	} {
+		file := filepath.Join(f.root, filepath.Base(path))
+		if err := errors.Join(os.WriteFile(file, []byte(content), 0o644), os.Chmod(file, 0o644)); err != nil {
+			return err
+		}
+		f.disguise = append(f.disguise, "--ro-bind", file, path)
+	}
+	return nil
+}
+
+// ShowHostKernel makes sandboxes look like the containers that they are.
+func (f *Service) ShowHostKernel() { f.locked(func() { f.disguise = nil }) }
+
+// confinement is the outcome of the one trial run that a test binary makes.
+var confinement struct {
+	sync.Once
+	lack string
+}
+
+func (f *Service) requireConfinement() {
+	f.tb.Helper()
+	box, err := f.newBox(Spec{})
+	if err != nil {
+		f.tb.Fatal(err)
+	}
+	defer box.Destroy()
+	confinement.Do(func() {
+		var said strings.Builder
+		argv := []string{"sh", "-c", "command -v node && command -v python3"}
+		if code, err := box.confined(context.Background(), argv, nil, io.Discard, &said); err != nil || code != 0 {
+			confinement.lack = fmt.Sprintf("bubblewrap cannot run the node and python3 under /usr (exit %d, %v, %q)", code, err, &said)
+		}
+	})
+	if confinement.lack != "" {
+		need.Missing(f.tb, confinement.lack)
+	}
+}

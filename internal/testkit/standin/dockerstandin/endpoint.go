@@ -1,0 +1,192 @@
+package dockerstandin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/textproto"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+)
+
+const (
+	longestGrant = 300 * time.Second
+	// captureLimit bounds an exec's stdout and stderr together.
+	captureLimit = 4 << 20
+)
+
+// A grant is an endpoint credential.
+type grant struct {
+	uid         string
+	permissions []string
+	until       time.Time
+	expired     bool
+}
+
+func (s *Server) issue(w http.ResponseWriter, r *http.Request) *standin.Refusal {
+	request, refusal := standin.Decode[struct {
+		Permissions []string `json:"permissions"`
+		TTL         string   `json:"ttl"`
+	}](r)
+	b := s.lookUp(r.PathValue("uid"))
+	ttl, ok := seconds(request.TTL)
+	switch {
+	case refusal != nil:
+		return refusal
+	case b == nil:
+		return notFound()
+	case !ok || ttl > longestGrant || len(request.Permissions) == 0:
+		return standin.Refuse(http.StatusBadRequest, "a credential needs permissions and lasts at most 300s")
+	case b.status != "running":
+		return standin.Refuse(http.StatusConflict, "the sandbox is not running")
+	}
+	token, g := s.Secret(), &grant{uid: b.ID, permissions: request.Permissions, until: time.Now().Add(ttl)}
+	s.grants[token] = g
+	return standin.Reply(w, http.StatusOK, standin.Object{
+		"token": token, "expireTime": g.until.UTC(), "permissions": g.permissions,
+		"sandbox": "sandboxes/" + b.ID, "audience": b.ID,
+	})
+}
+
+// lapsed refuses a request whose credential has expired.
+func (s *Server) lapsed(r *http.Request) *standin.Refusal {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g := s.grants[bearer(r)]; g.expired || time.Now().After(g.until) {
+		return &standin.Refusal{Status: http.StatusUnauthorized, Reason: "ENDPOINT_CREDENTIAL_EXPIRED", Message: "the credential has expired"}
+	}
+	return nil
+}
+
+func (s *Server) granted(permission string, next func(http.ResponseWriter, *http.Request, *standin.Box) *standin.Refusal) standin.Handler {
+	return func(w http.ResponseWriter, r *http.Request) *standin.Refusal {
+		s.mu.Lock()
+		g := s.grants[bearer(r)]
+		s.mu.Unlock()
+		box := s.Find(r.PathValue("uid"))
+		switch {
+		case box == nil:
+			return notFound()
+		case g == nil || g.uid != box.ID:
+			return standin.Refuse(http.StatusUnauthorized, "invalid endpoint credential")
+		case !slices.Contains(g.permissions, permission):
+			return standin.Refuse(http.StatusForbidden, "the credential lacks %s", permission)
+		}
+		// The service cuts off a command whose credential expires, so there the check comes after it.
+		if refusal := s.lapsed(r); refusal != nil && permission != "sandboxesExec" {
+			return refusal
+		}
+		return next(w, r, box)
+	}
+}
+
+func readPart(parts *multipart.Reader, name string) ([]byte, error) {
+	part, err := parts.NextPart()
+	if err != nil {
+		return nil, err
+	}
+	if part.FormName() != name {
+		return nil, fmt.Errorf("got the part %q, want %q", part.FormName(), name)
+	}
+	return io.ReadAll(part)
+}
+
+func upload(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return standin.Refuse(http.StatusBadRequest, "%v", err)
+	}
+	var header struct{ Path string }
+	metadata, err := readPart(parts, "metadata")
+	if err != nil || json.Unmarshal(metadata, &header) != nil {
+		return standin.Refuse(http.StatusBadRequest, "an upload starts with a metadata part")
+	}
+	content, err := readPart(parts, "content")
+	if err == nil {
+		err = box.WriteFile(header.Path, content)
+	}
+	if err != nil {
+		return standin.Refuse(http.StatusBadRequest, "%v", err)
+	}
+	return standin.Reply(w, http.StatusOK, standin.Object{"filesWritten": 1})
+}
+
+func download(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
+	var body bytes.Buffer
+	parts := multipart.NewWriter(&body)
+	add := func(name, kind string, content []byte) {
+		// Writes to a buffer cannot fail.
+		part, _ := parts.CreatePart(textproto.MIMEHeader{"Content-Disposition": {"attachment; name=" + name}, "Content-Type": {kind}})
+		_, _ = part.Write(content)
+	}
+	for _, path := range r.URL.Query()["paths"] {
+		content, err := box.ReadFile(path)
+		if err != nil {
+			add("error", "application/json", standin.Encode(standin.Object{"path": path, "failure": standin.Object{"code": "notFound"}}))
+			continue
+		}
+		add("metadata", "application/json", standin.Encode(standin.Object{"path": path, "mode": 0o644}))
+		add("content", "application/octet-stream", content)
+	}
+	_ = parts.Close()
+	w.Header().Set("Content-Type", "multipart/mixed; boundary="+parts.Boundary())
+	standin.Send(w, body.Bytes())
+	return nil
+}
+
+// A capture keeps a command's output up to the limit.
+type capture struct {
+	mu         sync.Mutex
+	streams    [2][]byte
+	incomplete bool
+}
+
+type captureStream struct {
+	*capture
+	index int
+}
+
+func (c captureStream) Write(data []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept := min(len(data), captureLimit-len(c.streams[0])-len(c.streams[1]))
+	c.streams[c.index] = append(c.streams[c.index], data[:kept]...)
+	c.incomplete = c.incomplete || kept < len(data)
+	return len(data), nil
+}
+
+func (s *Server) exec(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
+	request, refusal := standin.Decode[struct {
+		Cmd []string `json:"cmd"`
+	}](r)
+	if refusal != nil {
+		return refusal
+	}
+	if len(request.Cmd) == 0 || r.Header.Get("Idempotency-Key") != "" {
+		return standin.Refuse(http.StatusBadRequest, "an exec takes a command and no idempotency key")
+	}
+	var out capture
+	// As in the service, a client that hangs up stops nothing.
+	code, err := box.Exec(context.WithoutCancel(r.Context()), request.Cmd, nil, captureStream{&out, 0}, captureStream{&out, 1})
+	if err != nil {
+		return standin.Refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	if refusal := s.lapsed(r); refusal != nil {
+		return refusal
+	}
+	reply := standin.Object{"stdout": out.streams[0], "stderr": out.streams[1]}
+	if code != 0 {
+		reply["exitCode"] = code
+	}
+	if out.incomplete {
+		reply["incomplete"] = true
+	}
+	return standin.Reply(w, http.StatusOK, reply)
+}

@@ -1,0 +1,206 @@
+package kubestandin
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/fanseal/fanseal/internal/testkit/standin"
+)
+
+//go:embed listen.py
+var listenPy string
+
+// A Mishap is a way for a running command to be cut short.
+type Mishap int
+
+// The mishaps. The zero Mishap is none.
+const (
+	// Drop breaks the connection, and HangUp closes it in good order with no status. The pod runs on.
+	Drop Mishap = iota + 1
+	HangUp
+	// OutOfMemory and Crash end the pod's container, and Evict the pod.
+	OutOfMemory
+	Crash
+	Evict
+)
+
+// Trigger is the text on stdout that sets off [Cluster.Mishap].
+const Trigger = "mishap"
+
+// wreckage is what each mishap does to the pod's object.
+var wreckage = map[Mishap]string{
+	OutOfMemory: `{"status": {"containerStatuses": [{"state": {"running": null, "terminated": {"reason": "OOMKilled", "exitCode": 137}}}]}}`,
+	Crash:       `{"status": {"containerStatuses": [{"state": {"running": null, "terminated": {"reason": "Error", "exitCode": 2}}}]}}`,
+	Evict:       `{"status": {"phase": "Failed", "reason": "Evicted"}}`,
+}
+
+// Each message of the protocol starts with its channel.
+const (
+	protocol = "v5.channel.k8s.io"
+
+	stdinChannel, stdoutChannel, stderrChannel, statusChannel, closeChannel = 0, 1, 2, 3, 255
+)
+
+// walls returns a command line that confines what follows it. Unlike a real pod's,
+// the volumes last for one command, and nothing bounds memory but a generous rlimit.
+func (s *Server) walls(cluster Cluster) (argv []string) {
+	if os.Geteuid() == 0 {
+		// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
+		argv = []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
+	}
+	argv = append(append(argv, s.bwrap), strings.Fields(`--unshare-all --die-with-parent --new-session --clearenv
+		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
+		--ro-bind-try /etc/alternatives /etc/alternatives --proc /proc --dev /dev --remount-ro /dev
+		--size 67108864 --tmpfs /tmp --size 67108864 --tmpfs /work --remount-ro / --chdir /
+		--setenv PATH /usr/bin:/usr/local/bin --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443
+		prlimit --nproc=128 --data=2147483648 --core=0 --`)...)
+	if cluster.Unenforced {
+		argv = append(argv, "python3", "-c", listenPy)
+	}
+	return argv
+}
+
+func (s *Server) exec(w http.ResponseWriter, r *http.Request) *standin.Refusal {
+	query, box := r.URL.Query(), s.Find(r.PathValue("name"))
+	switch {
+	case box == nil:
+		return standin.Refuse(http.StatusNotFound, "pods %q not found", r.PathValue("name"))
+	case !slices.Contains(websocket.Subprotocols(r), protocol):
+		return standin.Refuse(http.StatusBadRequest, "Upgrade request required")
+	case query.Get("container") != "room" || len(query["command"]) == 0 || query.Has("tty"):
+		return standin.Refuse(http.StatusBadRequest, "the container, the command or the terminal is invalid")
+	case query.Get("stdin") != "true" || query.Get("stdout") != "true" || query.Get("stderr") != "true":
+		return standin.Refuse(http.StatusBadRequest, "the stand-in serves only commands with all three streams")
+	}
+	s.commands.Add(1)
+	defer s.commands.Done()
+	s.inspect(r.URL.RawQuery)
+	if conn, err := (&websocket.Upgrader{Subprotocols: []string{protocol}}).Upgrade(w, r, nil); err == nil {
+		(&stream{server: s, box: box, conn: conn}).run(query["command"])
+	}
+	return nil
+}
+
+func (s *Server) inspect(sent string) {
+	if s.Leaks(sent) {
+		s.tb.Error("a credential was sent into a pod")
+	}
+}
+
+// A stream is one command and its connection. Errors on the connection mean that
+// the client has hung up, which, as in a real cluster, does not end the command.
+type stream struct {
+	server *Server
+	box    *standin.Box
+	conn   *websocket.Conn
+	kill   context.CancelFunc
+	mu     sync.Mutex
+}
+
+func (c *stream) run(command []string) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, kill := context.WithCancel(context.Background())
+	c.kill = kill
+	defer kill()
+	defer c.hangUp()
+
+	argv := append(c.server.walls(c.server.podOf(c.box).cluster), command...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel{c, stdoutChannel}, channel{c, stderrChannel}, 10*time.Second
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		c.server.tb.Error(err)
+		return
+	}
+	helpers.Go(func() { c.feed(stdin) })
+	helpers.Go(func() {
+		for c.box.Alive() && ctx.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+		}
+		kill()
+	})
+	status := standin.Object{"status": "Success"}
+	if cmd.Wait() != nil {
+		code := cmd.ProcessState.ExitCode()
+		if code < 0 {
+			code = 137
+		}
+		cause := standin.Object{"reason": "ExitCode", "message": strconv.Itoa(code)}
+		status = standin.Object{"status": "Failure", "reason": "NonZeroExitCode", "details": standin.Object{"causes": []standin.Object{cause}}}
+	}
+	c.send(statusChannel, standin.Encode(status))
+}
+
+func (c *stream) feed(stdin io.WriteCloser) {
+	defer func() { _ = errors.Join(stdin.Close(), c.conn.Close()) }()
+	for {
+		_, message, err := c.conn.ReadMessage()
+		switch {
+		case err != nil:
+			return
+		case bytes.Equal(message, []byte{closeChannel, stdinChannel}):
+			_ = stdin.Close()
+		case len(message) > 0 && message[0] == stdinChannel:
+			c.server.inspect(string(message))
+			_, _ = stdin.Write(message[1:]) // a command need not read its input
+		}
+	}
+}
+
+func (c *stream) send(id byte, data []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_ = c.conn.WriteMessage(websocket.BinaryMessage, append([]byte{id}, data...))
+}
+
+// hangUp leaves the connection open until the client has read all, or has had ample time to.
+func (c *stream) hangUp() {
+	deadline := time.Now().Add(time.Minute)
+	_ = c.conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(websocket.CloseNormalClosure, ""), deadline)
+	_ = c.conn.NetConn().SetReadDeadline(deadline)
+}
+
+func (c *stream) suffer(mishap Mishap) {
+	switch mishap {
+	case Drop:
+		_ = c.conn.Close()
+	case HangUp:
+		c.hangUp()
+	default:
+		c.server.mu.Lock()
+		defer c.server.mu.Unlock()
+		pod := c.server.pods[c.box.ID]
+		pod.object = c.server.patched(standin.Encode(pod.object), wreckage[mishap])
+		c.kill()
+	}
+}
+
+type channel struct {
+	*stream
+	id byte
+}
+
+func (c channel) Write(data []byte) (int, error) {
+	c.send(c.id, data)
+	if mishap := c.server.state().Mishap; mishap != 0 && c.id == stdoutChannel && bytes.Contains(data, []byte(Trigger)) {
+		c.suffer(mishap)
+	}
+	return len(data), nil
+}

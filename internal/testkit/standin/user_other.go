@@ -1,0 +1,11 @@
+//go:build !linux
+
+package standin
+
+import "os/exec"
+
+// There is no bubblewrap here, so New skips the test before these are reached.
+
+func handOver(string) error { return nil }
+
+func confine(*exec.Cmd) {}

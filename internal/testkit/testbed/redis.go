@@ -1,0 +1,128 @@
+package testbed
+
+import (
+	"context"
+	"crypto/rand"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
+)
+
+// A Redis is a real redis-server on loopback, which keeps nothing on disk. The test's end stops it.
+type Redis struct {
+	// Addr is its host and port, and Password that of its default user.
+	Addr, Password string
+	// Client is the default user's.
+	Client *redis.Client
+
+	tb      testing.TB
+	dir     string
+	config  []string
+	running *daemon
+}
+
+// NewRedis starts a server. Each setting is a line of its configuration.
+func NewRedis(tb testing.TB, settings ...string) *Redis {
+	tb.Helper()
+	return newRedis(tb, "secret"+rand.Text(), settings)
+}
+
+func newRedis(tb testing.TB, password string, settings []string) *Redis {
+	tb.Helper()
+	port := sparePort()
+	r := &Redis{Addr: "127.0.0.1:" + port, Password: password, tb: tb, dir: tb.TempDir()}
+	r.config = append([]string{"bind 127.0.0.1", "port " + port, "requirepass " + password}, settings...)
+	r.Client = redis.NewClient(&redis.Options{Addr: r.Addr, Password: password})
+	tb.Cleanup(func() {
+		if err := r.Client.Close(); err != nil {
+			tb.Error(err)
+		}
+		r.Stop()
+	})
+	r.Start()
+	return r
+}
+
+// Start starts the server again after Stop, empty.
+func (r *Redis) Start() {
+	r.tb.Helper()
+	args := []string{filepath.Join(r.dir, "redis.conf"), "--save", ""}
+	text := strings.Join(r.config, "\n") + "\n"
+	if strings.Contains(text, "sentinel monitor") {
+		args = []string{args[0], "--sentinel"}
+	}
+	err := os.WriteFile(args[0], []byte(text), 0o600)
+	if err == nil {
+		r.running, err = startDaemon(r.dir, r.listening, need.Program(r.tb, "redis-server", "valkey-server"), args...)
+	}
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+}
+
+func (r *Redis) listening() error {
+	conn, err := net.Dial("tcp", r.Addr)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// Stop kills the server.
+func (r *Redis) Stop() {
+	if r.running == nil {
+		return
+	}
+	if err := r.running.kill(); err != nil {
+		r.tb.Error(err)
+	}
+}
+
+// URL is the default user's.
+func (r *Redis) URL() string { return r.URLAt(r.Addr) }
+
+// URLAt is URL by way of another address, such as a [Link]'s.
+func (r *Redis) URLAt(address string) string { return "redis://:" + r.Password + "@" + address }
+
+// User adds a user with the given ACL rules, who lasts across restarts, and returns its URL.
+func (r *Redis) User(name, rules string) string {
+	r.tb.Helper()
+	rules = "on >" + r.Password + name + " " + rules
+	r.config = append(r.config, "user "+name+" "+rules)
+	if err := r.Client.ACLSetUser(context.Background(), name, strings.Fields(rules)...).Err(); err != nil {
+		r.tb.Fatal(err)
+	}
+	return "redis://" + name + ":" + r.Password + name + "@" + r.Addr
+}
+
+// Keys lists the keys that match a pattern.
+func (r *Redis) Keys(pattern string) []string {
+	r.tb.Helper()
+	keys, err := r.Client.Keys(context.Background(), pattern).Result()
+	if err != nil {
+		r.tb.Fatal(err)
+	}
+	return keys
+}
+
+// Replica starts a server that follows this one.
+func (r *Redis) Replica() *Redis {
+	r.tb.Helper()
+	return newRedis(r.tb, r.Password, []string{"replicaof " + strings.Replace(r.Addr, ":", " ", 1), "masterauth " + r.Password})
+}
+
+// Sentinel starts a sentinel, with a password of its own, that watches this server under the name.
+func (r *Redis) Sentinel(name string) *Redis {
+	r.tb.Helper()
+	return NewRedis(r.tb,
+		"sentinel monitor "+name+" "+strings.Replace(r.Addr, ":", " ", 1)+" 1",
+		"sentinel auth-pass "+name+" "+r.Password,
+		"sentinel down-after-milliseconds "+name+" 2000",
+		"sentinel failover-timeout "+name+" 5000")
+}
