@@ -110,7 +110,7 @@ func (c *cluster) send(ctx context.Context, l *login, call call, read func(*json
 }
 
 func unanswered(l *login, err error, void bool) error {
-	failure := &remote.CallError{Kind: providers.Broken, Transient: true, Void: void, Err: fmt.Errorf("no reply from %s: %w", l.server.Host, err)}
+	failure := &remote.CallError{Kind: providers.Broken, Transient: true, NoEffect: void, Err: fmt.Errorf("no reply from %s: %w", l.server.Host, err)}
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		failure.Kind, failure.Transient = providers.Unusable, false
 	}
@@ -137,7 +137,7 @@ func readRefusal(response *http.Response, body io.Reader) error {
 // refused sorts out an error reply.
 func refused(status metav1.Status) error {
 	code := int(status.Code)
-	failure := &remote.CallError{Kind: providers.Broken, Status: code, Code: string(status.Reason), Void: code < http.StatusInternalServerError}
+	failure := &remote.CallError{Kind: providers.Broken, Status: code, Code: string(status.Reason), NoEffect: code < http.StatusInternalServerError}
 	if status.Details != nil {
 		failure.RetryAfter = time.Duration(status.Details.RetryAfterSeconds) * time.Second
 	}
@@ -155,7 +155,7 @@ func refused(status metav1.Status) error {
 		advice = "; check that agent-sandbox is installed, with its extensions"
 	default:
 		// Claims that are made at once can collide in a quota's count.
-		failure.Transient = !failure.Void || status.Reason == metav1.StatusReasonConflict
+		failure.Transient = !failure.NoEffect || status.Reason == metav1.StatusReasonConflict
 	}
 	failure.Err = fmt.Errorf("HTTP %d: %.600s%s", code, cmp.Or(strings.TrimSpace(status.Message), http.StatusText(code)), advice)
 	return failure

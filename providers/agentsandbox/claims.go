@@ -48,7 +48,7 @@ func (r *room) createClaim(ctx context.Context, l *lease) error {
 			l.sent, l.confirmed = true, true
 			return nil
 		}
-		l.sent = l.sent || !failure.Void
+		l.sent = l.sent || !failure.NoEffect
 		// The caller has other rooms to try while this one is full.
 		failure.Transient = failure.Transient && failure.Kind != providers.Busy
 		return failure

@@ -76,7 +76,7 @@ func notStarted(l *login, err error) error {
 	if status, ok := errors.AsType[*apierrors.StatusError](upgrade.Cause); ok {
 		failure = remote.AsCallError(refused(status.ErrStatus))
 	}
-	failure.Void = true
+	failure.NoEffect = true
 	return failure
 }
 

@@ -77,7 +77,7 @@ func (r *room) execute(ctx context.Context, p *pod, options boot.Options, job pr
 	case !launch.InDoubt() || ctx.Err() != nil || happened(launch.Done()):
 	case happened(launch.Started()):
 		evidence.OutOfMemory, evidence.Err = r.inquest(ctx, p, process)
-	case remote.AsCallError(process.lost).Void:
+	case remote.AsCallError(process.lost).NoEffect:
 		return providers.Answer{}, process.lost
 	default:
 		evidence.Err = process.lost

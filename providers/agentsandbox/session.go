@@ -73,7 +73,7 @@ func (r *room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 			if !happened(process.gone) {
 				return nil
 			}
-			if remote.AsCallError(process.lost).Void {
+			if remote.AsCallError(process.lost).NoEffect {
 				return process.lost
 			}
 			_, blame := r.inquest(life, l.pod, process)

@@ -118,5 +118,5 @@ func withBearer(request remote.Request, token string) remote.Request {
 // the status, which answered another call.
 func unsent(err error) error {
 	cause := remote.AsCallError(err)
-	return &remote.CallError{Kind: cause.Kind, Void: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}
+	return &remote.CallError{Kind: cause.Kind, NoEffect: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}
 }

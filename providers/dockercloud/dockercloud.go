@@ -52,7 +52,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		hub = api.Scheme + "://" + api.Host
 	}
 	s := &service{account: newAccount(api.String(), hub, id, pat), image: config.Image, cpus: cpus}
-	return remote.Open(ctx, config, remote.Terms{
+	return remote.Open(ctx, config, remote.Profile{
 		Provider: "dockercloud", Image: config.Image, Priced: true, Secrets: remote.Secrets{pat},
 		CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second,
 		LongestJob: longestJob, Buffered: true,

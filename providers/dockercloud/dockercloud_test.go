@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/fanseal/fanseal/internal/testkit/remotetest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/standin/dockerstandin"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -23,22 +23,22 @@ func TestStandIn(t *testing.T) {
 	})
 }
 
-func start(t *testing.T) (*remotetest.Scene, *dockerstandin.Server) {
+func start(t *testing.T) (*remotetest.Fixture, *dockerstandin.Server) {
 	server := dockerstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Service), server
+	return remotetest.NewFixture(t, Open, server.Service), server
 }
 
 func TestExpiredTokens(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	before := server.Calls(standin.SignIn)
-	scene.Works()
+	f.Works()
 	if issued := server.Calls(standin.SignIn) - before; issued != 1 {
 		t.Errorf("one run asked for %d credentials", issued)
 	}
 	for _, call := range []standin.Call{standin.Create, standin.Upload, standin.Delete} {
 		server.Before(call, server.ExpireTokens)
-		scene.Works()
+		f.Works()
 	}
 	if made, alive := server.Created(), server.Alive(); made != 5 || alive != 0 {
 		t.Errorf("Open and four runs made %d sandboxes and left %d", made, alive)
@@ -46,15 +46,15 @@ func TestExpiredTokens(t *testing.T) {
 
 	before = server.Commands()
 	server.Before(standin.Exec, server.ExpireTokens)
-	scene.Faults(t.Context(), scene.Polite(), providers.Broken, true, "expired")
+	f.Faults(t.Context(), f.SimpleJob(), providers.Broken, true, "expired")
 	if ran := server.Commands() - before; ran != 1 {
 		t.Errorf("a program whose credential expired ran %d times", ran)
 	}
 }
 
 func TestUnfitSandboxesRunNothing(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	for _, c := range []struct {
 		section, field string
 		value          any
@@ -74,51 +74,51 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 				section[c.field] = c.value
 			}
 		})
-		scene.Refuses(c.word)
+		f.Refuses(c.word)
 	}
 }
 
 func TestSandboxThatFailsToStartIsBilled(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	server.FailStarts()
-	scene.Faults(t.Context(), scene.Polite(), providers.Broken, false, "did not boot")
+	f.Faults(t.Context(), f.SimpleJob(), providers.Broken, false, "did not boot")
 }
 
 func TestCutDownloadRunsNothingAgain(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
-	job := scene.Polite()
+	f, server := start(t)
+	f.Open()
+	job := f.SimpleJob()
 	job.OutputBytes = captureBytes
 	before := server.Commands()
 	server.Inject(standin.Download, standin.Cut, 1)
-	scene.Answers(job, "42\n")
+	f.Answers(job, "42\n")
 	server.Inject(standin.Download, standin.Redirect, 1)
-	scene.Faults(t.Context(), job, providers.Broken, true, "fetching the output")
+	f.Faults(t.Context(), job, providers.Broken, true, "fetching the output")
 	if ran := server.Commands() - before; ran != 2 {
 		t.Errorf("two jobs ran %d commands", ran)
 	}
 }
 
 func TestJobThatWouldOutlastItsCredentialIsRefused(t *testing.T) {
-	scene, _ := start(t)
-	scene.Open()
-	job := scene.Polite()
+	f, _ := start(t)
+	f.Open()
+	job := f.SimpleJob()
 	job.Request.TimeoutMS = (longestJob + time.Millisecond).Milliseconds()
-	scene.Faults(t.Context(), job, providers.Refused, false, "4m0s")
+	f.Faults(t.Context(), job, providers.Refused, false, "4m0s")
 }
 
 func TestSetUp(t *testing.T) {
-	scene, server := start(t)
-	scene.Config.Image = ""
-	scene.FailsToOpen("needs an image")
-	scene.Config.Image = "missing:1"
-	scene.FailsToOpen("missing:1", "check the room's image")
-	scene.Config.Image, scene.Config.CPUs, scene.Config.MemoryBytes = server.Config.Image, 1, 4<<30
-	scene.FailsToOpen("that size")
-	scene.Config.CPUs = 0
-	scene.Open()
-	if got, want := scene.Room.Traits().Policy, "dockercloud egress=denied cpus=2 memory=4096MiB"; got != want {
+	f, server := start(t)
+	f.Config.Image = ""
+	f.FailsToOpen("needs an image")
+	f.Config.Image = "missing:1"
+	f.FailsToOpen("missing:1", "check the room's image")
+	f.Config.Image, f.Config.CPUs, f.Config.MemoryBytes = server.Config.Image, 1, 4<<30
+	f.FailsToOpen("that size")
+	f.Config.CPUs = 0
+	f.Open()
+	if got, want := f.Room.Traits().Policy, "dockercloud egress=denied cpus=2 memory=4096MiB"; got != want {
 		t.Errorf("the policy is %q, want %q", got, want)
 	}
 }

@@ -46,7 +46,7 @@ func (s *sandbox) call(ctx context.Context, request remote.Request) (remote.Repl
 	reply, err := s.Call(ctx, withBearer(request, s.credential))
 	if failure := remote.AsCallError(err); failure.Status == http.StatusUnauthorized {
 		s.credential = ""
-		failure.Transient, failure.Void = true, failure.Code != expired
+		failure.Transient, failure.NoEffect = true, failure.Code != expired
 	}
 	return reply, err
 }

@@ -68,7 +68,7 @@ func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 	return remote.Down, fmt.Sprintf("its status is %s (%s)", d.Core.Status, d.Failure.Message), nil
 }
 
-func (s *sandbox) Inspect(ctx context.Context) (remote.Evidence, error) {
+func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	policy, err := remote.Decode[struct {
 		Effective struct {
 			Mode  string `json:"mode"`
@@ -80,7 +80,7 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Evidence, error) {
 		Doing: "reading the network policy", Method: http.MethodGet, URL: "/v1/sandboxes/" + s.uid + "/network-policies",
 	}))
 	if err != nil {
-		return remote.Evidence{}, err
+		return remote.Inspection{}, err
 	}
 	const remedy = "make deny-all the account's default, with sbx --cloud policy init deny-all"
 	var flaw string
@@ -97,14 +97,14 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Evidence, error) {
 		flaw = fmt.Sprintf("the service does not confirm that it will delete it after %v", s.order.Lifetime)
 	}
 	if flaw != "" {
-		return remote.Evidence{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
+		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
 	}
 	endpoint, err := remote.Address(s.seen.Core.Endpoint.URI)
 	if err != nil {
-		return remote.Evidence{}, remote.Unusable("the sandbox's address: %w", err)
+		return remote.Inspection{}, remote.Unusable("the sandbox's address: %w", err)
 	}
 	s.endpoint = endpoint.String()
-	return remote.Evidence{
+	return remote.Inspection{
 		Tier:        record.VM,
 		Environment: "dockercloud image=" + s.seen.Core.ImageRef,
 		Policy:      fmt.Sprintf("dockercloud egress=denied cpus=%d memory=%dMiB", s.cpus, s.cpus*mibPerCPU),

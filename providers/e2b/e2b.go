@@ -40,7 +40,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		return nil, err
 	}
 	s := &service{Client: remote.NewClient(explain), api: api, key: key, template: cmp.Or(config.Template, "base")}
-	return remote.Open(ctx, config, remote.Terms{
+	return remote.Open(ctx, config, remote.Profile{
 		Provider: "e2b", Image: s.template, Priced: true, Secrets: remote.Secrets{key},
 		CreatesPerSecond: 1, // the smallest plan's limit
 		StartTime:        20 * time.Second, DeleteTime: 10 * time.Second,
@@ -70,9 +70,9 @@ func explain(failure *remote.CallError, header http.Header, body []byte) string 
 	_ = json.Unmarshal(body, &reply)
 	switch failure.Code = reply.Code; reply.Code {
 	case "sandbox_capacity_unavailable":
-		failure.Kind, failure.Void = providers.Busy, true
+		failure.Kind, failure.NoEffect = providers.Busy, true
 	case "sandbox_no_compatible_node":
-		failure.Void = true
+		failure.NoEffect = true
 	}
 	if advice := header.Get("Should-Retry"); advice != "" {
 		failure.Transient = advice == "true"

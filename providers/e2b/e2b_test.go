@@ -9,11 +9,11 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/fanseal/fanseal/internal/testkit/remotetest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/standin/e2bstandin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
-	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -26,14 +26,14 @@ func TestStandIn(t *testing.T) {
 	})
 }
 
-func start(t *testing.T) (*remotetest.Scene, *e2bstandin.Server) {
+func start(t *testing.T) (*remotetest.Fixture, *e2bstandin.Server) {
 	server := e2bstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Service), server
+	return remotetest.NewFixture(t, Open, server.Service), server
 }
 
 func TestUnfitSandboxesRunNothing(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	for _, c := range []struct {
 		field string
 		value any
@@ -46,41 +46,41 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 		{"cpuCount", 8, "open it again"},
 	} {
 		server.Amend(func(detail standin.Object) { detail[c.field] = c.value })
-		scene.Refuses(c.word)
+		f.Refuses(c.word)
 	}
 }
 
 func TestAnswerNamesAChangedEnvironment(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	server.Amend(func(detail standin.Object) { detail["envdVersion"] = "9.9.9" })
-	if got := scene.Works().Environment; !strings.Contains(got, "envd=9.9.9") {
+	if got := f.Works().Environment; !strings.Contains(got, "envd=9.9.9") {
 		t.Errorf("the environment is %q", got)
 	}
 }
 
 func TestJobsBeyondThePlanAreRefused(t *testing.T) {
-	scene, _ := start(t)
-	scene.Open()
-	long, large := scene.Polite(), scene.Polite()
+	f, _ := start(t)
+	f.Open()
+	long, large := f.SimpleJob(), f.SimpleJob()
 	long.Request.TimeoutMS, large.MemoryBytes = time.Hour.Milliseconds(), 2<<30
-	scene.Faults(t.Context(), long, providers.Refused, false, "1 hour")
-	scene.Faults(t.Context(), large, providers.Refused, false, "2048 MiB")
+	f.Faults(t.Context(), long, providers.Refused, false, "1 hour")
+	f.Faults(t.Context(), large, providers.Refused, false, "2048 MiB")
 }
 
 func TestBadSetUp(t *testing.T) {
-	scene, _ := start(t)
-	scene.Config.Template = "bsae"
-	scene.FailsToOpen("bsae", "check the room's template")
-	scene.Config.CPUs = 4
-	scene.FailsToOpen("template's size")
+	f, _ := start(t)
+	f.Config.Template = "bsae"
+	f.FailsToOpen("bsae", "check the room's template")
+	f.Config.CPUs = 4
+	f.FailsToOpen("template's size")
 }
 
 func TestThisHostsKernelIsNoVirtualMachine(t *testing.T) {
-	scene, server := start(t)
+	f, server := start(t)
 	server.ShowHostKernel()
-	scene.Open()
-	if tier := scene.Room.Traits().Isolation; tier >= record.VM {
+	f.Open()
+	if tier := f.Room.Traits().Isolation; tier >= record.VM {
 		t.Errorf("the tier is %s", tier)
 	}
 }
@@ -101,8 +101,8 @@ func TestEnvdAddress(t *testing.T) {
 func TestExplain(t *testing.T) {
 	full := remote.CallError{Kind: providers.Broken}
 	said := explain(&full, nil, []byte(`{"code":503,"error_code":"sandbox_capacity_unavailable","message":"no room"}`))
-	if full.Kind != providers.Busy || !full.Void || said != "no room" {
-		t.Errorf("a service with no capacity: %s, void %t, %q", full.Kind, full.Void, said)
+	if full.Kind != providers.Busy || !full.NoEffect || said != "no room" {
+		t.Errorf("a service with no capacity: %s, void %t, %q", full.Kind, full.NoEffect, said)
 	}
 	final := remote.CallError{Transient: true}
 	if explain(&final, http.Header{"Should-Retry": {"false"}}, []byte("<html>")); final.Transient {

@@ -68,7 +68,7 @@ func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 	return remote.Up, "", nil
 }
 
-func (s *sandbox) Inspect(context.Context) (remote.Evidence, error) {
+func (s *sandbox) Inspect(context.Context) (remote.Inspection, error) {
 	var flaw string
 	switch d := &s.seen; {
 	case d.Internet == nil || *d.Internet:
@@ -83,14 +83,14 @@ func (s *sandbox) Inspect(context.Context) (remote.Evidence, error) {
 		flaw = fmt.Sprintf("E2B would keep it for longer than the %v that was asked for", s.order.Lifetime)
 	}
 	if flaw != "" {
-		return remote.Evidence{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
+		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
 	}
 	envd, err := remote.Address(envdAddress(s.api, s.domain, s.id))
 	if err != nil {
-		return remote.Evidence{}, remote.Unusable("the sandbox's address: %w", err)
+		return remote.Inspection{}, remote.Unusable("the sandbox's address: %w", err)
 	}
 	s.envd = envd.String()
-	return remote.Evidence{
+	return remote.Inspection{
 		Tier:        record.VM,
 		Environment: fmt.Sprintf("e2b template=%s envd=%s", s.seen.TemplateID, s.seen.EnvdVersion),
 		Policy:      fmt.Sprintf("e2b egress=denied user=%s cpus=%d memory=%dMiB", user, s.seen.CPUs, s.seen.MemoryMiB),

@@ -69,7 +69,7 @@ func readProcess(stream io.Reader, stdout, stderr io.Writer) error {
 			return err
 		case f.last && f.Error != nil:
 			refused := !heard && (f.Error.Code == "unauthenticated" || f.Error.Code == "invalid_argument")
-			return &remote.CallError{Kind: providers.Broken, Void: refused, Err: fmt.Errorf("%s: %s", f.Error.Code, f.Error.Message)}
+			return &remote.CallError{Kind: providers.Broken, NoEffect: refused, Err: fmt.Errorf("%s: %s", f.Error.Code, f.Error.Message)}
 		case f.last && !ended:
 			return errors.New("the stream ended before the process did")
 		case f.last:

@@ -48,7 +48,7 @@ func TestBadStreams(t *testing.T) {
 		{envelope(0, []byte(`{"event":{"data":{"stdout":"*"}}}`)), "damaged", false},
 	} {
 		err := readProcess(bytes.NewReader(c.stream), io.Discard, io.Discard)
-		if err == nil || !strings.Contains(err.Error(), c.word) || remote.AsCallError(err).Void != c.void {
+		if err == nil || !strings.Contains(err.Error(), c.word) || remote.AsCallError(err).NoEffect != c.void {
 			t.Errorf("%q: got %v, want %q with void %t", c.stream, err, c.word, c.void)
 		}
 	}
@@ -64,7 +64,7 @@ func FuzzReadProcess(f *testing.F) {
 		if (err == nil) != (slowErr == nil) || !bytes.Equal(atOnce.Bytes(), byByte.Bytes()) {
 			t.Errorf("the reading depends on how the bytes arrive: %v, %v", err, slowErr)
 		}
-		if atOnce.Len() > len(stream) || atOnce.Len() > 0 && remote.AsCallError(err).Void {
+		if atOnce.Len() > len(stream) || atOnce.Len() > 0 && remote.AsCallError(err).NoEffect {
 			t.Errorf("%d bytes gave %d of output and %v", len(stream), atOnce.Len(), err)
 		}
 	})

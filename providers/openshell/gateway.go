@@ -134,7 +134,7 @@ func (g *gateway) stream(ctx context.Context, method string, request pb.Message,
 			return nil
 		} else if err != nil {
 			failure := g.failure(method, err, true)
-			failure.Void = failure.Void && !heard
+			failure.NoEffect = failure.NoEffect && !heard
 			return failure
 		}
 		if err := read(reply); err != nil {
@@ -146,7 +146,7 @@ func (g *gateway) stream(ctx context.Context, method string, request pb.Message,
 // failure sorts a gRPC error. sent is false if the call never had a connection.
 func (g *gateway) failure(method string, err error, sent bool) *remote.CallError {
 	st := status.Convert(err)
-	failure := &remote.CallError{Kind: providers.Broken, Code: st.Code().String(), Void: true}
+	failure := &remote.CallError{Kind: providers.Broken, Code: st.Code().String(), NoEffect: true}
 	var advice string
 	switch st.Code() {
 	case codes.Unauthenticated, codes.PermissionDenied:
@@ -157,9 +157,9 @@ func (g *gateway) failure(method string, err error, sent bool) *remote.CallError
 		failure.Kind, failure.Transient = providers.Busy, true
 	case codes.InvalidArgument, codes.NotFound, codes.FailedPrecondition:
 	case codes.Unavailable, codes.Internal, codes.Aborted:
-		failure.Void, failure.Transient = !sent, true
+		failure.NoEffect, failure.Transient = !sent, true
 	default:
-		failure.Void = !sent
+		failure.NoEffect = !sent
 	}
 	// gRPC reports a refused certificate as an outage, and keeps only the text of its cause.
 	if text := st.Message(); !sent && (strings.Contains(text, "tls: ") || strings.Contains(text, "x509: ")) {

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/testkit/remotetest"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 )
 
 func TestLive(t *testing.T) {

@@ -38,7 +38,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if err != nil {
 		return nil, err
 	}
-	return remote.Open(ctx, config, remote.Terms{
+	return remote.Open(ctx, config, remote.Profile{
 		Provider: "openshell", Image: config.Image, Secrets: remote.Secrets{who.token},
 		CreatesPerSecond: 10, StartTime: time.Minute, DeleteTime: 20 * time.Second,
 	}, &service{

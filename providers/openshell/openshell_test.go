@@ -9,10 +9,10 @@ import (
 	"go.uber.org/goleak"
 
 	pb "github.com/fanseal/fanseal/internal/protofields"
+	"github.com/fanseal/fanseal/internal/testkit/remotetest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/standin/openshellstandin"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/remote/remotetest"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -25,9 +25,9 @@ func TestStandIn(t *testing.T) {
 	})
 }
 
-func start(t *testing.T) (*remotetest.Scene, *openshellstandin.Server) {
+func start(t *testing.T) (*remotetest.Fixture, *openshellstandin.Server) {
 	server := openshellstandin.Start(t)
-	return remotetest.NewScene(t, Open, server.Service), server
+	return remotetest.NewFixture(t, Open, server.Service), server
 }
 
 // nest wraps a message in the given fields, outermost first.
@@ -39,8 +39,8 @@ func nest(inner pb.Message, path ...pb.Number) pb.Message {
 }
 
 func TestAnyDifferenceRunsNothing(t *testing.T) {
-	scene, server := start(t)
-	scene.Open()
+	f, server := start(t)
+	f.Open()
 	var m pb.Message
 	for _, c := range []struct {
 		word   string
@@ -57,9 +57,9 @@ func TestAnyDifferenceRunsNothing(t *testing.T) {
 		{"Landlock", nest(m.WithText(1, "best_effort"), 3)},
 	} {
 		server.Append(openshellstandin.Extra{Config: nest(c.policy, 1)})
-		scene.Refuses(c.word)
+		f.Refuses(c.word)
 		server.Append(openshellstandin.Extra{Sandbox: nest(c.policy, 2, 7)})
-		scene.Refuses(c.word)
+		f.Refuses(c.word)
 	}
 	for word, config := range map[string]pb.Message{
 		"gateway-wide": m.WithInt(6, 2),
@@ -69,7 +69,7 @@ func TestAnyDifferenceRunsNothing(t *testing.T) {
 		"port":         nest(m.WithInt(3, 80), 18),
 	} {
 		server.Append(openshellstandin.Extra{Config: config})
-		scene.Refuses(word)
+		f.Refuses(word)
 	}
 	for word, spec := range map[string]pb.Message{
 		"other:1":         nest(m.WithText(1, "other:1"), 6),
@@ -79,65 +79,65 @@ func TestAnyDifferenceRunsNothing(t *testing.T) {
 		"main process":    m.WithText(12, "1d"),
 	} {
 		server.Append(openshellstandin.Extra{Sandbox: nest(spec, 2)})
-		scene.Refuses(word)
+		f.Refuses(word)
 	}
 	server.Append(openshellstandin.Extra{Config: nest(pb.Message{0x2a, 0x7f}, 1)})
-	scene.Faults(t.Context(), scene.Polite(), providers.Broken, false, "damaged")
+	f.Faults(t.Context(), f.SimpleJob(), providers.Broken, false, "damaged")
 }
 
 func TestTierFollowsTheDriver(t *testing.T) {
-	scene, server := start(t)
+	f, server := start(t)
 	for driver, want := range map[string]record.Tier{"vm": record.VM, "podman": record.Container, "custom": record.Process, "": record.Process} {
 		server.SetDriver(driver)
-		scene.Open()
-		if got := scene.Room.Traits().Isolation; got != want {
+		f.Open()
+		if got := f.Room.Traits().Isolation; got != want {
 			t.Errorf("the driver %q gives the tier %s, want %s", driver, got, want)
 		}
 	}
 	server.SetDriver("docker")
-	scene.Refuses("open it again")
+	f.Refuses("open it again")
 }
 
 func TestEitherCredentialIsEnough(t *testing.T) {
-	scene, server := start(t)
+	f, server := start(t)
 	t.Setenv(tokenVariable, "")
-	scene.Open()
+	f.Open()
 	server.Setenv(t)
 	t.Setenv(certVariable, "")
 	t.Setenv(keyVariable, "")
-	scene.Open()
+	f.Open()
 }
 
 func TestWrongCertificates(t *testing.T) {
 	stranger := openshellstandin.Start(t).Env
-	scene, server := start(t)
+	f, server := start(t)
 	t.Setenv(caVariable, stranger[caVariable])
-	scene.FailsToOpen(caVariable, "x509")
+	f.FailsToOpen(caVariable, "x509")
 
 	server.Setenv(t)
 	t.Setenv(tokenVariable, "")
 	t.Setenv(certVariable, stranger[certVariable])
 	t.Setenv(keyVariable, stranger[keyVariable])
-	scene.FailsToOpen(certVariable)
+	f.FailsToOpen(certVariable)
 
 	key, err := os.ReadFile(stranger[keyVariable])
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv(keyVariable, string(key))
-	if _, err := Open(t.Context(), scene.Config); err == nil || strings.Contains(err.Error(), "PRIVATE") {
+	if _, err := Open(t.Context(), f.Config); err == nil || strings.Contains(err.Error(), "PRIVATE") {
 		t.Errorf("a key in place of its file's name: %v", err)
 	}
 }
 
 func TestBadSetUp(t *testing.T) {
-	scene, _ := start(t)
-	scene.Config.Image = "missing:1"
-	scene.FailsToOpen("cannot pull missing:1")
-	scene.Config.Workspace = "other"
-	scene.FailsToOpen("no such workspace")
-	scene.Config.Endpoint = ""
-	scene.FailsToOpen("needs an endpoint")
+	f, _ := start(t)
+	f.Config.Image = "missing:1"
+	f.FailsToOpen("cannot pull missing:1")
+	f.Config.Workspace = "other"
+	f.FailsToOpen("no such workspace")
+	f.Config.Endpoint = ""
+	f.FailsToOpen("needs an endpoint")
 }
 
 func FuzzExecEvent(f *testing.F) {

@@ -131,16 +131,16 @@ func configDiffers(config pb.Fields) string {
 	return policyDiffers(config.In(1))
 }
 
-func (s *sandbox) Inspect(ctx context.Context) (remote.Evidence, error) {
+func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	flaw, hash := s.flaw, ""
 	// GetSandboxConfigRequest{name=1, workspace_scope=3}; the reply has policy_hash=3.
 	if err := s.call(ctx, "GetSandboxConfig", pb.Message{}.WithText(1, s.order.Name).With(3, s.scope), func(config pb.Fields) {
 		flaw, hash = cmp.Or(flaw, configDiffers(config)), config.Text(3)
 	}); err != nil {
-		return remote.Evidence{}, err
+		return remote.Inspection{}, err
 	}
 	if flaw != "" {
-		return remote.Evidence{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
+		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
 	}
 	version, drivers := "undisclosed", []string{"undisclosed"}
 	err := s.call(ctx, "GetGatewayInfo", nil, func(info pb.Fields) {
@@ -151,10 +151,10 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Evidence, error) {
 		}
 	})
 	if err != nil && !is(err, codes.PermissionDenied) {
-		return remote.Evidence{}, err
+		return remote.Inspection{}, err
 	}
 	driver := strings.Join(drivers, "+")
-	return remote.Evidence{
+	return remote.Inspection{
 		Tier:        tierOf(driver),
 		Environment: fmt.Sprintf("openshell gateway=%s image=%s", version, s.image),
 		Policy:      fmt.Sprintf("openshell driver=%s egress=denied landlock=required cpus=%s hash=%s", driver, s.cpus, hash),

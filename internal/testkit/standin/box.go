@@ -180,22 +180,22 @@ func (b *Box) walls() []string {
 }
 
 // poseAsMachines gives sandboxes the processor and the boot ID that a virtual machine would show.
-func (f *Service) poseAsMachines() error {
+func (s *Service) poseAsMachines() error {
 	for path, content := range map[string]string{
 		"/proc/cpuinfo":                   "processor\t: 0\nflags\t\t: fpu hypervisor\n",
 		"/proc/sys/kernel/random/boot_id": "00000000-0000-4000-8000-000000000000\n",
 	} {
-		file := filepath.Join(f.root, filepath.Base(path))
+		file := filepath.Join(s.root, filepath.Base(path))
 		if err := errors.Join(os.WriteFile(file, []byte(content), 0o644), os.Chmod(file, 0o644)); err != nil {
 			return err
 		}
-		f.disguise = append(f.disguise, "--ro-bind", file, path)
+		s.disguise = append(s.disguise, "--ro-bind", file, path)
 	}
 	return nil
 }
 
 // ShowHostKernel makes sandboxes look like the containers that they are.
-func (f *Service) ShowHostKernel() { f.locked(func() { f.disguise = nil }) }
+func (s *Service) ShowHostKernel() { s.locked(func() { s.disguise = nil }) }
 
 // confinement is the outcome of the one trial run that a test binary makes.
 var confinement struct {
@@ -203,11 +203,11 @@ var confinement struct {
 	lack string
 }
 
-func (f *Service) requireConfinement() {
-	f.tb.Helper()
-	box, err := f.newBox(Spec{})
+func (s *Service) requireConfinement() {
+	s.tb.Helper()
+	box, err := s.newBox(Spec{})
 	if err != nil {
-		f.tb.Fatal(err)
+		s.tb.Fatal(err)
 	}
 	defer box.Destroy()
 	confinement.Do(func() {
@@ -218,6 +218,6 @@ func (f *Service) requireConfinement() {
 		}
 	})
 	if confinement.lack != "" {
-		need.Missing(f.tb, confinement.lack)
+		need.Missing(s.tb, confinement.lack)
 	}
 }

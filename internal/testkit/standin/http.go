@@ -35,18 +35,18 @@ type Site struct {
 }
 
 // Serve starts a server that lasts until the test ends. word writes its refusals.
-func (f *Service) Serve(word func(http.ResponseWriter, *Refusal)) *Site {
+func (s *Service) Serve(word func(http.ResponseWriter, *Refusal)) *Site {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		f.tb.Errorf("the stand-in was asked for %s %s, which it does not serve", r.Method, r.URL.Path)
+		s.tb.Errorf("the stand-in was asked for %s %s, which it does not serve", r.Method, r.URL.Path)
 		word(w, Refuse(http.StatusNotFound, "no such route"))
 	})
 	server := httptest.NewServer(mux)
-	f.tb.Cleanup(func() {
-		f.DestroyAll()
+	s.tb.Cleanup(func() {
+		s.DestroyAll()
 		server.Close()
 	})
-	return &Site{URL: server.URL, service: f, mux: mux, word: word}
+	return &Site{URL: server.URL, service: s, mux: mux, word: word}
 }
 
 // Handle serves a route, with the troubles injected into its kind of call.

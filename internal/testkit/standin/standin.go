@@ -46,7 +46,7 @@ type Service struct {
 // New returns an empty service, which is destroyed when the test ends.
 func New(tb testing.TB) *Service {
 	tb.Helper()
-	f := &Service{
+	s := &Service{
 		tb: tb, bwrap: need.Program(tb, "bwrap"), quota: 100,
 		calls: map[Call]int{}, troubles: map[Call][]Trouble{}, hooks: map[Call]func(){},
 	}
@@ -55,74 +55,74 @@ func New(tb testing.TB) *Service {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	f.root = root
+	s.root = root
 	tb.Cleanup(func() {
-		f.DestroyAll()
+		s.DestroyAll()
 		if err := os.RemoveAll(root); err != nil {
 			tb.Error(err)
 		}
 	})
-	if err := errors.Join(os.Chmod(root, 0o711), f.poseAsMachines()); err != nil {
+	if err := errors.Join(os.Chmod(root, 0o711), s.poseAsMachines()); err != nil {
 		tb.Fatal(err)
 	}
-	f.requireConfinement()
-	return f
+	s.requireConfinement()
+	return s
 }
 
 // Setenv puts Env into the environment until the test ends.
-func (f *Service) Setenv(tb testing.TB) {
-	for name, value := range f.Env {
+func (s *Service) Setenv(tb testing.TB) {
+	for name, value := range s.Env {
 		tb.Setenv(name, value)
 	}
 }
 
 // Secret makes up a credential. A command that is sent one fails the test.
-func (f *Service) Secret() string {
+func (s *Service) Secret() string {
 	secret := "secret-" + rand.Text()
-	f.locked(func() { f.secrets = append(f.secrets, secret) })
+	s.locked(func() { s.secrets = append(s.secrets, secret) })
 	return secret
 }
 
 // Leaks reports whether text holds a credential.
-func (f *Service) Leaks(text string) bool {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.ContainsFunc(f.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+func (s *Service) Leaks(text string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.secrets, func(secret string) bool { return strings.Contains(text, secret) })
 }
 
-func (f *Service) locked(change func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (s *Service) locked(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	change()
 }
 
 // SetQuota bounds the sandboxes that may be alive at once.
-func (f *Service) SetQuota(n int) { f.locked(func() { f.quota = n }) }
+func (s *Service) SetQuota(n int) { s.locked(func() { s.quota = n }) }
 
 // OpenNetwork makes new sandboxes report a policy that lets traffic out. They
 // stay confined, and a command that is run in one fails the test.
-func (f *Service) OpenNetwork() { f.locked(func() { f.open = true }) }
+func (s *Service) OpenNetwork() { s.locked(func() { s.open = true }) }
 
 // Revoke makes the service reject the account's credentials.
-func (f *Service) Revoke() { f.locked(func() { f.revoked = true }) }
+func (s *Service) Revoke() { s.locked(func() { s.revoked = true }) }
 
 // Revoked reports whether Revoke was called.
-func (f *Service) Revoked() (revoked bool) {
-	f.locked(func() { revoked = f.revoked })
+func (s *Service) Revoked() (revoked bool) {
+	s.locked(func() { revoked = s.revoked })
 	return revoked
 }
 
 // Boxes returns every sandbox that was ever made, oldest first.
-func (f *Service) Boxes() (boxes []*Box) {
-	f.locked(func() { boxes = slices.Clone(f.boxes) })
+func (s *Service) Boxes() (boxes []*Box) {
+	s.locked(func() { boxes = slices.Clone(s.boxes) })
 	return boxes
 }
 
 // Created counts the sandboxes that were ever made.
-func (f *Service) Created() int { return len(f.Boxes()) }
+func (s *Service) Created() int { return len(s.Boxes()) }
 
 // Alive counts the sandboxes that exist now.
-func (f *Service) Alive() int { return alive(f.Boxes()) }
+func (s *Service) Alive() int { return alive(s.Boxes()) }
 
 func alive(boxes []*Box) (n int) {
 	for _, box := range boxes {
@@ -134,8 +134,8 @@ func alive(boxes []*Box) (n int) {
 }
 
 // Commands counts the commands that were started.
-func (f *Service) Commands() (n int) {
-	f.locked(func() { n = f.commands })
+func (s *Service) Commands() (n int) {
+	s.locked(func() { n = s.commands })
 	return n
 }
 
@@ -143,23 +143,23 @@ func (f *Service) Commands() (n int) {
 var ErrFull = errors.New("the account has reached its limit of concurrent sandboxes")
 
 // Create makes a sandbox.
-func (f *Service) Create(spec Spec) (*Box, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if alive(f.boxes) >= f.quota {
+func (s *Service) Create(spec Spec) (*Box, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if alive(s.boxes) >= s.quota {
 		return nil, ErrFull
 	}
-	spec.Networked = spec.Networked || f.open
-	box, err := f.newBox(spec)
+	spec.Networked = spec.Networked || s.open
+	box, err := s.newBox(spec)
 	if err != nil {
 		return nil, err
 	}
-	f.boxes = append(f.boxes, box)
+	s.boxes = append(s.boxes, box)
 	return box, nil
 }
 
-func (f *Service) newBox(spec Spec) (*Box, error) {
-	box := &Box{Spec: spec, ID: strings.ToLower(rand.Text()), Born: time.Now(), service: f}
+func (s *Service) newBox(spec Spec) (*Box, error) {
+	box := &Box{Spec: spec, ID: strings.ToLower(rand.Text()), Born: time.Now(), service: s}
 	if err := box.furnish(); err != nil {
 		return nil, err
 	}
@@ -173,8 +173,8 @@ func (f *Service) newBox(spec Spec) (*Box, error) {
 }
 
 // Find returns the living sandbox with the given ID or name, or nil.
-func (f *Service) Find(key string) *Box {
-	for _, box := range f.Boxes() {
+func (s *Service) Find(key string) *Box {
+	for _, box := range s.Boxes() {
 		if key != "" && (box.ID == key || box.Name == key) && box.Alive() {
 			return box
 		}
@@ -183,17 +183,17 @@ func (f *Service) Find(key string) *Box {
 }
 
 // DestroyAll ends every sandbox.
-func (f *Service) DestroyAll() {
-	for _, box := range f.Boxes() {
+func (s *Service) DestroyAll() {
+	for _, box := range s.Boxes() {
 		box.Destroy()
 	}
 }
 
 // Page lists the living sandboxes that bear the labels, as awkwardly as a
 // service may: an empty page first, then two at a time.
-func (f *Service) Page(token string, labels map[string]string) (page []*Box, next string, err error) {
+func (s *Service) Page(token string, labels map[string]string) (page []*Box, next string, err error) {
 	const prefix, size = "from/+=", 2
-	boxes := f.Boxes()
+	boxes := s.Boxes()
 	if token == "" {
 		if alive(boxes) > 0 {
 			next = prefix + "0"

@@ -38,29 +38,29 @@ const (
 const RetryAfter = time.Second
 
 // Inject makes the next n calls of a kind go wrong.
-func (f *Service) Inject(call Call, trouble Trouble, n int) {
-	f.locked(func() {
+func (s *Service) Inject(call Call, trouble Trouble, n int) {
+	s.locked(func() {
 		for range n {
-			f.troubles[call] = append(f.troubles[call], trouble)
+			s.troubles[call] = append(s.troubles[call], trouble)
 		}
 	})
 }
 
 // Heal withdraws the troubles that have not struck yet.
-func (f *Service) Heal() { f.locked(func() { clear(f.troubles) }) }
+func (s *Service) Heal() { s.locked(func() { clear(s.troubles) }) }
 
 // Before runs hook when the next call of a kind arrives.
-func (f *Service) Before(call Call, hook func()) { f.locked(func() { f.hooks[call] = hook }) }
+func (s *Service) Before(call Call, hook func()) { s.locked(func() { s.hooks[call] = hook }) }
 
 // Calls counts the calls that have arrived: of the given kinds, or else of all.
-func (f *Service) Calls(kinds ...Call) (n int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (s *Service) Calls(kinds ...Call) (n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, kind := range kinds {
-		n += f.calls[kind]
+		n += s.calls[kind]
 	}
 	if len(kinds) == 0 {
-		for _, count := range f.calls {
+		for _, count := range s.calls {
 			n += count
 		}
 	}
@@ -68,14 +68,14 @@ func (f *Service) Calls(kinds ...Call) (n int) {
 }
 
 // Arrive counts a call and returns the trouble that it meets.
-func (f *Service) Arrive(call Call) (trouble Trouble) {
+func (s *Service) Arrive(call Call) (trouble Trouble) {
 	var hook func()
-	f.locked(func() {
-		f.calls[call]++
-		hook = f.hooks[call]
-		delete(f.hooks, call)
-		if queue := f.troubles[call]; len(queue) > 0 {
-			trouble, f.troubles[call] = queue[0], queue[1:]
+	s.locked(func() {
+		s.calls[call]++
+		hook = s.hooks[call]
+		delete(s.hooks, call)
+		if queue := s.troubles[call]; len(queue) > 0 {
+			trouble, s.troubles[call] = queue[0], queue[1:]
 		}
 	})
 	if hook != nil {

@@ -14,8 +14,8 @@ import (
 // counts as a broken room, in a call that may have taken effect.
 type CallError struct {
 	Kind providers.FaultKind
-	// Void is set when the call certainly had no effect.
-	Void bool
+	// NoEffect is set when the call certainly had no effect.
+	NoEffect bool
 	// Transient is set when the same call may succeed later.
 	Transient bool
 	// RetryAfter is the wait that the service asked for.
@@ -53,7 +53,7 @@ func retry(ctx context.Context, harmless bool, call func() error) error {
 	for try := 1; ; try++ {
 		err := call()
 		failure := AsCallError(err)
-		if !failure.Transient || !harmless && !failure.Void || try == tries {
+		if !failure.Transient || !harmless && !failure.NoEffect || try == tries {
 			return err
 		}
 		pause := firstPause << (try - 1)

@@ -123,11 +123,11 @@ func (c *Client) stream(ctx context.Context, request Request, read func(http.Hea
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	sent, err := request.build(httptrace.WithClientTrace(ctx, trace))
 	if err != nil {
-		return &CallError{Kind: providers.Broken, Void: true, Err: err}
+		return &CallError{Kind: providers.Broken, NoEffect: true, Err: err}
 	}
 	response, err := c.transport.RoundTrip(sent)
 	if err != nil {
-		return &CallError{Kind: providers.Broken, Transient: true, Void: !connected.Load(), Err: fmt.Errorf("no reply from %s: %w", sent.URL.Host, err)}
+		return &CallError{Kind: providers.Broken, Transient: true, NoEffect: !connected.Load(), Err: fmt.Errorf("no reply from %s: %w", sent.URL.Host, err)}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode/100 == 2 {
@@ -171,7 +171,7 @@ func (r *Request) build(ctx context.Context) (*http.Request, error) {
 }
 
 func classify(status int) *CallError {
-	failure := &CallError{Kind: providers.Broken, Status: status, Void: status < http.StatusInternalServerError}
+	failure := &CallError{Kind: providers.Broken, Status: status, NoEffect: status < http.StatusInternalServerError}
 	switch status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden:
 		failure.Kind = providers.Unusable
@@ -179,9 +179,9 @@ func classify(status int) *CallError {
 		failure.Kind, failure.Transient = providers.Busy, true
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusUnprocessableEntity:
 		// These also answer an idempotency key whose first use is unsettled.
-		failure.Void = false
+		failure.NoEffect = false
 	default:
-		failure.Transient = !failure.Void && status != http.StatusNotImplemented
+		failure.Transient = !failure.NoEffect && status != http.StatusNotImplemented
 	}
 	return failure
 }

@@ -71,11 +71,11 @@ func TestReplyIsBoundedAndAnUnsentCallIsVoid(t *testing.T) {
 	}))
 	client := NewClient(nil)
 	request := Request{Method: http.MethodPost, URL: server.URL, ReplyBytes: 4}
-	if _, err := client.Call(t.Context(), request); err == nil || AsCallError(err).Void || !strings.Contains(err.Error(), "over 4 bytes") {
+	if _, err := client.Call(t.Context(), request); err == nil || AsCallError(err).NoEffect || !strings.Contains(err.Error(), "over 4 bytes") {
 		t.Errorf("a long reply: %v", err)
 	}
 	server.Close()
-	if _, err := client.Call(t.Context(), request); !AsCallError(err).Void {
+	if _, err := client.Call(t.Context(), request); !AsCallError(err).NoEffect {
 		t.Errorf("a server that has stopped: %v", err)
 	}
 }

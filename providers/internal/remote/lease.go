@@ -24,7 +24,7 @@ type bill struct {
 }
 
 // A use is work in a sandbox that has passed inspection. ctx ends with the caller's, or at the work's deadline.
-type use func(caller, ctx context.Context, sandbox Sandbox, evidence Evidence) error
+type use func(caller, ctx context.Context, sandbox Sandbox, evidence Inspection) error
 
 // A tenancy is one create and whatever came of it.
 type tenancy struct {
@@ -80,7 +80,7 @@ func (r *room) create(ctx context.Context, limit, startTime time.Duration, memor
 		case err == nil:
 			t.sandbox = sandbox
 			return t, nil
-		case !failure.Void:
+		case !failure.NoEffect:
 			return t, err
 		case failure.Kind != providers.Busy:
 			return nil, err
@@ -108,7 +108,7 @@ func (r *room) occupy(caller context.Context, t *tenancy, limit, startTime time.
 	}
 	ctx, cancel = context.WithTimeoutCause(caller, limit+runSlack, fmt.Errorf("no answer within %v of the time limit", runSlack))
 	defer cancel()
-	var evidence Evidence
+	var evidence Inspection
 	if err := Repeat(ctx, func() (err error) {
 		evidence, err = t.sandbox.Inspect(ctx)
 		return err

@@ -44,7 +44,7 @@ func (p *pace) turn(ctx context.Context, deadline time.Time) error {
 			return nil
 		}
 		if next.After(deadline) {
-			return &CallError{Kind: providers.Busy, Void: true, RetryAfter: wait,
+			return &CallError{Kind: providers.Busy, NoEffect: true, RetryAfter: wait,
 				Err: cmp.Or(refusal, errors.New("the room is making sandboxes as fast as it may"))}
 		}
 		sleep(ctx, wait)

@@ -26,12 +26,12 @@ const (
 
 type room struct {
 	service Service
-	terms   Terms
+	terms   Profile
 	config  providers.Config
 	pace    pace
 
 	// These are fixed by Open.
-	evidence Evidence
+	evidence Inspection
 	facts    boot.Facts
 	traits   record.Traits
 
@@ -46,7 +46,7 @@ type room struct {
 
 // Open removes what dead workers left at the service, and looks inside one
 // sandbox. The room owns the service from here on, even if Open fails.
-func Open(ctx context.Context, config providers.Config, terms Terms, service Service) (providers.Room, error) {
+func Open(ctx context.Context, config providers.Config, terms Profile, service Service) (providers.Room, error) {
 	r := &room{service: service, terms: terms, config: config, strays: map[string]time.Time{}, stopSweeping: func() {}}
 	r.close = sync.OnceValue(r.shutDown)
 	r.pace.interval = time.Duration(float64(time.Second) / cmp.Or(config.CreatesPerSecond, terms.CreatesPerSecond))
@@ -111,7 +111,7 @@ func (r *room) probeWhenFree(ctx context.Context) error {
 }
 
 // probe makes all its tries in one sandbox: they run no stranger's code, and a sandbox costs money.
-func (r *room) probe(caller, ctx context.Context, sandbox Sandbox, evidence Evidence) (err error) {
+func (r *room) probe(caller, ctx context.Context, sandbox Sandbox, evidence Inspection) (err error) {
 	r.evidence = evidence
 	r.facts, err = boot.Probe(ctx, func(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
 		if options.Light {

@@ -21,7 +21,7 @@ import (
 // These tests run on a fake clock, against a service that does as it is told.
 
 var (
-	terms = Terms{Provider: "scripted", CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
+	terms = Profile{Provider: "scripted", CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
 	job   = providers.Job{
 		Language: record.JavaScript, Limits: providers.Limits{MemoryBytes: 1 << 20, OutputBytes: 1 << 20},
 		Request: &record.Request{Kind: record.KindJavaScript, TimeoutMS: 10_500},
@@ -114,8 +114,8 @@ func (s scriptedSandbox) State(ctx context.Context) (State, string, error) {
 	return Up, "", s.do(ctx, "state", func() {})
 }
 
-func (s scriptedSandbox) Inspect(ctx context.Context) (Evidence, error) {
-	return Evidence{Tier: record.Container}, s.do(ctx, "inspect", func() {})
+func (s scriptedSandbox) Inspect(ctx context.Context) (Inspection, error) {
+	return Inspection{Tier: record.Container}, s.do(ctx, "inspect", func() {})
 }
 
 func (s scriptedSandbox) Upload(ctx context.Context, _ string, _ []byte) error {
@@ -136,7 +136,7 @@ func (s scriptedSandbox) Exec(ctx context.Context, command Command) error {
 	})
 }
 
-func openScripted(t *testing.T, terms Terms) (*scripted, providers.Room) {
+func openScripted(t *testing.T, terms Profile) (*scripted, providers.Room) {
 	s := &scripted{}
 	s.script(nil)
 	room, err := Open(t.Context(), providers.Config{}, terms, s)
@@ -246,7 +246,7 @@ func TestCreatesArePaced(t *testing.T) {
 func TestRetryAfterHoldsBackTheWholeRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, terms)
-		s.script(map[string]step{"create": fails(CallError{Kind: providers.Busy, Void: true, RetryAfter: 30 * time.Second})})
+		s.script(map[string]step{"create": fails(CallError{Kind: providers.Busy, NoEffect: true, RetryAfter: 30 * time.Second})})
 		for _, want := range []time.Duration{30 * time.Second, 20 * time.Second, 10 * time.Second} {
 			_, err := room.Run(t.Context(), job)
 			if fault := providers.AsFault(err); fault.Kind != providers.Busy || fault.RetryAfter != want || len(s.calls["create"]) != 1 {
@@ -265,7 +265,7 @@ func TestAWaitThatCostASandboxIsNotFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, terms)
 		s.script(map[string]step{
-			"launch": fails(CallError{Kind: providers.Busy, Void: true, Transient: true, RetryAfter: time.Hour}), "delete": takes(time.Second),
+			"launch": fails(CallError{Kind: providers.Busy, NoEffect: true, Transient: true, RetryAfter: time.Hour}), "delete": takes(time.Second),
 		})
 		_, err := room.Run(t.Context(), job)
 		if fault := providers.AsFault(err); fault.Kind != providers.Broken || fault.Ran || fault.Billed != time.Second {
@@ -280,7 +280,7 @@ func TestOpenWaitsForAFullService(t *testing.T) {
 			s, free := &scripted{}, time.Now().Add(wait)
 			s.script(map[string]step{"create": func(ctx context.Context) error {
 				if time.Now().Before(free) {
-					return fails(CallError{Kind: providers.Busy, Void: true})(ctx)
+					return fails(CallError{Kind: providers.Busy, NoEffect: true})(ctx)
 				}
 				return nil
 			}})

@@ -17,7 +17,7 @@ func (r *room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		return providers.Answer{}, err
 	}
 	var answer providers.Answer
-	run := func(caller, ctx context.Context, sandbox Sandbox, evidence Evidence) (err error) {
+	run := func(caller, ctx context.Context, sandbox Sandbox, evidence Inspection) (err error) {
 		if evidence.Policy != r.evidence.Policy || evidence.Tier != r.evidence.Tier {
 			return Unusable("the room was opened under %q and a sandbox now has %q: open it again", r.evidence.Policy, evidence.Policy)
 		}
@@ -64,7 +64,7 @@ func (r *room) execute(caller, ctx context.Context, sandbox Sandbox, options boo
 		return providers.Answer{}, err
 	}
 	lost := r.attend(ctx, sandbox, launch, job.OutputBytes)
-	if AsCallError(lost).Void {
+	if AsCallError(lost).NoEffect {
 		return providers.Answer{}, lost
 	}
 	answer, err := launch.Answer(caller, boot.Evidence{Err: lost})

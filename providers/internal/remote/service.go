@@ -6,7 +6,7 @@
 //
 //	turn     create, wait     read back, deliver, run      delete
 //	....|-----------------|----------------------------|------------|
-//	     Terms.StartTime    the job's limit + runSlack   Terms.DeleteTime
+//	     Profile.StartTime    the job's limit + runSlack   Profile.DeleteTime
 //
 // Each stretch has its own deadline. The service is asked to destroy the
 // sandbox by itself once the last two have passed, so the three together bound
@@ -61,7 +61,7 @@ type Sandbox interface {
 	State(ctx context.Context) (state State, reason string, err error)
 	// Inspect reads back a sandbox that is up. It fails unless the sandbox is
 	// as it was ordered, and its policy lets no traffic out.
-	Inspect(ctx context.Context) (Evidence, error)
+	Inspect(ctx context.Context) (Inspection, error)
 	// Upload writes a new file in /tmp. It does its own repeating.
 	Upload(ctx context.Context, path string, content []byte) error
 	// Exec runs a command and copies its output. The exit code is not wanted.
@@ -78,8 +78,8 @@ const (
 	Down
 )
 
-// Evidence is what a service says of a sandbox.
-type Evidence struct {
+// Inspection is what a service says of a sandbox.
+type Inspection struct {
 	// Tier is the service's claim. A look from inside may change it.
 	Tier                record.Tier
 	Environment, Policy string
@@ -95,8 +95,8 @@ type Command struct {
 	OutputBytes int64
 }
 
-// Terms are what differs between services, beside their calls.
-type Terms struct {
+// Profile are what differs between services, beside their calls.
+type Profile struct {
 	Provider string
 	// Image is the image or template as the operator named it.
 	Image string
@@ -119,8 +119,8 @@ type Terms struct {
 const runSlack = 30 * time.Second
 
 // lifetime is what the service is asked for.
-func (t *Terms) lifetime(limit time.Duration) time.Duration {
+func (t *Profile) lifetime(limit time.Duration) time.Duration {
 	return (limit + runSlack + t.DeleteTime).Truncate(time.Second)
 }
 
-func (t *Terms) overhead() time.Duration { return t.StartTime + runSlack + t.DeleteTime }
+func (t *Profile) overhead() time.Duration { return t.StartTime + runSlack + t.DeleteTime }

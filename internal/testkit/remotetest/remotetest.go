@@ -33,10 +33,10 @@ type Provider struct {
 func Run(t *testing.T, provider Provider) {
 	for _, c := range []struct {
 		name string
-		run  func(*Scene)
+		run  func(*Fixture)
 	}{
 		{"conformance", conforms},
-		{"evidence_and_bill", evidenceAndBill},
+		{"traits_and_bill", traitsAndBill},
 		{"large_job_and_output", largeJobAndOutput},
 		{"program_kills_itself", programKillsItself},
 		{"no_credential", noCredential},
@@ -56,9 +56,9 @@ func Run(t *testing.T, provider Provider) {
 		{"reaping", reaping},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			scene := NewScene(t, provider.Open, provider.Start(t))
-			scene.provider = provider
-			c.run(scene)
+			f := NewFixture(t, provider.Open, provider.Start(t))
+			f.provider = provider
+			c.run(f)
 		})
 	}
 }
@@ -80,8 +80,8 @@ func Live(t *testing.T, open providers.Opener, config providers.Config) {
 	conformance.RunWith(t, room, conformance.Options{Omit: map[string]string{"fork_loop": reason, "disk_filler": reason}})
 }
 
-// A Scene is one test with one stand-in.
-type Scene struct {
+// A Fixture is one test with one stand-in.
+type Fixture struct {
 	*testing.T
 	Service *standin.Service
 	Config  providers.Config
@@ -109,145 +109,145 @@ func (n *notices) String() string {
 	return n.text.String()
 }
 
-// NewScene points the environment at a stand-in.
-func NewScene(t *testing.T, open providers.Opener, service *standin.Service) *Scene {
+// NewFixture points the environment at a stand-in.
+func NewFixture(t *testing.T, open providers.Opener, service *standin.Service) *Fixture {
 	service.Setenv(t)
-	s := &Scene{T: t, Service: service, Config: service.Config, opener: open}
-	s.Config.Notices = &s.notices
-	t.Cleanup(func() { s.discreet(s.notices.String()) })
-	return s
+	f := &Fixture{T: t, Service: service, Config: service.Config, opener: open}
+	f.Config.Notices = &f.notices
+	t.Cleanup(func() { f.checkClean(f.notices.String()) })
+	return f
 }
 
-// discreet fails if a text holds a credential or could steer a terminal.
-func (s *Scene) discreet(text string) {
-	s.Helper()
-	if s.Service.Leaks(text) || strings.Contains(text, "\x1b") {
-		s.Errorf("a secret or an escape in %q", text)
+// checkClean fails if a text holds a credential or could steer a terminal.
+func (f *Fixture) checkClean(text string) {
+	f.Helper()
+	if f.Service.Leaks(text) || strings.Contains(text, "\x1b") {
+		f.Errorf("a secret or an escape in %q", text)
 	}
 }
 
-func (s *Scene) says(err error, words ...string) {
-	s.Helper()
-	s.discreet(err.Error())
+func (f *Fixture) says(err error, words ...string) {
+	f.Helper()
+	f.checkClean(err.Error())
 	for _, word := range words {
 		if !strings.Contains(err.Error(), word) {
-			s.Errorf("the error lacks %q: %v", word, err)
+			f.Errorf("the error lacks %q: %v", word, err)
 		}
 	}
 }
 
 // Open opens the room until the test ends.
-func (s *Scene) Open() {
-	s.Helper()
-	room, err := s.opener(s.Context(), s.Config)
+func (f *Fixture) Open() {
+	f.Helper()
+	room, err := f.opener(f.Context(), f.Config)
 	if err != nil {
-		s.Fatal(err)
+		f.Fatal(err)
 	}
-	s.Room = room
-	s.Cleanup(func() {
+	f.Room = room
+	f.Cleanup(func() {
 		if err := room.Close(); err != nil {
-			s.Error(err)
+			f.Error(err)
 		}
 	})
 }
 
 // FailsToOpen expects an error with the given words, and no sandbox left.
-func (s *Scene) FailsToOpen(words ...string) {
-	s.Helper()
-	room, err := s.opener(s.Context(), s.Config)
+func (f *Fixture) FailsToOpen(words ...string) {
+	f.Helper()
+	room, err := f.opener(f.Context(), f.Config)
 	if err == nil {
-		s.Fatal("the room opened", room.Close())
+		f.Fatal("the room opened", room.Close())
 	}
-	s.says(err, words...)
-	s.leaves(0)
+	f.says(err, words...)
+	f.leaves(0)
 }
 
-func (s *Scene) leaves(alive int) {
-	s.Helper()
-	if got := s.Service.Alive(); got != alive {
-		s.Errorf("%d sandboxes are alive, want %d", got, alive)
+func (f *Fixture) leaves(alive int) {
+	f.Helper()
+	if got := f.Service.Alive(); got != alive {
+		f.Errorf("%d sandboxes are alive, want %d", got, alive)
 	}
 }
 
 // Job returns a job for a Python program.
-func (s *Scene) Job(source string, files ...guest.File) providers.Job {
-	s.Helper()
+func (f *Fixture) Job(source string, files ...guest.File) providers.Job {
+	f.Helper()
 	request, err := guest.Request(record.Python, source, time.Minute, files...)
 	if err != nil {
-		s.Fatal(err)
+		f.Fatal(err)
 	}
 	return providers.Job{Request: request, Language: record.Python, Limits: providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}}
 }
 
-// Polite returns a job that prints 42.
-func (s *Scene) Polite() providers.Job { return s.Job("print(6 * 7)") }
+// SimpleJob returns a job that prints 42.
+func (f *Fixture) SimpleJob() providers.Job { return f.Job("print(6 * 7)") }
 
 // Answers runs a job that must succeed with the given output.
-func (s *Scene) Answers(job providers.Job, stdout string) providers.Answer {
-	s.Helper()
-	answer, err := s.Room.Run(s.Context(), job)
+func (f *Fixture) Answers(job providers.Job, stdout string) providers.Answer {
+	f.Helper()
+	answer, err := f.Room.Run(f.Context(), job)
 	if err != nil {
-		s.Fatalf("a %s fault: %v", providers.AsFault(err).Kind, err)
+		f.Fatalf("a %s fault: %v", providers.AsFault(err).Kind, err)
 	}
 	if out := answer.Result.Last(); answer.Ending != record.EndOK || string(out.Stdout) != stdout {
-		s.Fatalf("ending %s, %d bytes of stdout %.80q, stderr %.300q", answer.Ending, len(out.Stdout), out.Stdout, out.Stderr)
+		f.Fatalf("ending %s, %d bytes of stdout %.80q, stderr %.300q", answer.Ending, len(out.Stdout), out.Stdout, out.Stderr)
 	}
 	return answer
 }
 
-// Works runs a polite job.
-func (s *Scene) Works() providers.Answer {
-	s.Helper()
-	return s.Answers(s.Polite(), "42\n")
+// Works runs a simple job.
+func (f *Fixture) Works() providers.Answer {
+	f.Helper()
+	return f.Answers(f.SimpleJob(), "42\n")
 }
 
 // Faults runs a job that must meet a fault of the given kind with the given
 // words, leave no sandbox, and be billed for any that it made.
-func (s *Scene) Faults(ctx context.Context, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
-	s.Helper()
-	before := s.Service.Created()
-	answer, err := s.Room.Run(ctx, job)
+func (f *Fixture) Faults(ctx context.Context, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
+	f.Helper()
+	before := f.Service.Created()
+	answer, err := f.Room.Run(ctx, job)
 	if err == nil {
-		s.Fatalf("want a %s fault, got the ending %s", kind, answer.Ending)
+		f.Fatalf("want a %s fault, got the ending %s", kind, answer.Ending)
 	}
 	fault := providers.AsFault(err)
 	if fault.Kind != kind || fault.Ran != ran {
-		s.Errorf("want a %s fault with Ran %t, got a %s one with %t: %v", kind, ran, fault.Kind, fault.Ran, err)
+		f.Errorf("want a %s fault with Ran %t, got a %s one with %t: %v", kind, ran, fault.Kind, fault.Ran, err)
 	}
-	s.says(err, words...)
-	s.leaves(0)
-	switch made := s.Service.Boxes()[before:]; len(made) {
+	f.says(err, words...)
+	f.leaves(0)
+	switch made := f.Service.Boxes()[before:]; len(made) {
 	case 0:
 	case 1:
-		s.billed(job, made[0], fault.Instance, fault.Billed)
+		f.billed(job, made[0], fault.Instance, fault.Billed)
 	default:
-		s.Errorf("one run made %d sandboxes", len(made))
+		f.Errorf("one run made %d sandboxes", len(made))
 	}
 	return *fault
 }
 
-func (s *Scene) longest(job providers.Job) time.Duration {
-	traits := s.Room.Traits()
+func (f *Fixture) longest(job providers.Job) time.Duration {
+	traits := f.Room.Traits()
 	return traits.Longest(job.Request.Timeout())
 }
 
 // billed checks the bill of a sandbox that was deleted.
-func (s *Scene) billed(job providers.Job, box *standin.Box, instance string, billed time.Duration) {
-	s.Helper()
-	if instance != box.ID || billed < box.Lived() || billed >= s.longest(job) {
-		s.Errorf("%s lived %v, of at most %v; the bill is %v for %q", box.ID, box.Lived(), s.longest(job), billed, instance)
+func (f *Fixture) billed(job providers.Job, box *standin.Box, instance string, billed time.Duration) {
+	f.Helper()
+	if instance != box.ID || billed < box.Lived() || billed >= f.longest(job) {
+		f.Errorf("%s lived %v, of at most %v; the bill is %v for %q", box.ID, box.Lived(), f.longest(job), billed, instance)
 	}
-	if box.Lifetime <= job.Request.Timeout() || box.Lifetime > s.longest(job) {
-		s.Errorf("the service was asked for a life of %v, want one between %v and %v", box.Lifetime, job.Request.Timeout(), s.longest(job))
+	if box.Lifetime <= job.Request.Timeout() || box.Lifetime > f.longest(job) {
+		f.Errorf("the service was asked for a life of %v, want one between %v and %v", box.Lifetime, job.Request.Timeout(), f.longest(job))
 	}
 }
 
 // Refuses expects a room that is open to find a sandbox unfit, and run nothing in it.
-func (s *Scene) Refuses(words ...string) {
-	s.Helper()
-	before := s.Service.Calls(standin.Upload, standin.Exec)
-	s.Faults(s.Context(), s.Polite(), providers.Unusable, false, words...)
-	if s.Service.Calls(standin.Upload, standin.Exec) != before {
-		s.Error("the job was sent to the sandbox")
+func (f *Fixture) Refuses(words ...string) {
+	f.Helper()
+	before := f.Service.Calls(standin.Upload, standin.Exec)
+	f.Faults(f.Context(), f.SimpleJob(), providers.Unusable, false, words...)
+	if f.Service.Calls(standin.Upload, standin.Exec) != before {
+		f.Error("the job was sent to the sandbox")
 	}
 }
