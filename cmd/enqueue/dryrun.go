@@ -57,7 +57,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	return cli.TooFewRooms(p, rooms)
 }
 
-// atBest describes an unopened room as the most that it could turn out to be.
+// atBest assumes the best of a room that is not open, so that a dry run reports only certain shortages.
 func atBest(room record.Room, p *plan.Plan) record.Room {
 	if engine, builtIn := map[string]record.Engine{"quickjs": "quickjs", "wasm": "quickjs", "goja": "goja"}[room.Provider]; builtIn {
 		room.Isolation, room.Engines = record.Process, map[record.Language]record.Engine{record.JavaScript: engine}
@@ -175,7 +175,7 @@ func printRooms(job *cli.Job, offers []pool.Offer) {
 	}
 }
 
-// printCost supposes that every copy goes to the dearest rooms and runs to its time limit.
+// printCost supposes that every copy goes to the most expensive rooms and runs to its time limit.
 func printCost(job *cli.Job, offers []pool.Offer, copies int) {
 	p, worst := job.Plan, 0.0
 	for _, stage := range p.Stages() {

@@ -72,7 +72,7 @@ var modes = []cli.Mode{
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
-	// A reader that has gone, such as a live agent, must not stop the bundle from being closed.
+	// Survive a closed stdout, as when a live agent exits, so that the bundle still gets sealed.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	var o options
 	flags := cli.NewFlags(console, help)
@@ -108,7 +108,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	case "keygen":
 		return keygen(console, o.keygen)
 	case "status", "cancel":
-		return o.manage(ctx, console)
+		return o.statusOrCancel(ctx, console)
 	case "live":
 		return o.serveLive(ctx, console, words)
 	}

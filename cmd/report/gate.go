@@ -31,7 +31,7 @@ func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {
 	case "":
 		err = result.Text(o.console.Out)
 	default:
-		// An export has stdout.
+		// The export went to stdout, so this goes to stderr.
 		err = result.Text(o.console)
 	}
 	if err != nil || len(result.Problems) == 0 {

@@ -153,7 +153,7 @@ func (o *options) read(ctx context.Context, location string) (*bundle.Bundle, er
 }
 
 func (o *options) use(ctx context.Context, b *bundle.Bundle, mode string, oneTrial bool) error {
-	// At most one of the three was given.
+	// At most one of these three flags was given, so their sum is its value.
 	if trial := o.show + o.receipt + o.trial; (mode == "show" || mode == "receipt" || oneTrial) && (trial < 0 || trial >= b.Trials()) {
 		return fmt.Errorf("there is no trial %d; they are numbered from 0 to %d", trial, b.Trials()-1)
 	}

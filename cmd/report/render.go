@@ -19,7 +19,7 @@ var exports = map[string]func(context.Context, io.Writer, *bundle.Bundle) error{
 	"json": scoreboard.JSON, "jsonl": scoreboard.JSONL, "csv": scoreboard.CSV,
 }
 
-// render writes the page before it judges, so that a red job still has one.
+// render writes the page before it applies the gate, so that a failing CI job still has a page.
 func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
 	export, isExport := exports[o.format]
 	isGate := o.baseline != "" || o.known != "" || o.format != "" && !isExport

@@ -66,7 +66,7 @@ func (o *options) chosenTrials(b *bundle.Bundle, oneTrial bool) func(int) bool {
 	case o.sample == 0:
 		return nil
 	case o.seed == "":
-		// The draw is the auditor's own: nothing in the bundle can foresee it.
+		// A random seed, so that the bundle's author cannot know which trials will be checked.
 		o.seed = rand.Text()
 		o.console.Noticef("sampling with -seed %s", o.seed)
 	}

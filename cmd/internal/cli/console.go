@@ -1,4 +1,4 @@
-// Package cli is what the commands and the examples share: flags, exit codes,
+// Package cli is what the commands share: flags, exit codes,
 // keys, progress, and running or checking a batch. It links no container,
 // cloud or queue client; package wiring adds those.
 package cli
@@ -111,7 +111,8 @@ type Command func(ctx context.Context, console *Console, args []string) error
 // Main runs a command and exits. The first interrupt ends the command's context; a second ends the process.
 func Main(name string, command Command) {
 	embedded.ServeIfChild()
-	// With a small heap the collector would run hundreds of times a second. This is never touched, so it costs no memory.
+	// With a small heap, Go would collect garbage hundreds of times a second.
+	// The ballast makes the heap look larger, and is never touched, so it takes no memory.
 	ballast := make([]byte, 32<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)

@@ -49,8 +49,8 @@ func WriteDigests(w io.Writer, p *plan.Plan) error {
 // An expectation is a file of request digests, in any order.
 type expectation struct {
 	file string
-	// unmet maps each digest to its line, or to 0 once the plan has shown it.
-	unmet map[record.Digest]int
+	// lines maps each digest to its line in the file, or to 0 once it is found in the plan.
+	lines map[record.Digest]int
 }
 
 func loadExpectation(path string) (expectation, error) {
@@ -58,7 +58,7 @@ func loadExpectation(path string) (expectation, error) {
 	if err != nil {
 		return expectation{}, fmt.Errorf("-expect: %w", err)
 	}
-	e := expectation{file: path, unmet: map[record.Digest]int{}}
+	e := expectation{file: path, lines: map[record.Digest]int{}}
 	err = e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 	if closeErr := text.Close(); err == nil {
 		err = closeErr
@@ -68,21 +68,21 @@ func loadExpectation(path string) (expectation, error) {
 
 func (e expectation) read(text io.Reader) error {
 	const fix = "make the file with enqueue SWEEP -dry-run -digests"
-	lines := bufio.NewScanner(text)
-	for number := 1; lines.Scan(); number++ {
-		line, _, _ := strings.Cut(lines.Text(), "#")
+	scanner := bufio.NewScanner(text)
+	for number := 1; scanner.Scan(); number++ {
+		line, _, _ := strings.Cut(scanner.Text(), "#")
 		var digest record.Digest
 		if err := digest.UnmarshalText([]byte(strings.TrimSpace(line))); err != nil {
 			return fmt.Errorf("%s:%d: %w; %s", e.file, number, err, fix)
 		}
 		if !digest.IsZero() {
-			e.unmet[digest] = number
+			e.lines[digest] = number
 		}
 	}
-	if err := lines.Err(); err != nil {
+	if err := scanner.Err(); err != nil {
 		return fmt.Errorf("%s: %w; %s", e.file, err, fix)
 	}
-	if len(e.unmet) == 0 {
+	if len(e.lines) == 0 {
 		return fmt.Errorf("%s lists no digests; %s", e.file, fix)
 	}
 	return nil
@@ -92,17 +92,17 @@ func (e expectation) read(text io.Reader) error {
 // bundle's runs have been checked against its plan already.
 func (e expectation) check(p *plan.Plan) error {
 	err := eachRequest(p, func(trial int, stage record.Stage, digest record.Digest) error {
-		if _, listed := e.unmet[digest]; !listed {
+		if _, listed := e.lines[digest]; !listed {
 			return fmt.Errorf("the %s of trial %d, request %s, is not listed in %s", stage, trial, digest.Short(), e.file)
 		}
-		e.unmet[digest] = 0
+		e.lines[digest] = 0
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	first := 0
-	for _, line := range e.unmet {
+	for _, line := range e.lines {
 		if line != 0 && (first == 0 || line < first) {
 			first = line
 		}

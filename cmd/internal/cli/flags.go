@@ -5,13 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
-	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/internal/version"
 )
 
@@ -89,7 +86,7 @@ func (f *Flags) Misuse(format string, args ...any) error {
 	return fmt.Errorf("%s; see %s -help", fmt.Sprintf(format, args...), f.Name())
 }
 
-// Given reports whether a flag was on the command line. A switch that is set to false was not.
+// Given reports whether a flag was on the command line. One written as -name=false counts as absent.
 func (f *Flags) Given(name string) bool {
 	given := false
 	f.Visit(func(set *flag.Flag) {
@@ -110,10 +107,11 @@ func (f *Flags) NotEmpty(names ...string) error {
 	return nil
 }
 
-// A Mode is one thing that a command does: the flag that asks for it, or "" for
-// the default, and the other flags that it takes.
+// A Mode is one thing that a command does.
 type Mode struct {
-	Flag  string
+	// Flag asks for the mode. It is empty for the default.
+	Flag string
+	// Takes lists the other flags that go with it.
 	Takes []string
 }
 
@@ -134,38 +132,4 @@ func (f *Flags) Mode(modes ...Mode) (string, error) {
 		err = f.Misuse("-%s goes with -%s", set.Name, needs.Flag)
 	})
 	return mode.Flag, err
-}
-
-// CommandLine returns words as a line to paste into a shell, without any URL's password.
-func CommandLine(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = plain.Word(withoutPassword(word))
-	}
-	return strings.Join(quoted, " ")
-}
-
-func withoutPassword(word string) string {
-	scheme, rest, isURL := strings.Cut(word, "://")
-	if !isURL {
-		return word
-	}
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		if user, _, both := strings.Cut(rest[:at], ":"); both {
-			rest = user + ":PASSWORD" + rest[at:]
-		} else if os.Getenv("FANSEAL_REDIS_PASSWORD") == "" {
-			// A lone word is the password, unless that comes from the environment.
-			rest = "PASSWORD" + rest[at:]
-		}
-	}
-	if address, query, ok := strings.Cut(rest, "?"); ok {
-		values, _ := url.ParseQuery(query)
-		for name := range values {
-			if strings.Contains(strings.ToLower(name), "password") {
-				values.Set(name, "PASSWORD")
-			}
-		}
-		rest = address + "?" + values.Encode()
-	}
-	return scheme + "://" + rest
 }

@@ -14,8 +14,8 @@ import (
 // plainInterval is how often progress is logged where there is no terminal.
 const plainInterval = 5 * time.Second
 
-// A meter shows a batch's progress: as a bar on a terminal, and as plain lines otherwise.
-type meter struct {
+// A progressBar shows a batch's progress: as a bar on a terminal, and as plain lines otherwise.
+type progressBar struct {
 	console *Console
 	// width is 0 where there is no terminal.
 	width           int
@@ -24,32 +24,32 @@ type meter struct {
 	before int
 }
 
-func newMeter(console *Console, done int) *meter {
-	m := &meter{console: console, start: time.Now(), lastLine: time.Now(), before: done}
+func newProgressBar(console *Console, done int) *progressBar {
+	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done}
 	if file, ok := console.Err.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			m.width = width
+			b.width = width
 		}
 	}
-	return m
+	return b
 }
 
-func (m *meter) show(p pool.Progress) {
+func (b *progressBar) show(p pool.Progress) {
 	now := time.Now()
-	if m.width > 0 {
+	if b.width > 0 {
 		const cells = 20
 		filled := cells * (p.Trials - p.Incomplete) / max(p.Trials, 1)
-		line := "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + m.describe(p, now)
-		m.console.setBar(line[:min(len(line), m.width-1)])
-	} else if now.Sub(m.lastLine) >= plainInterval {
-		m.lastLine = now
-		m.console.Notice(m.describe(p, now))
+		line := "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + b.describe(p, now)
+		b.console.setBar(line[:min(len(line), b.width-1)])
+	} else if now.Sub(b.lastLine) >= plainInterval {
+		b.lastLine = now
+		b.console.Notice(b.describe(p, now))
 	}
 }
 
-func (m *meter) describe(p pool.Progress, now time.Time) string {
+func (b *progressBar) describe(p pool.Progress, now time.Time) string {
 	done := p.Trials - p.Incomplete
-	rate := float64(done-m.before) / max(now.Sub(m.start).Seconds(), 0.001)
+	rate := float64(done-b.before) / max(now.Sub(b.start).Seconds(), 0.001)
 	text := fmt.Sprintf("%d/%d trials, %.0f/s, %d mismatched", done, p.Trials, rate, p.Disagreed)
 	if p.CostUSD > 0 {
 		text += fmt.Sprintf(", $%.4f", p.CostUSD)
@@ -63,4 +63,4 @@ func (m *meter) describe(p pool.Progress, now time.Time) string {
 	return text
 }
 
-func (m *meter) clear() { m.console.setBar("") }
+func (b *progressBar) clear() { b.console.setBar("") }

@@ -41,7 +41,7 @@ type Job struct {
 	Resume string
 }
 
-// A Connector returns a batch's queue, and a function that lets go of it.
+// A Connector returns a batch's queue, and a function that closes it.
 type Connector func(batch record.BatchID) (pool.Queue, func(), error)
 
 // RunLocally runs the job in rooms of this process. Its results are those of [Job.Run].
@@ -60,7 +60,7 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		if len(rooms.SatOut) == 0 {
 			return nil, err
 		}
-		// The bundle is to say who sat out, but nobody else will come.
+		// Go on, so that the bundle records which rooms sat out, but do not wait: no more will come.
 		j.Wait = 0
 	}
 	return j.Run(ctx, func(record.BatchID) (pool.Queue, func(), error) {
@@ -96,11 +96,11 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		return nil, j.cannotOpen(err)
 	}
 	b := batch.Bundle()
-	queue, release, err := connect(b.Batch)
+	queue, closeQueue, err := connect(b.Batch)
 	if err != nil {
 		return nil, j.stoppedShort(errors.Join(err, batch.Close()))
 	}
-	defer release()
+	defer closeQueue()
 
 	counts := b.Tally.Counts()
 	done := counts.Trials - counts.Incomplete
@@ -109,19 +109,19 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	} else {
 		j.Console.Noticef("batch %s: %s, into %s", b.Batch, plain.Count(counts.Trials, "trial"), j.Location)
 	}
-	meter := newMeter(j.Console, done)
+	progress := newProgressBar(j.Console, done)
 	warn := sync.OnceFunc(func() {
 		j.Console.Noticef("every trial so far has failed; to see why, press Ctrl-C and run %s", CommandLine("report", j.Location, "-show", "0"))
 	})
 	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: func(p pool.Progress) {
 		const enoughToTell = 50
-		if meter.show(p); p.Failed >= enoughToTell && p.Agreed+p.Disagreed == 0 && p.Incomplete > p.Failed {
+		if progress.show(p); p.Failed >= enoughToTell && p.Agreed+p.Disagreed == 0 && p.Incomplete > p.Failed {
 			warn()
 		}
 	}})
-	meter.clear()
+	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
-		// What is in memory is ahead of what was stored, so there is nothing true to summarise.
+		// A summary would count runs that were never stored.
 		return nil, j.stoppedShort(err)
 	}
 	if printErr := scoreboard.Summary(j.Console.Out, b); printErr != nil {
