@@ -1,10 +1,14 @@
-.PHONY: build test lint test-k8s fuzz bench release
+.PHONY: build check test lint test-k8s fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
 
 build:
 	go build -o bin/ ./cmd/...
+
+# The quick check: the linters, and the tests that need no service, without the race detector.
+check: lint
+	go test -short -count=1 ./...
 
 # Installs and starts what the tests need, then runs go vet, golangci-lint and every test.
 test:

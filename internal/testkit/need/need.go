@@ -4,6 +4,7 @@ package need
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -16,9 +17,15 @@ func Missing(tb testing.TB, reason string) {
 	tb.Skipf("%s; make test sets up what it can", reason)
 }
 
+// services are the programs that go test -short does without.
+var services = []string{"bwrap", "chromium", "redis-server", "weed"}
+
 // Program returns the path of the first of the named programs that is on PATH.
 func Program(tb testing.TB, names ...string) string {
 	tb.Helper()
+	if testing.Short() && slices.Contains(services, names[0]) {
+		tb.Skipf("-short does without %s", names[0])
+	}
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -31,6 +38,9 @@ func Program(tb testing.TB, names ...string) string {
 // Env returns an environment variable through which the test command names a service it started.
 func Env(tb testing.TB, name, service string) string {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skipf("-short does without %s", service)
+	}
 	value := os.Getenv(name)
 	if value == "" {
 		Missing(tb, service+" is not available: "+name+" is not set")
