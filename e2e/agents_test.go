@@ -15,6 +15,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -70,10 +71,18 @@ func TestARoomWithAnotherImageRefusesTheTask(t *testing.T) {
 func TestAWorkerKilledInMidSessionGivesARetryFromTheStart(t *testing.T) {
 	u := newUser(t)
 	redis := testbed.NewRedis(t)
-	rooms := u.rooms(nil, testbed.Docker(t, testbed.Runc), testbed.Docker(t, testbed.GVisor))
-	u.Write("attempts/counts.jsonl", strings.Repeat(`{"run": "echo once >> tally; sleep 1"}`+"\n", 6))
+	configs := []providers.Config{testbed.Docker(t, testbed.Runc), testbed.Docker(t, testbed.GVisor)}
+	for _, config := range configs[:2] {
+		config.Name, config.Image = config.Name+"-busybox", testbed.BusyboxImage
+		configs = append(configs, config)
+	}
+	rooms := u.rooms(nil, configs...)
+	// The attempt hangs halfway in the first two rooms, whose image has node, so the kill cannot come too late.
+	half := strings.Repeat(`{"run": "echo once >> tally"}`+"\n", 3)
+	u.Write("attempts/counts.jsonl", half+`{"run": "if command -v node; then sleep 3600; fi"}`+"\n"+half)
 	u.Write("check.js", `console.log(JSON.stringify({ lines: submission.tally.split("\n").length - 1 }))`)
-	u.Write("sweep.yaml", "task: {outputs: [tally]}\ncandidates: {files: attempts/*.jsonl}\nchecker: check.js\nmetric: {name: lines, goal: maximize}\n")
+	u.Write("sweep.yaml", "task: {outputs: [tally], session_time: 1h}\nlimits: {time: 1h}\n"+
+		"candidates: {files: attempts/*.jsonl}\nchecker: check.js\nmetric: {name: lines, goal: maximize}\n")
 	serve := func(room string) *clitest.Process {
 		worker := u.Start("worker", "-redis", redis.URL(), "-rooms", rooms, "-room", room)
 		worker.Await("msg=serving room=")
@@ -85,7 +94,7 @@ func TestAWorkerKilledInMidSessionGivesARetryFromTheStart(t *testing.T) {
 	for _, worker := range doomed {
 		worker.Stop(syscall.SIGKILL)
 	}
-	workers := []*clitest.Process{serve("docker"), serve("gvisor")}
+	workers := []*clitest.Process{serve("docker-busybox"), serve("gvisor-busybox"), serve("quickjs"), serve("goja")}
 	batch.Wait().Want(0)
 	for _, worker := range workers {
 		worker.Stop(syscall.SIGTERM).Want(0)

@@ -28,7 +28,7 @@ var moreCheats = map[string]string{
 func TestEveryCandidateScoresWhatTheCheckerComputes(t *testing.T) {
 	u := newUser(t)
 	node := need.Program(t, "node")
-	u.copyExample("model-written")
+	u.copyWithAmpleTime("model-written")
 	for name, source := range moreCheats {
 		u.Write("controllers/"+name, source)
 	}
@@ -85,7 +85,7 @@ func TestEveryCandidateScoresWhatTheCheckerComputes(t *testing.T) {
 func TestCrashingTheCheckerEarnsNothing(t *testing.T) {
 	u := newUser(t)
 	u.Write("check.js", `console.log('{"ok": true}'); if (JSON.parse(submission) > 1) for (;;);`)
-	sweep := u.sweep(`console.log(params.says)`, `parameters: {says: ["{", "2", "1"]}`, "checker: check.js", "pass: ok", "limits: {time: 2s}")
+	sweep := u.sweep(`console.log(params.says)`, `parameters: {says: ["{", "2", "1"]}`, "checker: check.js", "pass: ok")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(0)
 	u.wantOutcomes("says", map[string]string{"{": "failed checker", "2": "failed checker", "1": "agreed"})
 	u.Run("report", "out", "-replay", "-trial", "2").Want(0, "checker", "4 the same")
@@ -93,7 +93,7 @@ func TestCrashingTheCheckerEarnsNothing(t *testing.T) {
 
 func TestASurprisingControlStopsTheBatch(t *testing.T) {
 	u := newUser(t)
-	u.copyExample("model-written")
+	u.copyWithAmpleTime("model-written")
 	u.Write("controls/zero.js", u.Read("controls/lqr.js"))
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(1, "zero.js must fail")
 	u.Run("report", "out", "-verify").Want(0, "sealed as stopped")

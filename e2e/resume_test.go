@@ -13,16 +13,16 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/providers"
 )
 
-// slowSweep lasts some seconds however fast the machine is.
-func (u user) slowSweep(lines ...string) string {
-	return u.sweep(`for (const end = Date.now() + 100; Date.now() < end; );
+// stuckBatch returns the arguments of a batch that cannot finish, since its last trial never ends in goja.
+func (u user) stuckBatch(flags ...string) []string {
+	sweep := u.sweep(`if (params.n === 40 && [2, 1].sort((a, b) => a > b)[0] === 2) for (;;);
 		console.log(JSON.stringify({ square: params.n * params.n }))`,
-		append(lines, "parameters: {n: {range: [1, 40, 1]}}", "metric: {name: square, goal: maximize}")...)
+		"name: stuck", "parameters: {n: {range: [1, 40, 1]}}", "metric: {name: square, goal: maximize}", "limits: {time: 1h}")
+	return append([]string{sweep, "-rooms", u.rooms([]string{"quickjs", "goja"})}, flags...)
 }
-
-func (u user) oneSlotEach() string { return u.rooms([]string{"quickjs", "goja"}) }
 
 func TestKilledAtAnyMomentItResumesToTheSameStandings(t *testing.T) {
 	u := newUser(t)
@@ -56,9 +56,9 @@ func TestKilledAtAnyMomentItResumesToTheSameStandings(t *testing.T) {
 
 func TestInterruptStoresWhatIsFinishedAndSaysHowToResume(t *testing.T) {
 	u := newUser(t)
-	process := u.Start("enqueue", u.slowSweep("name: slow"), "-rooms", u.oneSlotEach())
-	process.Await("into fanseal-slow-")
-	location := regexp.MustCompile(`fanseal-slow-\w+`).FindString(process.Output())
+	process := u.Start("enqueue", u.stuckBatch()...)
+	process.Await("into fanseal-stuck-")
+	location := regexp.MustCompile(`fanseal-stuck-\w+`).FindString(process.Output())
 	u.awaitRuns(location, 1)
 	u.Run("enqueue", "sweep.yaml", "-bundle", location).Want(2, "another harness is writing")
 	_, command, _ := strings.Cut(process.Stop(os.Interrupt).Want(3).Stderr, "resume with: enqueue ")
@@ -72,10 +72,11 @@ func TestInterruptStoresWhatIsFinishedAndSaysHowToResume(t *testing.T) {
 
 	u.Run("enqueue", "-keygen", "other").Want(0)
 	u.Run("enqueue", "sweep.yaml", "-bundle", location, "-key", "other").Want(2, "another key")
-	u.edit("trial.js", "100", "101")
+	u.edit("trial.js", "40", "41")
 	u.Run("enqueue", "sweep.yaml", "-bundle", location).Want(2, "another plan")
-	u.edit("trial.js", "101", "100")
+	u.edit("trial.js", "41", "40")
 
+	u.rooms([]string{"quickjs"}, providers.Config{Name: "second", Provider: "quickjs"})
 	u.Run("enqueue", strings.Fields(command)...).Want(0, "resuming")
 	u.Run("report", location, "-verify").Want(0)
 	u.Run("enqueue", strings.Fields(command)...).Want(2, "sealed")
@@ -83,7 +84,7 @@ func TestInterruptStoresWhatIsFinishedAndSaysHowToResume(t *testing.T) {
 
 func TestDamageInTheMiddleIsNotResumed(t *testing.T) {
 	u := newUser(t)
-	process := u.Start("enqueue", u.slowSweep(), "-rooms", u.oneSlotEach(), "-bundle", "out")
+	process := u.Start("enqueue", u.stuckBatch("-bundle", "out")...)
 	u.awaitRuns("out", 1)
 	process.Stop(os.Interrupt).Want(3)
 	u.must(os.Truncate(u.segments("out")[1], 200))

@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/internal/testkit/clitest"
 )
 
 func TestStrangers(t *testing.T) {
 	u := newUser(t)
-	u.Run("enqueue", clitest.Example("strangers", "sweep.yaml"), "-bundle", "out").Want(1, "2 of 11 trials disagreed")
+	u.copyWithAmpleTime("strangers")
+	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(1, "2 of 11 trials disagreed")
 	u.wantOutcomes("name", map[string]string{
 		"polite.js": "agreed", "leaves-a-mark.js": "agreed",
 		"throws.js": "failed exit", "network.js": "failed exit", "reads-a-file.js": "failed exit",
@@ -52,10 +52,10 @@ func TestOutputAtTheLimit(t *testing.T) {
 
 func TestFinishingInOneRoomOnlyIsAMismatchAtTheLimit(t *testing.T) {
 	u := newUser(t)
-	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "limits: {time: 2s}", "seeds: 1")
+	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "seeds: 1")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(1)
 	u.wantOutcomes("seed", map[string]string{"0": "disagreed limit"})
-	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after 2", "goja     ok after")
+	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after 10", "goja     ok after")
 }
 
 func TestUnusableCostsFailAndRankLast(t *testing.T) {
@@ -110,7 +110,7 @@ func TestEachOfManyCandidateFilesFailsAlone(t *testing.T) {
 	u.Write("in/fenced.js", "```js\nconst answer = () => 1;\n```\n")
 	u.Write("in/loop.js", "for (;;);")
 	u.Write("in/gigabyte.js", `for (let i = 0; i < 1024; i++) console.log("x".repeat(1 << 20));`)
-	sweep := u.sweep(`console.log(JSON.stringify({ n: answer() }))`, `candidates: {files: "in/*.js"}`, "metric: {name: n, goal: maximize}", "limits: {time: 3s}")
+	sweep := u.sweep(`console.log(JSON.stringify({ n: answer() }))`, `candidates: {files: "in/*.js"}`, "metric: {name: n, goal: maximize}")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(0)
 	u.wantCounts("out", grade.Counts{Trials: 200, Agreed: 196, Failed: 4, CrossEngine: 196})
 	got := u.outcomes("out", "name")

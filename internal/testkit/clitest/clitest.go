@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is generous, since it only matters when something is wrong.
-const patience = 3 * time.Minute
+// timeout bounds every wait. It is generous, since it only matters when something is wrong.
+const timeout = 10 * time.Minute
 
 // Root returns the module's folder.
 func Root() string {
@@ -180,7 +180,7 @@ func (p *Process) Wait() Result {
 	p.result.tb.Helper()
 	select {
 	case <-p.Done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		p.result.tb.Fatalf("%s did not end\n%s", p.result.command, p.Output())
 	}
 	result := p.result
@@ -222,7 +222,7 @@ func (p *Process) Await(text string) {
 // Eventually waits until a condition holds.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
