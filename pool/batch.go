@@ -15,18 +15,18 @@ import (
 var (
 	// ErrOtherPlan is a bundle that was begun from another sweep.
 	ErrOtherPlan = errors.New("the bundle was begun from another plan: a source, an axis, the scoring, a limit or the agreement rule differs")
-	// ErrHandOver is a cause for a context's end that stops a batch without
-	// recording a pause, so that another harness takes it up.
+	// ErrHandOver, as the cause of a context's end, stops a batch without
+	// recording a pause, so that another harness continues it.
 	ErrHandOver = errors.New("the harness is handing the batch over")
 )
 
 // A Batch is an open bundle and what is needed to finish it. It must be closed.
 type Batch struct {
 	writer *bundle.Writer
-	// restart is set when the bundle was resumed, and so needs a new start line.
-	restart bool
+	// resumed is set when the bundle already existed, and so needs a new start line.
+	resumed bool
 	terms   bundle.Terms
-	// submissions are those that the bundle holds and a checker still needs.
+	// submissions holds, by trial, the stored program outputs that a checker has yet to judge.
 	submissions map[int]string
 }
 
@@ -76,7 +76,7 @@ func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*B
 	if err != nil {
 		return nil, err
 	}
-	batch := &Batch{writer: writer, restart: true, terms: writer.Terms, submissions: submissions}
+	batch := &Batch{writer: writer, resumed: true, terms: writer.Terms, submissions: submissions}
 	if writer.Plan.Mode != plan.ModeSweep {
 		return nil, errors.Join(ErrOtherPlan, batch.Close())
 	}
@@ -87,14 +87,14 @@ func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*B
 func (b *Batch) Bundle() *bundle.Bundle { return b.writer.Bundle }
 
 // Resumed reports whether the bundle was there before the batch was opened.
-func (b *Batch) Resumed() bool { return b.restart }
+func (b *Batch) Resumed() bool { return b.resumed }
 
-// closeTime is how long a stopping harness waits for a store that is away.
-const closeTime = 20 * time.Second
+// closeTimeout is how long a stopping harness waits for an unreachable store.
+const closeTimeout = 20 * time.Second
 
 // Close stores what is still queued. It may be called more than once.
 func (b *Batch) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), closeTime)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	return b.writer.Close(ctx)
 }
@@ -103,7 +103,7 @@ func (b *Batch) Close() error {
 type Options struct {
 	// Wait is how long to wait when no room can take the remaining work.
 	Wait time.Duration
-	// Triage is the most mismatches that are run again to find their cause.
+	// Triage limits how many mismatches are run again to find their cause.
 	Triage int
 	// Notice takes a line for the operator. It may hold a worker's or a program's text.
 	Notice func(string)
@@ -125,18 +125,18 @@ func (e *PausedError) Error() string { return e.Detail }
 // everything so far stored. When ctx ends it stops the running tasks and pauses.
 func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
 	var err error
-	if b.restart {
+	if b.resumed {
 		err = b.writer.Start(b.terms)
 	}
 	if err == nil {
 		err = newHarness(b, queue, options).run(ctx)
 	}
 	if err == nil {
-		// A finished batch waits for its store as long as the operator does.
-		patience, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		// A finished batch waits for its store without limit, until it is interrupted.
+		closing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTime, cancel) })()
-		return storeError(b.writer.Close(patience))
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout, cancel) })()
+		return storeError(b.writer.Close(closing))
 	}
 	if closeErr := b.Close(); closeErr != nil {
 		return storeError(closeErr)

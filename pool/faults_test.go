@@ -106,7 +106,7 @@ func TestBadAnswersAreNeverSignedAsResults(t *testing.T) {
 		r.Result.Stdout = "forged"
 		r.Record.Result = r.Result.Digest()
 	}
-	for name, spoil := range map[string]func(*pool.Report){
+	for name, corrupt := range map[string]func(*pool.Report){
 		"another request": func(r *pool.Report) { r.Record.Request[0]++ },
 		"another result":  func(r *pool.Report) { r.Record.Result[0]++ },
 		"another tier":    func(r *pool.Report) { r.Record.Isolation = record.VM },
@@ -128,7 +128,7 @@ func TestBadAnswersAreNeverSignedAsResults(t *testing.T) {
 				if report.Done && left > 0 {
 					left--
 					forged(report)
-					spoil(report)
+					corrupt(report)
 				}
 				return []*pool.Report{report}
 			}

@@ -16,37 +16,37 @@ import (
 
 // A fleetView is what the harness knows of the rooms.
 type fleetView struct {
-	known  bool
+	// polled is set once Poll has returned, and outage is its latest error.
+	polled bool
 	outage error
 	epoch  string
 	lead   time.Duration
 	rooms  map[string]*room
-	// joined are the rooms that have been let in, in the order they came.
+	// joined are the rooms that have been admitted, in the order they came.
 	joined []*room
-	// excused says why each room that sits out does.
-	excused map[string]string
-	// usable are the live rooms that qualify for each stage; failing are those on probation.
+	// satOut holds the reason of each room that sits out.
+	satOut map[string]string
+	// usable are the live rooms that qualify for each stage, and failing those that keep faulting.
 	usable  map[record.Stage]grade.RoomSet
 	failing grade.RoomSet
 	// enough is set when the usable rooms can give every copy of every stage.
 	enough bool
 }
 
-// away reports whether the queue cannot be reached.
-func (f *fleetView) away() bool { return f.outage != nil }
-
 const noWorker = "no worker serves it"
 
-func (h *harness) wants(name string) bool {
+// mayUse reports whether the batch's terms allow the room.
+func (h *harness) mayUse(name string) bool {
 	return len(h.terms.Rooms) == 0 || slices.Contains(h.terms.Rooms, name)
 }
 
+// onFleet handles the result of one Poll.
 func (h *harness) onFleet(fleet Fleet, outage error) error {
 	now := time.Now()
-	if h.fleet.away() && outage == nil {
+	if h.fleet.outage != nil && outage == nil {
 		h.extendDeadlines(now)
 	}
-	if h.fleet.known, h.fleet.outage = true, outage; h.fleet.away() || h.stopping {
+	if h.fleet.polled, h.fleet.outage = true, outage; outage != nil || h.stopping {
 		return nil
 	}
 	if fleet.Cancelled {
@@ -80,16 +80,16 @@ func (h *harness) onFleet(fleet Fleet, outage error) error {
 			return err
 		}
 	}
-	if err := h.reckon(); err != nil {
+	if err := h.updateUsableRooms(); err != nil {
 		return err
 	}
 	return h.onWorkersGone(now)
 }
 
-// onOffer lets a room in, or says why not, when it is new or has changed.
+// onOffer admits a room that is new or has changed, or records why it sits out.
 func (h *harness) onOffer(offer Offer) error {
 	name := offer.Room.Name
-	if name == "" || !h.wants(name) {
+	if name == "" || !h.mayUse(name) {
 		return nil
 	}
 	r := h.fleet.rooms[name]
@@ -127,10 +127,10 @@ func (h *harness) setWorkers(r *room, offer Offer) {
 
 // sitOut records why a room is left out, unless the bundle says so already.
 func (h *harness) sitOut(about record.Room, reason string) error {
-	if !h.wants(about.Name) || h.fleet.excused[about.Name] == reason {
+	if !h.mayUse(about.Name) || h.fleet.satOut[about.Name] == reason {
 		return nil
 	}
-	h.fleet.excused[about.Name] = reason
+	h.fleet.satOut[about.Name] = reason
 	h.notice("the room %s sits out: %s", about.Name, reason)
 	about.USDPerSecond = 0
 	return h.writer.AddRoom(about, reason)
@@ -150,14 +150,14 @@ func Unfit(p *plan.Plan, terms bundle.Terms, about record.Room) string {
 	return reason
 }
 
-// reckon works out which rooms can be used, and places the open work anew if that has changed.
-func (h *harness) reckon() error {
+// updateUsableRooms works out which rooms can be used. If that has changed, it reconsiders every open trial.
+func (h *harness) updateUsableRooms() error {
 	usable, failing := map[record.Stage]grade.RoomSet{}, grade.RoomSet(0)
 	for _, r := range h.fleet.joined {
 		if r.live = r.admitted && r.slots > 0; !r.live {
 			continue
 		}
-		delete(h.fleet.excused, r.about.Name)
+		delete(h.fleet.satOut, r.about.Name)
 		if r.failing() {
 			failing = failing.With(r.index)
 		}
@@ -189,9 +189,9 @@ func (h *harness) enoughFor(stage record.Stage) bool {
 	return roster != 0 && roster&^h.fleet.usable[stage] == 0
 }
 
-// fixRosters settles what copies: all means, once every named room has been heard of.
+// fixRosters records which rooms "copies: all" stands for, once every named room has joined or sat out.
 func (h *harness) fixRosters() error {
-	if h.plan.Agree.Copies != plan.AllCopies || slices.Contains(slices.Collect(maps.Values(h.fleet.excused)), noWorker) {
+	if h.plan.Agree.Copies != plan.AllCopies || slices.Contains(slices.Collect(maps.Values(h.fleet.satOut)), noWorker) {
 		return nil
 	}
 	for _, stage := range h.plan.Stages() {
@@ -222,15 +222,15 @@ func (h *harness) shortage() string {
 	}
 	parts := []string{Shortage(h.plan, live)}
 	for _, stage := range h.plan.Stages() {
-		if away := h.tally.Roster(stage) &^ h.fleet.usable[stage]; away != 0 {
-			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(roomNames(h.tally, away), ", ")
+		if missing := h.tally.Roster(stage) &^ h.fleet.usable[stage]; missing != 0 {
+			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(roomNames(h.tally, missing), ", ")
 		}
 	}
 	if parts[0] == "" {
 		parts[0] = "copies: all needs every room that the sweep names"
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.fleet.excused)) {
-		parts = append(parts, fmt.Sprintf("%s sits out (%s)", name, h.fleet.excused[name]))
+	for _, name := range slices.Sorted(maps.Keys(h.fleet.satOut)) {
+		parts = append(parts, fmt.Sprintf("%s sits out (%s)", name, h.fleet.satOut[name]))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -256,12 +256,12 @@ func Shortage(p *plan.Plan, rooms []record.Room) string {
 		if fit != 0 {
 			have = "only " + strings.Join(roomNames(tally, fit), ", ")
 		}
-		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describe(needs), have+unfit)
+		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describeNeeds(needs), have+unfit)
 	}
 	return ""
 }
 
-func describe(needs record.Needs) string {
+func describeNeeds(needs record.Needs) string {
 	text := "run " + string(needs.Language)
 	switch {
 	case needs.Language == record.Shell:

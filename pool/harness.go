@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -17,10 +18,10 @@ import (
 const (
 	tickInterval = 100 * time.Millisecond
 	pollInterval = 250 * time.Millisecond
-	// stopTime is how long a stopping harness waits to hear of its running
-	// tasks. Paid ones get longer, since an unsettled reservation counts in full.
-	stopTime     = 3 * time.Second
-	paidStopTime = 20 * time.Second
+	// stopTimeout is how long a stopping harness waits for reports on its running tasks.
+	// Paid ones get longer, since a task with no report is charged its whole reservation.
+	stopTimeout     = 3 * time.Second
+	paidStopTimeout = 20 * time.Second
 )
 
 // A harness is one execution of a batch. One goroutine owns all of it; the
@@ -34,23 +35,29 @@ type harness struct {
 
 	fleet fleetView
 	backlog
-	// tasks are the assignments that are out. retired are those given up for lost.
-	tasks, retired map[TaskID]*assignment
-	// unsent are placed, and wait for the end of the round or for their reservation.
+	// tasks are the unfinished assignments. lost are those given up on, which may still get a late answer.
+	tasks, lost map[TaskID]*assignment
+	// unsent are the tasks that are placed but not yet queued.
 	unsent []*assignment
 
-	events   chan event
-	outbox   *mailbox[func(context.Context) (event, error)]
+	events chan event
+	// outgoing holds the calls that send, withdraw and cancel, which are made in order.
+	outgoing *fifo[queueCall]
 	progress atomic.Pointer[Progress]
 
-	// meddlers are the rooms that have reported on another's task, which is said once.
-	meddlers map[string]bool
+	// warnedRooms have reported on another room's task. The operator is told once for each.
+	warnedRooms map[string]bool
 
 	stopping bool
-	// lastFault and waiting explain a pause. stuckSince is when hope ran out.
-	lastFault, waiting string
-	stuckSince         time.Time
+	// lastFault is the latest room fault, for the message of a pause.
+	lastFault string
+	// waiting says what blocks the batch, and blockedSince when its timeout began to run.
+	waiting      string
+	blockedSince time.Time
 }
+
+// A queueCall may block, so it runs on another goroutine. The event, if any, handles its result.
+type queueCall func(context.Context) (event, error)
 
 // An event runs on the harness's goroutine. Its error ends the execution.
 type event func() error
@@ -58,11 +65,11 @@ type event func() error
 func newHarness(b *Batch, queue Queue, options Options) *harness {
 	h := &harness{
 		Batch: b, plan: b.writer.Plan, tally: b.writer.Tally, queue: queue, options: options,
-		tasks: map[TaskID]*assignment{}, retired: map[TaskID]*assignment{}, meddlers: map[string]bool{},
-		events: make(chan event, 8), outbox: newMailbox[func(context.Context) (event, error)](),
+		tasks: map[TaskID]*assignment{}, lost: map[TaskID]*assignment{}, warnedRooms: map[string]bool{},
+		events: make(chan event, 8), outgoing: newFIFO[queueCall](),
 	}
-	h.fleet = fleetView{rooms: map[string]*room{}, excused: map[string]string{}}
-	h.backlog = newBacklog(h.plan, b.writer.Triaged)
+	h.fleet = fleetView{rooms: map[string]*room{}, satOut: map[string]string{}}
+	h.backlog = backlog{open: map[int]*openTrial{}, next: h.plan.Trials(), end: h.plan.AllTrials(), triaged: b.writer.Triaged}
 	h.publish()
 	return h
 }
@@ -81,15 +88,15 @@ func (h *harness) publish() {
 	}
 }
 
-// run returns nil once the seal is queued.
+// run returns nil once the seal has been handed to the writer.
 func (h *harness) run(ctx context.Context) error {
-	// The links outlive ctx: a cancelled batch still hears from its workers.
-	linked, unlink := context.WithCancel(context.WithoutCancel(ctx))
-	var links sync.WaitGroup
-	defer links.Wait()
-	defer unlink()
-	for _, next := range []func(context.Context) (event, error){h.poller(), h.receive, h.send} {
-		links.Go(func() { h.link(linked, next) })
+	// The queue's goroutines outlive ctx: a cancelled batch still hears from its workers.
+	queueCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var callers sync.WaitGroup
+	defer callers.Wait()
+	defer cancel()
+	for _, call := range []queueCall{h.poller(), h.receive, h.send} {
+		callers.Go(func() { h.keepCalling(queueCtx, call) })
 	}
 
 	err := h.loop(ctx)
@@ -112,11 +119,12 @@ func (h *harness) run(ctx context.Context) error {
 	return paused
 }
 
+// sealable reports whether every trial is complete, or a control has stopped the batch.
 func (h *harness) sealable() bool {
 	return h.tally.Counts().Incomplete+h.tally.ControlCounts().Incomplete == 0 || len(h.tally.Surprises()) > 0
 }
 
-// loop returns nil when there is no more to do, and a *PausedError when no more can be done.
+// loop returns nil when the batch can be sealed, and a *PausedError when it must stop short.
 func (h *harness) loop(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
@@ -140,7 +148,7 @@ func (h *harness) loop(ctx context.Context) error {
 			err = storeError(h.writer.Status().Err)
 		case now := <-ticker.C:
 			if err = h.expire(now); err == nil {
-				err = h.checkStuck(now)
+				err = h.checkBlocked(now)
 			}
 			h.publish()
 		case <-ctx.Done():
@@ -152,7 +160,7 @@ func (h *harness) loop(ctx context.Context) error {
 	}
 }
 
-// stop takes back what has not started, and stores the fate of what has.
+// stop withdraws the tasks that have not started, cancels the others and stores how they ended.
 func (h *harness) stop() error {
 	h.stopping = true
 	for _, a := range h.unsent {
@@ -164,31 +172,31 @@ func (h *harness) stop() error {
 	if len(h.tasks) == 0 {
 		return nil
 	}
-	h.withdraw(func(*assignment) bool { return true })
-	h.outbox.put(func(ctx context.Context) (event, error) { return nil, h.queue.Cancel(ctx) })
-	patience := stopTime
+	h.withdraw(everyTask)
+	h.outgoing.push(func(ctx context.Context) (event, error) { return nil, h.queue.Cancel(ctx) })
+	timeout := stopTimeout
 	for _, a := range h.tasks {
 		if a.reservation != 0 {
-			patience = paidStopTime
+			timeout = paidStopTimeout
 		}
 	}
-	for deadline := time.After(patience); len(h.tasks) > 0; {
+	for deadline := time.After(timeout); len(h.tasks) > 0; {
 		select {
 		case handle := <-h.events:
 			if err := handle(); err != nil {
 				return err
 			}
 		case <-deadline:
-			return h.loseAll(record.StatusCancelled, "the batch stopped before the worker answered", func(*assignment) bool { return true })
+			return h.loseAll(record.StatusCancelled, "the batch stopped before the worker answered", everyTask)
 		}
 	}
 	return nil
 }
 
-// link turns one kind of wait on the queue into events, until ctx ends or the queue fails.
-func (h *harness) link(ctx context.Context, next func(context.Context) (event, error)) {
+// keepCalling repeats a call and passes on its events, until ctx ends or the queue fails.
+func (h *harness) keepCalling(ctx context.Context, call queueCall) {
 	for ctx.Err() == nil {
-		handle, err := next(ctx)
+		handle, err := call(ctx)
 		if err != nil {
 			handle = func() error { return h.pause(grade.CauseRoomFault, "the queue failed: "+err.Error()) }
 		}
@@ -204,7 +212,7 @@ func (h *harness) link(ctx context.Context, next func(context.Context) (event, e
 	}
 }
 
-// pause returns the error that ends the loop, unless it has ended.
+// pause returns the error that ends the loop, or nil if the harness is already stopping.
 func (h *harness) pause(cause grade.Cause, detail string) error {
 	if h.stopping {
 		return nil
@@ -212,12 +220,10 @@ func (h *harness) pause(cause grade.Cause, detail string) error {
 	return &PausedError{Cause: cause, Detail: detail}
 }
 
-func (h *harness) poller() func(context.Context) (event, error) {
+func (h *harness) poller() queueCall {
 	var due time.Time
 	return func(ctx context.Context) (event, error) {
-		select {
-		case <-time.After(time.Until(due)):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, time.Until(due)) {
 			return nil, ctx.Err()
 		}
 		fleet, outage := h.queue.Poll(ctx, *h.progress.Load())
@@ -239,56 +245,56 @@ func (h *harness) receive(ctx context.Context) (event, error) {
 }
 
 func (h *harness) send(ctx context.Context) (event, error) {
-	if next := h.outbox.wait(ctx, 1); next != nil {
+	if next := h.outgoing.pop(ctx, 1); next != nil {
 		return next[0](ctx)
 	}
 	return nil, ctx.Err()
 }
 
-// checkStuck says what the batch is waiting for, and pauses it when that has gone on too long.
-func (h *harness) checkStuck(now time.Time) error {
-	reason, patience := h.obstacle(now)
+// checkBlocked tells the operator what the batch is waiting for, and pauses it once the wait times out.
+func (h *harness) checkBlocked(now time.Time) error {
+	reason, timeout := h.blockedBy(now)
 	if reason != h.waiting && reason != "" {
 		h.notice("waiting: %s", reason)
 	}
 	h.waiting = reason
-	if reason == "" || patience == forever {
-		h.stuckSince = time.Time{}
+	if reason == "" || timeout == waitForever {
+		h.blockedSince = time.Time{}
 		return nil
 	}
-	if h.stuckSince.IsZero() {
-		h.stuckSince = now
+	if h.blockedSince.IsZero() {
+		h.blockedSince = now
 	}
 	switch {
-	case patience == noUse:
+	case timeout == doNotWait:
 		return h.pause(grade.CauseBudget, reason)
-	case now.Sub(h.stuckSince) >= patience && (len(h.tasks) == 0 || h.fleet.away()):
+	case now.Sub(h.blockedSince) >= timeout && (len(h.tasks) == 0 || h.fleet.outage != nil):
 		return h.pause(grade.CauseRoomFault, "gave up waiting: "+reason)
 	}
 	return nil
 }
 
-// Patience beyond the operator's own: for what passes by itself, and for what never does.
+// Timeouts other than Options.Wait: for a problem that clears by itself, and for one that never can.
 const (
-	forever time.Duration = math.MaxInt64
-	noUse   time.Duration = -1
+	waitForever time.Duration = math.MaxInt64
+	doNotWait   time.Duration = -1
 )
 
-// obstacle returns what keeps the batch from going on, if anything, and how long to put up with it.
-func (h *harness) obstacle(now time.Time) (string, time.Duration) {
+// blockedBy says what blocks the batch, if anything, and how long to wait for it to clear.
+func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
 	if status := h.writer.Status(); status.Outage != nil {
-		return "dispatch is paused until the store is back: " + status.Outage.Error(), forever
-	} else if status.Backlogged || !h.fleet.known {
-		return "", forever
+		return "dispatch is paused until the store is back: " + status.Outage.Error(), waitForever
+	} else if status.Backlogged || !h.fleet.polled {
+		return "", waitForever
 	}
-	if h.fleet.away() {
+	if h.fleet.outage != nil {
 		return "the queue cannot be reached: " + h.fleet.outage.Error(), h.options.Wait
 	}
 	var full, failing *room
 	for _, r := range h.fleet.joined {
 		switch {
 		case r.load > 0 && !r.failing():
-			return "", forever
+			return "", waitForever
 		case r.live && r.failing():
 			failing = r
 		case r.live && now.Before(r.restUntil.Add(tickInterval)):
@@ -297,14 +303,14 @@ func (h *harness) obstacle(now time.Time) (string, time.Duration) {
 	}
 	switch {
 	case full != nil:
-		return fmt.Sprintf("the room %s is full: %s", full.about.Name, full.trouble), forever
+		return fmt.Sprintf("the room %s is full: %s", full.about.Name, full.restReason), waitForever
 	case !h.fleet.enough:
 		return h.shortage(), h.options.Wait
 	case failing != nil:
-		return fmt.Sprintf("the room %s keeps failing: %s", failing.about.Name, failing.trouble), h.options.Wait
+		return fmt.Sprintf("the room %s keeps failing: %s", failing.about.Name, failing.restReason), h.options.Wait
 	case h.overBudget:
 		return fmt.Sprintf("the next paid run could take the estimate of $%.4f past the budget of $%g; raise budget.usd or -budget",
-			h.writer.CostUSD(), *h.terms.BudgetUSD), noUse
+			h.writer.CostUSD(), *h.terms.BudgetUSD), doNotWait
 	}
-	return "", forever
+	return "", waitForever
 }

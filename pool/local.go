@@ -15,28 +15,27 @@ import (
 // Local is the [Queue] of one batch whose workers are in this process.
 type Local struct {
 	fleet   Fleet
-	rooms   map[string]*mailbox[*localDelivery]
-	reports *mailbox[*Report]
+	rooms   map[string]*fifo[*localDelivery]
+	reports *fifo[*Report]
 	stop    context.CancelFunc
 	running sync.WaitGroup
-
-	mu        sync.Mutex
-	unclaimed map[TaskID]bool
+	// unclaimed is the set of TaskIDs that can still be claimed or withdrawn.
+	unclaimed sync.Map
 }
 
 // NewLocal starts serving the workers, which must be of different rooms. Close stops that.
 func NewLocal(workers []*Worker, satOut []bundle.SatOut) *Local {
 	ctx, stop := context.WithCancel(context.Background())
 	q := &Local{
-		fleet: Fleet{SatOut: satOut, Lead: 10 * time.Millisecond}, rooms: map[string]*mailbox[*localDelivery]{},
-		reports: newMailbox[*Report](), stop: stop, unclaimed: map[TaskID]bool{},
+		fleet: Fleet{SatOut: satOut, Lead: 10 * time.Millisecond}, rooms: map[string]*fifo[*localDelivery]{},
+		reports: newFIFO[*Report](), stop: stop,
 	}
 	for _, worker := range workers {
-		offer, tasks := worker.Offer(), newMailbox[*localDelivery]()
+		offer, tasks := worker.Offer(), newFIFO[*localDelivery]()
 		q.fleet.Offers, q.rooms[offer.Room.Name] = append(q.fleet.Offers, offer), tasks
 		for range offer.Slots {
 			q.running.Go(func() {
-				for next := tasks.wait(ctx, 1); next != nil; next = tasks.wait(ctx, 1) {
+				for next := tasks.pop(ctx, 1); next != nil; next = tasks.pop(ctx, 1) {
 					next[0].worker = worker
 					// A local delivery cannot fail, so an error is the end of ctx.
 					if worker.Handle(ctx, next[0]) != nil {
@@ -54,14 +53,10 @@ func (q *Local) Poll(context.Context, Progress) (Fleet, error) { return q.fleet,
 
 // Send implements [Queue].
 func (q *Local) Send(_ context.Context, room string, tasks []*Task, sources plan.Sources) error {
-	deliveries := make([]*localDelivery, len(tasks))
-	q.mu.Lock()
-	for i, task := range tasks {
-		q.unclaimed[task.ID] = true
-		deliveries[i] = &localDelivery{queue: q, task: task, sources: sources}
+	for _, task := range tasks {
+		q.unclaimed.Store(task.ID, nil)
+		q.rooms[room].push(&localDelivery{queue: q, task: task, sources: sources})
 	}
-	q.mu.Unlock()
-	q.rooms[room].put(deliveries...)
 	return nil
 }
 
@@ -69,24 +64,16 @@ func (q *Local) Send(_ context.Context, room string, tasks []*Task, sources plan
 func (q *Local) Withdraw(_ context.Context, _ string, tasks []TaskID) ([]TaskID, error) {
 	var withdrawn []TaskID
 	for _, id := range tasks {
-		if q.take(id) {
+		if _, unclaimed := q.unclaimed.LoadAndDelete(id); unclaimed {
 			withdrawn = append(withdrawn, id)
 		}
 	}
 	return withdrawn, nil
 }
 
-func (q *Local) take(id TaskID) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	free := q.unclaimed[id]
-	delete(q.unclaimed, id)
-	return free
-}
-
 // Receive implements [Queue].
 func (q *Local) Receive(ctx context.Context) ([]*Report, error) {
-	if reports := q.reports.wait(ctx, math.MaxInt); reports != nil {
+	if reports := q.reports.pop(ctx, math.MaxInt); reports != nil {
 		return reports, nil
 	}
 	return nil, ctx.Err()
@@ -114,7 +101,7 @@ type localDelivery struct {
 func (d *localDelivery) Task() *Task { return d.task }
 
 func (d *localDelivery) Claim(ctx context.Context) (bool, error) {
-	if !d.queue.take(d.task.ID) {
+	if _, unclaimed := d.queue.unclaimed.LoadAndDelete(d.task.ID); !unclaimed {
 		return false, nil
 	}
 	return true, d.Report(ctx, &Report{Task: d.task.ID, Claimed: d.worker.id})
@@ -130,6 +117,6 @@ func (d *localDelivery) Source(_ context.Context, digest record.Digest) (record.
 
 func (d *localDelivery) Report(_ context.Context, report *Report) error {
 	report.Room = d.worker.room.About.Name
-	d.queue.reports.put(report)
+	d.queue.reports.push(report)
 	return nil
 }

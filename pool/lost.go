@@ -12,14 +12,16 @@ import (
 const (
 	// deadlineSlack covers fetching sources, a smoke test and a loaded machine.
 	deadlineSlack = time.Minute
-	// reportsInFlight is how long a report that was sent may take to be read.
-	reportsInFlight = 2 * time.Second
-	// maxRetired bounds how many lost tasks a late answer is still accepted for.
-	maxRetired = 4096
+	// reportDelay is how long a report may take to reach the harness.
+	reportDelay = 2 * time.Second
+	// maxLostTasks bounds the lost tasks that are remembered in case of a late answer.
+	maxLostTasks = 4096
 )
 
-// renew sets the deadline. A task in the queue may be behind other batches' work.
-func (a *assignment) renew(now time.Time) {
+func everyTask(*assignment) bool { return true }
+
+// resetDeadline restarts the deadline. An unclaimed task gets longer, since it may be queued behind other batches.
+func (a *assignment) resetDeadline(now time.Time) {
 	allowed := a.longest()
 	if a.worker == "" {
 		allowed *= 3
@@ -31,14 +33,14 @@ func (a *assignment) renew(now time.Time) {
 func (h *harness) extendDeadlines(now time.Time) {
 	for _, a := range h.tasks {
 		if !a.withdrawing || a.worker != "" {
-			a.renew(now)
+			a.resetDeadline(now)
 		}
 	}
 }
 
-// expire acts on the deadlines, for tasks that are lost while their room is alive.
+// expire gives up on overdue tasks. It catches those that go missing while their worker is alive.
 func (h *harness) expire(now time.Time) error {
-	if h.fleet.away() {
+	if h.fleet.outage != nil {
 		return nil
 	}
 	overdue := func(a *assignment) bool { return a.sent && now.After(a.deadline) }
@@ -57,12 +59,12 @@ func (h *harness) withdraw(chosen func(*assignment) bool) {
 	for id, a := range h.tasks {
 		if a.sent && a.worker == "" && !a.withdrawing && chosen(a) {
 			a.withdrawing = true
-			a.renew(time.Now())
+			a.resetDeadline(time.Now())
 			byRoom[a.room.about.Name] = append(byRoom[a.room.about.Name], id)
 		}
 	}
 	for name, asked := range byRoom {
-		h.outbox.put(func(ctx context.Context) (event, error) {
+		h.outgoing.push(func(ctx context.Context) (event, error) {
 			withdrawn, err := h.queue.Withdraw(ctx, name, asked)
 			return func() error { return h.onWithdrawn(asked, withdrawn) }, err
 		})
@@ -77,21 +79,22 @@ func (h *harness) onWithdrawn(asked, withdrawn []TaskID) error {
 			}
 		}
 	}
-	// The rest were claimed, and word of that is on its way, or the queue has lost them.
+	// The rest were either claimed, with the report on its way, or lost by the queue.
 	for _, id := range asked {
 		if a := h.tasks[id]; a != nil && a.worker == "" {
-			a.deadline = time.Now().Add(reportsInFlight)
+			a.deadline = time.Now().Add(reportDelay)
 		}
 	}
 	return nil
 }
 
-// takeBack ends an assignment of which nothing ran.
+// takeBack ends an assignment that never ran.
 func (h *harness) takeBack(a *assignment) error {
 	h.finish(a)
 	return h.release(a, 0)
 }
 
+// release frees the money reserved for a task that stored no run, less what was billed.
 func (h *harness) release(a *assignment, billedMS int64) error {
 	if a.reservation == 0 {
 		return nil
@@ -101,13 +104,13 @@ func (h *harness) release(a *assignment, billedMS int64) error {
 
 func (h *harness) onQueueLost() error {
 	h.notice("the queue has lost its tasks; sending them again")
-	h.withdraw(func(*assignment) bool { return true })
+	h.withdraw(everyTask)
 	return h.loseAll(record.StatusLost, "the queue was emptied", func(a *assignment) bool { return a.worker != "" })
 }
 
-// onWorkersGone moves the work of workers whose heartbeat has lapsed. Any trial
-// that such a worker held may have killed it, so each runs by itself from now on.
-// Only one that was by itself is recorded as the crash.
+// onWorkersGone moves the tasks of workers whose heartbeat has stopped. Any of those
+// trials may have killed the worker, so each runs alone from then on. Only a
+// task that ran alone is recorded as a crash.
 func (h *harness) onWorkersGone(now time.Time) error {
 	orphans := map[WorkerID][]*assignment{}
 	for _, a := range h.tasks {
@@ -116,7 +119,7 @@ func (h *harness) onWorkersGone(now time.Time) error {
 			a.workerGone = time.Time{}
 		case a.workerGone.IsZero():
 			a.workerGone = now
-		case now.Sub(a.workerGone) >= reportsInFlight:
+		case now.Sub(a.workerGone) >= reportDelay:
 			orphans[a.worker] = append(orphans[a.worker], a)
 		}
 	}
@@ -127,7 +130,7 @@ func (h *harness) onWorkersGone(now time.Time) error {
 			if a.task.Alone || len(held) == 1 {
 				status = record.StatusCrashed
 			}
-			a.work.alone = true
+			a.trial.alone = true
 			if err := h.lose(a, status, "its worker went away"); err != nil {
 				return err
 			}
@@ -147,14 +150,14 @@ func (h *harness) loseAll(status record.Status, note string, chosen func(*assign
 	return nil
 }
 
-// lose records a task that may have run and gave no word. Its reservation stands
-// in full, unless an answer comes after all.
+// lose records a task that may have run but was never answered. It is charged its
+// whole reservation, unless a late answer comes.
 func (h *harness) lose(a *assignment, status record.Status, note string) error {
 	if err := h.storeUnanswered(a, &Report{}, status, note, 0); err != nil {
 		return err
 	}
-	if a.task.Workdir == "" && len(h.retired) < maxRetired {
-		h.retired[a.task.ID] = a
+	if a.task.Workdir == "" && len(h.lost) < maxLostTasks {
+		h.lost[a.task.ID] = a
 	}
 	h.finish(a)
 	return nil

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"crypto/rand"
 	"slices"
 	"time"
 
@@ -12,19 +13,20 @@ import (
 // An assignment is one task that has been placed in a room.
 type assignment struct {
 	task    *Task
-	work    *work
+	trial   *openTrial
 	stage   record.Stage
 	purpose record.Purpose
 	room    *room
-	// reservation is 0 in a room that costs nothing.
+	// reservation numbers the money set aside for it in the bundle. It is 0 in a free room.
 	reservation int
 
 	sent, withdrawing bool
-	worker            WorkerID
-	startedMS         int64
-	// deadline is when it is withdrawn or, once claimed, given up for lost.
+	// worker is empty until the task is claimed.
+	worker    WorkerID
+	startedMS int64
+	// deadline is when it is withdrawn or, once claimed, counted as lost.
 	deadline time.Time
-	// workerGone is when its worker was first missed.
+	// workerGone is when its worker dropped out of the fleet.
 	workerGone time.Time
 
 	// calls counts its stored runs, and previous is the receipt of the latest.
@@ -32,12 +34,12 @@ type assignment struct {
 	previous record.Receipt
 }
 
-// place fills the rooms' windows: first the missing copies that a room on
-// another engine can give, then new trials, then any missing copy.
+// place fills each room's window with tasks. It prefers an open trial that the room
+// would give a new engine, then a new trial, then any open trial.
 func (h *harness) place() error {
 	status := h.writer.Status()
 	defer h.dispatch(status.Reserved)
-	if status.Backlogged || h.fleet.away() {
+	if status.Backlogged || h.fleet.outage != nil {
 		return nil
 	}
 	var free grade.RoomSet
@@ -52,20 +54,20 @@ func (h *harness) place() error {
 	maxOpen := 2*windows + 32
 	h.overBudget = false
 	for free != 0 {
-		w, rooms := h.oldest(func(w want) grade.RoomSet { return h.affordable(w.stage, w.preferred&free) })
-		if w == nil && len(h.open) < maxOpen && h.fleet.enough && h.roomForNewTrial(free) && h.skipFinished() {
+		t, rooms := h.oldest(func(e eligibleRooms) grade.RoomSet { return h.affordable(e.stage, e.preferred&free) })
+		if t == nil && len(h.open) < maxOpen && h.fleet.enough && h.mayOpenTrial(free) && h.skipFinished() {
 			h.next++
-			h.advance(h.workOn(h.next - 1))
+			h.advance(h.trialAt(h.next - 1))
 			continue
 		}
-		if w == nil {
-			w, rooms = h.oldest(func(w want) grade.RoomSet { return h.affordable(w.stage, w.allowed&free) })
+		if t == nil {
+			t, rooms = h.oldest(func(e eligibleRooms) grade.RoomSet { return h.affordable(e.stage, e.allowed&free) })
 		}
-		if w == nil {
+		if t == nil {
 			break
 		}
 		r := h.leastLoaded(rooms)
-		if err := h.assign(w, r); err != nil {
+		if err := h.assign(t, r); err != nil {
 			return err
 		}
 		if r.load >= r.window(h.fleet.lead) {
@@ -73,26 +75,26 @@ func (h *harness) place() error {
 		}
 	}
 	if h.overBudget && len(h.tasks) == 0 {
-		h.dropDearTriage()
+		h.dropUnaffordableTriage()
 	}
 	return nil
 }
 
-// dropDearTriage gives up the triage runs that the budget will never allow, which would hold up the grading.
-func (h *harness) dropDearTriage() {
+// dropUnaffordableTriage gives up the triage runs that are over budget, so that they do not block the grading.
+func (h *harness) dropUnaffordableTriage() {
 	dropped := false
-	for _, w := range h.open {
-		if within := h.affordable(w.stage, w.rerun); within != w.rerun {
-			w.rerun, dropped = within, true
-			h.advance(w)
+	for _, t := range h.open {
+		if within := h.affordable(t.stage, t.rerun); within != t.rerun {
+			t.rerun, dropped = within, true
+			h.advance(t)
 		}
 	}
 	h.overBudget = !dropped
 }
 
-// roomForNewTrial reports whether a new trial could start, or is worth opening
-// since nothing else is going on: after a resume it may need only its checker.
-func (h *harness) roomForNewTrial(free grade.RoomSet) bool {
+// mayOpenTrial reports whether a free room could run a new trial's program. An idle
+// harness opens a trial anyway, since after a resume it may need only its checker.
+func (h *harness) mayOpenTrial(free grade.RoomSet) bool {
 	return h.affordable(record.StageProgram, free&h.fleet.usable[record.StageProgram]) != 0 || len(h.tasks) == 0
 }
 
@@ -117,38 +119,38 @@ func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 	return best
 }
 
-func (h *harness) assign(w *work, r *room) (err error) {
-	task := &Task{ID: newTaskID(), Needs: h.plan.Needs(w.stage), Limits: h.plan.Limits, Alone: w.alone}
-	task.Limits.TimeMS = h.plan.TimeLimit(w.stage).Milliseconds()
-	for call := range h.plan.Calls(w.trial, w.stage) {
-		task.Recipes = append(task.Recipes, h.plan.Recipe(w.trial, w.stage, call, w.submission))
+func (h *harness) assign(t *openTrial, r *room) (err error) {
+	task := &Task{ID: TaskID(rand.Text()), Needs: h.plan.Needs(t.stage), Limits: h.plan.Limits, Alone: t.alone}
+	task.Limits.TimeMS = h.plan.TimeLimit(t.stage).Milliseconds()
+	for call := range h.plan.Calls(t.index, t.stage) {
+		task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, t.submission))
 	}
-	if h.plan.IsSession(w.stage) {
+	if h.plan.IsSession(t.stage) {
 		task.Workdir = h.plan.Task.Workdir
 	}
-	a := &assignment{task: task, work: w, stage: w.stage, purpose: record.Grading, room: r}
-	if w.triage {
+	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
+	if t.triage {
 		a.purpose = record.Triage
-	} else if w.trial >= h.plan.Trials() {
+	} else if t.index >= h.plan.Trials() {
 		a.purpose = record.Control
 	}
 	if r.about.Paid() {
-		if a.reservation, err = h.writer.Reserve(w.trial, r.about.Name, a.longest()); err != nil {
+		if a.reservation, err = h.writer.Reserve(t.index, r.about.Name, a.longest()); err != nil {
 			return err
 		}
 	}
 	h.tasks[task.ID], h.unsent = a, append(h.unsent, a)
 	r.load++
 	r.placed++
-	w.busy, w.ticket = w.busy.With(r.index), 0
-	h.advance(w)
+	t.busy, t.turn = t.busy.With(r.index), 0
+	h.advance(t)
 	return nil
 }
 
 // longest is how long the assignment's sandbox can live.
 func (a *assignment) longest() time.Duration { return a.room.about.Longest(a.task.Limits.Time()) }
 
-// dispatch sends the placed tasks, but for paid ones whose reservation is not yet stored.
+// dispatch sends the placed tasks. A paid one waits until its reservation is stored.
 func (h *harness) dispatch(reserved int) {
 	if len(h.unsent) == 0 {
 		return
@@ -159,19 +161,19 @@ func (h *harness) dispatch(reserved int) {
 			return false
 		}
 		a.sent, a.startedMS = true, now.UnixMilli()
-		a.renew(now)
+		a.resetDeadline(now)
 		byRoom[a.room.about.Name] = append(byRoom[a.room.about.Name], a.task)
 		return true
 	})
 	for name, tasks := range byRoom {
-		h.outbox.put(func(ctx context.Context) (event, error) { return nil, h.queue.Send(ctx, name, tasks, h.plan.Sources) })
+		h.outgoing.push(func(ctx context.Context) (event, error) { return nil, h.queue.Send(ctx, name, tasks, h.plan.Sources) })
 	}
 }
 
-// finish takes an assignment off the books and finds what its trial needs next.
+// finish removes an assignment and advances its trial.
 func (h *harness) finish(a *assignment) {
 	delete(h.tasks, a.task.ID)
 	a.room.load--
-	a.work.busy &^= grade.RoomSet(0).With(a.room.index)
-	h.advance(a.work)
+	a.trial.busy &^= grade.RoomSet(0).With(a.room.index)
+	h.advance(a.trial)
 }

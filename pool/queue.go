@@ -2,21 +2,21 @@
 // queue, workers run them, and the harness checks and signs what comes back.
 // The same code runs in one process ([Local]) and across machines (package redisqueue).
 //
-// The bundle is the only truth. A task's life, as the harness sees it:
+// Only the bundle must survive: whatever it lacks is run again. A task's life, as the harness sees it:
 //
 //	placed -> reserved (paid rooms) -> queued -> claimed -> answered
 //	                                     |          |-----> faulted: placed again, elsewhere if possible
 //	                                     |          '-----> lost: placed again; a late answer is still stored
 //	                                     '-> withdrawn: nothing ran, placed again
 //
-// A task is claimed at most once, however often the queue delivers it. A copy
-// can still run twice, when a worker that was given up for lost is alive or a
+// The harness places a task by choosing its room, and a worker claims it by taking
+// it from the queue. A task is claimed at most once, however often the queue delivers
+// it. A copy can still run twice, when a worker that was thought dead is alive or a
 // harness dies before it stores an answer. It counts once.
 package pool
 
 import (
 	"context"
-	"crypto/rand"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -26,8 +26,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Queue is the harness's side of the fleet, for one batch. Poll, Receive and
-// the pair Send and Withdraw are each called from their own goroutine.
+// A Queue is the harness's side of the fleet, for one batch. One goroutine calls
+// Poll, a second Receive, and a third the other methods.
 //
 // Send, Withdraw and Receive wait out an outage until ctx ends. An error from
 // them is final, and pauses the batch.
@@ -59,7 +59,7 @@ type Delivery interface {
 	Report(ctx context.Context, report *Report) error
 }
 
-// A Fleet is what is on offer at one moment.
+// A Fleet is the rooms and their workers at one moment.
 type Fleet struct {
 	Offers []Offer
 	// SatOut lists rooms that are known but cannot be used.
@@ -75,8 +75,8 @@ type Fleet struct {
 // An Offer is a room with its live workers.
 type Offer struct {
 	Room record.Room
-	// Slots is how many runs its workers take at once. Workers that are
-	// draining add none, and are listed until they have gone.
+	// Slots is how many runs its workers take at once. A worker that is shutting
+	// down adds no slots, but stays in Workers until it has gone.
 	Slots   int
 	Workers []WorkerID
 }
@@ -90,13 +90,11 @@ type Progress struct {
 	Waiting string `json:"waiting,omitempty"`
 }
 
-// A TaskID is the random name of one assignment. Only its room is told it.
+// A TaskID is the random name of one task. No other room learns it.
 type TaskID string
 
-// A WorkerID names one life of a worker process.
+// A WorkerID names a worker process. A restarted worker has a new one.
 type WorkerID string
-
-func newTaskID() TaskID { return TaskID(rand.Text()) }
 
 // A Task is one copy of one stage of a trial.
 type Task struct {
@@ -108,11 +106,11 @@ type Task struct {
 	Recipes []plan.Recipe `json:"recipes"`
 	// Workdir is set for a session.
 	Workdir string `json:"workdir,omitempty"`
-	// Alone asks the worker to run nothing else meanwhile, so that a crash has one suspect.
+	// Alone asks the worker to run nothing else meanwhile, so that a crash can be traced to this task.
 	Alone bool `json:"alone,omitempty"`
 }
 
-// A Report is a worker's word on a task: that it claimed it, one answer, or that it is done.
+// A Report is a worker's message about a task: its claim, one answer, or a failure.
 type Report struct {
 	// Room is filled in by the queue, from where the report arrived.
 	Room string `json:"-"`

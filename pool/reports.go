@@ -12,30 +12,30 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// onReport takes a worker's word on a task. Workers run strangers' code, so
-// nothing in a report is trusted, and nothing in one can end the batch.
+// onReport handles one report. Workers run strangers' code, so nothing in a
+// report is trusted, and nothing in one can end the batch.
 func (h *harness) onReport(report *Report) error {
 	a, late := h.tasks[report.Task], false
 	if a == nil {
-		a, late = h.retired[report.Task], true
+		a, late = h.lost[report.Task], true
 	}
 	switch {
 	case a == nil || !a.sent:
 		return nil
 	case report.Room != a.room.about.Name:
-		if !h.meddlers[report.Room] {
-			h.meddlers[report.Room] = true
+		if !h.warnedRooms[report.Room] {
+			h.warnedRooms[report.Room] = true
 			h.notice("ignored a report from the room %s for a task of the room %s", report.Room, a.room.about.Name)
 		}
 		return nil
 	case report.Claimed != "":
 		if !late && a.worker == "" {
 			a.worker, a.startedMS = report.Claimed, time.Now().UnixMilli()
-			a.renew(time.Now())
+			a.resetDeadline(time.Now())
 		}
 		return nil
 	}
-	if !saneMS(report.BilledMS) || !a.room.about.Paid() {
+	if !plausibleMS(report.BilledMS) || !a.room.about.Paid() {
 		report.BilledMS = 0
 	}
 	switch {
@@ -54,28 +54,28 @@ func (h *harness) onReport(report *Report) error {
 		return err
 	}
 	wasFailing := a.room.failing()
-	a.room.answered(run.Duration()*time.Duration(a.calls), run.Answer.Size()+len(a.work.submission))
-	a.work.rerun &^= grade.RoomSet(0).With(a.room.index)
+	a.room.answered(run.Duration()*time.Duration(a.calls), run.Answer.Size()+len(a.trial.submission))
+	a.trial.rerun &^= grade.RoomSet(0).With(a.room.index)
 	h.finish(a)
 	if wasFailing {
 		h.notice("the room %s is working again", a.room.about.Name)
-		return h.reckon()
+		return h.updateUsableRooms()
 	}
 	return nil
 }
 
-func saneMS(ms int64) bool { return ms >= 0 && ms <= 2*plan.MaxTimeMS }
+func plausibleMS(ms int64) bool { return ms >= 0 && ms <= 2*plan.MaxTimeMS }
 
-// saneTimes reports whether a worker's times can be those of one run.
-func saneTimes(r *record.Record) bool {
-	return r != nil && r.StartedMS > 0 && r.EndedMS >= r.StartedMS && saneMS(r.EndedMS-r.StartedMS)
+// plausibleTimes reports whether a worker's times can be those of one run.
+func plausibleTimes(r *record.Record) bool {
+	return r != nil && r.StartedMS > 0 && r.EndedMS >= r.StartedMS && plausibleMS(r.EndedMS-r.StartedMS)
 }
 
 // checkAnswer recomputes both digests from the harness's own copy of the
 // request, and returns the run to sign.
 func (h *harness) checkAnswer(a *assignment, report *Report) (*bundle.Run, error) {
-	claimed, about := report.Record, &a.room.about
-	if !saneTimes(claimed) || report.Result == nil || report.Call != a.calls {
+	reported, about := report.Record, &a.room.about
+	if !plausibleTimes(reported) || report.Result == nil || report.Call != a.calls {
 		return nil, errors.New("it is incomplete or out of order")
 	}
 	request, err := a.task.Recipes[a.calls].Request(h.plan.Sources)
@@ -84,31 +84,31 @@ func (h *harness) checkAnswer(a *assignment, report *Report) (*bundle.Run, error
 	}
 	last := a.calls == len(a.task.Recipes)-1 || a.calls == 0 && report.Ending != record.EndOK
 	switch {
-	case claimed.Request != request.Digest():
+	case reported.Request != request.Digest():
 		return nil, errors.New("it is for another request")
-	case claimed.Result != report.Result.Digest():
+	case reported.Result != report.Result.Digest():
 		return nil, errors.New("its result does not match its record")
-	case claimed.Provider != about.Provider || claimed.Isolation != about.Isolation:
-		return nil, fmt.Errorf("it states the provider %.40q and the tier %s, which are not its room's", claimed.Provider, claimed.Isolation)
+	case reported.Provider != about.Provider || reported.Isolation != about.Isolation:
+		return nil, fmt.Errorf("it states the provider %.40q and the tier %s, which are not its room's", reported.Provider, reported.Isolation)
 	case report.Done != last || report.Expired:
 		return nil, errors.New("it ends the task at the wrong call")
 	}
 	if err := report.Result.Check(request, report.Ending, h.plan.Limits.OutputBytes); err != nil {
 		return nil, err
 	}
-	run := h.newRun(a, claimed)
-	run.Request, run.Result, run.Ending, run.Answer = claimed.Request, claimed.Result, report.Ending, report.Result
+	run := h.newRun(a, reported)
+	run.Request, run.Result, run.Ending, run.Answer = reported.Request, reported.Result, report.Ending, report.Result
 	return run, nil
 }
 
-// newRun returns the next run of an assignment, with what the worker may state taken from claimed.
-func (h *harness) newRun(a *assignment, claimed *record.Record) *bundle.Run {
-	about, trial := &a.room.about, a.work.trial
+// newRun returns the next run of an assignment. From the worker's record it takes only what the harness cannot know.
+func (h *harness) newRun(a *assignment, reported *record.Record) *bundle.Run {
+	about, trial := &a.room.about, a.trial.index
 	run := &bundle.Run{Receipt: record.Receipt{
 		Record: record.Record{
 			Provider: about.Provider, Isolation: about.Isolation,
-			Environment: claimed.Environment, Policy: claimed.Policy, Instance: claimed.Instance,
-			StartedMS: claimed.StartedMS, EndedMS: claimed.EndedMS,
+			Environment: reported.Environment, Policy: reported.Policy, Instance: reported.Instance,
+			StartedMS: reported.StartedMS, EndedMS: reported.EndedMS,
 		},
 		Trial: trial, Stage: a.stage, Purpose: a.purpose, Room: about.Name, Engine: about.Engines[a.task.Needs.Language],
 		Copy: h.tally.Answered(trial, a.stage).Len(), Attempt: h.tally.Attempts(trial, a.stage) + 1,
@@ -122,17 +122,17 @@ func (h *harness) newRun(a *assignment, claimed *record.Record) *bundle.Run {
 	return run
 }
 
-// store signs a run, and with a task's last report closes its session and settles its reservation.
-func (h *harness) store(a *assignment, run *bundle.Run, report *Report, settles int) error {
+// store signs a run. On a task's last report it also closes the session and settles the given reservation, if any.
+func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservation int) error {
 	session := !run.Session.IsZero()
 	if !session {
-		run.Settles, run.BilledMS = settles, report.BilledMS
+		run.Settles, run.BilledMS = reservation, report.BilledMS
 	}
 	if err := h.writer.AddRun(run); err != nil {
 		return err
 	}
-	if text, ok := h.writer.Submission(run); ok && a.work.submission == "" {
-		a.work.submission = text
+	if text, ok := h.writer.Submission(run); ok && a.trial.submission == "" {
+		a.trial.submission = text
 	}
 	if !session {
 		a.calls = 1
@@ -143,14 +143,15 @@ func (h *harness) store(a *assignment, run *bundle.Run, report *Report, settles 
 		return nil
 	}
 	return h.writer.CloseSession(bundle.SessionEnd{
-		Session: run.Session, Expired: report.Expired, Billed: time.Duration(report.BilledMS) * time.Millisecond, Settles: settles,
+		Session: run.Session, Expired: report.Expired, Billed: time.Duration(report.BilledMS) * time.Millisecond, Settles: reservation,
 	})
 }
 
-func (h *harness) storeUnanswered(a *assignment, report *Report, status record.Status, note string, settles int) error {
-	claimed := report.Record
-	if !saneTimes(claimed) {
-		claimed = &record.Record{
+// storeUnanswered stores a run that has no result.
+func (h *harness) storeUnanswered(a *assignment, report *Report, status record.Status, note string, reservation int) error {
+	reported := report.Record
+	if !plausibleTimes(reported) {
+		reported = &record.Record{
 			Environment: a.room.about.Environment, Policy: a.room.about.Policy,
 			StartedMS: a.startedMS, EndedMS: max(a.startedMS, time.Now().UnixMilli()),
 		}
@@ -159,15 +160,15 @@ func (h *harness) storeUnanswered(a *assignment, report *Report, status record.S
 	if err != nil {
 		return err
 	}
-	run := h.newRun(a, claimed)
+	run := h.newRun(a, reported)
 	run.Request, run.Unanswered, run.Note = request.Digest(), status, note
 	if status == record.StatusCrashed {
 		run.Ending = record.EndCrash
 	}
-	return h.store(a, run, report, settles)
+	return h.store(a, run, report, reservation)
 }
 
-// reject records an answer that failed a check, but not as a result.
+// reject stores a run whose answer failed a check, without the answer.
 func (h *harness) reject(a *assignment, reason error) error {
 	note := "its answer was rejected: " + reason.Error()
 	if err := h.storeUnanswered(a, &Report{}, record.StatusRejected, note, 0); err != nil {
@@ -175,28 +176,29 @@ func (h *harness) reject(a *assignment, reason error) error {
 	}
 	h.blame(a, note)
 	h.finish(a)
-	return h.reckon()
+	return h.updateUsableRooms()
 }
 
-// blame counts a fault against the room. It counts against the trial only if it
-// is not its first there, so that many bad rooms cannot keep it from a sound one.
-func (h *harness) blame(a *assignment, trouble string) {
-	if a.work.faulted.Has(a.room.index) {
-		a.work.faults++
+// blame counts a fault against the room, and against the trial if that room has faulted
+// on it before. So many broken rooms cannot use up a trial's tries before a healthy one gets it.
+func (h *harness) blame(a *assignment, reason string) {
+	if a.trial.faulted.Has(a.room.index) {
+		a.trial.faults++
 	}
-	a.work.faulted = a.work.faulted.With(a.room.index)
-	h.strike(a.room, trouble)
+	a.trial.faulted = a.trial.faulted.With(a.room.index)
+	h.countFault(a.room, reason)
 }
 
-func (h *harness) strike(r *room, trouble string) {
+func (h *harness) countFault(r *room, reason string) {
 	wasFailing := r.failing()
-	r.strike(time.Now(), trouble)
-	h.lastFault = r.about.Name + ": " + trouble
+	r.addFault(time.Now(), reason)
+	h.lastFault = r.about.Name + ": " + reason
 	if r.failing() && !wasFailing {
-		h.notice("resting the room %s: %s", r.about.Name, trouble)
+		h.notice("resting the room %s: %s", r.about.Name, reason)
 	}
 }
 
+// onFailure decides what a failure means for the room, and stores a run if anything ran.
 func (h *harness) onFailure(a *assignment, report *Report) error {
 	f, r := report.Failure, a.room
 	report.Expired = report.Expired && a.task.Workdir != ""
@@ -204,20 +206,20 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 	switch {
 	case report.Expired:
 		status, f.Message = record.StatusCancelled, "the session's time limit was reached"
-		a.work.rerun &^= grade.RoomSet(0).With(r.index)
+		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
 	case f.RoomDown:
-		r.strikes = max(r.strikes, strikesToRest-1)
-		h.strike(r, f.Message)
+		r.faultsInARow = max(r.faultsInARow, faultsBeforeRest-1)
+		h.countFault(r, f.Message)
 	case f.Kind == providers.Cancelled:
 		status = record.StatusCancelled
 		if !h.stopping {
-			h.strike(r, f.Message)
+			h.countFault(r, f.Message)
 		}
 	case f.Kind == providers.Crashed:
 		status, f.Ran = record.StatusCrashed, true
-		a.work.rerun &^= grade.RoomSet(0).With(r.index)
+		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
 	case f.Kind == providers.Busy:
-		r.wait(time.Now(), f.RetryAfterMS, f.Message)
+		r.restWhileFull(time.Now(), f.RetryAfterMS, f.Message)
 	case f.Kind == providers.Refused || f.Kind == providers.Unusable:
 		r.admitted = false
 		h.withdraw(func(other *assignment) bool { return other.room == r && other != a })
@@ -235,12 +237,12 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 		err = h.release(a, report.BilledMS)
 	}
 	h.finish(a)
-	return errors.Join(err, h.reckon())
+	return errors.Join(err, h.updateUsableRooms())
 }
 
-// onLateReport stores the answer to a task that was given up for lost: it cost money, and is evidence.
+// onLateReport stores the answer to a task that was counted as lost: it cost money, and is evidence.
 func (h *harness) onLateReport(a *assignment, report *Report) error {
-	delete(h.retired, a.task.ID)
+	delete(h.lost, a.task.ID)
 	if report.Failure != nil {
 		return h.release(a, report.BilledMS)
 	}
@@ -250,10 +252,10 @@ func (h *harness) onLateReport(a *assignment, report *Report) error {
 		h.notice("a late answer from the room %s was rejected: %v", report.Room, err)
 		return nil
 	}
-	submission := a.work.submission
-	if a.work = h.workOn(a.work.trial); a.work.submission == "" {
-		a.work.submission = submission
+	submission := a.trial.submission
+	if a.trial = h.trialAt(a.trial.index); a.trial.submission == "" {
+		a.trial.submission = submission
 	}
-	defer h.advance(a.work)
+	defer h.advance(a.trial)
 	return h.store(a, run, report, a.reservation)
 }

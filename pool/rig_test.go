@@ -159,14 +159,14 @@ func (s *memoryStore) Create(_ context.Context, name string, data []byte) error 
 	return nil
 }
 
-// A meddler is the in-process queue with a test's hand in it.
-type meddler struct {
+// An interceptor is the in-process queue, with hooks that let a test change what the harness sees.
+type interceptor struct {
 	*pool.Local
 	onReport func(*pool.Report) []*pool.Report
 	onFleet  func(*pool.Fleet) error
 }
 
-func (m *meddler) Receive(ctx context.Context) (all []*pool.Report, err error) {
+func (m *interceptor) Receive(ctx context.Context) (all []*pool.Report, err error) {
 	reports, err := m.Local.Receive(ctx)
 	if m.onReport == nil {
 		return reports, err
@@ -177,7 +177,7 @@ func (m *meddler) Receive(ctx context.Context) (all []*pool.Report, err error) {
 	return all, err
 }
 
-func (m *meddler) Poll(ctx context.Context, progress pool.Progress) (pool.Fleet, error) {
+func (m *interceptor) Poll(ctx context.Context, progress pool.Progress) (pool.Fleet, error) {
 	fleet, err := m.Local.Poll(ctx, progress)
 	if m.onFleet != nil {
 		fleet.Offers = append([]pool.Offer(nil), fleet.Offers...)
@@ -194,7 +194,7 @@ type rig struct {
 	terms   bundle.Terms
 	options pool.Options
 	store   memoryStore
-	queue   meddler
+	queue   interceptor
 }
 
 // newRig makes a room for each engine. They are named a, b, c and so on.

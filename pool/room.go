@@ -13,47 +13,48 @@ const (
 	maxQueuedBytes = 2 << 20
 	// maxQueuedPerSlot bounds how far ahead of a fast room the harness works.
 	maxQueuedPerSlot = 64
-	// strikesToRest is how many faults in a row put a room on probation.
-	strikesToRest = 3
-	firstRest     = 250 * time.Millisecond
-	longestRest   = 8 * time.Second
-	// longestWait bounds what a full provider may ask for.
+	// faultsBeforeRest is how many faults in a row mark a room as failing.
+	faultsBeforeRest = 3
+	firstRest        = 250 * time.Millisecond
+	longestRest      = 8 * time.Second
+	// longestWait bounds the wait that a full provider may ask for.
 	longestWait = 5 * time.Minute
 )
 
 // A room is the harness's view of one room.
 type room struct {
 	about record.Room
-	// index is the room's place in the tally, or -1 if it was never let in.
+	// index is the room's place in the tally, or -1 if it was never admitted.
 	index   int
 	slots   int
 	workers []WorkerID
 	// A live room is admitted and has slots.
 	admitted, live bool
 
-	// load counts its assignments that are out, and placed all that it has had.
+	// load counts its unfinished assignments, and placed all that it has had.
 	load, placed int
-	// meanTime and meanBytes follow its recent tasks.
+	// meanTime and meanBytes are moving averages over its tasks.
 	meanTime  time.Duration
 	meanBytes int
 
-	strikes   int
-	restUntil time.Time
-	trouble   string
+	faultsInARow int
+	// The room gets no new task before restUntil. restReason is its latest fault's message.
+	restUntil  time.Time
+	restReason string
 }
 
-// failing reports whether the room is on probation: rested, then tried with one task at a time.
-func (r *room) failing() bool { return r.strikes >= strikesToRest }
+// failing reports whether the room keeps faulting. It is then rested, and tried with one task at a time.
+func (r *room) failing() bool { return r.faultsInARow >= faultsBeforeRest }
 
-// idlerThan compares loads per slot. A tie goes to the room that has had less, or
-// the first of several that wait on a slower room would take most of their work.
+// idlerThan compares loads per slot. A tie goes to the room that has had fewer tasks.
+// Otherwise, of several rooms idling behind a slower one, the first would get most of the work.
 func (r *room) idlerThan(other *room) bool {
 	return cmp.Or(cmp.Compare(r.load*other.slots, other.load*r.slots), cmp.Compare(r.placed*other.slots, other.placed*r.slots)) < 0
 }
 
-// window is how many assignments the room should hold: one a slot, and enough
-// more to cover the queue's lead at the room's own pace. Equal rooms so get equal
-// shares, and a slow room never sits on work that a fast one could do.
+// window is how many assignments the room should hold: one for each slot, plus as many
+// as it finishes in the queue's lead time. Equal rooms therefore get equal shares,
+// and a slow room never holds work that a fast one could do.
 func (r *room) window(lead time.Duration) int {
 	switch {
 	case r.failing():
@@ -67,6 +68,7 @@ func (r *room) window(lead time.Duration) int {
 	return r.slots + ahead + 1
 }
 
+// answered updates the averages, and ends any series of faults.
 func (r *room) answered(took time.Duration, bytes int) {
 	// Records count whole milliseconds, and a task is never without overhead.
 	took, bytes = took+100*time.Microsecond, bytes+1024
@@ -75,25 +77,25 @@ func (r *room) answered(took time.Duration, bytes int) {
 	}
 	r.meanTime += (took - r.meanTime) / 16
 	r.meanBytes += (bytes - r.meanBytes) / 16
-	r.strikes = 0
+	r.faultsInARow = 0
 }
 
-// strike counts a fault. Those that arrive during a rest are the same trouble, and do not lengthen it.
-func (r *room) strike(now time.Time, trouble string) {
-	r.trouble = trouble
+// addFault counts a fault. Those that arrive during a rest are from tasks sent earlier, and do not lengthen it.
+func (r *room) addFault(now time.Time, reason string) {
+	r.restReason = reason
 	if r.failing() && now.Before(r.restUntil) {
 		return
 	}
-	if r.strikes++; r.failing() {
-		r.restUntil = now.Add(min(firstRest<<min(r.strikes-strikesToRest, 10), longestRest))
+	if r.faultsInARow++; r.failing() {
+		r.restUntil = now.Add(min(firstRest<<min(r.faultsInARow-faultsBeforeRest, 10), longestRest))
 	}
 }
 
-// wait leaves a full provider alone for as long as it asked.
-func (r *room) wait(now time.Time, askedMS int64, trouble string) {
+// restWhileFull rests the room for as long as its full provider asked.
+func (r *room) restWhileFull(now time.Time, askedMS int64, reason string) {
 	asked := time.Duration(min(askedMS, longestWait.Milliseconds())) * time.Millisecond
 	if asked <= 0 {
 		asked = time.Second
 	}
-	r.restUntil, r.trouble, r.strikes = now.Add(asked), trouble, 0
+	r.restUntil, r.restReason, r.faultsInARow = now.Add(asked), reason, 0
 }

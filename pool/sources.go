@@ -12,8 +12,8 @@ import (
 
 const sourceCacheBytes = 128 << 20
 
-// A sourceCache keeps the texts that a worker has fetched. It starts afresh when
-// full: the few texts that every task names come straight back.
+// A sourceCache keeps the texts that a worker has fetched. It is emptied when
+// full, which is cheap: the few texts that every task names are soon fetched again.
 type sourceCache struct {
 	mu    sync.Mutex
 	texts plan.Sources

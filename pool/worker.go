@@ -21,6 +21,7 @@ type Worker struct {
 	alone   sync.RWMutex
 	sources sourceCache
 
+	// health is the latest smoke test: when it began, and its error.
 	health struct {
 		sync.Mutex
 		checked time.Time
@@ -45,8 +46,8 @@ func (w *Worker) Offer() Offer {
 // Close closes the room. No task may be running.
 func (w *Worker) Close() error { return w.room.Close() }
 
-// reportTime bounds the last report of a task whose context has ended.
-const reportTime = 30 * time.Second
+// reportTimeout bounds the last report of a task whose context has ended.
+const reportTimeout = 30 * time.Second
 
 // Handle waits for a free slot, claims the task, runs it and reports. An error
 // means that the harness could not be told, and will find out by its deadline.
@@ -68,20 +69,20 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 		return err
 	}
 
-	last := w.runInSoundRoom(ctx, d)
+	last := w.runAndCheckRoom(ctx, d)
 	last.Task, last.Done = task.ID, true
 	if err := d.Report(ctx, last); err == nil || ctx.Err() == nil {
 		return err
 	}
 	// What a cancelled task cost must still reach the harness.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
 	defer cancel()
 	return d.Report(ctx, last)
 }
 
-// runInSoundRoom retests a room that was down before the task, and one that
-// fails under it. In a paid room those tests are billed to the task.
-func (w *Worker) runInSoundRoom(ctx context.Context, d Delivery) (last *Report) {
+// runAndCheckRoom runs the task, with a smoke test before it if the room was down, and
+// one after it if it faults. In a paid room those tests are billed to the task.
+func (w *Worker) runAndCheckRoom(ctx context.Context, d Delivery) (last *Report) {
 	var testing time.Duration
 	defer func() { last.BilledMS += w.room.Bill(testing).Milliseconds() }()
 	if w.wasDown() {
@@ -90,7 +91,7 @@ func (w *Worker) runInSoundRoom(ctx context.Context, d Delivery) (last *Report) 
 		}
 	}
 	last = w.run(ctx, d)
-	if f := last.Failure; f != nil && !last.Expired && w.castsDoubt(f.Kind) && w.retest(ctx, &testing) != nil {
+	if f := last.Failure; f != nil && !last.Expired && w.needsSmokeTest(f.Kind) && w.retest(ctx, &testing) != nil {
 		f.Kind, f.RoomDown = providers.Broken, true
 	}
 	return last
@@ -109,7 +110,7 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	limits := providers.Limits{MemoryBytes: task.Limits.MemoryBytes, OutputBytes: task.Limits.OutputBytes}
 	if task.Workdir != "" {
 		spec := providers.SessionSpec{Needs: task.Needs, Workdir: task.Workdir, Lifetime: task.Limits.Time(), Limits: limits}
-		return w.play(ctx, d, spec, requests)
+		return w.runSession(ctx, d, spec, requests)
 	}
 	return reportOf(w.room.Do(requests[0], func() (providers.Answer, error) {
 		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits})
@@ -129,8 +130,8 @@ func failureOf(err error) *Failure {
 	return &Failure{Kind: fault.Kind, Ran: fault.Ran, RetryAfterMS: fault.RetryAfter.Milliseconds(), Message: fault.Error()}
 }
 
-// play makes a session's calls and reports each but the last, which it returns.
-func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpec, requests []*record.Request) (last *Report) {
+// runSession makes a session's calls and reports each but the last, which it returns.
+func (w *Worker) runSession(ctx context.Context, d Delivery, spec providers.SessionSpec, requests []*record.Request) (last *Report) {
 	session, err := w.room.OpenSession(ctx, spec)
 	if err != nil {
 		return &Report{Failure: failureOf(err), BilledMS: w.room.Bill(providers.AsFault(err).Billed).Milliseconds()}
@@ -154,9 +155,9 @@ func (w *Worker) play(ctx context.Context, d Delivery, spec providers.SessionSpe
 	return last
 }
 
-// castsDoubt reports whether a fault calls for a smoke test, to tell a broken room from
-// a task that breaks rooms. A paid room is spared that unless a crash must be proved.
-func (w *Worker) castsDoubt(kind providers.FaultKind) bool {
+// needsSmokeTest reports whether a fault calls for a smoke test, to tell a broken room from
+// a task that breaks rooms. In a paid room the test costs money, so only a crash gets one.
+func (w *Worker) needsSmokeTest(kind providers.FaultKind) bool {
 	return kind == providers.Crashed || kind == providers.Broken && !w.room.About.Paid()
 }
 
@@ -166,8 +167,8 @@ func (w *Worker) wasDown() bool {
 	return w.health.err != nil
 }
 
-// retest returns the outcome of a smoke test begun no earlier than now. If it
-// has to make the test itself, it adds the time to spent.
+// retest returns the result of a smoke test that began after this call did, so that
+// callers can share one. The caller that runs the test adds its duration to spent.
 func (w *Worker) retest(ctx context.Context, spent *time.Duration) error {
 	asked := time.Now()
 	w.health.Lock()

@@ -1,0 +1,185 @@
+package pool
+
+import (
+	"slices"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// maxFaults is how often rooms may fault again on one trial before it is left for a resume.
+const maxFaults = 5
+
+// A backlog is the trials in progress, and the harness's position in the plan.
+type backlog struct {
+	open map[int]*openTrial
+	// The trials from next up to end have yet to be opened. The controls come first.
+	next, end    int
+	pastControls bool
+	// waitLists hold the trials that need another run, grouped by the rooms that could
+	// make it. There are few groups, so finding a trial for a room is quick.
+	waitLists []*waitList
+	// turns counts the times that a trial has joined a list.
+	turns int
+	// triaged counts the mismatches that were run again.
+	triaged int
+	// overBudget is set when the last call of place skipped a paid room for lack of money.
+	overBudget bool
+}
+
+// An openTrial is a trial in progress, at one of its stages.
+type openTrial struct {
+	index int
+	stage record.Stage
+	// submission is the program's output, for the checker.
+	submission string
+	// busy are the rooms that have a task for it, and faulted those that have faulted on it.
+	busy, faulted grade.RoomSet
+	faults        int
+	// alone is set once a worker has died while running it.
+	alone bool
+	// triage is set once its mismatch is being looked into, and rerun holds the rooms yet to run it again.
+	triage bool
+	rerun  grade.RoomSet
+
+	// turn orders the waiting trials, and is 0 for one that is not waiting.
+	turn     int
+	eligible eligibleRooms
+}
+
+// eligibleRooms are those that may make a trial's next run. The preferred ones have an engine that it has not met.
+type eligibleRooms struct {
+	stage              record.Stage
+	allowed, preferred grade.RoomSet
+}
+
+// A waitList holds trials with the same eligible rooms, oldest first. A trial
+// leaves by changing its turn, which makes its entry stale.
+type waitList struct {
+	eligible eligibleRooms
+	entries  []waitEntry
+}
+
+type waitEntry struct {
+	trial *openTrial
+	turn  int
+}
+
+// first drops stale entries, and returns the trial that has waited longest, or nil.
+func (l *waitList) first() *openTrial {
+	for ; len(l.entries) > 0; l.entries = l.entries[1:] {
+		if entry := l.entries[0]; entry.trial.turn == entry.turn {
+			return entry.trial
+		}
+	}
+	return nil
+}
+
+// addWaiting puts a trial on the list for its eligible rooms, unless it is there.
+func (b *backlog) addWaiting(t *openTrial, eligible eligibleRooms) {
+	if t.turn != 0 && t.eligible == eligible {
+		return
+	}
+	at := slices.IndexFunc(b.waitLists, func(l *waitList) bool { return l.eligible == eligible })
+	if at < 0 {
+		b.waitLists = slices.DeleteFunc(b.waitLists, func(l *waitList) bool { return l.first() == nil })
+		at, b.waitLists = len(b.waitLists), append(b.waitLists, &waitList{eligible: eligible})
+	}
+	b.turns++
+	t.turn, t.eligible = b.turns, eligible
+	b.waitLists[at].entries = append(b.waitLists[at].entries, waitEntry{t, t.turn})
+}
+
+// oldest returns the trial that has waited longest among those for which choose finds rooms.
+func (b *backlog) oldest(choose func(eligibleRooms) grade.RoomSet) (oldest *openTrial, rooms grade.RoomSet) {
+	for _, list := range b.waitLists {
+		if chosen := choose(list.eligible); chosen != 0 {
+			if t := list.first(); t != nil && (oldest == nil || t.turn < oldest.turn) {
+				oldest, rooms = t, chosen
+			}
+		}
+	}
+	return oldest, rooms
+}
+
+// skipFinished moves past the trials that need nothing, and reports whether there is one to open.
+func (h *harness) skipFinished() bool {
+	for {
+		for ; h.next < h.end; h.next++ {
+			outcome := h.tally.Outcome(h.next)
+			if h.open[h.next] == nil && (outcome.Verdict == grade.Incomplete || outcome.Cause == grade.CauseUnknown) {
+				return true
+			}
+		}
+		// The other trials start only once every control has given its expected result.
+		if h.pastControls || len(h.open) > 0 || h.tally.ControlCounts().Incomplete > 0 || len(h.tally.Surprises()) > 0 {
+			return false
+		}
+		h.pastControls, h.next, h.end = true, 0, h.plan.Trials()
+	}
+}
+
+// exhausted reports whether this execution has nothing left to try.
+func (h *harness) exhausted() bool { return len(h.open) == 0 && !h.skipFinished() }
+
+// trialAt returns a trial's state, opening it if need be.
+func (h *harness) trialAt(trial int) *openTrial {
+	if h.open[trial] == nil {
+		h.open[trial] = &openTrial{index: trial, stage: record.StageProgram, submission: h.submissions[trial]}
+		delete(h.submissions, trial)
+	}
+	return h.open[trial]
+}
+
+// advance decides what a trial does next: wait for a room, wait for its running
+// tasks, go to its next stage, go to triage, or close.
+func (h *harness) advance(t *openTrial) {
+	for {
+		if rooms := h.roomsNeeded(t); rooms != 0 {
+			h.addWaiting(t, h.eligibleAmong(t, rooms))
+			return
+		}
+		if t.turn = 0; t.busy != 0 {
+			return
+		}
+		switch outcome := h.tally.Outcome(t.index); {
+		case outcome.Verdict == grade.Incomplete && outcome.Stage != t.stage:
+			t.stage, t.faulted, t.faults, t.alone = outcome.Stage, 0, 0, false
+		case outcome.Verdict == grade.Disagreed && !t.triage && h.triaged < h.options.Triage &&
+			// A resume keeps no submission for a trial that had agreed before a late answer came.
+			(outcome.Stage == record.StageProgram || t.submission != ""):
+			t.stage, t.triage, t.faults = outcome.Stage, true, 0
+			if t.rerun = h.tally.Triage(t.index, t.stage, h.fleet.usable[t.stage]&^h.fleet.failing); t.rerun != 0 {
+				h.triaged++
+			}
+		default:
+			delete(h.open, t.index)
+			return
+		}
+	}
+}
+
+// roomsNeeded returns the rooms from which the trial could use another run.
+func (h *harness) roomsNeeded(t *openTrial) grade.RoomSet {
+	switch {
+	case t.faults >= maxFaults, t.alone && t.busy != 0:
+		return 0
+	case t.triage:
+		return t.rerun & h.fleet.usable[t.stage] &^ h.fleet.failing &^ t.busy
+	}
+	return h.tally.Wanted(t.index, t.stage, t.busy)
+}
+
+// eligibleAmong keeps the usable rooms. It leaves out those that have faulted on the trial, if a healthy one remains.
+func (h *harness) eligibleAmong(t *openTrial, rooms grade.RoomSet) eligibleRooms {
+	allowed := rooms & h.fleet.usable[t.stage]
+	if allowed&^t.faulted&^h.fleet.failing != 0 {
+		allowed &^= t.faulted
+	}
+	preferred := allowed &^ h.tally.SameEngine(t.stage, h.tally.Answered(t.index, t.stage)|t.busy)
+	if preferred == 0 || t.triage || h.plan.Agree.Copies == plan.AllCopies {
+		preferred = allowed
+	}
+	return eligibleRooms{stage: t.stage, allowed: allowed, preferred: preferred}
+}
