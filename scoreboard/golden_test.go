@@ -41,7 +41,7 @@ func TestPagesChangeOnlyWithTheRenderer(t *testing.T) {
 		switch was, is := old[name], now[name]; {
 		case was == is:
 		case was.Renderer == is.Renderer && was.Bundle == is.Bundle:
-			t.Errorf("the page of %s changed: raise rendererVersion in page.go, then run this test with -update", name)
+			t.Errorf("the page of %s changed: raise rendererVersion in internal/page/page.go, then run this test with -update", name)
 		case !*update:
 			t.Errorf("the renderer's version or the bundle of %s changed: run this test with -update", name)
 		}

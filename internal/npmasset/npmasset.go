@@ -7,7 +7,6 @@ package npmasset
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -53,9 +52,6 @@ func pinned(hex string) (digest record.Digest) {
 
 // Name is the asset's file name beside the executable.
 func (a Asset) Name() string { return path.Base(a.Path) }
-
-// Integrity is the digest as a page's integrity attribute or security policy states it.
-func (a Asset) Integrity() string { return "sha256-" + base64.StdEncoding.EncodeToString(a.Digest[:]) }
 
 func (a Asset) spec() string { return a.Package + "@" + a.Version }
 

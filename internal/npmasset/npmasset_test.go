@@ -149,12 +149,6 @@ func TestSilentRegistry(t *testing.T) {
 	}
 }
 
-func TestIntegrity(t *testing.T) {
-	if got := (Asset{Digest: record.Sum(nil)}).Integrity(); got != "sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=" {
-		t.Errorf("got %s", got)
-	}
-}
-
 func TestPinnedAssets(t *testing.T) {
 	for _, asset := range []Asset{QuickJS, ECharts} {
 		if _, err := asset.Load(t.Context(), os.Stderr); err != nil {

@@ -3,6 +3,7 @@
 package plain
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"strings"
@@ -13,15 +14,18 @@ import (
 // Text returns s as one line: control, bidirectional and invisible characters
 // and invalid bytes are escaped, as \n, \x1b or \u202e. Backslashes are left
 // alone, so the result is for reading, not for parsing.
-func Text(s string) string { return join(s, "") }
+func Text(s string) string { return escapeExcept(s, "") }
+
+// Line is [Text] for the first limit bytes of s. It marks a cut as [Clip] does.
+func Line(s string, limit int) string { return Text(Clip(s, limit)) }
 
 // Block is [Text] that keeps newlines and tabs.
-func Block(s string) string { return join(s, Layout) }
+func Block(s string) string { return escapeExcept(s, Layout) }
 
 // Layout is the characters that [Block] keeps.
 const Layout = "\n\t"
 
-func join(s, keep string) string {
+func escapeExcept(s, keep string) string {
 	var out strings.Builder
 	for piece, escaped := range Pieces(s, keep) {
 		if !escaped && len(piece) == len(s) {
@@ -32,24 +36,28 @@ func join(s, keep string) string {
 	return out.String()
 }
 
-// Pieces yields s as stretches of safe text and single escapes, and says which
-// are escapes. The characters in keep count as safe.
+// Pieces yields s as safe text and escaped text in turn, with true for the
+// latter. The characters in keep count as safe.
 func Pieces(s, keep string) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
-		start := 0
-		for i := 0; i < len(s); {
-			r, size := utf8.DecodeRuneInString(s[i:])
-			invalid := r == utf8.RuneError && size == 1
-			if invalid || hidden(r) && !strings.ContainsRune(keep, r) {
-				if start < i && !yield(s[start:i], false) || !yield(escape(r, s[i:i+size]), true) {
-					return
+		for rest, escaped := s, false; rest != ""; escaped = !escaped {
+			var escapes []byte
+			end := 0
+			for end < len(rest) {
+				r, size := utf8.DecodeRuneInString(rest[end:])
+				invalid := r == utf8.RuneError && size == 1
+				if escaped != (invalid || hidden(r) && !strings.ContainsRune(keep, r)) {
+					break
 				}
-				start = i + size
+				if escaped {
+					escapes = append(escapes, escape(r, rest[end:end+size])...)
+				}
+				end += size
 			}
-			i += size
-		}
-		if start < len(s) {
-			yield(s[start:], false)
+			if end > 0 && !yield(cmp.Or(string(escapes), rest[:end]), escaped) {
+				return
+			}
+			rest = rest[end:]
 		}
 	}
 }
@@ -70,9 +78,9 @@ func escape(r rune, encoded string) string {
 	return fmt.Sprintf(`\u%04x`, r)
 }
 
-// hiddenRanges is a list of our own: package unicode's tables change with Go's
-// version, and a page's bytes must not. The two joiners are left out, since
-// Persian and emoji need them.
+// hiddenRanges are the characters to escape. Package unicode is not used, because
+// its tables change with Go's version and a page's bytes must not. The zero-width
+// joiner and non-joiner are left out, since Persian and emoji need them.
 var hiddenRanges = [][2]rune{
 	{0x00, 0x1f}, {0x7f, 0x9f}, {0xad, 0xad}, {0x61c, 0x61c}, {0x180e, 0x180e}, {0x200b, 0x200b},
 	{0x200e, 0x200f}, {0x2028, 0x202e}, {0x2060, 0x206f}, {0xfdd0, 0xfdef}, {0xfeff, 0xfeff},
@@ -130,8 +138,8 @@ func AppendJSON(dst, text []byte) []byte {
 		r, size := utf8.DecodeRune(text[i:])
 		if hidden(r) {
 			dst = append(dst, text[start:i]...)
-			for _, unit := range utf16.AppendRune(nil, r) {
-				dst = fmt.Appendf(dst, `\u%04x`, unit)
+			for _, half := range utf16.AppendRune(nil, r) {
+				dst = fmt.Appendf(dst, `\u%04x`, half)
 			}
 			start = i + size
 		}

@@ -1,0 +1,180 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+)
+
+// A Copy is one try at a stage in one room: a run, or the calls of a session.
+type Copy struct {
+	Room, Engine string
+	Stage        record.Stage
+	Purpose      record.Purpose
+	Calls        []*Call
+	Took         time.Duration
+
+	session record.Digest
+	// complete is false for a session that ended before its last call.
+	complete bool
+}
+
+// A Call is one run, with excerpts in place of its outputs.
+type Call struct {
+	Number int
+	// Action is what a session's call asked for.
+	Action string
+	// Ending says in words how it ended.
+	Ending string
+	Took   time.Duration
+	// Outputs are those that are not empty. Dropped is set when they were not kept.
+	Outputs []Excerpt
+	Dropped bool
+
+	ending   record.Ending
+	exitCode int
+	compared record.Digest
+}
+
+// An Excerpt is the start and the end of stdout, stderr or an output file.
+type Excerpt struct {
+	Name       string
+	Head, Tail string
+	// Omitted counts the bytes between them.
+	Omitted int
+}
+
+func newExcerpt(name string, content record.Bytes, keep int) Excerpt {
+	text := string(content)
+	if len(text) <= keep {
+		return Excerpt{Name: name, Head: text}
+	}
+	head, tail := text[:plain.Boundary(text, keep/2)], text[plain.Boundary(text, len(text)-keep/2):]
+	return Excerpt{Name: name, Head: strings.Clone(head), Tail: strings.Clone(tail), Omitted: len(text) - len(head) - len(tail)}
+}
+
+func (t *Trial) newCall(run *bundle.Run) *Call {
+	c := &Call{Number: run.Sequence, Took: run.Duration(), Ending: endingOf(run), ending: run.Ending}
+	if run.Sequence > 0 {
+		c.Action = t.action(run)
+	}
+	if run.Answer == nil {
+		if run.Note != "" {
+			c.Outputs = []Excerpt{newExcerpt("note", record.Bytes(run.Note), t.keepBytes)}
+		}
+		return c
+	}
+	output := run.Answer.Last()
+	c.exitCode, c.compared = output.ExitCode, run.Answer.Compared()
+	if c.Dropped = run.Sequence > t.keepCalls && (run.Asked != nil || !IsLastCall(t.bundle.Plan, run)); c.Dropped {
+		return c
+	}
+	for _, text := range []record.File{
+		{Path: "stdout", Content: output.Stdout}, {Path: "stderr", Content: output.Stderr},
+		{Path: "note", Content: record.Bytes(run.Answer.OutcomeDetail)},
+	} {
+		if text.Content != "" {
+			c.Outputs = append(c.Outputs, newExcerpt(text.Path, text.Content, t.keepBytes))
+		}
+	}
+	const maxFiles = 8
+	files := run.Answer.Artifacts
+	for _, file := range files[:min(len(files), maxFiles)] {
+		c.Outputs = append(c.Outputs, newExcerpt("file "+human.Short(file.Path), file.Content, t.keepBytes))
+	}
+	if len(files) > maxFiles {
+		c.Outputs = append(c.Outputs, Excerpt{Name: "note", Head: human.Count(len(files)-maxFiles, "more file") + " not shown"})
+	}
+	return c
+}
+
+func endingOf(run *bundle.Run) string {
+	switch {
+	case run.Answer == nil:
+		return "no answer (" + human.Short(string(run.Unanswered)) + ")"
+	case run.Ending == record.EndExit && run.Answer.Last().ExitCode == 0:
+		return "refused"
+	case run.Ending == record.EndExit:
+		return fmt.Sprintf("exit %d", run.Answer.Last().ExitCode)
+	}
+	return map[record.Ending]string{
+		record.EndOK: "ok", record.EndTimeout: "timed out", record.EndMemory: "out of memory", record.EndOutputLimit: "over the output limit",
+	}[run.Ending]
+}
+
+// action lists the files that a session's call wrote, its commands, and the files that it read.
+func (t *Trial) action(run *bundle.Run) string {
+	var written, steps, read []string
+	if asked := run.Asked; asked != nil {
+		steps, read = asked.Steps, asked.Artifacts
+		for _, file := range asked.Files {
+			written = append(written, file.Path)
+		}
+	} else {
+		recipe := t.bundle.Plan.Recipe(run.Trial, run.Stage, run.Sequence-1, "")
+		steps, read = recipe.Steps, recipe.Artifacts
+		for _, file := range recipe.Files {
+			written = append(written, file.Path)
+		}
+	}
+	var lines []string
+	if len(written) > 0 {
+		lines = append(lines, "write "+strings.Join(written, ", "))
+	}
+	for _, step := range steps {
+		lines = append(lines, "$ "+step)
+	}
+	if len(read) > 0 {
+		lines = append(lines, "read "+strings.Join(read, ", "))
+	}
+	return cmp.Or(strings.Clone(plain.Clip(strings.Join(lines, "\n"), t.keepBytes)), "open the sandbox")
+}
+
+// Last is the call that ended the copy.
+func (c *Copy) Last() *Call { return c.Calls[len(c.Calls)-1] }
+
+// IsSession reports whether the copy is a series of calls.
+func (c *Copy) IsSession() bool { return !c.session.IsZero() }
+
+func (c *Copy) succeeded() bool { return c.complete && c.Last().ending == record.EndOK }
+
+// Ending says in words how the copy ended.
+func (c *Copy) Ending() string {
+	if c.complete {
+		return c.Last().Ending
+	}
+	return fmt.Sprintf("ended early, at call %d", len(c.Calls))
+}
+
+// SameAnswer reports whether two calls ended alike with the same stdout and files.
+func (c *Call) SameAnswer(other *Call) bool {
+	return c.ending == other.ending && c.exitCode == other.exitCode && c.compared == other.compared
+}
+
+// SameOutput reports whether two copies look the same, but for their times.
+func (c *Copy) SameOutput(other *Copy) bool {
+	return c.Stage == other.Stage && slices.EqualFunc(c.Calls, other.Calls, func(a, b *Call) bool {
+		return a.SameAnswer(b) && slices.Equal(a.Outputs, b.Outputs)
+	})
+}
+
+// FirstDifferingCall returns the first call at which two sessions differ, or 0.
+func FirstDifferingCall(copies []*Copy) int {
+	if len(copies) < 2 || !copies[0].IsSession() {
+		return 0
+	}
+	a, b := copies[0].Calls, copies[1].Calls
+	for i := range max(len(a), len(b)) {
+		if i >= min(len(a), len(b)) || !a[i].SameAnswer(b[i]) {
+			return i + 1
+		}
+	}
+	return 0
+}

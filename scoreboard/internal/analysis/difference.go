@@ -1,0 +1,227 @@
+package analysis
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+)
+
+// A Difference is the first place at which two answers differ.
+type Difference struct {
+	// In is "stdout", or names an output file.
+	In string
+	// Offset counts bytes from 0, and Line counts from 1.
+	Offset, Line int
+	Sides        [2]Side
+	// Path is the JSON path of the first value that differs, if both texts are JSON there.
+	Path string
+	// Distance says how far apart the values are, if both are numbers.
+	Distance string
+}
+
+// A Side is the text of one answer around a difference.
+type Side struct {
+	// Byte names the first differing byte, or says why there is none.
+	Byte string
+	// At is the differing character, between the text Before and After it.
+	Before, At, After string
+	// Value is the JSON text at the difference's path.
+	Value string
+}
+
+// compareAnswers compares stdout and the output files. It returns nil if they are the same.
+func compareAnswers(a, b *record.Result) *Difference {
+	if x, y := a.Last().Stdout, b.Last().Stdout; x != y {
+		return textDifference("stdout", [2]string{string(x), string(y)})
+	}
+	for _, file := range slices.Concat(a.Artifacts, b.Artifacts) {
+		x, inA := artifact(a, file.Path)
+		y, inB := artifact(b, file.Path)
+		if x == y && inA == inB {
+			continue
+		}
+		d := textDifference("the file "+human.Short(file.Path), [2]string{x, y})
+		for i, exists := range []bool{inA, inB} {
+			if !exists {
+				d.Sides[i].Byte = "no such file"
+			}
+		}
+		return d
+	}
+	return nil
+}
+
+func artifact(result *record.Result, path string) (string, bool) {
+	for _, file := range result.Artifacts {
+		if file.Path == path {
+			return string(file.Content), true
+		}
+	}
+	return "", false
+}
+
+func textDifference(in string, texts [2]string) *Difference {
+	const context = 160
+	at := CommonPrefix(texts[0], texts[1])
+	d := &Difference{In: in, Offset: at, Line: 1 + strings.Count(texts[0][:at], "\n")}
+	for i, text := range texts {
+		start, end := plain.Boundary(text, at), at
+		s := Side{Byte: "the end of the text"}
+		if at < len(text) {
+			s.Byte = fmt.Sprintf("0x%02x", text[at])
+			_, size := utf8.DecodeRuneInString(text[start:])
+			end = start + size
+		}
+		from := plain.Boundary(text, max(start-context, 0))
+		if from > 0 {
+			s.Before = "…"
+		}
+		// Cloning lets the rest of the output be freed.
+		s.Before = strings.Clone(s.Before + text[from:start])
+		s.At, s.After = strings.Clone(text[start:end]), strings.Clone(plain.Clip(text[end:], context))
+		d.Sides[i] = s
+	}
+	if !json.Valid([]byte(texts[0])) || !json.Valid([]byte(texts[1])) {
+		start := strings.LastIndexByte(texts[0][:at], '\n') + 1
+		for i := range texts {
+			texts[i], _, _ = strings.Cut(texts[i][start:], "\n")
+		}
+	}
+	d.locateInJSON(texts)
+	return d
+}
+
+// CommonPrefix returns the length of the prefix that two texts share.
+func CommonPrefix(a, b string) int {
+	at := 0
+	for at < len(a) && at < len(b) && a[at] == b[at] {
+		at++
+	}
+	return at
+}
+
+// locateInJSON walks two JSON texts token by token, to the first that is written differently.
+func (d *Difference) locateInJSON(texts [2]string) {
+	if !json.Valid([]byte(texts[0])) || !json.Valid([]byte(texts[1])) {
+		return
+	}
+	nextA, nextB := jsonTokens(texts[0]), jsonTokens(texts[1])
+	var path jsonPath
+	for {
+		a, b := nextA(), nextB()
+		switch {
+		case a == "" || b == "":
+			return
+		case a != b:
+			d.Path = path.String()
+			d.Sides[0].Value, d.Sides[1].Value = path.describe(a), path.describe(b)
+			d.Distance = distance(a, b)
+			return
+		}
+		path.advance(a)
+	}
+}
+
+// jsonTokens returns a function that gives each token of valid JSON as it is written, and then "".
+func jsonTokens(text string) func() string {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return func() string {
+		start := decoder.InputOffset()
+		if _, err := decoder.Token(); err != nil {
+			return ""
+		}
+		return strings.TrimLeft(text[start:decoder.InputOffset()], " \t\r\n,:")
+	}
+}
+
+// A jsonPath holds the objects and arrays that are open, outermost first.
+type jsonPath []jsonLevel
+
+type jsonLevel struct {
+	object bool
+	// key is the token that names the member being read, and is empty between members.
+	key   string
+	index int
+}
+
+func (p jsonPath) wantsKey() bool { return len(p) > 0 && p[len(p)-1].object && p[len(p)-1].key == "" }
+
+// advance moves the path past a token.
+func (p *jsonPath) advance(token string) {
+	switch {
+	case token == "{" || token == "[":
+		*p = append(*p, jsonLevel{object: token == "{"})
+		return
+	case token == "}" || token == "]":
+		*p = (*p)[:len(*p)-1]
+	case p.wantsKey():
+		(*p)[len(*p)-1].key = token
+		return
+	}
+	if n := len(*p); n > 0 {
+		(*p)[n-1].key = ""
+		(*p)[n-1].index++
+	}
+}
+
+var identifier = regexp.MustCompile(`^"[A-Za-z_][A-Za-z0-9_]*"$`)
+
+func (p jsonPath) String() string {
+	const maxBytes = 300
+	path := "$"
+	for _, level := range p[:min(len(p), maxBytes)] {
+		switch {
+		case !level.object:
+			path += "[" + strconv.Itoa(level.index) + "]"
+		case identifier.MatchString(level.key):
+			path += "." + human.Short(human.Unquote(level.key))
+		case level.key != "":
+			path += "[" + human.Short(level.key) + "]"
+		}
+	}
+	return plain.Clip(path, maxBytes)
+}
+
+func (p jsonPath) describe(token string) string {
+	if p.wantsKey() && token != "}" {
+		return "the key " + human.Short(token)
+	}
+	structure := map[string]string{"{": "an object", "[": "an array", "}": "the end of the object", "]": "the end of the array"}
+	return strings.Clone(cmp.Or(structure[token], human.Short(token)))
+}
+
+// distance counts the doubles from one JSON number to another.
+func distance(a, b string) string {
+	x, okX := human.ParseNumber(a)
+	y, okY := human.ParseNumber(b)
+	if !okX || !okY {
+		return ""
+	}
+	// Doubles of one sign sort as their bits do, so the bits can number them.
+	ordinal := func(x float64) uint64 {
+		size := math.Float64bits(math.Abs(x))
+		if x < 0 {
+			return 1<<63 - size
+		}
+		return 1<<63 + size
+	}
+	switch steps := ordinal(max(x, y)) - ordinal(min(x, y)); steps {
+	case 0:
+		return "the same number, written differently"
+	case 1:
+		return "1 unit in the last place apart"
+	default:
+		return human.Thousands(strconv.FormatUint(steps, 10)) + " units in the last place apart"
+	}
+}

@@ -1,0 +1,102 @@
+package analysis
+
+import (
+	"fmt"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Headline says in one sentence what the batch found.
+func Headline(b *bundle.Bundle, standings []grade.Standing) string {
+	p, counts := b.Plan, b.Tally.Counts()
+	switch {
+	case p.Mode == plan.ModeLive:
+		return fmt.Sprintf("An agent made %s in %s; a live bundle never scores.", human.Count(b.Runs, "signed call"), human.Count(b.Trials(), "session"))
+	case b.Stopped:
+		return "A control gave the wrong result, so the batch was stopped and its scores mean nothing."
+	case counts.Incomplete > 0:
+		return fmt.Sprintf("The batch is unfinished: %s of %s have a verdict.", human.Int(counts.Trials-counts.Incomplete), human.Count(counts.Trials, "trial"))
+	case counts.Failed == counts.Trials:
+		return human.Capitalize(human.Share(counts.Failed, counts.Trials, "trial")) + " failed."
+	case !Scores(p) && counts.Disagreed > 0:
+		return human.Capitalize(human.Share(counts.Disagreed, counts.Trials, "trial")) + " gave different results in different rooms."
+	case !Scores(p):
+		return human.Capitalize(human.Share(counts.Agreed, counts.Trials, "trial")) + " gave the same bytes in every room that ran them."
+	case counts.Agreed == 0:
+		return "No trial agreed, so nothing scored."
+	}
+	return rankedHeadline(p, standings)
+}
+
+// rankedHeadline is the headline of a finished batch in which something scored.
+func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
+	best, each := standings[0], p.TrialsEach()
+	perfect, tied := 0, 0
+	for _, s := range standings {
+		if s.Passed == each {
+			perfect++
+		}
+		if s.Passed == best.Passed && s.Scored == best.Scored && s.Metric == best.Metric {
+			tied++
+		}
+	}
+	name, with := NewNamer(p).Candidate(best.Candidate), ""
+	if best.HasMetric {
+		with = fmt.Sprintf(", with %s of %s", MetricTitle(p), human.Number(best.Metric))
+	}
+	leader := name + " ranks first"
+	if tied > 1 {
+		leader = human.Int(tied) + " tie for first"
+	}
+	switch candidates := len(standings); {
+	case candidates == 1 && HasPass(p):
+		return fmt.Sprintf("The one candidate passed %s%s.", human.Share(best.Passed, each, "trial"), with)
+	case candidates == 1:
+		return fmt.Sprintf("The one candidate scored in %s%s.", human.Share(best.Scored, each, "trial"), with)
+	case !HasPass(p):
+		return fmt.Sprintf("Of %s, %s%s.", human.Count(candidates, "candidate"), leader, with)
+	case best.Passed == 0 && with == "":
+		return fmt.Sprintf("None of the %s passed a trial.", human.Count(candidates, "candidate"))
+	case best.Passed == 0:
+		return fmt.Sprintf("None of the %s passed a trial; %s%s.", human.Count(candidates, "candidate"), leader, with)
+	case perfect == 0:
+		return fmt.Sprintf("None of the %s passed every trial; %s, passing %s of %s.", human.Count(candidates, "candidate"), leader, human.Int(best.Passed), human.Int(each))
+	}
+	passed := human.Capitalize(human.Share(perfect, len(standings), "candidate")) + " passed"
+	if each > 1 {
+		passed += " every trial"
+	}
+	if tied == perfect && tied > 1 {
+		return passed + with + "."
+	}
+	return passed + "; " + leader + with + "."
+}
+
+// WhyUnsealed says why a batch has no seal, or returns "" if it has one.
+func WhyUnsealed(b *bundle.Bundle) string {
+	switch {
+	case b.Sealed:
+		return ""
+	case b.Paused == grade.CauseBudget:
+		return "It paused at its budget."
+	case b.Paused == grade.CauseCancelled:
+		return "It was cancelled."
+	case b.Paused == grade.CauseRoomFault:
+		return "It paused when too few rooms were working."
+	}
+	return "It is still running, its harness died, or the bundle was cut."
+}
+
+// UsedRooms names the rooms that ran anything.
+func UsedRooms(b *bundle.Bundle) []string {
+	var names []string
+	for i, room := range b.Tally.Rooms() {
+		if b.Usage[i].Runs > 0 {
+			names = append(names, human.Short(room.Name))
+		}
+	}
+	return names
+}

@@ -1,0 +1,201 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A Trial is one trial, or one live session, in detail. It keeps only excerpts
+// of the runs that are added to it, so large outputs do not make it large.
+type Trial struct {
+	Number int
+	// Outcome is empty for a live session.
+	grade.Outcome
+	// Copies are in the bundle's order, triage and unanswered attempts included.
+	Copies []*Copy
+	// Unusable says why the metrics do not score.
+	Unusable string
+	// Difference is set when two successful copies differ. Its sides are in the order of Pair.
+	Difference *Difference
+
+	bundle *bundle.Bundle
+	runs   int
+	// keepBytes is the size of an excerpt. A session keeps them for its first keepCalls calls and its last.
+	keepBytes, keepCalls int
+	// differing are the first copy that succeeded, and the first that differs from it.
+	differing [2]*Copy
+	// firstAnswer is the whole answer of differing[0], kept until it has been compared.
+	firstAnswer *record.Result
+}
+
+// NewTrial returns a trial that has no runs yet.
+func NewTrial(b *bundle.Bundle, trial, keepBytes, keepCalls int) *Trial {
+	t := &Trial{Number: trial, bundle: b, keepBytes: keepBytes, keepCalls: keepCalls}
+	if b.Plan.Mode == plan.ModeSweep {
+		t.Outcome = b.Tally.Outcome(trial)
+	}
+	return t
+}
+
+// Add takes the trial's next run, in the bundle's order.
+func (t *Trial) Add(run *bundle.Run) {
+	at := slices.IndexFunc(t.Copies, func(c *Copy) bool { return c.session == run.Session })
+	if at < 0 || run.Sequence <= 1 {
+		at, t.Copies = len(t.Copies), append(t.Copies, &Copy{
+			Room: run.Room, Engine: string(run.Engine), Stage: run.Stage, Purpose: run.Purpose, session: run.Session,
+		})
+	}
+	c := t.Copies[at]
+	t.runs++
+	c.complete = run.Asked != nil || IsLastCall(t.bundle.Plan, run)
+	c.Calls, c.Took = append(c.Calls, t.newCall(run)), c.Took+run.Duration()
+	if run.Stage == t.Stage && run.Purpose != record.Triage && c.succeeded() {
+		t.examine(run, c)
+	}
+	if t.Difference != nil || t.runs == t.bundle.RunsOf(t.Number) {
+		t.firstAnswer = nil
+	}
+}
+
+// examine explains the verdict from a successful run. That takes the whole answer, not an excerpt.
+func (t *Trial) examine(run *bundle.Run, c *Copy) {
+	switch {
+	case t.Cause == grade.CauseBadOutput:
+		t.Unusable = whyUnusable(t.bundle.Plan, run)
+	case t.Verdict != grade.Disagreed || t.Difference != nil:
+	case t.firstAnswer == nil:
+		t.firstAnswer, t.differing[0] = run.Answer, c
+	default:
+		if t.Difference = compareAnswers(t.firstAnswer, run.Answer); t.Difference != nil {
+			t.differing[1] = c
+		}
+	}
+}
+
+func whyUnusable(p *plan.Plan, run *bundle.Run) string {
+	if run.Stage != FinalStage(p) {
+		return "the submission is not UTF-8, so the checker cannot be given it"
+	}
+	switch _, err := grade.ScoreOf(p.Scoring, run.Answer.Last().Stdout); {
+	case err == nil:
+		return ""
+	case run.Stage == record.StageChecker:
+		return "in what the checker printed, " + plain.Line(err.Error(), 300)
+	default:
+		return plain.Line(err.Error(), 300)
+	}
+}
+
+// Answer gives a successful copy a letter. Within a stage, copies with the same bytes get the same letter.
+func (t *Trial) Answer(c *Copy) string {
+	if !c.succeeded() {
+		return ""
+	}
+	var answers []record.Digest
+	for _, other := range t.Copies {
+		if other.Stage == c.Stage && other.succeeded() && !slices.Contains(answers, other.Last().compared) {
+			answers = append(answers, other.Last().compared)
+		}
+	}
+	at := slices.Index(answers, c.Last().compared)
+	if at >= 26 {
+		return human.Int(at + 1)
+	}
+	return string(rune('A' + at))
+}
+
+// Graded returns the copies that the verdict rests on: the last try of each room that answered the stage.
+func (t *Trial) Graded(stage record.Stage) []*Copy {
+	if t.Verdict == "" {
+		return t.Copies
+	}
+	tally := t.bundle.Tally
+	var copies []*Copy
+	for _, c := range t.Copies {
+		if c.Stage != stage || c.Purpose == record.Triage || !tally.Answered(t.Number, stage).Has(tally.Room(c.Room)) {
+			continue
+		}
+		copies = append(slices.DeleteFunc(copies, func(earlier *Copy) bool { return earlier.Room == c.Room }), c)
+	}
+	return copies
+}
+
+// Pair returns two copies that make a mismatch, or nil if the trial has none.
+func (t *Trial) Pair() []*Copy {
+	switch {
+	case t.Verdict != grade.Disagreed || t.differing[0] == nil:
+		return nil
+	case t.Difference != nil:
+		return t.differing[:]
+	}
+	// If a room failed and then succeeded, Graded has only the success, so look in Copies too.
+	for _, c := range slices.Concat(t.Graded(t.Stage), t.Copies) {
+		if c.Stage == t.Stage && c.Purpose != record.Triage && !c.succeeded() && (c.Last().ending != "" || !c.complete) {
+			return []*Copy{t.differing[0], c}
+		}
+	}
+	return nil
+}
+
+// Sessions returns up to two sessions, to be shown call by call.
+func (t *Trial) Sessions() []*Copy {
+	if pair := t.Pair(); pair != nil && pair[0].IsSession() {
+		return pair
+	}
+	copies := t.Graded(record.StageProgram)
+	if len(copies) == 0 {
+		copies = t.Copies
+	}
+	return copies[:min(len(copies), 2)]
+}
+
+// ScoreText writes the trial's score, as in "ok true, cost 5", or "" if the plan does not score.
+func (t *Trial) ScoreText(format func(float64) string) string {
+	var parts []string
+	p := t.bundle.Plan
+	if HasPass(p) {
+		parts = append(parts, fmt.Sprintf("%s %t", human.Short(p.Scoring.Pass), t.Passed))
+	}
+	if HasMetric(p) {
+		parts = append(parts, human.Short(p.Scoring.Metric.Name)+" "+format(t.Value))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Meaning explains the cause in a sentence or two.
+func (t *Trial) Meaning() string {
+	switch {
+	case t.Unusable != "":
+		return "The output cannot be scored: " + t.Unusable + "."
+	case t.Suspect != "":
+		return CauseMeanings[t.Cause] + " The room " + human.Short(t.Suspect) + " stands apart."
+	}
+	return CauseMeanings[t.Cause]
+}
+
+// ReplayRooms lists the rooms whose answers count, those of a mismatch first.
+func (t *Trial) ReplayRooms() []string {
+	var rooms []string
+	for _, c := range slices.Concat(t.Pair(), t.Graded(record.StageProgram), t.Graded(t.Stage)) {
+		if !slices.Contains(rooms, c.Room) {
+			rooms = append(rooms, c.Room)
+		}
+	}
+	return rooms
+}
+
+// ReplayCommand returns a shell command that runs the trial again.
+func (t *Trial) ReplayCommand(bundleArg string) string {
+	if strings.HasPrefix(bundleArg, "-") {
+		bundleArg = "./" + bundleArg
+	}
+	return fmt.Sprintf("report %s -replay -trial %d -room %s", plain.Word(bundleArg), t.Number, plain.Word(strings.Join(t.ReplayRooms(), ",")))
+}

@@ -1,0 +1,86 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+)
+
+var csvResults = []string{"trials", "passed", "scored", "metric", "disagreed", "incomplete"}
+
+// CSV writes a row for each candidate.
+func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	p, out := b.Plan, csv.NewWriter(w)
+	parameters, labels := analysis.ParameterNames(p), analysis.LabelNames(p)
+	if err := out.Write(csvHeader(parameters, labels)); err != nil {
+		return err
+	}
+	var row []string
+	for _, s := range b.Tally.Standings() {
+		rank, metric := "", ""
+		if s.Rank > 0 {
+			rank = strconv.Itoa(s.Rank)
+		}
+		if s.HasMetric {
+			metric = human.Exact(s.Metric)
+		}
+		row = append(row[:0], rank)
+		params := p.CandidateParams(s.Candidate)
+		for _, name := range parameters {
+			row = append(row, csvValue(analysis.Lookup(params, name)))
+		}
+		for _, name := range labels {
+			row = append(row, csvValue(analysis.Lookup(analysis.Labels(p, s.Candidate), name)))
+		}
+		row = append(row, strconv.Itoa(p.TrialsEach()), strconv.Itoa(s.Passed), strconv.Itoa(s.Scored), metric,
+			strconv.Itoa(s.Disagreed), strconv.Itoa(s.Incomplete))
+		if err := cmp.Or(out.Write(row), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// csvHeader gives every column its own name: a parameter called rank becomes params.rank.
+func csvHeader(parameters, labels []string) []string {
+	header := []string{"rank"}
+	add := func(prefix string, names []string) {
+		for _, name := range names {
+			for slices.Contains(header, csvText(name)) || slices.Contains(csvResults, name) {
+				name = prefix + name
+			}
+			header = append(header, csvText(name))
+		}
+	}
+	add("params.", parameters)
+	add("labels.", labels)
+	return append(header, csvResults...)
+}
+
+func csvValue(value string) string {
+	if _, ok := human.ParseNumber(value); ok {
+		return value
+	}
+	return csvText(human.Unquote(value))
+}
+
+// csvText keeps a spreadsheet from running text as a formula.
+func csvText(text string) string {
+	// Spreadsheets skip leading white space, and some accept the full-width signs.
+	const formulaStarts = "=+-@＝＋－＠"
+	text = plain.Block(text)
+	if strings.IndexAny(strings.TrimSpace(text), formulaStarts) == 0 {
+		return "'" + text
+	}
+	return text
+}

@@ -1,0 +1,182 @@
+// Package export writes a batch's results for other programs. Each format is one
+// file, with one function that package scoreboard passes on.
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+type batchJSON struct {
+	Name    string          `json:"name"`
+	Batch   record.BatchID  `json:"batch"`
+	Sealed  bool            `json:"sealed"`
+	KeyID   record.Digest   `json:"key_id"`
+	Mode    plan.Mode       `json:"mode"`
+	Stopped bool            `json:"stopped"`
+	Paused  grade.Cause     `json:"paused,omitempty"`
+	Plan    record.Digest   `json:"plan_sha256"`
+	Started time.Time       `json:"started"`
+	Ended   time.Time       `json:"ended"`
+	Scoring plan.Scoring    `json:"scoring"`
+	Checker bool            `json:"checker"`
+	Totals  totalsJSON      `json:"totals"`
+	Causes  analysis.Causes `json:"causes"`
+}
+
+type totalsJSON struct {
+	Candidates int `json:"candidates"`
+	Runs       int `json:"runs"`
+	grade.Counts
+	CostUSD     float64 `json:"cost_usd"`
+	WallSeconds float64 `json:"wall_seconds"`
+}
+
+type candidateJSON struct {
+	Rank       *int        `json:"rank"`
+	Params     plan.Params `json:"params"`
+	Trials     int         `json:"trials"`
+	Passed     int         `json:"passed"`
+	Scored     int         `json:"scored"`
+	Metric     *float64    `json:"metric"`
+	Disagreed  int         `json:"disagreed"`
+	Incomplete int         `json:"incomplete"`
+	FirstTrial int         `json:"first_trial"`
+	Labels     plan.Params `json:"labels,omitempty"`
+}
+
+type controlJSON struct {
+	candidateJSON
+	MustPass bool   `json:"must_pass"`
+	Surprise string `json:"surprise,omitempty"`
+}
+
+type roomJSON struct {
+	Name          string      `json:"name"`
+	Provider      string      `json:"provider"`
+	Isolation     record.Tier `json:"isolation"`
+	Engine        string      `json:"engine"`
+	Runs          int         `json:"runs"`
+	MedianSeconds float64     `json:"median_seconds"`
+	CostUSD       float64     `json:"cost_usd"`
+	P95Seconds    float64     `json:"p95_seconds"`
+	BilledSeconds float64     `json:"billed_seconds"`
+	Wasted        int         `json:"wasted"`
+	Environment   string      `json:"environment,omitempty"`
+	Where         string      `json:"where,omitempty"`
+}
+
+type satOutJSON struct {
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	Reason   string `json:"reason"`
+}
+
+// JSON writes the batch as one object.
+func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	p, out := b.Plan, newJSONWriter(w)
+	out.openObject(batchJSON{
+		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
+		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
+		Scoring: p.Scoring, Checker: p.Checker != nil, Causes: analysis.CountCauses(b),
+		Totals: totalsJSON{
+			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(),
+			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
+		},
+	})
+	standings := b.Tally.Standings()
+	out.array(ctx, "candidates", len(standings), func(i int) any { return newCandidateJSON(p, standings[i]) })
+	out.array(ctx, "controls", len(p.Controls), func(i int) any {
+		return controlJSON{newCandidateJSON(p, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
+	})
+	out.array(ctx, "rooms", len(b.Usage), func(i int) any {
+		room, usage := &b.Tally.Rooms()[i], &b.Usage[i]
+		return roomJSON{
+			Name: room.Name, Provider: room.Provider, Isolation: room.Isolation, Engine: analysis.Engines(p, room),
+			Runs: usage.Runs, MedianSeconds: human.Seconds(usage.Quantile(0.5)), CostUSD: usage.CostUSD,
+			P95Seconds: human.Seconds(usage.Quantile(0.95)), BilledSeconds: human.Seconds(usage.Billed), Wasted: usage.Wasted,
+			Environment: room.Environment, Where: room.Where,
+		}
+	})
+	out.array(ctx, "sat_out", len(b.SatOut), func(i int) any {
+		return satOutJSON{Name: b.SatOut[i].Room.Name, Provider: b.SatOut[i].Room.Provider, Reason: b.SatOut[i].Reason}
+	})
+	fmt.Fprintln(out, "}")
+	return out.flush()
+}
+
+func newCandidateJSON(p *plan.Plan, s grade.Standing) candidateJSON {
+	c := candidateJSON{
+		Params: p.CandidateParams(s.Candidate), Trials: p.TrialsEach(), Passed: s.Passed, Scored: s.Scored,
+		Disagreed: s.Disagreed, Incomplete: s.Incomplete, FirstTrial: s.Candidate * p.TrialsEach(),
+		Labels: analysis.Labels(p, s.Candidate),
+	}
+	if s.Rank > 0 {
+		c.Rank = &s.Rank
+	}
+	if s.HasMetric {
+		c.Metric = &s.Metric
+	}
+	return c
+}
+
+// A jsonWriter streams JSON that is safe to print in a terminal. After an error
+// it encodes nothing more, and flush returns the error.
+type jsonWriter struct {
+	*bufio.Writer
+	encoded bytes.Buffer
+	encoder *json.Encoder
+	err     error
+}
+
+func newJSONWriter(w io.Writer) *jsonWriter {
+	j := &jsonWriter{Writer: bufio.NewWriterSize(w, 64<<10)}
+	j.encoder = json.NewEncoder(&j.encoded)
+	j.encoder.SetEscapeHTML(false)
+	return j
+}
+
+// encode writes a value and a newline, with the suffix trimmed off.
+func (j *jsonWriter) encode(value any, suffix string) {
+	j.encoded.Reset()
+	if j.err == nil {
+		j.err = j.encoder.Encode(value)
+	}
+	if j.err == nil {
+		_, j.err = j.Write(plain.AppendJSON(j.AvailableBuffer(), bytes.TrimSuffix(j.encoded.Bytes(), []byte(suffix))))
+	}
+}
+
+// openObject writes a struct's fields, and leaves the object open for more.
+func (j *jsonWriter) openObject(fields any) { j.encode(fields, "}\n") }
+
+// array adds a field of n items to the open object, one item a line.
+func (j *jsonWriter) array(ctx context.Context, name string, n int, item func(i int) any) {
+	fmt.Fprintf(j, ",\n%q:[", name)
+	for i, separator := 0, ""; i < n && j.err == nil; i, separator = i+1, "," {
+		j.err = ctx.Err()
+		fmt.Fprint(j, separator, "\n  ")
+		j.encode(item(i), "\n")
+	}
+	fmt.Fprint(j, "]")
+}
+
+func (j *jsonWriter) flush() error {
+	if j.err != nil {
+		return j.err
+	}
+	return j.Flush()
+}

@@ -1,0 +1,101 @@
+package page
+
+import (
+	"cmp"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A layout is the data for the templates. Users' text in its own fields is safe
+// to show. Text from the bundle or a run must go through short, long or "pieces".
+type layout struct {
+	*content
+	Stamp, Unfinished, Headline string
+	Live, Scores                bool
+	Counts                      grade.Counts
+
+	Ranking  *ranking
+	Grouping *grouping
+	Controls []controlRow
+	HeatMaps *heatMaps
+	LinePlot *linePlot
+	Charts   chartOptions
+
+	Attempts, Surprises, Failures, Mismatches []*trialPanel
+
+	RoomRows    []roomRow
+	AbsentRooms []bundle.SatOut
+	Receipts    *receipts
+	// Omissions say what did not fit on the page.
+	Omissions []string
+
+	options Options
+	// halvings says how often every list has been halved to make the page fit.
+	halvings int
+	// shown marks the trials that have a panel.
+	shown map[int]bool
+}
+
+func newLayout(c *content, options Options, halvings int) *layout {
+	l := &layout{
+		content: c, options: options, halvings: halvings, shown: map[int]bool{},
+		Stamp: stamp(options), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
+		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
+	}
+	// The ranking links to the trials that have panels, so those come first.
+	l.Mismatches = openFirst(byNumber(l.panels(c.mismatches, maxMismatches)))
+	l.Failures = byNumber(l.panels(c.failures, maxFailures))
+	l.Surprises = openFirst(l.panels(c.surprises, maxSessions))
+	l.Attempts = openFirst(l.panels(c.attempts, maxSessions))
+	l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
+	l.HeatMaps, l.LinePlot, l.Charts = l.heatMaps(), l.linePlot(), l.charts()
+	l.RoomRows, l.AbsentRooms, l.Receipts = l.roomRows(), head(c.SatOut, l.limit(maxAbsentRooms)), l.receipts()
+	l.omit(len(l.AbsentRooms), len(c.SatOut), "absent room")
+	l.omit(len(l.Mismatches), l.Counts.Disagreed, "mismatch")
+	l.omit(len(l.Failures), l.Counts.Failed, "failed trial")
+	if c.Plan.Task != nil {
+		l.omit(len(l.shown), c.Trials(), "attempt")
+	}
+	return l
+}
+
+// limit returns a list's usual limit, reduced by the halvings.
+func (l *layout) limit(usual int) int { return max(usual>>l.halvings, 1) }
+
+// head returns the first n items, or all if there are fewer.
+func head[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// omit adds to the omissions if shown is less than total, and returns the difference.
+func (l *layout) omit(shown, total int, noun string) int {
+	if shown < total {
+		l.Omissions = append(l.Omissions, human.Int(total-shown)+" of "+human.Count(total, noun))
+	}
+	return total - shown
+}
+
+// Agreement says in the page's opening how many trials agreed.
+func (l *layout) Agreement() string {
+	if l.Live {
+		return "Each session ran once, in one sandbox, and no second room has checked it."
+	}
+	counts, copies := l.Counts, l.Plan.Agree.Copies
+	rooms := cmp.Or(map[int]string{plan.AllCopies: "every room", 2: "two rooms"}[copies], human.Int(copies)+" rooms")
+	rule := "A trial counts only if it gives the same bytes in " + rooms + ", in a fresh sandbox each time. "
+	if counts.Agreed == counts.Trials {
+		return rule + human.Capitalize(human.Share(counts.Agreed, counts.Trials, "trial")) + " did."
+	}
+	parts := []string{human.Int(counts.Agreed) + " agreed"}
+	add := func(n int, verdict string) {
+		if n > 0 {
+			parts = append(parts, human.Int(n)+" "+verdict)
+		}
+	}
+	add(counts.Failed, "failed")
+	add(counts.Disagreed, "disagreed")
+	add(counts.Incomplete, "did not finish")
+	return rule + "Of " + human.Count(counts.Trials, "trial") + ", " + human.List(parts) + "."
+}

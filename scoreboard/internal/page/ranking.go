@@ -1,0 +1,208 @@
+package page
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+const (
+	maxRanked           = 1000
+	maxParameterColumns = 8
+	maxLabelColumns     = 3
+	maxControls         = 100
+	// Each trial gets a mark in the table if a candidate has at most maxMarks.
+	maxMarks = 20
+)
+
+type ranking struct {
+	Ranked, Passes, Marks, Notes, Rounded bool
+	// Metric and Spread are the titles of those columns, if the table has them.
+	Metric, Spread string
+	Each           int
+	// Labels follow the results, which a long label would otherwise push off a narrow screen.
+	Columns, Labels []rankingColumn
+	Rows            []rankingRow
+	Omitted         int
+	// Range covers the ranges of all the rows.
+	Range *metricRange
+}
+
+type rankingColumn struct {
+	Title   string
+	Numeric bool
+	name    string
+}
+
+type rankingRow struct {
+	grade.Standing
+	Values, Labels []string
+	Marks          string
+	Range          *metricRange
+	Notes          []rankingNote
+}
+
+// A metricRange is the least and the greatest of some results.
+type metricRange struct{ Low, High float64 }
+
+// with returns the range widened to hold x. The range may be nil.
+func (r *metricRange) with(x float64) *metricRange {
+	if r == nil {
+		return &metricRange{x, x}
+	}
+	return &metricRange{min(r.Low, x), max(r.High, x)}
+}
+
+// Percent says where x lies in the range.
+func (r *metricRange) Percent(x float64) string { return percentOf(fraction(x, r.Low, r.High)) }
+
+// Width is what the column sorts by.
+func (r *metricRange) Width() string { return human.Exact(min(r.High-r.Low, math.MaxFloat64)) }
+
+type rankingNote struct {
+	Text string
+	// Trial is a trial that the page shows in full, or -1.
+	Trial int
+}
+
+func (l *layout) ranking() *ranking {
+	p := l.Plan
+	if p.Mode == plan.ModeLive {
+		return nil
+	}
+	r := &ranking{Ranked: analysis.Scores(p), Passes: analysis.HasPass(p), Each: p.TrialsEach()}
+	r.Columns, r.Labels = l.rankingColumns()
+	r.Rounded = slices.ContainsFunc(r.Columns, func(c rankingColumn) bool { return l.names.Rounded[c.name] })
+	r.Marks = r.Each > 1 && r.Each <= maxMarks
+	if analysis.HasMetric(p) {
+		r.Metric, r.Spread = analysis.MetricTitle(p), spreadTitle(p)
+	}
+	for _, s := range head(l.standings, l.limit(maxRanked)) {
+		row := rankingRow{Standing: s, Values: cellsOf(r.Columns, l.names.Round(p.CandidateParams(s.Candidate))), Labels: cellsOf(r.Labels, analysis.Labels(p, s.Candidate))}
+		l.describeTrials(&row, r)
+		r.Rows, r.Notes = append(r.Rows, row), r.Notes || len(row.Notes) > 0
+	}
+	r.Omitted = l.omit(len(r.Rows), len(l.standings), "candidate")
+	return r
+}
+
+func cellsOf(columns []rankingColumn, params plan.Params) (cells []string) {
+	for _, column := range columns {
+		cells = append(cells, human.Value(analysis.Lookup(params, column.name)))
+	}
+	return cells
+}
+
+func (l *layout) rankingColumns() (parameters, labels []rankingColumn) {
+	for _, name := range analysis.ParameterNames(l.Plan) {
+		if !l.names.Constant[name] || len(l.standings) == 1 {
+			numeric := slices.ContainsFunc(l.candidateDimensions, func(d *dimension) bool { return d.numeric && d.name == human.Short(name) })
+			parameters = append(parameters, rankingColumn{Title: human.Short(name), Numeric: numeric, name: name})
+		}
+	}
+	for _, name := range analysis.LabelNames(l.Plan) {
+		column := rankingColumn{Title: human.Short(name), name: name}
+		if name == l.options.Group {
+			labels = slices.Insert(labels, 0, column)
+		} else {
+			labels = append(labels, column)
+		}
+	}
+	all := len(parameters) + len(labels)
+	parameters, labels = head(parameters, maxParameterColumns), head(labels, maxLabelColumns)
+	l.omit(len(parameters)+len(labels), all, "parameter and label column")
+	return parameters, labels
+}
+
+func spreadTitle(p *plan.Plan) string {
+	switch {
+	case len(p.Seeds) > 1:
+		return "spread over seeds"
+	case p.Scenarios() > 1:
+		return "spread over scenarios"
+	}
+	return ""
+}
+
+// describeTrials fills in a row's marks, notes and range.
+func (l *layout) describeTrials(row *rankingRow, r *ranking) {
+	p := l.Plan
+	// The range is over seeds, each reduced over its scenarios. Without seeds it is over scenarios.
+	results := len(p.Seeds)
+	if results < 2 {
+		results = r.Each
+	}
+	values := make([][]float64, results)
+	var marks strings.Builder
+	// By note, shown holds 1 + the first trial that has a panel.
+	counts, shown := map[string]int{}, map[string]int{}
+	for i := range r.Each {
+		trial := row.Candidate*r.Each + i
+		outcome := l.Tally.Outcome(trial)
+		if r.Marks {
+			marks.WriteString(markOf(outcome))
+		}
+		if outcome.Verdict == grade.Agreed {
+			values[i%results] = append(values[i%results], outcome.Value)
+			continue
+		}
+		note := string(outcome.Verdict)
+		if outcome.Verdict == grade.Failed {
+			note = string(outcome.Cause)
+		}
+		if counts[note]++; l.shown[trial] && shown[note] == 0 {
+			shown[note] = trial + 1
+		}
+	}
+	row.Marks = marks.String()
+	for _, note := range slices.Sorted(maps.Keys(counts)) {
+		text := note
+		if r.Each > 1 {
+			text = human.Int(counts[note]) + " " + note
+		}
+		row.Notes = append(row.Notes, rankingNote{Text: text, Trial: shown[note] - 1})
+	}
+	for _, group := range values {
+		if len(group) == 0 || r.Spread == "" {
+			continue
+		}
+		result := grade.Reduce(p.Scoring.Metric.Reduce, group)
+		row.Range, r.Range = row.Range.with(result), r.Range.with(result)
+	}
+}
+
+func markOf(outcome grade.Outcome) string {
+	if outcome.Passed {
+		return "●"
+	}
+	return map[grade.Verdict]string{grade.Agreed: "○", grade.Failed: "×", grade.Disagreed: "≠", grade.Incomplete: "·"}[outcome.Verdict]
+}
+
+type controlRow struct {
+	grade.Standing
+	Name, Expected string
+	Surprised      bool
+}
+
+func (l *layout) controls() []controlRow {
+	p := l.Plan
+	var rows []controlRow
+	for i := range p.Controls {
+		rows = append(rows, controlRow{
+			Standing: l.Tally.Standing(p.Candidates() + i), Name: human.Short(p.Controls[i].Name),
+			Expected: analysis.Expectation(&p.Controls[i]), Surprised: l.Tally.Surprise(i) != "",
+		})
+	}
+	if limit := l.limit(maxControls); len(rows) > limit {
+		rows = slices.DeleteFunc(rows, func(row controlRow) bool { return !row.Surprised })
+		rows = head(rows, limit)
+	}
+	l.omit(len(rows), len(p.Controls), "control")
+	return rows
+}

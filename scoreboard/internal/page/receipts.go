@@ -1,0 +1,106 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+)
+
+const (
+	maxReceipts, receiptsPerTrial   = 16, 4
+	maxRequestBytes, maxAnswerBytes = 128 << 10, 32 << 10
+)
+
+// receipts are the data from which assets/check.js verifies runs in the reader's browser.
+type receipts struct {
+	Key      *record.PublicKey                 `json:"key"`
+	Requests map[record.Digest]json.RawMessage `json:"requests"`
+	Runs     []checkableRun                    `json:"runs"`
+}
+
+type checkableRun struct {
+	Title   string        `json:"-"`
+	Request record.Digest `json:"request"`
+	// NoRequest and NoAnswer say why either is not on the page.
+	NoRequest string           `json:"noRequest,omitempty"`
+	NoAnswer  string           `json:"noAnswer,omitempty"`
+	Answer    json.RawMessage  `json:"answer,omitempty"`
+	Envelope  *record.Envelope `json:"envelope"`
+
+	// order is the position of the run's trial in receiptTrials.
+	order   int
+	request json.RawMessage
+}
+
+func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
+	taken := 0
+	for _, r := range c.checkable {
+		if r.order == order {
+			taken++
+		}
+	}
+	// Of a planned session, keep only the attempt's own first call and the call that reads its outputs.
+	skipped := run.Asked == nil && run.Sequence != 2 && !analysis.IsLastCall(c.Plan, run)
+	if taken == receiptsPerTrial || run.Answer == nil || skipped {
+		return nil
+	}
+	r := checkableRun{Title: c.runTitle(run), Request: run.Request, Envelope: run.Envelope, order: order}
+	if r.Answer, r.NoAnswer, err = encodeWithin(run.Answer, maxAnswerBytes); err != nil {
+		return err
+	}
+	r.NoRequest = "it holds the checker and its files"
+	if run.Stage == record.StageProgram {
+		request, err := c.Request(run, nil)
+		if err != nil {
+			return err
+		}
+		if r.request, r.NoRequest, err = encodeWithin(request, maxRequestBytes); err != nil {
+			return err
+		}
+	}
+	c.checkable = append(c.checkable, r)
+	return nil
+}
+
+// encodeWithin returns a value's JSON, or the reason for leaving it off the page.
+func encodeWithin(value any, limit int) (text json.RawMessage, whyNot string, err error) {
+	if text, err = json.Marshal(value); len(text) > limit {
+		return nil, "it is too long", nil
+	}
+	return text, "", err
+}
+
+func (c *content) runTitle(run *bundle.Run) string {
+	title, name := fmt.Sprintf("Session %d", run.Trial), ""
+	if run.Asked == nil {
+		title, name = fmt.Sprintf("Trial %d", run.Trial), ": "+c.names.Trial(run.Trial)
+	}
+	if run.Sequence > 0 {
+		title += fmt.Sprintf(", call %d", run.Sequence)
+	}
+	if run.Stage == record.StageChecker {
+		title += ", checker"
+	}
+	if run.Purpose == record.Triage {
+		title += ", triage"
+	}
+	return title + " in " + human.Short(run.Room) + name
+}
+
+// receipts takes the runs that fit on the page, and each of their requests once.
+func (l *layout) receipts() *receipts {
+	slices.SortStableFunc(l.checkable, func(a, b checkableRun) int { return cmp.Compare(a.order, b.order) })
+	kept := &receipts{Key: l.Key, Requests: map[record.Digest]json.RawMessage{}, Runs: head(l.checkable, l.limit(maxReceipts))}
+	for _, r := range kept.Runs {
+		if r.request != nil {
+			kept.Requests[r.Request] = r.request
+		}
+	}
+	return kept
+}

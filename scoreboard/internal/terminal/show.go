@@ -1,0 +1,189 @@
+package terminal
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// showBytes is how much of each output [Show] prints.
+const showBytes = 8 << 10
+
+// Show writes one trial's verdict, its runs, and a command that runs it again.
+func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleArg string) error {
+	switch {
+	case b.Trials() == 0:
+		return fmt.Errorf("there is no trial %d: the bundle has none", trial)
+	case trial < 0 || trial >= b.Trials():
+		return fmt.Errorf("there is no trial %d: they are numbered from 0 to %d", trial, b.Trials()-1)
+	}
+	t := analysis.NewTrial(b, trial, showBytes, plan.MaxCalls+2)
+	err := b.Scan(ctx, func(n int) bool { return n == trial }, func(run *bundle.Run) error {
+		t.Add(run)
+		return ctx.Err()
+	})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	showVerdict(out, b.Plan, t)
+	clipped := showCopies(out, t)
+	if pair := t.Pair(); pair != nil {
+		showMismatch(out, b.Plan, t, pair)
+	} else if at := analysis.FirstDifferingCall(t.Sessions()); at > 0 {
+		fmt.Fprintf(out, "\nThe sessions first part at call %d. Only their output files decide the verdict.\n", at)
+	}
+	if clipped {
+		fmt.Fprintf(out, "\nLong outputs are cut here; -receipt %d has them whole.\n", trial)
+	}
+	showReplay(out, t, bundleArg)
+	return out.Flush()
+}
+
+func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial) {
+	field := func(name, text string) { fmt.Fprintf(out, "%-9s%s\n", name, text) }
+	if p.Mode == plan.ModeLive {
+		field("session", fmt.Sprintf("%d of %s, live and never scored", t.Number, human.Short(p.Name)))
+		return
+	}
+	candidate := p.CandidateOf(t.Number)
+	field("trial", fmt.Sprintf("%d of %s", t.Number, human.Short(p.Name)))
+	field("params", plain.Text(p.Params(t.Number).JSON()))
+	if labels := analysis.Labels(p, candidate); len(labels) > 0 {
+		field("labels", plain.Text(labels.JSON()))
+	}
+	if control := candidate - p.Candidates(); control >= 0 {
+		field("control", analysis.Expectation(&p.Controls[control]))
+	}
+	if t.Verdict == grade.Agreed {
+		field("verdict", string(t.Verdict))
+		if score := t.ScoreText(human.Exact); score != "" {
+			field("score", score)
+		}
+		return
+	}
+	verdict := string(t.Verdict)
+	if p.Checker != nil {
+		verdict += ", at the " + string(t.Stage) + " stage"
+	}
+	field("verdict", verdict)
+	field("cause", string(t.Cause)+". "+t.Meaning())
+	if t.Suspect != "" {
+		field("suspect", human.Short(t.Suspect))
+	}
+}
+
+// showCopies writes every run, and reports whether it cut any output.
+func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
+	if len(t.Copies) == 0 {
+		fmt.Fprintln(out, "\nIt has not run.")
+	}
+	for i, c := range t.Copies {
+		fmt.Fprintf(out, "\n%s: %s in %s (%s), %s, %s", copyTitle(t, i), c.Stage, human.Short(c.Room), human.Short(c.Engine), c.Ending(), human.Duration(c.Took))
+		if answer := t.Answer(c); answer != "" && t.Verdict == grade.Disagreed && c.Stage == t.Stage {
+			fmt.Fprintf(out, ", answer %s", answer)
+		}
+		fmt.Fprintln(out)
+		if twin := slices.IndexFunc(t.Copies[:i], c.SameOutput); twin >= 0 && (c.IsSession() || len(c.Last().Outputs) > 0) {
+			fmt.Fprintf(out, "  the same output as %s\n", copyTitle(t, twin))
+			continue
+		}
+		for _, call := range c.Calls {
+			indent := "  "
+			if c.IsSession() {
+				fmt.Fprintf(out, "  call %d: %s, %s\n", call.Number, call.Ending, human.Duration(call.Took))
+				indent = "    "
+				showLines(out, indent+"> ", call.Action)
+			}
+			for _, s := range call.Outputs {
+				fmt.Fprintf(out, "%s%s:\n", indent, s.Name)
+				showLines(out, indent+"| ", s.Head)
+				if s.Omitted > 0 {
+					clipped = true
+					fmt.Fprintf(out, "%s… %s left out …\n", indent, human.Count(s.Omitted, "byte"))
+					showLines(out, indent+"| ", s.Tail)
+				}
+			}
+		}
+	}
+	return clipped
+}
+
+func copyTitle(t *analysis.Trial, i int) string {
+	title := "run"
+	if t.Copies[i].IsSession() {
+		title = "session"
+	}
+	if t.Copies[i].Purpose == record.Triage {
+		title = "triage " + title
+	}
+	return fmt.Sprintf("%s %d", title, i+1)
+}
+
+// showLines puts a margin before each line, so that a program's output cannot pose as the report's.
+func showLines(out io.Writer, margin, text string) {
+	for line := range strings.Lines(plain.Block(text)) {
+		fmt.Fprintf(out, "%s%s\n", margin, strings.TrimSuffix(line, "\n"))
+	}
+}
+
+func showMismatch(out io.Writer, p *plan.Plan, t *analysis.Trial, pair []*analysis.Copy) {
+	names := [2]string{human.Short(pair[0].Room), human.Short(pair[1].Room)}
+	width := max(len([]rune(names[0])), len([]rune(names[1])))
+	both := func(text func(i int) string) {
+		for i, name := range names {
+			fmt.Fprintf(out, "  %-*s  %s\n", width, name, text(i))
+		}
+	}
+	if at := analysis.FirstDifferingCall(pair); at > 0 {
+		fmt.Fprintf(out, "\nThe sessions first part at call %d.\n", at)
+	}
+	diff := t.Difference
+	if diff == nil {
+		fmt.Fprintf(out, "\nThe copies ended differently (limits: %s):\n", analysis.Limits(p))
+		both(func(i int) string { return pair[i].Ending() + " after " + human.Duration(pair[i].Took) })
+		return
+	}
+	fmt.Fprintf(out, "\nThe first difference is at byte %d (from 0) of %s, on line %d:\n", diff.Offset, diff.In, diff.Line)
+	both(func(i int) string {
+		const context = 36
+		s := diff.Sides[i]
+		before := s.Before[strings.LastIndexByte(s.Before, '\n')+1:]
+		if len(before) > context {
+			before = "…" + before[plain.Boundary(before, len(before)-context):]
+		}
+		after, _, _ := strings.Cut(s.After, "\n")
+		return s.Byte + "  " + plain.Text(before+s.At+plain.Clip(after, context))
+	})
+	if diff.Path == "" {
+		return
+	}
+	fmt.Fprintf(out, "At the JSON path %s:\n", diff.Path)
+	both(func(i int) string { return diff.Sides[i].Value })
+	if diff.Distance != "" {
+		fmt.Fprintf(out, "They are %s.\n", diff.Distance)
+	}
+}
+
+func showReplay(out io.Writer, t *analysis.Trial, bundleArg string) {
+	rooms := t.ReplayRooms()
+	if len(rooms) == 0 {
+		return
+	}
+	fmt.Fprintf(out, "\nTo run it again:\n  %s\n", t.ReplayCommand(bundleArg))
+	builtIn := []string{"quickjs", "goja", "wasm"}
+	if rooms = slices.DeleteFunc(rooms, func(room string) bool { return slices.Contains(builtIn, room) }); len(rooms) > 0 {
+		fmt.Fprintf(out, "Add -rooms FILE, with a rooms file that defines %s.\n", plain.Text(human.List(rooms)))
+	}
+}

@@ -1,0 +1,95 @@
+// Package terminal prints a batch, or one of its trials, as plain text.
+package terminal
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Summary writes the headline, the best candidates and the counts.
+func Summary(w io.Writer, b *bundle.Bundle) error {
+	var out bytes.Buffer
+	standings := b.Tally.Standings()
+	fmt.Fprintf(&out, "%s: %s\n", human.Short(b.Plan.Name), analysis.Headline(b, standings))
+	if why := analysis.WhyUnsealed(b); why != "" {
+		fmt.Fprintf(&out, "The bundle has no seal. %s\n", why)
+	}
+	for _, surprise := range b.Tally.Surprises() {
+		fmt.Fprintf(&out, "Control: %s.\n", plain.Text(surprise))
+	}
+	if err := summarizeTop(&out, b, standings); err != nil {
+		return err
+	}
+	summarizeTrials(&out, b)
+	fmt.Fprintf(&out, "%s in %s", human.Count(b.Runs, "signed run"), human.Duration(b.Wall))
+	if rooms := analysis.UsedRooms(b); len(rooms) > 0 {
+		fmt.Fprintf(&out, " on %s", human.List(rooms))
+	}
+	if cost := b.CostUSD(); cost > 0 {
+		fmt.Fprintf(&out, ", at an estimated %s", human.Dollars(cost))
+	}
+	out.WriteString(".\n")
+	for _, sat := range b.SatOut {
+		fmt.Fprintf(&out, "The room %s sat out: %s\n", human.Short(sat.Room.Name), plain.Line(sat.Reason, 300))
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
+
+func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) error {
+	const top = 5
+	p := b.Plan
+	if !analysis.Scores(p) || b.Stopped || len(standings) < 2 || standings[0].Rank == 0 || standings[0].Scored == 0 {
+		return nil
+	}
+	table, names := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), analysis.NewNamer(p)
+	for _, s := range standings[:min(top, len(standings))] {
+		if s.Rank == 0 || s.Scored == 0 {
+			break
+		}
+		cells := []string{fmt.Sprintf("  %d.", s.Rank), names.Candidate(s.Candidate)}
+		if analysis.HasPass(p) {
+			cells = append(cells, fmt.Sprintf("%s of %s passed", human.Int(s.Passed), human.Int(p.TrialsEach())))
+		}
+		if s.HasMetric {
+			cells = append(cells, analysis.MetricTitle(p)+" "+human.Number(s.Metric))
+		}
+		if s.Scored < p.TrialsEach() {
+			cells = append(cells, fmt.Sprintf("%s of %s scored", human.Int(s.Scored), human.Int(p.TrialsEach())))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func summarizeTrials(out io.Writer, b *bundle.Bundle) {
+	if b.Plan.Mode == plan.ModeLive {
+		return
+	}
+	counts := b.Tally.Counts()
+	fmt.Fprintf(out, "%s of %s agreed, %s across engines.\n", human.Int(counts.Agreed), human.Count(counts.Trials, "trial"), human.Int(counts.CrossEngine))
+	causes := analysis.CountCauses(b)
+	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed, grade.Incomplete} {
+		var parts []string
+		for _, c := range causes.Of(verdict) {
+			if part := human.Int(c.Trials) + " " + string(c.Cause); verdict == grade.Incomplete {
+				parts = append(parts, part)
+			} else {
+				parts = append(parts, fmt.Sprintf("%s (see trial %d)", part, c.First))
+			}
+		}
+		if total := causes.Of(verdict).Trials(); total > 0 {
+			fmt.Fprintf(out, "%s %s: %s.\n", human.Int(total), verdict, strings.Join(parts, ", "))
+		}
+	}
+}
