@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 )
 
 const (
 	smokeTime = 20 * time.Second
-	// smokePatience is how long a smoke test waits for a provider that is full.
-	smokePatience = 2 * time.Minute
+	// smokeBusyTimeout is how long a smoke test waits for a provider that is full.
+	smokeBusyTimeout = 2 * time.Minute
 )
 
 var smokeLimits = Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
@@ -24,7 +25,7 @@ func Smoke(ctx context.Context, room Room) error {
 	if len(engines) == 0 {
 		return errors.New("the room offers no language")
 	}
-	for _, language := range []record.Language{record.JavaScript, record.Python, record.Shell} {
+	for _, language := range guest.RoomLanguages() {
 		if engines[language] == "" {
 			continue
 		}
@@ -40,34 +41,22 @@ func Smoke(ctx context.Context, room Room) error {
 	return nil
 }
 
-func smokeWhenFree(ctx context.Context, room Room, language record.Language) (Answer, error) {
-	for giveUp := time.Now().Add(smokePatience); ; {
-		answer, err := smokeRun(ctx, room, language)
-		if err == nil {
-			return answer, nil
-		}
+func smokeWhenFree(ctx context.Context, room Room, language record.Language) (answer Answer, err error) {
+	err = retry.Policy{Deadline: time.Now().Add(smokeBusyTimeout)}.Do(ctx, func() error {
+		answer, err = smokeRun(ctx, room, language)
+		return err
+	}, func(err error) (time.Duration, bool) {
 		fault := AsFault(err)
-		pause := max(fault.RetryAfter, time.Second)
-		if fault.Kind != Busy || time.Now().Add(pause).After(giveUp) {
-			return answer, err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return answer, err
-		}
-	}
+		return max(fault.RetryAfter, time.Second), fault.Kind == Busy
+	})
+	return answer, err
 }
 
 func smokeRun(ctx context.Context, room Room, language record.Language) (Answer, error) {
 	if language == record.Shell {
 		return smokeSession(ctx, room)
 	}
-	source := "console.log(6 * 7)"
-	if language == record.Python {
-		source = "print(6 * 7)"
-	}
-	request, err := guest.Request(language, source, smokeTime)
+	request, err := guest.Request(language, guest.Lookup(language).Smoke, smokeTime)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -112,12 +112,17 @@ func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (bui
 }
 
 func notAProgram(f file) error {
-	fix := "its name must end in .js, .mjs, .ts or .py"
+	var all []string
+	for _, language := range guest.Languages {
+		all = append(all, language.Extensions...)
+	}
+	endings := strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
+	fix := "its name must end in " + endings
 	switch {
 	case strings.HasSuffix(f.name, ".jsonl"):
 		fix = "a recorded attempt needs a task"
 	case !f.Named:
-		fix = "narrow the pattern to .js, .mjs, .ts or .py files"
+		fix = "narrow the pattern to " + endings + " files"
 	}
 	return f.by.Errorf("%s is not a program; %s", f.Path(), fix)
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/guest"
@@ -92,7 +91,7 @@ type loader struct {
 }
 
 func open(path string, mode plan.Mode) (*loader, error) {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && slices.Contains([]string{".js", ".mjs", ".ts", ".py"}, filepath.Ext(path)) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && guest.LanguageOf(path) != "" {
 		return nil, input.Place{File: path}.Errorf("this is a program; name a sweep file that has the line program: %s", filepath.Base(path))
 	}
 	if _, err := os.Stat(filepath.Join(path, "sweep.yaml")); err == nil {

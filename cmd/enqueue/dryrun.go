@@ -10,6 +10,7 @@ import (
 
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
@@ -65,7 +66,10 @@ func atBest(room record.Room, p *plan.Plan) record.Room {
 	}
 	own := record.Engine("that of " + room.Name)
 	room.Isolation, room.Projects, room.Image = record.VM, true, p.Needs(record.StageProgram).Image
-	room.Engines = map[record.Language]record.Engine{record.JavaScript: own, record.Python: own, record.Shell: own}
+	room.Engines = map[record.Language]record.Engine{}
+	for _, language := range guest.RoomLanguages() {
+		room.Engines[language] = own
+	}
 	return room
 }
 

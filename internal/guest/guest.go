@@ -1,5 +1,6 @@
-// Package guest turns a user's source files into request templates. It holds the
-// small runtime that gives a program the same console, params and maths in every room.
+// Package guest describes each [Language], and turns a user's source files into request
+// templates. It holds the small runtime that gives a program the same console, params
+// and maths in every room.
 //
 // The runtime's own text is in js/ and python/. All that is generated from it
 // goes into the plan's sources, so a bundle never needs this package again.
@@ -8,7 +9,6 @@ package guest
 import (
 	"fmt"
 	"io/fs"
-	"path"
 	"strings"
 	"time"
 
@@ -53,17 +53,6 @@ type Built struct {
 	Entries []plan.Entry
 }
 
-// LanguageOf returns the language of a file name, or "" if it is no program.
-func LanguageOf(name string) record.Language {
-	switch path.Ext(name) {
-	case ".js", ".mjs", ".ts":
-		return record.JavaScript
-	case ".py":
-		return record.Python
-	}
-	return ""
-}
-
 // Build compiles a stage and adds every text that it names to sources. An error
 // is a fault in Main, and names its file and line. A candidate that does not
 // build is no error: its entry fails in the sandbox, with the reason on stderr.
@@ -82,16 +71,7 @@ func Build(spec Spec, sources plan.Sources) (Built, error) {
 	for _, file := range spec.Candidates {
 		built.Entries = append(built.Entries, plan.Entry{Source: store(file)})
 	}
-	var err error
-	switch spec.Language {
-	case record.JavaScript:
-		err = buildJavaScript(&spec, sources, built)
-	case record.Python:
-		err = buildPython(&spec, sources, built)
-	default:
-		err = fmt.Errorf("no runtime for %q", spec.Language)
-	}
-	if err != nil {
+	if err := Lookup(spec.Language).build(&spec, sources, built); err != nil {
 		return Built{}, err
 	}
 	return built, nil
@@ -100,6 +80,9 @@ func Build(spec Spec, sources plan.Sources) (Built, error) {
 func (s *Spec) check() error {
 	if s.Main == nil && len(s.Candidates) == 0 {
 		return fmt.Errorf("a %s stage needs a program or candidate files", s.Language)
+	}
+	if Lookup(s.Language) == nil {
+		return fmt.Errorf("no runtime for %q", s.Language)
 	}
 	for _, file := range s.Files {
 		if top, _, _ := strings.Cut(file.Name, "/"); !fs.ValidPath(file.Name) || top == runtimeFolder {
@@ -112,9 +95,9 @@ func (s *Spec) check() error {
 
 // Request returns the request for one program with no parameters, under native maths.
 func Request(language record.Language, source string, timeout time.Duration, files ...File) (*record.Request, error) {
-	name := "program.js"
-	if language == record.Python {
-		name = "program.py"
+	name := "program"
+	if known := Lookup(language); known != nil {
+		name += known.Extensions[0]
 	}
 	p := plan.Plan{Limits: plan.Limits{TimeMS: timeout.Milliseconds()}, Sources: plan.Sources{}}
 	main := File{Name: name, Content: []byte(source)}

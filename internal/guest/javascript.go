@@ -2,6 +2,7 @@ package guest
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -11,6 +12,22 @@ import (
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
+
+var javaScript = &Language{
+	Name:       record.JavaScript,
+	Extensions: []string{".js", ".mjs", ".ts"},
+	build:      buildJavaScript,
+	Smoke:      "console.log(6 * 7)",
+
+	Interpreter: "node",
+	Engine:      "v8",
+	VersionKey:  "node",
+	// Unless V8 knows the limit, it lets garbage grow past it.
+	RunArgs:       []string{"--max-semi-space-size=4", "--max-old-space-size=" + MemoryMiB, "-e", inline("eval", "run.js"), "--"},
+	SuperviseArgs: []string{"-e", inline("eval", "supervise.js"), "--"},
+	LocateArgs:    []string{"-p", "process.execPath"},
+	OutOfMemory:   regexp.MustCompile(`(?m)^(Uncaught )?RangeError: (Array buffer allocation failed|WebAssembly\.Memory.*(could not allocate|Unable to grow))`),
+}
 
 // A request's script has this shape, where the marked lines fill the candidate slot:
 //

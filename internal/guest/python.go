@@ -1,15 +1,30 @@
 package guest
 
 import (
-	_ "embed"
 	"fmt"
+	"regexp"
 	"strings"
 
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-//go:embed python/main.py
-var pythonRuntime string
+var python = &Language{
+	Name:       record.Python,
+	Extensions: []string{".py"},
+	build:      buildPython,
+	Smoke:      "print(6 * 7)",
+
+	Interpreter:   "python3",
+	Engine:        "cpython",
+	VersionKey:    "python",
+	RunArgs:       []string{"-c", inline("exec", "run.py")},
+	SuperviseArgs: []string{"-I", "-S", "-c", inline("exec", "supervise.py")},
+	LocateArgs:    []string{"-I", "-c", `import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\n')`},
+	// One thread keeps numpy's sums in one order.
+	Env:         []string{"PYTHONHASHSEED=0", "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1", "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1"},
+	OutOfMemory: regexp.MustCompile(`(?m)^[\w.]*MemoryError\b.*\n?\z`),
+}
 
 // buildPython ships each source as a file for the runtime to compile, since only
 // Python can tell whether it parses. The candidate's first line is its name.
@@ -41,7 +56,7 @@ func buildPython(spec *Spec, sources plan.Sources, built Built) error {
 	}
 
 	start := partList{sources: sources}
-	start.stored(lineEnds.Replace(pythonRuntime))
+	start.stored(lineEnds.Replace(script("python/main.py")))
 	start.text("\n\nrun(")
 	start.arguments(spec)
 	start.text(fmt.Sprintf(",%s,%s)\n", quoteName(mainName), hasCandidate))

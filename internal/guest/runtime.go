@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"embed"
 	"fmt"
 	"io/fs"
 	"regexp"
@@ -12,9 +11,6 @@ import (
 
 	"github.com/evanw/esbuild/pkg/api"
 )
-
-//go:embed js
-var scripts embed.FS
 
 // oneLine keeps the minifier from writing line ends inside templates: the
 // runtime must not move the user's lines.
@@ -37,14 +33,6 @@ var (
 		return minify(script("js/power.js"), map[string]string{"GENERAL": quote(general)})
 	})
 )
-
-func script(name string) string {
-	text, err := scripts.ReadFile(name)
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
 
 func minify(source string, define map[string]string) string {
 	result := api.Transform(source, api.TransformOptions{

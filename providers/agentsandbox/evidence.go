@@ -1,9 +1,7 @@
 package agentsandbox
 
 import (
-	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
 	"strings"
 
@@ -11,13 +9,6 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 	"github.com/fanseal/fanseal/record"
-)
-
-var (
-	//go:embed reach.js
-	reachJS string
-	//go:embed reach.py
-	reachPy string
 )
 
 // A runtime is what a pod's RuntimeClass claims.
@@ -110,20 +101,12 @@ func (r *room) checkKernel(ctx context.Context, p *pod, facts boot.Facts) error 
 // checkNetwork catches a cluster that stores policies and ignores them. The pod
 // tries the one address that every cluster gives it: the cluster's own API service.
 func (r *room) checkNetwork(ctx context.Context, p *pod, facts boot.Facts) error {
-	language, file, source := record.JavaScript, "reach.js", reachJS
-	switch {
-	case !canCheckNetwork(facts):
+	language := facts.FirstLanguage()
+	if language == nil {
 		return nil
-	case facts.Node == "":
-		language, file, source = record.Python, "reach.py", reachPy
 	}
-	answer, err := r.execute(ctx, p, boot.Options{Language: language}, providers.Job{
-		Language: language, Limits: providers.Limits{MemoryBytes: 64 << 20, OutputBytes: 4 << 10},
-		Request: &record.Request{
-			Protocol: record.Protocol, TimeoutMS: boot.StartTime.Milliseconds(), Kind: record.KindProject,
-			Files: []record.File{{Path: file, Content: record.Bytes(source)}}, Steps: []string{file},
-		},
-	})
+	job := boot.ScriptJob(language.Name, providers.Limits{MemoryBytes: 64 << 20, OutputBytes: 4 << 10}, language.Script("reach"))
+	answer, err := r.execute(ctx, p, boot.Options{Language: language.Name}, job)
 	switch output := answer.Result.Last(); {
 	case err != nil:
 		return err
@@ -136,11 +119,9 @@ func (r *room) checkNetwork(ctx context.Context, p *pod, facts boot.Facts) error
 	return nil
 }
 
-func canCheckNetwork(facts boot.Facts) bool { return cmp.Or(facts.Node, facts.Python) != "" }
-
 func (r *room) policy() string {
 	network := "denied"
-	if !canCheckNetwork(r.facts) {
+	if r.facts.FirstLanguage() == nil {
 		network = "denied-by-policy-only"
 	}
 	return fmt.Sprintf("handler=%s network=%s %s", r.runtime.handler, network, r.model.confinement())

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/record"
@@ -33,9 +34,12 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if config.CPUs > 0 {
 		return nil, errors.New("bubblewrap cannot limit CPU: remove cpus, or use a docker room")
 	}
-	node := findInterpreter(ctx, config, "node", "-p", "process.execPath")
-	python := findInterpreter(ctx, config, "python3", "-I", "-c", "import sys; print(sys.executable, sys.prefix, sys.base_prefix, sep='\\n')")
-	programs := []program{node, python}
+	var programs []program
+	paths := map[record.Language]string{}
+	for _, language := range guest.Languages {
+		found := findInterpreter(ctx, config, language.Interpreter, language.LocateArgs...)
+		programs, paths[language.Name] = append(programs, found), found.path
+	}
 	if len(config.Command) > 0 {
 		command, err := findCommand(config.Command[0])
 		if err != nil {
@@ -45,7 +49,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		config.Command = slices.Concat([]string{command.path}, config.Command[1:])
 	}
 	h := &host{bwrap: bwrap, view: view(programs), path: searchPath(programs), filter: seccompFilter()}
-	room := hosted.New(h, config, node.path, python.path)
+	room := hosted.New(h, config, paths)
 	if err := h.open(ctx, room, programs); err != nil {
 		return nil, errors.Join(err, room.Close())
 	}

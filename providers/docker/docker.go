@@ -48,7 +48,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		return nil, err
 	}
 	h := &host{client: engine}
-	room := hosted.New(h, config, "", "")
+	room := hosted.New(h, config, nil)
 	if err := h.open(ctx, room, config); err != nil {
 		return nil, errors.Join(err, room.Close())
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -134,7 +135,7 @@ func readKeys(node *input.Node, room *providers.Config, folder string) error {
 		input.Into("runtime", &room.Runtime, input.Word),
 		input.Into("command", &room.Command, readCommand),
 		input.Into("engine", &room.Engine, readEngine),
-		input.Into("languages", &room.Languages, input.Each(input.OneOf(record.JavaScript, record.Python, record.Shell))),
+		input.Into("languages", &room.Languages, input.Each(input.OneOf(guest.RoomLanguages()...))),
 		input.Into("warm", &room.Warm, func(n *input.Node) (*int, error) {
 			warm, err := input.Whole(0, maxConcurrency)(n)
 			return &warm, err

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -138,12 +140,8 @@ func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *prov
 	return nil
 }
 
-var (
-	// V8 aborts when an allocation of its own fails.
-	memoryAbort = regexp.MustCompile(`(?i)out of memory|fatal .*\bOOM\b|std::bad_alloc`)
-	// An allocation that the program asked for fails with an exception.
-	memoryException = regexp.MustCompile(`(?m)^(Uncaught )?RangeError: (Array buffer allocation failed|WebAssembly\.Memory.*(could not allocate|Unable to grow))|^[\w.]*MemoryError\b.*\n?\z`)
-)
+// memoryAbort matches what native code, such as V8, says before it aborts for lack of memory.
+var memoryAbort = regexp.MustCompile(`(?i)out of memory|fatal .*\bOOM\b|std::bad_alloc`)
 
 // RanOutOfMemory reports whether an engine gave up because it was refused memory.
 func RanOutOfMemory(output record.Output) bool {
@@ -152,5 +150,5 @@ func RanOutOfMemory(output record.Output) bool {
 	if output.ExitCode >= firstSignal {
 		return output.ExitCode != ExitKilled && memoryAbort.MatchString(tail)
 	}
-	return output.ExitCode == 1 && memoryException.MatchString(tail)
+	return output.ExitCode == 1 && slices.ContainsFunc(guest.Languages, func(l *guest.Language) bool { return l.OutOfMemory.MatchString(tail) })
 }

@@ -1,5 +1,5 @@
 // Package boot is the one way a [providers.Job] is run inside a sandbox that has
-// node or python3. The provider supplies a way to start a command there; boot
+// an interpreter. The provider supplies a way to start a command there; boot
 // supplies the command, its input, and the reading of its output:
 //
 //	launch := boot.New(facts.Options(config, job.Language))
@@ -19,9 +19,10 @@
 // The runner reads the payload, writes a project's files to $TMPDIR/work (or
 // /tmp/work, or a fresh folder beside it if that exists), and runs the script in
 // its own process. Its parent sets the environment and reports how it ended. The
-// default parent is a supervisor in node or Python, which also applies the job's
-// time, memory and output limits, and needs no shell. [Options.Light] puts sh in
-// its place, for a provider that applies the limits from outside.
+// default parent is a supervisor, which also applies the job's time, memory and
+// output limits, and needs no shell. [Options.Light] puts sh in its place, for a
+// provider that applies the limits from outside. Each [guest.Language] brings its
+// own runner and supervisor.
 //
 // # Marks
 //
@@ -48,23 +49,15 @@ import (
 	_ "embed"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/record"
 )
 
-var (
-	//go:embed run.js
-	runJS string
-	//go:embed run.py
-	runPy string
-	//go:embed supervise.js
-	superviseJS string
-	//go:embed supervise.py
-	supervisePy string
-	//go:embed parent.sh
-	parentSh string
-)
+//go:embed parent.sh
+var parentSh string
 
 const (
 	// StartTime is the longest [Launch.Wait] waits for the program to start.
@@ -73,18 +66,20 @@ const (
 	Grace = 3 * time.Second
 )
 
-// Env is what every program finds in its environment, beside the sandbox's own
-// variables. The parent sets it. One thread keeps numpy's sums in one order.
-var Env = []string{
-	"LANG=C.UTF-8", "TZ=UTC", "PYTHONHASHSEED=0", "PYTHONUTF8=1", "PYTHONDONTWRITEBYTECODE=1",
-	"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1",
+// Env is what every program finds in its environment, beside the sandbox's own variables.
+func Env() []string {
+	env := []string{"LANG=C.UTF-8", "TZ=UTC"}
+	for _, language := range guest.Languages {
+		env = append(env, language.Env...)
+	}
+	return env
 }
 
 // Options say how programs of one language are started. [Facts.Options] fills in the usual ones.
 type Options struct {
 	Language record.Language
-	// Node and Python are the interpreters' paths. They default to node and python3.
-	Node, Python string
+	// Paths are those of the interpreters that the sandbox's search path would not find.
+	Paths map[record.Language]string
 	// Command, if set, runs the script in place of the language's interpreter.
 	// The script's path is added to it. It needs sh and mkdir.
 	Command []string
@@ -93,7 +88,7 @@ type Options struct {
 	// Light makes sh the parent. That saves starting a second interpreter, and
 	// leaves the limits to the provider and to [Launch.Wait].
 	Light bool
-	// MemoryBytes sizes node's heap under Light. A supervisor takes it from the job.
+	// MemoryBytes is the limit that the interpreter is told under Light. A supervisor takes it from the job.
 	MemoryBytes int64
 	// Lifetime, if set, is for a command that is process 1 of its sandbox. The
 	// sandbox then ends after this long, or as soon as stdin is closed, and not
@@ -112,8 +107,6 @@ type Launch struct {
 
 // New returns a launch that waits for its job.
 func New(options Options) *Launch {
-	options.Node = cmp.Or(options.Node, "node")
-	options.Python = cmp.Or(options.Python, "python3")
 	options.Supervisor = cmp.Or(options.Supervisor, options.Language)
 	l := &Launch{options: options, token: rand.Text()}
 	l.init(l.token)
@@ -124,37 +117,32 @@ func New(options Options) *Launch {
 func (l *Launch) Argv() []string {
 	o := &l.options
 	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
+	rest := slices.Concat(Env(), []string{"--"}, l.runner())
 	if o.Light {
-		return slices.Concat([]string{"sh", "-c", parentSh, "fanseal", l.token, lifetime}, Env, []string{"--"}, l.runner())
+		return slices.Concat([]string{"sh", "-c", parentSh, "fanseal", l.token, lifetime}, rest)
 	}
-	supervisor := []string{o.Node, "-e", oneLine("eval", superviseJS), "--"}
-	if o.Supervisor == record.Python {
-		supervisor = []string{o.Python, "-I", "-S", "-c", oneLine("exec", supervisePy)}
-	}
-	return slices.Concat(supervisor, []string{l.token, lifetime, cmp.Or(o.PayloadFile, "-")}, Env, []string{"--"}, l.runner())
+	language := guest.Lookup(o.Supervisor)
+	return slices.Concat(o.interpreter(language), language.SuperviseArgs, []string{l.token, lifetime, cmp.Or(o.PayloadFile, "-")}, rest)
 }
 
-// heapFlag is completed by the supervisor, which learns the limit from the payload.
-const heapFlag = "--max-old-space-size="
+func (o *Options) interpreter(language *guest.Language) []string {
+	return []string{cmp.Or(o.Paths[language.Name], language.Interpreter)}
+}
 
 func (l *Launch) runner() []string {
 	o := &l.options
-	switch {
-	case len(o.Command) > 0:
+	if len(o.Command) > 0 {
 		return []string{"sh", "-s"}
-	case o.Language == record.Python:
-		return []string{o.Python, "-c", oneLine("exec", runPy), l.token}
 	}
-	// Unless V8 knows the limit, it lets garbage grow past it.
-	argv := []string{o.Node, "--max-semi-space-size=4"}
-	if !o.Light {
-		argv = append(argv, heapFlag)
-	} else if o.MemoryBytes > 0 {
-		argv = append(argv, heapFlag+strconv.FormatInt(max(o.MemoryBytes>>20, 16), 10))
+	language := guest.Lookup(o.Language)
+	argv := o.interpreter(language)
+	for _, arg := range language.RunArgs {
+		// A supervisor fills in the limit itself, from the payload.
+		if flag, wantsLimit := strings.CutSuffix(arg, guest.MemoryMiB); !wantsLimit || !o.Light {
+			argv = append(argv, arg)
+		} else if o.MemoryBytes > 0 {
+			argv = append(argv, flag+strconv.FormatInt(max(o.MemoryBytes>>20, 16), 10))
+		}
 	}
-	return append(argv, "-e", oneLine("eval", runJS), "--", l.token)
-}
-
-func oneLine(function, source string) string {
-	return function + "(" + string(record.AppendQuoted(nil, source)) + ")"
+	return append(argv, l.token)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ func onHost(t *testing.T) RunFunc {
 		t.Fatal(err)
 	}
 	return func(ctx context.Context, options Options, job providers.Job) (providers.Answer, error) {
-		options.Node, options.Python = node, python
+		options.Paths = map[record.Language]string{record.JavaScript: node, record.Python: python}
 		launch := New(options)
 		payload, err := launch.Payload(job)
 		if err != nil {
@@ -148,7 +149,7 @@ func TestEveryProbeSeesTheSame(t *testing.T) {
 		if missing == 0 {
 			first = facts
 		}
-		if facts != first || facts.Node == "" || facts.Python == "" || !facts.Shell || !strings.HasPrefix(facts.Kernel, "Linux") {
+		if !reflect.DeepEqual(facts, first) || facts.Versions[record.JavaScript] == "" || facts.Versions[record.Python] == "" || !facts.Shell || !strings.HasPrefix(facts.Kernel, "Linux") {
 			t.Errorf("probe %d saw %+v, and the first %+v", missing, facts, first)
 		}
 	}

@@ -23,6 +23,9 @@ func Check(job providers.Job) error {
 	if _, _, err := contents(job.Request); err != nil {
 		return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: %w", err)}
 	}
+	if job.Language == record.Shell {
+		return &providers.FaultError{Kind: providers.Refused, Err: errors.New("shell commands run only in a session")}
+	}
 	return nil
 }
 

@@ -1,31 +1,26 @@
 package boot
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
-var (
-	//go:embed probe.js
-	probeJS string
-	//go:embed probe.py
-	probePy string
-	//go:embed probe.sh
-	probeSh string
-)
+//go:embed probe.sh
+var probeSh string
 
 // Facts are what a sandbox shows from inside.
 type Facts struct {
-	// Node and Python are the interpreters' versions, or empty where one is missing.
-	Node, Python string
+	// Versions are the interpreters' versions, or empty where one is missing.
+	Versions map[record.Language]string
 	// Shell is set when there is an sh with cat, mkdir and sleep, as [Options.Light] needs.
 	Shell bool
 	// Kernel is the content of /proc/version, Banner the first line of the
@@ -34,6 +29,26 @@ type Facts struct {
 	// Hypervisor is set when the processor says that it is virtual. So does that
 	// of a plain container on a virtual host: alone it proves no tier.
 	Hypervisor bool
+}
+
+// FirstLanguage returns the first language whose interpreter is there, or nil if none is.
+func (f Facts) FirstLanguage() *guest.Language {
+	for _, language := range guest.Languages {
+		if f.Versions[language.Name] != "" {
+			return language
+		}
+	}
+	return nil
+}
+
+// Software lists the interpreters for a room's environment, as in " node=22.1.0 python=3.12.3".
+func (f Facts) Software() (text string) {
+	for _, language := range guest.Languages {
+		if version := f.Versions[language.Name]; version != "" {
+			text += " " + language.VersionKey + "=" + version
+		}
+	}
+	return text
 }
 
 // GVisor reports whether the kernel is gVisor. Where the image has nothing that
@@ -46,27 +61,34 @@ func (f Facts) GVisor() bool {
 // A RunFunc runs a job in a fresh sandbox, through a launch with the given options.
 type RunFunc func(ctx context.Context, options Options, job providers.Job) (providers.Answer, error)
 
-// Probe gathers the facts with the first of node, python3 and sh that starts, in
+// ScriptJob returns a job that runs one of fanseal's own scripts, with any data files beside it.
+func ScriptJob(language record.Language, limits providers.Limits, script record.File, data ...record.File) providers.Job {
+	return providers.Job{Language: language, Limits: limits, Request: &record.Request{
+		Protocol: record.Protocol, TimeoutMS: StartTime.Milliseconds(), Kind: record.KindProject,
+		Files: append([]record.File{script}, data...), Steps: []string{script.Path},
+	}}
+}
+
+// Probe gathers the facts with the first interpreter that starts, or else with sh, in
 // one sandbox for each try. Only a [providers.Broken] fault leads to another try.
 func Probe(ctx context.Context, run RunFunc) (Facts, error) {
-	var failures []string
-	for _, try := range []struct {
-		name, file, source string
-		options            Options
-	}{
-		{"node", "probe.js", probeJS, Options{Language: record.JavaScript}},
-		{"python3", "probe.py", probePy, Options{Language: record.Python}},
-		{"sh", "probe.sh", probeSh, Options{Language: record.Shell, Command: []string{"sh"}, Light: true}},
-	} {
-		answer, err := run(ctx, try.options, providers.Job{
-			Language: try.options.Language,
-			Limits:   providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 64 << 10},
-			Request: &record.Request{
-				Protocol: record.Protocol, TimeoutMS: StartTime.Milliseconds(), Kind: record.KindProject,
-				Files: []record.File{{Path: try.file, Content: record.Bytes(try.source)}},
-				Steps: []string{try.name + " " + try.file},
-			},
-		})
+	type try struct {
+		name    string
+		script  record.File
+		options Options
+	}
+	var tries []try
+	var names, failures []string
+	for _, language := range guest.Languages {
+		tries = append(tries, try{language.Interpreter, language.Script("probe"), Options{Language: language.Name}})
+		names = append(names, language.Interpreter)
+	}
+	tries = append(tries, try{"sh", record.File{Path: "probe.sh", Content: record.Bytes(probeSh)}, Options{Language: record.Shell, Command: []string{"sh"}, Light: true}})
+	// Every probe asks each interpreter in this file for its version.
+	list := record.File{Path: "interpreters", Content: record.Bytes(strings.Join(names, "\n") + "\n")}
+	limits := providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 64 << 10}
+	for _, try := range tries {
+		answer, err := run(ctx, try.options, ScriptJob(try.options.Language, limits, try.script, list))
 		switch {
 		case err == nil && answer.Ending == record.EndOK:
 			return parseFacts(string(answer.Result.Last().Stdout)), nil
@@ -77,7 +99,7 @@ func Probe(ctx context.Context, run RunFunc) (Facts, error) {
 		}
 		failures = append(failures, try.name+": "+err.Error())
 	}
-	return Facts{}, errors.New("none of node, python3 and sh runs in the sandbox (" + strings.Join(failures, "; ") + ")")
+	return Facts{}, fmt.Errorf("none of %s and sh runs in the sandbox (%s)", strings.Join(names, ", "), strings.Join(failures, "; "))
 }
 
 func parseFacts(text string) Facts {
@@ -86,9 +108,13 @@ func parseFacts(text string) Facts {
 		key, value, _ := strings.Cut(line, "=")
 		values[key] = strings.TrimSpace(value)
 	}
+	versions := map[record.Language]string{}
+	for _, language := range guest.Languages {
+		// What comes before the number, as in "v22.1.0" or "Python 3.12.3", is dropped.
+		versions[language.Name] = strings.TrimLeftFunc(values[language.Interpreter], func(r rune) bool { return !unicode.IsDigit(r) })
+	}
 	return Facts{
-		Node: strings.TrimPrefix(values["node"], "v"), Python: strings.TrimPrefix(values["python"], "Python "),
-		Shell: values["shell"] == "yes", Hypervisor: values["hypervisor"] == "yes",
+		Versions: versions, Shell: values["shell"] == "yes", Hypervisor: values["hypervisor"] == "yes",
 		Kernel: values["kernel"], Banner: values["banner"], BootID: values["boot"],
 	}
 }
@@ -98,8 +124,8 @@ func Wants(config providers.Config, language record.Language) bool {
 	return len(config.Languages) == 0 || slices.Contains(config.Languages, language)
 }
 
-// Engines returns the engines for JavaScript and Python that a room with this
-// configuration offers: perhaps none. It fails if one that was asked for is missing.
+// Engines returns the engines, the shell's aside, that a room with this configuration
+// offers: perhaps none. It fails if one that was asked for is missing.
 func (f Facts) Engines(config providers.Config) (map[record.Language]record.Engine, error) {
 	engines := map[record.Language]record.Engine{}
 	switch {
@@ -107,22 +133,16 @@ func (f Facts) Engines(config providers.Config) (map[record.Language]record.Engi
 		return nil, errors.New("a room with a command needs an engine: name the command's JavaScript engine, such as quickjs or v8")
 	case len(config.Command) > 0 && !f.Shell:
 		return nil, errors.New("a room with a command needs sh, cat, mkdir and sleep in the sandbox: use an image that has them")
-	case len(config.Command) > 0:
-		engines[record.JavaScript] = config.Engine
-	case f.Node != "":
-		engines[record.JavaScript] = "v8"
 	}
-	if f.Python != "" {
-		engines[record.Python] = "cpython"
-	}
-	for _, offer := range []struct {
-		language record.Language
-		program  string
-	}{{record.JavaScript, "node"}, {record.Python, "python3"}} {
-		if !Wants(config, offer.language) {
-			delete(engines, offer.language)
-		} else if len(config.Languages) > 0 && engines[offer.language] == "" {
-			return nil, fmt.Errorf("the room lists %s, but the sandbox has no %s: provide one, or drop the language", offer.language, offer.program)
+	for _, language := range guest.Languages {
+		switch name := language.Name; {
+		case !Wants(config, name):
+		case usesCommand(config, name):
+			engines[name] = config.Engine
+		case f.Versions[name] != "":
+			engines[name] = language.Engine
+		case len(config.Languages) > 0:
+			return nil, fmt.Errorf("the room lists %s, but the sandbox has no %s: provide one, or drop the language", name, language.Interpreter)
 		}
 	}
 	return engines, nil
@@ -132,12 +152,18 @@ func (f Facts) Engines(config providers.Config) (map[record.Language]record.Engi
 // ask for a supervisor wherever the sandbox has an interpreter for one.
 func (f Facts) Options(config providers.Config, language record.Language) Options {
 	options := Options{Language: language}
-	if language == record.JavaScript && len(config.Command) > 0 {
+	if usesCommand(config, language) {
 		options.Command = config.Command
-		options.Light = cmp.Or(f.Node, f.Python) == ""
-		if f.Node == "" {
-			options.Supervisor = record.Python
+		if first := f.FirstLanguage(); first != nil {
+			options.Supervisor = first.Name
+		} else {
+			options.Light = true
 		}
 	}
 	return options
+}
+
+// usesCommand reports whether the room's own command runs the language. A command is always a JavaScript engine.
+func usesCommand(config providers.Config, language record.Language) bool {
+	return language == record.JavaScript && len(config.Command) > 0
 }

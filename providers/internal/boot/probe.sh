@@ -5,8 +5,7 @@ fact() {
 	shift
 	"$@" | { read -r value; printf '%s=%s\n' "$key" "$value"; }
 }
-fact node node -v
-fact python python3 -V
+while read -r name; do fact "$name" "$name" --version </dev/null; done <interpreters
 fact kernel cat /proc/version
 fact banner dmesg
 fact boot cat /proc/sys/kernel/random/boot_id

@@ -79,16 +79,16 @@ type Sandbox struct {
 type Room struct {
 	host   Host
 	config providers.Config
-	// node and python are the interpreters' paths, where the search path will not do.
-	node, python string
-	facts        boot.Facts
-	traits       record.Traits
-	stock        *stock
+	// paths are the interpreters' paths, where the search path will not do.
+	paths  map[record.Language]string
+	facts  boot.Facts
+	traits record.Traits
+	stock  *stock
 }
 
 // New returns a room that owns the host. The interpreters' paths may be empty.
-func New(host Host, config providers.Config, node, python string) *Room {
-	return &Room{host: host, config: config, node: node, python: python, stock: newStock(host, config.Concurrency)}
+func New(host Host, config providers.Config, paths map[record.Language]string) *Room {
+	return &Room{host: host, config: config, paths: paths, stock: newStock(host, config.Concurrency)}
 }
 
 // Probe finds out what the host's sandboxes have inside.

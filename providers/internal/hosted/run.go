@@ -2,7 +2,6 @@ package hosted
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -28,7 +27,7 @@ func (r *Room) options(language record.Language) boot.Options {
 
 // plan returns a launch, and the sandbox for it, that could wait this long for a job like this one.
 func (r *Room) plan(options boot.Options, job providers.Job, wait time.Duration) (*boot.Launch, Spec) {
-	options.Node, options.Python, options.MemoryBytes = r.node, r.python, job.MemoryBytes
+	options.Paths, options.MemoryBytes = r.paths, job.MemoryBytes
 	options.Lifetime = wait + boot.StartTime + job.Request.Timeout() + endTime
 	launch := boot.New(options)
 	spec := Spec{
@@ -45,9 +44,6 @@ func (r *Room) plan(options boot.Options, job providers.Job, wait time.Duration)
 func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
 	if err := providers.Admit(r.traits, job.Needs()); err != nil {
 		return providers.Answer{}, err
-	}
-	if job.Language == record.Shell {
-		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: errors.New("shell commands run only in a session")}
 	}
 	if err := boot.Check(job); err != nil {
 		return providers.Answer{}, err

@@ -88,7 +88,7 @@ func (r *room) open(ctx context.Context) error {
 	}
 	r.traits = record.Traits{
 		Provider: r.terms.Provider, Isolation: tier(r.evidence.Tier, r.facts), Engines: engines, Projects: true,
-		Image: r.terms.Image, Policy: r.evidence.Policy, Environment: r.terms.Secrets.Clean(r.evidence.Environment + versions(r.facts)),
+		Image: r.terms.Image, Policy: r.evidence.Policy, Environment: r.terms.Secrets.Clean(r.evidence.Environment + r.facts.Software()),
 		OverheadMS: r.terms.overhead().Milliseconds(),
 	}
 	if r.traits.Isolation < r.evidence.Tier {
@@ -134,16 +134,6 @@ func tier(claimed record.Tier, facts boot.Facts) record.Tier {
 		return record.Container
 	}
 	return claimed
-}
-
-func versions(facts boot.Facts) (text string) {
-	if facts.Node != "" {
-		text += " node=" + facts.Node
-	}
-	if facts.Python != "" {
-		text += " python=" + facts.Python
-	}
-	return text
 }
 
 func (r *room) Traits() record.Traits { return r.traits }

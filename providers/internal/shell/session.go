@@ -97,7 +97,7 @@ func (s *session) start(ctx context.Context) error {
 		defer s.mu.Unlock()
 		return fmt.Errorf("the shell did not start: %w: %q", err, strings.TrimSpace(string(first.outside[stderr].Bytes)))
 	}
-	environment := "export " + posix.Quote(boot.Env...) + "\n"
+	environment := "export " + posix.Quote(boot.Env()...) + "\n"
 	opening := newExchange(0, 0)
 	// The driver clears its variables, the secret among them.
 	s.send(say + environment + driverSh)

@@ -18,13 +18,14 @@ def output(*argv):
 
 
 facts = {
-    "node": output("node", "-v"),
-    "python": sys.version.split()[0],
     "shell": output("sh", "-c", "for c in cat mkdir sleep; do command -v $c >/dev/null || exit; done; echo yes"),
     "kernel": text("/proc/version"),
     "banner": output("dmesg"),
     "boot": text("/proc/sys/kernel/random/boot_id"),
     "hypervisor": "yes" if "hypervisor" in text("/proc/cpuinfo").split() else "",
+    "python3": sys.version.split()[0],
 }
+for name in text("interpreters").split():
+    facts[name] = facts.get(name) or output(name, "--version")
 for key, value in facts.items():
     print(key + "=" + value.split("\n")[0])

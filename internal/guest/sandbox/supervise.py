@@ -138,9 +138,8 @@ os.set_blocking(source, True)
 mark(2, "ready")
 time_ms, memory_bytes, output_bytes, body = int(field()), int(field()), int(field()), field()
 
-HEAP = "--max-old-space-size="
 kills_before = memory_kills()
-child = spawn([HEAP + str(max(16, memory_bytes >> 20)) if arg == HEAP else arg for arg in rest[split + 1:]])
+child = spawn([arg.replace("{MiB}", str(max(16, memory_bytes >> 20))) for arg in rest[split + 1:]])
 try:
     status, why = watch(*child)
 finally:

@@ -30,8 +30,7 @@
   const memoryKills = () => (/oom_kill (\d+)/.exec(text("/sys/fs/cgroup/memory.events") + text("/sys/fs/cgroup/memory/memory.oom_control")) || [])[1];
 
   function supervise(timeMS, memoryBytes, outputBytes, body) {
-    const heap = "--max-old-space-size=";
-    const [command, ...args] = rest.slice(split + 1).map((arg) => (arg === heap ? heap + Math.max(16, Math.floor(memoryBytes / 2 ** 20)) : arg));
+    const [command, ...args] = rest.slice(split + 1).map((arg) => arg.replace("{MiB}", Math.max(16, Math.floor(memoryBytes / 2 ** 20))));
     // The engine's own memory, which is about this process's, is not the program's.
     const ceiling = memoryBytes + memoryOf("self") + SPARE_BYTES, killsBefore = memoryKills();
     const child = spawn(command, args, { env, detached: true });
