@@ -1,0 +1,41 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestReleasedFlagsKeepTheirKindsAndDefaults(t *testing.T) {
+	u := newUser(t)
+	list, err := os.ReadFile("testdata/flags.txt")
+	u.must(err)
+	// Each sample is refused by the kinds that are narrower than its own.
+	samples := map[string]string{"switch": "true", "integer": "1", "number": "1.5", "duration": "1s", "text": "x"}
+	help, args := map[string]string{}, map[string][]string{}
+	for _, line := range strings.Split(strings.TrimSpace(string(list)), "\n")[1:] {
+		words := append(strings.Fields(line), "")
+		command, name, kind, byDefault := words[0], words[1], words[2], words[3]
+		if help[command] == "" {
+			help[command] = u.Run(command, "-help").Want(0).Stdout
+		}
+		listed := regexp.MustCompile(`(?m)^  -` + name + `( \S+)?\n    \t.*?(?:\(default (\S+)\))?$`).FindStringSubmatch(help[command])
+		switch {
+		case listed == nil:
+			t.Errorf("%s has lost -%s", command, name)
+			continue
+		case (listed[1] == "") != (kind == "switch"):
+			t.Errorf("%s -%s was released with the kind %s", command, name, kind)
+		case listed[2] != byDefault:
+			t.Errorf("%s -%s has the default %q, and was released with %q", command, name, listed[2], byDefault)
+		}
+		args[command] = append(args[command], "-"+name+"="+samples[kind])
+	}
+	for command := range help {
+		// The values are parsed in order, and then -help ends the command.
+		u.Run(command, append(args[command], "-help")...).Want(0, "Flags:")
+	}
+}

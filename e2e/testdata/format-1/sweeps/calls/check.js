@@ -1,0 +1,1 @@
+console.log(JSON.stringify({ right: submission["answer.txt"] === "42" }));

@@ -1,0 +1,1 @@
+const value: number = 7; console.log(JSON.stringify({ value }));

@@ -1,0 +1,1 @@
+console.log(JSON.stringify({ lines: submission.tally.split("\n").length - 1 }));

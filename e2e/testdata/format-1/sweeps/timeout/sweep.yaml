@@ -1,0 +1,2 @@
+program: trial.js
+limits: {time: 300ms}
