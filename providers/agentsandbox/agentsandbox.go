@@ -1,9 +1,9 @@
 // Package agentsandbox is a room in a Kubernetes cluster that has the
-// agent-sandbox controller. Each run claims a pod from a SandboxWarmPool, checks
-// it, runs in it through the API server's exec, and deletes the claim.
+// agent-sandbox controller. Each run takes a pod from a SandboxWarmPool with a
+// SandboxClaim, checks it, runs in it through exec, and deletes the SandboxClaim.
 //
 // The operator's SandboxTemplate decides the image, the limits and the runtime.
-// The room believes none of it until a real pod shows it: see [Open].
+// The room checks each of them in a real pod: see [Open].
 package agentsandbox
 
 import (
@@ -11,55 +11,46 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
-	"github.com/fanseal/fanseal/providers/internal/shell"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
-// The times bound the stretches of a sandbox's life that are not its program's.
-type times struct {
-	// start runs from the claim until its pod has been checked.
-	start time.Duration
-	// inquest is for learning from the kubelet why a pod went silent.
-	inquest time.Duration
-	remove  time.Duration
-}
+const (
+	// startTime runs from sending a SandboxClaim until its pod has been checked.
+	startTime = time.Minute
+	// diagnoseTime is for learning from the kubelet why a pod went silent.
+	diagnoseTime = 5 * time.Second
+	// deleteTime is allowed beside a pod's own grace period.
+	deleteTime = 20 * time.Second
+)
 
-var usualTimes = times{start: time.Minute, inquest: 5 * time.Second, remove: 20 * time.Second}
-
-type room struct {
-	config  providers.Config
+// A backend makes sandboxes from the pods of one warm pool.
+type backend struct {
+	room    *lifecycle.Room
 	cluster *cluster
-	times   times
-	creates *rate.Limiter
 
 	// These are fixed by Open.
 	pool    string
 	runtime runtime
-	// model is the first pod that was claimed. Every later one must be confined as it is.
-	model  *pod
-	facts  boot.Facts
-	traits record.Traits
+	// first is the room's first pod. Every later one must be confined as it is.
+	first *pod
 
-	// vouched holds the names of the nodes on which a pod has passed the check from inside.
-	vouched sync.Map
-	// strays holds the names of the claims that could not be deleted.
-	strays   sync.Map
-	noticing sync.Mutex
+	// probed holds the names of the nodes on which a pod has passed the checks from inside.
+	probed sync.Map
 }
 
 // Open connects with config.Kubeconfig, else as kubectl would, else as the pod it
 // runs in. It serves config.WarmPool, or the pool of config.Template.
 //
-// It refuses a template that reaches outside its pod, removes the claims of dead
+// It refuses a template that reaches outside its pod, removes the SandboxClaims of dead
 // workers, and looks inside one pod for the room's languages and its tier.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
 	switch {
@@ -74,119 +65,107 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if err != nil {
 		return nil, err
 	}
-	r := &room{config: config, cluster: cluster, times: usualTimes, creates: rate.NewLimiter(cmp.Or(rate.Limit(config.CreatesPerSecond), rate.Inf), 1)}
-	if err := r.survey(ctx); err != nil {
-		return nil, errors.Join(err, r.Close())
+	b := &backend{cluster: cluster}
+	b.room = lifecycle.New(b, config, lifecycle.Profile{
+		StartTime: startTime, Slack: boot.StartTime + boot.Grace + diagnoseTime, DestroyTime: deleteTime,
+		Refuses: b.refuses, CreatesPerSecond: config.CreatesPerSecond, Lister: cluster,
+		StrayNotice: "the claim %s may still exist, and counts until the cluster ends it: %v",
+	})
+	if err := b.open(ctx, config); err != nil {
+		return nil, errors.Join(err, b.room.Close())
 	}
-	return r, nil
+	return b.room, nil
 }
 
-func (r *room) survey(ctx context.Context) error {
-	if err := r.choosePool(ctx); err != nil {
+func (b *backend) open(ctx context.Context, config providers.Config) error {
+	if err := b.choosePool(ctx, config); err != nil {
 		return err
 	}
-	if err := r.reap(ctx); err != nil {
-		r.notice("%v", err)
+	listed, err := b.cluster.List(ctx)
+	if err = cmp.Or(err, b.room.Reap(ctx, listed)); err != nil {
+		b.room.Notice("%v", err)
 	}
-	if err := whenFree(ctx, r.probe); err != nil {
+	if err := b.room.ProbeIn(ctx, lifecycle.Order{Limit: boot.StartTime}, b.probe); err != nil {
 		return err
 	}
-	container := r.model.container()
-	engines, err := r.facts.Engines(r.config)
+	engines, err := b.room.Facts.Engines(config)
 	if err != nil {
 		return err
 	}
-	r.traits = record.Traits{
-		Provider: "agentsandbox", Isolation: r.runtime.tier, Engines: engines, Projects: true,
-		Image: container.Image, Environment: r.model.imageDigest(), Policy: r.policy(),
-		OverheadMS: r.overhead().Milliseconds(),
-	}
-	if err := r.offerSessions(ctx); err != nil {
+	image := b.first.container().Image
+	b.room.Offer(record.Traits{
+		Provider: "agentsandbox", Isolation: b.runtime.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
+	})
+	if err := b.offerSessions(ctx, config); err != nil {
 		return err
 	}
-	if len(engines) == 0 {
-		return fmt.Errorf("the image %q has nothing that the room may offer: use one with node or python3", container.Image)
+	if len(b.room.Traits().Engines) == 0 {
+		return fmt.Errorf("the image %q has nothing that the room may offer: use one with node or python3", image)
 	}
 	return nil
 }
 
-// choosePool finds the room's pool, and vets its template before any pod is claimed.
-func (r *room) choosePool(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, r.times.start)
+// choosePool finds the room's pool, and checks its template before any pod is taken.
+func (b *backend) choosePool(ctx context.Context, config providers.Config) error {
+	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	pools, err := list[warmPool](ctx, r.cluster, warmPools, "")
+	pools, err := list[warmPool](ctx, b.cluster, warmPools, "")
 	if err != nil {
 		return err
 	}
 	var found []string
 	for _, pool := range pools {
 		name, template := pool.Metadata.Name, pool.Spec.SandboxTemplateRef.Name
-		if name == cmp.Or(r.config.WarmPool, name) && template == cmp.Or(r.config.Template, template) {
-			r.pool = name
-			return r.vetTemplate(ctx, template)
+		if name == cmp.Or(config.WarmPool, name) && template == cmp.Or(config.Template, template) {
+			b.pool = name
+			return b.checkTemplate(ctx, template)
 		}
 		found = append(found, fmt.Sprintf("%s (template %s)", name, template))
 	}
 	return fmt.Errorf("no SandboxWarmPool in the namespace %s fits warm_pool %q and template %q; it has: %.500s",
-		r.cluster.namespace, r.config.WarmPool, r.config.Template, cmp.Or(strings.Join(found, ", "), "none"))
+		b.cluster.namespace, config.WarmPool, config.Template, cmp.Or(strings.Join(found, ", "), "none"))
 }
 
-func (r *room) offerSessions(ctx context.Context) error {
-	if !boot.Wants(r.config, record.Shell) {
+func (b *backend) offerSessions(ctx context.Context, config providers.Config) (err error) {
+	switch {
+	case !boot.Wants(config, record.Shell):
 		return nil
-	}
-	lack := r.whyNoSessions()
-	if lack == nil {
-		r.traits.Engines[record.Shell] = shell.Engine
-		lack = whenFree(ctx, func(ctx context.Context) error { return shell.Probe(ctx, "/tmp/work", r.OpenSession) })
-		if lack == nil || providers.AsFault(lack).Kind != providers.Refused {
-			return lack
+	case !b.room.Facts.Shell:
+		err = errors.New("the image has no sh with cat, mkdir and sleep")
+	case !b.first.container().SecurityContext.ReadOnlyRootFilesystem:
+		err = errors.New("the template's root is writable: set readOnlyRootFilesystem: true")
+	default:
+		if err = b.room.OfferSessions(ctx, "/tmp/work"); err == nil || providers.AsFault(err).Kind != providers.Refused {
+			return err
 		}
-		delete(r.traits.Engines, record.Shell)
 	}
-	if slices.Contains(r.config.Languages, record.Shell) {
-		return fmt.Errorf("the room lists shell, but keeps no sessions: %w", lack)
+	if slices.Contains(config.Languages, record.Shell) {
+		return fmt.Errorf("the room lists shell, but keeps no sessions: %w", err)
 	}
 	return nil
 }
 
-// whenFree repeats a step of the opening for as long as the cluster is full, within reason.
-func whenFree(ctx context.Context, step func(context.Context) error) error {
-	const patience = 2 * time.Minute
-	for deadline := time.Now().Add(patience); ; {
-		err := step(ctx)
-		fault, ok := errors.AsType[*providers.FaultError](err)
-		if !ok || fault.Kind != providers.Busy || time.Until(deadline) < fault.RetryAfter {
-			return err
-		}
-		select {
-		case <-time.After(fault.RetryAfter):
-		case <-ctx.Done():
-			return err
+// refuses checks an order against the template, since a warm pod's size and mounts are fixed.
+func (b *backend) refuses(order lifecycle.Order) string {
+	container := b.first.container()
+	size := container.Resources.Limits.Memory
+	if most := max(0, size.Value()-lifecycle.HeadroomBytes); order.MemoryBytes > most {
+		return fmt.Sprintf("its memory limit is over %d MiB, the most that a pod of %s leaves: lower it, or raise the template's", most>>20, &size)
+	}
+	var writable []string
+	for _, mount := range container.VolumeMounts {
+		if !mount.ReadOnly {
+			writable = append(writable, mount.MountPath)
 		}
 	}
+	holdsWorkdir := func(mount string) bool { return strings.HasPrefix(order.Workdir+"/", path.Clean(mount)+"/") }
+	if order.Workdir != "" && !slices.ContainsFunc(writable, holdsWorkdir) {
+		return fmt.Sprintf("the work folder %q is in none of the template's writable mounts, %q: mount an emptyDir there", order.Workdir, writable)
+	}
+	return ""
 }
 
-func (r *room) Traits() record.Traits { return r.traits }
-
-// Close tries once more to delete the claims that could not be. The warm pool is the cluster's, and stays.
-func (r *room) Close() error {
-	defer r.cluster.close()
-	ctx, cancel := context.WithTimeout(context.Background(), r.times.remove)
-	defer cancel()
-	var failures []error
-	for name := range r.strays.Range {
-		r.strays.Delete(name)
-		failures = append(failures, r.deleteClaim(ctx, fmt.Sprint(name), false))
-	}
-	return errors.Join(failures...)
-}
-
-func (r *room) notice(format string, args ...any) {
-	if r.config.Notices == nil {
-		return
-	}
-	r.noticing.Lock()
-	defer r.noticing.Unlock()
-	fmt.Fprintf(r.config.Notices, "%s: %s\n", r.config.Name, fmt.Sprintf(format, args...))
+func (b *backend) Disconnect() error {
+	b.cluster.close()
+	return nil
 }

@@ -134,7 +134,7 @@ func readRefusal(response *http.Response, body io.Reader) error {
 	return refused(status)
 }
 
-// refused sorts out an error reply.
+// refused classifies an error reply.
 func refused(status metav1.Status) error {
 	code := int(status.Code)
 	failure := &remote.CallError{Kind: providers.Broken, Status: code, Code: string(status.Reason), NoEffect: code < http.StatusInternalServerError}
@@ -154,7 +154,7 @@ func refused(status metav1.Status) error {
 	case code == http.StatusNotFound && status.Details == nil:
 		advice = "; check that agent-sandbox is installed, with its extensions"
 	default:
-		// Claims that are made at once can collide in a quota's count.
+		// SandboxClaims that are made at once can collide in a quota's count.
 		failure.Transient = !failure.NoEffect || status.Reason == metav1.StatusReasonConflict
 	}
 	failure.Err = fmt.Errorf("HTTP %d: %.600s%s", code, cmp.Or(strings.TrimSpace(status.Message), http.StatusText(code)), advice)

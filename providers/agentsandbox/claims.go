@@ -12,15 +12,15 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
-// These are a claim's reasons for not being ready that waiting will not mend.
+// A SandboxClaim that is not ready for one of these reasons never will be.
 var (
 	unusableReasons = []string{
 		"TemplateNotFound", "WarmPoolNotFound", "InvalidMetadata", "InvalidConfiguration",
@@ -31,33 +31,36 @@ var (
 
 func skip(reply *json.Decoder) error { return reply.Decode(&struct{}{}) }
 
-func (r *room) createClaim(ctx context.Context, l *lease) error {
+// createClaim sends a SandboxClaim that the controller will delete by itself after lifetime.
+// Its name is fixed, so sending it again cannot make a second.
+func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayExist bool, err error) {
 	create := call{doing: "claiming a sandbox", method: http.MethodPost, resource: claims, body: remote.JSON(remote.Object{
 		"apiVersion": extensions, "kind": "SandboxClaim",
-		"metadata": remote.Object{"name": l.name, "labels": owner.Labels(l.began.Add(l.term))},
+		"metadata": remote.Object{"name": s.Name, "labels": owner.Labels(time.Now().Add(lifetime))},
 		"spec": remote.Object{
-			"warmPoolRef": remote.Object{"name": r.pool},
-			// The default policy would leave an expired claim behind.
-			"lifecycle": remote.Object{"shutdownTime": r.cluster.now().Add(l.term).UTC().Format(time.RFC3339), "shutdownPolicy": "Delete"},
+			"warmPoolRef": remote.Object{"name": s.pool},
+			// The default policy would leave an expired SandboxClaim behind.
+			"lifecycle": remote.Object{"shutdownTime": s.cluster.now().Add(lifetime).UTC().Format(time.RFC3339), "shutdownPolicy": "Delete"},
 		},
 	})}
-	return remote.Repeat(ctx, func() error {
-		err := r.cluster.do(ctx, create, skip)
+	err = remote.Repeat(ctx, func() error {
+		err := s.cluster.do(ctx, create, skip)
 		failure := remote.AsCallError(err)
 		if err == nil || failure.Code == string(metav1.StatusReasonAlreadyExists) {
-			l.sent, l.confirmed = true, true
 			return nil
 		}
-		l.sent = l.sent || !failure.NoEffect
+		mayExist = mayExist || !failure.NoEffect
 		// The caller has other rooms to try while this one is full.
 		failure.Transient = failure.Transient && failure.Kind != providers.Busy
 		return failure
 	})
+	s.Unconfirmed = err != nil
+	return mayExist || err == nil, err
 }
 
-// awaitClaim returns the claim once it is ready. With an error, it returns the claim as it last was.
-func (r *room) awaitClaim(ctx context.Context, name string) (*claim, error) {
-	last := &claim{}
+// awaitClaim returns the SandboxClaim once it is ready. With an error, it returns it as it was last seen.
+func (c *cluster) awaitClaim(ctx context.Context, name string) (*sandboxClaim, error) {
+	last := &sandboxClaim{}
 	// A watch with no version starts with the present state, so one that is cut loses nothing.
 	watch := call{doing: "waiting for a sandbox", resource: claims, query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + name}}}
 	follow := func(events *json.Decoder) error {
@@ -71,18 +74,18 @@ func (r *room) awaitClaim(ctx context.Context, name string) (*claim, error) {
 			} else if err != nil {
 				return err
 			}
-			last = &claim{}
+			last = &sandboxClaim{}
 			if err := json.Unmarshal(event.Object, last); err != nil {
 				return err
 			}
-			if err := last.hopeless(event.Type == "DELETED"); err != nil {
+			if err := last.failure(event.Type == "DELETED"); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	err := remote.Poll(ctx, func() (bool, error) {
-		err := remote.Repeat(ctx, func() error { return r.cluster.do(ctx, watch, follow) })
+		err := remote.Repeat(ctx, func() error { return c.do(ctx, watch, follow) })
 		return last.ready().Status == "True", err
 	})
 	if err != nil && ctx.Err() != nil {
@@ -91,8 +94,8 @@ func (r *room) awaitClaim(ctx context.Context, name string) (*claim, error) {
 	return last, err
 }
 
-// hopeless returns why a claim is not worth waiting for, or nil if it is.
-func (c *claim) hopeless(deleted bool) error {
+// failure returns why a SandboxClaim will never be ready, or nil if it may be.
+func (c *sandboxClaim) failure(deleted bool) error {
 	ready := c.ready()
 	failure := &remote.CallError{Kind: providers.Broken, Err: fmt.Errorf("%s: %s", ready.Reason, ready.Message)}
 	switch {
@@ -109,8 +112,8 @@ func (c *claim) hopeless(deleted bool) error {
 	return failure
 }
 
-// deleteClaim succeeds if there is no such claim. With wait it returns only once the pod is gone too.
-func (r *room) deleteClaim(ctx context.Context, name string, wait bool) error {
+// deleteClaim succeeds if there is no such SandboxClaim. With wait it returns only once the pod is gone too.
+func (c *cluster) deleteClaim(ctx context.Context, name string, wait bool) error {
 	policy := metav1.DeletePropagationBackground
 	if wait {
 		policy = metav1.DeletePropagationForeground
@@ -120,7 +123,7 @@ func (r *room) deleteClaim(ctx context.Context, name string, wait bool) error {
 		body: remote.JSON(remote.Object{"propagationPolicy": policy}),
 	}
 	return remote.Poll(ctx, func() (bool, error) {
-		err := remote.Repeat(ctx, func() error { return r.cluster.do(ctx, remove, skip) })
+		err := remote.Repeat(ctx, func() error { return c.do(ctx, remove, skip) })
 		if isGone(err) {
 			return true, nil
 		}
@@ -128,20 +131,18 @@ func (r *room) deleteClaim(ctx context.Context, name string, wait bool) error {
 	})
 }
 
-// reap deletes the claims of dead workers, which would otherwise hold their pods until they expire.
-func (r *room) reap(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, r.times.start)
+// List implements [lifecycle.Lister].
+func (c *cluster) List(ctx context.Context) (listed []lifecycle.Listed, err error) {
+	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	ours, err := list[claim](ctx, r.cluster, claims, owner.Label+"="+owner.LabelValue)
-	if err != nil {
-		return err
-	}
-	var group errgroup.Group
-	group.SetLimit(4)
+	ours, err := list[sandboxClaim](ctx, c, claims, owner.Label+"="+owner.LabelValue)
 	for _, claim := range ours {
-		if owner.Abandoned(claim.Metadata.Labels, time.Now()) {
-			group.Go(func() error { return r.deleteClaim(ctx, claim.Metadata.Name, false) })
-		}
+		listed = append(listed, lifecycle.Listed{Name: claim.Metadata.Name, Labels: claim.Metadata.Labels})
 	}
-	return group.Wait()
+	return listed, err
+}
+
+// Delete implements [lifecycle.Lister].
+func (c *cluster) Delete(ctx context.Context, claim lifecycle.Listed) error {
+	return c.deleteClaim(ctx, claim.Name, false)
 }

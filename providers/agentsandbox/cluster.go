@@ -105,7 +105,7 @@ func (c *cluster) signedIn(call func(*login) error) error {
 	return err
 }
 
-// clean makes the server's words fit to show.
+// clean takes secrets and control characters out of the server's text.
 func (c *cluster) clean(text string) string {
 	credential := c.login.Load().rest
 	return remote.Secrets{credential.BearerToken, credential.Password}.Clean(text)

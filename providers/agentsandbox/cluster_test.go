@@ -20,6 +20,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -125,8 +126,8 @@ func TestClusterTroubles(t *testing.T) {
 		}
 	})
 	t.Run("a claim that nobody deletes expires", func(t *testing.T) {
-		forgotten := &lease{name: "forgotten", began: time.Now(), term: 5 * time.Second}
-		if err := r.createClaim(t.Context(), forgotten); err != nil {
+		forgotten := &sandbox{Details: lifecycle.Details{Name: "forgotten"}, backend: r.Backend.(*backend)}
+		if _, err := forgotten.createClaim(t.Context(), 5*time.Second); err != nil {
 			t.Fatal(err)
 		}
 		eventually(t, "the controller has deleted it", func() bool { return kubectl(t, "get", "sandboxclaims", "-o", "name") == "" })
@@ -156,7 +157,7 @@ func TestClusterTroubles(t *testing.T) {
 			return kubectl(t, "get", "quota", "full", "-o", "jsonpath={.status.used.pods}") != "" &&
 				!strings.Contains(kubectl(t, "get", "sandboxes", "-o", "name"), "/runc-")
 		})
-		faults(t, r, polite(t), providers.Busy, false, "exceeded quota")
+		faults(t, r, simpleJob(t), providers.Busy, false, "exceeded quota")
 	})
 	t.Run("a namespace that the account may not use", func(t *testing.T) {
 		config.Namespace = "default"

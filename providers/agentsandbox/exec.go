@@ -13,27 +13,24 @@ import (
 	"k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
 // A process is a command in a pod.
 type process struct {
-	hangUp context.CancelFunc
-	// gone is closed when the stream has ended. The rest is set by then.
-	gone chan struct{}
+	// The stream's Err has NoEffect set if the command was sent no input.
+	*lifecycle.Stream
 	// failed is set when the command ended with a code other than 0.
 	failed bool
-	// lost is a failure of the stream. It is void if the command was sent no input.
-	lost error
 }
 
-// start runs a command until it ends or ctx does. Hanging up does not kill it.
+// start runs a command until it ends or ctx does.
 func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Reader, stdout, stderr io.Writer) *process {
-	p := &process{gone: make(chan struct{})}
-	ctx, p.hangUp = context.WithCancel(ctx)
+	p := &process{}
 	query := url.Values{"container": {in.container().Name}, "command": argv, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
 	input := &watchedReader{Reader: stdin}
-	stream := func(l *login) error {
+	stream := func(ctx context.Context, l *login) error {
 		address := c.address(l, pods, in.Metadata.Name, "exec")
 		address.RawQuery = query.Encode()
 		executor, err := remotecommand.NewWebSocketExecutor(l.rest, http.MethodGet, address.String())
@@ -49,20 +46,15 @@ func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Re
 		}
 		return notStarted(l, err)
 	}
-	go func() {
-		defer close(p.gone)
-		p.lost = c.explain("running in the pod "+in.Metadata.Name, remote.AtMostOnce(ctx, func() error { return c.signedIn(stream) }))
-	}()
+	p.Stream = lifecycle.StartStream(ctx, func(ctx context.Context) error {
+		return c.explain("running in the pod "+in.Metadata.Name, remote.AtMostOnce(ctx, func() error {
+			return c.signedIn(func(l *login) error { return stream(ctx, l) })
+		}))
+	})
 	return p
 }
 
-// stop hangs up, and waits for the stream to end.
-func (p *process) stop() {
-	p.hangUp()
-	<-p.gone
-}
-
-// notStarted sorts out a stream that failed before it carried any input. Every
+// notStarted classifies a stream that failed before it carried any input. Every
 // command here waits for its input, so nothing has run.
 func notStarted(l *login, err error) error {
 	upgrade, ok := errors.AsType[*httpstream.UpgradeFailureError](err)

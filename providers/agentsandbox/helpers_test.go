@@ -10,6 +10,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("k8s.io/client-go/tools/remotecommand.(*heartbeat).start"))
 }
 
-func mustOpen(t *testing.T, config providers.Config) *room {
+func mustOpen(t *testing.T, config providers.Config) *lifecycle.Room {
 	t.Helper()
 	opened, err := Open(t.Context(), config)
 	if err != nil {
@@ -32,7 +33,7 @@ func mustOpen(t *testing.T, config providers.Config) *room {
 			t.Error(err)
 		}
 	})
-	return opened.(*room)
+	return opened.(*lifecycle.Room)
 }
 
 func failsToOpen(t *testing.T, config providers.Config, words ...string) {
@@ -62,11 +63,11 @@ func python(t *testing.T, source string, files ...guest.File) providers.Job {
 	return providers.Job{Request: request, Language: record.Python, Limits: providers.Limits{MemoryBytes: 128 << 20, OutputBytes: 1 << 20}}
 }
 
-func polite(t *testing.T) providers.Job { return python(t, "print(6 * 7)") }
+func simpleJob(t *testing.T) providers.Job { return python(t, "print(6 * 7)") }
 
-func works(t *testing.T, r *room) providers.Answer {
+func works(t *testing.T, r *lifecycle.Room) providers.Answer {
 	t.Helper()
-	answer, err := r.Run(t.Context(), polite(t))
+	answer, err := r.Run(t.Context(), simpleJob(t))
 	if err != nil || answer.Result.Last().Stdout != "42\n" {
 		t.Fatalf("got %+v, %v; want 42", answer, err)
 	}
@@ -74,7 +75,7 @@ func works(t *testing.T, r *room) providers.Answer {
 }
 
 // faults runs a job that must fail in the given way.
-func faults(t *testing.T, r *room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
+func faults(t *testing.T, r *lifecycle.Room, job providers.Job, kind providers.FaultKind, ran bool, words ...string) providers.FaultError {
 	t.Helper()
 	_, err := r.Run(t.Context(), job)
 	return isFault(t, err, kind, ran, words...)
@@ -97,7 +98,7 @@ func sessionSpec(workdir string) providers.SessionSpec {
 	return providers.SessionSpec{Workdir: workdir, Lifetime: 2 * ample, Limits: providers.Limits{MemoryBytes: 128 << 20, OutputBytes: 1 << 20}}
 }
 
-func mustOpenSession(t *testing.T, r *room) providers.Session {
+func mustOpenSession(t *testing.T, r *lifecycle.Room) providers.Session {
 	t.Helper()
 	session, err := r.OpenSession(t.Context(), sessionSpec("/work"))
 	if err != nil {

@@ -33,7 +33,7 @@ type template struct {
 	}
 }
 
-// Each of the networkRules allows something.
+// networkRules are what a policy allows. With none, it denies everything.
 type networkRules struct{ Ingress, Egress []struct{} }
 
 type networkPolicy struct {
@@ -51,7 +51,7 @@ type node struct {
 	Status struct{ NodeInfo struct{ BootID string } }
 }
 
-type claim struct {
+type sandboxClaim struct {
 	Metadata metadata
 	Status   struct {
 		Conditions []condition
@@ -61,7 +61,7 @@ type claim struct {
 
 type condition struct{ Type, Status, Reason, Message string }
 
-func (c *claim) ready() condition {
+func (c *sandboxClaim) ready() condition {
 	for _, condition := range c.Status.Conditions {
 		if condition.Type == "Ready" {
 			return condition
@@ -124,7 +124,7 @@ type containerStatus struct {
 	}
 }
 
-// container is for a pod that has been vetted, and so has exactly one.
+// container is for a pod that has been checked, and so has exactly one.
 func (p *pod) container() *container { return &p.Spec.Containers[0] }
 
 func (p *pod) status() containerStatus {

@@ -107,7 +107,7 @@ func TestEachNodeIsLookedIntoOnce(t *testing.T) {
 		}
 	}
 	become(server, kubestandin.Cluster{Handler: "kata", Node: "third", HonestNodes: true})
-	faults(t, r, polite(t), providers.Unusable, false, "no boot ID", "third")
+	faults(t, r, simpleJob(t), providers.Unusable, false, "no boot ID", "third")
 }
 
 // flawedPods maps a patch to a pod, or to a template's, to a word of its refusal.
@@ -182,14 +182,14 @@ func TestEveryPodIsCheckedBeforeAnythingRunsInIt(t *testing.T) {
 	commands := server.Calls(standin.Exec)
 	for cluster, word := range flawed {
 		become(server, cluster)
-		if fault := faults(t, r, polite(t), providers.Unusable, false, word); fault.Instance == "" {
+		if fault := faults(t, r, simpleJob(t), providers.Unusable, false, word); fault.Instance == "" {
 			t.Errorf("the fault names no pod: %v", fault.Err)
 		}
 	}
 	become(server, kubestandin.Cluster{Pod: `{"metadata": {"labels": {"` + claimLabel + `": "other"}}}`})
-	faults(t, r, polite(t), providers.Broken, false, "another claim")
+	faults(t, r, simpleJob(t), providers.Broken, false, "another claim")
 	become(server, kubestandin.Cluster{Pod: `{"status": {"containerStatuses": [{"imageID": ""}]}}`})
-	faults(t, r, polite(t), providers.Broken, false, "no image digest")
+	faults(t, r, simpleJob(t), providers.Broken, false, "no image digest")
 	if server.Calls(standin.Exec) != commands {
 		t.Error("a command was run")
 	}
@@ -228,7 +228,7 @@ func TestBadConfigurations(t *testing.T) {
 		}
 		return path
 	}
-	for word, spoil := range map[string]func(*providers.Config){
+	for word, change := range map[string]func(*providers.Config){
 		"needs warm_pool":          func(c *providers.Config) { c.WarmPool = "" },
 		"pool (template template)": func(c *providers.Config) { c.WarmPool = "misspelt" },
 		`template "other"`:         func(c *providers.Config) { c.Template = "other" },
@@ -241,7 +241,7 @@ func TestBadConfigurations(t *testing.T) {
 		"wrong or has expired":     func(c *providers.Config) { c.Kubeconfig = edited(`"tokenFile":"[^"]*"`, `"token":"stale-token"`) },
 	} {
 		config := server.Config
-		spoil(&config)
+		change(&config)
 		failsToOpen(t, config, word)
 	}
 	if made := server.Created(); made != 0 {

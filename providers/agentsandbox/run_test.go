@@ -10,6 +10,8 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/standin/kubestandin"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -17,7 +19,7 @@ import (
 const always = 100
 
 // openPython opens a room that is spared the probe for sessions.
-func openPython(t *testing.T, server *kubestandin.Server) *room {
+func openPython(t *testing.T, server *kubestandin.Server) *lifecycle.Room {
 	t.Helper()
 	config := server.Config
 	config.Languages = []record.Language{record.Python}
@@ -30,7 +32,7 @@ func TestRefusedJobsClaimNothing(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := mustOpen(t, server.Config)
 	made := server.Created()
-	job := polite(t)
+	job := simpleJob(t)
 	job.MemoryBytes = 577 << 20
 	faults(t, r, job, providers.Refused, false, "576 MiB", "768Mi")
 	_, err := r.OpenSession(t.Context(), sessionSpec("/workshop"))
@@ -59,7 +61,7 @@ func TestAFullClusterIsBusy(t *testing.T) {
 	r := openPython(t, server)
 	busy := func(wait time.Duration, word string) {
 		t.Helper()
-		if fault := faults(t, r, polite(t), providers.Busy, false, word); fault.RetryAfter != wait || fault.Billed != 0 {
+		if fault := faults(t, r, simpleJob(t), providers.Busy, false, word); fault.RetryAfter != wait || fault.Billed != 0 {
 			t.Errorf("%v: the wait is %v and the bill %v", fault.Err, fault.RetryAfter, fault.Billed)
 		}
 	}
@@ -70,6 +72,29 @@ func TestAFullClusterIsBusy(t *testing.T) {
 	server.SetQuota(1)
 	become(server, kubestandin.Cluster{NotReady: `ReconcilerError: Error seen: pods "p" is forbidden: exceeded quota: pods`})
 	busy(fullPause, "exceeded quota")
+}
+
+// An earlyDeadline ends the time to start once the room has seen its SandboxClaim and watches it again.
+type earlyDeadline struct {
+	lifecycle.Backend
+	server *kubestandin.Server
+}
+
+func (b earlyDeadline) Create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
+	ctx, expire := context.WithCancel(ctx)
+	defer expire()
+	b.server.Before(standin.List, func() { b.server.Before(standin.List, expire) })
+	return b.Backend.Create(expiring{ctx}, order)
+}
+
+// An expiring context reports its end as a deadline.
+type expiring struct{ context.Context }
+
+func (c expiring) Err() error {
+	if c.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
 }
 
 func TestClaimsThatNeverBecomeReady(t *testing.T) {
@@ -92,10 +117,10 @@ func TestClaimsThatNeverBecomeReady(t *testing.T) {
 			server := standIn(t, kubestandin.Cluster{}, 0)
 			r := openPython(t, server)
 			if c.cluster.NotReady == pending || c.cluster.NoController {
-				r.times.start = 5 * time.Second
+				r.Backend = earlyDeadline{r.Backend, server}
 			}
 			become(server, c.cluster)
-			faults(t, r, polite(t), c.kind, false, word)
+			faults(t, r, simpleJob(t), c.kind, false, word)
 		})
 	}
 }
@@ -125,10 +150,24 @@ func TestAClaimWithNoReplyIsDeleted(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := openPython(t, server)
 	server.Inject(standin.Create, standin.LoseReply, always)
-	fault := faults(t, r, polite(t), providers.Broken, false, "no reply")
+	fault := faults(t, r, simpleJob(t), providers.Broken, false, "no reply")
 	if made := server.Created(); made != 2 || server.Alive() != 0 || fault.Billed < newest(server).Lived() {
 		t.Errorf("Open and one run made %d claims, left %d and billed %v", made, server.Alive(), fault.Billed)
 	}
+}
+
+// A nameRecorder notes the names of the sandboxes that may exist.
+type nameRecorder struct {
+	lifecycle.Backend
+	names []string
+}
+
+func (b *nameRecorder) Create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
+	made, err := b.Backend.Create(ctx, order)
+	if made != nil {
+		b.names = append(b.names, made.(*sandbox).Name)
+	}
+	return made, err
 }
 
 func TestACancelledClaimThatArrivesLateIsDeletedByClose(t *testing.T) {
@@ -136,13 +175,15 @@ func TestACancelledClaimThatArrivesLateIsDeletedByClose(t *testing.T) {
 	r := openPython(t, server)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	asked := &nameRecorder{Backend: r.Backend}
+	r.Backend = asked
 	server.Inject(standin.Create, standin.Fail, always)
 	server.Before(standin.Create, cancel)
-	_, err := r.Run(ctx, polite(t))
+	_, err := r.Run(ctx, simpleJob(t))
 	isFault(t, err, providers.Cancelled, false)
 	strays := 0
-	for name := range r.strays.Range {
-		if _, err := server.Create(standin.Spec{Name: name.(string)}); err == nil {
+	for _, name := range asked.names {
+		if _, err := server.Create(standin.Spec{Name: name, Labels: owner.Labels(time.Now().Add(time.Hour))}); err == nil {
 			strays++
 		}
 	}
@@ -159,14 +200,14 @@ func TestCredentials(t *testing.T) {
 		works(t, r)
 	}
 	server.Inject(standin.Create, standin.Redirect, 1)
-	faults(t, r, polite(t), providers.Broken, false, "307")
+	faults(t, r, simpleJob(t), providers.Broken, false, "307")
 	server.Inject(standin.Read, standin.Fail, always)
-	if text := faults(t, r, polite(t), providers.Broken, false, "[redacted]").Err.Error(); server.Leaks(text) || strings.Contains(text, "\x1b") {
+	if text := faults(t, r, simpleJob(t), providers.Broken, false, "[redacted]").Err.Error(); server.Leaks(text) || strings.Contains(text, "\x1b") {
 		t.Errorf("the server's words were passed on as they came: %q", text)
 	}
 	server.Heal()
 	server.Revoke()
-	faults(t, r, polite(t), providers.Unusable, false, "401")
+	faults(t, r, simpleJob(t), providers.Unusable, false, "401")
 	_, err := r.OpenSession(t.Context(), sessionSpec("/work"))
 	isFault(t, err, providers.Unusable, false, "401")
 }
@@ -175,7 +216,7 @@ func TestARefusedExecRanNothing(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{}, 0)
 	r := mustOpen(t, server.Config)
 	server.Inject(standin.Exec, standin.Fail, always)
-	faults(t, r, polite(t), providers.Broken, false, "500")
+	faults(t, r, simpleJob(t), providers.Broken, false, "500")
 	_, err := r.OpenSession(t.Context(), sessionSpec("/work"))
 	isFault(t, err, providers.Broken, false, "500")
 }
@@ -216,7 +257,7 @@ func TestLifetimeAndBill(t *testing.T) {
 	server := standIn(t, kubestandin.Cluster{ClockAhead: time.Hour, Pod: inSpec(`{"terminationGracePeriodSeconds": 30}`)}, 0)
 	server.Config.USDPerSecond = 0.001
 	r := openPython(t, server)
-	answer, traits, limit := works(t, r), r.Traits(), polite(t).Request.Timeout()
+	answer, traits, limit := works(t, r), r.Traits(), simpleJob(t).Request.Timeout()
 	box := newest(server)
 	if answer.Billed < box.Lived() || answer.Billed > traits.Longest(limit) {
 		t.Errorf("billed %v for a pod that lived %v", answer.Billed, box.Lived())
@@ -233,7 +274,7 @@ func TestAFailedDeleteKeepsTheAnswer(t *testing.T) {
 	r := mustOpen(t, server.Config)
 	server.Inject(standin.Delete, standin.Fail, always)
 	answer, traits := works(t, r), r.Traits()
-	if want := traits.Longest(polite(t).Request.Timeout()); answer.Billed != want {
+	if want := traits.Longest(simpleJob(t).Request.Timeout()); answer.Billed != want {
 		t.Errorf("billed %v for a pod that is still there, want its longest life, %v", answer.Billed, want)
 	}
 	mentions(t, notices.String(), newest(server).Name, "may still exist")
@@ -256,7 +297,7 @@ func TestCreatesArePaced(t *testing.T) {
 	r := openPython(t, server)
 	ctx, cancel := context.WithTimeout(t.Context(), ample)
 	defer cancel()
-	_, err := r.Run(ctx, polite(t))
+	_, err := r.Run(ctx, simpleJob(t))
 	if isFault(t, err, providers.Busy, false); server.Created() != 1 {
 		t.Error("a second claim was made at once")
 	}

@@ -102,7 +102,7 @@ func TestExplain(t *testing.T) {
 	full := remote.CallError{Kind: providers.Broken}
 	said := explain(&full, nil, []byte(`{"code":503,"error_code":"sandbox_capacity_unavailable","message":"no room"}`))
 	if full.Kind != providers.Busy || !full.NoEffect || said != "no room" {
-		t.Errorf("a service with no capacity: %s, void %t, %q", full.Kind, full.NoEffect, said)
+		t.Errorf("a service with no capacity: %s, no effect %t, %q", full.Kind, full.NoEffect, said)
 	}
 	final := remote.CallError{Transient: true}
 	if explain(&final, http.Header{"Should-Retry": {"false"}}, []byte("<html>")); final.Transient {

@@ -1,17 +1,16 @@
-// Package hosted is a whole room, runs and sessions, over a [Host] that can start
-// a command as process 1 of a fresh sandbox. It keeps a few sandboxes started ahead.
+// Package hosted is the [lifecycle.Backend] for a [Host] that starts a command as
+// process 1 of a fresh sandbox.
 package hosted
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
-	"github.com/fanseal/fanseal/providers/internal/shell"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -30,7 +29,7 @@ var Env = []string{"HOME=/tmp", "TMPDIR=/tmp"}
 // A Host makes sandboxes.
 type Host interface {
 	// Start starts a sandbox, and copies its output until it ends. If it fails,
-	// nothing is left. An error that is no fault counts as a broken room.
+	// nothing is left. An error that is not a fault counts as a broken room.
 	Start(ctx context.Context, spec Spec) (*Sandbox, error)
 	// Close is called once no sandbox is left.
 	Close() error
@@ -44,7 +43,7 @@ type Spec struct {
 	MemoryBytes int64
 	// Workdir is set for a session. It is writable, as /tmp always is.
 	Workdir string
-	// Lifetime is when the command will end by itself.
+	// Lifetime is how long the command lasts before it ends by itself.
 	Lifetime time.Duration
 }
 
@@ -66,82 +65,64 @@ type Sandbox struct {
 	Stdin io.Writer
 	// Gone is closed when the command's output has ended.
 	Gone <-chan struct{}
-	// Examine tells what the host knows about a kill or a silence.
+	// Examine asks the host why the command was killed or has gone silent.
 	Examine func() boot.Evidence
 	// Destroy ends the sandbox, and returns once Gone is closed. It is called once.
 	Destroy func() error
-	// Weigh and WeighInside are as in [shell.Sandbox].
-	Weigh       func() int64
+	// Weigh, if set, returns the memory in use, for a sandbox with no limit of its own.
+	Weigh func() int64
+	// WeighInside has a session watch its memory limit from inside the sandbox.
 	WeighInside bool
 }
 
-// A Room implements [providers.SessionRoom]. Call [Room.Probe] and then [Room.Offer] before use.
-type Room struct {
-	host   Host
-	config providers.Config
-	// paths are the interpreters' paths, where the search path will not do.
-	paths  map[record.Language]string
-	facts  boot.Facts
-	traits record.Traits
-	stock  *stock
-}
+// A Room is a room on a host. Call [Room.Probe] and then [Room.Offer] before use.
+type Room struct{ *lifecycle.Room }
 
 // New returns a room that owns the host. The interpreters' paths may be empty.
 func New(host Host, config providers.Config, paths map[record.Language]string) *Room {
-	return &Room{host: host, config: config, paths: paths, stock: newStock(host, config.Concurrency)}
+	b := &backend{host: host, paths: paths}
+	b.room = lifecycle.New(b, config, lifecycle.Profile{Local: true, StartTime: MakeTime, Slack: boot.StartTime + endTime})
+	return &Room{b.room}
 }
 
 // Probe finds out what the host's sandboxes have inside.
-func (r *Room) Probe(ctx context.Context) (boot.Facts, error) {
-	var err error
-	r.facts, err = boot.Probe(ctx, r.runOnce)
-	return r.facts, err
+func (r *Room) Probe(ctx context.Context) (_ boot.Facts, err error) {
+	r.Facts, err = boot.Probe(ctx, r.runOnce)
+	return r.Facts, err
+}
+
+// runOnce runs a job of the room's own in a new sandbox.
+func (r *Room) runOnce(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
+	order := lifecycle.Order{Limit: job.Request.Timeout(), MemoryBytes: job.MemoryBytes, Options: options}
+	return r.Use(ctx, order, func(ctx context.Context, s lifecycle.Sandbox) (providers.Answer, error) { return s.Run(ctx, job) })
 }
 
 // Offer completes the provider's traits with the languages that work.
-func (r *Room) Offer(ctx context.Context, traits record.Traits) error {
-	engines, err := r.facts.Engines(r.config)
-	if err != nil {
+func (r *Room) Offer(ctx context.Context, traits record.Traits) (err error) {
+	if traits.Engines, err = r.Facts.Engines(r.Config); err != nil {
 		return err
 	}
-	if len(r.config.Command) > 0 && engines[record.JavaScript] != "" {
+	if len(r.Config.Command) > 0 && traits.Engines[record.JavaScript] != "" {
 		if err := r.tryCommand(ctx); err != nil {
-			return fmt.Errorf("the command %q does not run a script: %w", r.config.Command, err)
+			return fmt.Errorf("the command %q does not run a script: %w", r.Config.Command, err)
 		}
 	}
-	if boot.Wants(r.config, record.Shell) {
-		switch err := shell.Probe(ctx, "/work", r.openSession); {
-		case err == nil:
-			engines[record.Shell] = shell.Engine
-		case len(r.config.Languages) > 0 || len(engines) == 0 || ctx.Err() != nil:
-			return fmt.Errorf("the room cannot keep sessions: %w", err)
-		case r.facts.Shell:
-			Notify(r.config, "keeps no sessions: %v", err)
-		}
+	r.Room.Offer(traits)
+	if !boot.Wants(r.Config, record.Shell) {
+		return nil
 	}
-	traits.Engines, traits.Projects = engines, true
-	overhead := MakeTime + boot.StartTime + endTime
-	if r.stock.warm = warmCount(r.config); r.stock.warm > 0 {
-		overhead += idleTime
+	switch err := r.OfferSessions(ctx, "/work"); {
+	case err == nil:
+	case len(r.Config.Languages) > 0 || len(traits.Engines) == 0 || ctx.Err() != nil:
+		return fmt.Errorf("the room cannot keep sessions: %w", err)
+	case r.Facts.Shell:
+		Notify(r.Config, "keeps no sessions: %v", err)
 	}
-	traits.OverheadMS = overhead.Milliseconds()
-	r.traits = traits
 	return nil
 }
 
-func warmCount(config providers.Config) int {
-	const most = 4
-	switch {
-	case config.USDPerSecond > 0: // no record would account for the wait
-		return 0
-	case config.Warm != nil:
-		return *config.Warm
-	}
-	return min(max(config.Concurrency, 1), most)
-}
-
 func (r *Room) tryCommand(ctx context.Context) error {
-	answer, err := r.runOnce(ctx, r.options(record.JavaScript), providers.Job{
+	answer, err := r.runOnce(ctx, r.Facts.Options(r.Config, record.JavaScript), providers.Job{
 		Request:  &record.Request{Protocol: record.Protocol, Kind: record.KindJavaScript, TimeoutMS: boot.StartTime.Milliseconds(), Code: "0;\n"},
 		Language: record.JavaScript, Limits: providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 4 << 10},
 	})
@@ -157,9 +138,3 @@ func Notify(config providers.Config, format string, args ...any) {
 		fmt.Fprintf(config.Notices, "room %s: %s\n", config.Name, fmt.Sprintf(format, args...))
 	}
 }
-
-// Traits implements [providers.Room].
-func (r *Room) Traits() record.Traits { return r.traits }
-
-// Close implements [providers.Room].
-func (r *Room) Close() error { return errors.Join(r.stock.close(), r.host.Close()) }

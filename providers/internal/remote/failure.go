@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers"
 )
 
@@ -20,7 +20,7 @@ type CallError struct {
 	Transient bool
 	// RetryAfter is the wait that the service asked for.
 	RetryAfter time.Duration
-	// Status is the HTTP status, and Code the service's finest name for the error.
+	// Status is the HTTP status, and Code the service's most specific name for the error.
 	Status int
 	Code   string
 	Err    error
@@ -29,7 +29,10 @@ type CallError struct {
 func (f *CallError) Error() string { return f.Err.Error() }
 func (f *CallError) Unwrap() error { return f.Err }
 
-// AsCallError returns the failure in err, which may be nil.
+// Fault implements lifecycle.Failure.
+func (f *CallError) Fault() (providers.FaultKind, time.Duration) { return f.Kind, f.RetryAfter }
+
+// AsCallError returns the CallError in err, or makes one. err may be nil.
 func AsCallError(err error) *CallError {
 	if failure, ok := errors.AsType[*CallError](err); ok {
 		return failure
@@ -37,51 +40,37 @@ func AsCallError(err error) *CallError {
 	return &CallError{Kind: providers.Broken, Err: err}
 }
 
-// Unusable returns a failure that makes the room sit out.
+// Unusable returns a failure of the kind [providers.Unusable].
 func Unusable(format string, args ...any) error {
 	return &CallError{Kind: providers.Unusable, Err: fmt.Errorf(format, args...)}
 }
 
-// Repeat makes a call that is harmless to repeat, until it gets past transient failures.
-func Repeat(ctx context.Context, call func() error) error { return retry(ctx, true, call) }
+// Repeat makes a call that is harmless to repeat, and tries again after a transient failure.
+func Repeat(ctx context.Context, call func() error) error { return repeat(ctx, true, call) }
 
 // AtMostOnce is like [Repeat], but tries again only after a try that had no effect.
-func AtMostOnce(ctx context.Context, call func() error) error { return retry(ctx, false, call) }
+func AtMostOnce(ctx context.Context, call func() error) error { return repeat(ctx, false, call) }
 
-func retry(ctx context.Context, harmless bool, call func() error) error {
-	const tries, firstPause = 6, 100 * time.Millisecond
-	for try := 1; ; try++ {
-		err := call()
+func repeat(ctx context.Context, harmless bool, call func() error) error {
+	deadline, _ := ctx.Deadline()
+	return retry.Policy{First: 100 * time.Millisecond, Tries: 6, Deadline: deadline}.Do(ctx, call, func(err error) (time.Duration, bool) {
 		failure := AsCallError(err)
-		if !failure.Transient || !harmless && !failure.NoEffect || try == tries {
-			return err
-		}
-		pause := firstPause << (try - 1)
-		pause = max(failure.RetryAfter, pause/2) + rand.N(pause/2)
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < pause || !sleep(ctx, pause) {
-			return err
-		}
-	}
+		return failure.RetryAfter, failure.Transient && (harmless || failure.NoEffect)
+	})
 }
 
-// Poll asks until the answer is yes, an error, or too late.
+var errNotYet = errors.New("not yet")
+
+// Poll calls done until it returns true or an error, or ctx ends.
 func Poll(ctx context.Context, done func() (bool, error)) error {
-	for pause := 25 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+	err := retry.Policy{First: 25 * time.Millisecond, Max: time.Second}.Do(ctx, func() error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if !sleep(ctx, pause) {
-			return context.Cause(ctx)
-		}
+		return errNotYet
+	}, func(err error) (time.Duration, bool) { return 0, errors.Is(err, errNotYet) })
+	if errors.Is(err, errNotYet) {
+		return context.Cause(ctx)
 	}
-}
-
-// sleep reports whether the pause ended before ctx did.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return err
 }

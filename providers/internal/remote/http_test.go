@@ -64,7 +64,7 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
-func TestReplyIsBoundedAndAnUnsentCallIsVoid(t *testing.T) {
+func TestReplyIsBoundedAndAnUnsentCallHasNoEffect(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Connection", "close")
 		http.Error(w, "1234", http.StatusOK)

@@ -13,16 +13,18 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
 // These tests run on a fake clock, against a service that does as it is told.
 
 var (
-	terms = Profile{Provider: "scripted", CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
-	job   = providers.Job{
+	profile = Profile{Provider: "scripted", CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
+	job     = providers.Job{
 		Language: record.JavaScript, Limits: providers.Limits{MemoryBytes: 1 << 20, OutputBytes: 1 << 20},
 		Request: &record.Request{Kind: record.KindJavaScript, TimeoutMS: 10_500},
 	}
@@ -38,7 +40,7 @@ func hang(ctx context.Context) error {
 
 func takes(d time.Duration) step {
 	return func(ctx context.Context) error {
-		sleep(ctx, d)
+		retry.Sleep(ctx, d)
 		return context.Cause(ctx)
 	}
 }
@@ -136,10 +138,10 @@ func (s scriptedSandbox) Exec(ctx context.Context, command Command) error {
 	})
 }
 
-func openScripted(t *testing.T, terms Profile) (*scripted, providers.Room) {
+func openScripted(t *testing.T, profile Profile) (*scripted, providers.Room) {
 	s := &scripted{}
 	s.script(nil)
-	room, err := Open(t.Context(), providers.Config{}, terms, s)
+	room, err := Open(t.Context(), providers.Config{}, profile, s)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -155,14 +157,14 @@ func openScripted(t *testing.T, terms Profile) (*scripted, providers.Room) {
 }
 
 func TestNoDelayOutlastsTheLongestLife(t *testing.T) {
-	slow := takes(terms.StartTime - time.Millisecond)
+	slow := takes(profile.StartTime - time.Millisecond)
 	for _, stuck := range []string{"create", "state", "inspect", "upload", "launch", "program", "nothing"} {
 		for _, buffered := range []bool{false, true} {
 			t.Run(fmt.Sprint(stuck, "_buffered_", buffered), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					terms := terms
-					terms.Buffered = buffered
-					s, room := openScripted(t, terms)
+					profile := profile
+					profile.Buffered = buffered
+					s, room := openScripted(t, profile)
 					steps := map[string]step{"create": slow, "inspect": takes(runSlack - time.Second), "delete": hang, "list": hang}
 					steps[stuck] = hang
 					s.script(steps)
@@ -173,7 +175,7 @@ func TestNoDelayOutlastsTheLongestLife(t *testing.T) {
 					if err != nil {
 						billed = providers.AsFault(err).Billed
 					}
-					if took := time.Since(start); took > longest || billed != longest || terms.StartTime+s.last.Lifetime > longest {
+					if took := time.Since(start); took > longest || billed != longest || profile.StartTime+s.last.Lifetime > longest {
 						t.Errorf("took %v, billed %v, ordered a life of %v; the longest is %v", took, billed, s.last.Lifetime, longest)
 					}
 					if (err == nil) != (stuck == "nothing") || err != nil && providers.AsFault(err).Kind != providers.Broken {
@@ -187,11 +189,11 @@ func TestNoDelayOutlastsTheLongestLife(t *testing.T) {
 
 func TestBillRunsFromCreationToDeletion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		s.script(map[string]step{"create": takes(time.Second), "program": takes(2 * time.Second), "delete": takes(4 * time.Second)})
 		var runs sync.WaitGroup
 		for range 2 {
-			// One of the two waits a second for its turn, which is free.
+			// One of the two waits a second for the pace, which is free.
 			runs.Go(func() {
 				if answer, err := room.Run(t.Context(), job); err != nil || answer.Billed != 7*time.Second {
 					t.Errorf("billed %v, error %v", answer.Billed, err)
@@ -204,7 +206,7 @@ func TestBillRunsFromCreationToDeletion(t *testing.T) {
 
 func TestSilentProgramTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		s.script(map[string]step{"program": hang})
 		answer, err := room.Run(t.Context(), job)
 		if err != nil || answer.Ending != record.EndTimeout || answer.Billed != job.Request.Timeout()+boot.Grace {
@@ -215,7 +217,7 @@ func TestSilentProgramTimesOut(t *testing.T) {
 
 func TestCreatesArePaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		var runs sync.WaitGroup
 		for range 20 {
 			runs.Go(func() {
@@ -245,7 +247,7 @@ func TestCreatesArePaced(t *testing.T) {
 
 func TestRetryAfterHoldsBackTheWholeRoom(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		s.script(map[string]step{"create": fails(CallError{Kind: providers.Busy, NoEffect: true, RetryAfter: 30 * time.Second})})
 		for _, want := range []time.Duration{30 * time.Second, 20 * time.Second, 10 * time.Second} {
 			_, err := room.Run(t.Context(), job)
@@ -263,7 +265,7 @@ func TestRetryAfterHoldsBackTheWholeRoom(t *testing.T) {
 
 func TestAWaitThatCostASandboxIsNotFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		s.script(map[string]step{
 			"launch": fails(CallError{Kind: providers.Busy, NoEffect: true, Transient: true, RetryAfter: time.Hour}), "delete": takes(time.Second),
 		})
@@ -275,7 +277,7 @@ func TestAWaitThatCostASandboxIsNotFree(t *testing.T) {
 }
 
 func TestOpenWaitsForAFullService(t *testing.T) {
-	for wait, opens := range map[time.Duration]bool{openPatience / 2: true, 2 * openPatience: false} {
+	for wait, opens := range map[time.Duration]bool{lifecycle.OpenTimeout / 2: true, 2 * lifecycle.OpenTimeout: false} {
 		synctest.Test(t, func(t *testing.T) {
 			s, free := &scripted{}, time.Now().Add(wait)
 			s.script(map[string]step{"create": func(ctx context.Context) error {
@@ -284,7 +286,7 @@ func TestOpenWaitsForAFullService(t *testing.T) {
 				}
 				return nil
 			}})
-			room, err := Open(t.Context(), providers.Config{}, terms, s)
+			room, err := Open(t.Context(), providers.Config{}, profile, s)
 			if err == nil {
 				err = room.Close()
 			}
@@ -295,22 +297,22 @@ func TestOpenWaitsForAFullService(t *testing.T) {
 	}
 }
 
-func TestLateSandboxIsSweptUp(t *testing.T) {
+func TestLateSandboxIsReaped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, room := openScripted(t, terms)
+		s, room := openScripted(t, profile)
 		s.script(map[string]step{"create": hang})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
 		_, err := room.Run(ctx, job)
-		if fault := providers.AsFault(err); fault.Kind != providers.Cancelled || fault.Ran || time.Since(start) > 2*linger {
+		if fault := providers.AsFault(err); fault.Kind != providers.Cancelled || fault.Ran || time.Since(start) > 2*createGrace {
 			t.Errorf("after %v, got %+v", time.Since(start), fault)
 		}
-		time.Sleep(sweepEvery)
+		time.Sleep(reapEvery)
 		if err := s.do(t.Context(), "land", s.land); err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(sweepEvery)
+		time.Sleep(reapEvery)
 		synctest.Wait()
 		if len(s.alive) != 0 {
 			t.Errorf("left %v", s.alive)
@@ -322,7 +324,7 @@ func TestCloseReportsWhatItCouldNotDelete(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &scripted{}
 		s.script(map[string]step{"delete": fails(CallError{Transient: true})})
-		room, err := Open(t.Context(), providers.Config{}, terms, s)
+		room, err := Open(t.Context(), providers.Config{}, profile, s)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -335,24 +337,24 @@ func TestCloseReportsWhatItCouldNotDelete(t *testing.T) {
 func TestEndlessListingIsRefused(t *testing.T) {
 	s := &scripted{next: "again"}
 	s.script(nil)
-	if _, err := Open(t.Context(), providers.Config{}, terms, s); err == nil || !strings.Contains(err.Error(), "circle") {
+	if _, err := Open(t.Context(), providers.Config{}, profile, s); err == nil || !strings.Contains(err.Error(), "circle") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestTier(t *testing.T) {
 	for _, c := range []struct {
-		claimed record.Tier
-		facts   boot.Facts
-		want    record.Tier
+		promised record.Tier
+		facts    boot.Facts
+		want     record.Tier
 	}{
 		{record.VM, boot.Facts{Hypervisor: true, BootID: "another"}, record.VM},
 		{record.VM, boot.Facts{BootID: "another"}, record.Container},
 		{record.VM, boot.Facts{Hypervisor: true, Banner: "Starting gVisor..."}, record.Kernel},
 		{record.Container, boot.Facts{Hypervisor: true, BootID: "another"}, record.Container},
 	} {
-		if got := tier(c.claimed, c.facts); got != c.want {
-			t.Errorf("%s with %+v: got %s, want %s", c.claimed, c.facts, got, c.want)
+		if got := tier(c.promised, c.facts); got != c.want {
+			t.Errorf("%s with %+v: got %s, want %s", c.promised, c.facts, got, c.want)
 		}
 	}
 }

@@ -1,16 +1,8 @@
-// Package remote is the life of a sandbox at a service that is reached over the
-// network. A provider supplies the service's calls, as a [Service]; this package
-// paces them, bounds them, bills them and cleans up after them.
+// Package remote is the [lifecycle.Backend] for a [Service] that is reached over
+// the network, and the HTTP client and retry rules that such services share.
 //
-// # A run
-//
-//	turn     create, wait     read back, deliver, run      delete
-//	....|-----------------|----------------------------|------------|
-//	     Profile.StartTime    the job's limit + runSlack   Profile.DeleteTime
-//
-// Each stretch has its own deadline. The service is asked to destroy the
-// sandbox by itself once the last two have passed, so the three together bound
-// its life even if this process dies.
+// The service is asked to destroy each sandbox by itself once its time is up, so
+// its life is bounded even if this process dies.
 //
 // A create is never repeated while its outcome is unknown. The sandbox is looked
 // for by its name and deleted, and the run fails with nothing having run.
@@ -21,11 +13,11 @@ import (
 	"io"
 	"time"
 
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
 
-// A Service is one vendor's calls. Each method but Create may be repeated, and
-// is when it returns a transient [CallError].
+// A Service is one vendor's calls. List and Delete are tried again after a transient [CallError].
 type Service interface {
 	// Create asks once for a sandbox with no network.
 	Create(ctx context.Context, order Order) (Sandbox, error)
@@ -49,20 +41,17 @@ type Order struct {
 }
 
 // Listed names a sandbox.
-type Listed struct {
-	ID, Name string
-	Labels   map[string]string
-}
+type Listed = lifecycle.Listed
 
 // A Sandbox is one that a service has agreed to make.
 type Sandbox interface {
 	ID() string
-	// State says how far the sandbox has come. The reason is the service's, for one that is down.
+	// State reads the sandbox's state, with the service's reason if it is down.
 	State(ctx context.Context) (state State, reason string, err error)
 	// Inspect reads back a sandbox that is up. It fails unless the sandbox is
 	// as it was ordered, and its policy lets no traffic out.
 	Inspect(ctx context.Context) (Inspection, error)
-	// Upload writes a new file in /tmp. It does its own repeating.
+	// Upload writes a new file in /tmp. It does its own retries.
 	Upload(ctx context.Context, path string, content []byte) error
 	// Exec runs a command and copies its output. The exit code is not wanted.
 	Exec(ctx context.Context, command Command) error
@@ -78,12 +67,12 @@ const (
 	Down
 )
 
-// Inspection is what a service says of a sandbox.
+// An Inspection is what a service reports of a sandbox.
 type Inspection struct {
-	// Tier is the service's claim. A look from inside may change it.
+	// Tier is what the service promises. The probe from inside may change it.
 	Tier                record.Tier
 	Environment, Policy string
-	// MemoryBytes is the sandbox's size, where that does not follow the job.
+	// MemoryBytes is the sandbox's size, if it is the same for every job.
 	MemoryBytes int64
 }
 
@@ -95,7 +84,7 @@ type Command struct {
 	OutputBytes int64
 }
 
-// Profile are what differs between services, beside their calls.
+// A Profile is what differs between services, beside their calls.
 type Profile struct {
 	Provider string
 	// Image is the image or template as the operator named it.
@@ -113,14 +102,3 @@ type Profile struct {
 	// Buffered is set when a command's output comes only after it has ended.
 	Buffered bool
 }
-
-// runSlack is allowed beside the job's limit for reading the policy back,
-// delivering the job, starting its engine and hearing how it ended.
-const runSlack = 30 * time.Second
-
-// lifetime is what the service is asked for.
-func (t *Profile) lifetime(limit time.Duration) time.Duration {
-	return (limit + runSlack + t.DeleteTime).Truncate(time.Second)
-}
-
-func (t *Profile) overhead() time.Duration { return t.StartTime + runSlack + t.DeleteTime }

@@ -15,8 +15,8 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
-func (r *room) vetTemplate(ctx context.Context, name string) error {
-	template, err := get[template](ctx, r.cluster, templates, name)
+func (b *backend) checkTemplate(ctx context.Context, name string) error {
+	template, err := get[template](ctx, b.cluster, templates, name)
 	if err != nil {
 		return err
 	}
@@ -86,16 +86,16 @@ func (c *container) flaw() string {
 	return ""
 }
 
-// vetPod checks the pod as it really is: admission may have changed it, and so may a later template.
-func (r *room) vetPod(p *pod, policies []networkPolicy) error {
+// checkPod checks the pod as it really is: admission may have changed it, and so may a later template.
+func (b *backend) checkPod(p *pod, policies []networkPolicy) error {
 	flaw := cmp.Or(p.Spec.flaw(), networkFlaw(p.Metadata.Labels, policies))
 	switch {
 	case flaw != "":
 		return remote.Unusable("the pod %s %s", p.Metadata.Name, flaw)
 	case p.imageDigest() == "":
 		return fmt.Errorf("the kubelet names no image digest for the pod %s", p.Metadata.Name)
-	case r.model != nil && p.likeness() != r.model.likeness():
-		return remote.Unusable("the room was opened on pods with %q and %s has %q: open it again", r.model.likeness(), p.Metadata.Name, p.likeness())
+	case b.first != nil && p.fingerprint() != b.first.fingerprint():
+		return remote.Unusable("the room was opened on pods with %q and %s has %q: open it again", b.first.fingerprint(), p.Metadata.Name, p.fingerprint())
 	}
 	return nil
 }
@@ -126,8 +126,8 @@ func networkFlaw(podLabels labels.Set, policies []networkPolicy) string {
 	return ""
 }
 
-// likeness is what all of a room's pods must share, since its traits rest on it.
-func (p *pod) likeness() string {
+// fingerprint is what all of a room's pods must share, since its traits are taken from the first.
+func (p *pod) fingerprint() string {
 	return fmt.Sprintf("image=%s class=%s grace=%v %s", p.container().Image, p.Spec.RuntimeClassName, p.gracePeriod(), p.confinement())
 }
 

@@ -7,83 +7,71 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 	"github.com/fanseal/fanseal/record"
 )
 
-// A runtime is what a pod's RuntimeClass claims.
+// A runtime is what a pod's RuntimeClass promises.
 type runtime struct {
 	handler string
 	tier    record.Tier
 }
 
-// probe claims the room's first pod, which runs nothing but the checks.
-func (r *room) probe(ctx context.Context) error {
-	_, err := r.lease(ctx, 0, func(ctx context.Context, l *lease) (err error) {
-		if r.runtime, err = r.runtimeOf(ctx, l.pod); err != nil {
-			return err
-		}
-		if r.facts, err = r.lookInside(ctx, l.pod); err == nil {
-			r.model = l.pod
-		}
-		return err
-	})
-	return err
-}
-
-func (r *room) runtimeOf(ctx context.Context, p *pod) (runtime, error) {
-	if p.Spec.RuntimeClassName == "" {
-		return runtime{handler: "default", tier: record.Container}, nil
+// probe looks into the room's first pod, which runs nothing but the checks.
+func (b *backend) probe(ctx context.Context, made lifecycle.Sandbox) (facts boot.Facts, err error) {
+	s := made.(*sandbox)
+	if b.runtime, err = b.runtimeOf(ctx, s.pod); err != nil {
+		return facts, err
 	}
-	class, err := get[runtimeClass](ctx, r.cluster, runtimeClasses, p.Spec.RuntimeClassName)
-	if err != nil {
-		return runtime{}, err
-	}
-	claimed := runtime{handler: class.Handler, tier: record.Container}
-	switch family, _, _ := strings.Cut(class.Handler, "-"); family {
-	case "runsc", "gvisor":
-		claimed.tier = record.Kernel
-	case "kata":
-		claimed.tier = record.VM
-	}
-	return claimed, nil
-}
-
-// vouch looks inside the first pod on each node, since a handler's meaning and
-// the enforcement of policies are both up to the node.
-func (r *room) vouch(ctx context.Context, p *pod) error {
-	if _, known := r.vouched.Load(p.Spec.NodeName); known || r.model == nil {
-		return nil
-	}
-	_, err := r.lookInside(ctx, p)
-	return err
-}
-
-func (r *room) lookInside(ctx context.Context, p *pod) (boot.Facts, error) {
-	facts, err := boot.Probe(ctx, func(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
-		return r.execute(ctx, p, options, job)
-	})
-	if err == nil {
-		err = r.checkKernel(ctx, p, facts)
-	}
-	if err == nil {
-		err = r.checkNetwork(ctx, p, facts)
-	}
-	if err == nil {
-		r.vouched.Store(p.Spec.NodeName, true)
+	if facts, err = s.lookInside(ctx); err == nil {
+		b.first, b.room.DestroyTime = s.pod, deleteTime+s.pod.gracePeriod()
 	}
 	return facts, err
 }
 
-func (r *room) checkKernel(ctx context.Context, p *pod, facts boot.Facts) error {
+func (b *backend) runtimeOf(ctx context.Context, p *pod) (runtime, error) {
+	if p.Spec.RuntimeClassName == "" {
+		return runtime{handler: "default", tier: record.Container}, nil
+	}
+	class, err := get[runtimeClass](ctx, b.cluster, runtimeClasses, p.Spec.RuntimeClassName)
+	if err != nil {
+		return runtime{}, err
+	}
+	promised := runtime{handler: class.Handler, tier: record.Container}
+	switch family, _, _ := strings.Cut(class.Handler, "-"); family {
+	case "runsc", "gvisor":
+		promised.tier = record.Kernel
+	case "kata":
+		promised.tier = record.VM
+	}
+	return promised, nil
+}
+
+// lookInside probes the pod, and checks that its kernel and network are as the cluster says.
+func (s *sandbox) lookInside(ctx context.Context) (boot.Facts, error) {
+	facts, err := boot.Probe(ctx, s.execute)
+	if err == nil {
+		err = s.checkKernel(ctx, s.pod, facts)
+	}
+	if err == nil {
+		err = s.checkNetwork(ctx, facts)
+	}
+	if err == nil {
+		s.probed.Store(s.pod.Spec.NodeName, true)
+	}
+	return facts, err
+}
+
+func (b *backend) checkKernel(ctx context.Context, p *pod, facts boot.Facts) error {
 	var seen string
-	switch tier := r.runtime.tier; {
+	switch tier := b.runtime.tier; {
 	case tier == record.Kernel && !facts.GVisor():
 		seen = "the kernel is not gVisor"
 	case tier == record.VM && facts.GVisor():
 		seen = "the kernel is gVisor"
 	case tier == record.VM:
-		node, err := get[node](ctx, r.cluster, nodes, p.Spec.NodeName)
+		node, err := get[node](ctx, b.cluster, nodes, p.Spec.NodeName)
 		if err != nil {
 			return err
 		}
@@ -95,18 +83,18 @@ func (r *room) checkKernel(ctx context.Context, p *pod, facts boot.Facts) error 
 		return nil
 	}
 	return remote.Unusable("the RuntimeClass %s names the handler %s, but inside the pod %s %s: check the runtimes of the node %s",
-		p.Spec.RuntimeClassName, r.runtime.handler, p.Metadata.Name, seen, p.Spec.NodeName)
+		p.Spec.RuntimeClassName, b.runtime.handler, p.Metadata.Name, seen, p.Spec.NodeName)
 }
 
 // checkNetwork catches a cluster that stores policies and ignores them. The pod
 // tries the one address that every cluster gives it: the cluster's own API service.
-func (r *room) checkNetwork(ctx context.Context, p *pod, facts boot.Facts) error {
-	language := facts.FirstLanguage()
+func (s *sandbox) checkNetwork(ctx context.Context, facts boot.Facts) error {
+	p, language := s.pod, facts.FirstLanguage()
 	if language == nil {
 		return nil
 	}
 	job := boot.ScriptJob(language.Name, providers.Limits{MemoryBytes: 64 << 20, OutputBytes: 4 << 10}, language.Script("reach"))
-	answer, err := r.execute(ctx, p, boot.Options{Language: language.Name}, job)
+	answer, err := s.execute(ctx, boot.Options{Language: language.Name}, job)
 	switch output := answer.Result.Last(); {
 	case err != nil:
 		return err
@@ -119,10 +107,10 @@ func (r *room) checkNetwork(ctx context.Context, p *pod, facts boot.Facts) error
 	return nil
 }
 
-func (r *room) policy() string {
+func (b *backend) policy() string {
 	network := "denied"
-	if r.facts.FirstLanguage() == nil {
+	if b.room.Facts.FirstLanguage() == nil {
 		network = "denied-by-policy-only"
 	}
-	return fmt.Sprintf("handler=%s network=%s %s", r.runtime.handler, network, r.model.confinement())
+	return fmt.Sprintf("handler=%s network=%s %s", b.runtime.handler, network, b.first.confinement())
 }

@@ -1,0 +1,121 @@
+package hosted
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/shell"
+	"github.com/fanseal/fanseal/record"
+)
+
+const (
+	// endTime is how long a sandbox may outlive its program.
+	endTime = 5 * time.Second
+	// weighTime is how often a sandbox with no memory limit of its own is weighed.
+	weighTime = 20 * time.Millisecond
+)
+
+type backend struct {
+	room *lifecycle.Room
+	host Host
+	// paths are the interpreters' paths, where the search path will not do.
+	paths map[record.Language]string
+}
+
+type sandbox struct {
+	lifecycle.Details
+	started *Sandbox
+	// launch is the command that waits for a run's job. A session has none.
+	launch      *boot.Launch
+	memoryBytes int64
+}
+
+func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
+	var launch *boot.Launch
+	spec := Spec{
+		Argv: shell.Argv(), Stdout: order.Stdout, Stderr: order.Stderr,
+		MemoryBytes: order.MemoryBytes, Workdir: order.Workdir, Lifetime: order.Limit + shell.Grace,
+	}
+	if order.Workdir == "" {
+		launch, spec = b.plan(order)
+	}
+	// The caller cannot cancel this: a half-made sandbox could not be destroyed.
+	ctx, cancel := context.WithTimeout(context.Background(), order.StartTime)
+	defer cancel()
+	started, err := b.host.Start(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &sandbox{started: started, launch: launch, memoryBytes: spec.MemoryBytes}
+	s.ID, s.Gone = started.ID, started.Gone
+	s.Shell = shell.Sandbox{
+		Stdin: started.Stdin, Weigh: started.Weigh, WeighInside: started.WeighInside,
+		Blame: func() error { return started.Examine().Err },
+	}
+	return s, nil
+}
+
+// plan returns the launch for a run, and the sandbox that it needs.
+func (b *backend) plan(order lifecycle.Order) (*boot.Launch, Spec) {
+	options := order.Options
+	options.Light = options.Light || b.room.Facts.Shell
+	options.Paths, options.MemoryBytes = b.paths, order.MemoryBytes
+	options.Lifetime = order.Idle + order.Limit + b.room.Slack
+	launch := boot.New(options)
+	spec := Spec{Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), MemoryBytes: order.MemoryBytes, Lifetime: options.Lifetime}
+	if !options.Light {
+		spec.MemoryBytes += SpareBytes // for the supervisor
+	}
+	return launch, spec
+}
+
+func (b *backend) Disconnect() error { return b.host.Close() }
+
+func (s *sandbox) Destroy(context.Context) error { return s.started.Destroy() }
+
+func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
+	payload, err := s.launch.Payload(job)
+	if err != nil {
+		return providers.Answer{}, err
+	}
+	// A failed write shows as a program that does not start. Destroy ends one that is stuck.
+	go func() { _, _ = s.started.Stdin.Write(payload) }()
+	evidence := boot.Evidence{OutOfMemory: s.wait(ctx)}
+	if !evidence.OutOfMemory && ctx.Err() == nil && s.launch.InDoubt() {
+		evidence = s.started.Examine()
+	}
+	answer, err := s.launch.Answer(ctx, evidence)
+	if answer.Ending == record.EndTimeout {
+		// It may be the host that hung, and not the program.
+		if err := s.started.Examine().Err; err != nil {
+			return providers.Answer{}, &providers.FaultError{Kind: providers.Broken, Ran: true, Err: err}
+		}
+	}
+	return answer, err
+}
+
+// wait is [boot.Launch.Wait], but also returns if the sandbox goes over its memory limit.
+func (s *sandbox) wait(ctx context.Context) (outOfMemory bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	if weigh := s.started.Weigh; weigh != nil {
+		watcher.Go(func() {
+			defer cancel()
+			for tick := time.Tick(weighTime); !outOfMemory; outOfMemory = weigh() > s.memoryBytes+SpareBytes {
+				select {
+				case <-tick:
+				case <-ctx.Done():
+					return
+				}
+			}
+		})
+	}
+	s.launch.Wait(ctx, s.Gone)
+	cancel()
+	watcher.Wait()
+	return outOfMemory
+}

@@ -1,0 +1,130 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/internal/retry"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/record"
+)
+
+// OpenTimeout is how long an opening room waits for a backend that is full.
+const OpenTimeout = 2 * time.Minute
+
+// A Room implements [providers.SessionRoom] once [Room.Offer] has been called.
+// Its exported fields may change only while it opens.
+type Room struct {
+	Profile
+	Backend Backend
+	Config  providers.Config
+	// Facts are what the backend found inside its first sandbox.
+	Facts boot.Facts
+
+	traits record.Traits
+	pace   pace
+	// strays maps each stray's name to the latest time at which it could appear.
+	strays sync.Map
+	// life ends when the room closes, and work is what the room then waits for.
+	life  context.Context
+	work  sync.WaitGroup
+	close func() error
+	// discards bounds the sandboxes being destroyed in the background.
+	discards chan struct{}
+
+	mu      sync.Mutex
+	warm    map[record.Language]*warmSet
+	maxWarm int
+	// lastFailure is the last failure to destroy a local sandbox.
+	lastFailure error
+}
+
+// New returns a room that owns the backend.
+func New(backend Backend, config providers.Config, profile Profile) *Room {
+	life, end := context.WithCancel(context.Background())
+	r := &Room{
+		Profile: profile, Backend: backend, Config: config, life: life,
+		discards: make(chan struct{}, max(config.Concurrency, 1)+1), warm: map[record.Language]*warmSet{},
+	}
+	if profile.CreatesPerSecond != 0 {
+		r.pace.interval = time.Duration(float64(time.Second) / profile.CreatesPerSecond)
+	}
+	r.close = sync.OnceValue(func() error {
+		end()
+		r.dropAllWarm()
+		r.work.Wait()
+		return r.Cleaned(errors.Join(r.lastFailure, r.reapStrays(), backend.Disconnect()))
+	})
+	return r
+}
+
+// ProbeIn sets [Room.Facts] to what probe finds in a new sandbox. It waits for a backend that is full.
+func (r *Room) ProbeIn(ctx context.Context, order Order, probe func(context.Context, Sandbox) (boot.Facts, error)) error {
+	return whenFree(ctx, func() error {
+		_, err := r.Use(ctx, order, func(ctx context.Context, sandbox Sandbox) (_ providers.Answer, err error) {
+			r.Facts, err = probe(ctx, sandbox)
+			return providers.Answer{}, err
+		})
+		return err
+	})
+}
+
+// whenFree repeats a step of the opening while it meets a busy fault, for up to [OpenTimeout].
+func whenFree(ctx context.Context, step func() error) error {
+	return retry.Policy{Deadline: time.Now().Add(OpenTimeout)}.Do(ctx, step, func(err error) (time.Duration, bool) {
+		fault := providers.AsFault(err)
+		return fault.RetryAfter, fault.Kind == providers.Busy
+	})
+}
+
+// Offer completes the room's traits, and opens it for jobs.
+func (r *Room) Offer(traits record.Traits) {
+	overhead := r.Overhead()
+	if r.Local {
+		r.maxWarm = warmCount(r.Config)
+	}
+	if r.maxWarm > 0 {
+		overhead += idleTime
+	}
+	traits.Projects, traits.OverheadMS = true, overhead.Milliseconds()
+	r.traits = traits
+	if r.ReapEvery > 0 {
+		r.work.Go(r.keepReaping)
+	}
+}
+
+// Traits implements [providers.Room].
+func (r *Room) Traits() record.Traits { return r.traits }
+
+// Close implements [providers.Room]. It waits for the sandboxes that are being destroyed.
+func (r *Room) Close() error { return r.close() }
+
+// Notice writes one line for the room's operator.
+func (r *Room) Notice(format string, args ...any) {
+	if r.Config.Notices != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		fmt.Fprintf(r.Config.Notices, "%s: %v\n", r.Config.Name, r.Cleaned(fmt.Errorf(format, args...)))
+	}
+}
+
+// Cleaned returns an error that wraps err, and whose text has been through [Profile.Clean].
+func (r *Room) Cleaned(err error) error {
+	if err == nil || r.Clean == nil {
+		return err
+	}
+	return &cleanError{text: r.Clean(strings.ReplaceAll(err.Error(), "\n", "; ")), cause: err}
+}
+
+type cleanError struct {
+	text  string
+	cause error
+}
+
+func (e *cleanError) Error() string { return e.text }
+func (e *cleanError) Unwrap() error { return e.cause }

@@ -1,0 +1,75 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/boot"
+)
+
+// Run implements [providers.Room].
+func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
+	order := Order{Limit: job.Request.Timeout(), MemoryBytes: job.MemoryBytes}
+	if err := cmp.Or(providers.Admit(r.traits, job.Needs()), r.admit(order), boot.Check(job)); err != nil {
+		return providers.Answer{}, err
+	}
+	order.Options = r.Facts.Options(r.Config, job.Language)
+	run := func(ctx context.Context, sandbox Sandbox) (providers.Answer, error) { return sandbox.Run(ctx, job) }
+	if in := r.takeWarm(order); in != nil {
+		if in.ready(ctx) == nil && !Closed(in.sandbox.details().Gone) {
+			return r.use(ctx, in, run)
+		}
+		// The host may have recovered since this one failed, so try a new one.
+		r.discard(in)
+	}
+	return r.Use(ctx, order, run)
+}
+
+func (r *Room) admit(order Order) error {
+	if r.Refuses != nil {
+		if reason := r.Refuses(order); reason != "" {
+			return &providers.FaultError{Kind: providers.Refused, Err: errors.New("the room refuses the job: " + reason)}
+		}
+	}
+	return nil
+}
+
+// Work is what is done in a sandbox.
+type Work func(context.Context, Sandbox) (providers.Answer, error)
+
+// Use creates a sandbox, does the work in it and destroys it. Its error is a [*providers.FaultError].
+func (r *Room) Use(ctx context.Context, order Order, work Work) (providers.Answer, error) {
+	in, err := r.acquire(ctx, order)
+	if err != nil {
+		return providers.Answer{}, err
+	}
+	return r.use(ctx, in, work)
+}
+
+func (r *Room) use(ctx context.Context, in *instance, work Work) (providers.Answer, error) {
+	bounded, cancel := context.WithTimeoutCause(ctx, in.order.Limit+r.Slack, fmt.Errorf("no answer within %v of the time limit", r.Slack))
+	defer cancel()
+	answer, err := work(bounded, in.sandbox)
+	if err != nil {
+		// The fault is decided first, so that a cancellation while destroying does not change it.
+		fault := r.fault(ctx, err)
+		r.finish(in, fault)
+		return providers.Answer{}, fault
+	}
+	answer.Instance = in.sandbox.details().ID
+	answer.Billed = r.finish(in, nil)
+	return answer, nil
+}
+
+// Closed reports whether a channel that is never sent on has been closed.
+func Closed(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}
