@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -20,8 +21,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
@@ -39,7 +40,7 @@ const (
 type identity struct {
 	token string
 	tls   *tls.Config
-	// variables names those that are in use.
+	// variables names the environment variables that it came from.
 	variables []string
 }
 
@@ -71,7 +72,7 @@ func identityFromEnvironment() (who identity, err error) {
 	return who, nil
 }
 
-// A gateway makes gRPC calls, once each.
+// A gateway makes gRPC calls. It never retries one.
 type gateway struct {
 	conn *grpc.ClientConn
 	who  identity
@@ -88,7 +89,7 @@ func dial(endpoint string, who identity) (*gateway, error) {
 	}
 	conn, err := grpc.NewClient("passthrough:///"+net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port)),
 		grpc.WithTransportCredentials(transport), grpc.WithUserAgent("fanseal"), grpc.WithDisableRetry(),
-		grpc.WithDefaultCallOptions(grpc.ForceCodec(pb.Codec{})))
+		grpc.WithDefaultCallOptions(grpc.ForceCodec(codec{})))
 	if err != nil {
 		return nil, err
 	}
@@ -97,44 +98,64 @@ func dial(endpoint string, who identity) (*gateway, error) {
 
 func (g *gateway) Close() error { return g.conn.Close() }
 
-func (g *gateway) signed(ctx context.Context) context.Context {
+func (g *gateway) withToken(ctx context.Context) context.Context {
 	if g.who.token == "" {
 		return ctx
 	}
 	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+g.who.token)
 }
 
-// call makes a unary call, and fails if what read looked at was damaged.
-func (g *gateway) call(ctx context.Context, method string, request pb.Message, read func(reply pb.Fields)) error {
-	var reply pb.Message
+// A codec leaves replies undecoded. gRPC's own would report a damaged reply as
+// an internal error of the gateway, and the call would be retried.
+type codec struct{}
+
+func (codec) Name() string { return "proto" }
+
+func (codec) Marshal(request any) ([]byte, error) {
+	return proto.MarshalOptions{Deterministic: true}.Marshal(request.(proto.Message))
+}
+
+func (codec) Unmarshal(data []byte, reply any) error {
+	*reply.(*[]byte) = slices.Clone(data)
+	return nil
+}
+
+func decode(data []byte, reply proto.Message) error {
+	if err := proto.Unmarshal(data, reply); err != nil {
+		return fmt.Errorf("a damaged protocol buffer: %w", err)
+	}
+	return nil
+}
+
+// call makes a call with one reply.
+func (g *gateway) call(ctx context.Context, method string, request, reply proto.Message) error {
+	var data []byte
 	var reached peer.Peer
-	if err := g.conn.Invoke(g.signed(ctx), methods+method, &request, &reply, grpc.Peer(&reached)); err != nil {
+	if err := g.conn.Invoke(g.withToken(ctx), methods+method, request, &data, grpc.Peer(&reached)); err != nil {
 		return g.failure(method, err, reached.Addr != nil)
 	}
-	fields := pb.Parse(reply)
-	read(fields)
-	return fields.Err()
+	return decode(data, reply)
 }
 
 // stream makes a call with many replies.
-func (g *gateway) stream(ctx context.Context, method string, request pb.Message, read func(reply pb.Message) error) error {
-	ctx, cancel := context.WithCancel(g.signed(ctx))
+func (g *gateway) stream(ctx context.Context, method string, request proto.Message, read func(reply []byte) error) error {
+	ctx, cancel := context.WithCancel(g.withToken(ctx))
 	defer cancel()
 	stream, err := g.conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, methods+method)
 	if err != nil {
 		return g.failure(method, err, false)
 	}
 	// If the send fails with io.EOF, the first receive says why.
-	if err := stream.SendMsg(&request); err != nil && !errors.Is(err, io.EOF) {
+	if err := stream.SendMsg(request); err != nil && !errors.Is(err, io.EOF) {
 		return g.failure(method, err, true)
 	}
-	for heard := false; ; heard = true {
-		var reply pb.Message
+	for replied := false; ; replied = true {
+		var reply []byte
 		if err := stream.RecvMsg(&reply); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			failure := g.failure(method, err, true)
-			failure.NoEffect = failure.NoEffect && !heard
+			failure.NoEffect = failure.NoEffect && !replied
 			return failure
 		}
 		if err := read(reply); err != nil {
@@ -143,7 +164,7 @@ func (g *gateway) stream(ctx context.Context, method string, request pb.Message,
 	}
 }
 
-// failure sorts a gRPC error. sent is false if the call never had a connection.
+// failure classifies a gRPC error. sent is false if the call never had a connection.
 func (g *gateway) failure(method string, err error, sent bool) *remote.CallError {
 	st := status.Convert(err)
 	failure := &remote.CallError{Kind: providers.Broken, Code: st.Code().String(), NoEffect: true}

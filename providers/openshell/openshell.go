@@ -5,9 +5,6 @@
 // A room needs the gateway's Endpoint and an Image. It signs in with a client
 // certificate, from OPENSHELL_CERT_FILE and OPENSHELL_KEY_FILE, or a bearer
 // token, from OPENSHELL_TOKEN. OPENSHELL_CA_FILE names the gateway's authority.
-//
-// The few messages are written by field number, as of OpenShell 0.1.10. The
-// comment above each names its fields.
 package openshell
 
 import (
@@ -19,7 +16,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
+	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
@@ -43,27 +40,26 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		CreatesPerSecond: 10, StartTime: time.Minute, DeleteTime: 20 * time.Second,
 	}, &service{
 		gateway: g, image: config.Image, memoryBytes: config.MemoryBytes,
-		cpus: strconv.FormatFloat(cmp.Or(config.CPUs, 1), 'f', -1, 64),
-		// WorkspaceSelector{workspace=1}
-		scope: pb.Message{}.WithText(1, cmp.Or(config.Workspace, "default")),
+		cpus:  strconv.FormatFloat(cmp.Or(config.CPUs, 1), 'f', -1, 64),
+		scope: &pb.Scope{Workspace: cmp.Or(config.Workspace, "default")},
 	})
 }
 
 // A service is one workspace of a gateway.
 type service struct {
 	*gateway
-	scope       pb.Message
+	scope       *pb.Scope
 	image, cpus string
 	// memoryBytes is zero when each sandbox is sized for its job.
 	memoryBytes int64
 }
 
-// Create sends no request_id: a caller may hold only a thousand, and a unique name serves as well.
+// Create sends no request_id: the gateway allows a caller only a thousand, and a unique name does the same job.
 func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbox, error) {
 	made := &sandbox{service: s, order: order}
-	// CreateSandboxRequest{spec=1, name=2, labels=3, workspace_scope=7}
-	request := pb.Message{}.With(1, made.spec()).WithText(2, order.Name).WithMap(3, order.Labels).With(7, s.scope)
-	err := s.call(ctx, "CreateSandbox", request, func(reply pb.Fields) { made.id = listed(reply.In(1)).ID })
+	var reply pb.SandboxReply
+	err := s.call(ctx, "CreateSandbox", &pb.CreateRequest{Spec: made.spec(), Name: order.Name, Labels: order.Labels, Scope: s.scope}, &reply)
+	made.id = reply.GetSandbox().GetMetadata().GetId()
 	if is(err, codes.InvalidArgument) || is(err, codes.NotFound) {
 		remote.AsCallError(err).Kind = providers.Unusable
 	}
@@ -73,50 +69,40 @@ func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbo
 	return made, nil
 }
 
-// listed reads Sandbox{metadata=1 {id=1, name=2, labels=4}}.
-func listed(sandbox pb.Fields) remote.Listed {
-	metadata := sandbox.In(1)
-	return remote.Listed{ID: metadata.Text(1), Name: metadata.Text(2), Labels: metadata.Map(4)}
-}
-
 func (s *service) List(ctx context.Context, token string) (page []remote.Listed, next string, err error) {
-	// ListSandboxesRequest{page_size=1, page_token=2, label_selector=3, workspace_scope=4}
-	request := pb.Message{}.WithInt(1, 100).WithText(2, token).WithText(3, owner.Label+"="+owner.LabelValue).With(4, s.scope)
-	err = s.call(ctx, "ListSandboxes", request, func(reply pb.Fields) {
-		// ListSandboxesResponse{sandboxes=1, next_page_token=2}
-		for _, sandbox := range reply.Each(1) {
-			page = append(page, listed(sandbox))
-		}
-		next = reply.Text(2)
-	})
-	return page, next, err
+	var reply pb.ListReply
+	request := &pb.ListRequest{PageSize: 100, PageToken: &token, LabelSelector: owner.Label + "=" + owner.LabelValue, Scope: s.scope}
+	if err := s.call(ctx, "ListSandboxes", request, &reply); err != nil {
+		return nil, "", err
+	}
+	for _, sandbox := range reply.GetSandboxes() {
+		metadata := sandbox.GetMetadata()
+		page = append(page, remote.Listed{ID: metadata.GetId(), Name: metadata.GetName(), Labels: metadata.GetLabels()})
+	}
+	return page, reply.GetNextPageToken(), nil
 }
 
-// get reads the Sandbox of that name, unless it is gone or another has taken the name.
-func (s *service) get(ctx context.Context, target remote.Listed, read func(sandbox pb.Fields)) (found bool, err error) {
-	// GetSandboxRequest{name=1, workspace_scope=2} gives SandboxResponse{sandbox=1}
-	err = s.call(ctx, "GetSandbox", pb.Message{}.WithText(1, target.Name).With(2, s.scope), func(reply pb.Fields) {
-		if found = listed(reply.In(1)).ID == target.ID; found {
-			read(reply.In(1))
-		}
-	})
-	if is(err, codes.NotFound) {
-		return false, nil
+// get returns nil if the sandbox is gone, or another has taken its name.
+func (s *service) get(ctx context.Context, target remote.Listed) (*pb.Sandbox, error) {
+	var reply pb.SandboxReply
+	err := s.call(ctx, "GetSandbox", &pb.GetRequest{Name: target.Name, Scope: s.scope}, &reply)
+	switch {
+	case err != nil && !is(err, codes.NotFound):
+		return nil, err
+	case reply.GetSandbox().GetMetadata().GetId() != target.ID:
+		return nil, nil
 	}
-	return found, err
+	return reply.GetSandbox(), nil
 }
 
 func (s *service) Delete(ctx context.Context, target remote.Listed) error {
-	const completed, alreadyAbsent = 1, 3
-	var outcome int64
-	// DeleteSandboxRequest{name=1, workspace_scope=2, allow_missing=3} gives {outcome=2}
-	request := pb.Message{}.WithText(1, target.Name).With(2, s.scope).WithTrue(3)
-	err := s.call(ctx, "DeleteSandbox", request, func(reply pb.Fields) { outcome = reply.Int(2) })
-	if err != nil || outcome == completed || outcome == alreadyAbsent {
+	var reply pb.DeleteReply
+	err := s.call(ctx, "DeleteSandbox", &pb.DeleteRequest{Name: target.Name, Scope: s.scope, AllowMissing: true}, &reply)
+	if outcome := reply.GetOutcome(); err != nil || outcome == pb.DeleteReply_COMPLETED || outcome == pb.DeleteReply_ALREADY_ABSENT {
 		return err
 	}
 	return remote.Poll(ctx, func() (bool, error) {
-		found, err := s.get(ctx, target, func(pb.Fields) {})
-		return !found, err
+		found, err := s.get(ctx, target)
+		return found == nil, err
 	})
 }

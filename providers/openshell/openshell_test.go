@@ -3,12 +3,15 @@ package openshell
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
+	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/internal/testkit/remotetest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/standin/openshellstandin"
@@ -30,58 +33,67 @@ func start(t *testing.T) (*remotetest.Fixture, *openshellstandin.Server) {
 	return remotetest.NewFixture(t, Open, server.Service), server
 }
 
+// The tests write fields by number, so that they do not rest on openshell.proto.
+
 // nest wraps a message in the given fields, outermost first.
-func nest(inner pb.Message, path ...pb.Number) pb.Message {
-	for i := len(path) - 1; i >= 0; i-- {
-		inner = pb.Message{}.With(path[i], inner)
+func nest(inner []byte, path ...protowire.Number) []byte {
+	for _, field := range slices.Backward(path) {
+		inner = protowire.AppendBytes(protowire.AppendTag(nil, field, protowire.BytesType), inner)
 	}
 	return inner
+}
+
+func text(field protowire.Number, value string) []byte { return nest([]byte(value), field) }
+
+func number(field protowire.Number, value int64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.VarintType), uint64(value))
 }
 
 func TestAnyDifferenceRunsNothing(t *testing.T) {
 	f, server := start(t)
 	f.Open()
-	var m pb.Message
 	for _, c := range []struct {
 		word   string
-		policy pb.Message
+		policy []byte
 	}{
 		{"network rules", nest(nil, 5)},
 		{"network rules", nest(nil, 7)},
-		{"[99]", m.WithInt(99, 1)},
-		{"version", m.WithInt(1, 2)},
-		{"user", nest(m.WithText(1, "root"), 4)},
-		{"/home", nest(m.WithText(3, "/home"), 2)},
-		{"/root", nest(m.WithText(2, "/root"), 2)},
-		{"other paths", nest(m.WithTrue(1), 2)},
-		{"Landlock", nest(m.WithText(1, "best_effort"), 3)},
+		{"[99]", number(99, 1)},
+		{"version", number(1, 2)},
+		{"user", nest(text(1, "root"), 4)},
+		{"/home", nest(text(3, "/home"), 2)},
+		{"/root", nest(text(2, "/root"), 2)},
+		{"other paths", nest(number(1, 1), 2)},
+		{"other paths", nest(number(99, 1), 2)},
+		{"Landlock", nest(number(99, 1), 3)},
+		{"Landlock", nest(text(1, "best_effort"), 3)},
 	} {
 		server.Append(openshellstandin.Extra{Config: nest(c.policy, 1)})
 		f.Refuses(c.word)
 		server.Append(openshellstandin.Extra{Sandbox: nest(c.policy, 2, 7)})
 		f.Refuses(c.word)
 	}
-	for word, config := range map[string]pb.Message{
-		"gateway-wide": m.WithInt(6, 2),
-		"admitted":     m.WithInt(13, 0),
-		"fail_closed":  m.WithText(11, "retain_last_valid"),
-		"propose":      nest(m.WithText(1, "agent_policy_proposals_enabled").With(2, nest(m.WithTrue(2), 1)), 4),
-		"port":         nest(m.WithInt(3, 80), 18),
+	for word, config := range map[string][]byte{
+		"gateway-wide": number(6, 2),
+		"admitted":     number(13, 0),
+		"fail_closed":  text(11, "retain_last_valid"),
+		"propose":      nest(append(text(1, "agent_policy_proposals_enabled"), nest(number(2, 1), 2, 1)...), 4),
+		"port":         nest(number(3, 80), 18),
 	} {
 		server.Append(openshellstandin.Extra{Config: config})
 		f.Refuses(word)
 	}
-	for word, spec := range map[string]pb.Message{
-		"other:1":         nest(m.WithText(1, "other:1"), 6),
-		"limits":          nest(m.WithText(1, "limits"), 6, 7, 1),
-		"providers":       m.WithText(8, "github"),
-		"driver settings": nest(m.WithText(1, "docker"), 6, 11, 1),
-		"main process":    m.WithText(12, "1d"),
+	for word, spec := range map[string][]byte{
+		"other:1":         nest(text(1, "other:1"), 6),
+		"limits":          nest(text(1, "limits"), 6, 7, 1),
+		"providers":       text(8, "github"),
+		"driver settings": nest(text(1, "docker"), 6, 11, 1),
+		"main process":    text(12, "1d"),
 	} {
 		server.Append(openshellstandin.Extra{Sandbox: nest(spec, 2)})
 		f.Refuses(word)
 	}
-	server.Append(openshellstandin.Extra{Config: nest(pb.Message{0x2a, 0x7f}, 1)})
+	server.Append(openshellstandin.Extra{Config: nest([]byte{0x2a, 0x7f}, 1)})
 	f.Faults(t.Context(), f.SimpleJob(), providers.Broken, false, "damaged")
 }
 
@@ -141,12 +153,12 @@ func TestBadSetUp(t *testing.T) {
 }
 
 func FuzzExecEvent(f *testing.F) {
-	f.Add([]byte(nest(pb.Message{}.WithText(1, "out"), 1)))
-	f.Add([]byte(nest(pb.Message{}.WithInt(1, -1), 3)))
+	f.Add(nest(text(1, "out"), 1))
+	f.Add(nest(number(1, -1), 3))
 	f.Fuzz(func(t *testing.T, event []byte) {
 		var stdout, stderr bytes.Buffer
 		p := process{stdout: &stdout, stderr: &stderr}
-		err := p.hear(event)
+		err := p.handle(event)
 		if !bytes.Contains(event, stdout.Bytes()) || !bytes.Contains(event, stderr.Bytes()) {
 			t.Errorf("output %q, %q is not in the event", &stdout, &stderr)
 		}
@@ -159,16 +171,24 @@ func FuzzExecEvent(f *testing.F) {
 // FuzzPolicyDiffers appends to the policy that is sent: nothing that adds a network rule or a path may pass.
 func FuzzPolicyDiffers(f *testing.F) {
 	f.Add([]byte{})
-	f.Add([]byte(nest(nil, 5)))
-	f.Add([]byte(nest(pb.Message{}.WithText(3, "/"), 2)))
+	f.Add(nest(nil, 5))
+	f.Add(nest(text(3, "/"), 2))
 	f.Fuzz(func(t *testing.T, extra []byte) {
-		read := pb.Parse(append(policy(), extra...))
-		if policyDiffers(read) != "" || read.Err() != nil {
+		read := policy()
+		if (proto.UnmarshalOptions{Merge: true}).Unmarshal(extra, read) != nil || policyDiffers(read) != "" {
 			return
 		}
-		added := pb.Parse(extra)
-		if others, paths := added.Besides(1, 2, 3, 4), added.In(2).Besides(1); len(others)+len(paths) > 0 {
-			t.Errorf("a policy with the fields %v and %v added passed for ours", others, paths)
+		var added pb.Policy
+		if err := proto.Unmarshal(extra, &added); err != nil {
+			t.Fatal(err)
+		}
+		// These may be sent again, and empty messages add nothing.
+		added.Version, added.Landlock, added.Process = 0, nil, nil
+		if proto.Size(added.GetFilesystem()) == 0 {
+			added.Filesystem = nil
+		}
+		if proto.Size(&added) > 0 {
+			t.Errorf("a policy with %v added passed for ours", &added)
 		}
 	})
 }

@@ -10,8 +10,11 @@ import (
 	"strings"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/structpb"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
+	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 	"github.com/fanseal/fanseal/record"
 )
@@ -24,26 +27,26 @@ var (
 
 const landlock = "hard_requirement"
 
-// policy writes SandboxPolicy{version=1, filesystem=2 {read_only=2, read_write=3}, landlock=3 {compatibility=1}}.
-func policy() pb.Message {
-	return pb.Message{}.WithInt(1, 1).
-		With(2, pb.Message{}.WithText(2, readOnly...).WithText(3, readWrite...)).
-		With(3, pb.Message{}.WithText(1, landlock))
+func policy() *pb.Policy {
+	return &pb.Policy{
+		Version:    1,
+		Filesystem: &pb.Policy_Filesystem{ReadOnly: readOnly, ReadWrite: readWrite},
+		Landlock:   &pb.Policy_Landlock{Compatibility: landlock},
+	}
 }
 
-// policyDiffers says how a policy differs from ours. A field that this package
-// does not know is a difference, since it may grant something.
-func policyDiffers(p pb.Fields) string {
-	files, sandboxing := p.In(2), p.In(3)
-	// An empty process policy, field 4, is the same as none.
-	switch others := p.Besides(1, 2, 3, 4); {
-	case p.Has(5) || p.Has(7):
+// policyDiffers says how a policy differs from ours. An unknown field is a
+// difference, since it may grant something.
+func policyDiffers(p *pb.Policy) string {
+	files := p.GetFilesystem()
+	switch others := pb.Unknown(p); {
+	case len(p.GetNetworkPolicies()) > 0 || len(p.GetCedarPolicy()) > 0:
 		return "its policy has network rules"
-	case len(others) > 0 || len(p.In(4).Besides()) > 0 || p.Int(1) != 1:
+	case len(others) > 0 || proto.Size(p.GetProcess()) > 0 || p.GetVersion() != 1:
 		return fmt.Sprintf("its policy has a version, a user or other fields %v that were not sent", others)
-	case !sameSet(files.Texts(2), readOnly) || !sameSet(files.Texts(3), readWrite) || files.Bool(1) || len(files.Besides(1, 2, 3)) > 0:
-		return fmt.Sprintf("its policy has other paths: it may read %q and write %q", files.Texts(2), files.Texts(3))
-	case sandboxing.Text(1) != landlock || len(sandboxing.Besides(1)) > 0:
+	case !sameSet(files.GetReadOnly(), readOnly) || !sameSet(files.GetReadWrite(), readWrite) || files.GetIncludeWorkdir() || len(pb.Unknown(files)) > 0:
+		return fmt.Sprintf("its policy has other paths: it may read %q and write %q", files.GetReadOnly(), files.GetReadWrite())
+	case !proto.Equal(p.GetLandlock(), policy().GetLandlock()):
 		return "its policy does not require Landlock"
 	}
 	return ""
@@ -58,108 +61,93 @@ func (s *sandbox) limits() map[string]string {
 	return map[string]string{"cpu": s.cpus, "memory": fmt.Sprintf("%dMi", mib)}
 }
 
-// command is the sandbox's main process. The gateway has no lifetime, but it stops a sandbox whose main process ends.
+// command is the sandbox's main process. The gateway has no setting for a
+// lifetime, but it stops a sandbox when its main process ends.
 func (s *sandbox) command() []string {
 	return []string{"sleep", strconv.FormatInt(int64(s.order.Lifetime.Seconds()), 10)}
 }
 
-// spec writes SandboxSpec{template=6 {image=1, resources=7}, policy=7, command=12}.
-func (s *sandbox) spec() pb.Message {
-	// Struct{fields=1} maps names to Value{string_value=3, struct_value=5}.
-	entry := func(name string, value pb.Message) pb.Message { return pb.Message{}.WithText(1, name).With(2, value) }
-	var limits pb.Message
-	for _, name := range []string{"cpu", "memory"} {
-		limits = limits.With(1, entry(name, pb.Message{}.WithText(3, s.limits()[name])))
+func (s *sandbox) spec() *pb.Spec {
+	limits := &structpb.Struct{Fields: map[string]*structpb.Value{}}
+	for name, value := range s.limits() {
+		limits.Fields[name] = structpb.NewStringValue(value)
 	}
-	resources := pb.Message{}.With(1, entry("limits", pb.Message{}.With(5, limits)))
-	return pb.Message{}.With(6, pb.Message{}.WithText(1, s.image).With(7, resources)).With(7, policy()).WithText(12, s.command()...)
+	resources := &structpb.Struct{Fields: map[string]*structpb.Value{"limits": structpb.NewStructValue(limits)}}
+	return &pb.Spec{Template: &pb.Spec_Template{Image: s.image, Resources: resources}, Policy: policy(), Command: s.command()}
 }
 
-// byName reads a map whose values are messages.
-func byName(entries []pb.Fields) map[string]pb.Fields {
-	values := map[string]pb.Fields{}
-	for _, entry := range entries {
-		values[entry.Text(1)] = entry.In(2)
-	}
-	return values
-}
-
-// differs says how a Sandbox{spec=2} differs from the order.
-func (s *sandbox) differs(sandbox pb.Fields) string {
-	spec := sandbox.In(2)
-	template := spec.In(6)
+// differs says how the spec that the gateway reports differs from the one that was sent.
+func (s *sandbox) differs(spec *pb.Spec) string {
+	template := spec.GetTemplate()
 	limits := map[string]string{}
-	if all, ok := byName(template.In(7).Each(1))["limits"]; ok {
-		for name, value := range byName(all.In(5).Each(1)) {
-			limits[name] = value.Text(3)
-		}
+	for name, value := range template.GetResources().GetFields()["limits"].GetStructValue().GetFields() {
+		limits[name] = value.GetStringValue()
 	}
 	switch {
-	case template.Text(1) != s.image:
-		return fmt.Sprintf("its image is %q", template.Text(1))
+	case template.GetImage() != s.image:
+		return fmt.Sprintf("its image is %q", template.GetImage())
 	case !maps.Equal(limits, s.limits()):
 		return fmt.Sprintf("its limits are %v, not %v", limits, s.limits())
-	case spec.Has(8): // providers
+	case len(spec.GetProviders()) > 0:
 		return "it has credential providers attached"
-	case len(template.In(11).Besides()) > 0: // driver_config
+	case proto.Size(template.GetDriverConfig()) > 0:
 		return "it has driver settings, which can mount volumes"
-	case !slices.Equal(spec.Texts(12), s.command()):
-		return fmt.Sprintf("its main process is %q", spec.Texts(12))
+	case !slices.Equal(spec.GetCommand(), s.command()):
+		return fmt.Sprintf("its main process is %q", spec.GetCommand())
 	}
-	return policyDiffers(spec.In(7))
+	return policyDiffers(spec.GetPolicy())
 }
 
-// configDiffers says what is wrong with the configuration in force:
-// GetSandboxConfigResponse{policy=1, settings=4, policy_source=6,
-// policy_validation_failure_mode=11, configuration_admitted=13, service_routes=18}.
-func configDiffers(config pb.Fields) string {
-	const fromSandbox, proposals = 1, "agent_policy_proposals_enabled"
-	// EffectiveSetting{value=1 {bool_value=2}}. A setting with no value is off.
-	setting, reported := byName(config.Each(4))[proposals]
-	switch mode := config.Text(11); {
-	case config.Int(6) != fromSandbox:
+// configDiffers says what is wrong with the configuration in force.
+func configDiffers(config *pb.ConfigReply) string {
+	const proposals = "agent_policy_proposals_enabled"
+	setting, reported := config.GetSettings()[proposals]
+	switch mode := config.GetPolicyValidationFailureMode(); {
+	case config.GetPolicySource() != pb.ConfigReply_SANDBOX:
 		return "a gateway-wide policy stands in for its own; remove that policy"
-	case !config.Bool(13):
+	case !config.GetConfigurationAdmitted():
 		return "the gateway has not admitted its policy"
 	case mode != "" && mode != "fail_closed":
 		return fmt.Sprintf("the gateway's policy_validation_failure_mode is %q; set it to fail_closed", mode)
-	case !reported || setting.In(1).Bool(2) || len(setting.In(1).Besides(2)) > 0:
+	case !reported || proto.Size(setting.GetValue()) > 0: // Only false, or no value, is off.
 		return "a program could propose changes to its policy; turn " + proposals + " off"
-	case config.Has(18):
+	case len(config.GetServiceRoutes()) > 0:
 		return "it serves a port to the outside"
 	}
-	return policyDiffers(config.In(1))
+	return policyDiffers(config.GetPolicy())
 }
 
 func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
-	flaw, hash := s.flaw, ""
-	// GetSandboxConfigRequest{name=1, workspace_scope=3}; the reply has policy_hash=3.
-	if err := s.call(ctx, "GetSandboxConfig", pb.Message{}.WithText(1, s.order.Name).With(3, s.scope), func(config pb.Fields) {
-		flaw, hash = cmp.Or(flaw, configDiffers(config)), config.Text(3)
-	}); err != nil {
+	var config pb.ConfigReply
+	if err := s.call(ctx, "GetSandboxConfig", &pb.ConfigRequest{Name: s.order.Name, Scope: s.scope}, &config); err != nil {
 		return remote.Inspection{}, err
 	}
-	if flaw != "" {
-		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
+	if difference := cmp.Or(s.difference, configDiffers(&config)); difference != "" {
+		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", difference)
 	}
-	version, drivers := "undisclosed", []string{"undisclosed"}
-	err := s.call(ctx, "GetGatewayInfo", nil, func(info pb.Fields) {
-		// GetGatewayInfoResponse{gateway_version=2, compute_drivers=3 {name=1}}
-		version, drivers = info.Text(2), nil
-		for _, driver := range info.Each(3) {
-			drivers = append(drivers, driver.Text(1))
-		}
-	})
-	if err != nil && !is(err, codes.PermissionDenied) {
+	version, driver, err := s.info(ctx)
+	if err != nil {
 		return remote.Inspection{}, err
 	}
-	driver := strings.Join(drivers, "+")
 	return remote.Inspection{
 		Tier:        tierOf(driver),
 		Environment: fmt.Sprintf("openshell gateway=%s image=%s", version, s.image),
-		Policy:      fmt.Sprintf("openshell driver=%s egress=denied landlock=required cpus=%s hash=%s", driver, s.cpus, hash),
+		Policy:      fmt.Sprintf("openshell driver=%s egress=denied landlock=required cpus=%s hash=%s", driver, s.cpus, config.GetPolicyHash()),
 		MemoryBytes: s.memoryBytes,
 	}, nil
+}
+
+// info returns the gateway's version and compute driver, which only an administrator may see.
+func (s *service) info(ctx context.Context) (version, driver string, err error) {
+	var reply pb.InfoReply
+	if err = s.call(ctx, "GetGatewayInfo", &emptypb.Empty{}, &reply); is(err, codes.PermissionDenied) {
+		return "undisclosed", "undisclosed", nil
+	}
+	var drivers []string
+	for _, driver := range reply.GetComputeDrivers() {
+		drivers = append(drivers, driver.GetName())
+	}
+	return reply.GetGatewayVersion(), strings.Join(drivers, "+"), err
 }
 
 // tierOf gives an unknown driver only what the policy itself guarantees.

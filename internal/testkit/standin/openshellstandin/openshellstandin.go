@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"net"
-	"path"
+	"strings"
 	"sync"
 	"testing"
 
@@ -18,9 +18,11 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
+	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
 )
@@ -40,10 +42,10 @@ type Server struct {
 	extra     Extra
 }
 
-// Extra holds fields to append to replies. A later field replaces or extends an earlier one.
+// Extra holds encoded fields to append to replies. A later field replaces or extends an earlier one.
 type Extra struct {
-	// Sandbox extends the message Sandbox, and Config GetSandboxConfigResponse.
-	Sandbox, Config pb.Message
+	// Sandbox extends a [pb.Sandbox], and Config a [pb.ConfigReply].
+	Sandbox, Config []byte
 }
 
 // Start serves until the test ends.
@@ -59,8 +61,8 @@ func Start(tb testing.TB) *Server {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.ForceServerCodec(pb.Codec{}),
-		grpc.MaxRecvMsgSize(1<<20), grpc.UnknownServiceHandler(s.handle), grpc.WaitForHandlers(true))
+	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.MaxRecvMsgSize(1<<20),
+		grpc.UnknownServiceHandler(s.handle), grpc.WaitForHandlers(true))
 	served := make(chan error)
 	go func() { served <- server.Serve(tracked{listener, &s.conns}) }()
 	tb.Cleanup(func() {
@@ -106,37 +108,37 @@ func (t tracked) Accept() (net.Conn, error) {
 	return conn, err
 }
 
-// A method is one call of the service.
+// A method is one call of the service. serve reads the request, once that has been received.
 type method struct {
-	call standin.Call
-	// scope is the request's workspace_scope, and others the fields beside it that the stand-in serves.
-	scope  pb.Number
-	others []pb.Number
-	serve  func(ctx context.Context, request pb.Fields, send func(pb.Message) error) error
+	call    standin.Call
+	request proto.Message
+	serve   func(ctx context.Context, send func(reply any) error) error
+}
+
+func unary[R proto.Message](s *Server, call standin.Call, request R, serve func(R) (proto.Message, error)) method {
+	return method{call, request, func(_ context.Context, send func(any) error) error {
+		s.mu.Lock()
+		reply, err := serve(request)
+		s.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		return send(reply)
+	}}
 }
 
 func (s *Server) method(name string) (method, bool) {
-	unary := func(serve func(pb.Fields) (pb.Message, error)) func(context.Context, pb.Fields, func(pb.Message) error) error {
-		return func(_ context.Context, request pb.Fields, send func(pb.Message) error) error {
-			s.mu.Lock()
-			reply, err := serve(request)
-			s.mu.Unlock()
-			if err != nil {
-				return err
-			}
-			return send(reply)
-		}
-	}
+	exec := &pb.ExecRequest{}
 	m, ok := map[string]method{
-		"CreateSandbox":    {standin.Create, 7, []pb.Number{1, 2, 3}, unary(s.create)},
-		"GetSandbox":       {standin.Read, 2, []pb.Number{1}, unary(s.get)},
-		"GetSandboxConfig": {standin.Read, 3, []pb.Number{1}, unary(s.config)},
-		"GetGatewayInfo":   {standin.Read, 0, nil, unary(s.info)},
-		"ListSandboxes":    {standin.List, 4, []pb.Number{1, 2, 3}, unary(s.list)},
-		"DeleteSandbox":    {standin.Delete, 2, []pb.Number{1, 3}, unary(s.delete)},
-		"ExecSandbox":      {standin.Exec, 12, []pb.Number{1, 2, 3, 6, 10}, s.exec},
-	}[path.Base(name)]
-	return m, ok && path.Dir(name) == "/openshell.v1.OpenShell"
+		"CreateSandbox":    unary(s, standin.Create, &pb.CreateRequest{}, s.create),
+		"GetSandbox":       unary(s, standin.Read, &pb.GetRequest{}, s.get),
+		"GetSandboxConfig": unary(s, standin.Read, &pb.ConfigRequest{}, s.config),
+		"GetGatewayInfo":   unary(s, standin.Read, &emptypb.Empty{}, s.info),
+		"ListSandboxes":    unary(s, standin.List, &pb.ListRequest{}, s.list),
+		"DeleteSandbox":    unary(s, standin.Delete, &pb.DeleteRequest{}, s.delete),
+		"ExecSandbox":      {standin.Exec, exec, func(ctx context.Context, send func(any) error) error { return s.exec(ctx, exec, send) }},
+	}[strings.TrimPrefix(name, "/openshell.v1.OpenShell/")]
+	return m, ok
 }
 
 func (s *Server) handle(_ any, stream grpc.ServerStream) error {
@@ -146,16 +148,14 @@ func (s *Server) handle(_ any, stream grpc.ServerStream) error {
 	if !ok {
 		return status.Error(codes.Unimplemented, name)
 	}
-	var message pb.Message
-	if err := stream.RecvMsg(&message); err != nil {
+	if err := stream.RecvMsg(m.request); err != nil {
 		return err
 	}
-	request := pb.Parse(message)
-	if m.call == standin.Exec && len(request.Bytes(6)) > 0 {
+	if exec, ok := m.request.(*pb.ExecRequest); ok && len(exec.GetStdin()) > 0 {
 		m.call = standin.Upload
 	}
 	trouble := s.Arrive(m.call)
-	if err := s.admit(ctx, m, request); err != nil {
+	if err := s.admit(ctx, m.request); err != nil {
 		return err
 	}
 	switch trouble {
@@ -164,9 +164,9 @@ func (s *Server) handle(_ any, stream grpc.ServerStream) error {
 	case standin.Fail:
 		return status.Errorf(codes.Internal, "\x1b[31mfailed for %s", metadata.ValueFromIncomingContext(ctx, "authorization"))
 	case standin.LoseReply, standin.Cut:
-		return s.drop(stream, m, request, trouble)
+		return s.drop(stream, m, trouble)
 	default:
-		return m.serve(ctx, request, func(reply pb.Message) error { return stream.SendMsg(&reply) })
+		return m.serve(ctx, stream.SendMsg)
 	}
 }
 
@@ -179,15 +179,15 @@ func exhausted() error {
 	return st.Err()
 }
 
-// drop carries a call out and then closes its connection. A cut call first sends some of its replies.
-func (s *Server) drop(stream grpc.ServerStream, m method, request pb.Fields, trouble standin.Trouble) error {
-	var replies []pb.Message
-	err := m.serve(stream.Context(), request, func(reply pb.Message) error {
+// drop serves a call, and closes the connection in place of replying. Under Cut it sends the first of several replies.
+func (s *Server) drop(stream grpc.ServerStream, m method, trouble standin.Trouble) error {
+	var replies []any
+	err := m.serve(stream.Context(), func(reply any) error {
 		replies = append(replies, reply)
 		return nil
 	})
 	if err == nil && trouble == standin.Cut && len(replies) > 1 {
-		err = stream.SendMsg(&replies[0])
+		err = stream.SendMsg(replies[0])
 	}
 	client, _ := peer.FromContext(stream.Context())
 	if conn, ok := s.conns.Load(client.Addr.String()); ok && err == nil {
@@ -196,20 +196,21 @@ func (s *Server) drop(stream grpc.ServerStream, m method, request pb.Fields, tro
 	return err
 }
 
-func (s *Server) admit(ctx context.Context, m method, request pb.Fields) error {
+func (s *Server) admit(ctx context.Context, request proto.Message) error {
 	client, _ := peer.FromContext(ctx)
 	info, _ := client.AuthInfo.(credentials.TLSInfo)
 	bearer := metadata.ValueFromIncomingContext(ctx, "authorization")
-	switch others := request.Besides(append(m.others, m.scope)...); {
+	scoped, needsScope := request.(interface{ GetScope() *pb.Scope })
+	switch others := pb.Unknown(request); {
 	case s.Revoked() || len(bearer) == 0 && len(info.State.VerifiedChains) == 0:
 		return status.Error(codes.Unauthenticated, "no valid credential")
 	case len(bearer) > 0 && bearer[0] != "Bearer "+s.token:
 		return status.Errorf(codes.Unauthenticated, "invalid or expired token %s", bearer)
-	case request.Err() != nil || len(others) > 0:
-		return status.Errorf(codes.InvalidArgument, "unexpected fields %v: %v", others, request.Err())
-	case m.scope != 0 && !request.Has(m.scope):
+	case len(others) > 0:
+		return status.Errorf(codes.InvalidArgument, "unexpected fields %v", others)
+	case needsScope && scoped.GetScope() == nil:
 		return status.Error(codes.InvalidArgument, "workspace_scope is required")
-	case m.scope != 0 && request.In(m.scope).Text(1) != "default":
+	case needsScope && scoped.GetScope().GetWorkspace() != "default":
 		return status.Error(codes.NotFound, "no such workspace")
 	}
 	return nil

@@ -1,6 +1,7 @@
 package openshellstandin
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,19 +14,12 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/structpb"
+	"google.golang.org/protobuf/types/known/emptypb"
 
-	pb "github.com/fanseal/fanseal/internal/protofields"
+	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
-)
-
-// The values of SandboxPhase.
-const (
-	provisioning = 1
-	ready        = 2
-	failed       = 3
-	deleting     = 4
 )
 
 var (
@@ -37,166 +31,163 @@ var (
 // A sandbox is the gateway's record of a box. Its phase moves on when it is read.
 type sandbox struct {
 	*standin.Box
-	spec  pb.Message
-	phase int64
+	spec  *pb.Spec
+	phase pb.Phase
 }
 
 func invalid(format string, args ...any) error {
 	return status.Errorf(codes.InvalidArgument, format, args...)
 }
 
-// checkResources reads the limits with the protobuf library's own Struct.
-func checkResources(encoded []byte) error {
-	var resources structpb.Struct
-	if err := proto.Unmarshal(encoded, &resources); err != nil {
-		return invalid("resources: %v", err)
-	}
-	for _, name := range []string{"cpu", "memory"} {
-		if limit := resources.GetFields()["limits"].GetStructValue().GetFields()[name]; !quantity.MatchString(limit.GetStringValue()) {
-			return invalid("the stand-in requires the limit %s, as a string", name)
-		}
-	}
-	return nil
+// extend appends encoded fields to a reply.
+func extend[M proto.Message](reply M, fields ...[]byte) M {
+	reply.ProtoReflect().SetUnknown(slices.Concat(fields...))
+	return reply
 }
 
-func (s *Server) create(request pb.Fields) (pb.Message, error) {
-	spec, name, labels := request.In(1), request.Text(2), request.Map(3)
-	template, policy := spec.In(6), spec.In(7)
+// undeclared is a field that the client must ignore, as it does most of what a real gateway sends.
+var undeclared = protowire.AppendVarint(protowire.AppendTag(nil, 103, protowire.VarintType), 1)
+
+func (s *Server) create(request *pb.CreateRequest) (proto.Message, error) {
+	spec, name, labels := request.GetSpec(), request.GetName(), request.GetLabels()
+	template, policy := spec.GetTemplate(), spec.GetPolicy()
 	for key, value := range labels {
 		if !labelText.MatchString(key) || !labelText.MatchString(value) {
 			return nil, invalid("invalid label %s=%s", key, value)
 		}
 	}
-	if err := checkResources(template.Bytes(7)); err != nil {
-		return nil, err
+	limits := template.GetResources().GetFields()["limits"].GetStructValue().GetFields()
+	for _, name := range []string{"cpu", "memory"} {
+		if !quantity.MatchString(limits[name].GetStringValue()) {
+			return nil, invalid("the stand-in requires the limit %s, as a string", name)
+		}
 	}
 	// A sandbox stops with its main process.
-	seconds, _ := strings.CutPrefix(strings.Join(spec.Texts(12), " "), "sleep ")
+	seconds, _ := strings.CutPrefix(strings.Join(spec.GetCommand(), " "), "sleep ")
 	lifetime, _ := time.ParseDuration(seconds + "s")
 	switch {
 	case !sandboxName.MatchString(name):
 		return nil, invalid("a name has at most 19 of a-z, 0-9 and -")
-	case policy.Int(1) != 1 || !slices.Contains(policy.In(2).Texts(3), "/tmp") || !slices.Contains(policy.In(2).Texts(2), "/usr"):
+	case policy.GetVersion() != 1 || !slices.Contains(policy.GetFilesystem().GetReadWrite(), "/tmp") || !slices.Contains(policy.GetFilesystem().GetReadOnly(), "/usr"):
 		return nil, invalid("the stand-in requires a policy of version 1 that reads /usr and writes /tmp")
-	case request.Err() != nil:
-		return nil, invalid("%v", request.Err())
 	case s.Find(name) != nil:
 		return nil, status.Error(codes.AlreadyExists, name)
 	}
 	box, err := s.Create(standin.Spec{
-		Name: name, Image: template.Text(1), Labels: labels, Lifetime: lifetime, Networked: policy.Has(5) || policy.Has(7),
+		Name: name, Image: template.GetImage(), Labels: labels, Lifetime: lifetime,
+		Networked: len(policy.GetNetworkPolicies())+len(policy.GetCedarPolicy()) > 0,
 	})
 	if errors.Is(err, standin.ErrFull) {
 		return nil, exhausted()
 	} else if err != nil {
 		return nil, err
 	}
-	s.sandboxes[box.ID] = &sandbox{Box: box, spec: request.Bytes(1), phase: provisioning}
-	return pb.Message{}.With(1, s.describe(s.sandboxes[box.ID])), nil
+	s.sandboxes[box.ID] = &sandbox{Box: box, spec: spec, phase: pb.Phase_PROVISIONING}
+	return &pb.SandboxReply{Sandbox: s.describe(s.sandboxes[box.ID])}, nil
 }
 
-// named also knows the boxes that a test made behind the gateway's back.
+// named finds a sandbox, also one that a test made without calling the gateway.
 func (s *Server) named(name string) (*sandbox, error) {
 	box := s.Find(name)
 	if box == nil || box.Name != name {
 		return nil, status.Error(codes.NotFound, "sandbox not found")
 	}
 	if s.sandboxes[box.ID] == nil {
-		s.sandboxes[box.ID] = &sandbox{Box: box, phase: ready}
+		s.sandboxes[box.ID] = &sandbox{Box: box, phase: pb.Phase_READY}
 	}
 	return s.sandboxes[box.ID], nil
 }
 
-func (s *Server) describe(b *sandbox) pb.Message {
-	state := pb.Message{}.WithInt(6, b.phase)
-	if b.phase == failed {
-		state = state.With(5, pb.Message{}.WithText(1, "Ready").WithText(2, "False").WithText(4, "cannot pull "+b.Image))
+func (s *Server) describe(b *sandbox) *pb.Sandbox {
+	state := &pb.Sandbox_Status{Phase: b.phase}
+	if b.phase == pb.Phase_FAILED {
+		state.Conditions = []*pb.Sandbox_Condition{{Message: "cannot pull " + b.Image}}
 	}
-	metadata := pb.Message{}.WithText(1, b.ID).WithText(2, b.Name).WithMap(4, b.Labels).With(103, pb.Message{}.WithInt(1, b.Born.Unix()))
-	return append(pb.Message{}.With(1, metadata).With(2, b.spec).With(3, state), s.extra.Sandbox...)
+	metadata := extend(&pb.Sandbox_Metadata{Id: b.ID, Name: b.Name, Labels: b.Labels}, undeclared)
+	return extend(&pb.Sandbox{Metadata: metadata, Spec: b.spec, Status: state}, s.extra.Sandbox)
 }
 
-func (s *Server) get(request pb.Fields) (pb.Message, error) {
-	b, err := s.named(request.Text(1))
+func (s *Server) get(request *pb.GetRequest) (proto.Message, error) {
+	b, err := s.named(request.GetName())
 	if err != nil {
 		return nil, err
 	}
-	reply := pb.Message{}.With(1, s.describe(b))
+	reply := &pb.SandboxReply{Sandbox: s.describe(b)}
 	switch {
-	case b.phase == provisioning && b.Image != image:
-		b.phase = failed
-	case b.phase == provisioning:
-		b.phase = ready
-	case b.phase == deleting:
+	case b.phase == pb.Phase_PROVISIONING && b.Image != image:
+		b.phase = pb.Phase_FAILED
+	case b.phase == pb.Phase_PROVISIONING:
+		b.phase = pb.Phase_READY
+	case b.phase == pb.Phase_DELETING:
 		b.Destroy()
 	}
 	return reply, nil
 }
 
-func (s *Server) config(request pb.Fields) (pb.Message, error) {
-	b, err := s.named(request.Text(1))
+func (s *Server) config(request *pb.ConfigRequest) (proto.Message, error) {
+	b, err := s.named(request.GetName())
 	if err != nil {
 		return nil, err
 	}
-	policy := pb.Message(slices.Clone(pb.Parse(b.spec).Bytes(7)))
+	policy := cmp.Or(proto.CloneOf(b.spec.GetPolicy()), &pb.Policy{})
 	if b.Networked {
-		rule := pb.Message{}.WithText(1, "web").With(2, pb.Message{}.WithText(1, "**.invalid").WithInt(2, 443))
-		policy = policy.With(5, pb.Message{}.WithText(1, "web").With(2, rule))
+		policy.NetworkPolicies = [][]byte{nil}
 	}
-	unset := pb.Message{}.WithText(1, "agent_policy_proposals_enabled").With(2, nil)
-	reply := pb.Message{}.With(1, policy).WithInt(2, 1).WithText(3, fmt.Sprintf("%x", sha256.Sum256(policy))).
-		With(4, unset).WithInt(6, 1).WithText(10, "default").WithText(11, "fail_closed").WithTrue(13)
-	return append(reply, s.extra.Config...), nil
+	encoded, err := proto.Marshal(policy)
+	return extend(&pb.ConfigReply{
+		Policy: policy, PolicyHash: fmt.Sprintf("%x", sha256.Sum256(encoded)), PolicySource: pb.ConfigReply_SANDBOX,
+		Settings:                    map[string]*pb.ConfigReply_Setting{"agent_policy_proposals_enabled": {}},
+		PolicyValidationFailureMode: "fail_closed", ConfigurationAdmitted: true,
+	}, undeclared, s.extra.Config), err
 }
 
-func (s *Server) info(pb.Fields) (pb.Message, error) {
+func (s *Server) info(*emptypb.Empty) (proto.Message, error) {
 	if s.driver == "" {
 		return nil, status.Error(codes.PermissionDenied, "the role platform_admin is required")
 	}
-	return pb.Message{}.WithInt(1, 1).WithText(2, "0.1.10").With(3, pb.Message{}.WithText(1, s.driver)), nil
+	return &pb.InfoReply{GatewayVersion: "0.1.10", ComputeDrivers: []*pb.InfoReply_Driver{{Name: s.driver}}}, nil
 }
 
-func (s *Server) list(request pb.Fields) (pb.Message, error) {
+func (s *Server) list(request *pb.ListRequest) (proto.Message, error) {
 	labels := map[string]string{}
-	for pair := range strings.FieldsFuncSeq(request.Text(3), func(r rune) bool { return r == ',' }) {
+	for pair := range strings.FieldsFuncSeq(request.GetLabelSelector(), func(r rune) bool { return r == ',' }) {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, invalid("invalid label selector")
 		}
 		labels[key] = value
 	}
-	page, next, err := s.Page(request.Text(2), labels)
+	page, next, err := s.Page(request.GetPageToken(), labels)
 	if err != nil {
 		return nil, invalid("%v", err)
 	}
-	var reply pb.Message
+	reply := &pb.ListReply{NextPageToken: next}
 	for _, box := range page {
 		if b, err := s.named(box.Name); err == nil {
-			reply = reply.With(1, s.describe(b))
+			reply.Sandboxes = append(reply.Sandboxes, s.describe(b))
 		}
 	}
-	return reply.WithText(2, next), nil
+	return reply, nil
 }
 
-func (s *Server) delete(request pb.Fields) (pb.Message, error) {
-	const accepted, alreadyAbsent = 2, 3
-	switch b, err := s.named(request.Text(1)); {
+func (s *Server) delete(request *pb.DeleteRequest) (proto.Message, error) {
+	switch b, err := s.named(request.GetName()); {
 	case b != nil:
-		b.phase = deleting
-		return pb.Message{}.WithInt(2, accepted).WithText(3, b.ID), nil
-	case request.Bool(3):
-		return pb.Message{}.WithInt(2, alreadyAbsent), nil
+		b.phase = pb.Phase_DELETING
+		return &pb.DeleteReply{Outcome: pb.DeleteReply_ACCEPTED}, nil
+	case request.GetAllowMissing():
+		return &pb.DeleteReply{Outcome: pb.DeleteReply_ALREADY_ABSENT}, nil
 	default:
 		return nil, err
 	}
 }
 
-func (s *Server) exec(ctx context.Context, request pb.Fields, send func(pb.Message) error) error {
+func (s *Server) exec(ctx context.Context, request *pb.ExecRequest, send func(any) error) error {
 	s.mu.Lock()
-	b, err := s.named(request.Text(1))
-	usable := err == nil && b.phase == ready
+	b, err := s.named(request.GetSandbox())
+	usable := err == nil && b.phase == pb.Phase_READY
 	s.mu.Unlock()
-	argv := request.Texts(2)
+	argv := request.GetCommand()
 	unfit := func(arg string) bool { return len(arg) > 32<<10 || strings.ContainsRune(arg, 0) }
 	switch {
 	case err != nil:
@@ -207,21 +198,22 @@ func (s *Server) exec(ctx context.Context, request pb.Fields, send func(pb.Messa
 		return invalid("the command is empty, too long, or has a null byte")
 	}
 	var sending sync.Mutex
-	code, err := b.Exec(ctx, argv, request.Bytes(6), pipe{&sending, 1, send}, pipe{&sending, 2, send})
+	sendEvent := func(event *pb.ExecEvent) error {
+		sending.Lock()
+		defer sending.Unlock()
+		return send(event)
+	}
+	code, err := b.Exec(ctx, argv, request.GetStdin(),
+		pipe(func(output *pb.ExecEvent_Output) error { return sendEvent(&pb.ExecEvent{Stdout: output}) }),
+		pipe(func(output *pb.ExecEvent_Output) error { return sendEvent(&pb.ExecEvent{Stderr: output}) }))
 	if err != nil {
 		return status.Errorf(codes.Unavailable, "the relay closed: %v", err)
 	}
-	return send(pb.Message{}.With(3, pb.Message{}.WithInt(1, int64(code))))
+	return send(&pb.ExecEvent{Exit: &pb.ExecEvent_Exit{Code: int32(code)}})
 }
 
-type pipe struct {
-	sending *sync.Mutex
-	field   pb.Number
-	send    func(pb.Message) error
-}
+type pipe func(*pb.ExecEvent_Output) error
 
 func (p pipe) Write(data []byte) (int, error) {
-	p.sending.Lock()
-	defer p.sending.Unlock()
-	return len(data), p.send(pb.Message{}.With(p.field, pb.Message{}.WithBytes(1, data)))
+	return len(data), p(&pb.ExecEvent_Output{Data: slices.Clone(data)})
 }
