@@ -21,9 +21,9 @@ const MaxVisits = 1_000_000
 
 // A Match is a file that was found.
 type Match struct {
-	// Base is the folder that was declared: the pattern's fixed prefix, the
-	// folder that was named, or a named file's own. Rest is the path below it.
-	// Both have forward slashes.
+	// Base is the folder that the user named: a pattern's part before its first
+	// wildcard, or a named file's folder. Rest is the path below it. Both have
+	// forward slashes.
 	Base, Rest string
 	// Named is set for a file that the pattern spells out in full.
 	Named bool
@@ -47,44 +47,41 @@ func Clean(written string) string { return path.Clean(strings.ReplaceAll(written
 
 // Find returns the files that pattern names, sorted by path. A pattern may hold
 // *, ? and [...] as in [path.Match], and ** for any depth of folders; these skip
-// names that start with a dot. A folder that is named stands for all its files,
-// and so does one that is matched, if deep is set.
+// names that start with a dot. Naming a folder gives all its files. So does
+// matching one, if deep is set.
 //
-// It is an error to find nothing, or a link that leads out of the declared folder.
+// It is an error to find nothing, or a link that leads out of [Match.Base].
 func Find(folder, pattern string, deep bool) ([]Match, error) {
 	pattern = Clean(pattern)
 	info, err := os.Stat(Locate(folder, pattern))
 	if err == nil && !info.IsDir() {
 		return []Match{{Base: path.Dir(pattern), Rest: path.Base(pattern), Named: true, Info: info}}, nil
 	}
-	s := search{base: pattern, deep: true, found: map[string]fs.FileInfo{}}
-	var segments []string
+	s := search{base: pattern, deep: deep}
 	if err != nil {
-		magic := strings.IndexAny(pattern, "*?[")
-		if magic < 0 {
+		wildcard := strings.IndexAny(pattern, "*?[")
+		if wildcard < 0 {
 			return nil, input.FileError(Locate(folder, pattern), pattern, err)
 		}
 		if _, err := path.Match(pattern, ""); err != nil {
 			return nil, fmt.Errorf("%s is not a pattern; close each [ with ]", input.Quote(pattern))
 		}
-		start := strings.LastIndexByte(pattern[:magic], '/') + 1
-		s.base, s.deep, segments = path.Clean(pattern[:start]), deep, strings.Split(pattern[start:], "/")
+		start := strings.LastIndexByte(pattern[:wildcard], '/') + 1
+		s.base = path.Clean(pattern[:start])
+		s.files, s.folders = compile(pattern[start:])
 	}
-	if s.root, err = resolve(Locate(folder, s.base)); err != nil {
+	root, err := resolve(Locate(folder, s.base))
+	if err != nil {
 		return nil, input.FileError(Locate(folder, s.base), s.base, err)
 	}
-	if err := s.folder(place{real: s.root}, segments); err != nil {
+	if err := s.walk("", []string{root}, s.files == ""); err != nil {
 		return nil, err
 	}
 	if len(s.found) == 0 {
 		return nil, fmt.Errorf("%s %w; check its spelling, and that it is relative to the sweep file", input.Quote(pattern), ErrNothing)
 	}
-	matches := make([]Match, 0, len(s.found))
-	for rest, info := range s.found {
-		matches = append(matches, Match{Base: s.base, Rest: rest, Info: info})
-	}
-	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Rest, b.Rest) })
-	return matches, nil
+	slices.SortFunc(s.found, func(a, b Match) int { return strings.Compare(a.Rest, b.Rest) })
+	return s.found, nil
 }
 
 // ErrNothing is wrapped by the error for a pattern or folder with no files.
@@ -110,98 +107,69 @@ func within(root, target string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
+// A search walks the folders itself. doublestar's walk follows links wherever
+// they lead, has no limit, and hides other files on Windows.
 type search struct {
-	// base is the declared folder as written, and root its real path.
-	base, root string
-	deep       bool
-	found      map[string]fs.FileInfo
-	visits     int
+	base string
+	// files matches the paths that are wanted, and folders those on the way to them.
+	files   string
+	folders []string
+	deep    bool
+	found   []Match
+	visits  int
 }
 
-// A place is a file or folder below the root.
-type place struct {
-	rest, real string
-	parent     *place
-}
+// ignored are names that systems and tools leave in folders. They would change
+// a plan from one day to the next.
+var ignored = []string{".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
 
-// litter is what systems and tools drop into folders. It would change a plan
-// from one day to the next.
-var litter = []string{".DS_Store", "Thumbs.db", "desktop.ini", "__MACOSX", "__pycache__"}
-
-// folder visits the entries that the first segment matches, or all when there is none.
-func (s *search) folder(at place, segments []string) error {
-	entries, err := os.ReadDir(at.real)
+// walk searches a folder below the base. trail has the real path of each folder
+// from the base down to this one. If all is set, every file is wanted.
+func (s *search) walk(folder string, trail []string, all bool) error {
+	entries, err := os.ReadDir(trail[len(trail)-1])
 	if err != nil {
-		return input.FileError(at.real, path.Join(s.base, at.rest), err)
-	}
-	for len(segments) > 1 && segments[0] == "**" && segments[1] == "**" {
-		segments = segments[1:]
+		return input.FileError(trail[len(trail)-1], path.Join(s.base, folder), err)
 	}
 	for _, entry := range entries {
 		if s.visits++; s.visits > MaxVisits {
 			return fmt.Errorf("%s holds more files than the limit of %d; name a smaller folder", s.base, MaxVisits)
 		}
-		if slices.Contains(litter, entry.Name()) {
-			continue
-		}
-		for _, left := range advance(segments, entry.Name()) {
-			if err := s.entry(&at, entry, left); err != nil {
-				return err
-			}
+		if err := s.visit(path.Join(folder, entry.Name()), entry, trail, all); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// advance returns each tail of the pattern that is left once name is matched.
-func advance(segments []string, name string) [][]string {
-	if len(segments) == 0 {
-		return [][]string{nil}
-	}
-	hidden := strings.HasPrefix(name, ".") && !strings.HasPrefix(segments[0], ".")
-	if segments[0] != "**" {
-		if matched, _ := path.Match(segments[0], name); matched && !hidden {
-			return [][]string{segments[1:]}
-		}
+func (s *search) visit(rest string, entry fs.DirEntry, trail []string, all bool) error {
+	wanted, onTheWay := all || matches(rest, s.files), matches(rest, s.folders...)
+	if !wanted && !onTheWay || slices.Contains(ignored, entry.Name()) {
 		return nil
 	}
-	next := segments[1:]
-	if len(next) == 0 {
-		next = []string{"*"}
-	}
-	if hidden {
-		return advance(next, name)
-	}
-	return append(advance(next, name), segments)
-}
-
-func (s *search) entry(parent *place, entry fs.DirEntry, left []string) error {
-	at := place{rest: path.Join(parent.rest, entry.Name()), real: filepath.Join(parent.real, entry.Name()), parent: parent}
-	shown := path.Join(s.base, at.rest)
-	info, err := os.Stat(at.real)
+	target, shown := filepath.Join(trail[len(trail)-1], entry.Name()), path.Join(s.base, rest)
+	info, err := os.Stat(target)
+	all = all || wanted && s.deep
 	switch isFolder := info != nil && info.IsDir(); {
-	case len(left) > 0 && !isFolder, len(left) == 0 && isFolder && !s.deep:
+	case !isFolder && !wanted, isFolder && !all && !onTheWay:
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s is a link that leads nowhere; remove it", shown)
 	case err != nil:
-		return input.FileError(at.real, shown, err)
+		return input.FileError(target, shown, err)
 	case !utf8.ValidString(entry.Name()):
 		return fmt.Errorf("the name of %s is not UTF-8; rename it", shown)
 	}
 	if !entry.IsDir() && !entry.Type().IsRegular() {
-		if at.real, err = filepath.EvalSymlinks(at.real); err != nil || !within(s.root, at.real) {
+		if target, err = filepath.EvalSymlinks(target); err != nil || !within(trail[0], target) {
 			return fmt.Errorf("%s is a link that leads outside %s; put a copy in its place", shown, input.Quote(s.base))
 		}
 	}
-	if !info.IsDir() {
-		s.found[at.rest] = info
+	switch {
+	case !info.IsDir():
+		s.found = append(s.found, Match{Base: s.base, Rest: rest, Info: info})
 		return nil
+	case slices.Contains(trail, target):
+		return fmt.Errorf("%s is a link to a folder that holds it; remove the link", shown)
 	}
-	for above := parent; above != nil; above = above.parent {
-		if above.real == at.real {
-			return fmt.Errorf("%s is a link to a folder that holds it; remove the link", shown)
-		}
-	}
-	return s.folder(at, left)
+	return s.walk(rest, append(trail, target), all)
 }

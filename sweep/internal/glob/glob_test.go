@@ -1,6 +1,7 @@
 package glob_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -46,5 +47,27 @@ func TestFind(t *testing.T) {
 	} {
 		_, err := glob.Find(folder, pattern, false)
 		inputtest.WantError(t, err, want)
+	}
+}
+
+// doublestar would read each of these patterns in another way.
+func TestOnlyStarsQuestionMarksAndClassesAreSpecial(t *testing.T) {
+	files := inputtest.Files{}
+	for _, name := range strings.Fields("a b ! {a,b}.js a.js c}.js .h .d/.h .d/x d/.h d/e d.e d-e") {
+		files[name] = ""
+	}
+	folder := inputtest.Write(t, files)
+	for pattern, want := range map[string]string{
+		"{a,b}.*": "{a,b}.js", "*}.js": "c}.js {a,b}.js", "[!a]": "! a", "a***": "a a.js", "[a/b]": "",
+		"**/d[^.]e": "d-e", "**/d[.-9]e": "d.e", "[.]h": "", "[^x]h": "", "**/.h": ".h d/.h", ".*/*": ".d/x",
+	} {
+		matches, err := glob.Find(folder, pattern, false)
+		var got []string
+		for _, match := range matches {
+			got = append(got, match.Path())
+		}
+		if strings.Join(got, " ") != want || errors.Is(err, glob.ErrNothing) != (want == "") {
+			t.Errorf("%s gave %s, %v; want %s", pattern, got, err, want)
+		}
 	}
 }
