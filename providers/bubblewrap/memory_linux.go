@@ -16,21 +16,33 @@ func weigh(pid int, limit int64) int64 {
 		return 0
 	}
 	processes, _ := filepath.Glob(proc + "/[0-9]*")
-	var resident, proportional int64
+	var total int64
 	for _, process := range processes {
-		resident += sumOf(process+"/status", "RssAnon:", "RssShmem:")
+		total += resident(process)
 	}
-	if resident <= limit {
-		return resident
+	if total <= limit {
+		return total
 	}
-	for _, process := range processes {
-		share := sumOf(process+"/smaps_rollup", "Pss_Anon:", "Pss_Shmem:")
-		if share == 0 { // it has hidden its maps, or has ended
-			share = sumOf(process+"/status", "RssAnon:", "RssShmem:")
-		}
-		proportional += share
+	// A share grows when another process ends. The lesser of two readings keeps those pages from counting twice.
+	first := make([]int64, len(processes))
+	for i, process := range processes {
+		first[i] = share(process)
 	}
-	return proportional
+	total = 0
+	for i, process := range processes {
+		total += min(first[i], share(process))
+	}
+	return total
+}
+
+func resident(process string) int64 { return sumOf(process+"/status", "RssAnon:", "RssShmem:") }
+
+// share divides each page among the processes that hold it. One that has hidden its maps counts in full.
+func share(process string) int64 {
+	if bytes := sumOf(process+"/smaps_rollup", "Pss_Anon:", "Pss_Shmem:"); bytes > 0 {
+		return bytes
+	}
+	return resident(process)
 }
 
 // isOwnProc reports whether a sandbox's /proc is its own yet. While bwrap sets

@@ -11,11 +11,10 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/events"
-	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/client"
 	"github.com/docker/docker/pkg/stdcopy"
 
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/owner"
@@ -25,8 +24,8 @@ const (
 	nobody       = 65534
 	maxProcesses = 128
 	maxInodes    = 64 << 10
-	// leaveTime is how long a container has to end before it is killed.
-	leaveTime = 2 * time.Second
+	// exitTimeout is how long a container has to end before it is killed.
+	exitTimeout = 2 * time.Second
 	// removeRounds is how many times askTime a container may take to go.
 	removeRounds = 9
 
@@ -107,13 +106,20 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 		defer close(gone)
 		_, _ = stdcopy.StdCopy(spec.Stdout, spec.Stderr, streams.Reader) // Examine finds out why it ended
 	}()
+	var outOfMemory func()
+	if spec.Workdir == "" {
+		// The kernel kills only one process. Closing stdin ends the others, which might wait for it for ever.
+		outOfMemory = func() { _ = streams.CloseWrite() } // it fails only if the container has ended
+	}
+	watcher := h.watch(id, outOfMemory)
 	return &hosted.Sandbox{
 		ID: id, Stdin: streams.Conn, Gone: gone, WeighInside: h.gVisor,
-		Examine: func() boot.Evidence { return h.examine(id, gone) },
+		Examine: func() boot.Evidence { return watcher.examine(gone) },
 		Destroy: func() error {
+			watcher.stop()
 			streams.Close()
 			<-gone
-			if h.leaves(id) {
+			if h.removesItself(id) {
 				return nil
 			}
 			return h.remove(id)
@@ -121,10 +127,10 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 	}, nil
 }
 
-// leaves reports whether a container goes by itself, as it should once its stdin
+// removesItself reports whether a container goes by itself, as it should once its stdin
 // is closed. That spares the engine a call of the runtime to kill it.
-func (h *host) leaves(id string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), leaveTime)
+func (h *host) removesItself(id string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), exitTimeout)
 	defer cancel()
 	removed, failed := h.client.ContainerWait(ctx, id, container.WaitConditionRemoved)
 	select {
@@ -136,81 +142,28 @@ func (h *host) leaves(id string) bool {
 }
 
 // remove returns once the container is gone. An engine that is down removes it when it is back.
-func (h *host) remove(id string) (err error) {
+func (h *host) remove(id string) error {
 	// gVisor can take a minute to die once its guest has used up its processes. That is worth waiting for; a hung engine is not.
-	for range removeRounds {
-		if err = h.tryRemove(id); err == nil || !h.answers() {
-			break
-		}
-	}
-	return err
-}
-
-func (h *host) answers() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), askTime/4)
-	defer cancel()
-	_, err := h.client.Ping(ctx)
-	return err == nil
+	return retry.Policy{Tries: removeRounds}.Do(context.Background(),
+		func() error { return h.tryRemove(id) },
+		func(error) (time.Duration, bool) { return 0, h.ping(askTime/4) == nil })
 }
 
 func (h *host) tryRemove(id string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), askTime)
 	defer cancel()
-	for pause := 5 * time.Millisecond; ; pause *= 2 {
+	return retry.Policy{First: 5 * time.Millisecond}.Do(ctx, func() error {
 		err := h.client.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})
 		if err == nil || errdefs.IsNotFound(err) || client.IsErrConnectionFailed(err) {
 			return nil
 		}
-		if errdefs.IsConflict(err) { // the engine is already at it
+		if errdefs.IsConflict(err) { // the engine is already removing it
 			removed, failed := h.client.ContainerWait(ctx, id, container.WaitConditionRemoved)
 			select {
 			case <-removed:
 			case err = <-failed:
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("removing the container %.20s: %w", id, err)
-		case <-time.After(pause):
-		}
-	}
-}
-
-// examine asks the engine what became of a container. It reads the engine's
-// recent events, since a container that has ended is removed at once.
-func (h *host) examine(id string, gone <-chan struct{}) boot.Evidence {
-	// News of a kill can come after the container's end.
-	const shortWindow, longWindow = 100 * time.Millisecond, 2 * time.Second
-	window := shortWindow
-	select {
-	case <-gone:
-		window = longWindow
-	default:
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), askTime)
-	defer cancel()
-	messages, failed := h.client.Events(ctx, events.ListOptions{Since: "1", Filters: filters.NewArgs(
-		filters.Arg("container", id),
-		filters.Arg("event", string(events.ActionOOM)), filters.Arg("event", string(events.ActionKill)), filters.Arg("event", string(events.ActionPause)),
-	)})
-	var evidence boot.Evidence
-	for timer := time.NewTimer(window); ; timer.Reset(shortWindow) {
-		var err error
-		select {
-		case message := <-messages:
-			if message.Action != events.ActionOOM {
-				return boot.Evidence{Err: errors.New("the container was stopped from outside, or its engine is shutting down")}
-			}
-			evidence.OutOfMemory = true
-			continue
-		case err = <-failed:
-		case <-timer.C:
-			// An engine that hangs sends no events either.
-			_, err = h.client.Ping(ctx)
-		}
-		if err != nil {
-			evidence.Err = fmt.Errorf("lost the Docker engine: %w", err)
-		}
-		return evidence
-	}
+		return fmt.Errorf("removing the container %.20s: %w", id, err)
+	}, func(error) (time.Duration, bool) { return 0, true })
 }

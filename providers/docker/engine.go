@@ -76,6 +76,13 @@ func (h *host) info(ctx context.Context) (system.Info, error) {
 	return info, fmt.Errorf("asking the Docker engine at %s about itself: %w", address, err)
 }
 
+func (h *host) ping(timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	_, err := h.client.Ping(ctx)
+	return err
+}
+
 // reap removes the containers of workers that are dead.
 func (h *host) reap(ctx context.Context, config providers.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, askTime)

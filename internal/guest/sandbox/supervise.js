@@ -1,9 +1,10 @@
 // The supervisor: runs the runner as a child, under the job's limits.
 // Arguments: token, lifetime, payload file, variables, "--", the runner.
+// With a lifetime it is process 1 of its sandbox, and stays until stdin closes or that time is up.
 (() => {
   const fs = require("fs"), { spawn } = require("child_process"), { signals } = require("os").constants;
   const [token, lifetime, payloadFile, ...rest] = process.argv.slice(1);
-  const split = rest.indexOf("--"), tethered = lifetime !== "0";
+  const split = rest.indexOf("--"), isInit = lifetime !== "0";
   const env = { ...process.env, ...Object.fromEntries(rest.slice(0, split).map((pair) => pair.split("="))) };
   const START_MS = 30000, DRAIN_MS = 250, POLL_MS = 10, MARK_BYTES = 256, SPARE_BYTES = 24 << 20;
   const attempt = (action, otherwise) => { try { return action(); } catch { return otherwise; } };
@@ -21,9 +22,18 @@
   }
   const mark = (fd, words) => write(fd, Buffer.from(`\x1e${token}:${words}\n`));
 
-  function memoryOf(pid) {
-    const status = text(`/proc/${pid}/status`);
-    return 1024 * (/RssAnon:\s*(\d+)/.exec(status) || /VmRSS:\s*(\d+)/.exec(status) || [0, 0])[1];
+  const bytes = (file, key) => 1024 * (parseInt(text(file).split(`\n${key}:`)[1]) || 0);
+  const memoryOf = (pid) => bytes(`/proc/${pid}/status`, "RssAnon") || bytes(`/proc/${pid}/status`, "VmRSS");
+  const shareOf = (pid) => bytes(`/proc/${pid}/smaps_rollup`, "Pss_Anon") || memoryOf(pid);
+  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+  // Shared pages count once. That takes longer, so the cheap upper bounds come first.
+  function isOver(group, ceiling) {
+    if (sum(group.map(memoryOf)) <= ceiling) return false;
+    // gVisor shows no shares, but its total is that of this sandbox alone.
+    if ((bytes("/proc/meminfo", "AnonPages") || Infinity) <= ceiling) return false;
+    // A share grows when another process ends. The lesser of two readings keeps those pages from counting twice.
+    return sum(group.map(shareOf).map((first, i) => Math.min(first, shareOf(group[i])))) > ceiling;
   }
   const groupOf = (pid) => Number(text(`/proc/${pid}/stat`).split(") ").pop().split(" ")[2]);
   const members = (group) => attempt(() => fs.readdirSync("/proc"), []).filter((pid) => pid > 0 && groupOf(pid) === group);
@@ -42,19 +52,19 @@
     let timer = setTimeout(stop, START_MS, "signal");
     const poll = setInterval(() => {
       if (++polls % 10 === 0) group = members(child.pid);
-      if (group.reduce((sum, pid) => sum + memoryOf(pid), 0) > ceiling) stop("memory");
+      if (isOver(group, ceiling)) stop("memory");
     }, POLL_MS);
 
     for (const [fd, stream] of [[1, child.stdout], [2, child.stderr]]) {
-      let room = outputBytes + MARK_BYTES;
+      let allowed = outputBytes + MARK_BYTES;
       stream.on("data", (data) => {
         if (fd === 1 && !started && !why) {
           started = true;
           clearTimeout(timer);
           timer = setTimeout(stop, Math.min(timeMS, 2 ** 31 - 1), "time");
         }
-        if (room > 0 && !over) write(fd, data.subarray(0, room));
-        if ((room -= data.length) < 0) stop("signal");
+        if (allowed > 0 && !over) write(fd, data.subarray(0, allowed));
+        if ((allowed -= data.length) < 0) stop("signal");
       });
     }
     child.stdin.on("error", () => {}).end(body);
@@ -63,7 +73,7 @@
       if (over) return;
       over = true;
       for (const fd of [1, 2]) mark(fd, `end ${code} ${why || "exit"}`);
-      if (!tethered) process.exit(0);
+      if (!isInit) process.exit(0);
     }
     child.on("error", (error) => { write(2, Buffer.from(error.message + "\n")); report(); });
     child.on("close", report);
@@ -71,7 +81,8 @@
       clearTimeout(timer);
       clearInterval(poll);
       code = signal ? 128 + signals[signal] : status;
-      stop(!signal ? "exit" : signal === "SIGKILL" && memoryKills() !== killsBefore ? "memory" : "signal");
+      if (memoryKills() !== killsBefore) why = "memory";
+      stop(signal ? "signal" : "exit");
       // A child that left the group may hold the pipes open.
       setTimeout(() => setImmediate(report), DRAIN_MS);
     });
@@ -92,8 +103,8 @@
       inField = !inField;
     }
   });
-  input.on("end", () => { if (tethered || fields.length < 4) process.exit(1); });
-  if (tethered) setTimeout(() => process.exit(1), Math.min(1000 * lifetime, 2 ** 31 - 1));
+  input.on("end", () => { if (isInit || fields.length < 4) process.exit(1); });
+  if (isInit) setTimeout(() => process.exit(1), Math.min(1000 * lifetime, 2 ** 31 - 1));
   // Node would open a debugger on SIGUSR1, and as process 1 would ignore SIGTERM.
   process.on("SIGUSR1", () => {}).on("SIGTERM", () => process.exit(1));
   mark(2, "ready");

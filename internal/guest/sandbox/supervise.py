@@ -1,9 +1,10 @@
 # The supervisor: runs the runner as a child, under the job's limits.
 # Arguments: token, lifetime, payload file, variables, "--", the runner.
+# With a lifetime it is process 1 of its sandbox, and stays until stdin closes or that time is up.
 import os, select, signal, sys, time
 
 token, lifetime, payload_file, *rest = sys.argv[1:]
-split, tethered = rest.index("--"), lifetime != "0"
+split, is_init = rest.index("--"), lifetime != "0"
 os.environ.update(pair.split("=") for pair in rest[:split])
 START, DRAIN, POLL, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 256, 24 << 20
 
@@ -47,6 +48,22 @@ def memory_of(pid):
     return 1024 * (number(status, b"\nRssAnon:") or number(status, b"\nVmRSS:"))
 
 
+def share_of(pid):
+    return 1024 * number(text("/proc/%s/smaps_rollup" % pid), b"\nPss_Anon:") or memory_of(pid)
+
+
+def is_over(group, ceiling):
+    """Shared pages count once. That takes longer, so the cheap upper bounds come first."""
+    if sum(map(memory_of, group)) <= ceiling:
+        return False
+    # gVisor shows no shares, but its total is that of this sandbox alone.
+    if 0 < 1024 * number(text("/proc/meminfo"), b"\nAnonPages:") <= ceiling:
+        return False
+    # A share grows when another process ends. The lesser of two readings keeps those pages from counting twice.
+    first = list(map(share_of, group))
+    return sum(map(min, first, map(share_of, group))) > ceiling
+
+
 def members(group):
     pids = filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else [])
     return [pid for pid in pids if text("/proc/%s/stat" % pid).rpartition(b") ")[2].split()[2:3] == [b"%d" % group]]
@@ -86,11 +103,11 @@ def watch(pid, feed, out, err):
     """Relays the child's streams until it ends. Returns its status, and why it was stopped, if it was."""
     # The engine's own memory, which is about this process's, is not the program's.
     ceiling = memory_bytes + memory_of("self") + SPARE_BYTES
-    streams, room = {out: 1, err: 2}, {out: output_bytes + MARK_BYTES, err: output_bytes + MARK_BYTES}
+    streams, allowed = {out: 1, err: 2}, {out: output_bytes + MARK_BYTES, err: output_bytes + MARK_BYTES}
     unsent, group, polls, next_poll = memoryview(body), [pid], 0, 0
     status, why, started, deadline = None, None, False, time.monotonic() + START
     while status is None or streams:
-        waiting = list(streams) + [source] * tethered
+        waiting = list(streams) + [source] * is_init
         readable, writable, _ = select.select(waiting, [feed] if unsent else [], [], POLL if streams else 0.001)
         now = time.monotonic()
         if writable:
@@ -107,8 +124,8 @@ def watch(pid, feed, out, err):
             else:
                 if fd == out and not started and status is None:
                     started, deadline = True, now + time_ms / 1000
-                write(streams[fd], data[:max(room[fd], 0)])
-                room[fd] -= len(data)
+                write(streams[fd], data[:max(allowed[fd], 0)])
+                allowed[fd] -= len(data)
         if status is not None:
             # A child that left the group may hold the pipes open.
             if now > deadline:
@@ -117,14 +134,14 @@ def watch(pid, feed, out, err):
         ended, result = os.waitpid(pid, os.WNOHANG)
         if ended:
             status, deadline = result, now + DRAIN
-        elif min(room.values()) < 0:
+        elif min(allowed.values()) < 0:
             why = why or "signal"
         elif now > deadline:
             why = why or ("time" if started else "signal")
         elif now > next_poll:
             polls, next_poll = polls + 1, now + POLL
             group = members(pid) if polls % 10 == 0 else group
-            why = why or ("memory" if sum(map(memory_of, group)) > ceiling else None)
+            why = why or ("memory" if is_over(group, ceiling) else None)
         if why or ended:
             kill(pid)
     return status, why
@@ -144,12 +161,13 @@ try:
     status, why = watch(*child)
 finally:
     kill(child[0])
+if memory_kills() != kills_before:
+    why = "memory"
 if os.WIFEXITED(status):
     code, why = os.WEXITSTATUS(status), why or "exit"
 else:
-    code = 128 + os.WTERMSIG(status)
-    why = why or ("memory" if code == 137 and memory_kills() != kills_before else "signal")
+    code, why = 128 + os.WTERMSIG(status), why or "signal"
 for fd in 1, 2:
     mark(fd, "end %d %s" % (code, why))
-while tethered and os.read(source, 4096):
+while is_init and os.read(source, 4096):
     pass

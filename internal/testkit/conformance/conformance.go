@@ -30,6 +30,8 @@ type testCase struct {
 	run  func(*trial)
 	// projects is set for the cases that need a file system and processes.
 	projects bool
+	// only is set for a case that a single language can express.
+	only record.Language
 }
 
 var cases = []testCase{
@@ -52,6 +54,8 @@ var cases = []testCase{
 	{name: "concurrent", run: concurrent},
 	{name: "data_files", run: dataFiles, projects: true},
 	{name: "fork_loop", run: exhausts("fork"), projects: true},
+	{name: "shared_pages", run: sharedPages, projects: true, only: record.Python},
+	{name: "children_over_the_limit", run: childrenOverTheLimit, projects: true},
 	{name: "disk_filler", run: exhausts("disk"), projects: true},
 	{name: "child_left_behind", run: childLeftBehind, projects: true},
 	{name: "not_utf8", run: notUTF8, projects: true},
@@ -81,7 +85,7 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 
 func runCases(t *testing.T, room providers.Room, language record.Language, options Options) {
 	for _, c := range cases {
-		if c.projects && !room.Traits().Projects {
+		if c.projects && !room.Traits().Projects || c.only != "" && c.only != language {
 			continue
 		}
 		if reason, omitted := options.Omit[c.name]; omitted {

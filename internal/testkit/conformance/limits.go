@@ -13,6 +13,22 @@ func memoryHog(t *trial) {
 	t.stillWorks()
 }
 
+func sharedPages(t *trial) {
+	t.prints(t.job("shared", t.options.MemoryBytes/3>>20), "shared\n")
+}
+
+// childrenOverTheLimit expects one ending, whether the room kills one child or the whole program.
+func childrenOverTheLimit(t *trial) {
+	for _, then := range []string{"finish", "hang"} {
+		job := t.job("children", then)
+		job.MemoryBytes = 256 << 20 // each child fits, and the four do not
+		if out := t.expect(job, record.EndMemory); out.ExitCode != 137 {
+			t.Errorf("%s: the exit code is %d, want 137", then, out.ExitCode)
+		}
+	}
+	t.stillWorks()
+}
+
 func timesOut(program string) func(*trial) {
 	return func(t *trial) {
 		const limit = time.Second

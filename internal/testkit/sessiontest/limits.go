@@ -40,13 +40,19 @@ func outputLimit(a *attempt) {
 	a.goesOn()
 }
 
+// memoryLimit expects one ending, whether the step is killed itself or outlives a child that is.
 func memoryLimit(a *attempt) {
-	// It gives up at 1 GiB.
-	answer := a.call(command(`awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 1024; i++) kept[i] = s i }'`))
-	if answer.Ending != record.EndMemory {
-		a.Errorf("want the memory limit, got %s", describe(answer))
+	const hog = `awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 1024; i++) kept[i] = s i }'` // it gives up at 1 GiB
+	// Each of these holds 64 MiB, and waits. The first to die lets the step go on.
+	const children = `mkfifo /tmp/died; for child in 1 2 3 4; do
+		{ awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 64; i++) kept[i] = s i; system("sleep 150") }'; echo >/tmp/died; } &
+		done; read line </tmp/died; true`
+	for _, step := range []string{hog, children} {
+		if answer := a.call(command(step, "echo never")); answer.Ending != record.EndMemory || len(answer.Result.Steps) != 1 {
+			a.Errorf("want the memory limit in the first step, got %s", describe(answer))
+		}
+		a.goesOn()
 	}
-	a.goesOn()
 }
 
 func processLimit(a *attempt) {

@@ -93,10 +93,10 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	switch {
 	case output.StdoutTruncated || output.StderrTruncated:
 		output.ExitCode = ExitKilled
-	case l.late || l.why == "time":
-		output.ExitCode, output.TimedOut = ExitTimedOut, true
 	case l.why == "memory" || doubt && evidence.OutOfMemory:
 		output.ExitCode, memory = ExitKilled, true
+	case l.late || l.why == "time":
+		output.ExitCode, output.TimedOut = ExitTimedOut, true
 	default:
 		memory = RanOutOfMemory(output)
 	}

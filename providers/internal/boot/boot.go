@@ -38,6 +38,13 @@
 // used. A program can find the token and forge a mark, which gains it nothing:
 // it may already choose its output and its exit code.
 //
+// # Memory
+//
+// The limit is for all of a program's processes together, and pages that they
+// share count once. If any of them is killed for memory, the run ends with
+// [record.EndMemory], whatever the others go on to do. So each parent compares the
+// kernel's count of such kills before and after the program.
+//
 // # Evidence
 //
 // [Probe] finds out which languages a sandbox has, and what its kernel is.
@@ -58,6 +65,11 @@ import (
 
 //go:embed parent.sh
 var parentSh string
+
+// CountKillsSh defines the shell function count_kills.
+//
+//go:embed kills.sh
+var CountKillsSh string
 
 const (
 	// StartTime is the longest [Launch.Wait] waits for the program to start.
@@ -119,7 +131,7 @@ func (l *Launch) Argv() []string {
 	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
 	rest := slices.Concat(Env(), []string{"--"}, l.runner())
 	if o.Light {
-		return slices.Concat([]string{"sh", "-c", parentSh, "fanseal", l.token, lifetime}, rest)
+		return slices.Concat([]string{"sh", "-c", CountKillsSh + parentSh, "fanseal", l.token, lifetime}, rest)
 	}
 	language := guest.Lookup(o.Supervisor)
 	return slices.Concat(o.interpreter(language), language.SuperviseArgs, []string{l.token, lifetime, cmp.Or(o.PayloadFile, "-")}, rest)

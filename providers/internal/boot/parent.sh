@@ -11,13 +11,12 @@ shift
 exec 3<&0 4>&2 2>/dev/null
 
 run() {
+	count_kills
+	kills_before=$kills
 	(exec "$@" 2>&4 3<&- 4>&-)
 	code=$? why=exit
-	if [ "$code" = 137 ]; then
-		case $(cat /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control) in
-		*"oom_kill "[1-9]*) why=memory ;;
-		esac
-	fi
+	count_kills
+	[ "$kills" = "$kills_before" ] || why=memory
 	# The program may have left a full pipe in non-blocking mode.
 	for fd in 1 4; do
 		until printf '\036%s:end %s %s\n' "$token" "$code" "$why" >&"$fd"; do sleep 1 || exit; done

@@ -1,12 +1,12 @@
 # The driver of a session. The host calls one of open, put, get and run at a time,
-# and each ends with finish. The host defines say, which prints a mark on both streams.
+# and each ends with finish. The host defines count_kills, and say, which prints a mark on both streams.
 
 # A step's "kill 0" is not meant for the driver.
 trap '' HUP INT QUIT PIPE TERM USR1 USR2
 trap 'exit 1' ALRM
 # The shell's own remarks, such as "Killed", are nobody's output.
 exec 4>&2 2>/dev/null
-unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills at part step job word
+unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills kills_before at part step job word
 unset index code entry folder process line key value unit name count
 
 finish() { say "done $secret${1:+ $*}"; }
@@ -55,15 +55,6 @@ wipe_scratch() {
 	for folder in /tmp /dev/shm /dev/mqueue; do wipe "$folder" || return; done
 }
 
-# count_kills sets kills to the number of processes that the kernel has killed here for their memory.
-count_kills() {
-	kills=0
-	for name in /sys/fs/cgroup/memory.events /sys/fs/cgroup/memory/memory.oom_control; do
-		[ -r "$name" ] || continue
-		while read -r key value; do [ "$key" != oom_kill ] || kills=$value; done <"$name"
-	done
-}
-
 # clock SECONDS ends the session by itself, should the host vanish without closing stdin.
 clock() { { tool "$sleep" "$1" && kill -s ALRM $$; } </dev/null >/dev/null 4>&- & }
 
@@ -94,9 +85,8 @@ open() {
 	# Most shells ignore SIGINT in a background job for good. GNU env can undo that.
 	env=$(command -v env) && "$env" --default-signal "$sh" -c : || env=
 	wipe_scratch
-	count_kills
 	clock "$2"
-	finish ok "$kills"
+	finish ok
 }
 
 # resolve PART... sets at to the path with its links followed. It fails if one leaves the work folder.
@@ -147,6 +137,9 @@ get() {
 	fi
 }
 
+# killed_for_memory succeeds if the kernel has killed any process of this call for memory.
+killed_for_memory() { count_kills; [ "$kills" != "$kills_before" ]; }
+
 start_step() {
 	say "start $index"
 	(
@@ -160,7 +153,9 @@ start_step() {
 		fi
 		exec "$@" </dev/null 4>&-
 	)
-	say "end $index $?"
+	code=$?
+	if killed_for_memory; then code=137; fi
+	say "end $index $code"
 }
 
 say_memory() {
@@ -172,7 +167,8 @@ say_memory() {
 # run SECONDS STEP... starts each step, and then does as the host says. A step may
 # be able to read or write stdin, so those words grant nothing and tell no secret.
 run() {
-	left=$1 index=0
+	count_kills
+	left=$1 index=0 kills_before=$kills
 	shift
 	for step; do
 		start_step &
@@ -191,8 +187,7 @@ run() {
 	wait
 	while others; do kill -9 -1; done
 	wipe_scratch || exit 1
-	count_kills
-	finish ok "$kills"
+	if killed_for_memory; then finish memory; else finish ok; fi
 	clock "$left"
 	# Whatever else is in stdin, up to the host's echo of the secret, is no command.
 	until [ "$line" = "$secret" ]; do read -r line || exit 1; done

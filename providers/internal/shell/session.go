@@ -43,8 +43,6 @@ type session struct {
 	// life ends with the session, and its cause says why.
 	life context.Context
 	end  context.CancelCauseFunc
-	// kills counts the processes that the kernel has killed for their memory.
-	kills string
 	// fault is why a call has failed, once one has.
 	fault *providers.FaultError
 
@@ -100,13 +98,12 @@ func (s *session) start(ctx context.Context) error {
 	environment := "export " + posix.Quote(boot.Env()...) + "\n"
 	opening := newExchange(0, 0)
 	// The driver clears its variables, the secret among them.
-	s.send(say + environment + driverSh)
+	s.send(say + environment + boot.CountKillsSh + driverSh)
 	if err := s.perform(ctx, opening, "open "+posix.Quote(s.spec.Workdir, s.secondsLeft())); err != nil {
 		return err
 	}
 	switch status, detail, _ := strings.Cut(opening.status, " "); status {
 	case "ok":
-		s.kills = detail
 		return nil
 	case "lacks":
 		return refusal(fmt.Errorf("the sandbox has no %s: sessions need sh, cat, chmod, head, mkdir, readlink, rm and sleep", detail))

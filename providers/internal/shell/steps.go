@@ -3,7 +3,6 @@ package shell
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/providers/internal/boot"
@@ -59,6 +58,9 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 			Stderr: record.Bytes(errs.Bytes), StderrTruncated: errs.Truncated,
 		}})
 	}
+	if x.status == "memory" {
+		ending = record.EndMemory
+	}
 	output := &result.Steps[last].Output
 	switch {
 	case x.steps[last].flooded() || ending == record.EndMemory:
@@ -66,10 +68,7 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 	case ending == record.EndTimeout:
 		output.ExitCode, output.TimedOut = boot.ExitTimedOut, true
 	}
-	killsBefore := s.kills
-	s.kills = strings.TrimPrefix(x.status, "ok ")
-	killed := output.ExitCode == boot.ExitKilled && s.kills != killsBefore
-	return ending == record.EndMemory || killed || boot.RanOutOfMemory(*output), nil
+	return ending == record.EndMemory || boot.RanOutOfMemory(*output), nil
 }
 
 // watch waits until the step ends or must be stopped, and says which.
