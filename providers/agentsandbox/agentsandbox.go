@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
@@ -166,6 +168,6 @@ func (b *backend) refuses(order lifecycle.Order) string {
 }
 
 func (b *backend) Disconnect() error {
-	b.cluster.close()
+	utilnet.CloseIdleConnectionsFor(b.cluster.login.Load().transport)
 	return nil
 }

@@ -1,20 +1,16 @@
 package agentsandbox
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -67,54 +63,24 @@ func (c *cluster) address(l *login, of resource, name ...string) *url.URL {
 
 // do makes a call once, and hands a successful reply to read. Its error is a [*remote.CallError].
 func (c *cluster) do(ctx context.Context, call call, read func(*json.Decoder) error) error {
-	return c.explain(call.doing, c.signedIn(func(l *login) error { return c.send(ctx, l, call, read) }))
-}
-
-func (c *cluster) explain(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	failure := remote.AsCallError(err)
-	failure.Err = errors.New(c.clean(doing + ": " + err.Error()))
-	return failure
-}
-
-func (c *cluster) send(ctx context.Context, l *login, call call, read func(*json.Decoder) error) error {
-	address := c.address(l, call.resource, url.PathEscape(call.name))
-	address.RawQuery = call.query.Encode()
-	var connected atomic.Bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	request, err := http.NewRequestWithContext(ctx, cmp.Or(call.method, http.MethodGet), address.String(), bytes.NewReader(call.body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("Content-Type", "application/json")
-	// A transport, unlike a client, follows no redirect with the credential.
-	response, err := l.transport.RoundTrip(request)
-	if err != nil {
-		return unanswered(l, err, !connected.Load())
-	}
-	defer func() { _ = response.Body.Close() }()
-	c.setClock(response.Header)
-	body := io.LimitReader(response.Body, maxReplyBytes)
-	if response.StatusCode/100 == 2 {
-		err = read(json.NewDecoder(body))
-	} else {
-		err = readRefusal(response, body)
-	}
-	if _, known := errors.AsType[*remote.CallError](err); err != nil && !known {
-		return &remote.CallError{Kind: providers.Broken, Transient: true, Err: fmt.Errorf("the reply is cut short or malformed: %w", err)}
-	}
-	return err
-}
-
-func unanswered(l *login, err error, void bool) error {
-	failure := &remote.CallError{Kind: providers.Broken, Transient: true, NoEffect: void, Err: fmt.Errorf("no reply from %s: %w", l.server.Host, err)}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		failure.Kind, failure.Transient = providers.Unusable, false
-	}
-	return failure
+	return c.signedIn(call.doing, func(l *login) error {
+		address := c.address(l, call.resource, url.PathEscape(call.name))
+		address.RawQuery = call.query.Encode()
+		request := remote.Request{Method: call.method, URL: address.String(), Header: map[string]string{"Accept": "application/json"}, Body: call.body}
+		return remote.Send(ctx, l.transport, request, func(response *http.Response) (err error) {
+			c.setClock(response.Header)
+			body := io.LimitReader(response.Body, maxReplyBytes)
+			if response.StatusCode/100 == 2 {
+				err = read(json.NewDecoder(body))
+			} else {
+				err = readRefusal(response, body)
+			}
+			if _, known := errors.AsType[*remote.CallError](err); err != nil && !known {
+				return &remote.CallError{Kind: providers.Broken, Transient: true, Err: fmt.Errorf("the reply is cut short or malformed: %w", err)}
+			}
+			return err
+		})
+	})
 }
 
 // readRefusal reads an error reply. A rate limiter's or a proxy's is plain text.

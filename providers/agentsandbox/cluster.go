@@ -2,6 +2,7 @@ package agentsandbox
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -91,25 +91,24 @@ func newLogin(source clientcmd.ClientConfig) (l *login, err error) {
 
 // signedIn makes a call. If the credential is refused, it reads the kubeconfig
 // and any token file anew, since tokens rotate, and makes the call once more.
-func (c *cluster) signedIn(call func(*login) error) error {
-	old := c.login.Load()
-	err := call(old)
-	if remote.AsCallError(err).Status != http.StatusUnauthorized {
-		return err
+func (c *cluster) signedIn(doing string, call func(*login) error) error {
+	l := c.login.Load()
+	err := call(l)
+	if remote.AsCallError(err).Status == http.StatusUnauthorized {
+		// A kubeconfig that has since moved to another cluster is no use to this room.
+		if fresh, unreadable := logIn(c.config); unreadable == nil && *fresh.server == *l.server {
+			c.login.Store(fresh)
+			l, err = fresh, call(fresh)
+		}
 	}
-	// A kubeconfig that has since moved to another cluster is no use to this room.
-	if fresh, unreadable := logIn(c.config); unreadable == nil && *fresh.server == *old.server {
-		c.login.Store(fresh)
-		return call(fresh)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		failure := remote.AsCallError(err)
+		failure.Kind, failure.Transient = providers.Unusable, false
 	}
-	return err
+	return l.secrets().Wrap(doing, err)
 }
 
-// clean takes secrets and control characters out of the server's text.
-func (c *cluster) clean(text string) string {
-	credential := c.login.Load().rest
-	return remote.Secrets{credential.BearerToken, credential.Password}.Clean(text)
-}
+func (l *login) secrets() remote.Secrets { return remote.Secrets{l.rest.BearerToken, l.rest.Password} }
 
 // now is the time by the server's clock, to about a second.
 func (c *cluster) now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
@@ -119,5 +118,3 @@ func (c *cluster) setClock(reply http.Header) {
 		c.ahead.Store(int64(time.Until(date)))
 	}
 }
-
-func (c *cluster) close() { utilnet.CloseIdleConnectionsFor(c.login.Load().transport) }

@@ -3,6 +3,7 @@ package agentsandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/client-go/util/exec"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
@@ -47,9 +49,9 @@ func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Re
 		return notStarted(l, err)
 	}
 	p.Stream = lifecycle.StartStream(ctx, func(ctx context.Context) error {
-		return c.explain("running in the pod "+in.Metadata.Name, remote.AtMostOnce(ctx, func() error {
-			return c.signedIn(func(l *login) error { return stream(ctx, l) })
-		}))
+		return remote.AtMostOnce(ctx, func() error {
+			return c.signedIn("running in the pod "+in.Metadata.Name, func(l *login) error { return stream(ctx, l) })
+		})
 	})
 	return p
 }
@@ -59,10 +61,8 @@ func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Re
 func notStarted(l *login, err error) error {
 	upgrade, ok := errors.AsType[*httpstream.UpgradeFailureError](err)
 	if !ok {
-		failure := remote.AsCallError(unanswered(l, err, true))
-		// The stream may have been opened, and its reader may yet take the input.
-		failure.Transient = false
-		return failure
+		// This is not transient: the stream may have been opened, and its reader may yet take the input.
+		return &remote.CallError{Kind: providers.Broken, NoEffect: true, Err: fmt.Errorf("no reply from %s: %w", l.server.Host, err)}
 	}
 	failure := remote.AsCallError(upgrade.Cause)
 	if status, ok := errors.AsType[*apierrors.StatusError](upgrade.Cause); ok {

@@ -224,9 +224,9 @@ func TestARefusedExecRanNothing(t *testing.T) {
 func TestCommandsThatAreCutShort(t *testing.T) {
 	const program = "import time\nprint('" + kubestandin.Trigger + "', flush=True)\ntime.sleep(100)"
 	for name, c := range map[string]struct {
-		mishap kubestandin.Mishap
-		kind   providers.FaultKind
-		word   string
+		interruption kubestandin.Interruption
+		kind         providers.FaultKind
+		word         string
 	}{
 		"drop":    {kubestandin.Drop, providers.Broken, "running in the pod"},
 		"hang up": {kubestandin.HangUp, providers.Broken, "ended the stream"},
@@ -234,7 +234,7 @@ func TestCommandsThatAreCutShort(t *testing.T) {
 		"crash":   {kubestandin.Crash, providers.Crashed, "went down"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server := standIn(t, kubestandin.Cluster{Mishap: c.mishap}, 0)
+			server := standIn(t, kubestandin.Cluster{Interruption: c.interruption}, 0)
 			r := mustOpen(t, server.Config)
 			commands := server.Calls(standin.Exec)
 			fault := faults(t, r, python(t, program), c.kind, true, c.word)
@@ -246,7 +246,7 @@ func TestCommandsThatAreCutShort(t *testing.T) {
 		})
 	}
 	t.Run("out of memory", func(t *testing.T) {
-		r := openPython(t, standIn(t, kubestandin.Cluster{Mishap: kubestandin.OutOfMemory}, 0))
+		r := openPython(t, standIn(t, kubestandin.Cluster{Interruption: kubestandin.OutOfMemory}, 0))
 		if answer, err := r.Run(t.Context(), python(t, program)); err != nil || answer.Ending != record.EndMemory {
 			t.Errorf("got %+v, %v; want the memory limit", answer, err)
 		}

@@ -107,7 +107,7 @@ func (s *sandbox) whyNotReady(ctx context.Context, last *sandboxClaim) error {
 			}
 		}
 	}
-	return &remote.CallError{Kind: kind, Err: fmt.Errorf("no pod of the pool %s was ready within %v: %s", s.pool, startTime, s.cluster.clean(said))}
+	return &remote.CallError{Kind: kind, Err: fmt.Errorf("no pod of the pool %s was ready within %v: %s", s.pool, startTime, s.cluster.login.Load().secrets().Clean(said))}
 }
 
 func (s *sandbox) Destroy(ctx context.Context) error {

@@ -19,7 +19,7 @@ const renewAfter = 5 * time.Minute
 type account struct {
 	*remote.Client
 	api, hub, id, pat string
-	// current holds one token. Whoever has taken it out may replace it.
+	// current holds the token, and is a lock that a context can give up on.
 	current chan accessToken
 }
 
@@ -43,7 +43,7 @@ func explain(failure *remote.CallError, _ http.Header, body []byte) string {
 			RetryDelay string `json:"retryDelay"`
 		} `json:"details"`
 	}
-	// A proxy's page is no JSON, and then the status speaks alone.
+	// A proxy's error page is not JSON. Then only the status is reported.
 	_ = json.Unmarshal(body, &reply)
 	failure.Code = reply.Code
 	for _, detail := range reply.Details {
@@ -114,8 +114,8 @@ func withBearer(request remote.Request, token string) remote.Request {
 	return request
 }
 
-// unsent is the failure of a call for which no credential could be had. It drops
-// the status, which answered another call.
+// unsent is the failure of a call that was never sent, because getting its
+// credential failed. It drops the status, which belongs to that other call.
 func unsent(err error) error {
 	cause := remote.AsCallError(err)
 	return &remote.CallError{Kind: cause.Kind, NoEffect: true, Transient: cause.Transient, RetryAfter: cause.RetryAfter, Err: cause.Err}

@@ -119,7 +119,7 @@ func (s *service) List(ctx context.Context, token string) ([]remote.Listed, stri
 	return page, reply.Next, err
 }
 
-// describe returns nil for a sandbox that the service says does not exist. A proxy's 404 says no such thing.
+// describe returns nil for a sandbox that the service says does not exist. A proxy's 404, which has no code, is an error.
 func (s *service) describe(ctx context.Context, uid string) (*description, error) {
 	d, err := remote.Decode[description](s.manage(ctx, remote.Request{
 		Doing: "reading the sandbox", Method: http.MethodGet, URL: "/v1/sandboxes/" + uid,

@@ -17,7 +17,7 @@ import (
 
 const (
 	// credentialLife is the most that the service grants. It cuts off a command
-	// whose credential expires, which is what bounds a job.
+	// whose credential expires, so a job must be shorter.
 	credentialLife = 5 * time.Minute
 	longestJob     = 4 * time.Minute
 	expired        = "ENDPOINT_CREDENTIAL_EXPIRED"
@@ -65,7 +65,7 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 	})
 }
 
-// Exec sends output that the service might cut through files.
+// Exec collects the output in files if it could be more than the service returns.
 func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
 	argv, spool := command.Argv, "/tmp/."+s.order.Name
 	spooled := 2*command.OutputBytes > captureBytes
@@ -86,7 +86,7 @@ func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
 			output.Stderr, err = s.download(ctx, spool+".2", command.OutputBytes)
 		}
 		if err != nil {
-			// The command has run, whatever the download's failure says of itself.
+			// Drop the CallError: its NoEffect is about the download, and the command has run.
 			return errors.New(err.Error())
 		}
 	}

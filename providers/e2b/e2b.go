@@ -66,7 +66,7 @@ func explain(failure *remote.CallError, header http.Header, body []byte) string 
 		Message string `json:"message"`
 		Code    string `json:"error_code"`
 	}
-	// A proxy's page is no JSON, and then the status speaks alone.
+	// A proxy's error page is not JSON. Then only the status is reported.
 	_ = json.Unmarshal(body, &reply)
 	switch failure.Code = reply.Code; reply.Code {
 	case "sandbox_capacity_unavailable":

@@ -147,7 +147,7 @@ type Process struct {
 	Done           chan struct{}
 	State          *os.ProcessState
 	result         Result
-	stdout, stderr lockedBuffer
+	stdout, stderr Buffer
 }
 
 // Start starts a command in the background.
@@ -229,18 +229,19 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 	}
 }
 
-type lockedBuffer struct {
+// A Buffer may be written and read from many goroutines.
+type Buffer struct {
 	mu     sync.Mutex
 	buffer bytes.Buffer
 }
 
-func (b *lockedBuffer) Write(p []byte) (int, error) {
+func (b *Buffer) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.Write(p)
 }
 
-func (b *lockedBuffer) String() string {
+func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.buffer.String()

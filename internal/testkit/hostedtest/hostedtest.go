@@ -1,4 +1,4 @@
-// Package hostedtest holds what the tests of the docker and bubblewrap rooms share.
+// Package hostedtest holds the helpers that the tests of the docker and bubblewrap rooms share.
 package hostedtest
 
 import (
@@ -13,7 +13,7 @@ import (
 )
 
 // Ample is long enough for anything that should happen soon, on a loaded machine.
-const Ample = 90 * time.Second
+const Ample = 3 * time.Minute
 
 // Limits are those of every job and session here.
 var Limits = providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
@@ -110,7 +110,7 @@ func Says(tb testing.TB, session providers.Session, command, want string) {
 	}
 }
 
-// Eventually waits for a condition, for a third of [Ample].
+// Eventually waits for a condition, for a third of [Ample], so that a sandbox's own deadline cannot satisfy it.
 func Eventually(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
 	for deadline := time.Now().Add(Ample / 3); !condition(); time.Sleep(20 * time.Millisecond) {

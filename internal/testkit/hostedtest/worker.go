@@ -53,12 +53,12 @@ func work(text string, open providers.Opener) error {
 	if !ok {
 		return errors.New("the room keeps no sessions")
 	}
-	// The first job leaves sandboxes started ahead.
-	if _, err := room.Run(ctx, Script("")); err != nil {
-		return err
-	}
 	session, err := keeper.OpenSession(ctx, providers.SessionSpec{Workdir: "/work", Lifetime: Ample, Limits: Limits})
 	if err != nil {
+		return err
+	}
+	// The first job leaves warm sandboxes. It comes last, since they wait for only so long.
+	if _, err := room.Run(ctx, Script("")); err != nil {
 		return err
 	}
 	endings := make(chan string)

@@ -5,12 +5,13 @@ package remotetest
 import (
 	"context"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -66,15 +67,7 @@ func Run(t *testing.T, provider Provider) {
 // Live runs the conformance suite against a real service, at the tester's expense.
 func Live(t *testing.T, open providers.Opener, config providers.Config) {
 	config.Name, config.Concurrency, config.Notices = "live", 2, t.Output()
-	room, err := open(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := room.Close(); err != nil {
-			t.Error(err)
-		}
-	})
+	room := hostedtest.Open(t, open, config)
 	t.Logf("%+v", room.Traits())
 	const reason = "the service bounds this only by the sandbox's size, and the sandbox is thrown away"
 	conformance.RunWith(t, room, conformance.Options{Omit: map[string]string{"fork_loop": reason, "disk_filler": reason}})
@@ -89,24 +82,7 @@ type Fixture struct {
 
 	provider Provider
 	opener   providers.Opener
-	notices  notices
-}
-
-type notices struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (n *notices) Write(line []byte) (int, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.text.Write(line)
-}
-
-func (n *notices) String() string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.text.String()
+	notices  clitest.Buffer
 }
 
 // NewFixture points the environment at a stand-in.
@@ -139,16 +115,7 @@ func (f *Fixture) says(err error, words ...string) {
 // Open opens the room until the test ends.
 func (f *Fixture) Open() {
 	f.Helper()
-	room, err := f.opener(f.Context(), f.Config)
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Room = room
-	f.Cleanup(func() {
-		if err := room.Close(); err != nil {
-			f.Error(err)
-		}
-	})
+	f.Room = hostedtest.Open(f.T, f.opener, f.Config)
 }
 
 // FailsToOpen expects an error with the given words, and no sandbox left.

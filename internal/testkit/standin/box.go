@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ type Spec struct {
 	Networked bool
 }
 
-// A Box is one sandbox. Its /tmp lasts from one command to the next, and nothing else does.
+// A Box is one sandbox of a stand-in. Its /tmp lasts from one command to the next, and nothing else does.
 type Box struct {
 	Spec
 	ID   string
@@ -48,6 +49,9 @@ var ErrGone = errors.New("the sandbox is gone")
 
 // Alive reports whether the sandbox exists.
 func (b *Box) Alive() bool { return b.life.Err() == nil }
+
+// Context ends when the sandbox is destroyed.
+func (b *Box) Context() context.Context { return b.life }
 
 // Lived is the time from the sandbox's creation to its end, or to now.
 func (b *Box) Lived() time.Duration {
@@ -73,7 +77,7 @@ func (b *Box) Destroy() {
 	b.running.Wait()
 }
 
-func (b *Box) bears(labels map[string]string) bool {
+func (b *Box) hasLabels(labels map[string]string) bool {
 	for key, value := range labels {
 		if b.Labels[key] != value {
 			return false
@@ -83,13 +87,6 @@ func (b *Box) bears(labels map[string]string) bool {
 }
 
 func (b *Box) tmp() string { return filepath.Join(b.service.root, b.ID) }
-
-func (b *Box) furnish() error {
-	if err := os.Mkdir(b.tmp(), 0o700); err != nil {
-		return err
-	}
-	return handOver(b.tmp())
-}
 
 func (b *Box) inTmp(path string, use func(root *os.Root, name string) error) error {
 	name, ok := strings.CutPrefix(path, "/tmp/")
@@ -105,7 +102,7 @@ func (b *Box) inTmp(path string, use func(root *os.Root, name string) error) err
 
 // WriteFile puts a file in the sandbox's /tmp.
 func (b *Box) WriteFile(path string, content []byte) error {
-	b.inspect(string(content))
+	b.service.CheckNoSecret(string(content))
 	return b.inTmp(path, func(root *os.Root, name string) error {
 		return errors.Join(root.WriteFile(name, content, 0o644), root.Chmod(name, 0o644))
 	})
@@ -120,16 +117,10 @@ func (b *Box) ReadFile(path string) (content []byte, err error) {
 	return content, err
 }
 
-func (b *Box) inspect(sent string) {
-	if b.service.Leaks(sent) {
-		b.service.tb.Error("a credential was sent into a sandbox")
-	}
-}
-
 // Exec runs a command until it ends, ctx ends or the sandbox is destroyed, and
 // returns its exit code. It writes to stdout and stderr from two goroutines.
 func (b *Box) Exec(ctx context.Context, argv []string, stdin []byte, stdout, stderr io.Writer) (int, error) {
-	b.inspect(strings.Join(argv, " ") + string(stdin))
+	b.service.CheckNoSecret(strings.Join(argv, " ") + string(stdin))
 	if b.Networked {
 		b.service.tb.Error("a command was run in a sandbox whose policy lets traffic out")
 	}
@@ -150,7 +141,10 @@ func (b *Box) confined(ctx context.Context, argv []string, stdin []byte, stdout,
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(b.life, cancel)()
-	cmd := exec.CommandContext(ctx, b.service.bwrap, append(b.walls(), argv...)...)
+	args := append(strings.Fields("--uid 1000 --gid 1000 --hostname sandbox --setenv HOME /tmp --chdir /tmp"), "--bind", b.tmp(), "/tmp")
+	b.service.locked(func() { args = append(args, b.service.disguise...) })
+	argv = append(b.service.Bwrap(args...), argv...)
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Env, cmd.Dir = []string{}, "/"
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(stdin), stdout, stderr
 	confine(cmd)
@@ -166,21 +160,18 @@ func (b *Box) confined(ctx context.Context, argv []string, stdin []byte, stdout,
 	return cmd.ProcessState.ExitCode(), nil
 }
 
-// walls returns bubblewrap's arguments. The limits keep a guest that forks,
-// allocates or writes without end from harming the machine that runs the tests.
-func (b *Box) walls() []string {
-	args := strings.Fields(`--unshare-all --die-with-parent --uid 1000 --gid 1000 --hostname sandbox
+// Bwrap returns a command line that confines what follows it, with more of bubblewrap's arguments. The limits
+// keep a guest that forks, allocates or writes without end from harming the machine that runs the tests.
+func (s *Service) Bwrap(more ...string) []string {
+	system := strings.Fields(`--unshare-all --die-with-parent --clearenv --setenv PATH /usr/bin:/usr/local/bin
 		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
-		--ro-bind-try /etc/alternatives /etc/alternatives --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache
-		--proc /proc --dev /dev --setenv PATH /usr/bin:/usr/local/bin --setenv HOME /tmp`)
-	args = append(args, "--bind", b.tmp(), "/tmp")
-	b.service.locked(func() { args = append(args, b.service.disguise...) })
-	return append(args, strings.Fields(`--remount-ro / --chdir /tmp
-		prlimit --nproc=128 --data=2147483648 --fsize=268435456 --core=0 --`)...)
+		--ro-bind-try /etc/alternatives /etc/alternatives --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache --proc /proc --dev /dev`)
+	limits := strings.Fields(`--remount-ro / prlimit --nproc=128 --data=2147483648 --fsize=268435456 --core=0 --`)
+	return slices.Concat([]string{s.bwrap}, system, more, limits)
 }
 
-// poseAsMachines gives sandboxes the processor and the boot ID that a virtual machine would show.
-func (s *Service) poseAsMachines() error {
+// disguiseAsVM gives sandboxes the processor and the boot ID that a virtual machine would show.
+func (s *Service) disguiseAsVM() error {
 	for path, content := range map[string]string{
 		"/proc/cpuinfo":                   "processor\t: 0\nflags\t\t: fpu hypervisor\n",
 		"/proc/sys/kernel/random/boot_id": "00000000-0000-4000-8000-000000000000\n",
@@ -197,7 +188,7 @@ func (s *Service) poseAsMachines() error {
 // ShowHostKernel makes sandboxes look like the containers that they are.
 func (s *Service) ShowHostKernel() { s.locked(func() { s.disguise = nil }) }
 
-// confinement is the outcome of the one trial run that a test binary makes.
+// confinement holds why bubblewrap does not work here, if so. A test binary tries it once.
 var confinement struct {
 	sync.Once
 	lack string

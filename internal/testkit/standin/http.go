@@ -4,18 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
 )
 
-// A Refusal is an HTTP error. Each stand-in words it as its service does.
+// A Refusal is an HTTP error. Each stand-in writes it as its service does.
 type Refusal struct {
 	Status int
-	// Code and Reason are the service's names for the error, where it has them.
-	Code, Reason string
-	Message      string
+	// Reason is the service's name for the error, where it has one.
+	Reason, Message string
 }
 
 // Refuse returns a refusal with a status and a message.
@@ -28,41 +28,41 @@ type Handler func(http.ResponseWriter, *http.Request) *Refusal
 
 // A Site is a stand-in's HTTP server, on loopback.
 type Site struct {
-	URL     string
-	service *Service
-	mux     *http.ServeMux
-	word    func(http.ResponseWriter, *Refusal)
+	URL        string
+	service    *Service
+	mux        *http.ServeMux
+	writeError func(http.ResponseWriter, *Refusal)
 }
 
-// Serve starts a server that lasts until the test ends. word writes its refusals.
-func (s *Service) Serve(word func(http.ResponseWriter, *Refusal)) *Site {
+// Serve starts a server that lasts until the test ends. writeError writes its refusals.
+func (s *Service) Serve(writeError func(http.ResponseWriter, *Refusal)) *Site {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.tb.Errorf("the stand-in was asked for %s %s, which it does not serve", r.Method, r.URL.Path)
-		word(w, Refuse(http.StatusNotFound, "no such route"))
+		writeError(w, Refuse(http.StatusNotFound, "no such route"))
 	})
 	server := httptest.NewServer(mux)
 	s.tb.Cleanup(func() {
 		s.DestroyAll()
 		server.Close()
 	})
-	return &Site{URL: server.URL, service: s, mux: mux, word: word}
+	return &Site{URL: server.URL, service: s, mux: mux, writeError: writeError}
 }
 
 // Handle serves a route, with the troubles injected into its kind of call.
 func (s *Site) Handle(pattern string, call Call, handler Handler) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		if refusal := handler(w, r); refusal != nil {
-			s.word(w, refusal)
+			s.writeError(w, refusal)
 		}
 	}
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		switch trouble := s.service.Arrive(call); trouble {
 		case Throttle:
 			w.Header().Set("Retry-After", strconv.Itoa(int(RetryAfter.Seconds())))
-			s.word(w, Refuse(http.StatusTooManyRequests, "rate limit exceeded"))
+			s.writeError(w, Refuse(http.StatusTooManyRequests, "rate limit exceeded"))
 		case Fail:
-			s.word(w, Refuse(http.StatusInternalServerError, "\x1b[31mfailed for %s%s%s",
+			s.writeError(w, Refuse(http.StatusInternalServerError, "\x1b[31mfailed for %s%s%s",
 				r.Header.Get("Authorization"), r.Header.Get("X-API-Key"), r.Header.Get("X-Access-Token")))
 		case Redirect:
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
@@ -86,6 +86,14 @@ func Send(w http.ResponseWriter, data []byte) {
 	if _, err := w.Write(data); err == nil {
 		_ = http.NewResponseController(w).Flush()
 	}
+}
+
+// A WriterFunc is an [io.Writer] that never fails.
+type WriterFunc func(data []byte)
+
+func (f WriterFunc) Write(data []byte) (int, error) {
+	f(data)
+	return len(data), nil
 }
 
 // An Object is a JSON object in a reply.
@@ -121,7 +129,27 @@ func Decode[T any](r *http.Request) (body T, refusal *Refusal) {
 	return body, nil
 }
 
-// RefuseCreate words an error of [Service.Create].
+// ReadParts reads a multipart form, which must start with the named parts, in order.
+func ReadParts(r *http.Request, names ...string) (contents [][]byte, refusal *Refusal) {
+	parts, err := r.MultipartReader()
+	if err != nil {
+		return nil, Refuse(http.StatusBadRequest, "%v", err)
+	}
+	for _, name := range names {
+		part, err := parts.NextPart()
+		if err != nil || part.FormName() != name {
+			return nil, Refuse(http.StatusBadRequest, "the next part is not named %s", name)
+		}
+		content, err := io.ReadAll(part)
+		if err != nil {
+			return nil, Refuse(http.StatusBadRequest, "%v", err)
+		}
+		contents = append(contents, content)
+	}
+	return contents, nil
+}
+
+// RefuseCreate returns the refusal for an error of [Service.Create].
 func RefuseCreate(err error) *Refusal {
 	if errors.Is(err, ErrFull) {
 		return Refuse(http.StatusTooManyRequests, "%v", err)

@@ -40,6 +40,8 @@ type Service struct {
 	revoked  bool
 	commands int
 	secrets  []string
+	amend    func(reply Object)
+	// disguise is the arguments that make a sandbox look like a virtual machine.
 	disguise []string
 }
 
@@ -47,7 +49,7 @@ type Service struct {
 func New(tb testing.TB) *Service {
 	tb.Helper()
 	s := &Service{
-		tb: tb, bwrap: need.Program(tb, "bwrap"), quota: 100,
+		tb: tb, bwrap: need.Program(tb, "bwrap"), quota: 100, amend: func(Object) {},
 		calls: map[Call]int{}, troubles: map[Call][]Trouble{}, hooks: map[Call]func(){},
 	}
 	// Only its owner may enter tb.TempDir, and commands may run as another user.
@@ -62,7 +64,7 @@ func New(tb testing.TB) *Service {
 			tb.Error(err)
 		}
 	})
-	if err := errors.Join(os.Chmod(root, 0o711), s.poseAsMachines()); err != nil {
+	if err := errors.Join(os.Chmod(root, 0o711), s.disguiseAsVM()); err != nil {
 		tb.Fatal(err)
 	}
 	s.requireConfinement()
@@ -88,6 +90,22 @@ func (s *Service) Leaks(text string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.ContainsFunc(s.secrets, func(secret string) bool { return strings.Contains(text, secret) })
+}
+
+// CheckNoSecret fails the test if what was sent into a sandbox holds a credential.
+func (s *Service) CheckNoSecret(sent string) {
+	if s.Leaks(sent) {
+		s.tb.Error("a credential was sent into a sandbox")
+	}
+}
+
+// Amend changes what is reported of each sandbox from now on.
+func (s *Service) Amend(change func(reply Object)) { s.locked(func() { s.amend = change }) }
+
+// Amended applies the last [Service.Amend] to a reply.
+func (s *Service) Amended(reply Object) Object {
+	s.locked(func() { s.amend(reply) })
+	return reply
 }
 
 func (s *Service) locked(change func()) {
@@ -160,7 +178,7 @@ func (s *Service) Create(spec Spec) (*Box, error) {
 
 func (s *Service) newBox(spec Spec) (*Box, error) {
 	box := &Box{Spec: spec, ID: strings.ToLower(rand.Text()), Born: time.Now(), service: s}
-	if err := box.furnish(); err != nil {
+	if err := errors.Join(os.Mkdir(box.tmp(), 0o700), giveToGuest(box.tmp())); err != nil {
 		return nil, err
 	}
 	box.life, box.end = context.WithCancel(context.Background())
@@ -189,7 +207,7 @@ func (s *Service) DestroyAll() {
 	}
 }
 
-// Page lists the living sandboxes that bear the labels, as awkwardly as a
+// Page lists the living sandboxes that have the labels, as awkwardly as a
 // service may: an empty page first, then two at a time.
 func (s *Service) Page(token string, labels map[string]string) (page []*Box, next string, err error) {
 	const prefix, size = "from/+=", 2
@@ -206,7 +224,7 @@ func (s *Service) Page(token string, labels map[string]string) (page []*Box, nex
 		return nil, "", errors.New("invalid page token")
 	}
 	for i := from; i < len(boxes); i++ {
-		if !boxes[i].Alive() || !boxes[i].bears(labels) {
+		if !boxes[i].Alive() || !boxes[i].hasLabels(labels) {
 			continue
 		}
 		if len(page) == size {

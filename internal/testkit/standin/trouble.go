@@ -46,7 +46,7 @@ func (s *Service) Inject(call Call, trouble Trouble, n int) {
 	})
 }
 
-// Heal withdraws the troubles that have not struck yet.
+// Heal cancels the injected troubles that no call has met yet.
 func (s *Service) Heal() { s.locked(func() { clear(s.troubles) }) }
 
 // Before runs hook when the next call of a kind arrives.

@@ -10,7 +10,7 @@ import (
 // from the limit on processes.
 const nobody = 65534
 
-func handOver(dir string) error {
+func giveToGuest(dir string) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}

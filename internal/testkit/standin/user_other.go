@@ -6,6 +6,6 @@ import "os/exec"
 
 // There is no bubblewrap here, so New skips the test before these are reached.
 
-func handOver(string) error { return nil }
+func giveToGuest(string) error { return nil }
 
 func confine(*exec.Cmd) {}

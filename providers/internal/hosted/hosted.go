@@ -86,9 +86,12 @@ func New(host Host, config providers.Config, paths map[record.Language]string) *
 }
 
 // Probe finds out what the host's sandboxes have inside.
-func (r *Room) Probe(ctx context.Context) (_ boot.Facts, err error) {
-	r.Facts, err = boot.Probe(ctx, r.runOnce)
-	return r.Facts, err
+func (r *Room) Probe(ctx context.Context) (boot.Facts, error) {
+	facts, err := boot.Probe(ctx, r.runOnce)
+	if err == nil { // after a cancellation, a create may still be reading them
+		r.Facts = facts
+	}
+	return facts, err
 }
 
 // runOnce runs a job of the room's own in a new sandbox.

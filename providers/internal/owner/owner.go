@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// Label is on every sandbox. List by it.
+	// Label is on every sandbox, so that a listing can select fanseal's.
 	Label = "fanseal"
 	// LabelValue is the value of [Label].
 	LabelValue = "sandbox"
 	// OwnerLabel names the host, the process's ID and the time it started.
 	OwnerLabel = "fanseal-owner"
-	// DeadlineLabel is when the sandbox is of no more use, in Unix seconds.
+	// DeadlineLabel is when the sandbox should be gone, in Unix seconds.
 	DeadlineLabel = "fanseal-deadline"
 )
 

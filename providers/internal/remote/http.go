@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -22,7 +21,7 @@ import (
 // An Explainer refines a failure from the service's error reply, and returns the service's message.
 type Explainer func(failure *CallError, header http.Header, body []byte) string
 
-// A Client makes HTTP calls, once each. It follows no redirect, since every call carries a credential.
+// A Client makes HTTP calls, once each.
 type Client struct {
 	transport *http.Transport
 	explain   Explainer
@@ -53,8 +52,8 @@ type Request struct {
 	Body []byte
 	// Secrets are the credentials in the call.
 	Secrets Secrets
-	// Variables names where the operator put them. It is empty for a
-	// credential that the service issued, whose refusal does not end the room.
+	// Variables names where the operator put them. It is empty for a credential
+	// that the service issued: a refusal of that does not make the room unusable.
 	Variables string
 	// ReplyBytes bounds what [Client.Call] reads. The default is 8 MiB.
 	ReplyBytes int64
@@ -109,30 +108,32 @@ func Decode[T any](reply Reply, err error) (T, error) {
 
 // Stream makes a call and, if its status is a success, hands the reply to read.
 func (c *Client) Stream(ctx context.Context, request Request, read func(http.Header, io.Reader) error) error {
-	err := c.stream(ctx, request, read)
-	if err == nil {
-		return nil
-	}
-	failure := AsCallError(err)
-	failure.Err = errors.New(request.Doing + ": " + request.Secrets.Clean(err.Error()))
-	return failure
+	return request.Secrets.Wrap(request.Doing, Send(ctx, c.transport, request, func(response *http.Response) error {
+		if response.StatusCode/100 == 2 {
+			return read(response.Header, response.Body)
+		}
+		return c.refusal(request, response)
+	}))
 }
 
-func (c *Client) stream(ctx context.Context, request Request, read func(http.Header, io.Reader) error) error {
+// Send makes a call once, and hands the reply to read, whatever its status.
+// It follows no redirect, since every call carries a credential.
+func Send(ctx context.Context, transport http.RoundTripper, request Request, read func(*http.Response) error) error {
 	var connected atomic.Bool
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	sent, err := request.build(httptrace.WithClientTrace(ctx, trace))
 	if err != nil {
 		return &CallError{Kind: providers.Broken, NoEffect: true, Err: err}
 	}
-	response, err := c.transport.RoundTrip(sent)
+	response, err := transport.RoundTrip(sent)
 	if err != nil {
 		return &CallError{Kind: providers.Broken, Transient: true, NoEffect: !connected.Load(), Err: fmt.Errorf("no reply from %s: %w", sent.URL.Host, err)}
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode/100 == 2 {
-		return read(response.Header, response.Body)
-	}
+	return read(response)
+}
+
+func (c *Client) refusal(request Request, response *http.Response) error {
 	// The status decides, even when the rest is cut short.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	failure := classify(response.StatusCode)
@@ -178,7 +179,7 @@ func classify(status int) *CallError {
 	case http.StatusTooManyRequests:
 		failure.Kind, failure.Transient = providers.Busy, true
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusUnprocessableEntity:
-		// These also answer an idempotency key whose first use is unsettled.
+		// A service also answers so while an earlier call with the same idempotency key is under way.
 		failure.NoEffect = false
 	default:
 		failure.Transient = !failure.NoEffect && status != http.StatusNotImplemented
@@ -186,7 +187,7 @@ func classify(status int) *CallError {
 	return failure
 }
 
-// retryAfter reads the header in either of its forms. A date counts from the reply's own.
+// retryAfter reads the header in either of its forms. A date is compared with the reply's Date, since clocks differ.
 func retryAfter(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
@@ -203,8 +204,8 @@ func retryAfter(header http.Header) time.Duration {
 	return max(0, until.Sub(now))
 }
 
-// RefusedCreate sorts out a create that the service found fault with. A missing
-// image ends the room. An invalid order, such as too long a life, is the job's.
+// RefusedCreate classifies a failed create. A missing image makes the room unusable,
+// and an invalid order, such as too long a life, refuses only the job.
 func RefusedCreate(err error, key string) error {
 	switch failure := AsCallError(err); failure.Status {
 	case http.StatusNotFound:

@@ -30,7 +30,17 @@ func (s Secrets) Clean(text string) string {
 	return strings.ToValidUTF8(text, "")
 }
 
-// Credential reads an environment variable. what says what belongs in it.
+// Wrap returns err, which may be nil, as a [CallError] whose text is clean and starts with what was being done.
+func (s Secrets) Wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := AsCallError(err)
+	failure.Err = errors.New(doing + ": " + s.Clean(err.Error()))
+	return failure
+}
+
+// Credential reads an environment variable. what describes its value, for errors.
 func Credential(name, what string) (string, error) {
 	value := strings.TrimSpace(os.Getenv(name))
 	if value == "" {

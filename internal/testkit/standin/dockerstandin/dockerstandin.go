@@ -29,7 +29,6 @@ type Server struct {
 	grants    map[string]*grant
 	sandboxes map[string]*sandbox
 	replays   map[string]replay
-	amend     func(reply standin.Object)
 	failStart bool
 }
 
@@ -40,7 +39,7 @@ func Start(tb testing.TB) *Server {
 		Service: standin.New(tb), bearers: map[string]bool{}, grants: map[string]*grant{},
 		sandboxes: map[string]*sandbox{}, replays: map[string]replay{},
 	}
-	site := s.Serve(word)
+	site := s.Serve(writeError)
 	s.url, s.pat = site.URL, s.Secret()
 	const all, one = " /sandboxes/v1/sandboxes", " /sandboxes/v1/sandboxes/{uid}"
 	site.Handle("POST /v2/auth/token", standin.SignIn, s.signIn)
@@ -71,13 +70,6 @@ func (s *Server) ExpireTokens() {
 	}
 }
 
-// Amend changes the sandboxes and network policies that are reported from now on.
-func (s *Server) Amend(change func(reply standin.Object)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.amend = change
-}
-
 // FailStarts makes sandboxes reach the status failed in place of running.
 func (s *Server) FailStarts() {
 	s.mu.Lock()
@@ -99,8 +91,8 @@ var codes = map[int]string{
 	http.StatusServiceUnavailable:   "unavailable",
 }
 
-// word gives a wait in the error's details, as the specification does, and not in a header.
-func word(w http.ResponseWriter, r *standin.Refusal) {
+// writeError gives a wait in the error's details, as the specification does, and not in a header.
+func writeError(w http.ResponseWriter, r *standin.Refusal) {
 	const rpc = "type.googleapis.com/google.rpc."
 	details := []standin.Object{}
 	if seconds := w.Header().Get("Retry-After"); seconds != "" {

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
@@ -55,8 +53,8 @@ func (s *Server) issue(w http.ResponseWriter, r *http.Request) *standin.Refusal 
 	})
 }
 
-// lapsed refuses a request whose credential has expired.
-func (s *Server) lapsed(r *http.Request) *standin.Refusal {
+// refuseExpired refuses a request whose credential has expired.
+func (s *Server) refuseExpired(r *http.Request) *standin.Refusal {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if g := s.grants[bearer(r)]; g.expired || time.Now().After(g.until) {
@@ -80,37 +78,22 @@ func (s *Server) granted(permission string, next func(http.ResponseWriter, *http
 			return standin.Refuse(http.StatusForbidden, "the credential lacks %s", permission)
 		}
 		// The service cuts off a command whose credential expires, so there the check comes after it.
-		if refusal := s.lapsed(r); refusal != nil && permission != "sandboxesExec" {
+		if refusal := s.refuseExpired(r); refusal != nil && permission != "sandboxesExec" {
 			return refusal
 		}
 		return next(w, r, box)
 	}
 }
 
-func readPart(parts *multipart.Reader, name string) ([]byte, error) {
-	part, err := parts.NextPart()
-	if err != nil {
-		return nil, err
-	}
-	if part.FormName() != name {
-		return nil, fmt.Errorf("got the part %q, want %q", part.FormName(), name)
-	}
-	return io.ReadAll(part)
-}
-
 func upload(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
-	parts, err := r.MultipartReader()
-	if err != nil {
-		return standin.Refuse(http.StatusBadRequest, "%v", err)
+	parts, refusal := standin.ReadParts(r, "metadata", "content")
+	if refusal != nil {
+		return refusal
 	}
-	var header struct{ Path string }
-	metadata, err := readPart(parts, "metadata")
-	if err != nil || json.Unmarshal(metadata, &header) != nil {
-		return standin.Refuse(http.StatusBadRequest, "an upload starts with a metadata part")
-	}
-	content, err := readPart(parts, "content")
+	var metadata struct{ Path string }
+	err := json.Unmarshal(parts[0], &metadata)
 	if err == nil {
-		err = box.WriteFile(header.Path, content)
+		err = box.WriteFile(metadata.Path, parts[1])
 	}
 	if err != nil {
 		return standin.Refuse(http.StatusBadRequest, "%v", err)
@@ -148,18 +131,14 @@ type capture struct {
 	incomplete bool
 }
 
-type captureStream struct {
-	*capture
-	index int
-}
-
-func (c captureStream) Write(data []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	kept := min(len(data), captureLimit-len(c.streams[0])-len(c.streams[1]))
-	c.streams[c.index] = append(c.streams[c.index], data[:kept]...)
-	c.incomplete = c.incomplete || kept < len(data)
-	return len(data), nil
+func (c *capture) stream(index int) standin.WriterFunc {
+	return func(data []byte) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		kept := min(len(data), captureLimit-len(c.streams[0])-len(c.streams[1]))
+		c.streams[index] = append(c.streams[index], data[:kept]...)
+		c.incomplete = c.incomplete || kept < len(data)
+	}
 }
 
 func (s *Server) exec(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
@@ -174,11 +153,11 @@ func (s *Server) exec(w http.ResponseWriter, r *http.Request, box *standin.Box) 
 	}
 	var out capture
 	// As in the service, a client that hangs up stops nothing.
-	code, err := box.Exec(context.WithoutCancel(r.Context()), request.Cmd, nil, captureStream{&out, 0}, captureStream{&out, 1})
+	code, err := box.Exec(context.WithoutCancel(r.Context()), request.Cmd, nil, out.stream(0), out.stream(1))
 	if err != nil {
 		return standin.Refuse(http.StatusServiceUnavailable, "%v", err)
 	}
-	if refusal := s.lapsed(r); refusal != nil {
+	if refusal := s.refuseExpired(r); refusal != nil {
 		return refusal
 	}
 	reply := standin.Object{"stdout": out.streams[0], "stderr": out.streams[1]}

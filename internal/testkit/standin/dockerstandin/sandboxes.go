@@ -48,13 +48,13 @@ type sandbox struct {
 	request createRequest
 	status  string
 	version int
-	// touched is set once the version has changed under a client that was about to delete.
+	// touched is set by the first delete, which is refused as if another client had just changed the sandbox.
 	touched bool
 }
 
 func (b *sandbox) etag() string { return fmt.Sprintf(`"v%d"`, b.version) }
 
-func (b *sandbox) become(status string) {
+func (b *sandbox) setStatus(status string) {
 	b.status = status
 	b.version++
 }
@@ -108,7 +108,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal
 	return standin.Reply(w, http.StatusAccepted, reply)
 }
 
-// lookUp also knows the boxes that a test made behind the service's back.
+// lookUp also knows the boxes that a test made directly.
 func (s *Server) lookUp(uid string) *sandbox {
 	box := s.Find(uid)
 	if box == nil || box.ID != uid {
@@ -142,14 +142,7 @@ func (s *Server) describe(b *sandbox) standin.Object {
 	case "failed":
 		reply["failure"] = standin.Object{"code": "internal", "message": "the machine did not boot"}
 	}
-	return s.amended(reply)
-}
-
-func (s *Server) amended(reply standin.Object) standin.Object {
-	if s.amend != nil {
-		s.amend(reply)
-	}
-	return reply
+	return s.Amended(reply)
 }
 
 func notFound() *standin.Refusal { return standin.Refuse(http.StatusNotFound, "sandbox not found") }
@@ -162,9 +155,9 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	reply := s.describe(b)
 	switch {
 	case b.status == "creating" && s.failStart:
-		b.become("failed")
+		b.setStatus("failed")
 	case b.status == "creating":
-		b.become("running")
+		b.setStatus("running")
 	case b.status == "deleting":
 		b.Destroy()
 	}
@@ -186,7 +179,7 @@ func (s *Server) delete(w http.ResponseWriter, r *http.Request) *standin.Refusal
 	case b.status == "running" && r.URL.Query().Get("force") != "true":
 		return standin.Refuse(http.StatusConflict, "the sandbox is running")
 	}
-	b.become("deleting")
+	b.setStatus("deleting")
 	return standin.Reply(w, http.StatusAccepted, s.describe(b))
 }
 
@@ -224,7 +217,7 @@ func (s *Server) policies(w http.ResponseWriter, r *http.Request) *standin.Refus
 		mode = "allowAll"
 	}
 	root := standin.Object{"constant": strconv.FormatBool(b.Networked), "source": standin.Object{"origin": "default", "id": "account"}}
-	return standin.Reply(w, http.StatusOK, s.amended(standin.Object{
+	return standin.Reply(w, http.StatusOK, s.Amended(standin.Object{
 		"effective": standin.Object{"mode": mode},
 		"exact":     standin.Object{"revision": "r-" + b.ID, "selectorVersion": "destination.v1", "nodes": []standin.Object{root}},
 	}))

@@ -31,27 +31,26 @@ const (
 
 var idempotencyKey = regexp.MustCompile(`^[a-z0-9-]{0,255}$`)
 
-// A Server is a running stand-in. Its team is one for which idempotency keys
-// are not enabled, so a create that is repeated makes a second sandbox.
+// A Server is a running stand-in. It ignores idempotency keys, as E2B does
+// for some teams, so a create that is repeated makes a second sandbox.
 type Server struct {
 	*standin.Service
 	key string
 
-	mu     sync.Mutex
-	tokens map[string]string
-	amend  func(detail standin.Object)
+	// tokens maps each sandbox's ID to its access token.
+	tokens sync.Map
 }
 
 // Start serves until the test ends.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
-	s := &Server{Service: standin.New(tb), tokens: map[string]string{}}
+	s := &Server{Service: standin.New(tb)}
 	s.key = s.Secret()
-	site := s.Serve(word)
-	site.Handle("POST /v2/sandboxes", standin.Create, s.keyed(s.create))
-	site.Handle("GET /v2/sandboxes", standin.List, s.keyed(s.list))
-	site.Handle("GET /sandboxes/{id}", standin.Read, s.keyed(s.read))
-	site.Handle("DELETE /sandboxes/{id}", standin.Delete, s.keyed(s.delete))
+	site := s.Serve(writeError)
+	site.Handle("POST /v2/sandboxes", standin.Create, s.withKey(s.create))
+	site.Handle("GET /v2/sandboxes", standin.List, s.withKey(s.list))
+	site.Handle("GET /sandboxes/{id}", standin.Read, s.withKey(s.read))
+	site.Handle("DELETE /sandboxes/{id}", standin.Delete, s.withKey(s.delete))
 	site.Handle("POST /files", standin.Upload, s.proxied(upload))
 	site.Handle("POST /process.Process/Start", standin.Exec, s.proxied(start))
 	s.Env = map[string]string{"E2B_API_KEY": s.key}
@@ -62,22 +61,11 @@ func Start(tb testing.TB) *Server {
 	return s
 }
 
-// Amend changes what is reported of each sandbox from now on.
-func (s *Server) Amend(change func(detail standin.Object)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.amend = change
+func writeError(w http.ResponseWriter, r *standin.Refusal) {
+	standin.Reply(w, r.Status, standin.Object{"code": r.Status, "message": r.Message})
 }
 
-func word(w http.ResponseWriter, r *standin.Refusal) {
-	body := standin.Object{"code": r.Status, "message": r.Message}
-	if r.Code != "" {
-		body["error_code"] = r.Code
-	}
-	standin.Reply(w, r.Status, body)
-}
-
-func (s *Server) keyed(next standin.Handler) standin.Handler {
+func (s *Server) withKey(next standin.Handler) standin.Handler {
 	return func(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 		if key := r.Header.Get("X-API-Key"); key != s.key || s.Revoked() {
 			return standin.Refuse(http.StatusUnauthorized, "invalid API key %s", key)
@@ -126,9 +114,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal
 		return standin.RefuseCreate(err)
 	}
 	token := s.Secret()
-	s.mu.Lock()
-	s.tokens[box.ID] = token
-	s.mu.Unlock()
+	s.tokens.Store(box.ID, token)
 	return standin.Reply(w, http.StatusCreated, standin.Object{
 		"sandboxID": box.ID, "templateID": templateID, "alias": "base", "clientID": "standin",
 		"envdVersion": envdVersion, "envdAccessToken": token, "trafficAccessToken": nil, "domain": nil,
@@ -151,12 +137,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	detail := listed(box)
 	detail["allowInternetAccess"] = box.Networked
 	detail["network"] = standin.Object{"allowPublicTraffic": false}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.amend != nil {
-		s.amend(detail)
-	}
-	return standin.Reply(w, http.StatusOK, detail)
+	return standin.Reply(w, http.StatusOK, s.Amended(detail))
 }
 
 func (s *Server) delete(w http.ResponseWriter, r *http.Request) *standin.Refusal {

@@ -23,9 +23,7 @@ func (s *Server) proxied(next func(http.ResponseWriter, *http.Request, *standin.
 		if box == nil || r.Header.Get("E2b-Sandbox-Port") != "49983" {
 			return standin.Refuse(http.StatusBadGateway, "the sandbox was not found")
 		}
-		s.mu.Lock()
-		token := s.tokens[box.ID]
-		s.mu.Unlock()
+		token, _ := s.tokens.Load(box.ID)
 		switch {
 		case r.Header.Get("X-API-Key") != "":
 			return standin.Refuse(http.StatusBadRequest, "the team's key was sent to a sandbox")
@@ -41,19 +39,11 @@ func upload(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.R
 	if query.Get("username") != "user" {
 		return standin.Refuse(http.StatusUnauthorized, "unknown user")
 	}
-	parts, err := r.MultipartReader()
-	if err != nil {
-		return standin.Refuse(http.StatusBadRequest, "%v", err)
+	parts, refusal := standin.ReadParts(r, "file")
+	if refusal != nil {
+		return refusal
 	}
-	part, err := parts.NextPart()
-	if err != nil || part.FormName() != "file" {
-		return standin.Refuse(http.StatusBadRequest, "no part is named file")
-	}
-	content, err := io.ReadAll(part)
-	if err == nil {
-		err = box.WriteFile(query.Get("path"), content)
-	}
-	if err != nil {
+	if err := box.WriteFile(query.Get("path"), parts[0]); err != nil {
 		return standin.Refuse(http.StatusInternalServerError, "%v", err)
 	}
 	return standin.Reply(w, http.StatusOK, []standin.Object{{"path": query.Get("path"), "type": "file"}})
@@ -110,7 +100,7 @@ func start(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Re
 	out.event("start", standin.Object{"pid": 2})
 	out.event("keepalive", standin.Object{})
 	argv := append([]string{request.Process.Cmd}, request.Process.Args...)
-	code, err := box.Exec(ctx, argv, nil, pipe{out, "stdout"}, pipe{out, "stderr"})
+	code, err := box.Exec(ctx, argv, nil, out.output("stdout"), out.output("stderr"))
 	if errors.Is(err, context.DeadlineExceeded) {
 		return out.fail("deadline_exceeded", err.Error())
 	} else if err != nil {
@@ -147,12 +137,6 @@ func (s *stream) fail(code, message string) *standin.Refusal {
 	return nil
 }
 
-type pipe struct {
-	*stream
-	name string
-}
-
-func (p pipe) Write(data []byte) (int, error) {
-	p.event("data", standin.Object{p.name: data})
-	return len(data), nil
+func (s *stream) output(name string) standin.WriterFunc {
+	return func(data []byte) { s.event("data", standin.Object{name: data}) }
 }

@@ -88,7 +88,7 @@ func (s *Server) listClaims(w http.ResponseWriter, r *http.Request) *standin.Ref
 	return standin.Reply(w, http.StatusOK, standin.Object{"metadata": standin.Object{"continue": next}, "items": items})
 }
 
-// watchClaim plays a claim's whole history, and then ends the watch, as a server may at any time.
+// watchClaim plays a SandboxClaim's whole history, and then ends the watch, as a server may at any time.
 func (s *Server) watchClaim(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	name, ok := strings.CutPrefix(r.URL.Query().Get("fieldSelector"), "metadata.name=")
 	if !ok {

@@ -23,13 +23,13 @@ import (
 //go:embed listen.py
 var listenPy string
 
-// A Mishap is a way for a running command to be cut short.
-type Mishap int
+// An Interruption is a way for a running command to be cut short.
+type Interruption int
 
-// The mishaps. The zero Mishap is none.
+// The interruptions. The zero Interruption is none.
 const (
 	// Drop breaks the connection, and HangUp closes it in good order with no status. The pod runs on.
-	Drop Mishap = iota + 1
+	Drop Interruption = iota + 1
 	HangUp
 	// OutOfMemory and Crash end the pod's container, and Evict the pod.
 	OutOfMemory
@@ -37,11 +37,11 @@ const (
 	Evict
 )
 
-// Trigger is the text on stdout that sets off [Cluster.Mishap].
-const Trigger = "mishap"
+// Trigger is the text on stdout that sets off [Cluster.Interruption].
+const Trigger = "interruption"
 
-// wreckage is what each mishap does to the pod's object.
-var wreckage = map[Mishap]string{
+// podPatches are what each interruption does to the pod's object.
+var podPatches = map[Interruption]string{
 	OutOfMemory: `{"status": {"containerStatuses": [{"state": {"running": null, "terminated": {"reason": "OOMKilled", "exitCode": 137}}}]}}`,
 	Crash:       `{"status": {"containerStatuses": [{"state": {"running": null, "terminated": {"reason": "Error", "exitCode": 2}}}]}}`,
 	Evict:       `{"status": {"phase": "Failed", "reason": "Evicted"}}`,
@@ -54,19 +54,15 @@ const (
 	stdinChannel, stdoutChannel, stderrChannel, statusChannel, closeChannel = 0, 1, 2, 3, 255
 )
 
-// walls returns a command line that confines what follows it. Unlike a real pod's,
+// confinedArgv returns a command line that confines what follows it. Unlike a real pod's,
 // the volumes last for one command, and nothing bounds memory but a generous rlimit.
-func (s *Server) walls(cluster Cluster) (argv []string) {
+func (s *Server) confinedArgv(cluster Cluster) (argv []string) {
 	if os.Geteuid() == 0 {
 		// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
 		argv = []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
 	}
-	argv = append(append(argv, s.bwrap), strings.Fields(`--unshare-all --die-with-parent --new-session --clearenv
-		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
-		--ro-bind-try /etc/alternatives /etc/alternatives --proc /proc --dev /dev --remount-ro /dev
-		--size 67108864 --tmpfs /tmp --size 67108864 --tmpfs /work --remount-ro / --chdir /
-		--setenv PATH /usr/bin:/usr/local/bin --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443
-		prlimit --nproc=128 --data=2147483648 --core=0 --`)...)
+	argv = append(argv, s.Bwrap(strings.Fields(`--new-session --remount-ro /dev --size 67108864 --tmpfs /tmp --size 67108864 --tmpfs /work
+		--chdir / --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443`)...)...)
 	if cluster.Unenforced {
 		argv = append(argv, "python3", "-c", listenPy)
 	}
@@ -87,17 +83,11 @@ func (s *Server) exec(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	}
 	s.commands.Add(1)
 	defer s.commands.Done()
-	s.inspect(r.URL.RawQuery)
+	s.CheckNoSecret(r.URL.RawQuery)
 	if conn, err := (&websocket.Upgrader{Subprotocols: []string{protocol}}).Upgrade(w, r, nil); err == nil {
 		(&stream{server: s, box: box, conn: conn}).run(query["command"])
 	}
 	return nil
-}
-
-func (s *Server) inspect(sent string) {
-	if s.Leaks(sent) {
-		s.tb.Error("a credential was sent into a pod")
-	}
 }
 
 // A stream is one command and its connection. Errors on the connection mean that
@@ -113,29 +103,25 @@ type stream struct {
 func (c *stream) run(command []string) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
-	ctx, kill := context.WithCancel(context.Background())
+	ctx, kill := context.WithCancel(c.box.Context())
 	c.kill = kill
 	defer kill()
 	defer c.hangUp()
 
-	argv := append(c.server.walls(c.server.podOf(c.box).cluster), command...)
+	argv := append(c.server.confinedArgv(c.server.podOf(c.box).cluster), command...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = channel{c, stdoutChannel}, channel{c, stderrChannel}, 10*time.Second
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.output(stdoutChannel), c.output(stderrChannel), 10*time.Second
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		c.server.tb.Error(err)
+		if ctx.Err() == nil {
+			c.server.tb.Error(err)
+		}
 		return
 	}
 	helpers.Go(func() { c.feed(stdin) })
-	helpers.Go(func() {
-		for c.box.Alive() && ctx.Err() == nil {
-			time.Sleep(10 * time.Millisecond)
-		}
-		kill()
-	})
 	status := standin.Object{"status": "Success"}
 	if cmd.Wait() != nil {
 		code := cmd.ProcessState.ExitCode()
@@ -158,7 +144,7 @@ func (c *stream) feed(stdin io.WriteCloser) {
 		case bytes.Equal(message, []byte{closeChannel, stdinChannel}):
 			_ = stdin.Close()
 		case len(message) > 0 && message[0] == stdinChannel:
-			c.server.inspect(string(message))
+			c.server.CheckNoSecret(string(message))
 			_, _ = stdin.Write(message[1:]) // a command need not read its input
 		}
 	}
@@ -177,8 +163,8 @@ func (c *stream) hangUp() {
 	_ = c.conn.NetConn().SetReadDeadline(deadline)
 }
 
-func (c *stream) suffer(mishap Mishap) {
-	switch mishap {
+func (c *stream) interrupt(interruption Interruption) {
+	switch interruption {
 	case Drop:
 		_ = c.conn.Close()
 	case HangUp:
@@ -187,20 +173,16 @@ func (c *stream) suffer(mishap Mishap) {
 		c.server.mu.Lock()
 		defer c.server.mu.Unlock()
 		pod := c.server.pods[c.box.ID]
-		pod.object = c.server.patched(standin.Encode(pod.object), wreckage[mishap])
+		pod.object = c.server.patched(standin.Encode(pod.object), podPatches[interruption])
 		c.kill()
 	}
 }
 
-type channel struct {
-	*stream
-	id byte
-}
-
-func (c channel) Write(data []byte) (int, error) {
-	c.send(c.id, data)
-	if mishap := c.server.state().Mishap; mishap != 0 && c.id == stdoutChannel && bytes.Contains(data, []byte(Trigger)) {
-		c.suffer(mishap)
+func (c *stream) output(id byte) standin.WriterFunc {
+	return func(data []byte) {
+		c.send(id, data)
+		if interruption := c.server.state().Interruption; interruption != 0 && id == stdoutChannel && bytes.Contains(data, []byte(Trigger)) {
+			c.interrupt(interruption)
+		}
 	}
-	return len(data), nil
 }

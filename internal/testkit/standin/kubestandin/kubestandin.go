@@ -23,7 +23,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
 )
@@ -50,14 +49,14 @@ type Cluster struct {
 	HonestNodes bool
 	// Unenforced lets pods connect to the address of the API service.
 	Unenforced bool
-	// NotReady, if set, is the "Reason: message" with which new claims stay not ready.
+	// NotReady, if set, is the "Reason: message" with which new SandboxClaims stay not ready.
 	NotReady string
-	// NoController leaves new claims with no status.
+	// NoController leaves new SandboxClaims with no status.
 	NoController bool
-	// Compacted makes the next listing of claims that is continued start over.
+	// Compacted makes the next listing of SandboxClaims that is continued start over.
 	Compacted bool
-	// Mishap strikes each command that prints [Trigger].
-	Mishap Mishap
+	// Interruption ends each command that prints [Trigger].
+	Interruption Interruption
 	// ClockAhead is how far the cluster's clock is ahead.
 	ClockAhead time.Duration
 }
@@ -65,27 +64,25 @@ type Cluster struct {
 // A Server is a running stand-in.
 type Server struct {
 	*standin.Service
-	// TokenFile holds the token that Config's kubeconfig uses.
-	TokenFile string
 
-	tb       testing.TB
-	bwrap    string
-	commands sync.WaitGroup
+	tb        testing.TB
+	tokenFile string
+	commands  sync.WaitGroup
 
 	mu      sync.Mutex
 	cluster Cluster
 	token   string
-	// pods holds the pod of each claim, by the ID that the two share.
+	// pods holds the pod of each SandboxClaim, by the ID that the two share.
 	pods map[string]*pod
 }
 
 // Start serves until the test ends.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
-	s := &Server{Service: standin.New(tb), tb: tb, bwrap: need.Program(tb, "bwrap"), pods: map[string]*pod{}}
+	s := &Server{Service: standin.New(tb), tb: tb, pods: map[string]*pod{}}
 	tb.Cleanup(s.commands.Wait)
 	const extensions = "/apis/extensions.agents.x-k8s.io/v1beta1/namespaces/" + Namespace
-	site := s.Serve(word)
+	site := s.Serve(writeError)
 	handle := func(pattern string, call standin.Call, handler standin.Handler) {
 		site.Handle(pattern, call, s.signedIn(handler))
 	}
@@ -101,7 +98,7 @@ func Start(tb testing.TB) *Server {
 	handle("GET /api/v1/namespaces/"+Namespace+"/pods/{name}/exec", standin.Exec, s.exec)
 
 	dir := tb.TempDir()
-	s.TokenFile = filepath.Join(dir, "token")
+	s.tokenFile = filepath.Join(dir, "token")
 	s.RotateToken()
 	s.Config = providers.Config{Name: "k8s", Provider: "agentsandbox", Concurrency: 4, WarmPool: Pool, Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	if err := s.serveTLS(site.URL); err != nil {
@@ -133,7 +130,7 @@ func (s *Server) serveTLS(site string) error {
 	return os.WriteFile(s.Config.Kubeconfig, standin.Encode(standin.Object{
 		"apiVersion": "v1", "kind": "Config", "current-context": "standin",
 		"clusters": named("cluster", standin.Object{"server": front.URL, "certificate-authority-data": authority}),
-		"users":    named("user", standin.Object{"tokenFile": s.TokenFile}),
+		"users":    named("user", standin.Object{"tokenFile": s.tokenFile}),
 		"contexts": named("context", standin.Object{"cluster": "standin", "user": "standin", "namespace": Namespace}),
 	}), 0o600)
 }
@@ -150,12 +147,12 @@ func (s *Server) state() (now Cluster) {
 	return now
 }
 
-// RotateToken makes the token expire, and puts a new one in [Server.TokenFile].
+// RotateToken makes the token expire, and puts a new one in the file that the kubeconfig names.
 func (s *Server) RotateToken() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.token = s.Secret()
-	if err := errors.Join(os.WriteFile(s.TokenFile+".new", []byte(s.token), 0o600), os.Rename(s.TokenFile+".new", s.TokenFile)); err != nil {
+	if err := errors.Join(os.WriteFile(s.tokenFile+".new", []byte(s.token), 0o600), os.Rename(s.tokenFile+".new", s.tokenFile)); err != nil {
 		s.tb.Error(err)
 	}
 }
@@ -173,7 +170,7 @@ func (s *Server) signedIn(next standin.Handler) standin.Handler {
 	}
 }
 
-func word(w http.ResponseWriter, r *standin.Refusal) {
+func writeError(w http.ResponseWriter, r *standin.Refusal) {
 	status := standin.Object{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": r.Status, "message": r.Message, "reason": r.Reason}
 	if r.Reason == "" {
 		status["reason"] = strings.ReplaceAll(http.StatusText(r.Status), " ", "")

@@ -20,7 +20,7 @@ const (
 	denyAll   = `[{"metadata": {"name": "deny-all"}, "spec": {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}}]`
 )
 
-// A pod is fixed when its claim is made, but for its object's status.
+// A pod is fixed when its SandboxClaim is made, but for its object's status.
 type pod struct {
 	cluster Cluster
 	object  standin.Object
@@ -77,7 +77,7 @@ func (s *Server) newPod(id string) *pod {
 	return &pod{cluster: cluster, object: s.patched(standin.Encode(object), cluster.Pod)}
 }
 
-// podOf returns a copy of a claim's pod. A claim that a test planted gets its pod here.
+// podOf returns a copy of a SandboxClaim's pod. A SandboxClaim that a test planted gets its pod here.
 func (s *Server) podOf(box *standin.Box) pod {
 	fresh := s.newPod(box.ID)
 	s.mu.Lock()
