@@ -23,7 +23,8 @@ import (
 	"github.com/fanseal/fanseal/scoreboard"
 )
 
-const patience = 3 * time.Minute
+// stepTimeout bounds each single step. Only a failing test waits this long.
+const stepTimeout = 3 * time.Minute
 
 // A browser is a headless Chromium, and the ECharts that goes beside a page.
 type browser struct {
@@ -39,18 +40,21 @@ func startBrowser(t *testing.T) *browser {
 		need.Missing(t, err.Error())
 	}
 	options := []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.UserDataDir(t.TempDir()), chromedp.WSURLReadTimeout(patience),
+		// With no UserDataDir, chromedp makes the profile, and removes it once the browser's processes have let go.
+		chromedp.ExecPath(path), chromedp.WSURLReadTimeout(stepTimeout),
+		chromedp.Flag("ipc-connection-timeout", fmt.Sprint(stepTimeout.Seconds())),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync",
+		// On a busy machine a slow page is not a hung one, and a lowered priority would starve it.
+		"disable-hang-monitor", "disable-renderer-backgrounding", "disable-background-timer-throttling",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
 	ctx, stop := chromedp.NewContext(allocator)
 	t.Cleanup(func() {
-		// An orderly exit leaves no process writing to the profile while it is removed.
 		if err := chromedp.Cancel(ctx); err != nil {
 			t.Logf("closing the browser: %v", err)
 		}
@@ -89,11 +93,9 @@ func (b *browser) open(t *testing.T, base string, before ...chromedp.Action[chro
 	t.Helper()
 	tab := &tab{t: t, base: base}
 	ctx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithListener(tab.note))
-	ctx, stop := context.WithTimeout(ctx, patience)
-	t.Cleanup(func() {
-		closeTab()
-		stop()
-	})
+	t.Cleanup(closeTab)
+	// The first call opens the tab, which lives as long as that call's context.
+	must(t, chromedp.Do(ctx))
 	tab.ctx = ctx
 	tab.do(chromedp.EmulateViewport(1200, 900), chromedp.Steps(before...), chromedp.Navigate(base+"index.html"))
 	return tab
@@ -131,13 +133,17 @@ func (b *tab) wantQuiet() {
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, steps...))
+	ctx, cancel := context.WithTimeout(b.ctx, stepTimeout)
+	defer cancel()
+	must(b.t, chromedp.Do(ctx, steps...))
 }
 
 // eval returns the value of an expression, in which all(selector) is an array of elements.
 func eval[T any](b *tab, expression string) T {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](
+	ctx, cancel := context.WithTimeout(b.ctx, stepTimeout)
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](
 		`((all) => (`+expression+`))((selector) => [...document.querySelectorAll(selector)])`, chromedp.EvalAwaitPromise))
 	must(b.t, err)
 	return value
@@ -146,7 +152,7 @@ func eval[T any](b *tab, expression string) T {
 // want waits for an expression to have the value whose JSON is given.
 func (b *tab) want(expression, wanted string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience / 4); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(stepTimeout); ; time.Sleep(20 * time.Millisecond) {
 		got := eval[string](b, `JSON.stringify((`+expression+`) ?? null)`)
 		if got == wanted {
 			return

@@ -1,28 +1,17 @@
 package scoreboard_test
 
 import (
-	"context"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
-	"io"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/plain"
 	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
-
-var outputs = map[string]output{
-	"json": scoreboard.JSON, "jsonl": scoreboard.JSONL, "csv": scoreboard.CSV, "summary": summary, "show": show(0), "page": page,
-}
 
 // covers reports whether got has all that want has. An array in want may stop short.
 func covers(got, want any) bool {
@@ -145,103 +134,5 @@ func TestCSVKeepsFormulasTextAndNumbersNumbers(t *testing.T) {
 	}
 	if rows[0][2] != "params.rank" || rows[0][3] != "params.metric" || rows[1][7] != "-2.5" {
 		t.Errorf("got %q", rows[:2])
-	}
-}
-
-func TestSummary(t *testing.T) {
-	for name, want := range map[string][]string{
-		"grid": {
-			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1.\n",
-			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1\n", "17 of 24 trials agreed, 10 across engines.\n",
-			"3 failed: 2 exit (see trial 22), 1 bad_output (see trial 21).\n", "on quickjs, goja and cloud, at an estimated $0.552.\n",
-			"The room wasm sat out: its engine could not be fetched\n",
-		},
-		"paused":  {"unfinished: 7 of 24 trials have a verdict", "It paused at its budget.", "17 incomplete: 17 budget."},
-		"stopped": {"the batch was stopped", "Control: zero.js must pass, and passed 0 of 2 trials."},
-		"bytes":   {"1 of 3 trials gave different results in different rooms."},
-		"live":    {"5 signed calls in 2 sessions"},
-		"single":  {"The one candidate passed the one trial, with cost of 1.5."},
-		"five":    {"Of 96 candidates, rate=0.01, depth=3, method=euler, clip=true, width=8 ranks first, with cost of 1."},
-	} {
-		wantAll(t, render(t, summary, write(t, fixtures[name]())), want...)
-	}
-}
-
-func TestFindingNamesNoWinnerWhereThereIsNone(t *testing.T) {
-	for want, answer := range map[string]func(bt.Ask) bt.Answer{
-		"All 3 candidates passed every trial, with mean cost of 1.":            func(bt.Ask) bt.Answer { return metrics(true, 1) },
-		"None of the 3 candidates passed a trial; 3 tie for first":             func(bt.Ask) bt.Answer { return metrics(false, 1) },
-		"None of the 3 candidates passed every trial; n=0 ranks first, passin": func(ask bt.Ask) bt.Answer { return metrics(ask.Trial == 0, 1) },
-		"All 6 trials failed.":                func(bt.Ask) bt.Answer { return bt.Answer{} },
-		"No trial agreed, so nothing scored.": func(ask bt.Ask) bt.Answer { return metrics(true, len(ask.Room)) },
-	} {
-		p := scoredPlan("ties")
-		p.CandidateAxes, p.Seeds = []plan.Axis{bt.Axis("n", bt.Numbers(3)...)}, bt.Numbers(2)
-		wantAll(t, render(t, summary, write(t, bt.Batch{Plan: p, Answer: answer})), want)
-	}
-}
-
-func TestNoOutputHoldsControlCharacters(t *testing.T) {
-	b := write(t, hostile())
-	all := map[string]output{"mismatch": show(3), "bad output": show(5), "failure": show(7), "control": show(16)}
-	for name, out := range outputs {
-		all[name] = out
-	}
-	for name, out := range all {
-		if text := render(t, out, b); plain.Block(text) != text || !strings.Contains(text, `\u202e`) {
-			t.Errorf("%s does not show the hostile text as escapes: %.2000q", name, text)
-		}
-	}
-}
-
-// countingStore counts how often the bundle is read.
-type countingStore struct {
-	bundle.Folder
-	reads int
-}
-
-func (s *countingStore) List(ctx context.Context, folder string) ([]string, error) {
-	s.reads++
-	return s.Folder.List(ctx, folder)
-}
-
-func TestOutputsAreTheSameFromAnExportAndReadTheRunsOnce(t *testing.T) {
-	for fixture, batch := range fixtures {
-		_, dir := bt.Write(t, batch())
-		store := &countingStore{Folder: bundle.Folder(dir)}
-		inFolder, err := bundle.Read(t.Context(), bundle.InStore(store), nil)
-		must(t, err)
-		var exported strings.Builder
-		must(t, inFolder.Export(t.Context(), &exported))
-		file := filepath.Join(t.TempDir(), "elsewhere.jsonl")
-		must(t, os.WriteFile(file, []byte(exported.String()), 0o600))
-		inFile, err := bundle.Read(t.Context(), bundle.InFile(file), nil)
-		must(t, err)
-		for name, out := range outputs {
-			store.reads = 0
-			if render(t, out, inFolder) != render(t, out, inFile) || store.reads > 1 {
-				t.Errorf("the %s of %s differs by place, or took %d passes", name, fixture, store.reads)
-			}
-		}
-	}
-}
-
-type fullDisk struct{}
-
-var errFull = errors.New("no space left")
-
-func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
-
-func TestErrorsAreReported(t *testing.T) {
-	b := write(t, grid())
-	cancelled, cancel := context.WithCancel(t.Context())
-	cancel()
-	for name, out := range outputs {
-		if err := out(t.Context(), fullDisk{}, b); !errors.Is(err, errFull) {
-			t.Errorf("%s on a full disk: %v", name, err)
-		}
-		if err := out(cancelled, io.Discard, b); name != "summary" && !errors.Is(err, context.Canceled) {
-			t.Errorf("%s when cancelled: %v", name, err)
-		}
 	}
 }

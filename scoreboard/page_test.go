@@ -69,6 +69,10 @@ func TestPageSays(t *testing.T) {
 	}
 }
 
+func TestPageLoadsChartsFile(t *testing.T) {
+	wantAll(t, render(t, page, write(t, single())), `<script src="`+scoreboard.ChartsFile+`"`)
+}
+
 func TestPageKeepsTheCheckerToItself(t *testing.T) {
 	text := render(t, page, write(t, folder()))
 	wantAll(t, text, "simulate(params)", "it holds the checker and its files")

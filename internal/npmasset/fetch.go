@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	fetchTime    = 30 * time.Second
+	fetchTimeout = 30 * time.Second
 	maxFileBytes = 16 << 20
 )
 
@@ -55,7 +55,7 @@ func (a Asset) fetch(ctx context.Context, notices io.Writer) (files map[string][
 }
 
 func pack(ctx context.Context, npm, dir, spec string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, fetchTime, fmt.Errorf("no answer in %v", fetchTime))
+	ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, fmt.Errorf("no answer in %v", fetchTimeout))
 	defer cancel()
 	// Without retries, a machine with no network fails at once.
 	cmd := exec.CommandContext(ctx, npm, "pack", spec,
@@ -64,7 +64,8 @@ func pack(ctx context.Context, npm, dir, spec string) error {
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &stderr, time.Second
 	err := cmd.Run()
 	switch {
-	case err == nil:
+	// ErrWaitDelay means that npm succeeded, but its stderr was slow to close, as on a busy machine.
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("npm pack was stopped: %w", context.Cause(ctx))

@@ -6,6 +6,7 @@
 package npmasset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 // An Asset is one file of an npm package.
 type Asset struct {
 	Package, Version string
-	// Path is the file's place in the package.
+	// Path is the file's path in the package.
 	Path   string
 	Digest record.Digest
 	// Licences are the package's files that must go wherever the asset goes.
@@ -57,25 +58,22 @@ func (a Asset) spec() string { return a.Package + "@" + a.Version }
 
 // Local returns the asset if it is on this machine. It never fetches.
 func (a Asset) Local() ([]byte, error) {
-	var wrong []error
-	for _, place := range a.places() {
-		content, err := os.ReadFile(place)
+	var firstErr error
+	for _, candidate := range a.searchPaths() {
+		content, err := os.ReadFile(candidate)
 		if err == nil {
-			if err = a.verify(place, content); err == nil {
+			if err = a.verify(candidate, content); err == nil {
 				return content, nil
 			}
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
-			wrong = append(wrong, err)
+			firstErr = cmp.Or(firstErr, err)
 		}
 	}
-	if len(wrong) > 0 {
-		return nil, wrong[0]
-	}
-	return nil, fmt.Errorf("%s is neither beside the executable nor in the cache", a.Name())
+	return nil, cmp.Or(firstErr, fmt.Errorf("%s is neither beside the executable nor in the cache", a.Name()))
 }
 
-// Load returns the asset, and fetches it if need be. It says so on notices, which may be nil.
+// Load returns the asset, and fetches it if need be. It announces a fetch on notices, which may be nil.
 func (a Asset) Load(ctx context.Context, notices io.Writer) ([]byte, error) {
 	content, errLocal := a.Local()
 	if errLocal == nil {
@@ -110,18 +108,18 @@ func (a Asset) Export(ctx context.Context, dir string, notices io.Writer) error 
 	return errors.Join(errs...)
 }
 
-func (a Asset) places() []string {
-	var places []string
+func (a Asset) searchPaths() []string {
+	var paths []string
 	if executable, err := os.Executable(); err == nil {
 		if target, err := filepath.EvalSymlinks(executable); err == nil {
 			executable = target
 		}
-		places = append(places, filepath.Join(filepath.Dir(executable), a.Name()))
+		paths = append(paths, filepath.Join(filepath.Dir(executable), a.Name()))
 	}
 	if cached, err := a.cachePath(); err == nil {
-		places = append(places, cached)
+		paths = append(paths, cached)
 	}
-	return places
+	return paths
 }
 
 func (a Asset) cachePath() (string, error) {
@@ -129,14 +127,14 @@ func (a Asset) cachePath() (string, error) {
 	return filepath.Join(base, "fanseal", "npm", a.spec(), a.Name()), err
 }
 
-func (a Asset) verify(place string, content []byte) error {
+func (a Asset) verify(name string, content []byte) error {
 	if got := record.Sum(content); got != a.Digest {
-		return fmt.Errorf("%s has the SHA-256 %s, not the pinned %s", place, got.Short(), a.Digest.Short())
+		return fmt.Errorf("%s has the SHA-256 %s, not the pinned %s", name, got.Short(), a.Digest.Short())
 	}
 	return nil
 }
 
-// writeAtomically lets processes race: a reader sees a whole file or none.
+// writeAtomically is safe when several processes fetch at once: a reader sees a whole file or none.
 func writeAtomically(name string, content []byte, dirMode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(name), dirMode); err != nil {
 		return err

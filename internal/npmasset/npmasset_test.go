@@ -5,6 +5,7 @@ package npmasset
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -12,8 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
-	"time"
 
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
@@ -75,7 +76,7 @@ func load(t *testing.T) (notices string) {
 	return said.String()
 }
 
-func TestFetchesOnceAndMendsTheCache(t *testing.T) {
+func TestFetchesOnceAndRepairsTheCache(t *testing.T) {
 	serveSample(t)
 	if first, second := load(t), load(t); !strings.Contains(first, "sample@1.0.0") || second != "" {
 		t.Errorf("the notices are %q and then %q", first, second)
@@ -111,7 +112,7 @@ func TestExportIsFoundBesideTheExecutable(t *testing.T) {
 	if terms, err := os.ReadFile(filepath.Join(dir, "licenses", "sample", "LICENSE")); err != nil || string(terms) != "terms" {
 		t.Errorf("the licence is %q (%v)", terms, err)
 	}
-	beside := sample.places()[0]
+	beside := sample.searchPaths()[0]
 	must(t, os.Symlink(filepath.Join(dir, sample.Name()), beside))
 	t.Cleanup(func() { must(t, os.Remove(beside)) })
 	t.Setenv("FANSEAL_OFFLINE", "1")
@@ -140,13 +141,33 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// fifo returns a named pipe, which the stand-in npm knows as $FIFO. Opening one end waits for the other.
+func fifo(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "fifo")
+	must(t, syscall.Mkfifo(path, 0o600))
+	t.Setenv("FIFO", path)
+	return path
+}
+
 func TestSilentRegistry(t *testing.T) {
-	standIn(t, "exec sleep 60")
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
+	started := fifo(t)
+	standIn(t, `: >"$FIFO"; exec sleep 3600`)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	go func() {
+		_, err := os.ReadFile(started)
+		cancel(cmp.Or(err, context.DeadlineExceeded))
+	}()
 	if _, err := sample.Load(ctx, nil); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestFetchSucceedsThoughStderrStaysOpen(t *testing.T) {
+	serveSample(t)
+	release := fifo(t)
+	standIn(t, `cp "$SERVED" sample-1.0.0.tgz; cat "$FIFO" &`)
+	load(t)
+	must(t, os.WriteFile(release, nil, 0o600))
 }
 
 func TestPinnedAssets(t *testing.T) {

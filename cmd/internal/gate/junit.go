@@ -9,15 +9,15 @@ import (
 )
 
 type junitCase struct {
-	XMLName xml.Name     `xml:"testcase"`
-	Class   string       `xml:"classname,attr"`
-	Name    string       `xml:"name,attr"`
-	Failure *junitRemark `xml:"failure"`
-	Error   *junitRemark `xml:"error"`
-	Skipped *junitRemark `xml:"skipped"`
+	XMLName xml.Name      `xml:"testcase"`
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
 }
 
-type junitRemark struct {
+type junitMessage struct {
 	Message string `xml:"message,attr"`
 }
 
@@ -26,8 +26,8 @@ func (r *Result) JUnit(w io.Writer) error {
 	p := r.batch.Plan
 	whole := junitCase{Class: oneLine(p.Name), Name: "the batch is whole"}
 	errored := r.sections[incomplete].count
-	if r.ofBatch > 0 {
-		whole.Error = &junitRemark{oneLine(strings.Join(r.Problems[:r.ofBatch], "; "))}
+	if r.batchProblems > 0 {
+		whole.Error = &junitMessage{oneLine(strings.Join(r.Problems[:r.batchProblems], "; "))}
 		errored++
 	}
 	attr := func(name, value string) xml.Attr { return xml.Attr{Name: xml.Name{Local: name}, Value: value} }
@@ -58,21 +58,21 @@ func (r *Result) JUnit(w io.Writer) error {
 	return err
 }
 
-// junitCase names a trial by its parameters, which outlast its number.
+// junitCase names a trial by its parameters, which stay the same when its number changes.
 func (r *Result) junitCase(class string, trial int) junitCase {
 	c := junitCase{Class: class, Name: oneLine(describe(r.batch.Plan.Params(trial)))}
 	if c.Name == "" {
 		c.Name = "the trial"
 	}
-	j := r.judge(trial)
-	remark := &junitRemark{oneLine(r.title(j.kind) + ": trial " + strconv.Itoa(trial) + ", " + j.detail)}
-	switch j.kind {
+	a := r.assess(trial)
+	message := &junitMessage{oneLine(r.title(a.category) + ": trial " + strconv.Itoa(trial) + ", " + a.detail)}
+	switch a.category {
 	case mismatch, regression, failed:
-		c.Failure = remark
+		c.Failure = message
 	case incomplete:
-		c.Error = remark
+		c.Error = message
 	case accepted, oldMismatch:
-		c.Skipped = remark
+		c.Skipped = message
 	default:
 	}
 	return c

@@ -10,9 +10,9 @@ import (
 
 // A Known is a mismatch that somebody has looked into and accepted.
 type Known struct {
-	// place is its file and line.
-	place string
-	// params are those that a trial must have; cause, if set, is the one it must have.
+	// source is its file and line.
+	source string
+	// It covers the trials that have all these params, and this cause if that is set.
 	params plan.Params
 	cause  grade.Cause
 	reason string
@@ -40,7 +40,7 @@ func LoadKnown(path string) ([]Known, error) {
 }
 
 func readKnown(node *input.Node) (Known, error) {
-	known := Known{place: node.String()}
+	known := Known{source: node.String()}
 	err := node.Fields(
 		input.Into("params", &known.params, readParams),
 		input.Into("cause", &known.cause, input.OneOf(

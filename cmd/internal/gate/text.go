@@ -14,12 +14,12 @@ type style struct {
 	escape                 func(string) string
 }
 
-const longestText = 500
+const maxTextBytes = 500
 
-func oneLine(text string) string { return plain.Text(plain.Clip(text, longestText)) }
+func oneLine(text string) string { return plain.Line(text, maxTextBytes) }
 
-// markup is all that Markdown, its HTML or a forge's mentions, links and maths can start with.
-var markup = func() *strings.Replacer {
+// markdownEscaper disables Markdown and HTML, and the mentions, links and maths that sites such as GitHub add.
+var markdownEscaper = func() *strings.Replacer {
 	pairs := []string{"&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@&#8203;", "://", ":&#8203;//", "www.", "www&#8203;."}
 	for _, c := range "\\`*_[]!|~#$" {
 		pairs = append(pairs, string(c), `\`+string(c))
@@ -35,7 +35,7 @@ func (r *Result) Text(w io.Writer) error {
 // Markdown writes the result for a job summary.
 func (r *Result) Markdown(w io.Writer) error {
 	return r.write(w, style{title: "## %s\n\n", heading: "\n### %s\n\n", bullet: "- %s\n", escape: func(text string) string {
-		return markup.Replace(oneLine(text))
+		return markdownEscaper.Replace(oneLine(text))
 	}})
 }
 
@@ -62,24 +62,17 @@ func (r *Result) write(w io.Writer, s style) error {
 		}
 	}
 	list("Why it is red", r.Problems)
-	for k := mismatch; k < kinds; k++ {
-		list(fmt.Sprintf("%s (%d)", r.title(k), r.sections[k].count), r.sections[k].lines())
+	for c := mismatch; c < categories; c++ {
+		section := r.sections[c]
+		list(fmt.Sprintf("%s (%d)", r.title(c), section.count), section.lines)
+		if more := section.count - len(section.lines); more > 0 {
+			line(s.bullet, fmt.Sprintf("and %d more", more))
+		}
 	}
 	list("Best candidates", r.best())
 	list("Notes", r.notes)
 	_, err := io.WriteString(w, out.String())
 	return err
-}
-
-func (s *section) lines() []string {
-	var lines []string
-	for _, it := range s.items {
-		lines = append(lines, strings.TrimSuffix(plain.Clip(it.subject, longestText/2)+" - "+it.detail, " - "))
-	}
-	if left := s.count - len(s.items); left > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", left))
-	}
-	return lines
 }
 
 // best describes the top of the ranking, if the sweep scores.
@@ -95,7 +88,7 @@ func (r *Result) best() []string {
 			break
 		}
 		text := fmt.Sprintf("rank %d: %s - passed %d of %d", standing.Rank,
-			plain.Clip(describe(p.CandidateParams(standing.Candidate)), longestText/2), standing.Passed, p.TrialsEach())
+			plain.Clip(describe(p.CandidateParams(standing.Candidate)), maxTextBytes/2), standing.Passed, p.TrialsEach())
 		if standing.HasMetric {
 			text += fmt.Sprintf(", %s %.6g", p.Scoring.Metric.Name, standing.Metric)
 		}

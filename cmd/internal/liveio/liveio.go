@@ -17,7 +17,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// maxLineBytes holds the largest file that an attempt can write, however it is escaped.
+// maxLineBytes leaves space for the largest file that an attempt can write, with its JSON escapes.
 const maxLineBytes = 2 * plan.MaxSourceBytes
 
 // A reply has "ok", and then either "error" or what the request asks for.
@@ -28,20 +28,20 @@ type reply struct {
 	Ended bool `json:"ended,omitempty"`
 
 	Trial *int `json:"trial,omitempty"`
-	*ran
+	*runOutput
 	Content *record.Bytes            `json:"content,omitempty"`
 	Outputs *map[string]record.Bytes `json:"outputs,omitempty"`
 	Attempt string                   `json:"attempt,omitempty"`
 }
 
-type ran struct {
+type runOutput struct {
 	ExitCode int           `json:"exit_code"`
 	Ending   record.Ending `json:"ending"`
 	Stdout   record.Bytes  `json:"stdout"`
 	Stderr   record.Bytes  `json:"stderr"`
 }
 
-// A Saver stores a session's calls and returns where.
+// A Saver stores a session's calls and returns the file's path.
 type Saver func(trial int, calls []byte) (path string, err error)
 
 type server struct {
@@ -75,7 +75,7 @@ func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Wr
 	return nil
 }
 
-// scan gives up on a read when ctx ends, since one from stdin cannot be interrupted.
+// scan reads a line in a goroutine, because a read from stdin cannot be interrupted when ctx ends.
 func scan(ctx context.Context, lines *bufio.Scanner) bool {
 	scanned := make(chan bool, 1)
 	go func() { scanned <- lines.Scan() }()
@@ -137,7 +137,7 @@ func (s *server) call(ctx context.Context, call attempt.Call, r *reply) error {
 	}
 	output, err := s.session.Run(ctx, call.Run)
 	if err == nil {
-		r.ran = &ran{ExitCode: output.ExitCode, Ending: output.Ending, Stdout: output.Stdout, Stderr: output.Stderr}
+		r.runOutput = &runOutput{ExitCode: output.ExitCode, Ending: output.Ending, Stdout: output.Stdout, Stderr: output.Stderr}
 	}
 	return err
 }

@@ -1,5 +1,5 @@
 // Package replay sends a bundle's stored requests to an auditor's own rooms and
-// compares the answers. It is the one check that does not trust the key's holder.
+// compares the answers. It is the only check that does not trust the key's holder.
 package replay
 
 import (
@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -73,18 +74,17 @@ func Sample(b *bundle.Bundle, n int, seed string) func(trial int) bool {
 }
 
 type replayer struct {
-	*bundle.Bundle
 	// mu guards the budget that is left, the count of reservations, and the calls of report.
 	mu       sync.Mutex
 	leftUSD  float64
 	reserved int
-	settled  sync.Cond
+	refunded sync.Cond
 	report   func(Comparison)
 }
 
 // Run replays the chosen trials and reports each comparison, one at a time.
 func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Comparison)) error {
-	fit, slots := map[record.Stage][]*pool.Worker{}, 0
+	workers, slots := map[record.Stage][]*pool.Worker{}, 0
 	for _, stage := range b.Plan.Stages() {
 		var reasons []string
 		for _, worker := range options.Workers {
@@ -93,26 +93,26 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 				reasons = append(reasons, offer.Room.Name+": "+reason)
 				continue
 			}
-			fit[stage], slots = append(fit[stage], worker), slots+offer.Slots
+			workers[stage], slots = append(workers[stage], worker), slots+offer.Slots
 		}
-		if len(fit[stage]) == 0 {
+		if len(workers[stage]) == 0 {
 			return fmt.Errorf("none of your rooms can run the %s (%s); pass -rooms FILE", stage, strings.Join(reasons, "; "))
 		}
 	}
 
-	r := &replayer{Bundle: b, leftUSD: options.BudgetUSD, report: report}
-	r.settled.L = &r.mu
+	r := &replayer{leftUSD: options.BudgetUSD, report: report}
+	r.refunded.L = &r.mu
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * slots)
 	whole := func(run *bundle.Run) *bundle.Run { return run }
 	err := bundle.ByTrial(ctx, b, options.Trials, whole, func(trial int, runs []*bundle.Run) error {
 		for _, stage := range b.Plan.Stages() {
-			claim, err := claimOf(b, trial, stage, runs)
-			if err != nil || claim == nil {
+			stored, err := readStage(b, trial, stage, runs)
+			if err != nil || stored == nil {
 				return err
 			}
-			for _, worker := range fit[stage] {
-				group.Go(func() error { return r.replay(ctx, worker, claim) })
+			for _, worker := range workers[stage] {
+				group.Go(func() error { return r.replay(ctx, worker, stored) })
 			}
 		}
 		return ctx.Err()
@@ -120,17 +120,17 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 	return errors.Join(err, group.Wait())
 }
 
-func (r *replayer) replay(ctx context.Context, worker *pool.Worker, c *claim) error {
+func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored *storedStage) error {
 	room := worker.Offer().Room
-	comparison := Comparison{Trial: c.trial, Stage: c.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
-	worst := room.Cost(room.Longest(c.task.Limits.Time()))
+	comparison := Comparison{Trial: stored.trial, Stage: stored.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
+	worst := room.Cost(room.Longest(stored.task.Limits.Time()))
 	if r.reserve(worst) {
-		d := &delivery{task: c.task}
+		d := &delivery{task: stored.task}
 		err := worker.Handle(ctx, d)
-		if r.settle(worst - room.Cost(d.billed())); err != nil || ctx.Err() != nil {
+		if r.refund(worst - room.Cost(d.billed())); err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
-		c.compare(d.reports, &comparison)
+		stored.compare(d.reports, &comparison)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -138,7 +138,8 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, c *claim) er
 	return nil
 }
 
-// reserve takes a run's worst case from the budget, once the running ones have given back enough.
+// reserve takes a run's highest possible cost from the budget. If too little is left it
+// waits for the other runs' refunds, and reports false if those are not enough.
 func (r *replayer) reserve(usd float64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -146,15 +147,40 @@ func (r *replayer) reserve(usd float64) bool {
 		if r.reserved == 0 {
 			return false
 		}
-		r.settled.Wait()
+		r.refunded.Wait()
 	}
 	r.leftUSD, r.reserved = r.leftUSD-usd, r.reserved+1
 	return true
 }
 
-func (r *replayer) settle(refundUSD float64) {
+func (r *replayer) refund(refundUSD float64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.leftUSD, r.reserved = r.leftUSD+refundUSD, r.reserved-1
-	r.settled.Broadcast()
+	r.refunded.Broadcast()
+}
+
+// A delivery hands one task to a worker and keeps its reports.
+type delivery struct {
+	task    *pool.Task
+	reports []*pool.Report
+}
+
+func (d *delivery) Task() *pool.Task                    { return d.task }
+func (d *delivery) Claim(context.Context) (bool, error) { return true, nil }
+
+func (d *delivery) Source(context.Context, record.Digest) (record.Bytes, error) {
+	return "", errors.New("a replayed request names no source")
+}
+
+func (d *delivery) Report(_ context.Context, report *pool.Report) error {
+	d.reports = append(d.reports, report)
+	return nil
+}
+
+func (d *delivery) billed() time.Duration {
+	if len(d.reports) == 0 {
+		return 0
+	}
+	return time.Duration(d.reports[len(d.reports)-1].BilledMS) * time.Millisecond
 }

@@ -75,7 +75,7 @@ func (l *layout) parallelChart() *charts.Parallel {
 		s := ranked[at]
 		var values []any
 		for _, d := range dimensions {
-			values = append(values, parallelValue(d, d.of(s.Candidate*p.TrialsEach())))
+			values = append(values, d.coordinate(d.of(s.Candidate*p.TrialsEach())))
 		}
 		if analysis.HasPass(p) {
 			values = append(values, s.Passed)
@@ -112,20 +112,11 @@ func parallelAxis(d *dimension) opts.ParallelAxis {
 		axis.Type, axis.Data = "category", labels
 		return axis
 	}
-	low, _ := human.ParseNumber(d.values[0])
-	middle, _ := human.ParseNumber(d.values[len(d.values)/2])
-	high, _ := human.ParseNumber(d.values[len(d.values)-1])
+	low, middle, high := d.coordinate(0), d.coordinate(len(d.values)/2), d.coordinate(len(d.values)-1)
 	if low > 0 && high/low >= 100 && high/middle > 4 {
 		axis.Type = "log"
 	}
 	return axis
-}
-
-func parallelValue(d *dimension, value int) float64 {
-	if x, ok := human.ParseNumber(d.values[value]); ok && d.numeric {
-		return x
-	}
-	return float64(value)
 }
 
 // timesChart draws each room's quartiles, with whiskers at the 5th and 95th percentiles.

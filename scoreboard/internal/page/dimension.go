@@ -24,6 +24,14 @@ type dimension struct {
 // of returns the index in values of a trial's value.
 func (d *dimension) of(trial int) int { return int(d.byRow[trial/d.stride%len(d.byRow)]) }
 
+// coordinate places a value on a chart's axis: a number at itself, and anything else at its index.
+func (d *dimension) coordinate(value int) float64 {
+	if x, ok := human.ParseNumber(d.values[value]); ok && d.numeric {
+		return x
+	}
+	return float64(value)
+}
+
 func (d *dimension) label(value int) string { return cmp.Or(human.Value(d.values[value]), "(none)") }
 
 func newDimension(column plan.Column, stride int) *dimension {

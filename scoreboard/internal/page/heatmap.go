@@ -107,12 +107,11 @@ func (c *cell) add(outcome grade.Outcome, shown bool) {
 	if outcome.Passed {
 		c.passed++
 	}
-	switch outcome.Verdict {
-	case grade.Agreed:
-		c.scored, c.values = c.scored+1, append(c.values, outcome.Value)
-	case grade.Incomplete:
+	if outcome.Verdict == grade.Incomplete {
 		c.incomplete++
-	default:
+	}
+	if outcome.Verdict == grade.Agreed {
+		c.scored, c.values = c.scored+1, append(c.values, outcome.Value)
 	}
 }
 

@@ -9,18 +9,6 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// CandidatesText lists the candidate files and the candidates' parameters, or is empty.
-func (l *layout) CandidatesText() string {
-	files := ""
-	if len(l.Plan.Entries) > 0 {
-		files = human.Count(len(l.Plan.Entries), "file")
-	}
-	return strings.Join(human.NonEmpty(files, describeAxes(l.Plan.CandidateAxes)), "; ")
-}
-
-// ScenariosText lists the scenarios' parameters, or is empty.
-func (l *layout) ScenariosText() string { return describeAxes(l.Plan.ScenarioAxes) }
-
 // describeAxes writes "kp = 5, 10; kd = 0, 1", and shortens long lists.
 func describeAxes(axes []plan.Axis) string {
 	const maxColumns, maxListed = 24, 10

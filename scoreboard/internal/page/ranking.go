@@ -1,7 +1,6 @@
 package page
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -45,7 +44,7 @@ type rankingRow struct {
 	Values, Labels []string
 	Marks          string
 	Range          *metricRange
-	Notes          []rankingNote
+	Notes          map[string]rankingNote
 }
 
 // A metricRange is the least and the greatest of some results.
@@ -65,10 +64,11 @@ func (r *metricRange) Percent(x float64) string { return percentOf(fraction(x, r
 // Width is what the column sorts by.
 func (r *metricRange) Width() string { return human.Exact(min(r.High-r.Low, math.MaxFloat64)) }
 
+// A rankingNote counts a candidate's trials that went unscored for one reason.
 type rankingNote struct {
-	Text string
-	// Trial is a trial that the page shows in full, or -1.
-	Trial int
+	Trials int
+	// Link is the first of them that has a panel, or nil.
+	Link *int
 }
 
 func (l *layout) ranking() *ranking {
@@ -140,8 +140,7 @@ func (l *layout) describeTrials(row *rankingRow, r *ranking) {
 	}
 	values := make([][]float64, results)
 	var marks strings.Builder
-	// By note, shown holds 1 + the first trial that has a panel.
-	counts, shown := map[string]int{}, map[string]int{}
+	notes := map[string]rankingNote{}
 	for i := range r.Each {
 		trial := row.Candidate*r.Each + i
 		outcome := l.Tally.Outcome(trial)
@@ -152,22 +151,17 @@ func (l *layout) describeTrials(row *rankingRow, r *ranking) {
 			values[i%results] = append(values[i%results], outcome.Value)
 			continue
 		}
-		note := string(outcome.Verdict)
+		text := string(outcome.Verdict)
 		if outcome.Verdict == grade.Failed {
-			note = string(outcome.Cause)
+			text = string(outcome.Cause)
 		}
-		if counts[note]++; l.shown[trial] && shown[note] == 0 {
-			shown[note] = trial + 1
+		note := notes[text]
+		if note.Trials++; note.Link == nil && l.shown[trial] {
+			note.Link = new(trial)
 		}
+		notes[text] = note
 	}
-	row.Marks = marks.String()
-	for _, note := range slices.Sorted(maps.Keys(counts)) {
-		text := note
-		if r.Each > 1 {
-			text = human.Int(counts[note]) + " " + note
-		}
-		row.Notes = append(row.Notes, rankingNote{Text: text, Trial: shown[note] - 1})
-	}
+	row.Marks, row.Notes = marks.String(), notes
 	for _, group := range values {
 		if len(group) == 0 || r.Spread == "" {
 			continue

@@ -2,7 +2,7 @@
 package terminal
 
 import (
-	"bytes"
+	"bufio"
 	"fmt"
 	"io"
 	"strings"
@@ -18,32 +18,30 @@ import (
 
 // Summary writes the headline, the best candidates and the counts.
 func Summary(w io.Writer, b *bundle.Bundle) error {
-	var out bytes.Buffer
-	standings := b.Tally.Standings()
-	fmt.Fprintf(&out, "%s: %s\n", human.Short(b.Plan.Name), analysis.Headline(b, standings))
+	out, standings := bufio.NewWriter(w), b.Tally.Standings()
+	fmt.Fprintf(out, "%s: %s\n", human.Short(b.Plan.Name), analysis.Headline(b, standings))
 	if why := analysis.WhyUnsealed(b); why != "" {
-		fmt.Fprintf(&out, "The bundle has no seal. %s\n", why)
+		fmt.Fprintf(out, "The bundle has no seal. %s\n", why)
 	}
 	for _, surprise := range b.Tally.Surprises() {
-		fmt.Fprintf(&out, "Control: %s.\n", plain.Text(surprise))
+		fmt.Fprintf(out, "Control: %s.\n", plain.Text(surprise))
 	}
-	if err := summarizeTop(&out, b, standings); err != nil {
+	if err := summarizeTop(out, b, standings); err != nil {
 		return err
 	}
-	summarizeTrials(&out, b)
-	fmt.Fprintf(&out, "%s in %s", human.Count(b.Runs, "signed run"), human.Duration(b.Wall))
+	summarizeTrials(out, b)
+	fmt.Fprintf(out, "%s in %s", human.Count(b.Runs, "signed run"), human.Duration(b.Wall))
 	if rooms := analysis.UsedRooms(b); len(rooms) > 0 {
-		fmt.Fprintf(&out, " on %s", human.List(rooms))
+		fmt.Fprintf(out, " on %s", human.List(rooms))
 	}
 	if cost := b.CostUSD(); cost > 0 {
-		fmt.Fprintf(&out, ", at an estimated %s", human.Dollars(cost))
+		fmt.Fprintf(out, ", at an estimated %s", human.Dollars(cost))
 	}
-	out.WriteString(".\n")
+	fmt.Fprintln(out, ".")
 	for _, sat := range b.SatOut {
-		fmt.Fprintf(&out, "The room %s sat out: %s\n", human.Short(sat.Room.Name), plain.Line(sat.Reason, 300))
+		fmt.Fprintf(out, "The room %s sat out: %s\n", human.Short(sat.Room.Name), plain.Line(sat.Reason, 300))
 	}
-	_, err := out.WriteTo(w)
-	return err
+	return out.Flush()
 }
 
 func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) error {

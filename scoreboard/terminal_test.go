@@ -8,7 +8,41 @@ import (
 	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
+
+func TestSummary(t *testing.T) {
+	for name, want := range map[string][]string{
+		"grid": {
+			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1.\n",
+			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1\n", "17 of 24 trials agreed, 10 across engines.\n",
+			"3 failed: 2 exit (see trial 22), 1 bad_output (see trial 21).\n", "on quickjs, goja and cloud, at an estimated $0.552.\n",
+			"The room wasm sat out: its engine could not be fetched\n",
+		},
+		"paused":  {"unfinished: 7 of 24 trials have a verdict", "It paused at its budget.", "17 incomplete: 17 budget."},
+		"stopped": {"the batch was stopped", "Control: zero.js must pass, and passed 0 of 2 trials."},
+		"bytes":   {"1 of 3 trials gave different results in different rooms."},
+		"live":    {"5 signed calls in 2 sessions"},
+		"single":  {"The one candidate passed the one trial, with cost of 1.5."},
+		"five":    {"Of 96 candidates, rate=0.01, depth=3, method=euler, clip=true, width=8 ranks first, with cost of 1."},
+	} {
+		wantAll(t, render(t, summary, write(t, fixtures[name]())), want...)
+	}
+}
+
+func TestHeadlineNamesNoWinnerWhereThereIsNone(t *testing.T) {
+	for want, answer := range map[string]func(bt.Ask) bt.Answer{
+		"All 3 candidates passed every trial, with mean cost of 1.":            func(bt.Ask) bt.Answer { return metrics(true, 1) },
+		"None of the 3 candidates passed a trial; 3 tie for first":             func(bt.Ask) bt.Answer { return metrics(false, 1) },
+		"None of the 3 candidates passed every trial; n=0 ranks first, passin": func(ask bt.Ask) bt.Answer { return metrics(ask.Trial == 0, 1) },
+		"All 6 trials failed.":                func(bt.Ask) bt.Answer { return bt.Answer{} },
+		"No trial agreed, so nothing scored.": func(ask bt.Ask) bt.Answer { return metrics(true, len(ask.Room)) },
+	} {
+		p := scoredPlan("ties")
+		p.CandidateAxes, p.Seeds = []plan.Axis{bt.Axis("n", bt.Numbers(3)...)}, bt.Numbers(2)
+		wantAll(t, render(t, summary, write(t, bt.Batch{Plan: p, Answer: answer})), want)
+	}
+}
 
 func TestShowMismatch(t *testing.T) {
 	want := `trial    12 of grid
