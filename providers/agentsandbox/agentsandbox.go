@@ -87,7 +87,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	if err = cmp.Or(err, b.room.Reap(ctx, listed)); err != nil {
 		b.room.Notice("%v", err)
 	}
-	if err := b.room.ProbeIn(ctx, lifecycle.Order{Limit: boot.StartTime}, b.probe); err != nil {
+	if err := b.room.ProbeIn(ctx, lifecycle.Order{Limit: startTime}, b.probe); err != nil {
 		return err
 	}
 	engines, err := b.room.Facts.Engines(config)

@@ -28,7 +28,7 @@ type resource struct {
 const extensions = "extensions.agents.x-k8s.io/v1beta1"
 
 var (
-	claims          = resource{group: "apis/" + extensions, plural: "sandboxclaims"}
+	sandboxClaims   = resource{group: "apis/" + extensions, plural: "sandboxclaims"}
 	warmPools       = resource{group: "apis/" + extensions, plural: "sandboxwarmpools"}
 	templates       = resource{group: "apis/" + extensions, plural: "sandboxtemplates"}
 	networkPolicies = resource{group: "apis/networking.k8s.io/v1", plural: "networkpolicies"}

@@ -34,7 +34,7 @@ func skip(reply *json.Decoder) error { return reply.Decode(&struct{}{}) }
 // createClaim sends a SandboxClaim that the controller will delete by itself after lifetime.
 // Its name is fixed, so sending it again cannot make a second.
 func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayExist bool, err error) {
-	create := call{doing: "claiming a sandbox", method: http.MethodPost, resource: claims, body: remote.JSON(remote.Object{
+	create := call{doing: "claiming a sandbox", method: http.MethodPost, resource: sandboxClaims, body: remote.JSON(remote.Object{
 		"apiVersion": extensions, "kind": "SandboxClaim",
 		"metadata": remote.Object{"name": s.Name, "labels": owner.Labels(time.Now().Add(lifetime))},
 		"spec": remote.Object{
@@ -62,7 +62,7 @@ func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayE
 func (c *cluster) awaitClaim(ctx context.Context, name string) (*sandboxClaim, error) {
 	last := &sandboxClaim{}
 	// A watch with no version starts with the present state, so one that is cut loses nothing.
-	watch := call{doing: "waiting for a sandbox", resource: claims, query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + name}}}
+	watch := call{doing: "waiting for a sandbox", resource: sandboxClaims, query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + name}}}
 	follow := func(events *json.Decoder) error {
 		for last.ready().Status != "True" {
 			var event struct {
@@ -119,7 +119,7 @@ func (c *cluster) deleteClaim(ctx context.Context, name string, wait bool) error
 		policy = metav1.DeletePropagationForeground
 	}
 	remove := call{
-		doing: "deleting the claim " + name, method: http.MethodDelete, resource: claims, name: name,
+		doing: "deleting the claim " + name, method: http.MethodDelete, resource: sandboxClaims, name: name,
 		body: remote.JSON(remote.Object{"propagationPolicy": policy}),
 	}
 	return remote.Poll(ctx, func() (bool, error) {
@@ -135,7 +135,7 @@ func (c *cluster) deleteClaim(ctx context.Context, name string, wait bool) error
 func (c *cluster) List(ctx context.Context) (listed []lifecycle.Listed, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	ours, err := list[sandboxClaim](ctx, c, claims, owner.Label+"="+owner.LabelValue)
+	ours, err := list[sandboxClaim](ctx, c, sandboxClaims, owner.Label+"="+owner.LabelValue)
 	for _, claim := range ours {
 		listed = append(listed, lifecycle.Listed{Name: claim.Metadata.Name, Labels: claim.Metadata.Labels})
 	}

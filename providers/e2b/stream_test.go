@@ -36,9 +36,9 @@ func TestOnlyAWholeStreamSucceeds(t *testing.T) {
 func TestBadStreams(t *testing.T) {
 	refusal := envelope(lastFrame, []byte(`{"error":{"code":"unauthenticated","message":"who"}}`))
 	for _, c := range []struct {
-		stream []byte
-		word   string
-		void   bool
+		stream   []byte
+		word     string
+		noEffect bool
 	}{
 		{refusal, "unauthenticated: who", true},
 		{slices.Concat(started, refusal), "unauthenticated", false},
@@ -48,8 +48,8 @@ func TestBadStreams(t *testing.T) {
 		{envelope(0, []byte(`{"event":{"data":{"stdout":"*"}}}`)), "damaged", false},
 	} {
 		err := readProcess(bytes.NewReader(c.stream), io.Discard, io.Discard)
-		if err == nil || !strings.Contains(err.Error(), c.word) || remote.AsCallError(err).NoEffect != c.void {
-			t.Errorf("%q: got %v, want %q with void %t", c.stream, err, c.word, c.void)
+		if err == nil || !strings.Contains(err.Error(), c.word) || remote.AsCallError(err).NoEffect != c.noEffect {
+			t.Errorf("%q: got %v, want %q with NoEffect %t", c.stream, err, c.word, c.noEffect)
 		}
 	}
 }
