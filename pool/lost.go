@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -140,8 +139,8 @@ func (h *harness) onWorkersGone(now time.Time) error {
 }
 
 func (h *harness) loseAll(status record.Status, note string, chosen func(*assignment) bool) error {
-	for _, a := range slices.Collect(maps.Values(h.tasks)) {
-		if h.tasks[a.task.ID] != nil && chosen(a) {
+	for _, a := range h.tasks {
+		if chosen(a) {
 			if err := h.lose(a, status, note); err != nil {
 				return err
 			}

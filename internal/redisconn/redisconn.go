@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -15,19 +17,14 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/fanseal/fanseal/internal/retry"
 )
 
-const (
-	dialTime = 3 * time.Second
-	// replyTime lets the largest answer cross a slow link.
-	replyTime = 15 * time.Second
-	// Block is how long a blocking command should wait, since only a deadline can interrupt one.
-	Block = time.Second
-	// connections is a ceiling: each batch holds one for each of its rooms.
-	connections = 4096
-)
+// BlockTimeout is how long a blocking command should wait. Cancelling its context does not interrupt it.
+const BlockTimeout = time.Second
 
-// go-redis has one logger for the process, which writes to stderr. All that it says also comes back as an error.
+// go-redis has one logger for the process, which writes to stderr. Whatever it logs is also returned as an error.
 var silence = sync.OnceFunc(logging.Disable)
 
 // Dial connects to the Redis at a URL and checks that it answers.
@@ -52,22 +49,23 @@ func Dial(ctx context.Context, url string) (*redis.Client, error) {
 }
 
 func (a *address) client(secure *tls.Config) *redis.Client {
-	if a.sentinel() {
-		return redis.NewFailoverClient(&redis.FailoverOptions{
-			MasterName: a.master, SentinelAddrs: a.hosts, SentinelPassword: os.Getenv(SentinelPasswordEnv),
-			Username: a.user, Password: a.password, DB: a.db, TLSConfig: secure,
-			Protocol: 2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, DialTimeout: dialTime,
-			ReadTimeout: replyTime, ContextTimeoutEnabled: true, PoolSize: connections, PipelinePoolSize: -1,
-		})
-	}
-	return redis.NewClient(&redis.Options{
-		Addr: a.hosts[0], Username: a.user, Password: a.password, DB: a.db, TLSConfig: secure,
-		Protocol: 2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, DialTimeout: dialTime,
-		ReadTimeout: replyTime, ContextTimeoutEnabled: true, PoolSize: connections, PipelinePoolSize: -1,
+	options := &redis.UniversalOptions{
+		Addrs: a.hosts, Username: a.user, Password: a.password, DB: a.db, TLSConfig: secure,
+		MasterName: a.master, SentinelPassword: os.Getenv(SentinelPasswordEnv),
+		Protocol: 2, DisableIdentity: true, MaxRetries: -1, DialerRetries: 1, DialTimeout: 3 * time.Second,
+		// The largest answer must have time to cross a slow link.
+		ReadTimeout: 15 * time.Second, ContextTimeoutEnabled: true,
+		// The size is only a ceiling: each batch holds a connection for each of its rooms.
+		PoolSize: 4096, PipelinePoolSize: -1,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-	})
+	}
+	if a.sentinel() {
+		return redis.NewFailoverClient(options.Failover())
+	}
+	return redis.NewClient(options.Simple())
 }
 
+// explain adds the likely fix to a failure to connect.
 func (a *address) explain(err error) error {
 	fix := "check that it is running, and the URL's host, port and scheme"
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
@@ -75,45 +73,69 @@ func (a *address) explain(err error) error {
 	} else if strings.Contains(err.Error(), "NOAUTH") || strings.Contains(err.Error(), "WRONGPASS") {
 		fix = "check the user, and the password in the URL or in " + PasswordEnv
 	}
-	// A server that does not know a command quotes its arguments.
+	// A server that does not know a command quotes its arguments, the password among them.
 	reason, _, _ := strings.Cut(err.Error(), ", with args beginning with")
 	return fmt.Errorf("cannot reach Redis at %s: %s; %s", a, reason, fix)
 }
 
-// passingReplies start the errors of a Redis that is starting, failing over or full.
-var passingReplies = []string{
+// temporaryErrors are the prefixes of the errors of a Redis that is starting, failing over or full.
+var temporaryErrors = []string{
 	"LOADING", "READONLY", "MASTERDOWN", "BUSY", "OOM", "MISCONF", "NOREPLICAS", "NOSCRIPT", "UNBLOCKED", "ERR max number of clients",
 }
 
-// Outage reports whether an error may pass by itself.
+// Outage reports whether an error may clear by itself.
 func Outage(err error) bool {
 	reply, answered := errors.AsType[redis.Error](err)
 	if !answered {
 		return err != nil && !errors.Is(err, redis.ErrClosed)
 	}
-	return slices.ContainsFunc(passingReplies, func(start string) bool { return strings.HasPrefix(reply.Error(), start) })
+	return slices.ContainsFunc(temporaryErrors, func(start string) bool { return strings.HasPrefix(reply.Error(), start) })
 }
 
-// Retry calls do until it ends in anything but an outage, or ctx ends.
-func Retry(ctx context.Context, do func() error) error {
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 500*time.Millisecond) {
-		err := do()
-		if !Outage(err) {
+// Retry repeats a call for as long as it meets an outage, or until ctx ends.
+func Retry(ctx context.Context, call func() error) error {
+	policy := retry.Policy{First: 20 * time.Millisecond, Max: 500 * time.Millisecond}
+	err := policy.Do(ctx, call, func(err error) (time.Duration, bool) { return 0, Outage(err) })
+	if Outage(err) {
+		return errors.Join(ctx.Err(), err)
+	}
+	return err
+}
+
+// LogOutages returns a function that takes each heartbeat's error, and logs when an outage starts and ends.
+func LogOutages(log *slog.Logger) func(error) {
+	down := false
+	return func(err error) {
+		if err != nil && !down {
+			log.Warn("Redis cannot be reached; waiting for it", "reason", err)
+		} else if err == nil && down {
+			log.Info("Redis is back")
+		}
+		down = err != nil
+	}
+}
+
+// ErrHeld is a lease whose holder is alive.
+var ErrHeld = errors.New("another process holds the lease")
+
+// Acquire takes a lease: a lock that expires unless its holder renews it. It waits
+// for a dead holder's to expire, and returns [ErrHeld] once it sees a renewal.
+//
+// try returns 0 if it got the lease. Otherwise it returns a number that only a
+// renewal raises, such as the time left, or -1 if the lease never expires.
+func Acquire(ctx context.Context, try func() (int64, error)) error {
+	for previous := int64(math.MaxInt64); ; {
+		n, err := try()
+		switch {
+		case err != nil || n == 0:
 			return err
+		case n < 0 || n > previous:
+			return ErrHeld
+		case !retry.Sleep(ctx, 100*time.Millisecond):
+			return ctx.Err()
 		}
-		if !Sleep(ctx, pause) {
-			return errors.Join(ctx.Err(), err)
-		}
+		previous = n
 	}
-}
-
-// Sleep waits, and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // Names returns, sorted, the part between prefix and suffix of each key that has both.

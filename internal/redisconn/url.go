@@ -66,8 +66,8 @@ var (
 	masterForm = regexp.MustCompile(`^[\w.-]+$`)
 )
 
-// parse does without net/url, which takes no list of hosts, and reads the
-// tail of a password with a bare / or # in it as something fit to print.
+// parse does not use url.Parse, which takes no list of hosts. Given a password with
+// a bare / or # in it, url.Parse would also put part of it in the host, which is printed.
 func parse(rawURL string) (*address, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(rawURL), "://")
 	if !schemeForm.MatchString(scheme) {

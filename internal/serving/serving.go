@@ -1,5 +1,5 @@
-// Package serving opens a room and puts its answers on record, the same way for
-// a batch's workers and for a live session.
+// Package serving opens a room, and makes a record of each of its answers. A batch's
+// workers and live sessions share it, so that they time and bill runs the same way.
 package serving
 
 import (
@@ -32,7 +32,7 @@ func Open(ctx context.Context, open providers.Opener, config providers.Config) (
 	}}, nil
 }
 
-// A Call is one request's fate, with its unsigned record. It has a Result or a Fault.
+// A Call is the outcome of one request, with its unsigned record. It has a Result or a Fault.
 type Call struct {
 	Record record.Record
 	Result *record.Result
@@ -42,7 +42,7 @@ type Call struct {
 	Billed time.Duration
 }
 
-// Do times the sending of a request, and makes its record.
+// Do calls send, which runs the request, and records the outcome and how long it took.
 func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)) *Call {
 	start := time.Now()
 	answer, err := send()
@@ -61,7 +61,7 @@ func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)
 	if answer.Environment != "" {
 		call.Record.Environment = answer.Environment
 	}
-	// Where a provider states no time, the time taken stands in.
+	// If the provider states no billed time, the measured time is billed.
 	if answer.Billed == 0 && (err == nil || call.Fault.Ran) {
 		answer.Billed = took
 	}
@@ -69,7 +69,7 @@ func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)
 	return call
 }
 
-// Bill returns the billable part of a sandbox's life, rounded up to a millisecond.
+// Bill rounds a sandbox's lifetime up to a millisecond. In a free room it returns 0.
 func (r *Room) Bill(life time.Duration) time.Duration {
 	if !r.About.Paid() {
 		return 0
@@ -77,7 +77,7 @@ func (r *Room) Bill(life time.Duration) time.Duration {
 	return (life + time.Millisecond - 1).Truncate(time.Millisecond)
 }
 
-// A Session is an open sandbox that keeps its own time.
+// A Session is an open sandbox with a limit on its lifetime.
 type Session struct {
 	room     *Room
 	sandbox  providers.Session
@@ -90,29 +90,29 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (*Se
 	if err := providers.Admit(r.About.Traits, spec.Needs); err != nil {
 		return nil, err
 	}
-	keeper, ok := r.Room.(providers.SessionRoom)
+	sessionRoom, ok := r.Room.(providers.SessionRoom)
 	if !ok {
 		return nil, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the room does not keep sessions")}
 	}
 	start := time.Now()
-	sandbox, err := keeper.OpenSession(ctx, spec)
+	sandbox, err := sessionRoom.OpenSession(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	return &Session{room: r, sandbox: sandbox, start: start, lifetime: spec.Lifetime}, nil
 }
 
-// Call makes one call, and reports whether the session's time ran out under it.
+// Call makes one call, and reports whether the session's time ran out during it.
 func (s *Session) Call(ctx context.Context, request *record.Request) (call *Call, expired bool) {
 	lifetime, cancel := context.WithDeadline(ctx, s.start.Add(s.lifetime))
 	defer cancel()
 	call = s.room.Do(request, func() (providers.Answer, error) { return s.sandbox.Call(lifetime, request) })
-	call.Billed = 0 // a session is billed whole
+	call.Billed = 0 // Close returns the bill for the whole session
 	return call, call.Fault != nil && ctx.Err() == nil && lifetime.Err() != nil
 }
 
 // Close destroys the sandbox and returns its billable time. One that could not
-// be destroyed lives until its own deadline, and is billed so.
+// be destroyed lives until its own deadline, and is billed until then.
 func (s *Session) Close() time.Duration {
 	life := s.room.About.Longest(s.lifetime)
 	if s.sandbox.Close() == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -30,10 +31,10 @@ func encode(value any) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// post adds an entry to a stream of answers, which expires if its harness has gone.
+// post adds an entry to a stream of answers. The expiry cleans up after a harness that has gone.
 func post(ctx context.Context, pipe redis.Pipeliner, stream string, fields ...any) {
 	pipe.XAdd(ctx, &redis.XAddArgs{Stream: stream, Values: fields})
-	pipe.PExpire(ctx, stream, roomKeyLife)
+	pipe.PExpire(ctx, stream, roomKeyTTL)
 }
 
 // read hands a room's reports to Receive until the queue's life ends. Each room
@@ -41,29 +42,29 @@ func post(ctx context.Context, pipe redis.Pipeliner, stream string, fields ...an
 //
 // It deletes what it has read and always reads from the start. So the stream
 // stays short, and there is no position to lose when Redis is replaced.
-func (q *Queue) read(l *lane) error {
-	var entryIDs, spent []string
+func (q *Queue) read(sent *sentTasks) error {
+	var entryIDs, finished []string
 	for {
-		entries, err := q.nextEntries(l, entryIDs, spent)
+		entries, err := q.nextEntries(sent, entryIDs, finished)
 		if err != nil {
-			return fmt.Errorf("reading the answers of the room %s: %w", l.keys, err)
+			return fmt.Errorf("reading the answers of the room %s: %w", sent.keys, err)
 		}
-		entryIDs, spent = entryIDs[:0], spent[:0]
+		entryIDs, finished = entryIDs[:0], finished[:0]
 		var reports []*pool.Report
-		limit := l.reportLimit()
+		limit := sent.reportLimit()
 		for _, entry := range entries {
 			entryIDs = append(entryIDs, entry.ID)
-			if err := q.supply(l, entry); err != nil {
+			if err := q.sendSource(sent, entry); err != nil {
 				return err
 			}
 			report := readReport(entry, limit)
 			if report == nil {
 				continue
 			}
-			report.Room, reports = string(l.keys), append(reports, report)
-			l.forget(report.Task)
+			report.Room, reports = string(sent.keys), append(reports, report)
+			sent.forget(report.Task)
 			if report.Done {
-				spent = append(spent, string(report.Task))
+				finished = append(finished, string(report.Task))
 			}
 		}
 		if len(reports) > 0 {
@@ -73,7 +74,7 @@ func (q *Queue) read(l *lane) error {
 			}
 		}
 		if len(entries) < entriesPerRead {
-			redisconn.Sleep(q.life, gatherTime)
+			retry.Sleep(q.life, gatherTime)
 		}
 		if err := q.life.Err(); err != nil {
 			return err
@@ -81,29 +82,29 @@ func (q *Queue) read(l *lane) error {
 	}
 }
 
-// nextEntries deletes the entries that were read and the tickets that are spent, and waits briefly for more.
-func (q *Queue) nextEntries(l *lane, entryIDs, spent []string) ([]redis.XMessage, error) {
-	ctx, stream := q.life, l.keys.answers(q.handle)
+// nextEntries deletes the entries that were read and the tickets of finished tasks, and waits briefly for more.
+func (q *Queue) nextEntries(sent *sentTasks, entryIDs, finished []string) ([]redis.XMessage, error) {
+	ctx, stream := q.life, sent.keys.answers(q.id)
 	var read *redis.XStreamSliceCmd
 	err := q.pipeline(ctx, func(pipe redis.Pipeliner) error {
 		if len(entryIDs) > 0 {
 			pipe.XDel(ctx, stream, entryIDs...)
 		}
-		if len(spent) > 0 {
-			pipe.HDel(ctx, l.keys.tickets(q.handle), spent...)
+		if len(finished) > 0 {
+			pipe.HDel(ctx, sent.keys.tickets(q.id), finished...)
 		}
 		count := int64(entriesPerRead)
 		if read != nil {
-			// The last try may have failed for its size.
+			// This is a retry, and the last reply may have been too large to arrive in time.
 			count = 1
 		}
-		read = pipe.XRead(ctx, &redis.XReadArgs{Streams: []string{stream, "0"}, Count: count, Block: redisconn.Block})
+		read = pipe.XRead(ctx, &redis.XReadArgs{Streams: []string{stream, "0"}, Count: count, Block: redisconn.BlockTimeout})
 		return nil
 	})
 	switch {
 	case err != nil:
 		return nil, err
-	case spoilt(read.Err()):
+	case isWrongType(read.Err()):
 		return nil, redisconn.Retry(ctx, func() error { return q.client.rdb.Del(ctx, stream).Err() })
 	case len(read.Val()) == 0:
 		return nil, nil
@@ -127,28 +128,28 @@ func readReport(entry redis.XMessage, limit int) *pool.Report {
 		return &pool.Report{Task: task, Claimed: pool.WorkerID(worker)}
 	}
 	text, report := field(entry, fieldReport), new(pool.Report)
-	var trouble string
+	var problem string
 	switch {
 	case len(text) > limit:
-		trouble = fmt.Sprintf("its report has %d bytes, and the task's limits allow %d", len(text), limit)
+		problem = fmt.Sprintf("its report has %d bytes, and the task's limits allow %d", len(text), limit)
 	case json.Unmarshal([]byte(text), report) != nil || report.Task != task || report.Claimed != "":
-		trouble = "its report cannot be read"
+		problem = "its report cannot be read"
 	default:
 		return report
 	}
-	return &pool.Report{Task: task, Done: true, Failure: &pool.Failure{Kind: providers.Broken, Ran: true, Message: trouble}}
+	return &pool.Report{Task: task, Done: true, Failure: &pool.Failure{Kind: providers.Broken, Ran: true, Message: problem}}
 }
 
-// supply answers an entry that asks for a source. One that the room was never sent a task for is empty.
-func (q *Queue) supply(l *lane, entry redis.XMessage) error {
+// sendSource answers an entry that asks for a source. If none of the room's tasks names that source, it sends an empty text.
+func (q *Queue) sendSource(sent *sentTasks, entry redis.XMessage) error {
 	var digest record.Digest
 	request := field(entry, fieldRequest)
 	if isID(request) && digest.UnmarshalText([]byte(field(entry, fieldWant))) == nil {
 		return q.pipeline(q.life, func(pipe redis.Pipeliner) error {
-			key := l.keys.source(request)
+			key := sent.keys.source(request)
 			pipe.Del(q.life, key)
-			pipe.RPush(q.life, key, string(l.source(digest)))
-			pipe.PExpire(q.life, key, sourceLife)
+			pipe.RPush(q.life, key, string(sent.source(digest)))
+			pipe.PExpire(q.life, key, sourceTTL)
 			return nil
 		})
 	}

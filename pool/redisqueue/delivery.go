@@ -15,7 +15,7 @@ import (
 const (
 	// maxFetches bounds the sources that one worker has in Redis at once.
 	maxFetches = 4
-	// A source is asked for a few times, some seconds apart, before its harness counts as gone.
+	// A worker asks for a source sourceAsks times, and each time waits for waitsPerAsk blocking reads.
 	sourceAsks  = 4
 	waitsPerAsk = 5
 )
@@ -27,15 +27,15 @@ type delivery struct {
 }
 
 func (d *delivery) Task() *pool.Task { return d.envelope.Task }
-func (d *delivery) stream() string   { return d.keys.answers(d.envelope.Handle) }
+func (d *delivery) stream() string   { return d.keys.answers(d.envelope.Harness) }
 
 func (d *delivery) Claim(ctx context.Context) (claimed bool, err error) {
 	if d.isDraining() {
 		return false, nil
 	}
-	keys, token := []string{d.keys.tickets(d.envelope.Handle), d.stream()}, rand.Text()
+	keys, token := []string{d.keys.tickets(d.envelope.Harness), d.stream()}, rand.Text()
 	err = redisconn.Retry(ctx, func() (err error) {
-		claimed, err = claimScript.Run(ctx, d.rdb, keys, string(d.Task().ID), token, string(d.id), roomKeyLife.Milliseconds()).Bool()
+		claimed, err = claimScript.Run(ctx, d.rdb, keys, string(d.Task().ID), token, string(d.id), roomKeyTTL.Milliseconds()).Bool()
 		return err
 	})
 	return claimed, err
@@ -58,10 +58,10 @@ func (d *delivery) post(ctx context.Context, fields ...any) error {
 	})
 }
 
-// Source asks the harness, so that Redis holds a text only while it is on its
-// way. Tasks that want the same one at once share a request, as they share ctx.
+// Source asks the harness, so that Redis holds a text only while it is on its way.
+// One harness's tasks can share a request, because they also share ctx.
 func (d *delivery) Source(ctx context.Context, digest record.Digest) (record.Bytes, error) {
-	shared, err, _ := d.fetches.Do(string(d.envelope.Handle)+digest.String(), func() (any, error) {
+	shared, err, _ := d.fetches.Do(string(d.envelope.Harness)+digest.String(), func() (any, error) {
 		select {
 		case d.fetching <- struct{}{}:
 			defer func() { <-d.fetching }()
@@ -84,7 +84,7 @@ func (d *delivery) fetch(ctx context.Context, digest record.Digest) (string, err
 		}
 		var popped []string
 		err := redisconn.Retry(ctx, func() (err error) {
-			popped, err = d.rdb.BLPop(ctx, redisconn.Block, d.keys.source(request)).Result()
+			popped, err = d.rdb.BLPop(ctx, redisconn.BlockTimeout, d.keys.source(request)).Result()
 			return err
 		})
 		if err == nil {

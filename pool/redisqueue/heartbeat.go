@@ -1,6 +1,7 @@
 package redisqueue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,89 +14,76 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 )
 
-// ErrOtherRoom is a worker whose room is not the one that its name already stands for.
+// ErrOtherRoom is a worker that describes its room differently from the live workers of that name.
 var ErrOtherRoom = errors.New("live workers describe the room differently")
 
-// A rival is another description of the room, and the time that it has left.
-type rival struct {
-	about string
-	left  int64
-}
-
-// beat renews the worker's entry, unless a rival description holds the room.
-func (s *server) beat(ctx context.Context) (*rival, error) {
+// beat sends a heartbeat, unless other workers describe the room differently.
+// It then returns their description, and the milliseconds until that expires.
+func (s *server) beat(ctx context.Context) (theirs string, leftMS int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*beatInterval)
 	defer cancel()
 	slots := s.slots
 	if s.isDraining() {
 		slots = 0
 	}
-	reply, err := beatScript.Run(ctx, s.rdb, []string{s.keys.about(), s.keys.workers()}, s.about, string(s.id), slots, lapse.Milliseconds()).Slice()
+	reply, err := beatScript.Run(ctx, s.rdb, []string{s.keys.about(), s.keys.workers()}, s.about, string(s.id), slots, beatTimeout.Milliseconds()).Slice()
 	if len(reply) < 2 {
-		return nil, err
+		return "", 0, err
 	}
-	about, _ := reply[0].(string)
-	left, _ := reply[1].(int64)
-	return &rival{about, left}, nil
+	theirs, _ = reply[0].(string)
+	leftMS, _ = reply[1].(int64)
+	return theirs, cmp.Or(leftMS, 1), nil
 }
 
-// announce makes the first heartbeat. A rival description may be a dead
-// worker's, so it is waited out unless somebody renews it.
+// announce sends the first heartbeat. Another description of the room may be a
+// dead worker's, so it waits for that to expire, unless somebody renews it.
 func (s *server) announce(ctx context.Context) (joined bool, err error) {
-	// Workers that were killed left their entries behind.
+	// This removes the entries that killed workers left behind.
 	s.leave(ctx)
-	for last := (*rival)(nil); ; {
-		other, err := s.beat(ctx)
-		switch {
-		case redis.HasErrorPrefix(err, "NOPERM"):
-			return false, fmt.Errorf("this Redis user may not serve the room %s: %w", s.keys, err)
-		case err != nil && !redisconn.Outage(err):
-			return false, err
-		case err == nil && other == nil:
-			return true, nil
-		case other != nil && (other.left < 0 || last != nil && other.left > last.left):
-			return false, s.refusal(other)
-		}
-		if last = other; !redisconn.Sleep(ctx, beatInterval/4) {
-			return false, nil
-		}
+	var theirs string
+	err = redisconn.Acquire(ctx, func() (leftMS int64, err error) {
+		err = redisconn.Retry(ctx, func() (err error) {
+			theirs, leftMS, err = s.beat(ctx)
+			return err
+		})
+		return leftMS, err
+	})
+	switch {
+	case errors.Is(err, redisconn.ErrHeld):
+		return false, s.otherRoomError(theirs)
+	case redis.HasErrorPrefix(err, "NOPERM"):
+		return false, fmt.Errorf("this Redis user may not serve the room %s: %w", s.keys, err)
+	case ctx.Err() != nil:
+		return err == nil, nil
 	}
+	return err == nil, err
 }
 
 // keepBeating returns nil when ctx ends, and an error if the worker may serve no longer.
 func (s *server) keepBeating(ctx context.Context) error {
-	for away := false; ; {
-		other, err := s.beat(ctx)
-		if err == nil && other != nil {
-			return s.refusal(other)
+	for logOutage := redisconn.LogOutages(s.Log); ctx.Err() == nil; retry.Sleep(ctx, beatInterval) {
+		theirs, leftMS, err := s.beat(ctx)
+		if leftMS != 0 {
+			return s.otherRoomError(theirs)
 		}
 		if err == nil {
-			err = s.obeyStops(ctx)
+			err = s.stopCancelledTasks(ctx)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		default:
+		if ctx.Err() != nil {
+			break
 		}
-		switch {
-		case err != nil && !away:
-			s.Log.Warn("Redis cannot be reached; waiting for it", "reason", err)
-		case err == nil && away:
-			s.Log.Info("Redis is back")
-		}
-		if away = err != nil; s.OnBeat != nil {
+		if logOutage(err); s.OnBeat != nil {
 			s.OnBeat(err)
 		}
-		if !redisconn.Sleep(ctx, beatInterval) {
-			return nil
-		}
 	}
+	return nil
 }
 
-// obeyStops stops the running tasks of the batches that have been cancelled, closed or taken over.
-func (s *server) obeyStops(ctx context.Context) error {
+// stopCancelledTasks stops the running tasks of the batches that have been cancelled, closed or taken over.
+func (s *server) stopCancelledTasks(ctx context.Context) error {
 	var keys []string
 	var stops []context.CancelFunc
 	s.mu.Lock()
@@ -117,35 +105,28 @@ func (s *server) obeyStops(ctx context.Context) error {
 	return err
 }
 
-// leave saves the fleet the wait for the heartbeat to lapse.
+// leave removes the worker from its room, so that nobody waits for its heartbeat to time out.
 func (s *server) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if err := leaveScript.Run(ctx, s.rdb, []string{s.keys.about(), s.keys.workers()}, string(s.id), lapse.Milliseconds()).Err(); err != nil {
+	if err := leaveScript.Run(ctx, s.rdb, []string{s.keys.about(), s.keys.workers()}, string(s.id), beatTimeout.Milliseconds()).Err(); err != nil {
 		s.Log.Debug("the room's list of workers could not be tidied", "reason", err)
 	}
 }
 
-// refusal names the fields in which two descriptions differ.
-func (s *server) refusal(other *rival) error {
+// otherRoomError names the fields in which the other workers' description differs.
+func (s *server) otherRoomError(description string) error {
 	var ours, theirs map[string]json.RawMessage
 	differences := []string{"theirs cannot be read"}
-	if json.Unmarshal(s.about, &ours) == nil && json.Unmarshal([]byte(other.about), &theirs) == nil {
+	if json.Unmarshal(s.about, &ours) == nil && json.Unmarshal([]byte(description), &theirs) == nil {
 		all := maps.Clone(ours)
 		maps.Copy(all, theirs)
 		differences = nil
 		for _, name := range slices.Sorted(maps.Keys(all)) {
-			if here, there := shown(ours[name]), shown(theirs[name]); here != there {
+			if here, there := cmp.Or(string(ours[name]), "unset"), cmp.Or(string(theirs[name]), "unset"); here != there {
 				differences = append(differences, fmt.Sprintf("%.40s is %.200s here and %.200s there", name, here, there))
 			}
 		}
 	}
 	return fmt.Errorf("%w (%s): give this one another name than %s, or stop them first", ErrOtherRoom, strings.Join(differences, "; "), s.keys)
-}
-
-func shown(value json.RawMessage) string {
-	if value == nil {
-		return "unset"
-	}
-	return string(value)
 }

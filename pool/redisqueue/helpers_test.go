@@ -14,36 +14,36 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-const patience = 2 * time.Minute
+const waitLimit = 2 * time.Minute
 
-// A bed is a test with a real Redis.
-type bed struct {
+// A fixture is a test with a real Redis.
+type fixture struct {
 	*testing.T
 	redis *testbed.Redis
 }
 
-func newBed(t *testing.T) bed {
+func newFixture(t *testing.T) fixture {
 	t.Parallel()
-	return bed{t, testbed.NewRedis(t)}
+	return fixture{t, testbed.NewRedis(t)}
 }
 
-func (b bed) must(err error) {
+func (b fixture) must(err error) {
 	b.Helper()
 	if err != nil {
 		b.Fatal(err)
 	}
 }
 
-func (b bed) eventually(what string, holds func() bool) {
+func (b fixture) eventually(what string, holds func() bool) {
 	b.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }
 
-func (b bed) connect(url string) *Client {
+func (b fixture) connect(url string) *Client {
 	b.Helper()
 	client, err := Connect(b.Context(), url)
 	b.must(err)
@@ -85,7 +85,7 @@ func untilStopped(ctx context.Context, d pool.Delivery) error {
 }
 
 // serve returns once the worker has beaten. The function that it returns drains the worker.
-func (b bed) serve(url string, worker Worker, drain time.Duration) (stop func()) {
+func (b fixture) serve(url string, worker Worker, drain time.Duration) (stop func()) {
 	b.Helper()
 	client, beaten, stopped := b.connect(url), make(chan struct{}), make(chan error, 1)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -111,17 +111,17 @@ func (b bed) serve(url string, worker Worker, drain time.Duration) (stop func())
 
 // A batch is a harness's side of a test.
 type batch struct {
-	bed
+	fixture
 	*Queue
 	inbox []*pool.Report
 }
 
-func (b bed) join(url string) *batch {
+func (b fixture) join(url string) *batch {
 	b.Helper()
 	queue, err := b.connect(url).Join(b.Context(), "0123456789abcdef", "a name", "a place")
 	b.must(err)
 	b.Cleanup(func() { b.must(queue.Close()) })
-	return &batch{bed: b, Queue: queue}
+	return &batch{fixture: b, Queue: queue}
 }
 
 var sources = plan.Sources{}
@@ -147,7 +147,7 @@ func (b *batch) send(room string, count int) (ids []pool.TaskID) {
 func (b *batch) next() *pool.Report {
 	b.Helper()
 	if len(b.inbox) == 0 {
-		ctx, cancel := context.WithTimeout(b.Context(), patience)
+		ctx, cancel := context.WithTimeout(b.Context(), waitLimit)
 		defer cancel()
 		var err error
 		b.inbox, err = b.Receive(ctx)

@@ -1,10 +1,10 @@
 package redisqueue
 
 import (
-	"crypto/rand"
 	"embed"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,14 +15,14 @@ import (
 
 const (
 	beatInterval = time.Second
-	// lapse is how long a worker may be silent before it counts as gone.
-	lapse = 6 * time.Second
-	// harnessSilence is how long a harness may go without polling before another may take its batch.
-	harnessSilence = 4 * time.Second
-	// A batch's key goes before its keys in the rooms, so a harness that comes back sees every loss.
-	batchLife   = time.Minute
-	roomKeyLife = 2 * batchLife
-	sourceLife  = 30 * time.Second
+	// beatTimeout is how long a worker may be silent before it counts as gone.
+	beatTimeout = 6 * time.Second
+	// harnessTimeout is how long a harness may go without polling before another may take its batch.
+	harnessTimeout = 4 * time.Second
+	// A batch's key expires before its keys in the rooms, so it alone tells a returning harness of any loss.
+	batchTTL   = time.Minute
+	roomKeyTTL = 2 * batchTTL
+	sourceTTL  = 30 * time.Second
 )
 
 const (
@@ -33,47 +33,39 @@ const (
 
 func batchKey(id record.BatchID) string { return batchPrefix + string(id) }
 
-// A handle is the random name of one Join.
-type handle string
-
-func newHandle() handle { return handle(rand.Text()) }
+// A harnessID is the random name of one Join. Redis and task payloads call it the handle.
+type harnessID string
 
 var roomForm = regexp.MustCompile(`^[A-Za-z0-9._-]{1,63}$`)
 
-// isID reports whether text can be a handle, or the ID of a task or a worker.
+// isID reports whether text can be the ID of a harness, a task or a worker.
 func isID(text string) bool {
 	return text != "" && len(text) <= 64 && !strings.ContainsFunc(text, func(c rune) bool {
 		return (c < 'A' || c > 'Z') && (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-'
 	})
 }
 
-// roomKeys is a room's name, and names its keys. They are all that its workers touch.
+// roomKeys is a room's name, with methods that name its keys. Its workers touch no others.
 type roomKeys string
 
 func (r roomKeys) prefix() string { return roomPrefix + string(r) + ":" }
 
-// about holds the room's description, and workers the time and the slots of each heartbeat.
+// about holds the room's description, and workers maps each worker to its last heartbeat's time and slots.
 func (r roomKeys) about() string   { return roomPrefix + string(r) + aboutSuffix }
 func (r roomKeys) workers() string { return r.prefix() + "workers" }
 
-// tickets maps a task to "" until it is claimed or withdrawn.
-func (r roomKeys) tickets(h handle) string { return r.prefix() + "tickets:" + string(h) }
-func (r roomKeys) answers(h handle) string { return r.prefix() + "answers:" + string(h) }
+// tickets maps a task to "", then to its claim's token or to "-" if withdrawn. answers is the stream of reports.
+func (r roomKeys) tickets(h harnessID) string { return r.prefix() + "tickets:" + string(h) }
+func (r roomKeys) answers(h harnessID) string { return r.prefix() + "answers:" + string(h) }
 
-// stop exists once the handle's running tasks should be stopped.
-func (r roomKeys) stop(h handle) string { return r.prefix() + "stop:" + string(h) }
+// stop exists once the harness's running tasks should be stopped.
+func (r roomKeys) stop(h harnessID) string { return r.prefix() + "stop:" + string(h) }
 
 // source is where the harness leaves the text that one request asked for.
 func (r roomKeys) source(request string) string { return r.prefix() + "source:" + request }
 
-// queue is the room's asynq queue, and the rest are asynq's names for its keys.
-func (r roomKeys) queue() string       { return "fanseal:" + string(r) }
-func (r roomKeys) queuePrefix() string { return "asynq:{" + r.queue() + "}:" }
-func (r roomKeys) pending() string     { return r.queuePrefix() + "pending" }
-func (r roomKeys) taskPrefix() string  { return r.queuePrefix() + "t:" }
-
-// The fields of an entry in a stream of answers: a task with a claim or a
-// report, or the digest of a source with the request's name.
+// An entry in a stream of answers has the fields task and claimed, task and
+// report, or, to ask for a source, want (its digest) and request (a random name).
 const (
 	fieldTask    = "task"
 	fieldClaimed = "claimed"
@@ -82,9 +74,8 @@ const (
 	fieldRequest = "request"
 )
 
-// workerCommands are what a worker and its asynq server call, in scripts too.
-const workerCommands = "blpop del eval evalsha exists expireat get hdel hget hgetall hset incr lpush lrem mget pexpire ping pttl " +
-	"rpoplpush rpush select set subscribe time xadd zadd zrange zrangebyscore zrem zremrangebyrank zremrangebyscore"
+// workerCommands are what a worker calls, in scripts too, apart from asynq's commands.
+const workerCommands = "blpop del eval evalsha exists get hdel hget hgetall hset mget pexpire ping pttl select set time xadd"
 
 // ACL returns the rules for a Redis user that can serve the room and do nothing
 // else. For a name that no room can have, they are empty.
@@ -93,8 +84,8 @@ func ACL(room string) string {
 		return ""
 	}
 	keys := roomKeys(room)
-	return "resetkeys ~" + keys.prefix() + "* ~" + keys.queuePrefix() + "* resetchannels &asynq:cancel -@all +" +
-		strings.ReplaceAll(workerCommands, " ", " +")
+	commands := slices.Compact(slices.Sorted(strings.FieldsSeq(workerCommands + " " + asynqCommands)))
+	return "resetkeys ~" + keys.prefix() + "* ~" + keys.queuePrefix() + "* resetchannels &" + asynqChannel + " -@all +" + strings.Join(commands, " +")
 }
 
 //go:embed lua
@@ -111,23 +102,22 @@ func script(name string) *redis.Script {
 var (
 	beatScript     = script("beat")
 	leaveScript    = script("leave")
-	takeScript     = script("take")
-	holdScript     = script("hold")
+	joinScript     = script("join")
+	pollScript     = script("poll")
 	releaseScript  = script("release")
 	cancelScript   = script("cancel")
 	issueScript    = script("issue")
 	claimScript    = script("claim")
 	withdrawScript = script("withdraw")
-	unqueueScript  = script("unqueue")
 )
 
-// spoilt reports whether a command failed on a key of the wrong type. A room
-// can do that to its own keys, and it must trouble no other room.
-func spoilt(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+// isWrongType reports whether a command failed on a key of the wrong type. A room
+// can overwrite its own keys with anything, and that must not affect other rooms.
+func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
 
-// settle returns a pipeline's first error, but for missing and spoilt keys.
-func settle(commands []redis.Cmder, err error) error {
-	harmless := func(err error) bool { return err == nil || errors.Is(err, redis.Nil) || spoilt(err) }
+// firstError returns a pipeline's first error. It ignores missing keys and keys of the wrong type.
+func firstError(commands []redis.Cmder, err error) error {
+	harmless := func(err error) bool { return err == nil || errors.Is(err, redis.Nil) || isWrongType(err) }
 	if !harmless(err) {
 		return err
 	}

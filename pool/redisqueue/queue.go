@@ -9,7 +9,9 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,12 +23,12 @@ import (
 )
 
 const (
-	// lead covers an idle worker's poll, the gathering of answers and a busy harness.
+	// lead is the [pool.Fleet.Lead]. It covers idlePoll, gatherTime and a busy harness.
 	lead = 100 * time.Millisecond
 	// searchInterval is how soon a new room is noticed.
 	searchInterval = 500 * time.Millisecond
-	// briefTime bounds a call that is soon made again, or can be done without.
-	briefTime = 3 * time.Second
+	// shortTimeout bounds a call that will soon be repeated, or that may safely fail.
+	shortTimeout = 3 * time.Second
 )
 
 // A Queue is the [pool.Queue] of one batch. It must be closed.
@@ -34,17 +36,17 @@ type Queue struct {
 	client         *Client
 	batch          record.BatchID
 	name, location string
-	handle         handle
+	id             harnessID
 
-	// These belong to Poll. server names the Redis process.
-	roll     roll
-	known    []roomKeys
-	searched time.Time
-	server   string
+	// Only Poll uses these. serverID names the Redis process.
+	recent     recentOffers
+	knownRooms []roomKeys
+	searched   time.Time
+	serverID   string
 
+	epoch atomic.Pointer[string]
 	mu    sync.Mutex
-	epoch string
-	lanes map[roomKeys]*lane
+	sent  map[roomKeys]*sentTasks
 
 	reports chan []*pool.Report
 	// life ends at Close, or with the error that made the queue useless.
@@ -58,92 +60,80 @@ var errClosed = errors.New("the queue is closed")
 // Join opens a batch's queue. The name and the location are for [Client.Batches].
 //
 // If another harness is running the batch the error is [bundle.ErrConflict].
-// If that harness has died, Join waits a few seconds to be sure, voids the
+// If that harness has died, Join waits a few seconds to be sure, deletes the
 // tasks that it queued and stops those that are running.
 func (c *Client) Join(ctx context.Context, batch record.BatchID, name, location string) (*Queue, error) {
 	q := &Queue{
-		client: c, batch: batch, name: name, location: location, handle: newHandle(), epoch: rand.Text(),
-		lanes: map[roomKeys]*lane{}, reports: make(chan []*pool.Report),
+		client: c, batch: batch, name: name, location: location, id: harnessID(rand.Text()),
+		sent: map[roomKeys]*sentTasks{}, reports: make(chan []*pool.Report),
 	}
-	for first := ""; ; {
-		polled, err := q.take(ctx, q.epoch)
-		switch {
-		case err != nil:
-			return nil, err
-		case polled == "":
-			q.life, q.end = context.WithCancelCause(context.WithoutCancel(ctx))
-			q.running.Go(q.watchStranded)
-			return q, nil
-		case first != "" && polled != first:
-			return nil, q.conflict()
-		case !redisconn.Sleep(ctx, 100*time.Millisecond):
-			return nil, ctx.Err()
-		}
-		first = polled
+	q.epoch.Store(new(rand.Text()))
+	err := redisconn.Acquire(ctx, func() (int64, error) { return q.takeBatch(ctx, *q.epoch.Load()) })
+	if errors.Is(err, redisconn.ErrHeld) {
+		return nil, q.conflict()
+	} else if err != nil {
+		return nil, err
 	}
+	q.life, q.end = context.WithCancelCause(context.WithoutCancel(ctx))
+	q.running.Go(q.watchStranded)
+	return q, nil
 }
 
 func (q *Queue) conflict() error {
 	return fmt.Errorf("the batch %s is running already: %w", q.batch, bundle.ErrConflict)
 }
 
-// take makes the batch this handle's under the epoch, or returns when its live holder last polled.
-func (q *Queue) take(ctx context.Context, epoch string) (polled string, err error) {
-	reply, err := takeScript.Run(ctx, q.client.rdb, []string{batchKey(q.batch)},
-		string(q.handle), epoch, q.name, q.location, harnessSilence.Milliseconds(), batchLife.Milliseconds()).StringSlice()
+// takeBatch makes this the batch's harness, clears up after the previous one and returns 0.
+// If another harness has polled lately, it only returns the time of that poll.
+func (q *Queue) takeBatch(ctx context.Context, epoch string) (polledMS int64, err error) {
+	reply, err := joinScript.Run(ctx, q.client.rdb, []string{batchKey(q.batch)},
+		string(q.id), epoch, q.name, q.location, harnessTimeout.Milliseconds(), batchTTL.Milliseconds()).StringSlice()
 	if err != nil {
-		return "", err
+		return 0, err
 	}
-	holder, polled := handle(reply[0]), reply[1]
-	if polled != "" || holder == q.handle || !isID(string(holder)) {
-		return polled, nil
+	previous, polled := harnessID(reply[0]), reply[1]
+	if polled != "0" || previous == q.id || !isID(string(previous)) {
+		return strconv.ParseInt(polled, 10, 64)
 	}
-	names, err := redisconn.Names(ctx, q.client.rdb, roomPrefix, ":tickets:"+string(holder))
-	for _, name := range names {
-		if roomForm.MatchString(name) {
-			err = errors.Join(err, q.client.void(ctx, roomKeys(name), holder))
-		}
+	rooms, err := q.client.roomsWithKey(ctx, ":tickets:"+string(previous))
+	for _, room := range rooms {
+		err = errors.Join(err, q.client.clearRoom(ctx, room, previous))
 	}
-	return "", err
+	return 0, err
 }
 
-// void removes all that a handle has in a room, and stops its running tasks.
-func (c *Client) void(ctx context.Context, room roomKeys, h handle) error {
+// clearRoom deletes a harness's tickets, answers and queued tasks in a room, and stops its running tasks.
+func (c *Client) clearRoom(ctx context.Context, room roomKeys, h harnessID) error {
 	pipe := c.rdb.Pipeline()
 	tasks := pipe.HKeys(ctx, room.tickets(h))
 	pipe.Del(ctx, room.tickets(h), room.answers(h))
-	if err := settle(pipe.Exec(ctx)); err != nil {
+	if err := firstError(pipe.Exec(ctx)); err != nil {
 		return err
 	}
-	pipe.Set(ctx, room.stop(h), 1, roomKeyLife)
+	pipe.Set(ctx, room.stop(h), 1, roomKeyTTL)
 	unqueue(ctx, pipe, room, tasks.Val())
-	return settle(pipe.Exec(ctx))
+	return firstError(pipe.Exec(ctx))
 }
 
-func (q *Queue) allLanes() []*lane {
+// usedRooms lists the rooms that have been sent tasks.
+func (q *Queue) usedRooms() []*sentTasks {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return slices.Collect(maps.Values(q.lanes))
-}
-
-func (q *Queue) currentEpoch() string {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return q.epoch
+	return slices.Collect(maps.Values(q.sent))
 }
 
 var runID = regexp.MustCompile(`run_id:\w+`)
 
 // Poll implements [pool.Queue].
 func (q *Queue) Poll(ctx context.Context, progress pool.Progress) (pool.Fleet, error) {
-	ctx, cancel := context.WithTimeout(ctx, briefTime)
+	ctx, cancel := context.WithTimeout(ctx, shortTimeout)
 	defer cancel()
 	fleet, err := q.poll(ctx, progress)
 	if err != nil {
-		q.roll.seen = time.Time{}
+		q.recent.polled = time.Time{}
 		return pool.Fleet{}, err
 	}
-	fleet.Offers, fleet.Epoch, fleet.Lead = q.roll.call(fleet.Offers, time.Now()), q.currentEpoch(), lead
+	fleet.Offers, fleet.Epoch, fleet.Lead = q.recent.update(fleet.Offers, time.Now()), *q.epoch.Load(), lead
 	return fleet, nil
 }
 
@@ -156,79 +146,78 @@ func (q *Queue) poll(ctx context.Context, progress pool.Progress) (pool.Fleet, e
 		return pool.Fleet{}, err
 	}
 	pipe := q.client.rdb.Pipeline()
-	standing := holdScript.Eval(ctx, pipe, []string{batchKey(q.batch)}, string(q.handle), q.currentEpoch(), text, batchLife.Milliseconds())
-	offers := askOffers(ctx, pipe, q.known)
-	for _, l := range q.allLanes() {
-		pipe.PExpire(ctx, l.keys.tickets(q.handle), roomKeyLife)
-		pipe.PExpire(ctx, l.keys.answers(q.handle), roomKeyLife)
+	state := pollScript.Eval(ctx, pipe, []string{batchKey(q.batch)}, string(q.id), *q.epoch.Load(), text, batchTTL.Milliseconds())
+	offers := askOffers(ctx, pipe, q.knownRooms)
+	for _, sent := range q.usedRooms() {
+		pipe.PExpire(ctx, sent.keys.tickets(q.id), roomKeyTTL)
+		pipe.PExpire(ctx, sent.keys.answers(q.id), roomKeyTTL)
 	}
 	info := pipe.Info(ctx, "server")
 	commands, err := pipe.Exec(ctx)
-	if standing.Val() != "" && !redisconn.Outage(err) {
-		// Some services forbid INFO, so the last command's refusal is let pass.
-		err = settle(commands[:len(commands)-1], nil)
+	if state.Val() != "" && !redisconn.Outage(err) {
+		// Some services forbid INFO, so the last command may fail.
+		err = firstError(commands[:len(commands)-1], nil)
 	}
 	if err != nil {
 		return pool.Fleet{}, err
 	}
 
 	// A restart from a snapshot, or a failover, may have lost any of the latest writes.
-	server := runID.FindString(info.Val())
+	serverID := runID.FindString(info.Val())
 	switch {
-	case standing.Val() == "taken":
-		return pool.Fleet{}, q.supersede()
-	case standing.Val() == "lost" || q.server != "" && server != q.server:
+	case state.Val() == "taken":
+		return pool.Fleet{}, q.yield()
+	case state.Val() == "lost" || q.serverID != "" && serverID != q.serverID:
 		err = q.newEpoch(ctx)
 	}
 	if err == nil {
-		q.server = server
+		q.serverID = serverID
 	}
-	return pool.Fleet{Offers: offers(), Cancelled: standing.Val() == "cancelled"}, err
+	return pool.Fleet{Offers: offers(), Cancelled: state.Val() == "cancelled"}, err
 }
 
-func (q *Queue) supersede() error {
+// yield ends the queue, because another harness has taken the batch.
+func (q *Queue) yield() error {
 	err := q.conflict()
 	q.end(err)
 	return err
 }
 
-// search looks for new rooms, and keeps asking after those that were lately on offer.
+// search refreshes the rooms that Poll asks about: those in Redis, and those in the last poll.
 func (q *Queue) search(ctx context.Context) error {
 	if time.Since(q.searched) < searchInterval {
 		return nil
 	}
-	rooms, err := q.client.findRooms(ctx)
+	rooms, err := q.client.roomsWithKey(ctx, aboutSuffix)
 	if err != nil {
 		return err
 	}
-	for _, offer := range q.roll.last {
+	for _, offer := range q.recent.offers {
 		rooms = append(rooms, roomKeys(offer.Room.Name))
 	}
 	slices.Sort(rooms)
-	q.known, q.searched = slices.Compact(rooms), time.Now()
+	q.knownRooms, q.searched = slices.Compact(rooms), time.Now()
 	return nil
 }
 
-// newEpoch starts afresh after a loss. Tickets that survived it may have been used, so they go too.
+// newEpoch starts afresh after Redis has lost data. A surviving ticket may have been used already, so all are deleted.
 func (q *Queue) newEpoch(ctx context.Context) error {
 	epoch := rand.Text()
-	if polled, err := q.take(ctx, epoch); err != nil {
+	if polled, err := q.takeBatch(ctx, epoch); err != nil {
 		return err
-	} else if polled != "" {
-		return q.supersede()
+	} else if polled != 0 {
+		return q.yield()
 	}
 	pipe := q.client.rdb.Pipeline()
-	for _, l := range q.allLanes() {
-		pipe.Del(ctx, l.keys.tickets(q.handle))
-		l.forgetAll()
+	for _, sent := range q.usedRooms() {
+		pipe.Del(ctx, sent.keys.tickets(q.id))
+		sent.forgetAll()
 	}
-	if err := settle(pipe.Exec(ctx)); err != nil {
+	if err := firstError(pipe.Exec(ctx)); err != nil {
 		return err
 	}
-	q.roll.excuse(time.Now())
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.epoch = epoch
+	q.recent.startGrace(time.Now())
+	q.epoch.Store(&epoch)
 	return nil
 }
 
@@ -247,8 +236,8 @@ func (q *Queue) Receive(ctx context.Context) ([]*pool.Report, error) {
 // Cancel implements [pool.Queue]. Workers hear of it at their next heartbeat.
 func (q *Queue) Cancel(ctx context.Context) error {
 	return q.pipeline(ctx, func(pipe redis.Pipeliner) error {
-		for _, l := range q.allLanes() {
-			pipe.Set(ctx, l.keys.stop(q.handle), 1, roomKeyLife)
+		for _, sent := range q.usedRooms() {
+			pipe.Set(ctx, sent.keys.stop(q.id), 1, roomKeyTTL)
 		}
 		return nil
 	})
@@ -260,33 +249,33 @@ func (q *Queue) pipeline(ctx context.Context, fill func(redis.Pipeliner) error) 
 	err := redisconn.Retry(ctx, func() error {
 		pipe := q.client.rdb.Pipeline()
 		if errFill = fill(pipe); errFill == nil {
-			return settle(pipe.Exec(ctx))
+			return firstError(pipe.Exec(ctx))
 		}
-		return nil // no outage, so not worth another try
+		return nil // not an outage, so do not retry
 	})
 	return errors.Join(errFill, err)
 }
 
-// Close stops the batch's tasks and removes its keys. It does not wait for a
-// Redis that is away, nor call that an error: the keys expire.
+// Close stops the batch's tasks and removes its keys. If Redis cannot be
+// reached, Close neither waits nor fails: the keys expire.
 func (q *Queue) Close() error {
 	q.end(errClosed)
-	ctx, cancel := context.WithTimeout(context.Background(), briefTime)
+	ctx, cancel := context.WithTimeout(context.Background(), shortTimeout)
 	defer cancel()
-	lanes, pipe := q.allLanes(), q.client.rdb.Pipeline()
-	for _, l := range lanes {
-		// Any entry wakes the lane's reader.
-		post(ctx, pipe, l.keys.answers(q.handle), "closed", "")
+	rooms, pipe := q.usedRooms(), q.client.rdb.Pipeline()
+	for _, sent := range rooms {
+		// Any entry wakes the room's reader.
+		post(ctx, pipe, sent.keys.answers(q.id), "closed", "")
 	}
-	err := settle(pipe.Exec(ctx))
+	err := firstError(pipe.Exec(ctx))
 	q.running.Wait()
-	for _, l := range lanes {
+	for _, sent := range rooms {
 		if err == nil {
-			err = q.client.void(ctx, l.keys, q.handle)
+			err = q.client.clearRoom(ctx, sent.keys, q.id)
 		}
 	}
 	if err == nil {
-		err = releaseScript.Run(ctx, q.client.rdb, []string{batchKey(q.batch)}, string(q.handle)).Err()
+		err = releaseScript.Run(ctx, q.client.rdb, []string{batchKey(q.batch)}, string(q.id)).Err()
 	}
 	if redisconn.Outage(err) {
 		return nil

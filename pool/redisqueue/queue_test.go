@@ -16,7 +16,7 @@ import (
 )
 
 func TestARoomIsServedWithinItsACLAndNothingIsLeft(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	stop := b.serve(b.redis.User("a", ACL("a"))+"/1", newWorker("a", 1, func(ctx context.Context, d pool.Delivery) error {
 		program, errProgram := d.Source(ctx, programDigest)
 		secret, errSecret := d.Source(ctx, secretDigest)
@@ -33,15 +33,17 @@ func TestARoomIsServedWithinItsACLAndNothingIsLeft(t *testing.T) {
 	}
 	rdb := q.client.rdb
 	b.eventually("what was read is deleted", func() bool {
-		return rdb.XLen(t.Context(), roomKeys("a").answers(q.handle)).Val() == 0 && rdb.HLen(t.Context(), roomKeys("a").tickets(q.handle)).Val() == 1
+		return rdb.XLen(t.Context(), roomKeys("a").answers(q.id)).Val() == 0 && rdb.HLen(t.Context(), roomKeys("a").tickets(q.id)).Val() == 1
 	})
 	if batches, err := q.client.Batches(t.Context()); err != nil || len(batches) != 1 || batches[0].Progress.Runs != 7 || batches[0].Location != "a place" {
 		t.Errorf("the batches are %+v, %v", batches, err)
 	}
+	// A slow worker gets some tasks twice, since the harness takes them for stranded.
+	b.eventually("the queue is empty", func() bool { return rdb.Exists(t.Context(), roomKeys("a").pendingList()).Val() == 0 })
 	stop()
 	b.must(q.Close())
 	for _, key := range rdb.Keys(t.Context(), "*").Val() {
-		if !strings.Contains(key, ":stop:") && !strings.Contains(key, ":processed") && key != "asynq:queues" {
+		if !strings.Contains(key, ":stop:") && !strings.Contains(key, ":processed") && key != queueList {
 			t.Errorf("%s is left", key)
 		}
 	}
@@ -51,10 +53,10 @@ func TestARoomIsServedWithinItsACLAndNothingIsLeft(t *testing.T) {
 }
 
 func TestATaskDeliveredTwiceIsClaimedOnce(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	q := b.join(b.redis.URL())
 	task := q.send("a", 1)[0]
-	info, err := asynq.NewInspectorFromRedisClient(b.redis.Client).GetTaskInfo("fanseal:a", string(task))
+	info, err := asynq.NewInspectorFromRedisClient(b.redis.Client).GetTaskInfo(roomKeys("a").queue(), string(task))
 	b.must(err)
 	_, err = asynq.NewClientFromRedisClient(b.redis.Client).Enqueue(asynq.NewTask(info.Type, info.Payload), asynq.Queue(info.Queue))
 	b.must(err)
@@ -64,7 +66,7 @@ func TestATaskDeliveredTwiceIsClaimedOnce(t *testing.T) {
 }
 
 func TestWithdrawTakesBackOnlyWhatIsUnclaimed(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	link := b.redis.NewLink(t)
 	q := b.join(b.redis.URLAt(link.Addr))
 	b.serve(b.redis.URL(), newWorker("a", 1, untilStopped), 0)
@@ -75,7 +77,7 @@ func TestWithdrawTakesBackOnlyWhatIsUnclaimed(t *testing.T) {
 	if err != nil || !slices.Equal(withdrawn, tasks[1:]) || link.Lost() != 1 {
 		t.Fatalf("withdrew %v of %v, with %d replies lost: %v", withdrawn, tasks, link.Lost(), err)
 	}
-	if queue, err := asynq.NewInspectorFromRedisClient(b.redis.Client).GetQueueInfo("fanseal:a"); err != nil || queue.Size != 1 {
+	if queue, err := asynq.NewInspectorFromRedisClient(b.redis.Client).GetQueueInfo(roomKeys("a").queue()); err != nil || queue.Size != 1 {
 		t.Fatalf("asynq's queue is %+v, %v; want only the running task", queue, err)
 	}
 	b.must(q.Cancel(t.Context()))
@@ -83,7 +85,7 @@ func TestWithdrawTakesBackOnlyWhatIsUnclaimed(t *testing.T) {
 }
 
 func TestLostRepliesLoseAndRepeatNothing(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	harness, worker := b.redis.NewLink(t), b.redis.NewLink(t)
 	q := b.join(b.redis.URLAt(harness.Addr))
 	b.serve(b.redis.URLAt(worker.Addr), newWorker("a", 1, finish), 0)
@@ -104,7 +106,7 @@ func TestLostRepliesLoseAndRepeatNothing(t *testing.T) {
 }
 
 func TestJoinRefusesALiveHarnessAndReplacesASilentOne(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	stopped := make(chan struct{})
 	b.serve(b.redis.URL(), newWorker("a", 1, func(ctx context.Context, d pool.Delivery) error {
 		if d.Task().Alone {
@@ -120,6 +122,8 @@ func TestJoinRefusesALiveHarnessAndReplacesASilentOne(t *testing.T) {
 	b.must(old.Send(t.Context(), "a", []*pool.Task{endless, newTask()}, sources))
 	old.wantClaim(endless.ID)
 
+	// However long that took, the old harness has polled lately when the second one arrives.
+	old.pollUntil("it answers", offered("a"))
 	refused := make(chan error, 1)
 	go func() {
 		_, err := old.client.Join(t.Context(), old.batch, "", "")
@@ -138,7 +142,7 @@ func TestJoinRefusesALiveHarnessAndReplacesASilentOne(t *testing.T) {
 	q := b.join(b.redis.URL())
 	<-stopped
 	q.wantDone(q.send("a", 1)...)
-	if left := b.redis.Keys("*:answers:" + string(old.handle)); len(left) > 0 || len(old.reports) > 0 {
+	if left := b.redis.Keys("*:answers:" + string(old.id)); len(left) > 0 || len(old.reports) > 0 {
 		t.Errorf("the old harness's queued task was claimed: %v", left)
 	}
 	_, errPoll := old.Poll(t.Context(), pool.Progress{})
@@ -152,7 +156,7 @@ func TestJoinRefusesALiveHarnessAndReplacesASilentOne(t *testing.T) {
 }
 
 func TestRedisRestartedEmpty(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	b.serve(b.redis.User("a", ACL("a")), newWorker("a", 1, finish), 0)
 	q := b.join(b.redis.URL())
 	before := q.pollUntil("the room is on offer", offered("a"))
@@ -175,30 +179,30 @@ func TestRedisRestartedEmpty(t *testing.T) {
 }
 
 func TestARestartFromASnapshotIsANewEpoch(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	q := b.join(b.redis.URL())
 	before := q.pollUntil("it answers", offered())
 	q.send("a", 1)
 	b.must(b.redis.Client.Save(t.Context()).Err())
 	b.redis.Stop()
 	b.redis.Start()
-	if after := q.pollUntil("Redis is back", offered()); after.Epoch == before.Epoch || len(b.redis.Keys("asynq:*:t:*")) != 1 {
+	if after := q.pollUntil("Redis is back", offered()); after.Epoch == before.Epoch || len(b.redis.Keys(roomKeys("a").taskHash("*"))) != 1 {
 		t.Fatal("the epoch stands, or the snapshot was not loaded")
 	}
 	b.serve(b.redis.URL(), newWorker("a", 1, finish), 0)
 	q.wantDone(q.send("a", 1)...)
 }
 
-func TestWorkersAreExcusedOnlyAfterAnOutage(t *testing.T) {
+func TestWorkersGetAGracePeriodOnlyAfterAnOutage(t *testing.T) {
 	offer := func(workers ...pool.WorkerID) []pool.Offer {
 		return []pool.Offer{{Room: record.Room{Name: "a"}, Workers: workers}}
 	}
-	var r roll
+	var r recentOffers
 	now := time.Now()
 	call := func(after time.Duration, heard []pool.Offer, want ...pool.WorkerID) {
 		t.Helper()
 		now = now.Add(after)
-		if got := r.call(heard, now); len(got) != 1 || !slices.Equal(got[0].Workers, want) {
+		if got := r.update(heard, now); len(got) != 1 || !slices.Equal(got[0].Workers, want) {
 			t.Fatalf("got %+v, want the workers %v", got, want)
 		}
 	}
@@ -207,14 +211,14 @@ func TestWorkersAreExcusedOnlyAfterAnOutage(t *testing.T) {
 	}
 	call(time.Second, offer("x", "y"), "x", "y")
 	call(time.Minute, nil, "x", "y")
-	for range lapse/time.Second - 1 {
+	for range beatTimeout/time.Second - 1 {
 		call(time.Second, offer("y"), "x", "y")
 	}
 	call(time.Second, offer("y"), "y")
 }
 
 func TestCancelReturnsOnceTheHarnessHasLeft(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	q := b.join(b.redis.URL())
 	if err := q.client.Cancel(t.Context(), "other"); !errors.Is(err, ErrNoBatch) {
 		t.Fatalf("cancelling no batch: %v", err)

@@ -2,12 +2,14 @@
 //
 // A harness calls [Client.Join] and a worker [Client.Serve]. Each room has one
 // asynq queue, shared by all batches, and for each batch a stream of answers.
-// A report's room is that of the stream it came by, so under the rules of [ACL]
-// no room can speak for another.
+// A report is credited to the room whose stream it arrived on, so under the rules
+// of [ACL] no room can speak for another.
 //
-// asynq may deliver a task any number of times. What lets it run is its ticket,
-// which is issued once and used once. Redis holds only the work in flight, and
-// may lose all of it: the batch's epoch then changes, and the harness sends again.
+// asynq may deliver a task any number of times. So the harness also issues a
+// ticket for each task, which the worker that claims the task uses up.
+//
+// Redis holds only the work in flight, and may lose all of it. The batch's
+// epoch, a random string, then changes, and the harness sends its tasks again.
 package redisqueue
 
 import (
@@ -21,6 +23,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 )
@@ -50,12 +53,12 @@ func Connect(ctx context.Context, url string) (*Client, error) {
 // Close closes the connections. Every Queue must be closed first, and Serve must have returned.
 func (c *Client) Close() error { return c.rdb.Close() }
 
-// A Batch is what a harness last said of its batch.
+// A Batch is the status that a harness last published.
 type Batch struct {
 	ID             record.BatchID
 	Name, Location string
 	Progress       pool.Progress
-	// Silent is how long its harness has gone unheard, if that is long enough to mean trouble.
+	// Silent is the time since its harness last polled. It is 0 unless the harness seems dead.
 	Silent time.Duration
 }
 
@@ -71,7 +74,7 @@ func (c *Client) Batches(ctx context.Context) ([]Batch, error) {
 		entries[i] = pipe.HGetAll(ctx, batchKey(record.BatchID(id)))
 	}
 	now := pipe.Time(ctx)
-	if err := settle(pipe.Exec(ctx)); err != nil {
+	if err := firstError(pipe.Exec(ctx)); err != nil {
 		return nil, err
 	}
 	var batches []Batch
@@ -85,7 +88,7 @@ func (c *Client) Batches(ctx context.Context) ([]Batch, error) {
 		if json.Unmarshal([]byte(fields["progress"]), &batch.Progress) != nil {
 			batch.Progress = pool.Progress{}
 		}
-		if silent := now.Val().Sub(time.UnixMilli(polled)); silent >= harnessSilence {
+		if silent := now.Val().Sub(time.UnixMilli(polled)); silent >= harnessTimeout {
 			batch.Silent = silent
 		}
 		batches = append(batches, batch)
@@ -105,7 +108,7 @@ func (c *Client) Cancel(ctx context.Context, batch record.BatchID) error {
 			return nil
 		case !running:
 			return fmt.Errorf("%w: %.40q", ErrNoBatch, batch)
-		case !redisconn.Sleep(ctx, 100*time.Millisecond):
+		case !retry.Sleep(ctx, 100*time.Millisecond):
 			return ctx.Err()
 		}
 	}

@@ -24,21 +24,21 @@ const (
 
 // Rooms lists the rooms that have a live worker, by name.
 func (c *Client) Rooms(ctx context.Context) ([]pool.Offer, error) {
-	rooms, err := c.findRooms(ctx)
+	rooms, err := c.roomsWithKey(ctx, aboutSuffix)
 	if err != nil {
 		return nil, err
 	}
 	pipe := c.rdb.Pipeline()
 	offers := askOffers(ctx, pipe, rooms)
-	if err := settle(pipe.Exec(ctx)); err != nil {
+	if err := firstError(pipe.Exec(ctx)); err != nil {
 		return nil, err
 	}
 	return offers(), nil
 }
 
-// findRooms searches the keys, since a list of rooms would be a key that every room could spoil.
-func (c *Client) findRooms(ctx context.Context) ([]roomKeys, error) {
-	names, err := redisconn.Names(ctx, c.rdb, roomPrefix, aboutSuffix)
+// roomsWithKey finds the rooms that have a key with the suffix. There is no list of rooms, since every room could corrupt it.
+func (c *Client) roomsWithKey(ctx context.Context, suffix string) ([]roomKeys, error) {
+	names, err := redisconn.Names(ctx, c.rdb, roomPrefix, suffix)
 	var rooms []roomKeys
 	for _, name := range names {
 		if roomForm.MatchString(name) {
@@ -48,7 +48,7 @@ func (c *Client) findRooms(ctx context.Context) ([]roomKeys, error) {
 	return rooms, err
 }
 
-// askOffers adds to a pipeline. The function that it returns reads the replies.
+// askOffers adds to a pipeline the reads of each room's description and heartbeats. Its result parses the replies.
 func askOffers(ctx context.Context, pipe redis.Pipeliner, rooms []roomKeys) func() []pool.Offer {
 	abouts, beats := make([]*redis.StringCmd, len(rooms)), make([]*redis.MapStringStringCmd, len(rooms))
 	for i, room := range rooms {
@@ -65,7 +65,7 @@ func askOffers(ctx context.Context, pipe redis.Pipeliner, rooms []roomKeys) func
 	}
 }
 
-// readOffer trusts nothing, and judges heartbeats by Redis's clock alone.
+// readOffer checks all that a room wrote. now is Redis's time, so that the machines' clocks need not agree.
 func readOffer(room roomKeys, about string, beats map[string]string, now time.Time) (offer pool.Offer, ok bool) {
 	if json.Unmarshal([]byte(about), &offer.Room) != nil || offer.Room.Name != string(room) || !plausible(&offer.Room) {
 		return offer, false
@@ -75,7 +75,7 @@ func readOffer(room roomKeys, about string, beats map[string]string, now time.Ti
 		beat, errStamp := strconv.ParseInt(stamp, 10, 64)
 		slots, errCount := strconv.Atoi(count)
 		if errStamp == nil && errCount == nil && isID(id) &&
-			slots >= 0 && slots <= maxWorkerSlots && now.Sub(time.UnixMilli(beat)).Abs() < lapse {
+			slots >= 0 && slots <= maxWorkerSlots && now.Sub(time.UnixMilli(beat)).Abs() < beatTimeout {
 			offer.Slots, offer.Workers = offer.Slots+slots, append(offer.Workers, pool.WorkerID(id))
 		}
 	}
@@ -89,24 +89,23 @@ func plausible(room *record.Room) bool {
 		room.OverheadMS >= 0 && room.OverheadMS <= plan.MaxTimeMS
 }
 
-// A roll remembers the workers across an outage, after which a worker's
-// silence means nothing until it has had time to beat again.
-type roll struct {
-	last    []pool.Offer
-	seen    time.Time
-	lenient time.Time
+// recentOffers keeps workers in the fleet for a grace period after an outage,
+// since they need time to send a heartbeat again.
+type recentOffers struct {
+	offers     []pool.Offer
+	polled     time.Time
+	graceUntil time.Time
 }
 
-// excuse starts that time.
-func (r *roll) excuse(now time.Time) { r.lenient = now.Add(lapse) }
+func (r *recentOffers) startGrace(now time.Time) { r.graceUntil = now.Add(beatTimeout) }
 
-// call returns the offers, with the workers that are excused.
-func (r *roll) call(offers []pool.Offer, now time.Time) []pool.Offer {
-	if now.Sub(r.seen) > lapse/2 {
-		r.excuse(now)
+// update takes the offers of a poll and returns them, during a grace period with the previous workers added.
+func (r *recentOffers) update(offers []pool.Offer, now time.Time) []pool.Offer {
+	if now.Sub(r.polled) > beatTimeout/2 {
+		r.startGrace(now)
 	}
-	if now.Before(r.lenient) {
-		for _, old := range r.last {
+	if now.Before(r.graceUntil) {
+		for _, old := range r.offers {
 			at := slices.IndexFunc(offers, func(o pool.Offer) bool { return o.Room.Name == old.Room.Name })
 			if at < 0 {
 				offers = append(offers, old)
@@ -117,6 +116,6 @@ func (r *roll) call(offers []pool.Offer, now time.Time) []pool.Offer {
 			offers[at].Workers = slices.Compact(workers)
 		}
 	}
-	r.last, r.seen = offers, now
+	r.offers, r.polled = offers, now
 	return offers
 }

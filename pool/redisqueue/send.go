@@ -10,64 +10,65 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// strandedTime is how long a task may be out of its queue and yet unclaimed.
-const strandedTime = 2 * time.Second
+// strandedAfter is how long after it was queued a task is checked for being stranded.
+const strandedAfter = 2 * time.Second
 
 // An envelope is the payload of an asynq task.
 type envelope struct {
-	Handle handle     `json:"handle"`
-	Task   *pool.Task `json:"task"`
+	Harness harnessID  `json:"handle"`
+	Task    *pool.Task `json:"task"`
 }
 
 // Send implements [pool.Queue].
 func (q *Queue) Send(ctx context.Context, room string, tasks []*pool.Task, sources plan.Sources) error {
-	l, err := q.lane(room)
+	sent, err := q.sentTo(room)
 	if err != nil {
 		return err
 	}
 	messages := make([]message, len(tasks))
 	for i, task := range tasks {
 		messages[i].id = string(task.ID)
-		if messages[i].payload, err = encode(envelope{Handle: q.handle, Task: task}); err != nil {
+		if messages[i].payload, err = encode(envelope{Harness: q.id, Task: task}); err != nil {
 			return err
 		}
 	}
-	args := []any{q.currentEpoch(), l.add(tasks, messages, sources), roomKeyLife.Milliseconds()}
+	args := []any{*q.epoch.Load(), sent.add(tasks, messages, sources), roomKeyTTL.Milliseconds()}
 	for _, task := range tasks {
 		args = append(args, string(task.ID))
 	}
 	return q.pipeline(ctx, func(pipe redis.Pipeliner) error {
-		issueScript.Eval(ctx, pipe, []string{batchKey(q.batch), l.keys.tickets(q.handle)}, args...)
-		return enqueue(ctx, pipe, l.keys, messages)
+		issueScript.Eval(ctx, pipe, []string{batchKey(q.batch), sent.keys.tickets(q.id)}, args...)
+		return enqueue(ctx, pipe, sent.keys, messages)
 	})
 }
 
-// lane returns the room's lane, and starts reading its answers on first use.
-func (q *Queue) lane(room string) (*lane, error) {
+// sentTo returns the tasks sent to a room. On first use it starts reading the room's answers.
+func (q *Queue) sentTo(room string) (*sentTasks, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	keys := roomKeys(room)
 	if err := context.Cause(q.life); err != nil {
 		return nil, err
 	}
-	if q.lanes[keys] == nil {
+	if q.sent[keys] == nil {
 		if !roomForm.MatchString(room) {
 			return nil, fmt.Errorf("%.80q cannot be the name of a room", room)
 		}
-		l := newLane(keys)
-		q.lanes[keys] = l
-		q.running.Go(func() { q.end(q.read(l)) })
+		sent := &sentTasks{keys: keys, unclaimed: map[pool.TaskID]queued{}, sources: plan.Sources{}}
+		q.sent[keys] = sent
+		q.running.Go(func() { q.end(q.read(sent)) })
 	}
-	return q.lanes[keys], nil
+	return q.sent[keys], nil
 }
 
 // Withdraw implements [pool.Queue].
 func (q *Queue) Withdraw(ctx context.Context, room string, tasks []pool.TaskID) ([]pool.TaskID, error) {
-	l, err := q.lane(room)
+	sent, err := q.sentTo(room)
 	if err != nil {
 		return nil, err
 	}
@@ -75,37 +76,37 @@ func (q *Queue) Withdraw(ctx context.Context, room string, tasks []pool.TaskID) 
 	for i, id := range tasks {
 		args[i] = string(id)
 	}
-	var voided []string
+	var ids []string
 	err = redisconn.Retry(ctx, func() (err error) {
-		voided, err = withdrawScript.Run(ctx, q.client.rdb, []string{l.keys.tickets(q.handle)}, args...).StringSlice()
+		ids, err = withdrawScript.Run(ctx, q.client.rdb, []string{sent.keys.tickets(q.id)}, args...).StringSlice()
 		return err
 	})
-	if err != nil && !spoilt(err) {
+	if err != nil && !isWrongType(err) {
 		return nil, err
 	}
 	// Whatever became of them, none of these will be claimed from now on.
-	queued := l.forget(tasks...)
-	if len(voided) == 0 {
+	queued := sent.forget(tasks...)
+	if len(ids) == 0 {
 		return nil, nil
 	}
-	withdrawn := make([]pool.TaskID, len(voided))
-	for i, id := range voided {
+	withdrawn := make([]pool.TaskID, len(ids))
+	for i, id := range ids {
 		withdrawn[i] = pool.TaskID(id)
 	}
 	return withdrawn, q.pipeline(ctx, func(pipe redis.Pipeliner) error {
-		pipe.HDel(ctx, l.keys.tickets(q.handle), voided...)
-		unqueue(ctx, pipe, l.keys, queued)
+		pipe.HDel(ctx, sent.keys.tickets(q.id), ids...)
+		unqueue(ctx, pipe, sent.keys, queued)
 		return nil
 	})
 }
 
-// watchStranded queues again the tasks that have left their queue and not been
+// watchStranded queues again the tasks that are stranded: out of their queue but not
 // claimed, as when the reply to a worker's dequeue is lost. asynq would take
-// over a minute to notice, and a second copy is harmless.
+// over a minute to notice, and a second delivery is harmless.
 func (q *Queue) watchStranded() {
-	for redisconn.Sleep(q.life, strandedTime) {
-		for _, l := range q.allLanes() {
-			if q.requeueStranded(l) != nil {
+	for retry.Sleep(q.life, strandedAfter) {
+		for _, sent := range q.usedRooms() {
+			if q.requeueStranded(sent) != nil {
 				// Poll reports the outage.
 				break
 			}
@@ -113,26 +114,26 @@ func (q *Queue) watchStranded() {
 	}
 }
 
-func (q *Queue) requeueStranded(l *lane) error {
-	ctx, cancel := context.WithTimeout(q.life, briefTime)
+func (q *Queue) requeueStranded(sent *sentTasks) error {
+	ctx, cancel := context.WithTimeout(q.life, shortTimeout)
 	defer cancel()
 	pipe := q.client.rdb.Pipeline()
-	waiting := l.waitingSince(time.Now().Add(-strandedTime))
-	states, tickets := map[pool.TaskID]*redis.StringCmd{}, map[pool.TaskID]*redis.StringCmd{}
+	waiting := sent.waitingSince(time.Now().Add(-strandedAfter))
+	pending, tickets := map[pool.TaskID]func() bool{}, map[pool.TaskID]*redis.StringCmd{}
 	for task, m := range waiting {
-		states[task] = pipe.HGet(ctx, l.keys.taskPrefix()+m.id, "state")
-		tickets[task] = pipe.HGet(ctx, l.keys.tickets(q.handle), string(task))
+		pending[task] = askPending(ctx, pipe, sent.keys, m.id)
+		tickets[task] = pipe.HGet(ctx, sent.keys.tickets(q.id), string(task))
 	}
-	if err := settle(pipe.Exec(ctx)); err != nil {
+	if err := firstError(pipe.Exec(ctx)); err != nil {
 		return err
 	}
 	var again []message
 	for task, m := range waiting {
-		if ticket, err := tickets[task].Result(); err == nil && ticket == "" && states[task].Val() != "pending" {
+		if ticket, err := tickets[task].Result(); err == nil && ticket == "" && !pending[task]() {
 			m.id = rand.Text()
 			again = append(again, m)
-			l.requeued(task, m)
+			sent.requeued(task, m)
 		}
 	}
-	return errors.Join(enqueue(ctx, pipe, l.keys, again), settle(pipe.Exec(ctx)))
+	return errors.Join(enqueue(ctx, pipe, sent.keys, again), firstError(pipe.Exec(ctx)))
 }

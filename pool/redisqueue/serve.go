@@ -1,6 +1,7 @@
 package redisqueue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/singleflight"
 
@@ -29,7 +29,7 @@ type ServeOptions struct {
 	Drain time.Duration
 	// Log may be nil.
 	Log *slog.Logger
-	// OnBeat, if set, is told how each heartbeat went.
+	// OnBeat, if set, is called after each heartbeat with its error.
 	OnBeat func(error)
 }
 
@@ -51,10 +51,10 @@ type server struct {
 
 	mu       sync.Mutex
 	draining bool
-	batches  map[handle]*batchTasks
+	batches  map[harnessID]*batchTasks
 }
 
-// batchTasks are the running tasks of one handle, which are stopped together.
+// batchTasks are the running tasks of one harness, which are stopped together.
 type batchTasks struct {
 	ctx   context.Context
 	stop  context.CancelFunc
@@ -76,21 +76,19 @@ func (c *Client) Serve(ctx context.Context, worker Worker, options ServeOptions)
 		len(offer.Workers) != 1 || offer.Slots < 1 || offer.Slots > maxWorkerSlots {
 		return fmt.Errorf("the room %.80q cannot be announced: its name, description or concurrency is out of range", offer.Room.Name)
 	}
-	if options.Log == nil {
-		options.Log = slog.New(slog.DiscardHandler)
-	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	tasks, stopTasks := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopTasks()
 	s := &server{
 		ServeOptions: options, rdb: c.rdb, worker: worker, keys: roomKeys(offer.Room.Name), id: offer.Workers[0],
-		slots: offer.Slots, about: about, tasks: tasks, fetching: make(chan struct{}, maxFetches), batches: map[handle]*batchTasks{},
+		slots: offer.Slots, about: about, tasks: tasks, fetching: make(chan struct{}, maxFetches), batches: map[harnessID]*batchTasks{},
 	}
 	if joined, err := s.announce(ctx); !joined {
 		return err
 	}
 	defer s.leave(ctx)
-	consumer := newServer(c.rdb, s.keys, s.slots, s.Log)
-	if err := consumer.Start(asynq.HandlerFunc(s.process)); err != nil {
+	consumer, err := consume(c.rdb, s.keys, s.slots, s.Log, s.process)
+	if err != nil {
 		return err
 	}
 	defer consumer.Shutdown()
@@ -99,11 +97,12 @@ func (c *Client) Serve(ctx context.Context, worker Worker, options ServeOptions)
 	if err = s.keepBeating(ctx); err != nil {
 		stopTasks()
 	}
-	s.drain(consumer, stopTasks)
+	s.drain(consumer.Stop, stopTasks)
 	return err
 }
 
-func (s *server) drain(consumer *asynq.Server, stopTasks func()) {
+// drain takes no more tasks and waits for the running ones. Heartbeats go on meanwhile.
+func (s *server) drain(stopConsuming, stopTasks func()) {
 	s.mu.Lock()
 	s.draining = true
 	s.mu.Unlock()
@@ -117,39 +116,37 @@ func (s *server) drain(consumer *asynq.Server, stopTasks func()) {
 			stopTasks()
 		}
 	})
-	consumer.Stop()
+	stopConsuming()
 	s.running.Wait()
 	drained()
 	beating.Wait()
 }
 
-// process never fails, since asynq has nothing to mend: the harness places a
-// task again. It ignores asynq's context, which ends in any outage that outlasts a lease.
-func (s *server) process(_ context.Context, task *asynq.Task) error {
-	sent, err := openEnvelope(task)
+// process handles one delivery from the queue.
+func (s *server) process(kind string, payload []byte) {
+	sent, err := openEnvelope(kind, payload)
 	if err != nil {
 		s.Log.Warn("dropped a task", "reason", err)
-	} else if ctx, ok := s.enter(sent.Handle); ok {
-		defer s.exit(sent.Handle)
+	} else if ctx, ok := s.startTask(sent.Harness); ok {
+		defer s.endTask(sent.Harness)
 		if err := s.worker.Handle(ctx, &delivery{server: s, envelope: sent}); err != nil && ctx.Err() == nil {
 			s.Log.Warn("the harness could not be told of a task", "task", sent.Task.ID, "reason", err)
 		}
 	}
-	return nil
 }
 
-func openEnvelope(task *asynq.Task) (sent envelope, err error) {
-	if task.Type() != taskType {
-		return sent, fmt.Errorf("its type is %.40q, not %q: another version of fanseal may have sent it", task.Type(), taskType)
+func openEnvelope(kind string, payload []byte) (sent envelope, err error) {
+	if kind != taskType {
+		return sent, fmt.Errorf("its type is %.40q, not %q: another version of fanseal may have sent it", kind, taskType)
 	}
-	if json.Unmarshal(task.Payload(), &sent) != nil || sent.Task == nil || !isID(string(sent.Handle)) || !isID(string(sent.Task.ID)) {
+	if json.Unmarshal(payload, &sent) != nil || sent.Task == nil || !isID(string(sent.Harness)) || !isID(string(sent.Task.ID)) {
 		return sent, errors.New("it cannot be read")
 	}
 	return sent, nil
 }
 
-// enter counts a task in and returns its context, unless the worker is draining.
-func (s *server) enter(h handle) (context.Context, bool) {
+// startTask registers a running task and returns its context, unless the worker is draining.
+func (s *server) startTask(h harnessID) (context.Context, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.draining {
@@ -166,7 +163,7 @@ func (s *server) enter(h handle) (context.Context, bool) {
 	return batch.ctx, true
 }
 
-func (s *server) exit(h handle) {
+func (s *server) endTask(h harnessID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	batch := s.batches[h]

@@ -14,7 +14,7 @@ import (
 )
 
 func TestDrainFinishesWhatRunsAndTakesNoMore(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	release := make(chan struct{})
 	stop := b.serve(b.redis.URL(), newWorker("a", 1, func(ctx context.Context, d pool.Delivery) error {
 		select {
@@ -23,7 +23,7 @@ func TestDrainFinishesWhatRunsAndTakesNoMore(t *testing.T) {
 		case <-ctx.Done():
 			return untilStopped(ctx, d)
 		}
-	}), patience)
+	}), waitLimit)
 	q := b.join(b.redis.URL())
 	tasks := q.send("a", 2)
 	q.wantClaim(tasks[0])
@@ -43,7 +43,7 @@ func TestDrainFinishesWhatRunsAndTakesNoMore(t *testing.T) {
 }
 
 func TestOneNameIsOneRoom(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	link := b.redis.NewLink(t)
 	b.serve(b.redis.URLAt(link.Addr), newWorker("a", 1, finish), 0)
 	stop := b.serve(b.redis.URL(), newWorker("a", 2, finish), 0)
@@ -69,7 +69,7 @@ func TestOneNameIsOneRoom(t *testing.T) {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	secure := testbed.NewSecureRedis(t)
-	b := bed{t, secure.Redis}
+	b := fixture{t, secure.Redis}
 	bare := "rediss://:" + secure.Password + "@" + secure.TLSAddr
 	if _, err := Connect(t.Context(), bare); err == nil || !strings.Contains(err.Error(), "?ca=FILE") {
 		t.Fatalf("an unknown authority: %v", err)
@@ -81,7 +81,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestAWrongPasswordIsNotShown(t *testing.T) {
-	b := newBed(t)
+	b := newFixture(t)
 	for _, address := range []string{"redis://", "redis://:hunter2@", "redis://nobody:hunter2@"} {
 		_, err := Connect(t.Context(), address+b.redis.Addr)
 		if err == nil || !strings.Contains(err.Error(), redisconn.PasswordEnv) || strings.Contains(err.Error(), "hunter2") {
@@ -91,7 +91,7 @@ func TestAWrongPasswordIsNotShown(t *testing.T) {
 }
 
 func TestSentinelFailover(t *testing.T) {
-	b := bed{t, testbed.NewRedis(t, "repl-diskless-sync-delay 0")}
+	b := fixture{t, testbed.NewRedis(t, "repl-diskless-sync-delay 0")}
 	replica := b.redis.Replica()
 	b.eventually("the replica follows", func() bool {
 		return strings.Contains(replica.Client.Info(t.Context(), "replication").Val(), "master_link_status:up")
@@ -109,6 +109,8 @@ func TestSentinelFailover(t *testing.T) {
 	q.wantDone(q.send("a", 1)...)
 
 	b.redis.Stop()
+	// Any earlier, so short a timeout could take a slow master for a dead one.
+	b.must(sentinel.Client.Do(t.Context(), "sentinel", "set", "main", "down-after-milliseconds", 2000).Err())
 	q.pollUntil("the epoch changes", func(fleet pool.Fleet) bool { return fleet.Epoch != before.Epoch })
 	// The replica may deliver the first task's reports again.
 	for task := q.send("a", 1)[0]; ; {

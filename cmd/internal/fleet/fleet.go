@@ -1,10 +1,11 @@
-// Package fleet is what the commands do with Redis around the queue itself:
-// a worker's logs and metrics, the fleet's status, and detached batches with
-// the harness workers that run them.
+// Package fleet is what the commands do with Redis beyond the queue itself: a worker's
+// logs and metrics, the fleet's status, and detached batches. A detached batch is
+// one that enqueue submits to a harness worker, which runs it and holds the key.
 package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -20,26 +21,27 @@ import (
 // ErrRefused marks an error that comes from the user's input, so that trying again is no use.
 var ErrRefused = errors.New("refused")
 
-// A refusalError is an [ErrRefused] in its own words.
+// A refusalError matches [ErrRefused], and keeps the message of the error that it wraps.
 type refusalError struct{ error }
 
 func (r refusalError) Unwrap() []error { return []error{r.error, ErrRefused} }
 
 func refuse(format string, args ...any) error { return refusalError{fmt.Errorf(format, args...)} }
 
-// These keys are out of every room's reach.
+// The prefixes of this package's keys. No room's user can reach them.
 const (
-	// harnessPrefix and an ID name a live harness worker.
-	harnessPrefix = "fanseal:harness:"
-	// submissionPrefix and an ID name a plan on its way to one, and replyPrefix its answer.
-	submissionPrefix = "fanseal:submission:"
-	replyPrefix      = "fanseal:reply:"
-	leasePrefix      = "fanseal:lease:"
-	// duePrefix names the unfinished batches under one prefix and key.
-	duePrefix = "fanseal:due:"
-	// endingPrefix and a batch name how a detached batch last stopped.
-	endingPrefix = "fanseal:ending:"
+	harnessPrefix    = "fanseal:harness:"    // a live harness worker
+	submissionPrefix = "fanseal:submission:" // a plan on its way to one
+	replyPrefix      = "fanseal:reply:"      // the answer to a submission
+	leasePrefix      = "fanseal:lease:"      // who is working on a submission or a bundle
+	duePrefix        = "fanseal:due:"        // the unfinished bundles of one signing key and location
+	endingPrefix     = "fanseal:ending:"     // how a detached batch last stopped
 )
+
+// asJSON is a value that go-redis sends as JSON.
+type asJSON struct{ value any }
+
+func (j asJSON) MarshalBinary() ([]byte, error) { return json.Marshal(j.value) }
 
 // A Client is a connection to a fleet.
 type Client struct {
@@ -61,11 +63,8 @@ func Connect(ctx context.Context, url string) (*Client, error) {
 	if err != nil {
 		return nil, errors.Join(err, queue.Close())
 	}
-	return &Client{queue: queue, rdb: rdb, address: Redact(url)}, nil
+	return &Client{queue: queue, rdb: rdb, address: redisconn.Redact(url)}, nil
 }
-
-// Redact returns a Redis URL without its user, password and options.
-func Redact(url string) string { return redisconn.Redact(url) }
 
 // ACL returns the rules for a Redis user that can only serve the room, or "" if no room can have that name.
 func ACL(room string) string { return redisqueue.ACL(room) }
@@ -73,7 +72,7 @@ func ACL(room string) string { return redisqueue.ACL(room) }
 // Close closes the connections.
 func (c *Client) Close() error { return errors.Join(c.queue.Close(), c.rdb.Close()) }
 
-// explain says what a refused command means.
+// explain rewords Redis's permission errors.
 func explain(err error) error {
 	if redis.HasErrorPrefix(err, "NOPERM") {
 		return refuse("this Redis user may not do that, and a room's user can only serve its room: %w", err)
@@ -87,33 +86,24 @@ func (c *Client) Rooms(ctx context.Context) ([]pool.Offer, error) {
 	return offers, explain(err)
 }
 
-// A Queue is one batch's place in the fleet.
-type Queue interface {
-	pool.Queue
-	Close() error
-}
-
 // Join opens a batch's queue, as [redisqueue.Client.Join] does.
-func (c *Client) Join(ctx context.Context, batch record.BatchID, name, location string) (Queue, error) {
+func (c *Client) Join(ctx context.Context, batch record.BatchID, name, location string) (*redisqueue.Queue, error) {
 	queue, err := c.queue.Join(ctx, batch, name, location)
-	if err != nil {
-		return nil, explain(err)
-	}
-	return queue, nil
+	return queue, explain(err)
 }
 
-// cancelTime covers a takeover, and a harness's wait for its paid runs.
-const cancelTime = 45 * time.Second
+// cancelTimeout covers a takeover, and a harness's wait for its paid runs.
+const cancelTimeout = 45 * time.Second
 
 // Cancel pauses a running batch, and returns once its harness has stored what it had.
 func (c *Client) Cancel(ctx context.Context, batch record.BatchID) error {
-	patience, cancel := context.WithTimeout(ctx, cancelTime)
+	bounded, cancel := context.WithTimeout(ctx, cancelTimeout)
 	defer cancel()
-	switch err := c.queue.Cancel(patience, batch); {
+	switch err := c.queue.Cancel(bounded, batch); {
 	case errors.Is(err, redisqueue.ErrNoBatch):
 		return refuse("%w; enqueue -status lists those that are", err)
-	case err != nil && ctx.Err() == nil && patience.Err() != nil:
-		return fmt.Errorf("the harness of batch %s has not stopped within %s; enqueue -status shows whether it is alive", batch, cancelTime)
+	case err != nil && ctx.Err() == nil && bounded.Err() != nil:
+		return fmt.Errorf("the harness of batch %s has not stopped within %s; enqueue -status shows whether it is alive", batch, cancelTimeout)
 	default:
 		return explain(err)
 	}

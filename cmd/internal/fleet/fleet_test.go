@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
@@ -56,9 +57,9 @@ func TestBadSubmissionsAreRefusedAndTheWorkerGoesOn(t *testing.T) {
 	go func() { stopped <- client.Harness(t.Context(), HarnessOptions{Prefix: prefix, Key: key}) }()
 	t.Cleanup(func() { must(t, <-stopped) })
 
-	altered := func(alter func(*parcel)) []byte {
+	altered := func(alter func(*storedSubmission)) []byte {
 		submission := cartpole(t)
-		p := parcel{Submission: submission, Sources: submission.Plan.Sources}
+		p := storedSubmission{Submission: submission, Sources: submission.Plan.Sources}
 		alter(&p)
 		text, err := json.Marshal(p)
 		must(t, err)
@@ -72,14 +73,14 @@ func TestBadSubmissionsAreRefusedAndTheWorkerGoesOn(t *testing.T) {
 		"garbage": {[]byte("\xff{"), "cannot be read"},
 		"no plan": {[]byte("{}"), "cannot be read"},
 		"large":   {bytes.Repeat([]byte(" "), maxSubmissionBytes+1), "32 MiB"},
-		"path":    {altered(func(p *parcel) { p.Name = "../up" }), "not a path"},
-		"budget":  {altered(func(p *parcel) { p.Terms.BudgetUSD = new(-1.0) }), "out of range"},
-		"axis":    {altered(func(p *parcel) { p.Plan.CandidateAxes[0].Columns = nil }), "malformed"},
-		"source":  {altered(func(p *parcel) { p.Sources[p.Plan.Program.Main.Digest] = "other" }), "does not match"},
+		"path":    {altered(func(p *storedSubmission) { p.Name = "../up" }), "not a path"},
+		"budget":  {altered(func(p *storedSubmission) { p.Terms.BudgetUSD = new(-1.0) }), "out of range"},
+		"axis":    {altered(func(p *storedSubmission) { p.Plan.CandidateAxes[0].Columns = nil }), "malformed"},
+		"source":  {altered(func(p *storedSubmission) { p.Sources[p.Plan.Program.Main.Digest] = "other" }), "does not match"},
 	} {
 		must(t, client.rdb.Set(t.Context(), submissionPrefix+id, c.text, 0).Err())
 		eventually(t, id+" is answered", func() bool { return client.rdb.Exists(t.Context(), submissionPrefix+id).Val() == 0 })
-		if answer, _, err := client.offer(t.Context(), id, nil); err != nil || answer == nil || !answer.Refused || !strings.Contains(answer.Error, c.says) {
+		if answer, _, err := client.submit(t.Context(), id, nil); err != nil || answer == nil || !answer.Refused || !strings.Contains(answer.Error, c.says) {
 			t.Errorf("%s: got %+v, %v; want a refusal that says %q", id, answer, err, c.says)
 		}
 	}
@@ -103,12 +104,13 @@ func TestBadSubmissionsAreRefusedAndTheWorkerGoesOn(t *testing.T) {
 func TestALeaseHasOneHolder(t *testing.T) {
 	client := connect(t)
 	err := client.withLease(t.Context(), "x", func(ctx context.Context) error {
-		if err := client.withLease(t.Context(), "x", func(context.Context) error { return nil }); !errors.Is(err, errLeased) {
+		if err := client.withLease(t.Context(), "x", func(context.Context) error { return nil }); !errors.Is(err, redisconn.ErrHeld) {
 			t.Errorf("a second holder: %v", err)
 		}
-		// Redis lost the lease, and another took it first and then died.
-		must(t, client.rdb.Set(t.Context(), leasePrefix+"x", "another", leaseLife).Err())
+		// Redis lost the lease, and another worker took it first. That one dies once this one has noticed.
+		must(t, client.rdb.Set(t.Context(), leasePrefix+"x", "another", time.Hour).Err())
 		<-ctx.Done()
+		must(t, client.rdb.PExpire(t.Context(), leasePrefix+"x", leaseTTL).Err())
 		return context.Cause(ctx)
 	})
 	if !errors.Is(err, pool.ErrHandOver) {

@@ -1,9 +1,9 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"sync"
@@ -13,15 +13,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 )
 
 const (
 	harnessTick = 250 * time.Millisecond
-	// retryTime is the pause before something that failed is tried again.
+	// retryTime is the pause after a job fails, and the time allowed for a call to Redis.
 	retryTime = 3 * time.Second
-	// scanMark is a field of the due batches that no bundle can be named. Its absence means that Redis lost them.
+	// scanMark is stored among the due bundles, and is not a valid name for one. If it is missing, Redis has lost them.
 	scanMark = ".scanned"
 )
 
@@ -37,118 +38,112 @@ type HarnessOptions struct {
 	Wait time.Duration
 }
 
-// A harnessWorker runs detached batches. Those with one prefix and key stand in for each other.
+// A harnessWorker runs detached batches. Workers with the same prefix and key take over from each other.
 type harnessWorker struct {
 	*Client
 	HarnessOptions
-	shelf shelf
-	// self is its key of presence. due maps each unfinished bundle's name to its tuning.
+	bundles *bundleRoot
+	// self and due are Redis keys: its harnessInfo, and a hash from each unfinished bundle's name to its runOptions.
 	self, due string
 
-	// mustScan is set until the prefix has been searched since the start, or since Redis was lost.
+	// mustScan is set at the start and during a scan, so that a scan that fails is repeated.
 	mustScan atomic.Bool
-	busy     sync.Map
-	chores   sync.WaitGroup
-	running  prometheus.Gauge
-	stopped  *prometheus.CounterVec
+	// busy is the set of the names of the running jobs.
+	busy    sync.Map
+	jobs    sync.WaitGroup
+	running prometheus.Gauge
+	stopped *prometheus.CounterVec
 }
 
 // Harness takes detached batches and runs them, until ctx ends. It then hands
-// them over: another harness worker goes on with them, or this one at its next start.
+// them over: another harness worker resumes them, or this one does at its next start.
 func (c *Client) Harness(ctx context.Context, options HarnessOptions) error {
-	bundles, err := openShelf(ctx, options.Prefix)
+	bundles, err := openBundleRoot(ctx, options.Prefix)
 	if err != nil {
 		return err
 	}
-	options.Log = orDiscard(options.Log)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	m, key := newMonitor(nil), options.Key.Public().ID()
 	h := &harnessWorker{
-		Client: c, HarnessOptions: options, shelf: bundles,
-		self: harnessPrefix + rand.Text(), due: duePrefix + key.Short() + ":" + bundles.String(),
+		Client: c, HarnessOptions: options, bundles: bundles,
+		self: harnessPrefix + rand.Text(), due: duePrefix + key.Short() + ":" + bundles.location,
 		running: m.NewGauge(prometheus.GaugeOpts{Name: "fanseal_batches_running", Help: "Batches that this harness worker is running."}),
 		stopped: m.NewCounterVec(prometheus.CounterOpts{Name: "fanseal_batches_total", Help: "Batches that have stopped, by how."}, []string{"outcome"}),
 	}
 	h.mustScan.Store(true)
-	return m.during(options.MetricsAddr, h.Log, func() error {
-		h.Log.Info("taking detached batches", "bundles", bundles.String(), "key", key.Short(), "redis", c.address)
+	return m.serveWhile(options.MetricsAddr, h.Log, func() error {
+		h.Log.Info("taking detached batches", "bundles", bundles.location, "key", key.Short(), "redis", c.address)
 		return h.watch(ctx, m)
 	})
 }
 
 func (h *harnessWorker) watch(ctx context.Context, m *monitor) error {
-	chores, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer h.chores.Wait()
+	jobs, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer h.jobs.Wait()
 	defer stop(pool.ErrHandOver)
-	defer briefly(ctx, func(ctx context.Context) error { return h.rdb.Del(ctx, h.self).Err() })
-	for away, begun := false, false; ; {
-		err := h.look(chores)
-		switch {
-		case err != nil && !begun && !redisconn.Outage(err):
+	defer cleanUp(ctx, func(ctx context.Context) error { return h.rdb.Del(ctx, h.self).Err() })
+	logOutage := redisconn.LogOutages(h.Log)
+	for connected := false; ; {
+		err := h.tick(jobs)
+		if err != nil && !connected && !redisconn.Outage(err) {
 			return explain(err)
-		case err != nil && !away:
-			h.Log.Warn("Redis cannot be reached; waiting for it", "reason", err)
-		case err == nil && away:
-			h.Log.Info("Redis is back")
 		}
-		away, begun = err != nil, begun || err == nil
-		if m.onBeat(err); !redisconn.Sleep(ctx, harnessTick) {
+		connected = connected || err == nil
+		logOutage(err)
+		if m.onBeat(err); !retry.Sleep(ctx, harnessTick) {
 			h.Log.Info("stopping")
 			return nil
 		}
 	}
 }
 
-// look renews the worker's presence, and starts a chore for all that may need doing.
-func (h *harnessWorker) look(chores context.Context) error {
-	ctx, cancel := context.WithTimeout(chores, retryTime)
+// tick sends the worker's heartbeat, and starts a job for each due bundle and each submission.
+func (h *harnessWorker) tick(jobs context.Context) error {
+	ctx, cancel := context.WithTimeout(jobs, retryTime)
 	defer cancel()
-	about, err := json.Marshal(presence{Prefix: h.shelf.String(), Key: h.Key.Public().ID()})
-	if err != nil {
-		return err
-	}
 	pipe := h.rdb.Pipeline()
-	pipe.Set(ctx, h.self, about, leaseLife)
+	pipe.Set(ctx, h.self, asJSON{harnessInfo{Prefix: h.bundles.location, Key: h.Key.Public().ID()}}, leaseTTL)
 	due := pipe.HGetAll(ctx, h.due)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}
 	if _, scanned := due.Val()[scanMark]; !scanned || h.mustScan.Load() {
-		h.start(chores, "scan", h.scan)
+		h.start(jobs, "scan", h.scan)
 	}
-	for name, tuning := range due.Val() {
+	for name, options := range due.Val() {
 		if nameForm.MatchString(name) {
-			h.start(chores, "bundle "+name, func(ctx context.Context) error { return h.adopt(ctx, name, tuning) })
+			h.start(jobs, "bundle "+name, func(ctx context.Context) error { return h.resume(ctx, name, options) })
 		}
 	}
 	ids, err := redisconn.Names(ctx, h.rdb, submissionPrefix, "")
 	for _, id := range ids {
-		h.start(chores, "submission "+id, func(ctx context.Context) error { return h.receive(ctx, id) })
+		h.start(jobs, "submission "+id, func(ctx context.Context) error { return h.receive(ctx, id) })
 	}
 	return err
 }
 
-// start runs a chore unless it is running. One that fails rests before it can be started again.
-func (h *harnessWorker) start(ctx context.Context, chore string, do func(context.Context) error) {
-	if _, busy := h.busy.LoadOrStore(chore, true); busy {
+// start runs a job unless it is running. After a failure it waits before the job can start again.
+func (h *harnessWorker) start(ctx context.Context, job string, do func(context.Context) error) {
+	if _, busy := h.busy.LoadOrStore(job, true); busy {
 		return
 	}
-	h.chores.Go(func() {
-		defer h.busy.Delete(chore)
-		if err := do(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, errLeased) {
-			h.Log.Warn("will try again", "what", chore, "reason", err)
-			redisconn.Sleep(ctx, retryTime)
+	h.jobs.Go(func() {
+		defer h.busy.Delete(job)
+		if err := do(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, redisconn.ErrHeld) {
+			h.Log.Warn("will try again", "what", job, "reason", err)
+			retry.Sleep(ctx, retryTime)
 		}
 	})
 }
 
 // scan marks as due each bundle under the prefix that may be unfinished.
 func (h *harnessWorker) scan(ctx context.Context) error {
-	// The mark goes first, so that a loss in the middle of a scan is seen too.
+	// The mark is set first, so that it is missing if Redis loses its data during the scan.
 	h.mustScan.Store(true)
 	if err := h.rdb.HSet(ctx, h.due, scanMark, "").Err(); err != nil {
 		return err
 	}
-	names, err := h.shelf.names(ctx)
+	names, err := h.bundles.names(ctx)
 	if err != nil {
 		return err
 	}
@@ -156,12 +151,12 @@ func (h *harnessWorker) scan(ctx context.Context) error {
 		if !nameForm.MatchString(name) {
 			continue
 		}
-		store, location := h.shelf.store(name)
+		store, location := h.bundles.store(name)
 		due, err := mayBeDue(ctx, store, h.Key.Public())
 		if due {
 			err = h.rdb.HSetNX(ctx, h.due, name, "").Err()
 		}
-		if err != nil && (due || passing(err) || ctx.Err() != nil) {
+		if err != nil && (due || temporary(err) || ctx.Err() != nil) {
 			return err
 		} else if err != nil {
 			h.Log.Warn("passed over a bundle", "bundle", location, "reason", err)

@@ -4,17 +4,18 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed"
-	"errors"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
 )
 
 const (
-	leaseLife    = 6 * time.Second
+	leaseTTL     = 6 * time.Second
 	leaseRenewal = time.Second
 )
 
@@ -22,54 +23,40 @@ var (
 	//go:embed lease.lua
 	leaseText   string
 	leaseScript = redis.NewScript(leaseText)
-
-	errLeased = errors.New("another harness worker has it")
 )
 
-// withLease runs work while it holds the named lease. It waits for the lease of
-// a holder that has died, and returns errLeased once it sees a holder renew.
+// withLease runs work while it holds the named lease. If a live worker holds it, the error is [redisconn.ErrHeld].
 //
-// A lease only saves wasted work: it is create-only segments that keep a bundle
-// whole. So work goes on through an outage, and ends only if another has taken its place.
+// A lease only avoids wasted work. What keeps a bundle whole is that no segment can be
+// overwritten. So work goes on through an outage, and ends only if another worker takes the lease.
 func (c *Client) withLease(ctx context.Context, name string, work func(context.Context) error) error {
 	token := rand.Text()
-	hold := func(ctx context.Context, life time.Duration) (othersMS int64, err error) {
+	hold := func(ctx context.Context, ttl time.Duration) (othersMS int64, err error) {
 		ctx, cancel := context.WithTimeout(ctx, 2*leaseRenewal)
 		defer cancel()
-		return leaseScript.Run(ctx, c.rdb, []string{leasePrefix + name}, token, life.Milliseconds()).Int64()
+		return leaseScript.Run(ctx, c.rdb, []string{leasePrefix + name}, token, ttl.Milliseconds()).Int64()
 	}
-	for before := leaseLife.Milliseconds() + 1; ; {
-		left, err := hold(ctx, leaseLife)
-		if err != nil {
-			return err
-		}
-		if left == 0 {
-			break
-		}
-		if left >= before || !redisconn.Sleep(ctx, leaseRenewal/4) {
-			return errLeased
-		}
-		before = left
+	if err := redisconn.Acquire(ctx, func() (int64, error) { return hold(ctx, leaseTTL) }); err != nil {
+		return err
 	}
 
 	leased, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
 	// Renewal outlasts ctx, since work takes a while to stop.
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for redisconn.Sleep(renewing, leaseRenewal) {
-			if left, err := hold(renewing, leaseLife); err == nil && left > 0 {
+	var renewer sync.WaitGroup
+	renewer.Go(func() {
+		for retry.Sleep(renewing, leaseRenewal) {
+			if left, err := hold(renewing, leaseTTL); err == nil && left != 0 {
 				lose(pool.ErrHandOver)
 			}
 		}
-		briefly(ctx, func(ctx context.Context) error {
+		cleanUp(ctx, func(ctx context.Context) error {
 			_, err := hold(ctx, 0)
 			return err
 		})
-	}()
-	defer func() { <-stopped }()
+	})
+	defer renewer.Wait()
 	defer stop()
 	return work(leased)
 }

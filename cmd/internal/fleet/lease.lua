@@ -1,13 +1,14 @@
--- Takes or renews a lease, or with a life of 0 gives it up.
--- Returns 0, or the milliseconds left to another holder.
-local lease, token, life = KEYS[1], ARGV[1], tonumber(ARGV[2])
+-- Takes or renews a lease, or with a ttl of 0 gives it up.
+-- Returns 0, or the milliseconds left to another holder (-1 for no expiry).
+local lease, token, ttl = KEYS[1], ARGV[1], tonumber(ARGV[2])
 
 local holder = redis.call('GET', lease)
 if holder and holder ~= token then
-  return math.max(redis.call('PTTL', lease), 1)
-elseif life == 0 then
+  local left = redis.call('PTTL', lease)
+  return left == 0 and 1 or left
+elseif ttl == 0 then
   redis.call('DEL', lease)
 else
-  redis.call('SET', lease, token, 'PX', life)
+  redis.call('SET', lease, token, 'PX', ttl)
 end
 return 0

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 type monitor struct {
 	promauto.Factory
 	registry *prometheus.Registry
-	// inTouch says whether the last heartbeat reached Redis.
-	inTouch atomic.Bool
+	// redisUp says whether the last heartbeat reached Redis.
+	redisUp atomic.Bool
 }
 
 func newMonitor(labels prometheus.Labels) *monitor {
@@ -28,7 +29,7 @@ func newMonitor(labels prometheus.Labels) *monitor {
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Factory = promauto.With(prometheus.WrapRegistererWith(labels, m.registry))
 	m.NewGaugeFunc(prometheus.GaugeOpts{Name: "fanseal_redis_up", Help: "Whether the last heartbeat reached Redis."}, func() float64 {
-		if m.inTouch.Load() {
+		if m.redisUp.Load() {
 			return 1
 		}
 		return 0
@@ -36,18 +37,18 @@ func newMonitor(labels prometheus.Labels) *monitor {
 	return m
 }
 
-func (m *monitor) onBeat(err error) { m.inTouch.Store(err == nil) }
+func (m *monitor) onBeat(err error) { m.redisUp.Store(err == nil) }
 
 func (m *monitor) health(w http.ResponseWriter, _ *http.Request) {
-	if !m.inTouch.Load() {
+	if !m.redisUp.Load() {
 		http.Error(w, "not in touch with Redis", http.StatusServiceUnavailable)
 		return
 	}
 	fmt.Fprintln(w, "ok")
 }
 
-// during serves /metrics and /healthz on the address, unless it is empty, while work runs.
-func (m *monitor) during(address string, log *slog.Logger, work func() error) error {
+// serveWhile serves /metrics and /healthz on the address, unless it is empty, while work runs.
+func (m *monitor) serveWhile(address string, log *slog.Logger, work func() error) error {
 	if address == "" {
 		return work()
 	}
@@ -62,21 +63,13 @@ func (m *monitor) during(address string, log *slog.Logger, work func() error) er
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
+	var serving sync.WaitGroup
+	serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("metrics are no longer served", "reason", err)
 		}
-	}()
-	defer func() { <-stopped }()
+	})
+	defer serving.Wait()
 	log.Info("serving /metrics and /healthz", "address", listener.Addr().String())
 	return errors.Join(work(), server.Close())
-}
-
-func orDiscard(log *slog.Logger) *slog.Logger {
-	if log == nil {
-		return slog.New(slog.DiscardHandler)
-	}
-	return log
 }

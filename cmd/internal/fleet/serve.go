@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -25,12 +26,12 @@ type ServeOptions struct {
 // Serve serves the worker's room until ctx ends, and then drains.
 func (c *Client) Serve(ctx context.Context, worker *pool.Worker, options ServeOptions) error {
 	offer := worker.Offer()
-	log := orDiscard(options.Log).With("room", offer.Room.Name)
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("room", offer.Room.Name)
 	log.Info("the room passed its smoke test", "worker", offer.Workers[0], "provider", offer.Room.Provider,
 		"isolation", offer.Room.Isolation, "redis", c.address)
 	m := newMonitor(prometheus.Labels{"room": offer.Room.Name})
 	m.NewGauge(prometheus.GaugeOpts{Name: "fanseal_slots", Help: "Tasks that the worker takes at once."}).Set(float64(offer.Slots))
-	watched := &watchedWorker{
+	metered := &meteredWorker{
 		Worker: worker, log: log,
 		running: m.NewGauge(prometheus.GaugeOpts{Name: "fanseal_tasks_running", Help: "Tasks that are claimed and not finished."}),
 		runs:    m.NewCounterVec(prometheus.CounterOpts{Name: "fanseal_runs_total", Help: "Answered runs, by how the program ended."}, []string{"ending"}),
@@ -40,8 +41,8 @@ func (c *Client) Serve(ctx context.Context, worker *pool.Worker, options ServeOp
 			Name: "fanseal_run_seconds", Help: "How long answered runs took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 11),
 		}),
 	}
-	return m.during(options.MetricsAddr, log, func() error {
-		err := c.queue.Serve(ctx, watched, redisqueue.ServeOptions{Drain: options.Drain, Log: log, OnBeat: m.onBeat})
+	return m.serveWhile(options.MetricsAddr, log, func() error {
+		err := c.queue.Serve(ctx, metered, redisqueue.ServeOptions{Drain: options.Drain, Log: log, OnBeat: m.onBeat})
 		if errors.Is(err, redisqueue.ErrOtherRoom) {
 			return refusalError{err}
 		}
@@ -52,8 +53,8 @@ func (c *Client) Serve(ctx context.Context, worker *pool.Worker, options ServeOp
 	})
 }
 
-// A watchedWorker counts and logs what a worker reports.
-type watchedWorker struct {
+// A meteredWorker counts and logs what a worker reports.
+type meteredWorker struct {
 	*pool.Worker
 	log          *slog.Logger
 	running      prometheus.Gauge
@@ -62,30 +63,30 @@ type watchedWorker struct {
 	seconds      prometheus.Histogram
 }
 
-func (w *watchedWorker) Handle(ctx context.Context, d pool.Delivery) error {
-	watched := &watchedDelivery{Delivery: d, worker: w}
+func (w *meteredWorker) Handle(ctx context.Context, d pool.Delivery) error {
+	metered := &meteredDelivery{Delivery: d, worker: w}
 	defer func() {
-		if watched.claimed {
+		if metered.claimed {
 			w.running.Dec()
 		}
 	}()
-	return w.Worker.Handle(ctx, watched)
+	return w.Worker.Handle(ctx, metered)
 }
 
-type watchedDelivery struct {
+type meteredDelivery struct {
 	pool.Delivery
-	worker  *watchedWorker
+	worker  *meteredWorker
 	claimed bool
 }
 
-func (d *watchedDelivery) Claim(ctx context.Context) (_ bool, err error) {
+func (d *meteredDelivery) Claim(ctx context.Context) (_ bool, err error) {
 	if d.claimed, err = d.Delivery.Claim(ctx); d.claimed {
 		d.worker.running.Inc()
 	}
 	return d.claimed, err
 }
 
-func (d *watchedDelivery) Report(ctx context.Context, report *pool.Report) error {
+func (d *meteredDelivery) Report(ctx context.Context, report *pool.Report) error {
 	if err := d.Delivery.Report(ctx, report); err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A presence is what a harness worker says of itself.
-type presence struct {
+// harnessInfo is what a harness worker publishes about itself.
+type harnessInfo struct {
 	Prefix string        `json:"prefix"`
 	Key    record.Digest `json:"key_id"`
 }
@@ -45,7 +45,7 @@ const shownEndings = 20
 func (c *Client) Status(ctx context.Context, w io.Writer) error {
 	offers, errRooms := c.queue.Rooms(ctx)
 	batches, errBatches := c.queue.Batches(ctx)
-	harnesses, errHarnesses := readAll[presence](ctx, c.rdb, harnessPrefix)
+	harnesses, errHarnesses := readAll[harnessInfo](ctx, c.rdb, harnessPrefix)
 	endings, errEndings := readAll[ending](ctx, c.rdb, endingPrefix)
 	if err := cmp.Or(errRooms, errBatches, errHarnesses, errEndings); err != nil {
 		return explain(err)
@@ -67,7 +67,7 @@ func (c *Client) Status(ctx context.Context, w io.Writer) error {
 	return out.Flush()
 }
 
-// table writes rows whose cells may hold anybody's text.
+// table writes rows, and escapes their cells, which may hold untrusted text.
 func table(out io.Writer, empty, heading string, rows [][]any) {
 	if len(rows) == 0 {
 		heading = empty
@@ -119,7 +119,7 @@ func batchRows(batches []redisqueue.Batch, endings []ending) (rows [][]any) {
 	return rows
 }
 
-// readAll decodes the value of each key with the prefix, and passes over those that it cannot.
+// readAll decodes the value of each key with the prefix, and skips those that are malformed.
 func readAll[T any](ctx context.Context, rdb *redis.Client, prefix string) (values []T, err error) {
 	keys, err := redisconn.Names(ctx, rdb, prefix, "")
 	if err != nil || len(keys) == 0 {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -38,7 +39,7 @@ func newRedis(tb testing.TB, password string, settings []string) *Redis {
 	port := sparePort()
 	r := &Redis{Addr: "127.0.0.1:" + port, Password: password, tb: tb, dir: tb.TempDir()}
 	r.config = append([]string{"bind 127.0.0.1", "port " + port, "requirepass " + password}, settings...)
-	r.Client = redis.NewClient(&redis.Options{Addr: r.Addr, Password: password})
+	r.Client = redis.NewClient(&redis.Options{Addr: r.Addr, Password: password, DialTimeout: time.Minute, ReadTimeout: time.Minute})
 	tb.Cleanup(func() {
 		if err := r.Client.Close(); err != nil {
 			tb.Error(err)
@@ -87,7 +88,7 @@ func (r *Redis) Stop() {
 // URL is the default user's.
 func (r *Redis) URL() string { return r.URLAt(r.Addr) }
 
-// URLAt is URL by way of another address, such as a [Link]'s.
+// URLAt is URL with another address, such as a [Link]'s.
 func (r *Redis) URLAt(address string) string { return "redis://:" + r.Password + "@" + address }
 
 // User adds a user with the given ACL rules, who lasts across restarts, and returns its URL.
@@ -123,6 +124,5 @@ func (r *Redis) Sentinel(name string) *Redis {
 	return NewRedis(r.tb,
 		"sentinel monitor "+name+" "+strings.Replace(r.Addr, ":", " ", 1)+" 1",
 		"sentinel auth-pass "+name+" "+r.Password,
-		"sentinel down-after-milliseconds "+name+" 2000",
 		"sentinel failover-timeout "+name+" 5000")
 }

@@ -12,17 +12,19 @@ import (
 
 // A Link is a network path to a test's Redis that can fail.
 type Link struct {
-	// Addr stands in for the server's.
+	// Addr is the address to use in place of the server's.
 	Addr string
 
 	mu sync.Mutex
 	// up ends when the link is cut.
 	up  context.Context
 	cut context.CancelFunc
-	// doomed is the text whose next appearance breaks a connection.
-	doomed  []byte
+	// The next request or reply that holds the text trigger breaks its connection.
+	trigger []byte
 	inReply bool
 	lost    int
+
+	beforeRequest atomic.Pointer[func(context.Context, []byte)]
 }
 
 // NewLink starts forwarding to the server.
@@ -64,16 +66,21 @@ func (l *Link) Mend() {
 	l.up, l.cut = context.WithCancel(context.Background())
 }
 
+// BeforeRequest shows the hook what each client sends, and delays that until it returns. ctx ends if the connection breaks.
+func (l *Link) BeforeRequest(hook func(ctx context.Context, request []byte)) {
+	l.beforeRequest.Store(&hook)
+}
+
 // LoseReplyTo lets the next request that holds the text take effect, and breaks its connection before the reply.
-func (l *Link) LoseReplyTo(text string) { l.doom(text, false) }
+func (l *Link) LoseReplyTo(text string) { l.setTrigger(text, false) }
 
 // LoseReplyWith breaks the connection in place of the next reply that holds the text.
-func (l *Link) LoseReplyWith(text string) { l.doom(text, true) }
+func (l *Link) LoseReplyWith(text string) { l.setTrigger(text, true) }
 
-func (l *Link) doom(text string, inReply bool) {
+func (l *Link) setTrigger(text string, inReply bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doomed, l.inReply = []byte(text), inReply
+	l.trigger, l.inReply = []byte(text), inReply
 }
 
 // Lost counts the replies that were lost.
@@ -83,13 +90,13 @@ func (l *Link) Lost() int {
 	return l.lost
 }
 
-func (l *Link) strikes(data []byte, reply bool) bool {
+func (l *Link) triggers(data []byte, reply bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.doomed == nil || reply != l.inReply || !bytes.Contains(data, l.doomed) {
+	if l.trigger == nil || reply != l.inReply || !bytes.Contains(data, l.trigger) {
 		return false
 	}
-	l.doomed = nil
+	l.trigger = nil
 	l.lost++
 	return true
 }
@@ -98,7 +105,7 @@ type writeFunc func([]byte) (int, error)
 
 func (f writeFunc) Write(data []byte) (int, error) { return f(data) }
 
-// carry ignores its errors: a broken connection is what both ends then see.
+// carry forwards one connection. On any error it closes both ends.
 func (l *Link) carry(client net.Conn, target string) {
 	l.mu.Lock()
 	ctx, hangUp := context.WithCancel(l.up)
@@ -120,13 +127,19 @@ func (l *Link) carry(client net.Conn, target string) {
 		})
 	}
 	forward(client, func(data []byte) (int, error) {
-		if l.strikes(data, false) {
+		if hook := l.beforeRequest.Load(); hook != nil {
+			(*hook)(ctx, data)
+		}
+		if ctx.Err() != nil {
+			return 0, ctx.Err()
+		}
+		if l.triggers(data, false) {
 			lose.Store(true)
 		}
 		return server.Write(data)
 	})
 	forward(server, func(data []byte) (int, error) {
-		if lose.Load() || l.strikes(data, true) {
+		if lose.Load() || l.triggers(data, true) {
 			return 0, io.ErrClosedPipe
 		}
 		return client.Write(data)

@@ -34,7 +34,7 @@ const (
 	s3Admin  = "admin"
 )
 
-// An S3 is an empty prefix in a real SeaweedFS on loopback, reached by a path that a test can meddle with.
+// An S3 is an empty prefix in a real SeaweedFS on loopback, behind a proxy that a test can make misbehave.
 type S3 struct {
 	// URL is the prefix, and Secret the secret key of every user.
 	URL, Secret string
@@ -43,7 +43,7 @@ type S3 struct {
 	meddler  atomic.Pointer[Meddler]
 }
 
-// A Meddler sees each request in the store's place.
+// A Meddler handles each request in place of the store, and may pass it on.
 type Meddler func(w http.ResponseWriter, r *http.Request, store http.Handler)
 
 // Tests that overlap share one server, which takes seconds to start.
@@ -120,7 +120,7 @@ func startSeaweed(program string) (err error) {
 		Credentials: credentials.NewStaticCredentialsProvider(s3Admin, seaweed.secret, ""),
 	})
 	seaweed.daemon, err = startDaemon(seaweed.dir, func() error {
-		// The bucket may be there from the last try. It is ready once it takes an object.
+		// The bucket may exist from the last try, so only the write decides whether the store is ready.
 		_, errBucket := admin.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: new(s3Bucket)})
 		_, err := admin.PutObject(context.Background(), &s3.PutObjectInput{Bucket: new(s3Bucket), Key: new("ready"), Body: strings.NewReader("yes")})
 		if err != nil {

@@ -1,8 +1,8 @@
--- Removes a worker and any that have lapsed. The last to go takes the room's description along.
+-- Removes a worker, and any whose heartbeat has timed out. The last to go deletes the room's description.
 local about, workers = KEYS[1], KEYS[2]
-local worker, lapse = ARGV[1], tonumber(ARGV[2])
+local worker, timeout = ARGV[1], tonumber(ARGV[2])
 
-local oldest = redis.call('TIME')[1] * 1000 - lapse
+local oldest = redis.call('TIME')[1] * 1000 - timeout
 local removed = redis.call('HDEL', workers, worker)
 local entries = redis.call('HGETALL', workers)
 for i = 1, #entries, 2 do

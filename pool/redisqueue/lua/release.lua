@@ -1,4 +1,4 @@
--- Forgets a batch, unless another handle has it by now.
+-- Forgets a batch, unless another harness has taken it.
 if redis.call('HGET', KEYS[1], 'handle') == ARGV[1] then
   redis.call('DEL', KEYS[1])
 end

@@ -1,4 +1,4 @@
--- Voids the unused tickets among those named, and returns them. A repeat returns the same.
+-- Marks the unclaimed tasks among those named as withdrawn, and returns them. A repeat returns the same.
 local tickets = KEYS[1]
 
 local withdrawn = {}

@@ -19,17 +19,14 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A shelf is the prefix under which a harness worker keeps its bundles.
-type shelf interface {
-	String() string
-	names(ctx context.Context) ([]string, error)
-	// store returns the place of the bundle with this name, which must fit nameForm.
-	store(name string) (store bundle.Store, location string)
-	// lock keeps other writers out of that place, as far as the store does not.
-	lock(name string) (unlock func() error, err error)
+// A bundleRoot is the folder or S3 prefix under which a harness worker keeps its bundles.
+type bundleRoot struct {
+	location string
+	// bucket is nil for a folder.
+	bucket *s3store.Store
 }
 
-func openShelf(ctx context.Context, prefix string) (shelf, error) {
+func openBundleRoot(ctx context.Context, prefix string) (*bundleRoot, error) {
 	if !strings.Contains(prefix, "://") {
 		path, err := filepath.Abs(prefix)
 		if err == nil {
@@ -38,7 +35,7 @@ func openShelf(ctx context.Context, prefix string) (shelf, error) {
 		if err != nil {
 			return nil, refuse("bundles cannot be kept there: %w", err)
 		}
-		return folderShelf(path), nil
+		return &bundleRoot{location: path}, nil
 	}
 	store, err := s3store.Open(ctx, prefix)
 	if err != nil {
@@ -52,25 +49,14 @@ func openShelf(ctx context.Context, prefix string) (shelf, error) {
 	case !conditional:
 		return nil, refuse("the store behind %s ignores conditional writes, so a takeover could damage a bundle; use one that honours If-None-Match", store)
 	}
-	return bucketShelf{store}, nil
+	return &bundleRoot{location: store.String(), bucket: store}, nil
 }
 
-type bucketShelf struct{ *s3store.Store }
-
-func (s bucketShelf) names(ctx context.Context) ([]string, error) { return s.Folders(ctx) }
-func (s bucketShelf) lock(string) (func() error, error)           { return func() error { return nil }, nil }
-
-func (s bucketShelf) store(name string) (bundle.Store, string) {
-	sub := s.Sub(name)
-	return sub, sub.String()
-}
-
-type folderShelf string
-
-func (s folderShelf) String() string { return string(s) }
-
-func (s folderShelf) names(context.Context) (names []string, err error) {
-	entries, err := os.ReadDir(string(s))
+func (r *bundleRoot) names(ctx context.Context) (names []string, err error) {
+	if r.bucket != nil {
+		return r.bucket.Folders(ctx)
+	}
+	entries, err := os.ReadDir(r.location)
 	for _, entry := range entries {
 		if entry.IsDir() {
 			names = append(names, entry.Name())
@@ -79,26 +65,35 @@ func (s folderShelf) names(context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (s folderShelf) store(name string) (bundle.Store, string) {
-	path := filepath.Join(string(s), name)
+// store returns where the named bundle is kept. The name must fit nameForm.
+func (r *bundleRoot) store(name string) (store bundle.Store, location string) {
+	if r.bucket != nil {
+		sub := r.bucket.Sub(name)
+		return sub, sub.String()
+	}
+	path := filepath.Join(r.location, name)
 	return bundle.Folder(path), path
 }
 
-func (s folderShelf) lock(name string) (func() error, error) {
-	_, path := s.store(name)
+// withLock runs work while other processes are locked out of the bundle's folder. A bucket has no locks.
+func (r *bundleRoot) withLock(name string, work func() error) error {
+	if r.bucket != nil {
+		return work()
+	}
+	_, path := r.store(name)
 	// A link could lead out of the prefix, and on Windows so could a name such as NUL.
 	if info, err := os.Lstat(path); err == nil && !info.IsDir() || !filepath.IsLocal(name) {
-		return nil, refuse("%s is not a plain folder; choose another name", path)
+		return refuse("%s is not a plain folder; choose another name", path)
 	}
 	lock, err := bundle.Folder(path).Lock()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return lock.Close, nil
+	return errors.Join(work(), lock.Close())
 }
 
-// mayBeDue rules out a sealed bundle and another key's, from their smallest
-// parts, so that a long history is cheap to pass over. It checks nothing.
+// mayBeDue is false for a bundle that is sealed or has another key. It verifies nothing,
+// and reads only the key and the last segment, so that many old bundles are cheap to skip.
 func mayBeDue(ctx context.Context, store bundle.Store, key *record.PublicKey) (bool, error) {
 	segments, err := store.List(ctx, "segments")
 	if err != nil || len(segments) == 0 {
@@ -138,6 +133,7 @@ func tail(ctx context.Context, store bundle.Store, name string) (text []byte, er
 	return last, err
 }
 
+// A tailWriter keeps the end of what is written to it.
 type tailWriter []byte
 
 func (t *tailWriter) Write(p []byte) (int, error) {

@@ -21,20 +21,20 @@ import (
 )
 
 const (
-	// endingLife is how long the status remembers a detached batch.
-	endingLife = 7 * 24 * time.Hour
-	// foundTriage is for a batch that was found under the prefix, and whose own setting is lost.
-	foundTriage = 1000
+	// endingTTL is how long the status remembers a detached batch.
+	endingTTL = 7 * 24 * time.Hour
+	// defaultTriage is for a batch whose own setting is lost, because only its bundle was found.
+	defaultTriage = 1000
 )
 
-// A tuning is what a submission sets that its bundle does not hold.
-type tuning struct {
+// runOptions are the settings of a submission that its bundle does not hold.
+type runOptions struct {
 	Triage int           `json:"triage"`
 	Wait   time.Duration `json:"wait"`
 }
 
-// passing reports whether a batch that met an error in its store is worth another try.
-func passing(err error) bool {
+// temporary reports whether a store's error may clear by itself.
+func temporary(err error) bool {
 	return errors.Is(err, bundle.ErrUnavailable) || errors.Is(err, bundle.ErrConflict) || errors.Is(err, context.Canceled)
 }
 
@@ -50,7 +50,7 @@ func (h *harnessWorker) receive(ctx context.Context, id string) error {
 		answer := func(accepted Accepted, err error) { once.Do(func() { h.reply(ctx, id, accepted, err) }) }
 		submission, err := unpack(text)
 		if err == nil {
-			err = h.take(ctx, id, submission, answer)
+			err = h.openAndRun(ctx, id, submission, answer)
 		}
 		// A worker that is stopping leaves the submission to another.
 		if ctx.Err() == nil {
@@ -62,30 +62,30 @@ func (h *harnessWorker) receive(ctx context.Context, id string) error {
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
-// take opens a submission's bundle, accepts it and runs it.
-func (h *harnessWorker) take(ctx context.Context, id string, s *Submission, answer func(Accepted, error)) error {
-	// The ID and the name follow from the submission's, so one that is taken twice makes one batch.
+// openAndRun opens a submission's bundle, accepts it and runs it.
+func (h *harnessWorker) openAndRun(ctx context.Context, id string, s *Submission, answer func(Accepted, error)) error {
+	// The ID and the name follow from the submission's ID, so one that is received twice makes one batch.
 	digest := record.Sum([]byte(id))
 	batch, name := record.BatchID(hex.EncodeToString(digest[:8])), s.Name
 	if name == "" {
 		name = strings.Trim(unsafeInName.ReplaceAllString(fmt.Sprintf("%.40s %s", strings.ToLower(s.Plan.Name), batch), "-"), "-")
 	}
-	store, location := h.shelf.store(name)
+	store, location := h.bundles.store(name)
 	accept := func(batch record.BatchID) {
 		answer(Accepted{Batch: batch, Location: location, KeyID: h.Key.Public().ID()}, nil)
 	}
-	err := h.holding(ctx, name, func(ctx context.Context) error {
+	err := h.withBundle(ctx, name, func(ctx context.Context) error {
 		opened, err := pool.Open(ctx, store, h.Key, batch, s.Plan, s.Terms)
 		if err != nil {
 			return err
 		}
-		return h.run(ctx, name, opened, tuning{Triage: s.Triage, Wait: s.Wait}, accept)
+		return h.run(ctx, name, opened, runOptions{Triage: s.Triage, Wait: s.Wait}, accept)
 	})
 	switch {
-	case s.Name == "" && (errors.Is(err, errLeased) || errors.Is(err, bundle.ErrSealed)) && ctx.Err() == nil:
+	case s.Name == "" && (errors.Is(err, redisconn.ErrHeld) || errors.Is(err, bundle.ErrSealed)) && ctx.Err() == nil:
 		accept(batch)
 		return nil
-	case errors.Is(err, errLeased), errors.Is(err, bundle.ErrConflict):
+	case errors.Is(err, redisconn.ErrHeld), errors.Is(err, bundle.ErrConflict):
 		return refuse("%s: its batch is running already; enqueue -status shows it", location)
 	case unusable(err):
 		return refuse("%s: %w; name a new -bundle", location, err)
@@ -93,7 +93,7 @@ func (h *harnessWorker) take(ctx context.Context, id string, s *Submission, answ
 	return err
 }
 
-// unusable reports whether an error is the bundle's own, and so will not pass.
+// unusable reports whether an error is about the bundle itself, so that trying again is no use.
 func unusable(err error) bool {
 	_, damaged := errors.AsType[*bundle.DamageError](err)
 	return damaged || errors.Is(err, bundle.ErrSealed) || errors.Is(err, bundle.ErrOtherKey) ||
@@ -106,19 +106,16 @@ func (h *harnessWorker) reply(ctx context.Context, id string, accepted Accepted,
 		answer.Error, answer.Refused = failure.Error(), errors.Is(failure, ErrRefused)
 		h.Log.Warn("turned a submission down", "reason", failure)
 	}
-	text, err := json.Marshal(answer)
-	if err == nil {
-		err = h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-			pipe.Set(ctx, replyPrefix+id, text, submissionLife)
-			pipe.Del(ctx, submissionPrefix+id)
-		})
-	}
+	err := h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		pipe.Set(ctx, replyPrefix+id, asJSON{answer}, submissionTTL)
+		pipe.Del(ctx, submissionPrefix+id)
+	})
 	if err != nil {
 		h.Log.Warn("could not answer a submission", "reason", err)
 	}
 }
 
-// persist makes changes that are safe to repeat, together, through a short outage and the end of ctx.
+// persist makes changes in one transaction, even if ctx has ended. They must be safe to repeat, since it retries for a short while.
 func (h *harnessWorker) persist(ctx context.Context, change func(context.Context, redis.Pipeliner)) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryTime)
 	defer cancel()
@@ -130,27 +127,23 @@ func (h *harnessWorker) persist(ctx context.Context, change func(context.Context
 	})
 }
 
-// holding runs work while nobody else may write the named bundle.
-func (h *harnessWorker) holding(ctx context.Context, name string, work func(context.Context) error) error {
-	_, location := h.shelf.store(name)
+// withBundle runs work while nobody else may write the named bundle.
+func (h *harnessWorker) withBundle(ctx context.Context, name string, work func(context.Context) error) error {
+	_, location := h.bundles.store(name)
 	return h.withLease(ctx, location, func(ctx context.Context) error {
-		unlock, err := h.shelf.lock(name)
-		if err != nil {
-			return err
-		}
-		return errors.Join(work(ctx), unlock())
+		return h.bundles.withLock(name, func() error { return work(ctx) })
 	})
 }
 
-// adopt goes on with a due batch that nobody is running, unless somebody meant it to stop.
-func (h *harnessWorker) adopt(ctx context.Context, name, tuned string) error {
-	t := tuning{Triage: foundTriage}
-	if json.Unmarshal([]byte(tuned), &t) != nil {
-		t = tuning{Triage: foundTriage}
+// resume continues an unfinished batch that nobody is running, unless it was cancelled or ran out of budget.
+func (h *harnessWorker) resume(ctx context.Context, name, encoded string) error {
+	options := runOptions{Triage: defaultTriage}
+	if json.Unmarshal([]byte(encoded), &options) != nil {
+		options = runOptions{Triage: defaultTriage}
 	}
-	store, location := h.shelf.store(name)
+	store, location := h.bundles.store(name)
 	drop := func() error { return h.rdb.HDel(ctx, h.due, name).Err() }
-	err := h.holding(ctx, name, func(ctx context.Context) error {
+	err := h.withBundle(ctx, name, func(ctx context.Context) error {
 		// Its last holder may have finished with it during the wait for the lease.
 		if due, err := h.rdb.HExists(ctx, h.due, name).Result(); !due {
 			return err
@@ -163,7 +156,7 @@ func (h *harnessWorker) adopt(ctx context.Context, name, tuned string) error {
 			h.Log.Info("left a paused batch alone", "batch", batch.Bundle().Batch, "bundle", location, "cause", cause)
 			return errors.Join(batch.Close(), drop())
 		}
-		return h.run(ctx, name, batch, t, func(record.BatchID) {})
+		return h.run(ctx, name, batch, options, func(record.BatchID) {})
 	})
 	if !unusable(err) && !errors.Is(err, ErrRefused) {
 		return err
@@ -174,19 +167,16 @@ func (h *harnessWorker) adopt(ctx context.Context, name, tuned string) error {
 	return drop()
 }
 
-// run runs a batch and closes it. It calls begun once the batch is sure to be finished by somebody.
-func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch, t tuning, begun func(record.BatchID)) error {
+// run runs a batch and closes it. It calls begun once Redis lists the batch as due, so that another worker would take it over.
+func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch, options runOptions, begun func(record.BatchID)) error {
 	b := batch.Bundle()
-	_, location := h.shelf.store(name)
+	_, location := h.bundles.store(name)
 	log := h.Log.With("batch", b.Batch)
 	queue, err := h.queue.Join(ctx, b.Batch, b.Plan.Name, location)
 	if err != nil {
 		return errors.Join(err, batch.Close())
 	}
-	tuned, err := json.Marshal(t)
-	if err == nil {
-		err = h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) { pipe.HSet(ctx, h.due, name, tuned) })
-	}
+	err = h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) { pipe.HSet(ctx, h.due, name, asJSON{options}) })
 	if err != nil {
 		return errors.Join(err, batch.Close(), queue.Close())
 	}
@@ -197,7 +187,7 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 	defer h.running.Dec()
 	end := ending{Batch: b.Batch, Name: b.Plan.Name, Location: location}
 	err = batch.Run(ctx, queue, pool.Options{
-		Wait: max(t.Wait, h.Wait), Triage: t.Triage,
+		Wait: max(options.Wait, h.Wait), Triage: options.Triage,
 		Notice: func(text string) { log.Info(text) }, Progress: func(p pool.Progress) { end.Progress = p },
 	})
 	outcome, due := outcomeOf(ctx, b, err)
@@ -207,11 +197,11 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 	}
 	log.Info("a batch has stopped", "bundle", location, "state", end.State)
 	if errors.Is(err, bundle.ErrConflict) {
-		// The batch's state is for the other harness to tell.
+		// The other harness will record how the batch ends.
 		return errors.Join(err, queue.Close())
 	}
-	if noteErr := errors.Join(h.note(ctx, name, end, due), queue.Close()); noteErr != nil {
-		log.Warn("Redis could not be told that the batch has stopped", "reason", noteErr)
+	if saveErr := errors.Join(h.saveEnding(ctx, name, end, due), queue.Close()); saveErr != nil {
+		log.Warn("Redis could not be told that the batch has stopped", "reason", saveErr)
 	}
 	if due {
 		return err
@@ -219,7 +209,7 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 	return nil
 }
 
-// outcomeOf says how a run ended, and whether the batch is to be taken up again without being asked.
+// outcomeOf says how a run ended, and whether the batch should be resumed automatically.
 func outcomeOf(ctx context.Context, b *bundle.Bundle, err error) (outcome string, due bool) {
 	_, paused := errors.AsType[*pool.PausedError](err)
 	switch {
@@ -232,16 +222,13 @@ func outcomeOf(ctx context.Context, b *bundle.Bundle, err error) (outcome string
 	case paused:
 		return "paused", false
 	}
-	return "failed", passing(err)
+	return "failed", temporary(err)
 }
 
-func (h *harnessWorker) note(ctx context.Context, name string, end ending, due bool) error {
-	text, err := json.Marshal(end)
-	if err != nil {
-		return err
-	}
+// saveEnding records for the status how a batch stopped.
+func (h *harnessWorker) saveEnding(ctx context.Context, name string, end ending, due bool) error {
 	return h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		pipe.Set(ctx, endingPrefix+string(end.Batch), text, endingLife)
+		pipe.Set(ctx, endingPrefix+string(end.Batch), asJSON{end}, endingTTL)
 		if !due {
 			pipe.HDel(ctx, h.due, name)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/redisconn"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -21,24 +22,24 @@ import (
 const (
 	// maxSubmissionBytes keeps Redis small: a plan crosses it whole, with its sources.
 	maxSubmissionBytes = 32 << 20
-	// submissionLife is how long a submission outlasts its sender, and a reply waits for it.
-	submissionLife = time.Minute
+	// submissionTTL is how long Redis keeps a submission or its reply once the sender has gone.
+	submissionTTL = time.Minute
 )
 
 // A Submission is a batch for a harness worker.
 type Submission struct {
 	Plan  *plan.Plan   `json:"plan"`
 	Terms bundle.Terms `json:"terms"`
-	// Name is the bundle's, under the harness worker's prefix. A name that is
-	// there already is resumed. Without one the worker makes one up.
+	// Name is the bundle's, under the harness worker's prefix. An existing bundle
+	// is resumed. If Name is empty, the worker chooses one.
 	Name   string `json:"name,omitempty"`
 	Triage int    `json:"triage"`
-	// Wait bounds the wait for a harness worker, and the batch's wait for rooms if that is longer than the worker's own.
+	// Wait bounds the wait for a harness worker. The batch then waits for rooms for the longer of this and the worker's own.
 	Wait time.Duration `json:"wait"`
 }
 
-// A parcel is a submission as it crosses Redis.
-type parcel struct {
+// A storedSubmission is a submission as it is stored in Redis, with the plan's sources.
+type storedSubmission struct {
 	Submission
 	Sources plan.Sources `json:"sources"`
 }
@@ -59,7 +60,7 @@ type reply struct {
 // A bundle's name is one path element that every file system takes.
 var nameForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9])?$`)
 
-// check is all that stands between Redis and the key.
+// check is the only check of a submission from Redis before the harness worker signs its plan.
 func (s *Submission) check() error {
 	switch budget := s.Terms.BudgetUSD; {
 	case s.Name != "" && !nameForm.MatchString(s.Name):
@@ -86,7 +87,7 @@ func (s *Submission) pack() ([]byte, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
-	p, size := parcel{Submission: *s, Sources: plan.Sources{}}, 0
+	p, size := storedSubmission{Submission: *s, Sources: plan.Sources{}}, 0
 	for _, digest := range s.Plan.Digests() {
 		p.Sources[digest] = s.Plan.Sources[digest]
 		if size += len(p.Sources[digest]); size > maxSubmissionBytes {
@@ -104,7 +105,7 @@ func unpack(text []byte) (*Submission, error) {
 	if len(text) > maxSubmissionBytes {
 		return nil, errTooLarge
 	}
-	var p parcel
+	var p storedSubmission
 	if json.Unmarshal(text, &p) != nil || p.Plan == nil {
 		return nil, refuse("the submission cannot be read; are enqueue and the harness worker of one version?")
 	}
@@ -112,7 +113,7 @@ func unpack(text []byte) (*Submission, error) {
 	return &p.Submission, p.check()
 }
 
-// Detach hands a batch to a harness worker, and returns once that has signed and stored the plan.
+// Detach hands a batch to a harness worker, and returns once the worker has signed and stored the plan.
 func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, error) {
 	text, err := submission.pack()
 	if err != nil {
@@ -120,9 +121,9 @@ func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, e
 	}
 	id := rand.Text()
 	// A plan that nobody is waiting on should not start later.
-	defer briefly(ctx, func(ctx context.Context) error { return c.rdb.Del(ctx, submissionPrefix+id, replyPrefix+id).Err() })
-	for hope := time.Now(); ; {
-		answer, attended, err := c.offer(ctx, id, text)
+	defer cleanUp(ctx, func(ctx context.Context) error { return c.rdb.Del(ctx, submissionPrefix+id, replyPrefix+id).Err() })
+	for workerSeen := time.Now(); ; {
+		answer, haveWorker, err := c.submit(ctx, id, text)
 		switch {
 		case answer != nil && answer.Refused:
 			return Accepted{}, refuse("%s", answer.Error)
@@ -132,22 +133,23 @@ func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, e
 			return answer.Accepted, nil
 		case err != nil && !redisconn.Outage(err):
 			return Accepted{}, explain(err)
-		case attended && err == nil:
-			hope = time.Now()
-		case time.Since(hope) >= submission.Wait:
+		case haveWorker && err == nil:
+			workerSeen = time.Now()
+		case time.Since(workerSeen) >= submission.Wait:
 			return Accepted{}, fmt.Errorf("gave up waiting for a harness worker: %w",
 				cmp.Or(err, errors.New("none is running; start one with worker -harness -redis URL -bundles PREFIX")))
 		}
-		if !redisconn.Sleep(ctx, 100*time.Millisecond) {
+		if !retry.Sleep(ctx, 100*time.Millisecond) {
 			return Accepted{}, errors.New("interrupted; enqueue -status shows whether a harness worker had taken the batch")
 		}
 	}
 }
 
-// offer returns the reply to a submission, or else keeps it on offer while a harness worker is there to take it.
-func (c *Client) offer(ctx context.Context, id string, text []byte) (answer *reply, attended bool, err error) {
+// submit returns the reply to a submission, if there is one. If not, it reports whether
+// any harness worker is running, and if so makes sure that the submission is in Redis.
+func (c *Client) submit(ctx context.Context, id string, text []byte) (answer *reply, haveWorker bool, err error) {
 	pipe := c.rdb.TxPipeline()
-	kept, answered := pipe.PExpire(ctx, submissionPrefix+id, submissionLife), pipe.Get(ctx, replyPrefix+id)
+	kept, answered := pipe.PExpire(ctx, submissionPrefix+id, submissionTTL), pipe.Get(ctx, replyPrefix+id)
 	if _, err := pipe.Exec(ctx); err == nil {
 		answer = new(reply)
 		if json.Unmarshal([]byte(answered.Val()), answer) != nil {
@@ -159,14 +161,14 @@ func (c *Client) offer(ctx context.Context, id string, text []byte) (answer *rep
 	}
 	harnesses, err := redisconn.Names(ctx, c.rdb, harnessPrefix, "")
 	if err == nil && len(harnesses) > 0 && !kept.Val() {
-		err = c.rdb.Set(ctx, submissionPrefix+id, text, submissionLife).Err()
+		err = c.rdb.Set(ctx, submissionPrefix+id, text, submissionTTL).Err()
 	}
 	return nil, len(harnesses) > 0, err
 }
 
-// briefly tidies up after ctx may have ended. What it cannot remove expires, so its error is of no use.
-func briefly(ctx context.Context, tidy func(context.Context) error) {
+// cleanUp deletes keys even if ctx has ended. It ignores errors, since the keys also expire.
+func cleanUp(ctx context.Context, remove func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_ = tidy(ctx)
+	_ = remove(ctx)
 }
