@@ -21,7 +21,7 @@ func (s *site) startHarness(prefix string, args ...string) *clitest.Process {
 // detach submits from a machine that has no key and no bucket credentials.
 func (s *site) detach(args ...string) clitest.Result {
 	s.TB.Helper()
-	return s.keep(s.workers.Start("enqueue", append([]string{"-redis", s.url, "-detach"}, args...)...)).Wait()
+	return s.keep(s.workers.Start("enqueue", append([]string{"-redis", s.url, "-detach", "-wait", "5m"}, args...)...)).Wait()
 }
 
 func line(result clitest.Result, start string) string {
@@ -32,14 +32,14 @@ func line(result clitest.Result, start string) string {
 
 func TestAnotherHarnessWorkerTakesOver(t *testing.T) {
 	s := newBucketSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	first := s.startHarness(s.s3.URL)
 	accepted := s.detach(cartpole).Want(0)
 	s.bundle = line(accepted, "bundle: ")
 	if report := s.Report(s.bundle); string(report.Batch) != line(accepted, "batch ") || !strings.HasPrefix(s.bundle, s.s3.URL+"/cartpole-") {
 		t.Fatalf("the bundle holds the batch %s, after\n%s", report.Batch, accepted.Stdout)
 	}
-	thaw := s.freeze(goja)
+	gate.await()
 	s.awaitStored()
 
 	second := s.startHarness(s.s3.URL)
@@ -49,7 +49,7 @@ func TestAnotherHarnessWorkerTakesOver(t *testing.T) {
 	third := s.startHarness(s.s3.URL)
 	second.Stop(syscall.SIGTERM).Want(0, "handed over")
 	third.Await("resumed=true")
-	thaw()
+	gate.open()
 	s.awaitStatus("sealed")
 	s.wantCartpole()
 }

@@ -3,13 +3,13 @@
 package fleet_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -21,37 +21,27 @@ import (
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/pool/redisqueue"
 	"github.com/fanseal/fanseal/record"
 )
 
-// holdsATask reports whether a task in the room is claimed, with no answer on its way.
-func (s *site) holdsATask(room string) bool {
-	key := s.redis.Keys("fanseal:room:" + room + ":tickets:*")[0]
-	// A stopped worker's last words may be in flight, and the harness reads them in its own time.
-	time.Sleep(100 * time.Millisecond)
-	s.until("the harness has read its answers", func() bool {
-		return s.redis.Client.XLen(s.TB.Context(), strings.Replace(key, "tickets", "answers", 1)).Val() == 0
-	})
-	time.Sleep(100 * time.Millisecond)
-	return slices.ContainsFunc(s.redis.Client.HVals(s.TB.Context(), key).Val(), func(ticket string) bool { return len(ticket) > 20 })
-}
-
 func TestAWorkerIsKilled(t *testing.T) {
 	s := newSite(t)
-	victim := s.serve("quickjs", "goja")
+	// The harness's polls are the clock: it makes four a second, or fewer if it is starved. Each asks for INFO.
+	var polls atomic.Int64
+	link := s.redis.NewLink(t)
+	link.BeforeRequest(func(_ context.Context, request []byte) {
+		polls.Add(int64(bytes.Count(request, []byte("\r\ninfo\r\n"))))
+	})
+	s.url = s.redis.URLAt(link.Addr)
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	for thaw := s.freeze(victim); !s.holdsATask("goja"); {
-		before := s.processed("goja")
-		thaw()
-		s.until("it runs again", func() bool { return s.processed("goja") > before })
-		s.must(victim.Signal(syscall.SIGSTOP))
-	}
-	killed := time.Now()
-	victim.Stop(os.Kill)
+	gate.await()
+	gate.worker.Stop(os.Kill)
+	polls.Store(0)
 	run.Await("a worker of the room goja has gone")
-	// This is a matter of timers, not of speed.
-	if took := time.Since(killed); took > 15*time.Second {
-		t.Errorf("its work moved after %s", took)
+	if n := polls.Load(); n == 0 || n > 4*15 {
+		t.Errorf("its work moved after %d polls, want those of 15 seconds at most", n)
 	}
 	s.serve("goja")
 	run.Wait().Want(0)
@@ -60,23 +50,23 @@ func TestAWorkerIsKilled(t *testing.T) {
 
 func TestTheHarnessIsKilled(t *testing.T) {
 	s := newBucketSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	s.awaitStored()
 	run.Stop(os.Kill)
-	thaw()
+	gate.open()
 	s.startCartpole().Wait().Want(0, "resuming")
 	s.wantCartpole()
 }
 
 func TestRedisRestartsEmpty(t *testing.T) {
 	s := newSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	s.redis.Stop()
-	thaw()
+	gate.open()
 	s.redis.Start()
 	run.Wait().Want(0, "the queue has lost its tasks")
 	s.wantCartpole()
@@ -84,20 +74,32 @@ func TestRedisRestartsEmpty(t *testing.T) {
 
 func TestRedisIsUnreachableForLongerThanAHeartbeatLasts(t *testing.T) {
 	s := newSite(t)
-	near, far := s.redis.NewLink(t), s.redis.NewLink(t)
-	s.url = s.redis.URLAt(near.Addr)
-	s.startWorker(s.redis.URLAt(far.Addr), "quickjs")
-	goja := s.startWorker(s.redis.URLAt(far.Addr), "goja")
+	harness, quickjs := s.redis.NewLink(t), s.redis.NewLink(t)
+	s.url = s.redis.URLAt(harness.Addr)
+	s.startWorker(s.redis.URLAt(quickjs.Addr), "quickjs")
+	gate := s.serveGated()
+	client, err := redisqueue.Connect(t.Context(), s.redis.URL())
+	s.must(err)
+	defer func() { s.must(client.Close()) }()
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
-	near.Cut()
-	far.Cut()
-	thaw()
+	gate.await()
+	harness.Cut()
+	quickjs.Cut()
+	gate.link.Cut()
+	gate.open()
 	run.Await("the queue cannot be reached")
 	s.until("every heartbeat has lapsed", func() bool { return len(s.redis.Keys("*:workers")) == 0 })
-	near.Mend()
-	s.until("the harness is back before the workers", func() bool { return !strings.Contains(s.status(), "silent") })
-	far.Mend()
+	silent := func() bool {
+		batches, err := client.Batches(t.Context())
+		s.must(err)
+		return len(batches) == 0 || batches[0].Silent > 0
+	}
+	s.until("the harness is seen to be silent", silent)
+	harness.Mend()
+	// The workers then have a few seconds of grace, which starting enqueue -status could use up.
+	s.until("the harness is back before the workers", func() bool { return !silent() })
+	quickjs.Mend()
+	gate.link.Mend()
 	run.Wait().Want(0)
 	if runs := s.wantCartpole().Totals.Runs; runs != 512 {
 		t.Errorf("%d runs, want 512: no worker died", runs)
@@ -106,18 +108,15 @@ func TestRedisIsUnreachableForLongerThanAHeartbeatLasts(t *testing.T) {
 
 func TestS3IsDown(t *testing.T) {
 	s := newBucketSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	s.s3.Meddle(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
 	// A few more answers give the harness something to store.
-	before := s.processed("goja")
-	thaw()
-	s.until("goja answers again", func() bool { return s.processed("goja") > before+1 })
-	s.must(goja.Signal(syscall.SIGSTOP))
+	gate.allow(2)
 	run.Await("dispatch is paused until the store is back")
-	thaw()
-	s.until("the rooms have nothing to do", func() bool { return len(s.redis.Keys("asynq:*:t:*")) == 0 })
+	gate.open()
+	s.until("the rooms have nothing to do", func() bool { return s.queue("goja").Size+s.queue("quickjs").Size == 0 })
 	if done := s.processed("goja"); done >= 256 {
 		t.Errorf("dispatch went on, to %d runs", done)
 	}
@@ -150,14 +149,14 @@ func TestTheRepliesToPutsAreLost(t *testing.T) {
 
 func TestTwoHarnessesOnOneBundle(t *testing.T) {
 	s := newBucketSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	first := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	s.startCartpole().Wait().Want(3, "another harness is writing this bundle")
 
 	// One that stalls is replaced, and must do no harm when it wakes.
 	s.must(first.Signal(syscall.SIGSTOP))
-	thaw()
+	gate.open()
 	s.startCartpole().Wait().Want(0, "resuming")
 	first.Stop(syscall.SIGCONT).Want(3, "another harness is writing this bundle")
 	s.wantCartpole()
@@ -165,9 +164,9 @@ func TestTwoHarnessesOnOneBundle(t *testing.T) {
 
 func TestTasksAreDeliveredTwice(t *testing.T) {
 	s := newSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	var tasks []*asynq.TaskInfo
 	s.until("tasks are queued", func() bool {
 		var err error
@@ -179,7 +178,7 @@ func TestTasksAreDeliveredTwice(t *testing.T) {
 		_, err := asynq.NewClientFromRedisClient(s.redis.Client).Enqueue(asynq.NewTask(task.Type, task.Payload), asynq.Queue(task.Queue))
 		s.must(err)
 	}
-	thaw()
+	gate.open()
 	run.Wait().Want(0)
 	if runs := s.wantCartpole().Totals.Runs; runs != 512 || s.processed("goja") < 255+len(tasks) {
 		t.Errorf("%d runs from %d deliveries to goja, want 512 runs and %d deliveries", runs, s.processed("goja"), 256+len(tasks))
@@ -254,19 +253,23 @@ func (s *site) answerFrom(room string, honest *pool.Report) {
 	if honest.Result == nil {
 		return
 	}
-	report, claimed, result := *honest, *honest.Record, *honest.Result
+	report, forged, result := *honest, *honest.Record, *honest.Result
 	result.Stdout = "forged"
-	claimed.Result = result.Digest()
-	report.Record, report.Result = &claimed, &result
+	forged.Result = result.Digest()
+	report.Record, report.Result = &forged, &result
 	text, err := json.Marshal(report)
-	for _, stream := range s.redis.Client.Keys(context.Background(), "fanseal:room:"+room+":answers:*").Val() {
-		err = errors.Join(err, s.redis.Client.Do(context.Background(), "xadd", stream, "*", "task", string(report.Task), "report", text).Err())
+	ctx, rdb := s.TB.Context(), s.redis.Client
+	for _, stream := range rdb.Keys(ctx, "fanseal:room:"+room+":answers:*").Val() {
+		id, errAdd := rdb.Do(ctx, "xadd", stream, "*", "task", string(report.Task), "report", text).Text()
+		err = errors.Join(err, errAdd)
+		// The forgery must arrive first. The harness deletes an entry once it has received it.
+		for len(rdb.XRange(ctx, stream, id, id).Val()) > 0 {
+			time.Sleep(5 * time.Millisecond)
+		}
 	}
 	if err != nil {
 		s.TB.Error(err)
 	}
-	// The forgery is to arrive first.
-	time.Sleep(30 * time.Millisecond)
 }
 
 func TestTheBudgetHoldsAcrossAKilledHarness(t *testing.T) {
@@ -274,11 +277,19 @@ func TestTheBudgetHoldsAcrossAKilledHarness(t *testing.T) {
 	var paidRuns atomic.Int64
 	s.standIn(standIn{name: "free", slots: 2}, nil)
 	// Each run is billed its worst case, which is a dollar.
-	s.standIn(standIn{name: "paid", slots: 2, nap: 200 * time.Millisecond, usd: 1}, func(*pool.Report) { paidRuns.Add(1) })
+	// From the third on, its answers wait until the harness has been killed.
+	alive, killed := context.WithCancel(t.Context())
+	defer killed()
+	s.standIn(standIn{name: "paid", slots: 2, nap: 200 * time.Millisecond, usd: 1}, func(*pool.Report) {
+		if paidRuns.Add(1) >= 3 {
+			<-alive.Done()
+		}
+	})
 	sweep := s.sweepOf("paid", upTo(30), "limits: {time: 1s}", "budget: {usd: 20}")
 	run := s.enqueue(sweep, "-bundle", s.bundle)
 	s.until("money has been spent", func() bool { return paidRuns.Load() >= 3 })
 	run.Stop(os.Kill)
+	killed()
 	s.enqueue(sweep, "-bundle", s.bundle).Wait().Want(3, "raise budget.usd")
 	if spent, stated := paidRuns.Load(), s.Report(s.bundle).Totals.CostUSD; float64(spent) > stated || stated > 20 {
 		t.Errorf("%d paid runs, and the bundle states $%g of a budget of $20", spent, stated)

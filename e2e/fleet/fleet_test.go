@@ -32,9 +32,9 @@ func TestCartpoleThroughRedisAndS3(t *testing.T) {
 
 func TestStatusCancelAndResume(t *testing.T) {
 	s := newBucketSite(t)
-	goja := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	thaw := s.freeze(goja)
+	gate.await()
 	s.awaitStored()
 	s.Run("report", s.bundle, "-verify").Want(4, "intact, unsealed")
 	batch := string(s.Report(s.bundle).Batch)
@@ -47,7 +47,7 @@ func TestStatusCancelAndResume(t *testing.T) {
 	s.enqueue("-cancel", batch).Wait().Want(0)
 	run.Wait().Want(3, "cancelled", "resume with")
 	s.enqueue("-cancel", batch).Wait().Want(2, "no such batch")
-	thaw()
+	gate.open()
 	s.startCartpole().Wait().Want(0, "resuming batch "+batch)
 	s.wantCartpole()
 }
@@ -65,10 +65,13 @@ func TestTooFewRooms(t *testing.T) {
 
 func TestWorkersJoinAndLeave(t *testing.T) {
 	s := newSite(t)
-	first := s.serve("quickjs", "goja")
+	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
-	s.until("the batch is under way", func() bool { return s.processed("goja") > 0 })
-	first.Stop(syscall.SIGTERM).Want(0, "draining")
+	gate.await()
+	s.must(gate.worker.Signal(syscall.SIGTERM))
+	gate.worker.Await("draining")
+	gate.open()
+	gate.worker.Wait().Want(0)
 	run.Await("has only quickjs")
 	s.serve("goja", "goja")
 	run.Wait().Want(0)
@@ -133,6 +136,7 @@ func TestMetricsFollowACancelledRunAndAnOutage(t *testing.T) {
 	run := s.enqueue(s.Write("endless.yaml", "program: endless.js\nparameters: {x: [1, 2]}\nlimits: {time: 10m}"), "-bundle", s.bundle)
 	await("/healthz", http.StatusOK, "ok")
 	await("/metrics", http.StatusOK, `fanseal_runs_total{ending="ok",room="goja"} 1`)
+	s.until("the first task no longer counts as running", func() bool { return s.processed("goja") > 0 })
 	await("/metrics", http.StatusOK, `fanseal_tasks_running{room="goja"} 1`)
 	run.Stop(syscall.SIGINT).Want(3)
 	await("/metrics", http.StatusOK, `fanseal_faults_total{kind="cancelled",room="goja"} 1`)

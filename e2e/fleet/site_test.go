@@ -4,19 +4,15 @@
 package fleet_test
 
 import (
-	"context"
 	"errors"
 	"flag"
-	"hash/fnv"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/hibiken/asynq"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
@@ -79,6 +75,7 @@ func (s *site) wantNoSecret(text string) {
 	}
 }
 
+// keep has the process's output checked for secrets, and shown if the test fails.
 func (s *site) keep(process *clitest.Process) *clitest.Process {
 	s.started = append(s.started, process)
 	return process
@@ -106,8 +103,8 @@ func (s *site) startWorker(url, room string, args ...string) *clitest.Process {
 	return s.keep(s.workers.Start("worker", append([]string{"-redis", url, "-room", room, "-concurrency", "1"}, args...)...))
 }
 
-// serve starts a worker with one slot for each room, under its ACL, and returns the last.
-func (s *site) serve(rooms ...string) *clitest.Process {
+// serve starts a worker with one slot for each room, under its ACL.
+func (s *site) serve(rooms ...string) {
 	s.TB.Helper()
 	var workers []*clitest.Process
 	for _, room := range rooms {
@@ -116,7 +113,6 @@ func (s *site) serve(rooms ...string) *clitest.Process {
 	for _, worker := range workers {
 		worker.Await("msg=serving room=")
 	}
-	return workers[len(workers)-1]
 }
 
 func (s *site) until(what string, holds func() bool) {
@@ -124,27 +120,21 @@ func (s *site) until(what string, holds func() bool) {
 	clitest.Eventually(s.TB, what, holds)
 }
 
-// processed counts the tasks that a room has taken from its queue.
-func (s *site) processed(room string) int {
-	count, err := s.redis.Client.Get(context.Background(), "asynq:{fanseal:"+room+"}:processed").Int()
-	if !errors.Is(err, redis.Nil) {
-		s.must(err)
+// queue is asynq's view of a room's queue. It is empty until a task has been sent.
+func (s *site) queue(room string) *asynq.QueueInfo {
+	s.TB.Helper()
+	inspector, name := asynq.NewInspectorFromRedisClient(s.redis.Client), "fanseal:"+room
+	names, err := inspector.Queues()
+	if s.must(err); !slices.Contains(names, name) {
+		return &asynq.QueueInfo{}
 	}
-	return count
+	info, err := inspector.GetQueueInfo(name)
+	s.must(err)
+	return info
 }
 
-// freeze stops goja's only worker after a seeded number of runs, which holds the
-// cart-pole sweep in mid-flight however fast the machine is. thaw lets it go on.
-func (s *site) freeze(goja *clitest.Process) (thaw func()) {
-	s.TB.Helper()
-	name := fnv.New64()
-	name.Write([]byte(s.TB.Name()))
-	runs := 5 + rand.New(rand.NewPCG(*seed, name.Sum64())).IntN(100)
-	s.TB.Logf("seed %d: the fault comes after %d runs", *seed, runs)
-	s.until("the batch is under way", func() bool { return s.processed("goja") >= runs })
-	s.must(goja.Signal(syscall.SIGSTOP))
-	return func() { s.must(goja.Signal(syscall.SIGCONT)) }
-}
+// processed counts the deliveries that a room has finished with.
+func (s *site) processed(room string) int { return s.queue(room).ProcessedTotal }
 
 // awaitStored waits until report finds agreed trials in the unsealed bundle.
 func (s *site) awaitStored() {

@@ -57,29 +57,29 @@ func (r standIn) worker(ctx context.Context) (*pool.Worker, error) {
 	return pool.OpenWorker(ctx, open, providers.Config{Name: r.name, Concurrency: r.slots, USDPerSecond: r.usd})
 }
 
-// A meddler stands between a worker and the queue.
-type meddler struct {
+// A tamperingWorker can change each report before it is sent.
+type tamperingWorker struct {
 	*pool.Worker
-	meddle func(*pool.Report)
+	tamper func(*pool.Report)
 }
 
-type meddledDelivery struct {
+type tamperingDelivery struct {
 	pool.Delivery
-	meddle func(*pool.Report)
+	tamper func(*pool.Report)
 }
 
-func (m meddler) Handle(ctx context.Context, d pool.Delivery) error {
-	return m.Worker.Handle(ctx, meddledDelivery{d, m.meddle})
+func (m tamperingWorker) Handle(ctx context.Context, d pool.Delivery) error {
+	return m.Worker.Handle(ctx, tamperingDelivery{d, m.tamper})
 }
 
-func (d meddledDelivery) Report(ctx context.Context, report *pool.Report) error {
-	if d.meddle != nil {
-		d.meddle(report)
+func (d tamperingDelivery) Report(ctx context.Context, report *pool.Report) error {
+	if d.tamper != nil {
+		d.tamper(report)
 	}
 	return d.Delivery.Report(ctx, report)
 }
 
-func (r standIn) serve(ctx context.Context, url string, meddle func(*pool.Report)) error {
+func (r standIn) serve(ctx context.Context, url string, tamper func(*pool.Report)) error {
 	worker, err := r.worker(context.WithoutCancel(ctx))
 	if err != nil {
 		return err
@@ -88,13 +88,13 @@ func (r standIn) serve(ctx context.Context, url string, meddle func(*pool.Report
 	if err != nil {
 		return err
 	}
-	return errors.Join(client.Serve(ctx, meddler{worker, meddle}, redisqueue.ServeOptions{}), client.Close())
+	return errors.Join(client.Serve(ctx, tamperingWorker{worker, tamper}, redisqueue.ServeOptions{}), client.Close())
 }
 
-// standIn serves the room from this process until the test ends. meddle, if set, may change each report.
-func (s *site) standIn(room standIn, meddle func(*pool.Report)) {
+// standIn serves the room from this process until the test ends. tamper, if set, may change each report.
+func (s *site) standIn(room standIn, tamper func(*pool.Report)) {
 	stopped := make(chan error, 1)
-	go func() { stopped <- room.serve(s.TB.Context(), s.redis.URL(), meddle) }()
+	go func() { stopped <- room.serve(s.TB.Context(), s.redis.URL(), tamper) }()
 	s.TB.Cleanup(func() { s.must(<-stopped) })
 	s.awaitRoom(room.name)
 }
