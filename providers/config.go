@@ -6,22 +6,22 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A Config is one entry of the rooms file. Each provider reads the fields that
-// concern it, and takes its secrets from the environment.
+// A Config is one entry of the rooms file. A provider reads the fields that its
+// [Provider.Settings] name, and takes its secrets from the environment.
 type Config struct {
 	Name     string
 	Provider string
 	// Concurrency is how many runs the room takes at once. It is at least 1.
 	Concurrency int
-	// Where is the operator's word for the room's place.
+	// Where says where the room is, for the report.
 	Where        string
 	USDPerSecond float64
 
-	// Image is the container image (docker, dockercloud, openshell).
+	// Image is the container image.
 	Image string
-	// Runtime is the Docker runtime, such as runsc.
+	// Runtime is the container runtime, such as runsc.
 	Runtime string
-	// Command replaces node: the path of a script is added to it. Engine names it.
+	// Command runs in place of node, with a script's path added. Engine names its engine.
 	Command []string
 	Engine  record.Engine
 	// Languages narrows what the room offers. By default it offers all that it finds.
@@ -33,20 +33,23 @@ type Config struct {
 	// MemoryBytes is the size of a microVM. Zero leaves it to the provider.
 	MemoryBytes int64
 
-	// Template is the sandbox template (e2b, agentsandbox).
+	// Template is the sandbox template.
 	Template string
-	// Endpoint is the service's address (e2b, dockercloud, openshell).
+	// Endpoint is the service's address.
 	Endpoint string
-	// Workspace is the OpenShell workspace.
+	// Workspace is the part of the service that holds the sandboxes.
 	Workspace string
 	// CreatesPerSecond bounds how fast sandboxes are made. Zero leaves it to the provider.
 	CreatesPerSecond float64
 
-	// Kubeconfig, Context, Namespace and WarmPool place an agentsandbox room.
+	// Kubeconfig, Context, Namespace and WarmPool say where in a Kubernetes cluster the sandboxes are made.
 	Kubeconfig string
 	Context    string
 	Namespace  string
 	WarmPool   string
+
+	// OwnSettings holds the values of [Provider.OwnSettings], by key.
+	OwnSettings map[string]string
 
 	// Notices takes lines for the operator, such as a download's progress. It may be nil.
 	Notices io.Writer

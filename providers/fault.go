@@ -20,7 +20,7 @@ const (
 	Refused FaultKind = "refused"
 	// Unusable is a room that no job can use, such as one with a wrong credential.
 	Unusable FaultKind = "unusable"
-	// Crashed is a sandbox that went down under the program, at no known limit.
+	// Crashed is a sandbox that died while the program ran, without hitting a known limit.
 	Crashed FaultKind = "crashed"
 	// Cancelled is a run whose context ended.
 	Cancelled FaultKind = "cancelled"
@@ -31,7 +31,7 @@ type FaultError struct {
 	Kind FaultKind
 	// Ran is set when the program may have started.
 	Ran bool
-	// RetryAfter is how long a busy provider asked to be left alone.
+	// RetryAfter is how long a busy provider asked us to wait.
 	RetryAfter time.Duration
 	// Instance and Billed are as in [Answer], where a sandbox was made.
 	Instance string
@@ -42,8 +42,8 @@ type FaultError struct {
 func (f *FaultError) Error() string { return f.Err.Error() }
 func (f *FaultError) Unwrap() error { return f.Err }
 
-// AsFault returns the fault in err. An error that is none counts as a broken
-// room in which the program may have started.
+// AsFault returns the fault in err. Any other error counts as a broken room in
+// which the program may have started.
 func AsFault(err error) *FaultError {
 	if fault, ok := errors.AsType[*FaultError](err); ok {
 		return fault

@@ -1,6 +1,7 @@
 // Package providers defines the interface of a room: a kind of sandbox that
 // runs one request at a time in a fresh instance. Each subpackage implements it
-// for one technology and exports an [Opener] named Open.
+// for one technology and exports an [Opener] named Open and a function that
+// returns its [Provider].
 //
 // A program's fault is a result and a room's fault is an error. Whatever the
 // guest does (throws, loops, floods, runs out of memory) Run returns an
@@ -22,12 +23,12 @@ type Room interface {
 	// Run runs one job in a sandbox that has never run anything else, and
 	// destroys the sandbox. The caller runs at most Config.Concurrency at once.
 	Run(ctx context.Context, job Job) (Answer, error)
-	// Close destroys the sandboxes that were started ahead.
+	// Close destroys the warm sandboxes.
 	Close() error
 }
 
-// An Opener checks a room's set-up, gathers the evidence for its traits, and
-// returns it ready for use. Its error says what is missing and how to mend it.
+// An Opener checks a room's set-up, finds out its traits, and returns it ready
+// for use. Its error says what is missing and how to fix it.
 // ctx bounds the opening, not the room's life.
 type Opener func(ctx context.Context, config Config) (Room, error)
 
@@ -63,12 +64,12 @@ func (j Job) Needs() record.Needs {
 // An Answer is what a program did. It passes [record.Result.Check].
 type Answer struct {
 	Result record.Result
-	// Ending is Result.Ending(), or [record.EndMemory] where that shows an exit
-	// and the room knows that the memory limit caused it.
+	// Ending is Result.Ending(), except that an exit becomes [record.EndMemory]
+	// if the room knows that the memory limit caused it.
 	Ending record.Ending
 	// Instance is the provider's ID for the sandbox.
 	Instance string
-	// Environment replaces the room's where only the sandbox itself can tell.
+	// Environment is set if it is known only once the sandbox runs. It replaces the room's.
 	Environment string
 	// Billed is a paid sandbox's life from creation to deletion.
 	Billed time.Duration
@@ -99,10 +100,10 @@ type Session interface {
 	// sh -c in the work folder until one fails, ends whatever they left
 	// running, and reads the artifacts that exist.
 	//
-	// A step that hits a limit is an answer, and the session goes on. So is a
-	// path that leaves the work folder or cannot be written: the result's
-	// outcome is then [OutcomeRefused], with the reason in its detail. After an
-	// error the session is over.
+	// A step that hits a limit gives an answer, and the session goes on. A path
+	// that leaves the work folder or cannot be written also gives an answer, with
+	// the outcome [OutcomeRefused] and the reason in its detail. An error ends
+	// the session.
 	Call(ctx context.Context, request *record.Request) (Answer, error)
 	// Close destroys the sandbox. It may be called more than once.
 	Close() error

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/wiring/builtin"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep"
@@ -59,7 +60,8 @@ func grade(ctx context.Context, console *cli.Console, files fs.FS, dir string) e
 	if err != nil {
 		return err
 	}
-	rooms, err := cli.ChooseRooms("", []string{"quickjs", "goja", "wasm"})
+	known := builtin.Providers()
+	rooms, err := known.ChooseRooms("", known.Names())
 	if err != nil {
 		return err
 	}
@@ -67,7 +69,7 @@ func grade(ctx context.Context, console *cli.Console, files fs.FS, dir string) e
 		Console: console, Plan: s.Plan, ID: record.NewBatchID(), Store: bundle.Folder(location), Location: location,
 		Wait: cli.DefaultWait, Triage: cli.DefaultTriage, Resume: cli.CommandLine("enqueue", sweepFile, "-bundle", location),
 	}
-	b, outcome := job.RunLocally(ctx, cli.Embedded(), rooms)
+	b, outcome := job.RunLocally(ctx, known, rooms)
 	if b == nil || ctx.Err() != nil {
 		return outcome
 	}

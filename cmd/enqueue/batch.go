@@ -86,7 +86,7 @@ func firstWith(b *bundle.Bundle, verdict grade.Verdict) int {
 }
 
 func (o *options) runHere(ctx context.Context, job *cli.Job) (*bundle.Bundle, error) {
-	configs, err := cli.ChooseRooms(o.rooms, job.Terms.Rooms)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
@@ -55,13 +56,16 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	for i, offer := range offers {
 		rooms[i] = atBest(offer.Room, p)
 	}
-	return cli.TooFewRooms(p, rooms)
+	return wiring.Providers().TooFewRooms(p, rooms)
 }
 
 // atBest assumes the best of a room that is not open, so that a dry run reports only certain shortages.
 func atBest(room record.Room, p *plan.Plan) record.Room {
-	if engine, builtIn := map[string]record.Engine{"quickjs": "quickjs", "wasm": "quickjs", "goja": "goja"}[room.Provider]; builtIn {
-		room.Isolation, room.Engines = record.Process, map[record.Language]record.Engine{record.JavaScript: engine}
+	if provider := wiring.Providers().Named(room.Provider); provider.Engine != "" {
+		room.Isolation, room.Engines = record.Process, map[record.Language]record.Engine{}
+		for _, language := range provider.Languages {
+			room.Engines[language] = provider.Engine
+		}
 		return room
 	}
 	own := record.Engine("that of " + room.Name)
@@ -103,7 +107,7 @@ func (o *options) offers(ctx context.Context, job *cli.Job) (offers []pool.Offer
 			return len(job.Terms.Rooms) > 0 && !slices.Contains(job.Terms.Rooms, offer.Room.Name)
 		}), err
 	}
-	configs, err := cli.ChooseRooms(o.rooms, job.Terms.Rooms)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms)
 	for _, config := range configs {
 		offers = append(offers, pool.Offer{Slots: config.Concurrency, Room: record.Room{
 			Name: config.Name, USDPerSecond: config.USDPerSecond,

@@ -12,8 +12,10 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/liveio"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
 )
 
@@ -34,7 +36,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	if config.Room, err = o.liveRoom(job); err != nil {
 		return err
 	}
-	config.Open, config.Room.Notices = wiring.Providers()[config.Room.Provider], console
+	config.Open, config.Room.Notices = wiring.Providers().Named(config.Room.Provider).Open, console
 	if config.Store, err = wiring.Store(ctx, console, job.Location); err != nil {
 		return err
 	}
@@ -71,14 +73,15 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 
 // liveRoom returns the first of the chosen rooms that is not an embedded engine, which keeps no sessions.
 func (o *options) liveRoom(job *cli.Job) (providers.Config, error) {
-	configs, err := cli.ChooseRooms(o.rooms, job.Terms.Rooms)
+	known := wiring.Providers()
+	configs, err := known.ChooseRooms(o.rooms, job.Terms.Rooms)
 	if err != nil {
 		return providers.Config{}, err
 	}
-	embedded := cli.Embedded()
-	at := slices.IndexFunc(configs, func(c providers.Config) bool { return embedded[c.Provider] == nil })
+	at := slices.IndexFunc(configs, func(c providers.Config) bool { return !known.Named(c.Provider).BuiltIn })
 	if at < 0 {
-		return providers.Config{}, errors.New("-live needs a docker, bubblewrap or agentsandbox room; describe one and pass -rooms FILE")
+		withSessions := known.Where(func(p providers.Provider) bool { return slices.Contains(p.Languages, record.Shell) })
+		return providers.Config{}, fmt.Errorf("-live needs a %s room; describe one and pass -rooms FILE", plain.List(withSessions.Names(), "or"))
 	}
 	return configs[at], nil
 }

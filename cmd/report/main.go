@@ -12,6 +12,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 
@@ -60,7 +61,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.IntVar(&o.sample, "sample", 0, "with -replay, take this `number` of trials at random (default: all)")
 	flags.StringVar(&o.seed, "seed", "", "with -sample, draw by this `text` (default: a random one, which is printed)")
 	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output")
-	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: quickjs and goja)")
+	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: "+plain.List(wiring.Providers().DefaultRooms(), "and")+")")
 	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
 	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
 }

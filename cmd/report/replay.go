@@ -17,7 +17,7 @@ import (
 const shownDifferences = 20
 
 func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) error {
-	configs, err := cli.ChooseRooms(o.rooms, o.room)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room)
 	if err != nil {
 		return err
 	}

@@ -104,6 +104,14 @@ func Count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun, "s")
 }
 
+// List joins items as a sentence does: "a, b and c", or with "or".
+func List(items []string, conjunction string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " " + conjunction + " " + items[len(items)-1]
+}
+
 // Clip shortens s to at most limit bytes, at the start of a character, and
 // marks the cut with an ellipsis.
 func Clip(s string, limit int) string {

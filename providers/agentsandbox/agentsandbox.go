@@ -96,7 +96,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	}
 	image := b.first.container().Image
 	b.room.Offer(record.Traits{
-		Provider: "agentsandbox", Isolation: b.runtime.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
+		Provider: Provider().Name, Isolation: b.runtime.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
 	})
 	if err := b.offerSessions(ctx, config); err != nil {
 		return err

@@ -68,7 +68,7 @@ func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) 
 	if h.filter != nil {
 		policy += " seccomp"
 	}
-	return room.Offer(ctx, record.Traits{Provider: "bubblewrap", Isolation: record.Container, Environment: "sha256:" + digest.String(), Policy: policy})
+	return room.Offer(ctx, record.Traits{Provider: Provider().Name, Isolation: record.Container, Environment: "sha256:" + digest.String(), Policy: policy})
 }
 
 // explain adds the likely fix to bwrap's own words.

@@ -82,7 +82,7 @@ func (h *host) open(ctx context.Context, room *hosted.Room, config providers.Con
 		hosted.Notify(config, "the runtime %s does not look like gVisor from inside, so the tier is container", h.runtime)
 	}
 	return room.Offer(ctx, record.Traits{
-		Provider: "docker", Isolation: tier, Image: config.Image, Environment: h.image.digest, Policy: h.policy(),
+		Provider: Provider().Name, Isolation: tier, Image: config.Image, Environment: h.image.digest, Policy: h.policy(),
 	})
 }
 

@@ -53,7 +53,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	}
 	s := &service{account: newAccount(api.String(), hub, id, pat), image: config.Image, cpus: cpus}
 	return remote.Open(ctx, config, remote.Profile{
-		Provider: "dockercloud", Image: config.Image, Priced: true, Secrets: remote.Secrets{pat},
+		Provider: Provider(), Image: config.Image, Secrets: remote.Secrets{pat},
 		CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second,
 		LongestJob: longestJob, Buffered: true,
 	}, s)

@@ -41,7 +41,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	}
 	s := &service{Client: remote.NewClient(explain), api: api, key: key, template: cmp.Or(config.Template, "base")}
 	return remote.Open(ctx, config, remote.Profile{
-		Provider: "e2b", Image: s.template, Priced: true, Secrets: remote.Secrets{key},
+		Provider: Provider(), Image: s.template, Secrets: remote.Secrets{key},
 		CreatesPerSecond: 1, // the smallest plan's limit
 		StartTime:        20 * time.Second, DeleteTime: 10 * time.Second,
 	}, s)

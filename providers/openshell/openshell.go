@@ -36,7 +36,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		return nil, err
 	}
 	return remote.Open(ctx, config, remote.Profile{
-		Provider: "openshell", Image: config.Image, Secrets: remote.Secrets{who.token},
+		Provider: Provider(), Image: config.Image, Secrets: remote.Secrets{who.token},
 		CreatesPerSecond: 10, StartTime: time.Minute, DeleteTime: 20 * time.Second,
 	}, &service{
 		gateway: g, image: config.Image, memoryBytes: config.MemoryBytes,

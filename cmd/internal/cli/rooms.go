@@ -11,74 +11,66 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/roomsfile"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/goja"
-	"github.com/fanseal/fanseal/providers/quickjs"
-	"github.com/fanseal/fanseal/providers/wasm"
 	"github.com/fanseal/fanseal/record"
 )
 
-// Providers are the kinds of room that a program can open, by name.
-type Providers map[string]providers.Opener
+// Providers chooses and opens rooms of the providers that a program was built with.
+type Providers struct{ roomsfile.Providers }
 
-// Embedded returns the providers that need nothing installed.
-func Embedded() Providers {
-	return Providers{"quickjs": quickjs.Open, "goja": goja.Open, "wasm": wasm.Open}
-}
+// DefaultRooms names the rooms to use when none is named: the first two that are built in.
+func (known Providers) DefaultRooms() []string { return known.BuiltIn().Names()[:2] }
 
 // ChooseRooms returns the named rooms, from the rooms file or else built in.
-// With no names it returns the file's rooms, or with no file quickjs and goja.
-func ChooseRooms(file string, names []string) ([]providers.Config, error) {
+// With no names it returns the file's rooms, or with no file the default ones.
+func (known Providers) ChooseRooms(file string, names []string) ([]providers.Config, error) {
 	var offered []providers.Config
 	if file != "" {
-		if _, err := os.Stat(file); err != nil && Embedded()[strings.Split(file, ",")[0]] != nil {
+		if _, err := os.Stat(file); err != nil && known.Named(strings.Split(file, ",")[0]).BuiltIn {
 			return nil, fmt.Errorf("-rooms takes a file; to choose rooms by name, pass -room %s", file)
 		}
 		var err error
-		if offered, err = roomsfile.Load(file); err != nil || len(names) == 0 {
+		if offered, err = roomsfile.Load(file, known.Providers); err != nil || len(names) == 0 {
 			return offered, err
 		}
 	}
 	if len(names) == 0 {
-		names = []string{"quickjs", "goja"}
+		names = known.DefaultRooms()
 	}
 	var chosen []providers.Config
 	for _, name := range names {
-		config, ok := roomsfile.Builtin(name)
+		config, ok := known.BuiltInRoom(name)
 		if at := slices.IndexFunc(offered, func(c providers.Config) bool { return c.Name == name }); at >= 0 {
 			config, ok = offered[at], true
 		}
 		if !ok {
-			return nil, unknownRoom(name, file, offered)
+			return nil, known.unknownRoom(name, file, offered)
 		}
 		chosen = append(chosen, config)
 	}
 	return chosen, nil
 }
 
-func unknownRoom(name, file string, offered []providers.Config) error {
-	known := []string{"quickjs", "goja", "wasm"}
+func (known Providers) unknownRoom(name, file string, offered []providers.Config) error {
+	names := known.BuiltIn().Names()
 	for _, config := range offered {
-		if !slices.Contains(known, config.Name) {
-			known = append(known, config.Name)
+		if !slices.Contains(names, config.Name) {
+			names = append(names, config.Name)
 		}
 	}
-	fix := input.Suggest(name, known)
-	if file == "" && input.Nearest(name, known) == "" {
-		fix = "only quickjs, goja and wasm are built in, so describe it in a rooms file and pass -rooms FILE"
+	fix := input.Suggest(name, names)
+	if file == "" && input.Nearest(name, names) == "" {
+		fix = "only " + plain.List(known.BuiltIn().Names(), "and") + " are built in, so describe it in a rooms file and pass -rooms FILE"
 	}
 	return fmt.Errorf("there is no room %q; %s", name, fix)
 }
 
-// OpenWorker opens and smoke-tests one room.
-func (p Providers) OpenWorker(ctx context.Context, console *Console, config providers.Config) (*pool.Worker, error) {
-	open, ok := p[config.Provider]
-	if !ok {
-		return nil, fmt.Errorf("this program was built without the provider %s; use enqueue", config.Provider)
-	}
+// OpenWorker opens and smoke-tests one of the rooms that [Providers.ChooseRooms] returns.
+func (known Providers) OpenWorker(ctx context.Context, console *Console, config providers.Config) (*pool.Worker, error) {
 	config.Notices = console
-	return pool.OpenWorker(ctx, open, config)
+	return pool.OpenWorker(ctx, known.Named(config.Provider).Open, config)
 }
 
 // Rooms are the rooms of this process: those that work, and those that sit out.
@@ -88,12 +80,12 @@ type Rooms struct {
 	console *Console
 }
 
-// Open opens the rooms side by side. The result must be closed.
-func (p Providers) Open(ctx context.Context, console *Console, configs []providers.Config) *Rooms {
+// Open opens the rooms concurrently. The result must be closed.
+func (known Providers) Open(ctx context.Context, console *Console, configs []providers.Config) *Rooms {
 	workers, errs := make([]*pool.Worker, len(configs)), make([]error, len(configs))
 	var opening sync.WaitGroup
 	for i, config := range configs {
-		opening.Go(func() { workers[i], errs[i] = p.OpenWorker(ctx, console, config) })
+		opening.Go(func() { workers[i], errs[i] = known.OpenWorker(ctx, console, config) })
 	}
 	opening.Wait()
 	rooms := &Rooms{console: console}
@@ -117,7 +109,7 @@ func (r *Rooms) Described() []record.Room {
 	return rooms
 }
 
-// Close closes the rooms. A failure to tidy up is worth a notice, and changes no result.
+// Close closes the rooms. A failure changes no result, so it is only a notice.
 func (r *Rooms) Close() {
 	var closing sync.WaitGroup
 	for _, worker := range r.Workers {

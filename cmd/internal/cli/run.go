@@ -56,7 +56,7 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 	if ctx.Err() != nil {
 		return nil, Incomplete.Errorf("interrupted before anything ran")
 	}
-	if err := TooFewRooms(j.Plan, rooms.Described()); err != nil {
+	if err := known.TooFewRooms(j.Plan, rooms.Described()); err != nil {
 		if len(rooms.SatOut) == 0 {
 			return nil, err
 		}
@@ -70,13 +70,13 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 }
 
 // TooFewRooms returns an error if the rooms cannot give every copy that the plan asks for.
-func TooFewRooms(p *plan.Plan, rooms []record.Room) error {
+func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 	shortage := pool.Shortage(p, rooms)
 	if shortage == "" {
 		return nil
 	}
-	return fmt.Errorf("%s\nname more built-in rooms with -room quickjs,goja,wasm, or pass -rooms FILE with a file such as\n"+
-		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage)
+	return fmt.Errorf("%s\nname more built-in rooms with -room %s, or pass -rooms FILE with a file such as\n"+
+		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage, strings.Join(known.BuiltIn().Names(), ","))
 }
 
 // Run runs the batch and prints its summary. It returns the bundle, if one was

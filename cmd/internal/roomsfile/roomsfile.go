@@ -3,7 +3,6 @@ package roomsfile
 
 import (
 	"cmp"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -19,52 +18,12 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-const (
-	maxConcurrency     = 10_000
-	defaultConcurrency = 4
-)
+//go:generate go test -run TestSchemaIsCurrent -update
 
-var (
-	builtins  = []string{"quickjs", "goja", "wasm"}
-	external  = []string{"docker", "bubblewrap", "agentsandbox", "e2b", "dockercloud", "openshell"}
-	available = slices.Concat(builtins, external)
-)
-
-// appliesTo lists the providers that take a key. Every provider takes the other keys.
-var appliesTo = map[string][]string{
-	"image":              {"docker", "dockercloud", "openshell"},
-	"runtime":            {"docker"},
-	"command":            external,
-	"engine":             external,
-	"cpus":               {"docker", "dockercloud", "openshell"},
-	"memory":             {"dockercloud", "openshell"},
-	"template":           {"agentsandbox", "e2b"},
-	"endpoint":           {"docker", "e2b", "dockercloud", "openshell"},
-	"workspace":          {"openshell"},
-	"creates_per_second": {"agentsandbox", "e2b", "dockercloud", "openshell"},
-	"kubeconfig":         {"agentsandbox"},
-	"context":            {"agentsandbox"},
-	"namespace":          {"agentsandbox"},
-	"warm_pool":          {"agentsandbox"},
-}
-
-// Builtin returns the room that needs no file: quickjs, goja or wasm.
-func Builtin(name string) (providers.Config, bool) {
-	if !slices.Contains(builtins, name) {
-		return providers.Config{}, false
-	}
-	return providers.Config{Name: name, Provider: name, Concurrency: concurrencyOf(name)}, true
-}
-
-func concurrencyOf(provider string) int {
-	if slices.Contains(builtins, provider) || provider == "bubblewrap" {
-		return runtime.NumCPU()
-	}
-	return defaultConcurrency
-}
+const maxConcurrency = 10_000
 
 // Load reads a rooms file, in YAML or JSON, and fills in its defaults.
-func Load(path string) ([]providers.Config, error) {
+func Load(path string, known Providers) ([]providers.Config, error) {
 	root, _, err := input.Load(path)
 	if err != nil {
 		return nil, err
@@ -89,7 +48,7 @@ func Load(path string) ([]providers.Config, error) {
 	var rooms []providers.Config
 	lines := map[string]int{}
 	for _, node := range list.Items {
-		room, err := readRoom(node, filepath.Dir(path))
+		room, err := readRoom(node, filepath.Dir(path), known)
 		if err != nil {
 			return nil, err
 		}
@@ -102,9 +61,9 @@ func Load(path string) ([]providers.Config, error) {
 	return rooms, nil
 }
 
-func readRoom(node *input.Node, folder string) (room providers.Config, err error) {
+func readRoom(node *input.Node, folder string, known Providers) (room providers.Config, err error) {
 	if node.Kind == input.Map {
-		err = readKeys(node, &room, folder)
+		err = readKeys(node, &room, folder, known)
 	} else {
 		room.Name, err = input.RoomName(node)
 	}
@@ -112,22 +71,20 @@ func readRoom(node *input.Node, folder string) (room providers.Config, err error
 		return room, err
 	}
 	room.Name = cmp.Or(room.Name, room.Provider)
-	if slices.Contains(available, room.Name) {
-		room.Provider = cmp.Or(room.Provider, room.Name)
-	}
-	room.Concurrency = cmp.Or(room.Concurrency, concurrencyOf(room.Provider))
-	return room, check(node, &room)
+	provider := known.Named(cmp.Or(room.Provider, room.Name))
+	room.Provider, room.Concurrency = provider.Name, cmp.Or(room.Concurrency, provider.Concurrency, runtime.NumCPU())
+	return room, check(node, &room, known)
 }
 
-func readKeys(node *input.Node, room *providers.Config, folder string) error {
+func readKeys(node *input.Node, room *providers.Config, folder string, known Providers) error {
 	for _, key := range []string{"tier", "isolation", "min_isolation"} {
-		if claim := node.Get(key); claim != nil {
-			return claim.Errorf("a room cannot state its %s, which comes from evidence; remove the key, and see what worker -check finds", key)
+		if value := node.Get(key); value != nil {
+			return value.Errorf("a room cannot state its %s, which comes from evidence; remove the key, and see what worker -check finds", key)
 		}
 	}
-	return node.Fields(
+	fields := []input.Field{
 		input.Into("name", &room.Name, input.RoomName),
-		input.Into("provider", &room.Provider, input.OneOf(available...)),
+		input.Into("provider", &room.Provider, input.OneOf(known.Names()...)),
 		input.Into("concurrency", &room.Concurrency, input.Whole(1, maxConcurrency)),
 		input.Into("where", &room.Where, input.Label),
 		input.Into("usd_per_second", &room.USDPerSecond, input.Amount),
@@ -150,21 +107,31 @@ func readKeys(node *input.Node, room *providers.Config, folder string) error {
 		input.Into("context", &room.Context, input.Word),
 		input.Into("namespace", &room.Namespace, input.Word),
 		input.Into("warm_pool", &room.WarmPool, input.Word),
-	)
+	}
+	for _, setting := range known.OwnSettings() {
+		fields = append(fields, input.Field{Key: setting.Key, Read: func(n *input.Node) (err error) {
+			if room.OwnSettings == nil {
+				room.OwnSettings = map[string]string{}
+			}
+			room.OwnSettings[n.Key], err = input.Word(n)
+			return err
+		}})
+	}
+	return node.Fields(fields...)
 }
 
-func check(node *input.Node, room *providers.Config) error {
+func check(node *input.Node, room *providers.Config, known Providers) error {
 	switch {
 	case room.Name == "":
 		return node.Errorf("the room has no name; add name and provider")
 	case room.Provider == "":
-		return node.Errorf("the room %q has no provider; %s", room.Name, input.Suggest(room.Name, available))
-	case slices.Contains(builtins, room.Name) && room.Provider != room.Name:
+		return node.Errorf("the room %q has no provider; %s", room.Name, input.Suggest(room.Name, known.Names()))
+	case known.Named(room.Name).BuiltIn && room.Provider != room.Name:
 		return node.Errorf("%q is the name of a built-in room; give this %s room another", room.Name, room.Provider)
 	}
-	for _, key := range slices.Sorted(maps.Keys(appliesTo)) {
-		if value := node.Get(key); value != nil && !slices.Contains(appliesTo[key], room.Provider) {
-			return value.Errorf("%s does not apply to the provider %s; remove it, or use %s", key, room.Provider, strings.Join(appliesTo[key], " or "))
+	for _, value := range slices.SortedFunc(slices.Values(node.Items), func(a, b *input.Node) int { return cmp.Compare(a.Key, b.Key) }) {
+		if takers := known.Taking(value.Key).Names(); !slices.Contains(takers, room.Provider) {
+			return value.Errorf("%s does not apply to the provider %s; remove it, or use %s", value.Key, room.Provider, strings.Join(takers, " or "))
 		}
 	}
 	switch {
@@ -187,7 +154,7 @@ func readCommand(node *input.Node) ([]string, error) {
 	return strings.Fields(node.Text), nil
 }
 
-// readEngine lowers the case, lest V8 and v8 count as two engines.
+// readEngine lowers the case, so that V8 and v8 are one engine.
 func readEngine(node *input.Node) (record.Engine, error) {
 	if _, err := input.RoomName(node); err != nil {
 		return "", node.Want("an engine's name, such as v8, quickjs or javascriptcore")
@@ -207,7 +174,7 @@ func readPath(node *input.Node, folder string) (string, error) {
 	return filepath.Join(folder, path), nil
 }
 
-// readEndpoint never repeats the address, which may hold a secret.
+// readEndpoint never quotes the address in an error, since it may hold a secret.
 func readEndpoint(node *input.Node) (string, error) {
 	if strings.ContainsAny(node.Text, "@?#") {
 		return "", node.Errorf("endpoint holds a user, a password or a query; give the bare address, and put credentials in the environment")

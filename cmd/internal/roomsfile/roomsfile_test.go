@@ -24,11 +24,12 @@ const sample = `rooms:
   - {name: dockercloud, memory: 2GiB, languages: [javascript, python]}
   - {name: openshell, endpoint: "127.0.0.1:8080", workspace: lab}
   - {name: k8s, provider: agentsandbox, kubeconfig: kube/config, context: lab, namespace: fanseal, warm_pool: 010}
+  - {name: attic, corner: north}
 `
 
 func load(t *testing.T, text string) (string, []providers.Config, error) {
 	folder := inputtest.Write(t, inputtest.Files{"rooms.yaml": text})
-	rooms, err := roomsfile.Load(filepath.Join(folder, "rooms.yaml"))
+	rooms, err := roomsfile.Load(filepath.Join(folder, "rooms.yaml"), withAttic)
 	return folder, rooms, err
 }
 
@@ -51,6 +52,7 @@ func sampleRooms(folder string) []providers.Config {
 			Name: "k8s", Provider: "agentsandbox", Concurrency: 4,
 			Kubeconfig: filepath.Join(folder, "kube", "config"), Context: "lab", Namespace: "fanseal", WarmPool: "010",
 		},
+		{Name: "attic", Provider: "attic", Concurrency: 7, OwnSettings: map[string]string{"corner": "north"}},
 	}
 }
 
@@ -79,11 +81,11 @@ func TestSampleSetsEveryField(t *testing.T) {
 func TestBuiltin(t *testing.T) {
 	for _, name := range []string{"quickjs", "goja", "wasm"} {
 		_, listed, err := load(t, "rooms: ["+name+"]")
-		if room, ok := roomsfile.Builtin(name); err != nil || !ok || !reflect.DeepEqual(room, listed[0]) {
+		if room, ok := wired.BuiltInRoom(name); err != nil || !ok || !reflect.DeepEqual(room, listed[0]) {
 			t.Errorf("%s gave %+v, and in a file %+v, %v", name, room, listed, err)
 		}
 	}
-	if room, ok := roomsfile.Builtin("docker"); ok {
+	if room, ok := wired.BuiltInRoom("docker"); ok {
 		t.Errorf("docker gave %+v", room)
 	}
 }
@@ -169,7 +171,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		rooms, err := roomsfile.Load(path)
+		rooms, err := roomsfile.Load(path, withAttic)
 		if err != nil {
 			inputtest.WantError(t, err, "rooms.yaml")
 		}

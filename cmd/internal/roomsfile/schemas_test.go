@@ -19,7 +19,7 @@ import (
 	"github.com/fanseal/fanseal/sweep"
 )
 
-// A format is a kind of file, with its two judges.
+// A format is a kind of file, with its parser and its schema.
 type format struct {
 	schemaFile string
 	schema     *jsonschema.Schema
@@ -28,9 +28,9 @@ type format struct {
 	scratch string
 }
 
-func newFormat(t *testing.T, name string, load func(string) error) format {
+func newFormat(t *testing.T, schemaFile string, load func(string) error) format {
 	t.Helper()
-	f := format{schemaFile: "../../../schemas/" + name + ".schema.json", load: load}
+	f := format{schemaFile: schemaFile, load: load}
 	var err error
 	if f.schema, err = jsonschema.NewCompiler().Compile(f.schemaFile); err != nil {
 		t.Fatal(err)
@@ -38,20 +38,20 @@ func newFormat(t *testing.T, name string, load func(string) error) format {
 	f.scratch = filepath.Join(inputtest.Write(t, inputtest.Files{
 		"trial.js": "", "check.py": "", "plant.js": "", "answers.json": "1", "start/a": "", "attempts/a.jsonl": "",
 		"subs/a.js": "", "rows.csv": "a\n1\n", "labels.jsonl": `{"name": "a.js", "model": "m"}`,
-	}), name+".yaml")
+	}), "scratch.yaml")
 	return f
 }
 
 func sweeps(t *testing.T) format {
-	return newFormat(t, "sweep", func(path string) error {
+	return newFormat(t, "../../../schemas/sweep.schema.json", func(path string) error {
 		_, err := sweep.Load(path)
 		return err
 	})
 }
 
 func rooms(t *testing.T) format {
-	return newFormat(t, "rooms", func(path string) error {
-		_, err := roomsfile.Load(path)
+	return newFormat(t, "../../../schemas/rooms.schema.json", func(path string) error {
+		_, err := roomsfile.Load(path, wired)
 		return err
 	})
 }

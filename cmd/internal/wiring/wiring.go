@@ -11,6 +11,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/bundle/s3store"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/wiring/builtin"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/providers/agentsandbox"
 	"github.com/fanseal/fanseal/providers/bubblewrap"
@@ -20,16 +21,16 @@ import (
 	"github.com/fanseal/fanseal/providers/openshell"
 )
 
-// Providers returns every kind of room.
+// Providers returns every provider. After adding one, run go generate ./cmd/... for the rooms file's schema.
 func Providers() cli.Providers {
-	all := cli.Embedded()
-	all["docker"] = docker.Open
-	all["bubblewrap"] = bubblewrap.Open
-	all["agentsandbox"] = agentsandbox.Open
-	all["e2b"] = e2b.Open
-	all["dockercloud"] = dockercloud.Open
-	all["openshell"] = openshell.Open
-	return all
+	return builtin.Providers(
+		docker.Provider(),
+		bubblewrap.Provider(),
+		agentsandbox.Provider(),
+		e2b.Provider(),
+		dockercloud.Provider(),
+		openshell.Provider(),
+	)
 }
 
 func isBucket(location string) (bool, error) {

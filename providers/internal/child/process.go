@@ -40,9 +40,9 @@ type process struct {
 }
 
 func startProcess(ctx context.Context, spec Spec) (*process, error) {
-	p, err := spawn(spec.Provider)
+	p, err := spawn(spec.Provider.Name)
 	if err != nil {
-		return nil, fmt.Errorf("starting the %s room's child process: %w", spec.Provider, err)
+		return nil, fmt.Errorf("starting the %s room's child process: %w", spec.Provider.Name, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
@@ -56,7 +56,7 @@ func startProcess(ctx context.Context, spec Spec) (*process, error) {
 		if strings.Contains(string(p.lastWords), marker) {
 			err = errors.New("this program must call embedded.ServeIfChild at the start of main or TestMain")
 		}
-		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", spec.Provider, err, p.obituary())
+		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", spec.Provider.Name, err, p.obituary())
 	}
 	return p, nil
 }

@@ -17,9 +17,8 @@ const overheadMS = 5000
 
 // A Spec describes an embedded room.
 type Spec struct {
-	// Provider also selects the child's [Loader], which is given Setup.
-	Provider string
-	Engine   record.Engine
+	// The provider's name also selects the child's [Loader], which is given Setup.
+	Provider providers.Provider
 	Setup    Setup
 }
 
@@ -43,16 +42,16 @@ type room struct {
 // Open starts the first child, whose report becomes the room's traits.
 func Open(ctx context.Context, spec Spec, config providers.Config) (providers.Room, error) {
 	if len(config.Languages) > 0 && !slices.Contains(config.Languages, record.JavaScript) {
-		return nil, fmt.Errorf("the %s provider runs only javascript: remove languages from the room %q", spec.Provider, config.Name)
+		return nil, fmt.Errorf("the %s provider runs only javascript: remove languages from the room %q", spec.Provider.Name, config.Name)
 	}
 	first, err := startProcess(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
 	traits := record.Traits{
-		Provider:    spec.Provider,
+		Provider:    spec.Provider.Name,
 		Isolation:   record.Process,
-		Engines:     map[record.Language]record.Engine{record.JavaScript: spec.Engine},
+		Engines:     map[record.Language]record.Engine{record.JavaScript: spec.Provider.Engine},
 		Environment: first.Identity,
 		Policy:      first.policy(),
 		OverheadMS:  overheadMS,

@@ -51,11 +51,11 @@ func Open(ctx context.Context, config providers.Config, profile Profile, service
 func (b *backend) open(ctx context.Context, config providers.Config) error {
 	switch {
 	case config.Warm != nil && *config.Warm > 0:
-		return fmt.Errorf("%s sandboxes are never started ahead: remove warm", b.profile.Provider)
+		return fmt.Errorf("%s sandboxes are never started ahead: remove warm", b.profile.Provider.Name)
 	case config.CreatesPerSecond < 0:
 		return errors.New("creates_per_second is negative")
-	case b.profile.Priced && config.USDPerSecond <= 0:
-		return fmt.Errorf("%s charges by the second: set usd_per_second, so that the budget can count it", b.profile.Provider)
+	case b.profile.Provider.Priced && config.USDPerSecond <= 0:
+		return fmt.Errorf("%s charges by the second: set usd_per_second, so that the budget can count it", b.profile.Provider.Name)
 	}
 	// The listing also tries the credential before anything is paid for.
 	listed, err := b.room.Lister.List(ctx)
@@ -81,7 +81,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 		b.room.Notice("from inside, the sandbox does not look like a virtual machine, so the room's tier is %s", isolation)
 	}
 	b.room.Offer(record.Traits{
-		Provider: b.profile.Provider, Isolation: isolation, Engines: engines, Image: b.profile.Image,
+		Provider: b.profile.Provider.Name, Isolation: isolation, Engines: engines, Image: b.profile.Image,
 		Policy: b.first.Policy, Environment: b.profile.Secrets.Clean(b.first.Environment + facts.Software()),
 	})
 	return nil
@@ -117,7 +117,7 @@ func tier(promised record.Tier, facts boot.Facts) record.Tier {
 
 func (b *backend) refuses(order lifecycle.Order) string {
 	if longest := b.profile.LongestJob; longest > 0 && order.Limit > longest {
-		return fmt.Sprintf("its time limit is over %v, the most that %s allows", longest, b.profile.Provider)
+		return fmt.Sprintf("its time limit is over %v, the most that %s allows", longest, b.profile.Provider.Name)
 	}
 	if size := b.first.MemoryBytes; size > 0 && order.MemoryBytes > size-lifecycle.HeadroomBytes {
 		return fmt.Sprintf("its memory limit is over %d MiB, the most that a sandbox of %d MiB leaves: lower it, or use a larger sandbox",

@@ -23,7 +23,7 @@ import (
 // These tests run on a fake clock, against a service that does as it is told.
 
 var (
-	profile = Profile{Provider: "scripted", CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
+	profile = Profile{Provider: providers.Provider{Name: "scripted"}, CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second}
 	job     = providers.Job{
 		Language: record.JavaScript, Limits: providers.Limits{MemoryBytes: 1 << 20, OutputBytes: 1 << 20},
 		Request: &record.Request{Kind: record.KindJavaScript, TimeoutMS: 10_500},

@@ -13,6 +13,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
 )
@@ -86,11 +87,9 @@ type Command struct {
 
 // A Profile is what differs between services, beside their calls.
 type Profile struct {
-	Provider string
+	Provider providers.Provider
 	// Image is the image or template as the operator named it.
 	Image string
-	// Priced is set for a service that charges by the second.
-	Priced bool
 	// Secrets are kept out of everything that the room says.
 	Secrets Secrets
 	// CreatesPerSecond applies unless the room's configuration has its own.

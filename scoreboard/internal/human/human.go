@@ -190,12 +190,7 @@ func Bytes(n int64) string {
 }
 
 // List writes "a", "a and b" or "a, b and c".
-func List(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
-}
+func List(items []string) string { return plain.List(items, "and") }
 
 // NonEmpty returns the texts that are not empty.
 func NonEmpty(texts ...string) []string {

@@ -8,9 +8,15 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/child"
+	"github.com/fanseal/fanseal/record"
 )
+
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{Name: "goja", Open: Open, BuiltIn: true, Engine: "goja", Languages: []record.Language{record.JavaScript}}
+}
 
 // Open is the provider's [providers.Opener].
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	return child.Open(ctx, child.Spec{Provider: "goja", Engine: "goja"}, config)
+	return child.Open(ctx, child.Spec{Provider: Provider()}, config)
 }
