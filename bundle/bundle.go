@@ -16,7 +16,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// Format is the version of the layout that this package writes.
+// Format is the version of the format in which new bundles are written.
 const Format = 1
 
 var (
@@ -44,10 +44,10 @@ func (e *DamageError) Error() string {
 
 func (e *DamageError) Unwrap() error { return e.Err }
 
-// A Bundle is what a bundle's lines add up to. It holds no run: see [Bundle.Scan].
+// A Bundle is the state of a batch after a bundle's lines. It keeps no runs; [Bundle.Scan] reads them again.
 type Bundle struct {
 	Batch record.BatchID
-	// Key signed everything here. Whose key it is, the caller must decide.
+	// Key signed everything here. The caller must decide whether to trust it.
 	Key  *record.PublicKey
 	Plan *plan.Plan
 	// PlanDigest is the plan_sha256 that every receipt names.
@@ -59,14 +59,14 @@ type Bundle struct {
 	Usage []grade.Usage
 	// SatOut lists the rooms that were left out, and have not come back.
 	SatOut []SatOut
-	// Runs counts the signed runs, whatever their purpose; Triaged the stages that triage has rerun.
+	// Runs counts the signed runs, whatever their purpose. Triaged counts the stages that triage has run again.
 	Runs, Triaged int
 	// Terms are those of the latest start.
 	Terms
-	// Paused is why an unsealed batch stopped, if its harness lived to say.
+	// Paused is why an unsealed batch stopped. It is empty if the harness was killed, or is still running.
 	Paused grade.Cause
 
-	// Sealed is set for a finished batch, and Stopped when a control finished it.
+	// Sealed is set for a finished batch. Stopped is also set if a control's result ended it early.
 	Sealed, Stopped bool
 	// Started and Ended are by the harness's clock. Wall leaves out the time between a pause and a resume.
 	Started, Ended time.Time
@@ -77,6 +77,7 @@ type Bundle struct {
 	Head  record.Digest
 
 	source Source
+	format format
 	state
 }
 
@@ -99,7 +100,7 @@ type Run struct {
 	record.Receipt
 	// Answer is nil when the run was not answered.
 	Answer *record.Result
-	// Asked is the request of a live call. A planned run's is [Bundle.Request].
+	// Asked is the request of a live call. For a planned run, use [Bundle.Request].
 	Asked *record.Request
 	// Note says what went wrong with an unanswered run.
 	Note string
@@ -138,8 +139,8 @@ func (b *Bundle) Trials() int {
 	return b.Plan.AllTrials()
 }
 
-// Request rebuilds what a run was asked. A checker's request holds the
-// submission, for which siblings must include the trial's first-stage runs.
+// Request rebuilds a run's request. A checker's request holds the submission, so
+// for a checker's run siblings must include the trial's first-stage runs.
 func (b *Bundle) Request(run *Run, siblings []*Run) (*record.Request, error) {
 	if run.Asked != nil {
 		return run.Asked, nil
@@ -158,8 +159,8 @@ func (b *Bundle) Request(run *Run, siblings []*Run) (*record.Request, error) {
 	return nil, fmt.Errorf("no first-stage run of trial %d made the checker's request", run.Trial)
 }
 
-// Submission returns what a run gives the checker. It reports false for any
-// but the successful last run of a first stage.
+// Submission returns what a run gives the checker. It reports false unless the
+// run finished a first stage with success.
 func (b *Bundle) Submission(run *Run) (string, bool) {
 	if b.Plan.Checker == nil || run.Stage != record.StageProgram || run.Purpose == record.Triage ||
 		run.Ending != record.EndOK || max(run.Sequence, 1) != b.Plan.Calls(run.Trial, run.Stage) {

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var (
@@ -74,8 +76,13 @@ func editRuns(t *testing.T, lines []string, edit func(*runLine, *record.Receipt)
 	return lines
 }
 
-// A harness that broke the rules, and signed what it did, is still found out.
-func TestSignedLinesMustFollowTheRules(t *testing.T) {
+// A forgery breaks one rule in a sample. One that wants no error shows that the test's own edits do no harm.
+type forgery struct {
+	sample, want string
+	forge        func([]string) []string
+}
+
+func forgeries(t *testing.T) []forgery {
 	runs := func(edit func(*runLine, *record.Receipt)) func([]string) []string {
 		return func(lines []string) []string { return editRuns(t, lines, edit) }
 	}
@@ -95,11 +102,7 @@ func TestSignedLinesMustFollowTheRules(t *testing.T) {
 	drop := func(kind string, n int) func([]string) []string {
 		return func(lines []string) []string { return slices.Delete(lines, nth(lines, kind, n), nth(lines, kind, n)+1) }
 	}
-	all := samples(t)
-	for _, c := range []struct {
-		sample, want string
-		forge        func([]string) []string
-	}{
+	return []forgery{
 		{"checked", "", runs(func(*runLine, *record.Receipt) {})},
 		{"checked", "another batch", runs(func(_ *runLine, r *record.Receipt) { r.Batch = record.NewBatchID() })},
 		{"checked", "not the one for trial", runs(func(_ *runLine, r *record.Receipt) { r.Trial = 1 - r.Trial })},
@@ -132,10 +135,79 @@ func TestSignedLinesMustFollowTheRules(t *testing.T) {
 		{"task", "does not follow call", func(lines []string) []string {
 			return slices.Insert(lines, nth(lines, "run", 2), lines[nth(lines, "run", 2)])
 		}},
-	} {
-		_, err := readText(t, t.TempDir(), resign(t, c.forge(linesOf(t, all[c.sample]))))
-		if (err == nil) != (c.want == "") || !strings.Contains(fmt.Sprint(err), c.want) {
-			t.Errorf("%s: got %v, want %q", c.sample, err, c.want)
+	}
+}
+
+func (f forgery) check(t *testing.T, err error) {
+	t.Helper()
+	if (err == nil) != (f.want == "") || !strings.Contains(fmt.Sprint(err), f.want) {
+		t.Errorf("%s: got %v, want %q", f.sample, err, f.want)
+	}
+}
+
+// A harness that broke the rules, and signed what it did, is still found out.
+func TestSignedLinesMustFollowTheRules(t *testing.T) {
+	all := samples(t)
+	for _, f := range forgeries(t) {
+		_, err := readText(t, t.TempDir(), resign(t, f.forge(linesOf(t, all[f.sample]))))
+		f.check(t, err)
+	}
+}
+
+func TestTheWriterRefusesWhatTheVerifierRefuses(t *testing.T) {
+	// The writer works these out itself, so its caller cannot get them wrong.
+	ownWork := []string{"another batch", "seal's counts", "close names 4 calls"}
+	all := samples(t)
+	for _, f := range forgeries(t) {
+		if !slices.Contains(ownWork, f.want) {
+			f.check(t, rewrite(t, all[f.sample].Plan, f.forge(linesOf(t, all[f.sample]))))
 		}
 	}
+}
+
+// rewrite gives what the lines hold to a writer, and returns its first refusal.
+func rewrite(t *testing.T, original *plan.Plan, lines []string) (err error) {
+	t.Helper()
+	var w *bundle.Writer
+	for _, text := range lines {
+		var line struct {
+			runLine
+			Sources []struct {
+				SHA256  record.Digest
+				Content record.Bytes
+			}
+			Session record.Digest
+			SatOut  string `json:"sat_out"`
+		}
+		var room record.Room
+		if err := errors.Join(json.Unmarshal([]byte(text), &line), json.Unmarshal([]byte(text), &room)); err != nil {
+			t.Fatal(err)
+		}
+		switch line.Type {
+		case "plan":
+			p := *original
+			p.Sources = plan.Sources{}
+			for _, source := range line.Sources {
+				p.Sources[source.SHA256] = source.Content
+			}
+			if w, err = bundle.Create(t.Context(), bundle.Folder(t.TempDir()), bundletest.Key(t), "b", &p, bundle.Terms{}); err == nil {
+				defer func() { err = errors.Join(err, w.Close(t.Context())) }()
+			}
+		case "room":
+			err = w.AddRoom(room, line.SatOut)
+		case "run":
+			var receipt *record.Receipt
+			if receipt, err = line.Envelope.Receipt(); err == nil {
+				err = w.AddRun(&bundle.Run{Receipt: *receipt, Answer: line.Result, Note: line.Note})
+			}
+		case "close":
+			err = w.CloseSession(bundle.SessionEnd{Session: line.Session})
+		case "seal":
+			err = w.Seal()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

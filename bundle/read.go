@@ -2,8 +2,8 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,22 +15,20 @@ import (
 // digest, each run against its room and the plan, and the seal against the
 // runs. A failed check is a [*DamageError].
 //
-// Two things are left to the caller: whether it trusts [Bundle.Key], and
-// whether it needs [Bundle.Sealed].
+// The caller must still decide whether it trusts [Bundle.Key], and whether it needs [Bundle.Sealed].
 //
-// If visit is not nil it sees each run in order, with the bundle so far. What
-// it sees is proved only once Read returns without error.
+// If visit is not nil it is called for each run in order, with the bundle so far.
+// Those runs are verified only once Read has returned without error.
 func Read(ctx context.Context, source Source, visit func(*Bundle, *Run)) (*Bundle, error) {
-	r := reader{Bundle: &Bundle{source: source}, full: true, visit: visit}
-	r.checkerRequests = new(paged[record.Digest])
+	r := reader{Bundle: &Bundle{source: source}, visit: visit}
 	return r.read(ctx)
 }
 
 type reader struct {
 	*Bundle
-	// full recomputes each run. Without it the reader relies on the chain and
-	// the checkpoints, which is enough for the harness that signed them.
-	full     bool
+	// trusted skips each run's signature and digests. The harness that signed
+	// the checkpoints can rely on them, and on the chain.
+	trusted  bool
 	visit    func(*Bundle, *Run)
 	segments int
 }
@@ -41,12 +39,12 @@ func (r *reader) read(ctx context.Context) (*Bundle, error) {
 		return nil, err
 	}
 	r.segments = len(files)
-	next, stop := r.source.pull(ctx, files)
-	defer stop()
+	lines := r.source.lines(files)
+	defer lines.close()
 
 	// Every other check rests on the plan, so it is read first, line by line.
 	for r.Plan == nil || len(r.missing) > 0 {
-		raw, err := next()
+		raw, err := lines.next(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +52,7 @@ func (r *reader) read(ctx context.Context) (*Bundle, error) {
 			return nil, &DamageError{File: files[len(files)-1], Err: errors.New("the plan is cut short")}
 		}
 		if r.Plan == nil {
-			if err := checkFormat(raw.text); err != nil {
+			if r.format, err = formatOf(raw.text); err != nil {
 				return nil, err
 			}
 		}
@@ -63,7 +61,7 @@ func (r *reader) read(ctx context.Context) (*Bundle, error) {
 			return nil, err
 		}
 	}
-	if err := inOrder(ctx, next, r.check, r.use); err != nil {
+	if err := inOrder(ctx, lines, r.check, r.use); err != nil {
 		return nil, err
 	}
 	if err := r.checkKeyFile(ctx); err != nil {
@@ -72,55 +70,37 @@ func (r *reader) read(ctx context.Context) (*Bundle, error) {
 	return r.Bundle, nil
 }
 
-// checkFormat tells a later format from damage, before anything else is assumed of the first line.
-func checkFormat(text []byte) error {
-	var first struct {
-		Format int `json:"format"`
-	}
-	if json.Unmarshal(text, &first) == nil && first.Format > Format {
-		return fmt.Errorf("this is format %d, and this version reads up to format %d: %w", first.Format, Format, ErrNewerFormat)
-	}
-	return nil
-}
-
-// check does all that needs only the plan.
+// check applies the rules that need only the plan. It runs on many lines at once.
 func (r *reader) check(raw *rawLine) {
 	raw.digest = record.Sum(raw.text)
-	if raw.line, raw.err = decodeLine(raw.text, r.full); raw.err == nil {
+	if raw.line, raw.err = r.format.decodeLine(raw.text, !r.trusted); raw.err == nil {
 		raw.err = r.checkLine(raw.line, raw.text)
 	}
 }
 
 func (r *reader) checkLine(l line, text []byte) error {
 	if first, ok := l.(*planLine); ok {
-		if first.Key == nil || first.Format != Format {
-			return errors.New("the plan names no key, or no format that ever existed")
-		}
 		return checkSignature(text, first.Sig, first.Key)
 	}
 	if r.Plan == nil {
 		return errors.New("the bundle does not start with its plan")
 	}
-	if s, ok := l.(signedLine); ok {
-		return checkSignature(text, s.signature(), r.Key)
+	switch l := l.(type) {
+	case signedLine:
+		return checkSignature(text, l.signature(), r.Key)
+	case *runLine:
+		if !r.trusted {
+			if err := l.Envelope.Verify(r.Key); err != nil {
+				// A run that is out of place is the more useful thing to hear of.
+				return cmp.Or(r.checkPlace(l.Run), err)
+			}
+		}
+		return l.check(r.Bundle, r.trusted)
 	}
-	run, ok := l.(*runLine)
-	if !ok {
-		return nil
-	}
-	if err := run.open(); err != nil {
-		return err
-	}
-	if err := r.checkPlace(run.run); err != nil || !r.full {
-		return err
-	}
-	if err := run.Envelope.Verify(r.Key); err != nil {
-		return err
-	}
-	return run.checkDigests(r.Bundle)
+	return nil
 }
 
-// use does all that needs the lines before.
+// use applies the rules that need the lines before. It runs on each line in turn.
 func (r *reader) use(raw *rawLine) error {
 	if raw.err != nil {
 		return raw.damage(raw.err)
@@ -137,7 +117,7 @@ func (r *reader) use(raw *rawLine) error {
 	}
 	r.Lines, r.Head = raw.number, raw.digest
 	if run, ok := raw.line.(*runLine); ok && r.visit != nil {
-		r.visit(r.Bundle, run.run)
+		r.visit(r.Bundle, run.Run)
 	}
 	return nil
 }
@@ -150,7 +130,7 @@ func (r *reader) checkKeyFile(ctx context.Context) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// Line ends may have been converted on the way, by git for one.
+	// A tool such as git may have converted the line ends.
 	if !bytes.Equal(bytes.ReplaceAll(text, []byte("\r"), nil), r.Key.PEM()) {
 		return &DamageError{File: keyName, Err: errors.New("it is missing, or is not the key that signed the bundle")}
 	}

@@ -1,9 +1,7 @@
 package bundle
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -13,18 +11,12 @@ import (
 
 const typeReceipts lineType = "receipts"
 
-// receiptFile is one trial's runs, in a form that can be checked alone.
+// A receiptFile is one trial's runs, in a form that can be checked alone.
 type receiptFile struct {
-	Type     lineType          `json:"type"`
-	Format   int               `json:"format"`
-	Key      *record.PublicKey `json:"key"`
-	Requests []*record.Request `json:"requests"`
-	Runs     []receiptRun      `json:"runs"`
-}
-
-type receiptRun struct {
-	Result   *record.Result   `json:"result,omitempty"`
-	Envelope *record.Envelope `json:"envelope"`
+	key      *record.PublicKey
+	requests []*record.Request
+	// Only the answers and envelopes of the runs are stored.
+	runs []*Run
 }
 
 // RunsFor reads one trial's runs again, in the bundle's order.
@@ -47,10 +39,9 @@ func (b *Bundle) Receipts(ctx context.Context, trial int) ([]byte, error) {
 	if len(runs) == 0 {
 		return nil, fmt.Errorf("trial %d has not run", trial)
 	}
-	file := receiptFile{Type: typeReceipts, Format: Format, Key: b.Key}
+	file := receiptFile{key: b.Key, runs: runs}
 	seen := map[record.Digest]bool{}
 	for _, run := range runs {
-		file.Runs = append(file.Runs, receiptRun{Result: run.Answer, Envelope: run.Envelope})
 		if seen[run.Request] {
 			continue
 		}
@@ -59,9 +50,9 @@ func (b *Bundle) Receipts(ctx context.Context, trial int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.Requests = append(file.Requests, request)
+		file.requests = append(file.requests, request)
 	}
-	text, err := json.Marshal(&file)
+	text, err := b.format.encodeReceipts(file)
 	return append(text, '\n'), err
 }
 
@@ -72,56 +63,50 @@ func IsReceipts(start []byte) bool { return typeOf(start) == typeReceipts }
 // answer against its receipt. It returns the key that signed and the runs, with
 // their requests. It cannot tell whether the batch had other runs of the trial.
 func ReadReceipts(text []byte) (*record.PublicKey, []*Run, error) {
-	if err := checkFormat(text); err != nil {
+	format, err := formatOf(text)
+	if err != nil {
 		return nil, nil, err
 	}
-	var file receiptFile
-	if err := json.Unmarshal(text, &file); err != nil {
-		return nil, nil, fmt.Errorf("the receipt file is unreadable: %w", err)
-	}
-	again, err := json.Marshal(&file)
-	if err != nil || !bytes.Equal(again, bytes.TrimRight(text, "\r\n")) ||
-		file.Type != typeReceipts || file.Format != Format || file.Key == nil || len(file.Runs) == 0 {
-		return nil, nil, errors.New("the receipt file is not encoded as fanseal writes it")
+	file, err := format.decodeReceipts(text)
+	if err != nil {
+		return nil, nil, err
 	}
 	requests, used := map[record.Digest]*record.Request{}, map[record.Digest]bool{}
-	for _, request := range file.Requests {
+	for _, request := range file.requests {
 		if request == nil || !request.WellFormed() {
 			return nil, nil, errors.New("a request has fields that its digest does not cover")
 		}
 		requests[request.Digest()] = request
 	}
-	runs := make([]*Run, len(file.Runs))
-	for i, entry := range file.Runs {
-		if runs[i], err = entry.check(file.Key, requests); err != nil {
+	for i, run := range file.runs {
+		if err := openReceipt(run, file.key, requests); err != nil {
 			return nil, nil, fmt.Errorf("run %d: %w", i+1, err)
 		}
-		if runs[i].Batch != runs[0].Batch || runs[i].Trial != runs[0].Trial {
+		if first := file.runs[0]; run.Batch != first.Batch || run.Trial != first.Trial {
 			return nil, nil, fmt.Errorf("run %d belongs to another trial", i+1)
 		}
-		used[runs[i].Request] = true
+		used[run.Request] = true
 	}
-	if len(used) != len(file.Requests) {
+	if len(used) != len(file.requests) {
 		return nil, nil, errors.New("the file holds a request that no receipt names")
 	}
-	return file.Key, runs, nil
+	return file.key, file.runs, nil
 }
 
-func (r receiptRun) check(key *record.PublicKey, requests map[record.Digest]*record.Request) (*Run, error) {
-	if r.Envelope == nil {
-		return nil, errors.New("it has no receipt")
+// openReceipt checks a run of a receipt file, and fills in its receipt and request.
+func openReceipt(run *Run, key *record.PublicKey, requests map[record.Digest]*record.Request) error {
+	if run.Envelope == nil {
+		return errors.New("it has no receipt")
 	}
-	if err := r.Envelope.Verify(key); err != nil {
-		return nil, err
+	if err := run.Envelope.Verify(key); err != nil {
+		return err
 	}
-	receipt, err := r.Envelope.Receipt()
+	receipt, err := run.Envelope.Receipt()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	request := requests[receipt.Request]
-	if request == nil {
-		return nil, errors.New("the request that was signed is not in the file")
+	if run.Receipt, run.Asked = *receipt, requests[receipt.Request]; run.Asked == nil {
+		return errors.New("the request that was signed is not in the file")
 	}
-	run := &Run{Receipt: *receipt, Answer: r.Result, Asked: request, Envelope: r.Envelope}
-	return run, checkAnswer(receipt, request, r.Result, plan.MaxOutputBytes)
+	return checkAnswer(run, run.Asked, plan.MaxOutputBytes)
 }

@@ -8,17 +8,19 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// again reads the bundle's lines once more, and fails if they are not the ones that were checked.
-func (b *Bundle) again(ctx context.Context, check func(*rawLine), use func(*rawLine) error) error {
+var errLastLine = errors.New("the last line that was checked has been read")
+
+// reread reads the bundle's lines once more, and fails if they are not the ones that were checked.
+func (b *Bundle) reread(ctx context.Context, check func(*rawLine), use func(*rawLine) error) error {
 	files, err := b.source.files(ctx)
 	if err != nil {
 		return err
 	}
-	next, stop := b.source.pull(ctx, files)
-	defer stop()
+	lines := b.source.lines(files)
+	defer lines.close()
 	changed := errors.New("the bundle changed while it was being read")
 	var prev record.Digest
-	err = inOrder(ctx, next, func(raw *rawLine) {
+	err = inOrder(ctx, lines, func(raw *rawLine) {
 		raw.digest = record.Sum(raw.text)
 		check(raw)
 	}, func(raw *rawLine) error {
@@ -30,10 +32,10 @@ func (b *Bundle) again(ctx context.Context, check func(*rawLine), use func(*rawL
 			return err
 		}
 		// A running batch may have grown since; its new lines were not checked.
-		return errStopped
+		return errLastLine
 	})
 	switch {
-	case err != nil && !errors.Is(err, errStopped):
+	case err != nil && !errors.Is(err, errLastLine):
 		return err
 	case prev != b.Head:
 		return &DamageError{File: files[len(files)-1], Err: changed}
@@ -44,27 +46,21 @@ func (b *Bundle) again(ctx context.Context, check func(*rawLine), use func(*rawL
 // Scan reads the runs again, in the bundle's order. If wanted is not nil, only
 // the runs of the trials it accepts are decoded; it is called concurrently.
 func (b *Bundle) Scan(ctx context.Context, wanted func(trial int) bool, visit func(*Run) error) error {
-	return b.again(ctx, func(raw *rawLine) {
-		if trial, ok := trialOf(raw.text); !ok || wanted != nil && !wanted(trial) {
-			return
-		}
-		if raw.line, raw.err = decodeLine(raw.text, false); raw.err != nil {
-			return
-		}
-		if run, ok := raw.line.(*runLine); ok {
-			raw.err = run.open()
+	return b.reread(ctx, func(raw *rawLine) {
+		if trial, ok := trialOf(raw.text); ok && (wanted == nil || wanted(trial)) {
+			raw.line, raw.err = b.format.decodeLine(raw.text, false)
 		}
 	}, func(raw *rawLine) error {
 		if run, ok := raw.line.(*runLine); ok {
-			return visit(run.run)
+			return visit(run.Run)
 		}
 		return nil
 	})
 }
 
-// ByTrial reads the runs again and emits each wanted trial in plan order, those
-// without runs too. A nil wanted accepts all. Runs wait in memory for the trials
-// before theirs, so keep should return only what emit needs.
+// ByTrial reads the runs again, and calls emit for each wanted trial in plan
+// order, even if it has no runs. A nil wanted accepts all. What keep returns is
+// held in memory until the earlier trials are complete, so it should be small.
 func ByTrial[T any](ctx context.Context, b *Bundle, wanted func(trial int) bool, keep func(*Run) T, emit func(trial int, runs []T) error) error {
 	waiting, next := map[int][]T{}, 0
 	drain := func() error {
@@ -95,7 +91,7 @@ func ByTrial[T any](ctx context.Context, b *Bundle, wanted func(trial int) bool,
 
 // Export writes the bundle as one JSON Lines text, which [InFile] reads, plain or gzipped.
 func (b *Bundle) Export(ctx context.Context, w io.Writer) error {
-	return b.again(ctx, func(*rawLine) {}, func(raw *rawLine) error {
+	return b.reread(ctx, func(*rawLine) {}, func(raw *rawLine) error {
 		_, err := w.Write(append(raw.text, '\n'))
 		return err
 	})

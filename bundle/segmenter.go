@@ -3,7 +3,6 @@ package bundle
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
@@ -14,6 +13,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -22,16 +22,17 @@ const (
 	// segmentBytes and backlogBytes count lines before compression.
 	segmentBytes = 4 << 20
 	backlogBytes = 4 * segmentBytes
-	// maxOutage is how long a store may be away before the batch is left for a resume.
+	// maxOutage is how long a store may be unavailable before the writer gives up.
 	maxOutage = 15 * time.Minute
 )
 
 // A segmenter signs, chains, compresses and stores queued lines in the background.
 type segmenter struct {
-	store Store
-	key   *record.PrivateKey
+	store  Store
+	format format
+	key    *record.PrivateKey
 
-	// These belong to whoever is writing a segment.
+	// These are used by one goroutine at a time: the one that is writing a segment.
 	segments int
 	lines    int
 	head     record.Digest
@@ -51,7 +52,7 @@ type segmenter struct {
 
 func newSegmenter(store Store, key *record.PrivateKey, b *Bundle, segments int) *segmenter {
 	return &segmenter{
-		store: store, key: key, segments: segments, lines: b.Lines, head: b.Head,
+		store: store, format: b.format, key: key, segments: segments, lines: b.Lines, head: b.Head,
 		zip: gzip.NewWriter(nil), state: WriterStatus{Reserved: b.reserved},
 		wake: make(chan struct{}, 1), progress: make(chan struct{}, 1),
 		closing: make(chan struct{}), done: make(chan struct{}),
@@ -91,7 +92,7 @@ func (s *segmenter) update(change func()) {
 	signal(s.progress)
 }
 
-// start outlives ctx: what has run is stored even when the batch is cancelled.
+// start begins the background work. That outlives ctx, so that a cancelled batch still stores its runs.
 func (s *segmenter) start(ctx context.Context) {
 	ctx, s.abort = context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
@@ -146,7 +147,7 @@ func (s *segmenter) flush(ctx context.Context) error {
 	return nil
 }
 
-// write stores the lines as one segment, with a checkpoint after them or before their seal.
+// write stores the lines as one segment. It adds a checkpoint at the end, or just before a seal.
 func (s *segmenter) write(ctx context.Context, lines []line) error {
 	end := len(lines)
 	checkpoint := &checkpointLine{head: head{Type: typeCheckpoint}, UnixMS: time.Now().UnixMilli()}
@@ -188,12 +189,14 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 // encode signs the receipts and encodes the lines on every core. Only the chain is sequential.
 func (s *segmenter) encode(lines []line) ([][]byte, error) {
 	texts := make([][]byte, len(lines))
-	workers := runtime.GOMAXPROCS(0)
+	step := runtime.GOMAXPROCS(0)
 	var group errgroup.Group
-	for worker := range min(workers, len(lines)) {
+	for first := range min(step, len(lines)) {
 		group.Go(func() (err error) {
-			for i := worker; i < len(lines) && err == nil; i += workers {
-				texts[i], err = s.encodeLine(lines[i])
+			for i := first; i < len(lines) && err == nil; i += step {
+				if texts[i], err = s.format.encodeLine(lines[i], s.key); len(texts[i]) > maxLineBytes-smallLine {
+					err = fmt.Errorf("a %s line is longer than the limit of %d MiB", lines[i].header().Type, maxLineBytes>>20)
+				}
 			}
 			return err
 		})
@@ -201,38 +204,35 @@ func (s *segmenter) encode(lines []line) ([][]byte, error) {
 	return texts, group.Wait()
 }
 
-func (s *segmenter) encodeLine(l line) (text []byte, err error) {
-	if run, ok := l.(*runLine); ok {
-		receipt := run.run.Receipt
-		if run.Envelope, err = receipt.Sign(s.key); err != nil {
-			return nil, err
-		}
+// checkEncoding refuses a line that would not be read back as it is, such as one
+// with text that is not UTF-8. Only these lines hold text that no rule has checked.
+func (s *segmenter) checkEncoding(l line) error {
+	run, isRun := l.(*runLine)
+	if kind := l.header().Type; kind != typeRoom && kind != typeStart && (!isRun || run.Asked == nil) {
+		return nil
 	}
-	if text, err = json.Marshal(l); len(text) > maxLineBytes-smallLine {
-		return nil, fmt.Errorf("a %s line is longer than the limit of %d MiB", l.header().Type, maxLineBytes>>20)
+	text, err := s.format.encodeLine(l, s.key)
+	if err == nil {
+		_, err = s.format.decodeLine(text, true)
 	}
-	return text, err
+	return err
 }
 
-// create stores an object, and waits out a store that is away.
+// create stores an object, and keeps trying while the store is unavailable.
 func (s *segmenter) create(ctx context.Context, name string, data []byte) error {
-	giveUp := time.Now().Add(maxOutage)
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
-		err := s.store.Create(ctx, name, data)
-		if err == nil {
-			s.update(func() { s.state.Outage = nil })
-			return nil
+	policy := retry.Policy{First: 100 * time.Millisecond, Max: 3 * time.Second, Deadline: time.Now().Add(maxOutage)}
+	return policy.Do(ctx, func() error {
+		if err := s.store.Create(ctx, name, data); err != nil {
+			return fmt.Errorf("storing %s: %w", name, err)
 		}
-		err = fmt.Errorf("storing %s: %w", name, err)
-		// A store that was never reached is more likely misconfigured than away.
-		if !errors.Is(err, ErrUnavailable) || name == keyName || time.Now().After(giveUp) {
-			return err
+		s.update(func() { s.state.Outage = nil })
+		return nil
+	}, func(err error) (time.Duration, bool) {
+		// The key is written first. If that fails, wrong settings are more likely than an outage.
+		if !errors.Is(err, ErrUnavailable) || name == keyName {
+			return 0, false
 		}
 		s.update(func() { s.state.Outage = err })
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return err
-		}
-	}
+		return 0, true
+	})
 }

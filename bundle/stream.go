@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"runtime"
 	"sync"
 
@@ -16,7 +15,7 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A rawLine is a line as it was read, and then what checking it found.
+// A rawLine is a line as it was read. Checking it fills in the last three fields.
 type rawLine struct {
 	file   string
 	number int
@@ -33,33 +32,22 @@ func (r *rawLine) damage(err error) error {
 	return &DamageError{File: r.file, Line: r.number, Err: err}
 }
 
-// lines yields the lines of the files in order, and stops after an error.
-func (s Source) lines(ctx context.Context, files []string) iter.Seq2[*rawLine, error] {
-	return func(yield func(*rawLine, error) bool) {
-		reader := lineReader{outer: bufio.NewReaderSize(nil, 64<<10), inner: bufio.NewReaderSize(nil, 64<<10)}
-		for _, name := range files {
-			file, err := s.open(ctx, name)
-			if err == nil {
-				err = errors.Join(reader.read(name, file, yield), file.Close())
-			}
-			if errors.Is(err, errStopped) {
-				return
-			}
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-		}
-	}
+// A lineReader reads the lines of a list of files, plain or gzipped, and numbers them across files.
+type lineReader struct {
+	source Source
+	// files are those not yet finished. The first is open if file is not nil.
+	files []string
+	file  io.Closer
+	// in is the one of stored and unzipped that holds the open file's text.
+	in, stored, unzipped *bufio.Reader
+	unzip                gzip.Reader
+	count                int
+	// err ends the reading. It may have been met just after a line that was whole.
+	err error
 }
 
-var errStopped = errors.New("the reader stopped")
-
-// A lineReader numbers lines across files, and reuses its buffers.
-type lineReader struct {
-	outer, inner *bufio.Reader
-	unzip        gzip.Reader
-	count        int
+func (s Source) lines(files []string) *lineReader {
+	return &lineReader{source: s, files: files, stored: bufio.NewReaderSize(nil, 64<<10), unzipped: bufio.NewReaderSize(nil, 64<<10)}
 }
 
 // An ioError is a failure to fetch bytes, which says nothing about the bundle.
@@ -67,6 +55,7 @@ type ioError struct{ error }
 
 func (e ioError) Unwrap() error { return e.error }
 
+// markErrors turns the errors of a reader into ioErrors.
 type markErrors struct{ io.Reader }
 
 func (m markErrors) Read(p []byte) (int, error) {
@@ -77,46 +66,65 @@ func (m markErrors) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (r *lineReader) read(name string, file io.Reader, yield func(*rawLine, error) bool) error {
-	fail := func(err error) error {
-		if _, ok := errors.AsType[ioError](err); ok {
-			return fmt.Errorf("reading %s: %w", name, err)
-		}
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			err = errors.New("the file is cut short here")
-		}
-		return &DamageError{File: name, Line: r.count + 1, Err: err}
+// next returns the next line, or nil at the end.
+func (r *lineReader) next(ctx context.Context) (*rawLine, error) {
+	if r.err == nil && r.file == nil && len(r.files) > 0 {
+		r.err = r.open(ctx)
 	}
-	r.outer.Reset(markErrors{file})
-	in := r.outer
-	if magic, _ := in.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		if err := r.unzip.Reset(r.outer); err != nil {
-			return fail(err)
-		}
-		r.inner.Reset(&r.unzip)
-		in = r.inner
+	if r.err != nil || r.file == nil {
+		return nil, r.err
 	}
-	for {
-		text, err := readLine(in)
-		if err != nil {
-			return fail(err)
+	text, err := readLine(r.in)
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	r.count++
+	raw := &rawLine{file: r.files[0], number: r.count, text: text}
+	if _, err = r.in.Peek(1); errors.Is(err, io.EOF) {
+		raw.endsFile, r.err = true, r.file.Close()
+		r.file, r.files = nil, r.files[1:]
+	} else if err != nil {
+		r.err = r.explain(err)
+	}
+	return raw, nil
+}
+
+func (r *lineReader) open(ctx context.Context) error {
+	file, err := r.source.open(ctx, r.files[0])
+	if err != nil {
+		return err
+	}
+	r.stored.Reset(markErrors{file})
+	r.file, r.in = file, r.stored
+	if magic, _ := r.stored.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		if err := r.unzip.Reset(r.stored); err != nil {
+			return r.explain(err)
 		}
-		r.count++
-		_, err = in.Peek(1)
-		last := errors.Is(err, io.EOF)
-		if !yield(&rawLine{file: name, number: r.count, text: text, endsFile: last}, nil) {
-			return errStopped
-		}
-		if last {
-			return nil
-		}
-		if err != nil {
-			return fail(err)
-		}
+		r.unzipped.Reset(&r.unzip)
+		r.in = r.unzipped
+	}
+	return nil
+}
+
+// close abandons a file that was not read to its end.
+func (r *lineReader) close() {
+	if r.file != nil {
+		_ = r.file.Close() // nothing more is wanted from it
 	}
 }
 
-// readLine returns a line without its newline, which it must have.
+// explain tells a file that could not be fetched from one that is damaged.
+func (r *lineReader) explain(err error) error {
+	if _, ok := errors.AsType[ioError](err); ok {
+		return fmt.Errorf("reading %s: %w", r.files[0], err)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the file is cut short here")
+	}
+	return &DamageError{File: r.files[0], Line: r.count + 1, Err: err}
+}
+
+// readLine returns a line without its newline. A line that lacks one is an error.
 func readLine(in *bufio.Reader) ([]byte, error) {
 	var text []byte
 	for {
@@ -133,18 +141,7 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 	}
 }
 
-// nextLine returns the next line, or nil at the end.
-type nextLine func() (*rawLine, error)
-
-func (s Source) pull(ctx context.Context, files []string) (next nextLine, stop func()) {
-	pull, stop := iter.Pull2(s.lines(ctx, files))
-	return func() (*rawLine, error) {
-		raw, err, _ := pull()
-		return raw, err
-	}, stop
-}
-
-// A chunk is a run of lines that one goroutine checks.
+// A chunk is some consecutive lines, which one goroutine checks.
 type chunk struct {
 	lines []*rawLine
 	// err is what ended the reading after these lines.
@@ -154,8 +151,8 @@ type chunk struct {
 
 const chunkBytes = 128 << 10
 
-// inOrder runs check on the lines on every core, and use on each in turn.
-func inOrder(ctx context.Context, next nextLine, check func(*rawLine), use func(*rawLine) error) error {
+// inOrder calls check on many lines at once, and then use on each line in order.
+func inOrder(ctx context.Context, lines *lineReader, check func(*rawLine), use func(*rawLine) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -167,7 +164,7 @@ func inOrder(ctx context.Context, next nextLine, check func(*rawLine), use func(
 		defer close(chunks)
 		for more := true; more; {
 			c := &chunk{done: make(chan struct{})}
-			more = c.fill(next)
+			more = c.fill(ctx, lines)
 			select {
 			case chunks <- c:
 			case <-ctx.Done():
@@ -196,9 +193,9 @@ func inOrder(ctx context.Context, next nextLine, check func(*rawLine), use func(
 }
 
 // fill reads the chunk's lines and reports whether more may follow.
-func (c *chunk) fill(next nextLine) bool {
+func (c *chunk) fill(ctx context.Context, lines *lineReader) bool {
 	for size := 0; size < chunkBytes; {
-		raw, err := next()
+		raw, err := lines.next(ctx)
 		if c.err = err; raw == nil {
 			return false
 		}

@@ -1,8 +1,8 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,7 +27,8 @@ var (
 // for the store: they are signed, chained and stored in the background, about
 // once a second. A Writer is for one goroutine, and must be closed.
 //
-// A method's error means that the line broke the bundle's rules and was not added.
+// It applies the same rules as [Read]. A method's error means that the line broke
+// one of them and was not added.
 type Writer struct {
 	*Bundle
 	out *segmenter
@@ -44,13 +45,13 @@ func Create(ctx context.Context, store Store, key *record.PrivateKey, batch reco
 		return nil, err
 	}
 	lines = append(lines, &startLine{head: head{Type: typeStart}, UnixMS: now, Terms: terms})
-	b := &Bundle{source: InStore(store)}
+	b := &Bundle{source: InStore(store), format: newestFormat}
+	out := newSegmenter(store, key, b, 0)
 	for _, l := range lines {
-		if err := b.add(l); err != nil {
+		if err := cmp.Or(out.checkEncoding(l), b.add(l)); err != nil {
 			return nil, err
 		}
 	}
-	out := newSegmenter(store, key, b, 0)
 	if err := out.create(ctx, keyName, key.Public().PEM()); errors.Is(err, ErrConflict) {
 		return nil, ErrOtherKey
 	} else if err != nil {
@@ -66,13 +67,13 @@ func Create(ctx context.Context, store Store, key *record.PrivateKey, batch reco
 // planLines spreads the plan's sources over the first line and as many more as they need.
 func planLines(p *plan.Plan, first *planLine) (lines []line, err error) {
 	const sourcesPerLine = 1 << 20
-	if first.Manifest, err = json.Marshal(p); err != nil {
+	if first.Manifest, err = newestFormat.encodePlan(p); err != nil {
 		return nil, err
 	}
 	if len(first.Manifest) > plan.MaxManifestBytes {
 		return nil, fmt.Errorf("the plan's axes take more than the limit of %d MiB", plan.MaxManifestBytes>>20)
 	}
-	first.Sources = []source{}
+	first.Sources = []sourceText{}
 	lines = []line{first}
 	list, size := &first.Sources, 0
 	for _, digest := range p.Digests() {
@@ -81,17 +82,17 @@ func planLines(p *plan.Plan, first *planLine) (lines []line, err error) {
 			more := &sourcesLine{head: head{Type: typeSources}}
 			lines, list, size = append(lines, more), &more.Sources, len(content)
 		}
-		*list = append(*list, source{Digest: digest, Content: content})
+		*list = append(*list, sourceText{Digest: digest, Content: content})
 	}
 	return lines, nil
 }
 
-// Resume opens an unsealed bundle that key began. It checks the chain and its
-// own checkpoints, which vouch for the runs between them. visit is as in [Read].
+// Resume opens an unsealed bundle that key began. It checks the chain and the
+// signed checkpoints, but not each run again. visit is as in [Read].
 // The error is [ErrNotFound], [ErrSealed] or [ErrOtherKey] where those apply.
 // Nothing is written until a line is added.
 func Resume(ctx context.Context, store Store, key *record.PrivateKey, visit func(*Bundle, *Run)) (*Writer, error) {
-	r := reader{Bundle: &Bundle{source: InStore(store)}, visit: visit}
+	r := reader{Bundle: &Bundle{source: InStore(store)}, trusted: true, visit: visit}
 	b, err := r.read(ctx)
 	switch {
 	case err != nil:
@@ -106,7 +107,11 @@ func Resume(ctx context.Context, store Store, key *record.PrivateKey, visit func
 	return &Writer{Bundle: b, out: out}, nil
 }
 
+// append adds a line, and queues it for the store. size is about how long it will be.
 func (w *Writer) append(l line, size int) error {
+	if err := w.out.checkEncoding(l); err != nil {
+		return err
+	}
 	if err := w.add(l); err != nil {
 		return err
 	}
@@ -116,21 +121,21 @@ func (w *Writer) append(l line, size int) error {
 
 const smallLine = 256
 
-// cleanText makes free text short, and such that it survives being encoded twice.
-func cleanText(text string) string {
+// cleanText makes free text short, and valid UTF-8, since JSON would change any other bytes.
+func cleanText(texts ...*string) {
 	const limit = 2000
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "?")
-}
-
-// AddRoom states a room, or with a reason says why it sits out.
-func (w *Writer) AddRoom(room record.Room, satOut string) error {
-	for _, text := range []*string{&room.Name, &room.Provider, &room.Image, &room.Environment, &room.Policy, &room.Where} {
-		*text = cleanText(*text)
+	for _, text := range texts {
+		*text = strings.ToValidUTF8((*text)[:min(len(*text), limit)], "?")
 	}
-	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: cleanText(satOut)}, smallLine)
 }
 
-// Start marks the resumption of a batch, and closes any sessions that a dead harness left open.
+// AddRoom records a room. If satOut is not empty, it is the reason why the room sits out.
+func (w *Writer) AddRoom(room record.Room, satOut string) error {
+	cleanText(&room.Name, &room.Provider, &room.Image, &room.Environment, &room.Policy, &room.Where, &satOut)
+	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: satOut}, smallLine)
+}
+
+// Start records that a batch resumes, and closes any sessions that a killed harness left open.
 func (w *Writer) Start(terms Terms) error {
 	byDigest := func(a, b record.Digest) int { return slices.Compare(a[:], b[:]) }
 	for _, session := range slices.SortedFunc(maps.Keys(w.sessions), byDigest) {
@@ -159,15 +164,15 @@ func (w *Writer) Release(id int, billed time.Duration) error {
 	return w.append(&releaseLine{head: head{Type: typeRelease}, Settles: id, BilledMS: billed.Milliseconds()}, smallLine)
 }
 
-// AddRun signs and stores a run. It fills in the batch, the plan and the record's
-// digest; the caller has computed the other digests. The run must not change afterwards.
+// AddRun checks a run as [Read] would, and then signs and stores it. It fills in
+// the batch, the plan and the record's digest. If the other digests or the answer
+// do not fit, the error is an [*AnswerError]. The run must not change afterwards.
 func (w *Writer) AddRun(run *Run) error {
 	run.Batch, run.Plan = w.Batch, w.PlanDigest
-	for _, text := range []*string{&run.Note, &run.Environment, &run.Policy, &run.Instance} {
-		*text = cleanText(*text)
-	}
+	cleanText(&run.Note, &run.Environment, &run.Policy, &run.Instance, &run.SoftwareIdentity, &run.SoftwareRuleID, (*string)(&run.Unanswered))
 	run.RecordDigest = run.Digest()
-	if err := w.checkPlace(run); err != nil {
+	l := &runLine{head: head{Type: typeRun}, Run: run}
+	if err := l.check(w.Bundle, false); err != nil {
 		return err
 	}
 	const envelopeBytes = 1600
@@ -175,10 +180,7 @@ func (w *Writer) AddRun(run *Run) error {
 	if run.Answer != nil {
 		size += run.Answer.Size()
 	}
-	return w.append(&runLine{
-		head: head{Type: typeRun}, Trial: run.Trial, Room: run.Room, Settles: run.Settles,
-		Note: run.Note, Request: run.Asked, Result: run.Answer, run: run,
-	}, size)
+	return w.append(l, size)
 }
 
 // CloseSession signs the count and the last digest of a session's calls.
@@ -193,12 +195,12 @@ func (w *Writer) CloseSession(end SessionEnd) error {
 	return w.append(l, smallLine)
 }
 
-// Pause records why the batch stops short of its end.
+// Pause records why the batch stops before it is finished.
 func (w *Writer) Pause(cause grade.Cause) error {
 	return w.append(&pauseLine{head: head{Type: typePause}, UnixMS: time.Now().UnixMilli(), Cause: cause}, smallLine)
 }
 
-// Seal ends the batch: as complete, or as stopped if a control surprised.
+// Seal ends the batch: as complete, or as stopped if a control gave the wrong result.
 func (w *Writer) Seal() error {
 	return w.append(&sealLine{
 		head: head{Type: typeSeal}, Stopped: len(w.Tally.Surprises()) > 0, Counts: w.Tally.Counts(),

@@ -38,6 +38,73 @@ func TestOnlyOneOfTwoWritersGetsThrough(t *testing.T) {
 	}
 }
 
+// JSON changes text that is not UTF-8, so a line with such text would void its bundle.
+func TestTheWriterRefusesTextThatWouldNotReadBack(t *testing.T) {
+	p := bundletest.Plan("live")
+	bundletest.MakeTask(p)
+	p.Mode = plan.ModeLive
+	store, key, room := bundle.Folder(t.TempDir()), bundletest.Key(t), bundletest.Room("a", "v8")
+	if _, err := bundle.Create(t.Context(), store, key, "\xff", p, bundle.Terms{}); err == nil {
+		t.Fatal("the batch's ID was accepted")
+	}
+	w, err := bundle.Create(t.Context(), store, key, "b", p, bundle.Terms{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	call := func(path, detail string) error {
+		request := &record.Request{Kind: record.KindProject, Artifacts: []string{path}}
+		result := &record.Result{Kind: record.KindProject, OutcomeDetail: detail}
+		return w.AddRun(&bundle.Run{Asked: request, Answer: result, Receipt: record.Receipt{
+			Record: record.Record{Request: request.Digest(), Result: result.Digest(), Provider: "a", Isolation: room.Isolation, Session: record.Digest{1}, Sequence: 1},
+			Stage:  record.StageProgram, Purpose: record.Grading, Room: "a", Engine: "sh", Ending: result.Ending(),
+		}})
+	}
+	if err := w.AddRoom(room, ""); err != nil {
+		t.Fatal(err)
+	}
+	for what, err := range map[string]error{
+		"an engine":     w.AddRoom(bundletest.Room("b", "\xff"), ""),
+		"the terms":     w.Start(bundle.Terms{Rooms: []string{"\xff"}}),
+		"a call's path": call("\xff", "refused"),
+		"a detail":      call("file", "\xff"),
+	} {
+		if err == nil {
+			t.Errorf("%s was accepted", what)
+		}
+	}
+	if err := errors.Join(call("file", "refused"), w.Close(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if b, err := bundle.Read(t.Context(), bundle.InStore(store), nil); err != nil || b.Runs != 1 {
+		t.Errorf("the bundle does not hold just the one good call: %v", err)
+	}
+}
+
+// The checker's rule needs the first stage's answer, which a resumed writer has only read.
+func TestAResumedWriterKnowsWhatTheCheckerMustBeGiven(t *testing.T) {
+	p := bundletest.Plan("checked")
+	bundletest.AddChecker(p)
+	_, dir := bundletest.Write(t, bundletest.Batch{Plan: p, Answer: func(ask bundletest.Ask) bundletest.Answer {
+		if ask.Stage == record.StageChecker {
+			return bundletest.Answer{Unanswered: record.StatusLost}
+		}
+		return bundletest.Answer{Stdout: "submitted"}
+	}})
+	var last bundle.Run
+	w, err := bundle.Resume(t.Context(), bundle.Folder(dir), bundletest.Key(t), func(_ *bundle.Bundle, run *bundle.Run) { last = *run })
+	if err != nil {
+		t.Fatal(err)
+	}
+	other := last
+	other.Request[0]++
+	if wrong, ok := errors.AsType[*bundle.AnswerError](w.AddRun(&other)); !ok || wrong.Reason != "it is for another request" {
+		t.Errorf("another request gave %v", wrong)
+	}
+	if err := errors.Join(w.AddRun(&last), w.Close(t.Context())); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestTheFoldersLock(t *testing.T) {
 	folder := bundle.Folder(t.TempDir())
 	leftover := filepath.Join(string(folder), ".writing-123")

@@ -50,7 +50,11 @@ func (h *harness) onReport(report *Report) error {
 	if err != nil {
 		return h.reject(a, err)
 	}
-	if err := h.store(a, run, report, a.reservation); err != nil || !report.Done {
+	err = h.store(a, run, report, a.reservation)
+	if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
+		return h.reject(a, errors.New(wrong.Reason))
+	}
+	if err != nil || !report.Done {
 		return err
 	}
 	wasFailing := a.room.failing()
@@ -71,30 +75,19 @@ func plausibleTimes(r *record.Record) bool {
 	return r != nil && r.StartedMS > 0 && r.EndedMS >= r.StartedMS && plausibleMS(r.EndedMS-r.StartedMS)
 }
 
-// checkAnswer recomputes both digests from the harness's own copy of the
-// request, and returns the run to sign.
+// checkAnswer checks a report against its task, and returns the run to store.
+// The bundle's writer then checks the digests and the result.
 func (h *harness) checkAnswer(a *assignment, report *Report) (*bundle.Run, error) {
 	reported, about := report.Record, &a.room.about
 	if !plausibleTimes(reported) || report.Result == nil || report.Call != a.calls {
 		return nil, errors.New("it is incomplete or out of order")
 	}
-	request, err := a.task.Recipes[a.calls].Request(h.plan.Sources)
-	if err != nil {
-		return nil, err
-	}
 	last := a.calls == len(a.task.Recipes)-1 || a.calls == 0 && report.Ending != record.EndOK
 	switch {
-	case reported.Request != request.Digest():
-		return nil, errors.New("it is for another request")
-	case reported.Result != report.Result.Digest():
-		return nil, errors.New("its result does not match its record")
 	case reported.Provider != about.Provider || reported.Isolation != about.Isolation:
 		return nil, fmt.Errorf("it states the provider %.40q and the tier %s, which are not its room's", reported.Provider, reported.Isolation)
 	case report.Done != last || report.Expired:
 		return nil, errors.New("it ends the task at the wrong call")
-	}
-	if err := report.Result.Check(request, report.Ending, h.plan.Limits.OutputBytes); err != nil {
-		return nil, err
 	}
 	run := h.newRun(a, reported)
 	run.Request, run.Result, run.Ending, run.Answer = reported.Request, reported.Result, report.Ending, report.Result
@@ -247,15 +240,23 @@ func (h *harness) onLateReport(a *assignment, report *Report) error {
 		return h.release(a, report.BilledMS)
 	}
 	a.calls = 0
-	run, err := h.checkAnswer(a, report)
-	if err != nil {
-		h.notice("a late answer from the room %s was rejected: %v", report.Room, err)
+	run, rejected := h.checkAnswer(a, report)
+	if rejected == nil {
+		err := h.store(a, run, report, a.reservation)
+		if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
+			rejected = errors.New(wrong.Reason)
+		} else if err != nil {
+			return err
+		}
+	}
+	if rejected != nil {
+		h.notice("a late answer from the room %s was rejected: %v", report.Room, rejected)
 		return nil
 	}
 	submission := a.trial.submission
 	if a.trial = h.trialAt(a.trial.index); a.trial.submission == "" {
 		a.trial.submission = submission
 	}
-	defer h.advance(a.trial)
-	return h.store(a, run, report, a.reservation)
+	h.advance(a.trial)
+	return nil
 }

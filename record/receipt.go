@@ -5,15 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 )
 
-const (
-	payloadType   = "application/vnd.in-toto+json"
-	statementType = "https://in-toto.io/Statement/v1"
-	predicateType = "https://github.com/fanseal/fanseal/run-record/v1"
-	subjectName   = "run-record"
-)
+const payloadType = "application/vnd.in-toto+json"
 
 // A Receipt is what the harness signs for a run: its record, and its place in the batch.
 type Receipt struct {
@@ -47,31 +41,10 @@ type Signature struct {
 	Sig   []byte `json:"sig"`
 }
 
-type statement struct {
-	Type          string     `json:"_type"`
-	Subject       [1]subject `json:"subject"`
-	PredicateType string     `json:"predicateType"`
-	Predicate     *Receipt   `json:"predicate"`
-}
-
-type subject struct {
-	Name   string `json:"name"`
-	Digest struct {
-		SHA256 Digest `json:"sha256"`
-	} `json:"digest"`
-}
-
-func (r *Receipt) payload() ([]byte, error) {
-	s := statement{Type: statementType, PredicateType: predicateType, Predicate: r}
-	s.Subject[0].Name = subjectName
-	s.Subject[0].Digest.SHA256 = r.RecordDigest
-	return json.Marshal(&s)
-}
-
 // Sign fills in r.RecordDigest and returns the signed receipt.
 func (r *Receipt) Sign(key *PrivateKey) (*Envelope, error) {
 	r.RecordDigest = r.Digest()
-	payload, err := r.payload()
+	payload, err := json.Marshal(new(statementV1).set(r))
 	if err != nil {
 		return nil, fmt.Errorf("encoding a receipt: %w", err)
 	}
@@ -95,11 +68,12 @@ func (e *Envelope) Verify(key *PublicKey) error {
 // Receipt decodes the envelope's payload without checking who signed it; see
 // [Envelope.Verify]. It accepts only the exact bytes that [Receipt.Sign] writes.
 func (e *Envelope) Receipt() (*Receipt, error) {
-	r := new(Receipt)
-	if err := json.Unmarshal(e.Payload, &statement{Predicate: r}); err != nil {
+	var s statementV1
+	if err := json.Unmarshal(e.Payload, &s); err != nil {
 		return nil, fmt.Errorf("the receipt is unreadable: %w", err)
 	}
-	if again, err := r.payload(); err != nil || !bytes.Equal(again, e.Payload) {
+	r := s.Predicate.receipt()
+	if again, err := json.Marshal(s.set(r)); err != nil || !bytes.Equal(again, e.Payload) {
 		return nil, errors.New("the receipt is not encoded as fanseal writes it")
 	}
 	if r.Digest() != r.RecordDigest {
@@ -108,12 +82,8 @@ func (e *Envelope) Receipt() (*Receipt, error) {
 	return r, nil
 }
 
-// preAuthEncode is DSSE's PAE: the bytes that are really signed.
+// preAuthEncode returns the bytes that are really signed, which DSSE calls the PAE.
 func preAuthEncode(kind string, payload []byte) []byte {
-	out := make([]byte, 0, len(kind)+len(payload)+32)
-	out = append(out, "DSSEv1 "...)
-	out = strconv.AppendInt(out, int64(len(kind)), 10)
-	out = append(append(append(out, ' '), kind...), ' ')
-	out = strconv.AppendInt(out, int64(len(payload)), 10)
-	return append(append(out, ' '), payload...)
+	header := fmt.Appendf(make([]byte, 0, len(kind)+len(payload)+32), "DSSEv1 %d %s %d ", len(kind), kind, len(payload))
+	return append(header, payload...)
 }

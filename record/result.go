@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 )
 
 // An Ending says how a program stopped. The digests cannot tell an
@@ -143,6 +144,9 @@ func (r *Result) checkProject(req *Request) error {
 	const maxDetail = 4096
 	if r.Output != (Output{}) || len(r.OutcomeDetail) > maxDetail {
 		return errors.New("a project result has fields that do not belong to it")
+	}
+	if !utf8.ValidString(r.OutcomeDetail) {
+		return errors.New("the outcome's detail is not UTF-8")
 	}
 	if len(r.Steps) > len(req.Steps) || len(r.Steps) < len(req.Steps) && r.Ending() == EndOK {
 		return fmt.Errorf("%d steps answer a request of %d", len(r.Steps), len(req.Steps))

@@ -132,11 +132,11 @@ func TestPublishedReceipt(t *testing.T) {
 	if err := published.Envelope.Verify(published.Key); err != nil {
 		t.Fatal(err)
 	}
-	var receipt Receipt
-	s := statement{Predicate: &receipt}
+	var s statementV1
 	if err := json.Unmarshal(published.Envelope.Payload, &s); err != nil {
 		t.Fatal(err)
 	}
+	receipt := s.Predicate.receipt()
 	if got := receipt.Digest(); got != receipt.RecordDigest || got != s.Subject[0].Digest.SHA256 {
 		t.Errorf("the record hashes to %s, and the receipt says %s", got, receipt.RecordDigest)
 	}

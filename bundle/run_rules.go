@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,32 +11,16 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A session is a chain of calls that has no close yet.
+// A session is a chain of calls that has no close line yet.
 type session struct {
 	// last is the newest call.
 	last *Run
 	room int
-	// checkerRequest is as in runLine.
+	// checkerRequest is that of the newest call's line.
 	checkerRequest record.Digest
 }
 
-// open decodes the line's receipt.
-func (l *runLine) open() error {
-	if l.Envelope == nil {
-		return errors.New("the run has no receipt")
-	}
-	receipt, err := l.Envelope.Receipt()
-	if err != nil {
-		return err
-	}
-	l.run = &Run{Receipt: *receipt, Answer: l.Result, Asked: l.Request, Note: l.Note, Settles: l.Settles, Envelope: l.Envelope}
-	if l.Trial != receipt.Trial || l.Room != receipt.Room {
-		return errors.New("the line and its receipt name different trials or rooms")
-	}
-	return nil
-}
-
-// checkPlace checks that the run is one that the plan allows for.
+// checkPlace checks that the plan has a place for the run.
 func (b *Bundle) checkPlace(run *Run) error {
 	p := b.Plan
 	live := p.Mode == plan.ModeLive
@@ -60,60 +45,87 @@ func (b *Bundle) checkPlace(run *Run) error {
 		return fmt.Errorf("the attempt has no call %d", run.Sequence)
 	case (run.Answer == nil) == (run.Unanswered == ""):
 		return errors.New("a run has either an answer or a reason for none")
-	case run.EndedMS < run.StartedMS || !saneMS(run.EndedMS-run.StartedMS):
+	case run.EndedMS < run.StartedMS || !validMS(run.EndedMS-run.StartedMS):
 		return errors.New("the run's times are out of range")
 	}
 	return nil
 }
 
-// checkDigests recomputes the run's digests from the plan and the stored answer.
-// It needs nothing but the plan, so many lines are checked at once.
-func (l *runLine) checkDigests(b *Bundle) error {
-	run := l.run
-	request := run.Asked
-	if request == nil {
-		// A checker's real request is checked in order, against checkerRequests.
-		var err error
-		if request, err = b.Plan.Request(run.Trial, run.Stage, max(run.Sequence-1, 0), ""); err != nil {
+// An AnswerError is a run that does not hold together: its digests are not those
+// of its request and answer, or its answer cannot be one to that request.
+type AnswerError struct {
+	// Reason says what is wrong with the answer, such as "it is for another request".
+	Reason  string
+	message string
+}
+
+func (e *AnswerError) Error() string { return cmp.Or(e.message, e.Reason) }
+
+func wrongRequest(format string, trial int) error {
+	return &AnswerError{"it is for another request", fmt.Sprintf(format, trial)}
+}
+
+// check applies the rules that need only the plan, so many runs can be checked at once.
+// With trusted set it takes the run's own digests as they are stated.
+func (l *runLine) check(b *Bundle, trusted bool) error {
+	if err := b.checkPlace(l.Run); err != nil {
+		return err
+	}
+	if !trusted {
+		if err := b.checkDigests(l.Run); err != nil {
 			return err
 		}
 	}
-	if run.Stage == record.StageProgram && request.Digest() != run.Request {
-		return fmt.Errorf("the request that was signed is not the one for trial %d", run.Trial)
-	}
-	if err := checkAnswer(&run.Receipt, request, run.Answer, b.Plan.Limits.OutputBytes); err != nil {
-		return err
-	}
-	if submission, ok := b.Submission(run); ok {
-		asked, err := b.Plan.Request(run.Trial, record.StageChecker, 0, submission)
+	if submission, ok := b.Submission(l.Run); ok {
+		request, err := b.Plan.Request(l.Trial, record.StageChecker, 0, submission)
 		if err != nil {
 			return err
 		}
-		l.checkerRequest = asked.Digest()
+		l.checkerRequest = request.Digest()
 	}
 	return nil
 }
 
-// checkAnswer checks that a receipt is for this answer, or for none if it is nil.
-func checkAnswer(receipt *record.Receipt, request *record.Request, answer *record.Result, outputLimit int64) error {
-	if answer == nil {
+// checkDigests recomputes the run's digests from the plan and the answer.
+func (b *Bundle) checkDigests(run *Run) error {
+	if run.Stage == record.StageChecker {
+		// The request holds an earlier run's submission, so checkOrder checks its digest.
+		t := &b.Plan.Checker.Template
+		return checkAnswer(run, &record.Request{Kind: t.Kind, Steps: t.Steps, Artifacts: t.Artifacts}, b.Plan.Limits.OutputBytes)
+	}
+	request, err := b.Request(run, nil)
+	if err != nil {
+		return err
+	}
+	if request.Digest() != run.Request {
+		return wrongRequest("the request that was signed is not the one for trial %d", run.Trial)
+	}
+	return checkAnswer(run, request, b.Plan.Limits.OutputBytes)
+}
+
+// checkAnswer checks that a run's receipt is for its answer, or for none if it has none.
+func checkAnswer(run *Run, request *record.Request, outputLimit int64) error {
+	if run.Answer == nil {
 		var ending record.Ending
-		if receipt.Unanswered == record.StatusCrashed {
+		if run.Unanswered == record.StatusCrashed {
 			ending = record.EndCrash
 		}
-		if !receipt.Result.IsZero() || receipt.Ending != ending || receipt.Unanswered == "" {
+		if !run.Result.IsZero() || run.Ending != ending || run.Unanswered == "" {
 			return errors.New("the receipt is for an answer that is not there")
 		}
 		return nil
 	}
-	if answer.Digest() != receipt.Result {
-		return fmt.Errorf("the answer to trial %d is not the one that was signed", receipt.Trial)
+	if run.Answer.Digest() != run.Result {
+		return &AnswerError{"its result does not match its record", fmt.Sprintf("the answer to trial %d is not the one that was signed", run.Trial)}
 	}
-	return answer.Check(request, receipt.Ending, outputLimit)
+	if err := run.Answer.Check(request, run.Ending, outputLimit); err != nil {
+		return &AnswerError{Reason: err.Error()}
+	}
+	return nil
 }
 
 func (l *runLine) apply(b *Bundle) error {
-	run := l.run
+	run := l.Run
 	room, err := b.checkRoom(run)
 	if err != nil {
 		return err
@@ -158,14 +170,13 @@ func (b *Bundle) checkRoom(run *Run) (int, error) {
 	return index, nil
 }
 
-// checkOrder checks what a run needs to have come before it.
+// checkOrder checks a run against the roster, submission or call that must come before it.
 func (b *Bundle) checkOrder(run *Run) error {
 	if b.Plan.Mode == plan.ModeSweep && b.Plan.Agree.Copies == plan.AllCopies && b.Tally.Roster(run.Stage) == 0 {
 		return errors.New("a run comes before the rooms of copies: all were fixed")
 	}
-	if run.Stage == record.StageChecker && b.checkerRequests != nil &&
-		(run.Request.IsZero() || run.Request != b.checkerRequests.get(run.Trial)) {
-		return fmt.Errorf("the checker was not given what the first stage of trial %d submitted", run.Trial)
+	if run.Stage == record.StageChecker && (run.Request.IsZero() || run.Request != b.checkerRequests.get(run.Trial)) {
+		return wrongRequest("the checker was not given what the first stage of trial %d submitted", run.Trial)
 	}
 	open := b.sessions[run.Session]
 	if open == nil {
@@ -205,7 +216,7 @@ func (l *closeLine) apply(b *Bundle) error {
 	if b.Plan.Mode == plan.ModeLive {
 		return nil
 	}
-	// A session that broke off, by no limit of its own, has no ending.
+	// A session that was cut short through no fault of the attempt has no ending.
 	var ending record.Ending
 	switch {
 	case l.Expired:
@@ -218,7 +229,7 @@ func (l *closeLine) apply(b *Bundle) error {
 	return nil
 }
 
-// finish counts a run, or a session by its last call.
+// finish adds a run to the tally. A session counts as one run: its last call.
 func (b *Bundle) finish(s *session, ending record.Ending) {
 	run := s.last
 	triage := run.Purpose == record.Triage
@@ -226,7 +237,7 @@ func (b *Bundle) finish(s *session, ending record.Ending) {
 		b.Usage[s.room].Wasted += max(run.Sequence, 1)
 	}
 	if triage {
-		b.triaged[stageOf{run.Trial, run.Stage}] = true
+		b.triaged[trialStage{run.Trial, run.Stage}] = true
 		b.Triaged = len(b.triaged)
 	}
 	if ending == record.EndOK && !s.checkerRequest.IsZero() && b.checkerRequests.get(run.Trial).IsZero() {

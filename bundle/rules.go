@@ -1,20 +1,19 @@
 package bundle
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// state is what the rules for the next line rest on. The reader and the writer
-// apply the same rules, so a harness cannot write what a verifier would refuse.
+// state is what the rules remember of the lines so far. The reader and the
+// writer both keep it, through [Bundle.add].
 type state struct {
 	// missing lists the sources that have yet to follow the plan.
 	missing      []record.Digest
@@ -23,13 +22,13 @@ type state struct {
 	reserved     int
 	sessions     map[record.Digest]*session
 	liveSessions int
-	runsOf       paged[uint32]
-	triaged      map[stageOf]bool
-	// checkerRequests holds, in a full check, the digest that each trial's checker runs must have.
-	checkerRequests *paged[record.Digest]
+	runsOf       sparseArray[uint32]
+	triaged      map[trialStage]bool
+	// checkerRequests holds the request digest that each trial's checker runs must have.
+	checkerRequests sparseArray[record.Digest]
 }
 
-type stageOf struct {
+type trialStage struct {
 	trial int
 	stage record.Stage
 }
@@ -40,19 +39,19 @@ type reservation struct {
 	cost   float64
 }
 
-// paged is an array that takes memory only where it is written.
-type paged[T any] struct{ pages map[int]*[pageSize]T }
+// A sparseArray takes memory only for the pages that have been written.
+type sparseArray[T any] struct{ pages map[int]*[pageSize]T }
 
 const pageSize = 1024
 
-func (p *paged[T]) get(i int) (value T) {
+func (p *sparseArray[T]) get(i int) (value T) {
 	if page := p.pages[i/pageSize]; page != nil {
 		value = page[i%pageSize]
 	}
 	return value
 }
 
-func (p *paged[T]) set(i int, value T) {
+func (p *sparseArray[T]) set(i int, value T) {
 	if p.pages == nil {
 		p.pages = map[int]*[pageSize]T{}
 	}
@@ -62,7 +61,7 @@ func (p *paged[T]) set(i int, value T) {
 	p.pages[i/pageSize][i%pageSize] = value
 }
 
-// add applies a line, after the rules that hold for every type.
+// add applies a line, after checking the rules that hold for every type of line.
 func (b *Bundle) add(l line) error {
 	switch kind := l.header().Type; {
 	case b.Sealed:
@@ -76,11 +75,11 @@ func (b *Bundle) add(l line) error {
 }
 
 func (l *planLine) apply(b *Bundle) error {
-	p := &plan.Plan{Sources: plan.Sources{}}
-	if err := json.Unmarshal(l.Manifest, p); err != nil {
-		return fmt.Errorf("the plan is unreadable: %w", err)
+	p, err := b.format.decodePlan(l.Manifest)
+	if err != nil {
+		return err
 	}
-	if again, err := json.Marshal(p); err != nil || !bytes.Equal(again, l.Manifest) {
+	if !utf8.ValidString(string(l.Batch)) {
 		return errEncoding
 	}
 	if err := p.Check(); err != nil {
@@ -91,7 +90,7 @@ func (l *planLine) apply(b *Bundle) error {
 	b.Started = time.UnixMilli(l.CreatedMS).UTC()
 	b.Ended = b.Started
 	b.missing = p.Digests()
-	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[stageOf]bool{}
+	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[trialStage]bool{}
 	return (&sourcesLine{Sources: l.Sources}).apply(b)
 }
 
@@ -128,7 +127,7 @@ const maxUSDPerSecond = 1e6
 
 func (l *startLine) apply(b *Bundle) error {
 	b.running = false
-	b.tick(l.UnixMS)
+	b.advanceClock(l.UnixMS)
 	b.running, b.Terms, b.Paused = true, l.Terms, ""
 	b.Tally.SetWaiting(grade.CausePending)
 	return nil
@@ -149,8 +148,8 @@ func (l *rosterLine) apply(b *Bundle) error {
 	return b.Tally.FixRoster(l.Stage, roster)
 }
 
-// tick moves the batch's clock forward, never back.
-func (b *Bundle) tick(unixMS int64) {
+// advanceClock moves the batch's clock forward, never back.
+func (b *Bundle) advanceClock(unixMS int64) {
 	if now := time.UnixMilli(unixMS).UTC(); now.After(b.Ended) {
 		if b.running {
 			b.Wall += now.Sub(b.Ended)
@@ -172,7 +171,7 @@ func (l *reserveLine) apply(b *Bundle) error {
 	if err != nil {
 		return err
 	}
-	if l.ID != b.reserved+1 || !saneMS(l.BilledMS) {
+	if l.ID != b.reserved+1 || !validMS(l.BilledMS) {
 		return errors.New("the reservation is out of order or out of range")
 	}
 	b.reserved++
@@ -181,8 +180,8 @@ func (l *reserveLine) apply(b *Bundle) error {
 	return nil
 }
 
-// saneMS bounds a stated duration, so that sums of them cannot overflow.
-func saneMS(ms int64) bool { return ms >= 0 && ms <= 30*plan.MaxTimeMS }
+// validMS bounds a stated duration, so that a sum of many cannot overflow.
+func validMS(ms int64) bool { return ms >= 0 && ms <= 30*plan.MaxTimeMS }
 
 func (b *Bundle) charge(room int, billed time.Duration) float64 {
 	cost := float64(b.Tally.Rooms()[room].Cost(billed))
@@ -191,9 +190,9 @@ func (b *Bundle) charge(room int, billed time.Duration) float64 {
 	return cost
 }
 
-// settle replaces a reservation, if one is named, with the time really billed.
+// settle charges the time that was really billed, in place of the reservation id unless that is 0.
 func (b *Bundle) settle(id, room int, billedMS int64) error {
-	if !saneMS(billedMS) {
+	if !validMS(billedMS) {
 		return errors.New("the billed time is out of range")
 	}
 	if id != 0 {
@@ -205,7 +204,7 @@ func (b *Bundle) settle(id, room int, billedMS int64) error {
 		usage := &b.Usage[room]
 		usage.Billed -= held.billed
 		if usage.CostUSD -= held.cost; usage.Billed == 0 {
-			usage.CostUSD = 0 // leave no rounding dust
+			usage.CostUSD = 0 // the subtraction may have left a rounding error
 		}
 	}
 	b.charge(room, time.Duration(billedMS)*time.Millisecond)
@@ -223,7 +222,7 @@ func (l *pauseLine) apply(b *Bundle) error {
 	if !slices.Contains([]grade.Cause{grade.CauseRoomFault, grade.CauseBudget, grade.CauseCancelled}, l.Cause) {
 		return fmt.Errorf("%.40q is no cause for a pause", l.Cause)
 	}
-	b.tick(l.UnixMS)
+	b.advanceClock(l.UnixMS)
 	b.running, b.Paused = false, l.Cause
 	b.Tally.SetWaiting(l.Cause)
 	return nil
@@ -233,7 +232,7 @@ func (l *checkpointLine) apply(b *Bundle) error {
 	if l.Lines != b.Lines {
 		return fmt.Errorf("the checkpoint covers %d lines, and %d come before it", l.Lines, b.Lines)
 	}
-	b.tick(l.UnixMS)
+	b.advanceClock(l.UnixMS)
 	return nil
 }
 
@@ -249,7 +248,7 @@ func (l *sealLine) apply(b *Bundle) error {
 	case l.Counts != counts || l.Runs != b.Runs || l.StartedMS != b.Started.UnixMilli():
 		return errors.New("the seal's counts are not those of the runs before it")
 	}
-	b.tick(l.EndedMS)
+	b.advanceClock(l.EndedMS)
 	b.Sealed, b.Stopped, b.running, b.Paused = true, l.Stopped, false, ""
 	if l.Stopped {
 		b.Tally.SetWaiting(grade.CauseCancelled)

@@ -1,0 +1,236 @@
+package bundle
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+)
+
+// format1 is frozen: stored bundles must encode to the same bytes for ever, so
+// no field of a type in the format1 files may be added, removed or moved.
+type format1 struct{}
+
+// These lines hold only plain values, so the rules take them as they are stored.
+type (
+	planLine struct {
+		head
+		Format    int               `json:"format"`
+		Batch     record.BatchID    `json:"batch"`
+		Key       *record.PublicKey `json:"key"`
+		Producer  string            `json:"producer"`
+		CreatedMS int64             `json:"created_unix_ms"`
+		Manifest  json.RawMessage   `json:"plan"`
+		Sources   []sourceText      `json:"sources"`
+		signed
+	}
+	sourcesLine struct {
+		head
+		Sources []sourceText `json:"sources"`
+	}
+	sourceText struct {
+		Digest  record.Digest `json:"sha256"`
+		Content record.Bytes  `json:"content"`
+	}
+	rosterLine struct {
+		head
+		Stage record.Stage `json:"stage"`
+		Rooms []string     `json:"rooms"`
+	}
+	reserveLine struct {
+		head
+		ID       int    `json:"id"`
+		Trial    int    `json:"trial"`
+		Room     string `json:"room"`
+		BilledMS int64  `json:"billed_ms"`
+	}
+	releaseLine struct {
+		head
+		Settles int `json:"settles"`
+		// BilledMS is the life of a sandbox in which nothing ran.
+		BilledMS int64 `json:"billed_ms,omitempty"`
+	}
+	closeLine struct {
+		head
+		Session  record.Digest `json:"session"`
+		Calls    int           `json:"calls"`
+		Last     record.Digest `json:"last_sha256"`
+		Expired  bool          `json:"expired,omitempty"`
+		BilledMS int64         `json:"billed_ms,omitempty"`
+		Settles  int           `json:"settles,omitempty"`
+		signed
+	}
+	pauseLine struct {
+		head
+		UnixMS int64       `json:"unix_ms"`
+		Cause  grade.Cause `json:"cause"`
+	}
+	checkpointLine struct {
+		head
+		UnixMS int64 `json:"unix_ms"`
+		// Lines counts the lines before this one.
+		Lines int `json:"lines"`
+		signed
+	}
+)
+
+// These are converted to and from the lines that hold exported structs.
+type (
+	startLineV1 struct {
+		head
+		UnixMS int64 `json:"unix_ms"`
+		termsV1
+	}
+	termsV1 struct {
+		BudgetUSD *float64 `json:"budget_usd,omitempty"`
+		Rooms     []string `json:"rooms,omitempty"`
+	}
+	roomLineV1 struct {
+		head
+		Name string `json:"name"`
+		traitsV1
+		Where        string  `json:"where,omitempty"`
+		USDPerSecond float64 `json:"usd_per_second,omitempty"`
+		SatOut       string  `json:"sat_out,omitempty"`
+	}
+	traitsV1 struct {
+		Provider    string                            `json:"provider"`
+		Isolation   record.Tier                       `json:"isolation,omitempty"`
+		Engines     map[record.Language]record.Engine `json:"engines,omitempty"`
+		Projects    bool                              `json:"projects,omitempty"`
+		Image       string                            `json:"image,omitempty"`
+		Environment string                            `json:"environment,omitempty"`
+		Policy      string                            `json:"policy,omitempty"`
+		OverheadMS  int64                             `json:"overhead_ms,omitempty"`
+	}
+	runLineV1 struct {
+		head
+		Trial   int        `json:"trial"`
+		Room    string     `json:"room"`
+		Settles int        `json:"settles,omitempty"`
+		Note    string     `json:"note,omitempty"`
+		Request *requestV1 `json:"request,omitempty"`
+		answerV1
+	}
+	sealLineV1 struct {
+		head
+		Stopped bool `json:"stopped,omitempty"`
+		countsV1
+		Runs      int   `json:"runs"`
+		StartedMS int64 `json:"started_unix_ms"`
+		EndedMS   int64 `json:"ended_unix_ms"`
+		signed
+	}
+	countsV1 struct {
+		Trials      int `json:"trials"`
+		Agreed      int `json:"agreed"`
+		Failed      int `json:"failed"`
+		Disagreed   int `json:"disagreed"`
+		Incomplete  int `json:"incomplete"`
+		CrossEngine int `json:"cross_engine"`
+	}
+)
+
+type storedLine interface{ header() *head }
+
+var newLineV1 = map[lineType]func() storedLine{
+	typePlan:       func() storedLine { return new(planLine) },
+	typeSources:    func() storedLine { return new(sourcesLine) },
+	typeRoom:       func() storedLine { return new(roomLineV1) },
+	typeStart:      func() storedLine { return new(startLineV1) },
+	typeRoster:     func() storedLine { return new(rosterLine) },
+	typeReserve:    func() storedLine { return new(reserveLine) },
+	typeRelease:    func() storedLine { return new(releaseLine) },
+	typeRun:        func() storedLine { return new(runLineV1) },
+	typeClose:      func() storedLine { return new(closeLine) },
+	typePause:      func() storedLine { return new(pauseLine) },
+	typeCheckpoint: func() storedLine { return new(checkpointLine) },
+	typeSeal:       func() storedLine { return new(sealLineV1) },
+}
+
+func (format1) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
+	switch l := l.(type) {
+	case *startLine:
+		return json.Marshal(&startLineV1{l.head, l.UnixMS, termsV1(l.Terms)})
+	case *roomLine:
+		return json.Marshal(&roomLineV1{l.head, l.Name, traitsV1(l.Traits), l.Where, l.USDPerSecond, l.SatOut})
+	case *sealLine:
+		return json.Marshal(&sealLineV1{l.head, l.Stopped, countsV1(l.Counts), l.Runs, l.StartedMS, l.EndedMS, l.signed})
+	case *runLine:
+		receipt := l.Receipt // Sign writes to it, and the run is shared with the caller
+		envelope, err := receipt.Sign(key)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(&runLineV1{l.head, l.Trial, l.Room, l.Settles, l.Note, optional(l.Asked, toRequestV1), toAnswerV1(l.Answer, envelope)})
+	}
+	return json.Marshal(l)
+}
+
+func (format1) decodeLine(text []byte, exact bool) (line, error) {
+	create, ok := newLineV1[typeOf(text)]
+	if !ok {
+		return nil, fmt.Errorf("not a line of a bundle: it starts %.30q", text)
+	}
+	stored := create()
+	if err := unmarshalLineV1(text, stored); err != nil {
+		return nil, fmt.Errorf("the line is unreadable: %w", err)
+	}
+	if stored.header().Type != typeOf(text) || exact && !encodesTo(stored, text) {
+		return nil, errEncoding
+	}
+	switch l := stored.(type) {
+	case *planLine:
+		if l.Key == nil || l.Format != 1 {
+			return nil, errors.New("the plan names no key, or no format that ever existed")
+		}
+	case *startLineV1:
+		return &startLine{l.head, l.UnixMS, Terms(l.termsV1)}, nil
+	case *roomLineV1:
+		return &roomLine{l.head, record.Room{Name: l.Name, Traits: record.Traits(l.traitsV1), Where: l.Where, USDPerSecond: l.USDPerSecond}, l.SatOut}, nil
+	case *sealLineV1:
+		return &sealLine{l.head, l.Stopped, grade.Counts(l.countsV1), l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+	case *runLineV1:
+		return l.open()
+	}
+	return stored.(line), nil
+}
+
+// unmarshalLineV1 decodes a run's payload apart. It is most of the line, and encoding/json is slow on it.
+func unmarshalLineV1(text []byte, stored any) (err error) {
+	const payloadPrefix = `,"payload":"`
+	run, isRun := stored.(*runLineV1)
+	start := bytes.LastIndex(text, []byte(payloadPrefix))
+	if !isRun || start < 0 {
+		return json.Unmarshal(text, stored)
+	}
+	start += len(payloadPrefix)
+	payload, _, _ := bytes.Cut(text[start:], []byte(`"`))
+	if err := json.Unmarshal(slices.Concat(text[:start], text[start+len(payload):]), run); err != nil || run.Envelope == nil {
+		return err
+	}
+	run.Envelope.Payload, err = base64.StdEncoding.AppendDecode(nil, payload)
+	return err
+}
+
+// open decodes the line's receipt.
+func (l *runLineV1) open() (line, error) {
+	run := l.run()
+	if run.Envelope == nil {
+		return nil, errors.New("the run has no receipt")
+	}
+	receipt, err := run.Envelope.Receipt()
+	if err != nil {
+		return nil, err
+	}
+	if l.Trial != receipt.Trial || l.Room != receipt.Room {
+		return nil, errors.New("the line and its receipt name different trials or rooms")
+	}
+	run.Receipt, run.Asked, run.Note, run.Settles = *receipt, optional(l.Request, requestV1.live), l.Note, l.Settles
+	return &runLine{head: l.head, Run: run}, nil
+}

@@ -1,0 +1,137 @@
+package bundle
+
+import (
+	"encoding"
+	"fmt"
+	"go/token"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// storedFields lists the JSON fields under a stored type, in order, and fails if it reaches an exported struct.
+func storedFields(t *testing.T, path string, typ reflect.Type) (fields []string) {
+	for typ.Kind() == reflect.Pointer || typ.Kind() == reflect.Slice || typ.Kind() == reflect.Map {
+		typ = typ.Elem()
+	}
+	if typ.Kind() != reflect.Struct || reflect.PointerTo(typ).Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+		return nil
+	}
+	if token.IsExported(typ.Name()) {
+		t.Errorf("%s is stored as %s, where a new field would void every bundle", path, typ)
+	}
+	for field := range typ.Fields() {
+		inner := path
+		if !field.Anonymous {
+			name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+			inner += "." + name
+			fields = append(fields, strings.TrimSpace(inner+" "+options))
+		}
+		fields = append(fields, storedFields(t, inner, field.Type)...)
+	}
+	return fields
+}
+
+// The list of fields was made from the release's own types, and is never made again.
+func TestFormat1IsFrozen(t *testing.T) {
+	got := slices.Concat(storedFields(t, "manifest", reflect.TypeFor[planV1]()), storedFields(t, "receipts", reflect.TypeFor[receiptFileV1]()))
+	for _, kind := range slices.Sorted(maps.Keys(newLineV1)) {
+		got = append(got, storedFields(t, string(kind), reflect.TypeOf(newLineV1[kind]()))...)
+	}
+	list, err := os.ReadFile("testdata/format-1-fields.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := strings.Split(strings.TrimSpace(string(list)), "\n")
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("format 1 has %q where it was released with %q; a change needs a new format", got[i], want[i])
+		}
+	}
+	if len(got) != len(want) {
+		t.Errorf("format 1 has %d fields, and was released with %d; a change needs a new format", len(got), len(want))
+	}
+}
+
+// A filler gives every exported field a value other than zero, each text and number its own.
+type filler struct{ count int }
+
+func filled[T any](f *filler) *T {
+	value := new(T)
+	f.fill(reflect.ValueOf(value).Elem())
+	return value
+}
+
+func (f *filler) fill(v reflect.Value) {
+	f.count++
+	switch v.Kind() {
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.CanSet() {
+				f.fill(field)
+			}
+		}
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		f.fill(v.Elem())
+	case reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		f.fill(v.Index(0))
+	case reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		f.fill(key)
+		f.fill(value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
+	case reflect.Array:
+		v.Set(reflect.ValueOf(record.Sum(fmt.Append(nil, f.count))))
+	case reflect.String:
+		v.SetString(fmt.Sprint("text ", f.count))
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Uint8:
+		v.SetUint(uint64(record.Kernel))
+	default:
+		v.Set(reflect.ValueOf(f.count).Convert(v.Type()))
+	}
+}
+
+// A new field of an exported struct fails this test, since format 1 would silently drop it.
+// Make the writer refuse it in format 1, and clear it here.
+func TestFormat1KeepsEveryField(t *testing.T) {
+	key, err := record.GenerateKey()
+	if err != nil {
+		t.Fatal(err)
+	}
+	f := new(filler)
+	start, room, seal, run := filled[startLine](f), filled[roomLine](f), filled[sealLine](f), filled[runLine](f)
+	start.Type, room.Type, seal.Type, run.Type = typeStart, typeRoom, typeSeal, typeRun
+	if run.Envelope, err = run.Sign(key); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []line{start, room, seal, run} {
+		text, err := format1{}.encodeLine(want, key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := (format1{}).decodeLine(text, true); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("a field was lost (%v) in %s", err, text)
+		}
+	}
+
+	want := filled[plan.Plan](f)
+	want.Sources = plan.Sources{} // they are stored beside the plan
+	text, err := format1{}.encodePlan(want)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := (format1{}).decodePlan(text); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("a field was lost (%v) in %s", err, text)
+	}
+}

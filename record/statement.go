@@ -1,0 +1,71 @@
+package record
+
+// The types here are a receipt as format 1 stores it: an in-toto statement.
+// They never change, so that [Receipt] and [Record] can.
+
+const (
+	statementType   = "https://in-toto.io/Statement/v1"
+	predicateTypeV1 = "https://github.com/fanseal/fanseal/run-record/v1"
+	subjectName     = "run-record"
+)
+
+type statementV1 struct {
+	Type    string `json:"_type"`
+	Subject [1]struct {
+		Name   string `json:"name"`
+		Digest struct {
+			SHA256 Digest `json:"sha256"`
+		} `json:"digest"`
+	} `json:"subject"`
+	PredicateType string      `json:"predicateType"`
+	Predicate     predicateV1 `json:"predicate"`
+}
+
+type predicateV1 struct {
+	recordV1
+	RecordDigest Digest  `json:"record_sha256"`
+	Batch        BatchID `json:"batch"`
+	Plan         Digest  `json:"plan_sha256"`
+	Trial        int     `json:"trial"`
+	Stage        Stage   `json:"stage"`
+	Copy         int     `json:"copy"`
+	Attempt      int     `json:"attempt"`
+	Purpose      Purpose `json:"purpose"`
+	Room         string  `json:"room"`
+	Engine       Engine  `json:"engine"`
+	Ending       Ending  `json:"ending"`
+	BilledMS     int64   `json:"billed_ms,omitempty"`
+}
+
+type recordV1 struct {
+	Request          Digest `json:"request_sha256"`
+	Result           Digest `json:"result_sha256"`
+	Unanswered       Status `json:"unanswered"`
+	Provider         string `json:"provider"`
+	Isolation        Tier   `json:"isolation"`
+	Environment      string `json:"environment"`
+	Policy           string `json:"policy"`
+	SoftwareIdentity string `json:"software_identity"`
+	SoftwareRuleID   string `json:"software_rule_id"`
+	Instance         string `json:"instance"`
+	StartedMS        int64  `json:"started_unix_ms"`
+	EndedMS          int64  `json:"ended_unix_ms"`
+	Session          Digest `json:"session"`
+	Sequence         int    `json:"sequence"`
+	Previous         Digest `json:"previous_sha256"`
+}
+
+// set fills in the whole statement from a receipt.
+func (s *statementV1) set(r *Receipt) *statementV1 {
+	s.Type, s.PredicateType = statementType, predicateTypeV1
+	s.Subject[0].Name, s.Subject[0].Digest.SHA256 = subjectName, r.RecordDigest
+	s.Predicate = predicateV1{
+		recordV1(r.Record), r.RecordDigest, r.Batch, r.Plan, r.Trial, r.Stage, r.Copy, r.Attempt, r.Purpose, r.Room, r.Engine, r.Ending, r.BilledMS,
+	}
+	return s
+}
+
+// receipt uses no field names, so a new field of Receipt does not compile until it is dealt with here.
+func (p *predicateV1) receipt() *Receipt {
+	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS}
+}
