@@ -13,8 +13,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// An axis is a [plan.Axis] whose length is known. A series has no values until
-// the whole grid is known to fit.
+// An axis is a [plan.Axis] whose length is known. A series gets its values only
+// after the grid's size has been checked.
 type axis struct {
 	input.Place
 	plan.Axis
@@ -211,19 +211,19 @@ func (l *loader) readSeeds(node *input.Node) (*axis, error) {
 	return seeds, nil
 }
 
-// expandSeries writes out a series, in at most room bytes of the manifest. Its
-// values share one string. It returns the room that is left.
-func (l *loader) expandSeries(a *axis, room int) (int, error) {
+// expandSeries computes a series' values, which may take bytesLeft of the
+// manifest, and returns what is then left. The values share one string, to save memory.
+func (l *loader) expandSeries(a *axis, bytesLeft int) (int, error) {
 	const quotesAndComma, usualLength = 3, 8
 	var text strings.Builder
-	text.Grow(min(a.series.Len*usualLength, room))
+	text.Grow(min(a.series.Len*usualLength, bytesLeft))
 	scratch, previous, count := make([]byte, 0, 32), 0.0, 0
 	for point := range a.series.Points {
 		if count > 0 && point == previous {
 			continue
 		}
 		scratch = input.AppendFloat(scratch[:0], point)
-		if room -= len(scratch) + quotesAndComma; room < 0 {
+		if bytesLeft -= len(scratch) + quotesAndComma; bytesLeft < 0 {
 			return 0, planTooLarge(a.Place)
 		}
 		text.Write(append(scratch, ' '))
@@ -234,5 +234,5 @@ func (l *loader) expandSeries(a *axis, room int) (int, error) {
 	if count < a.series.Len {
 		l.noticef(a.Place, "some points of %s are equal as doubles, and count as one (%d of %d kept)", input.Shorten(column.Name), count, a.series.Len)
 	}
-	return room, nil
+	return bytesLeft, nil
 }

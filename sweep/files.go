@@ -75,17 +75,17 @@ func (l *loader) findFiles() (*fileList, error) {
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	return f, l.separate(f)
+	return f, l.separateRoles(f)
 }
 
-// mayLack reports whether err is only the absence of a file that is not needed.
-// A live session looks for graded and grading files just to keep them out of its work folder.
-func (l *loader) mayLack(node *input.Node, err error) bool {
+// mayBeMissing reports whether err only says that an unneeded file is missing. A live
+// session needs just the task's files. It finds the others to keep them out of its work folder.
+func (l *loader) mayBeMissing(node *input.Node, err error) bool {
 	return l.Plan.Mode == plan.ModeLive && node != l.keys.taskFiles &&
 		(errors.Is(err, fs.ErrNotExist) || errors.Is(err, glob.ErrNothing))
 }
 
-// findOne finds a file that is spelled out.
+// findOne finds a file that is named in full, with no pattern.
 func (l *loader) findOne(node *input.Node) ([]file, error) {
 	if node.Kind != input.String || node.Text == "" {
 		return nil, node.Want("the path of one file")
@@ -93,7 +93,7 @@ func (l *loader) findOne(node *input.Node) ([]file, error) {
 	written := glob.Clean(node.Text)
 	info, err := os.Stat(l.locate(written))
 	switch {
-	case l.mayLack(node, err):
+	case l.mayBeMissing(node, err):
 		return nil, nil
 	case err != nil:
 		return nil, node.Wrap(input.FileError(l.locate(written), written, err))
@@ -113,7 +113,7 @@ func (l *loader) findAll(deep bool) input.Reader[[]file] {
 				return nil, item.Want("a path or a pattern")
 			}
 			matches, err := glob.Find(l.folder, pattern, deep)
-			if l.mayLack(node, err) {
+			if l.mayBeMissing(node, err) {
 				return nil, nil
 			}
 			for _, match := range matches {
@@ -121,12 +121,12 @@ func (l *loader) findAll(deep bool) input.Reader[[]file] {
 			}
 			return files, item.Wrap(err)
 		})(node)
-		return withoutRepeats(slices.Concat(lists...)), err
+		return sortedUnique(slices.Concat(lists...)), err
 	}
 }
 
-// withoutRepeats sorts files by path, and keeps one where patterns overlap.
-func withoutRepeats(files []file) []file {
+// sortedUnique sorts files by path, and keeps one where patterns overlap.
+func sortedUnique(files []file) []file {
 	slices.SortStableFunc(files, func(a, b file) int {
 		if order := strings.Compare(a.Path(), b.Path()); order != 0 || a.Named == b.Named {
 			return order
@@ -139,9 +139,9 @@ func withoutRepeats(files []file) []file {
 	return slices.CompactFunc(files, func(a, b file) bool { return a.Path() == b.Path() })
 }
 
-// sandboxName is a file's path from the sweep's folder. One that lies outside
-// is known from the last part of the path that was written: ../lib/plant.js as
-// plant.js, and the files of the folder ../data as data/....
+// sandboxName is a file's path from the sweep's folder. A file outside that
+// folder keeps only the last part of what was written: ../lib/plant.js becomes
+// plant.js, and a.csv in the folder ../data becomes data/a.csv.
 func sandboxName(m glob.Match) string {
 	switch folder := path.Base(m.Base); {
 	case isLocal(m.Path()):
@@ -158,19 +158,20 @@ func isLocal(clean string) bool {
 	return clean != ".." && !strings.HasPrefix(clean, "../") && !path.IsAbs(clean) && filepath.VolumeName(clean) == ""
 }
 
-// separate keeps each file to its role. A pattern or a folder gives way to the
-// other role. A checker's file that is spelled out for the first stage is an error.
-func (l *loader) separate(f *fileList) error {
-	secret := indexOf(f.checker, f.checkerFiles)
+// separateRoles settles files that were found for two roles. A file is dropped from
+// the role that only matched it by a pattern or a folder. Naming one of the
+// checker's files in full for the first stage is an error.
+func (l *loader) separateRoles(f *fileList) error {
+	ofChecker := indexOf(f.checker, f.checkerFiles)
 	for _, exposed := range []*[]file{&f.program, &f.candidates, &f.controls, &f.shared} {
-		*exposed = l.leaveOut(*exposed, secret, "it is the checker's")
-		if at := slices.IndexFunc(*exposed, secret.has); at >= 0 && (exposed == &f.shared || l.Plan.Mode == plan.ModeSweep) {
+		*exposed = l.leaveOut(*exposed, ofChecker, "it is the checker's")
+		if at := slices.IndexFunc(*exposed, ofChecker.has); at >= 0 && (exposed == &f.shared || l.Plan.Mode == plan.ModeSweep) {
 			leak := (*exposed)[at]
 			return leak.by.Errorf("%s belongs to the checker, and may not reach a candidate; remove it from one list, or give each stage its own copy", leak.Path())
 		}
 	}
-	spelledOut := slices.DeleteFunc(slices.Clone(f.shared), func(helper file) bool { return !helper.Named })
-	f.candidates = l.leaveOut(f.candidates, indexOf(f.program, spelledOut), "it is the program or one of its files")
+	namedHelpers := slices.DeleteFunc(slices.Clone(f.shared), func(helper file) bool { return !helper.Named })
+	f.candidates = l.leaveOut(f.candidates, indexOf(f.program, namedHelpers), "it is the program or one of its files")
 	f.candidates = slices.DeleteFunc(f.candidates, indexOf(f.labels).has)
 	f.shared = l.leaveOut(f.shared, indexOf(f.candidates, f.controls, f.labels), "it is a candidate, a control or their labels")
 	f.shared = slices.DeleteFunc(f.shared, indexOf(f.program).has)
@@ -189,27 +190,27 @@ func (l *loader) leaveOut(files []file, unwanted fileIndex, why string) []file {
 	})
 }
 
-// A fileIndex knows files by what they are on disk, whatever link or spelling
-// leads to them. Size and time only narrow the search.
+// A fileIndex is a set of files on disk, whichever link or spelling leads to
+// them. It groups them by size and time, so that few need comparing.
 type fileIndex map[[2]int64][]os.FileInfo
 
 func indexOf(lists ...[]file) fileIndex {
 	index := fileIndex{}
 	for _, f := range slices.Concat(lists...) {
-		index[f.stamp()] = append(index[f.stamp()], f.Info)
+		index[f.sizeAndTime()] = append(index[f.sizeAndTime()], f.Info)
 	}
 	return index
 }
 
-func (f file) stamp() [2]int64 { return [2]int64{f.Info.Size(), f.Info.ModTime().UnixNano()} }
+func (f file) sizeAndTime() [2]int64 { return [2]int64{f.Info.Size(), f.Info.ModTime().UnixNano()} }
 
 func (index fileIndex) has(f file) bool {
-	return slices.ContainsFunc(index[f.stamp()], func(info os.FileInfo) bool { return os.SameFile(info, f.Info) })
+	return slices.ContainsFunc(index[f.sizeAndTime()], func(info os.FileInfo) bool { return os.SameFile(info, f.Info) })
 }
 
 // nameEntries gives each candidate file the shortest of its names that no other
-// shares, and sorts them by it. Names are in Unicode's composed form, which
-// some file systems undo.
+// shares, and sorts them by it. Names are normalised to NFC, since some file
+// systems decompose them.
 func nameEntries(files []file) error {
 	for i := range files {
 		files[i].name = norm.NFC.String(path.Base(files[i].Rest))
@@ -231,7 +232,7 @@ func nameEntries(files []file) error {
 	return sortByName(files)
 }
 
-// sortByName sorts files, and refuses two that cannot lie in one folder tree.
+// sortByName sorts files, and refuses two with one name, or one whose name is another's folder.
 func sortByName(files []file) error {
 	slices.SortStableFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
 	byName := make(map[string]file, len(files))
@@ -246,7 +247,8 @@ func sortByName(files []file) error {
 	return nil
 }
 
-// checkTotal refuses too many bytes before any is read. A file over its own limit is never read.
+// checkTotal refuses too many bytes before any is read. It does not count a file
+// that is too large by itself, since that one is never read.
 func checkTotal(lists ...[]file) error {
 	var total int64
 	for _, next := range slices.Concat(lists...) {
@@ -258,8 +260,4 @@ func checkTotal(lists ...[]file) error {
 		}
 	}
 	return nil
-}
-
-func (l *loader) read(f file) ([]byte, error) {
-	return input.ReadFile(glob.Locate(l.folder, f.Path()), f.Path(), plan.MaxSourceBytes)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A grid is all that a sweep crosses, apart from its candidate files.
+// A grid holds the axes whose combinations are the trials. Candidate files are not among them.
 type grid struct {
 	candidates, scenarios []*axis
 	// seeds is nil in a sweep without any.
@@ -103,18 +103,19 @@ func (l *loader) override(g *grid, words []string) error {
 
 func overridePlace(word string) input.Place { return input.Place{File: input.Shorten(word)} }
 
-// tightForm is an axis form typed with no space after its colon, as suits a shell.
-var tightForm = regexp.MustCompile(`^\s*\{\s*\w+:`)
+// unspacedForm matches a form such as {range:[0,1,2]}, as people type it in a shell.
+// YAML needs a space after the colon.
+var unspacedForm = regexp.MustCompile(`^\s*\{\s*\w+:`)
 
-// parseOverride reads name=values as if the file said name: [values]. A lone
-// value, list or form stands without the brackets.
+// parseOverride reads name=values as if the file said name: [values]. A single
+// value, list or form is read as name: value.
 func parseOverride(word string) (*input.Node, error) {
 	at := overridePlace(word)
 	name, values, _ := strings.Cut(word, "=")
 	if name = strings.TrimSpace(name); name == "" || strings.TrimSpace(values) == "" {
 		return nil, at.Errorf("an override needs a name and values; write it as kp=10,20, and name the bundle's folder with -bundle")
 	}
-	node, err := input.ParseYAML(at, "["+tightForm.ReplaceAllString(values, "$0 ")+"]")
+	node, err := input.ParseYAML(at, "["+unspacedForm.ReplaceAllString(values, "$0 ")+"]")
 	if err != nil {
 		return nil, err
 	}
@@ -155,19 +156,19 @@ func (l *loader) replaceAxis(g *grid, node *input.Node) (err error) {
 
 // check refuses a name that is used twice, and too many trials.
 func (g *grid) check(entries, controls int, at input.Place) error {
-	owners := map[string]string{}
+	uses := map[string]string{}
 	if entries+controls > 0 {
-		owners["name"] = "holds the candidate file's name"
+		uses["name"] = "holds the candidate file's name"
 	}
 	if g.seeds != nil {
-		owners["seed"] = "comes from seeds"
+		uses["seed"] = "comes from seeds"
 	}
 	for _, a := range g.named() {
 		for _, column := range a.Columns {
-			if owner, taken := owners[column.Name]; taken {
-				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), owner)
+			if use, taken := uses[column.Name]; taken {
+				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), use)
 			}
-			owners[column.Name] = "comes from " + a.String()
+			uses[column.Name] = "comes from " + a.String()
 		}
 	}
 	trials := product(big.NewInt(int64(max(entries, 1))), g.candidates)
@@ -191,12 +192,12 @@ func product(n *big.Int, axes []*axis) *big.Int {
 
 // expand writes the grid into the plan.
 func (l *loader) expand(g *grid) (err error) {
-	room := plan.MaxManifestBytes
+	bytesLeft := plan.MaxManifestBytes
 	for _, a := range g.all() {
 		if a.series.Len == 0 {
 			continue
 		}
-		if room, err = l.expandSeries(a, room); err != nil {
+		if bytesLeft, err = l.expandSeries(a, bytesLeft); err != nil {
 			return err
 		}
 	}

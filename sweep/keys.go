@@ -30,7 +30,7 @@ func defaultPlan(name string, mode plan.Mode) *plan.Plan {
 	}
 }
 
-// readKeys reads what sweeps and live sessions share, and keeps the rest.
+// readKeys reads the keys that sweeps and live sessions share, and saves the others in l.keys.
 func (l *loader) readKeys() error {
 	if l.root.Kind != input.Map {
 		return l.root.Errorf("a sweep is a map of keys; start with program: trial.js")

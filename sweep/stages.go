@@ -41,7 +41,7 @@ func (l *loader) buildStages(f *fileList) error {
 	if f.labelRows == nil {
 		return nil
 	}
-	return l.label(f.labelRows, f.candidates)
+	return l.addLabels(f.labelRows, f.candidates)
 }
 
 // checkEntries names and orders the candidate files and the controls.
@@ -140,7 +140,7 @@ func checkNames(files []file) error {
 func (l *loader) readAll(files []file) ([]guest.File, error) {
 	all := make([]guest.File, len(files))
 	for i, f := range files {
-		content, err := l.read(f)
+		content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.Path(), plan.MaxSourceBytes)
 		if err != nil {
 			return nil, f.by.Wrap(err)
 		}
@@ -149,8 +149,8 @@ func (l *loader) readAll(files []file) ([]guest.File, error) {
 	return all, nil
 }
 
-// label gives each entry the row that has its name, or its path.
-func (l *loader) label(node *input.Node, candidates []file) error {
+// addLabels gives each entry the row that has its name, or its path.
+func (l *loader) addLabels(node *input.Node, candidates []file) error {
 	rows, err := l.readTable(node)
 	if err != nil {
 		return err

@@ -1,8 +1,8 @@
 // Package sweep reads a sweep file, in YAML or JSON, and expands it into a
 // [plan.Plan]. docs/sweep-file.md describes the file.
 //
-// [Load] reads every file that the sweep names, so a plan that loads needs the
-// disk no more. Its errors read "file:line: what; likely fix".
+// [Load] reads every file that the sweep names, so a loaded plan never goes back
+// to the disk. Its errors read "file:line: what; likely fix".
 package sweep
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Sweep is a plan, and the choices about running it that are no part of its identity.
+// A Sweep is a plan, and the choices about running it that do not change the plan's digest.
 type Sweep struct {
 	Plan *plan.Plan
 	// Rooms are the only rooms to use. Nil means every room that qualifies.
@@ -81,7 +81,7 @@ func LoadLive(path string) (*Sweep, error) {
 	return l.finish()
 }
 
-// A loader is a sweep in the making.
+// A loader builds a Sweep from its file.
 type loader struct {
 	Sweep
 	// folder holds the sweep file. Paths are relative to it.

@@ -66,8 +66,8 @@ func readOutput(node *input.Node) (string, error) {
 	return output, nil
 }
 
-// findTaskFiles takes a lone folder for the work folder itself. Anything else
-// keeps its path from the sweep's folder.
+// findTaskFiles finds the work folder's files. If the value is one folder, its
+// contents become the work folder. Otherwise files keep their paths from the sweep's folder.
 func (l *loader) findTaskFiles(node *input.Node) ([]file, error) {
 	files, err := l.findAll(true)(node)
 	if info, statErr := os.Stat(l.locate(node.Text)); node.Text != "" && statErr == nil && info.IsDir() {
@@ -105,7 +105,7 @@ func (l *loader) storeTaskFiles(files []file) error {
 }
 
 // readAttempts returns an entry for each candidate and then each control. A
-// candidate that cannot be read fails alone.
+// candidate that cannot be read becomes an attempt that fails.
 func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error) {
 	var entries []plan.Entry
 	for i, f := range slices.Concat(candidates, controls) {
@@ -122,11 +122,11 @@ func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error)
 	return entries, nil
 }
 
-// readAttempt names the file in its errors as the report does, since they reach the bundle.
+// readAttempt keeps the file's local path out of its errors, since they reach the bundle.
 func (l *loader) readAttempt(f file) (plan.Entry, error) {
 	content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.name, plan.MaxSourceBytes)
 	if err != nil {
-		// The reason stands in for the content, so the plan's identity tells this from an empty attempt.
+		// The error is stored as the content, so that the plan differs from one with an empty attempt.
 		return plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add([]byte(err.Error()))}}, err
 	}
 	entry := plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add(content)}}

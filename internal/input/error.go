@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 )
 
-// A Place is a line of a file. Line is 0 for a whole file, or for what is no file.
+// A Place is a line of a file. Line is 0 for a whole file, or for a command-line word.
 type Place struct {
 	File string
 	Line int
@@ -31,7 +31,7 @@ func (p Place) Errorf(format string, args ...any) error {
 	return &placedError{place: p, err: fmt.Errorf(format, args...)}
 }
 
-// Noticef returns a remark about the place, in the form of an error's text.
+// Noticef returns a notice about the place, formatted as an error is.
 func (p Place) Noticef(format string, args ...any) string { return p.Errorf(format, args...).Error() }
 
 // Wrap puts an error at the place, unless it is nil or has a place already.
@@ -96,15 +96,15 @@ func Suggest(word string, choices []string) string {
 	return "choose from " + strings.Join(choices, ", ")
 }
 
-// Nearest returns the choice of which word is likely a misspelling, or "".
+// Nearest returns the choice that word probably misspells or abbreviates, or "".
 func Nearest(word string, choices []string) string {
-	const longest, shortestStem = 255, 3
+	const longest, shortestPart = 255, 3
 	if len(word) > longest {
 		return ""
 	}
 	word = strings.ToLower(word)
 	nearest, least := "", max(len(word)/3, 1)+1
-	stemmed := ""
+	partial := ""
 	for _, choice := range choices {
 		lower := strings.ToLower(choice)
 		if len(lower) > longest {
@@ -113,13 +113,13 @@ func Nearest(word string, choices []string) string {
 		if d := distance(word, lower); d < least {
 			nearest, least = choice, d
 		}
-		if stemmed == "" && min(len(word), len(lower)) >= shortestStem &&
+		if partial == "" && min(len(word), len(lower)) >= shortestPart &&
 			(strings.HasPrefix(lower, strings.TrimSuffix(word, "s")) || strings.HasSuffix(lower, word) || strings.HasPrefix(word, lower)) {
-			stemmed = choice
+			partial = choice
 		}
 	}
 	if nearest == "" {
-		return stemmed
+		return partial
 	}
 	return nearest
 }

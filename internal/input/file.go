@@ -21,8 +21,8 @@ import (
 const MaxDocumentBytes = 8 << 20
 
 // ReadFile returns the content of an ordinary file of at most limit bytes. It
-// looks before it opens, so a pipe cannot make it wait. Its errors name the
-// file as shown, and have no place.
+// checks the file's type first, since opening a pipe would block. Its errors use
+// shown as the file's name, and have no [Place].
 func ReadFile(path, shown string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -55,7 +55,7 @@ func tooLarge(shown string, limit int64) error {
 	return fmt.Errorf("%s is larger than the limit of %s; split it, or check that it is the right file", shown, FormatSize(limit))
 }
 
-// FileError words the system's refusal to open path, and looks for a misspelling.
+// FileError explains why path could not be opened, and suggests a similar name.
 func FileError(path, shown string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -82,11 +82,11 @@ type Text struct {
 	File    string
 	Content string
 	// Guessed is the first line that was not UTF-8, in which case the file was
-	// taken for Windows-1252. Otherwise it is 0.
+	// read as Windows-1252. Otherwise it is 0.
 	Guessed int
 }
 
-// Notices tells of a guessed encoding.
+// Notices returns a notice if the encoding was guessed.
 func (t Text) Notices() []string {
 	if t.Guessed == 0 {
 		return nil
@@ -107,7 +107,7 @@ func Decode(file string, data []byte) (Text, error) {
 	if from == nil {
 		data = bytes.TrimPrefix(data, []byte("\ufeff"))
 		if !utf8.Valid(data) {
-			from, text.Guessed = charmap.Windows1252, firstForeignLine(data)
+			from, text.Guessed = charmap.Windows1252, firstNonUTF8Line(data)
 		}
 	}
 	if from != nil {
@@ -135,8 +135,8 @@ func (t Text) at(offset int) Place {
 	return Place{t.File, 1 + strings.Count(t.Content[:offset], "\n")}
 }
 
-// wideEncoding knows UTF-16 and UTF-32 by a byte-order mark, and UTF-16 also by
-// the zero bytes beside its first two characters.
+// wideEncoding recognises UTF-16 and UTF-32 by a byte-order mark. With no mark,
+// UTF-16 shows as a zero byte in each of the first two characters.
 func wideEncoding(data []byte) encoding.Encoding {
 	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
 	zeroes := func(at int) bool {
@@ -153,7 +153,7 @@ func wideEncoding(data []byte) encoding.Encoding {
 	return nil
 }
 
-func firstForeignLine(data []byte) int {
+func firstNonUTF8Line(data []byte) int {
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) {

@@ -27,8 +27,8 @@ func ParseJSON(start Place, text string) (*Node, error) {
 }
 
 // JSONLines yields the values of a JSON Lines text, and stops after an error.
-// It passes over blank lines, and takes a value that spans lines or a whole
-// file that is one JSON list as they were meant.
+// It skips blank lines, and allows a value to span lines. If the whole text is one
+// JSON list, it yields the list's items.
 func JSONLines(text Text) iter.Seq2[*Node, error] {
 	return func(yield func(*Node, error) bool) {
 		walker := jsonWalker{at: Place{text.File, 1}}
@@ -154,7 +154,7 @@ func (w *jsonWalker) quoted() (string, error) {
 	if err := json.Unmarshal([]byte(literal), &text); err != nil {
 		return "", notJSON(w.at, err)
 	}
-	// The decoder turns half a surrogate pair into U+FFFD without a word.
+	// The decoder silently turns half a surrogate pair into U+FFFD.
 	if found := strings.Count(text, "\ufffd"); found > 0 &&
 		found > strings.Count(literal, "\ufffd")+strings.Count(strings.ToLower(literal), `\ufffd`) {
 		return "", w.at.Errorf("a string has half of a surrogate pair, which is no character; remove it")

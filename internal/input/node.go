@@ -48,7 +48,7 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// Want returns the error for a value that is not what its key takes.
+// Want returns the error for a value of the wrong kind. what says what to write in its place.
 func (n *Node) Want(what string) error {
 	subject := Shorten(cmp.Or(n.Key, "this"))
 	switch {

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// alwaysHeld is how many digits any double of ordinary size gives back.
-const alwaysHeld = 15
+// safeDigits is how many decimal digits survive the trip through any normal double.
+const safeDigits = 15
 
 // IsDecimal reports whether text is a number as YAML 1.2 writes one in base
 // ten: 5, -0.5, .5, 5. or 1e-3.
@@ -37,14 +37,14 @@ func allDigits(text string) bool {
 }
 
 // Canonical returns the one JSON text of a YAML or JSON number, so that 1, 1.0
-// and 1e0 are equal. It refuses a number that a double cannot hold: one whose
-// nearest double does not give back the digits that were written.
+// and 1e0 are equal. It refuses a number whose nearest double would print with
+// other digits than were written.
 func Canonical(text string) (string, error) {
 	const longest = 1100 // Every double can be written out in fewer digits.
 	if len(text) > longest {
 		return "", fmt.Errorf("the number %s has too many digits; round it, or make it text with quotes", Shorten(text))
 	}
-	if text != "" && text[0] != '0' && len(text) <= alwaysHeld && allDigits(text) {
+	if text != "" && text[0] != '0' && len(text) <= safeDigits && allDigits(text) {
 		return text, nil
 	}
 	decimal := text
@@ -62,7 +62,7 @@ func Canonical(text string) (string, error) {
 		return "", fmt.Errorf("a double cannot hold %s; keep its size between 1e-323 and 1e308, or make it text with quotes", Shorten(text))
 	}
 	canonical := string(AppendFloat(make([]byte, 0, 32), value))
-	if !holds(value, digits, allDigits(unsigned(decimal))) {
+	if !keepsDigits(value, digits, allDigits(unsigned(decimal))) {
 		return "", fmt.Errorf("a double cannot hold %s; write %s, or make it text with quotes", Shorten(text), canonical)
 	}
 	return canonical, nil
@@ -76,13 +76,13 @@ func significant(decimal string) string {
 	return strings.TrimLeft(strings.Replace(unsigned(decimal), ".", "", 1), "0")
 }
 
-// holds reports whether value prints as digits. An integer's last zeros count.
-func holds(value float64, digits string, integer bool) bool {
+// keepsDigits reports whether value prints with these digits. Trailing zeros count only in an integer.
+func keepsDigits(value float64, digits string, integer bool) bool {
 	if !integer {
 		digits = strings.TrimRight(digits, "0")
 	}
 	const smallestNormal = 0x1p-1022
-	if value == 0 || len(digits) <= alwaysHeld && math.Abs(value) >= smallestNormal {
+	if value == 0 || len(digits) <= safeDigits && math.Abs(value) >= smallestNormal {
 		return true
 	}
 	printed := func(precision int) string { return significant(strconv.FormatFloat(value, 'e', precision, 64)) }

@@ -20,7 +20,7 @@ type Field struct {
 	Read func(*Node) error
 }
 
-// Into returns a field that stores what read makes of the key's value.
+// Into returns a field that reads the key's value into target.
 func Into[T any](key string, target *T, read Reader[T]) Field {
 	return Field{key, func(n *Node) (err error) {
 		*target, err = read(n)
@@ -113,7 +113,7 @@ func Each[T any](read Reader[T]) Reader[[]T] {
 	}
 }
 
-// float returns the node's number, or NaN, which lies within no bounds.
+// float returns the node's number, or else NaN, which fails every range check.
 func (n *Node) float() float64 {
 	if n.Kind == Number {
 		if text, err := Canonical(n.Text); err == nil {
@@ -165,8 +165,8 @@ func Milliseconds(most int64) Reader[int64] {
 
 var sizeForm = regexp.MustCompile(`(?i)^([0-9]+(?:\.[0-9]+)?) ?(?:([kmgt])(i?b?)|b)?$`)
 
-// Size reads a number of bytes. KB, MB, GB and TB are powers of 1000. KiB and
-// its kin are powers of 1024, with or without their last letters.
+// Size reads a number of bytes. KB, MB, GB and TB are powers of 1000. KiB, Ki
+// and K are 1024, and so on for M, G and T.
 func Size(least, most int64) Reader[int64] {
 	return func(n *Node) (int64, error) {
 		if match := sizeForm.FindStringSubmatch(strings.ToLower(n.Text)); match != nil {

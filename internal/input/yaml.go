@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxExpandedBytes bounds a document once its aliases are written out.
+// maxExpandedBytes bounds a document with its aliases expanded.
 const maxExpandedBytes = 2 * MaxDocumentBytes
 
 // Parse reads one YAML or JSON document. An empty one is a null.
@@ -29,10 +29,10 @@ func Parse(text Text) (*Node, error) {
 var version12 = regexp.MustCompile(`\A((?:\s*#.*\n)*\s*%YAML +1\.)2`)
 
 // ParseYAML reads one document with the types of YAML 1.2's core schema, and
-// merge keys. If start has no line, nor do the nodes.
+// merge keys. If start has no line number, the nodes have none.
 func ParseYAML(start Place, text string) (*Node, error) {
 	c := converter{start: start, anchors: map[*yaml.Node]*converted{}}
-	text, c.restore = hideOldBreaks(version12.ReplaceAllString(text, "${1}1"))
+	text, c.restore = hideYAML11Breaks(version12.ReplaceAllString(text, "${1}1"))
 	root := &Node{Place: start}
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -53,9 +53,10 @@ func ParseYAML(start Place, text string) (*Node, error) {
 	}
 }
 
-// hideOldBreaks swaps the characters that only YAML 1.1 takes for line breaks
-// with private ones that the text does not use. The replacer swaps them back.
-func hideOldBreaks(text string) (string, *strings.Replacer) {
+// hideYAML11Breaks hides three characters that are line breaks in YAML 1.1, which
+// the library follows, but not in 1.2. It swaps them for private-use characters
+// that the text lacks, and returns a replacer that swaps them back.
+func hideYAML11Breaks(text string) (string, *strings.Replacer) {
 	var pairs []string
 	private, lower := rune(0x10FFFD), strings.ToLower(text)
 	for _, old := range []string{"\u0085", "\u2028", "\u2029"} {
@@ -81,8 +82,8 @@ type converter struct {
 	anchors map[*yaml.Node]*converted
 }
 
-// converted is a node with the size and height that it has once aliases are
-// written out. They never are: an alias shares its anchor's items.
+// converted is a node with the size and height that it would have if its aliases
+// were expanded. They are not: an alias shares its anchor's items.
 type converted struct {
 	node         *Node
 	size, height int
@@ -244,11 +245,11 @@ func unknownTag(at Place, tag string) error {
 }
 
 var (
-	yamlProblem = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	hardSpace   = regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`)
+	yamlProblem  = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	noBreakSpace = regexp.MustCompile(`(?m)(^ *-?|:)\x{a0}`)
 )
 
-// A yamlFix is the likely fix for the library's problems that hold a phrase.
+// A yamlFix is the advice for each error of the library that contains phrase.
 type yamlFix struct {
 	phrase, fix string
 	// lineAbove is set where the library counts lines from 0.
@@ -289,7 +290,7 @@ func (c *converter) syntaxError(text string, err error) error {
 		control := func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 || r|1 == 0xffff }
 		return lineOf(strings.IndexFunc(text, control)).Errorf("a control character; remove it, or write it as an escape in double quotes")
 	}
-	if at := hardSpace.FindStringIndex(text); at != nil {
+	if at := noBreakSpace.FindStringIndex(text); at != nil {
 		return lineOf(at[0]).Errorf("a no-break space, as copied from a web page; type an ordinary space in its place")
 	}
 	known := yamlFixes[slices.IndexFunc(yamlFixes, func(f yamlFix) bool { return strings.Contains(problem, f.phrase) })]

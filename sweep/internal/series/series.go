@@ -10,13 +10,13 @@ import (
 	"math/big"
 )
 
-// A Series is a list of numbers, in order, whose length is known before they are.
+// A Series is a list of numbers, in order, whose length is known without computing them.
 type Series struct {
 	Len    int
 	Points iter.Seq[float64]
 }
 
-// Range counts from from to to by step, and includes to if it lands there.
+// Range counts from from to to by step, and includes to if a step lands on it.
 // It refuses more than most points.
 func Range(from, to, step *big.Rat, most int) (Series, error) {
 	if step.Sign() == 0 {
@@ -31,8 +31,8 @@ func Range(from, to, step *big.Rat, most int) (Series, error) {
 		return Series{}, fmt.Errorf("the range has more points than the limit of %d; take a larger step", most)
 	}
 	count := int(last.Int64()) + 1
-	if from.IsInt() && step.IsInt() && !holdsWholes(from, to) {
-		if err := holdsEach(from, step, count); err != nil {
+	if from.IsInt() && step.IsInt() && !integersAreExact(from, to) {
+		if err := checkExact(from, step, count); err != nil {
 			return Series{}, err
 		}
 	}
@@ -45,22 +45,22 @@ func Linspace(first, last *big.Rat, count int) Series {
 	return arithmetic(first, step.Quo(step, big.NewRat(int64(max(count-1, 1)), 1)), count)
 }
 
-// wholeBits is how many bits of an integer a double holds.
-const wholeBits = 53
+// mantissaBits is how many bits of an integer a double holds.
+const mantissaBits = 53
 
-// holdsWholes reports whether a double holds every integer between two ends.
-func holdsWholes(a, b *big.Rat) bool {
-	limit := big.NewRat(1<<wholeBits, 1)
+// integersAreExact reports whether a double holds every integer between two ends.
+func integersAreExact(a, b *big.Rat) bool {
+	limit := big.NewRat(1<<mantissaBits, 1)
 	return new(big.Rat).Abs(a).Cmp(limit) <= 0 && new(big.Rat).Abs(b).Cmp(limit) <= 0
 }
 
-// holdsEach refuses a count in whole numbers that rounding would change. From
-// 1e21 up numbers are written with an exponent, and nobody takes them for exact.
-func holdsEach(from, step *big.Rat, count int) error {
+// checkExact refuses a range of integers if rounding would change one. It allows
+// those from 1e21 up, which are written with an exponent and do not look exact.
+func checkExact(from, step *big.Rat, count int) error {
 	inexact := new(big.Int).Exp(big.NewInt(10), big.NewInt(21), nil)
 	point := new(big.Int).Set(from.Num())
 	for range count {
-		if point.BitLen()-int(point.TrailingZeroBits()) > wholeBits && point.CmpAbs(inexact) < 0 {
+		if point.BitLen()-int(point.TrailingZeroBits()) > mantissaBits && point.CmpAbs(inexact) < 0 {
 			return fmt.Errorf("a double cannot hold the point %s; keep whole numbers within 2^53", point)
 		}
 		point.Add(point, step.Num())
@@ -75,7 +75,7 @@ func arithmetic(first, step *big.Rat, count int) Series {
 	stride := new(big.Int).Mul(step.Num(), first.Denom())
 	end := new(big.Int).Mul(stride, big.NewInt(int64(count-1)))
 	end.Add(end, start)
-	if max(start.BitLen(), end.BitLen(), stride.BitLen(), scale.BitLen()) <= wholeBits {
+	if max(start.BitLen(), end.BitLen(), stride.BitLen(), scale.BitLen()) <= mantissaBits {
 		// Doubles hold both operands, and IEEE 754 division rounds correctly.
 		return Series{count, func(yield func(float64) bool) {
 			for i := range int64(count) {
@@ -98,8 +98,8 @@ func arithmetic(first, step *big.Rat, count int) Series {
 	}}
 }
 
-// precision leaves ten million products over a hundred bits more than a double
-// has, so a point that is a short decimal comes out as just that.
+// precision is in bits. After ten million multiplications it is still a hundred
+// bits finer than a double, so a point such as 0.001 comes out exactly.
 const precision = 192
 
 // Logspace returns count points from first to last, each the same multiple of

@@ -14,8 +14,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A reading is a cell as a decimal number under each decimal mark, or "" where
-// it is no number under that mark. "1,234" has two readings and "0,5" one.
+// A reading is a cell's number if the decimal mark is a point, and if it is a
+// comma. Either is "" if the cell is then no number: "1,234" has both, "0,5" only one.
 type reading struct{ point, comma string }
 
 var (
@@ -24,7 +24,7 @@ var (
 	accounting   = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
 )
 
-func read(cell string) reading {
+func readNumber(cell string) reading {
 	if strings.ContainsFunc(cell, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		cell = strings.Replace(width.Fold.String(cell), "\u2212", "-", 1)
 	}
@@ -46,8 +46,8 @@ func read(cell string) reading {
 	return r
 }
 
-// hasGroup reports whether a cell has a mark and then just three digits. Most
-// have not, and are spared the patterns.
+// hasGroup reports whether a cell has a mark followed by exactly three digits.
+// It is a quick check that saves most cells from the regular expressions.
 func hasGroup(cell string) bool {
 	for {
 		cell = strings.TrimLeftFunc(cell, isDigit)
@@ -79,14 +79,14 @@ func ungroup(cell string, mark rune, form *regexp.Regexp) string {
 	}, cell)
 }
 
-func looksNumeric(cell string) bool { return read(cell) != reading{} }
+func looksNumeric(cell string) bool { return readNumber(cell) != reading{} }
 
-// A notation is what a file's cells show of its decimal mark.
+// A notation is the evidence in a file's cells for which decimal mark it uses.
 type notation struct {
 	separator rune
-	// point and comma are set when a cell is a number under that mark alone.
+	// point and comma are set if some cell is a number only with that mark.
 	point, comma bool
-	// fraction is set by a cell such as 0,5, which is hardly a list.
+	// fraction is set by a cell such as 0,5, which is unlikely to be a list.
 	fraction bool
 }
 
@@ -97,7 +97,7 @@ func (t *Table) notation(separator rune) notation {
 			continue
 		}
 		for _, cell := range column.Values {
-			r := read(cell)
+			r := readNumber(cell)
 			found.point = found.point || r.point != "" && r.comma == "" && strings.Count(cell, ",") < 2
 			found.comma = found.comma || r.point == "" && r.comma != "" && strings.Count(cell, ".") < 2
 			found.fraction = found.fraction || r.point == "" && strings.HasPrefix(strings.TrimPrefix(r.comma, "-"), "0.")
@@ -149,9 +149,9 @@ func (t *Table) typeCells(separator rune) error {
 
 func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	commasAreText := isCommaText(column, marks.separator)
-	numbers, firstText, stray := false, -1, ""
+	numbers, firstText, textCell := false, -1, ""
 	for i, cell := range column.Values {
-		r := read(cell)
+		r := readNumber(cell)
 		if commasAreText && strings.Contains(cell, ",") {
 			r = reading{}
 		}
@@ -170,20 +170,20 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 			column.Values[i] = word
 		default:
 			if column.Values[i] = asText(cell); firstText < 0 {
-				firstText, stray = i, cell
+				firstText, textCell = i, cell
 			}
 		}
 	}
 	if numbers && firstText >= 0 {
-		if accounting.MatchString(stray) {
-			return t.Rows[firstText].Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(stray), input.Quote(column.Name))
+		if accounting.MatchString(textCell) {
+			return t.Rows[firstText].Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(textCell), input.Quote(column.Name))
 		}
-		t.noticef(t.Rows[firstText], "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(stray), input.Quote(column.Name))
+		t.noticef(t.Rows[firstText], "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(textCell), input.Quote(column.Name))
 	}
 	return nil
 }
 
-// hasLeadingZero knows a code such as 007, which a number would not keep.
+// hasLeadingZero recognises a code such as 007, whose zeros a number would lose.
 func hasLeadingZero(cell string) bool {
 	return len(cell) > 1 && cell[0] == '0' && strings.TrimFunc(cell, isDigit) == ""
 }

@@ -100,23 +100,23 @@ func unpadQuotes(content string, separator rune) string {
 type layout struct {
 	separator rune
 	header    row
-	// titles counts the rows above the header, and misfits the sampled rows below that do not fit it.
-	titles, misfits int
+	// titles counts the rows above the header. badRows counts the sampled rows with the wrong width.
+	titles, badRows int
 }
 
 // separators are in order of preference. A comma is the likeliest to be part of a cell.
 var separators = []rune{'\t', ';', ',', '|'}
 
-// detect tries each separator on the first rows. Where none gives a header of
+// detectLayout tries each separator on the first rows. Where none gives a header of
 // several names, the file has one column, and its commas are part of its cells.
-func detect(text input.Text, choices []rune) layout {
+func detectLayout(text input.Text, choices []rune) layout {
 	const sampleBytes = 1 << 20
 	text.Content = text.Content[:min(len(text.Content), sampleBytes)]
 	var best, single layout
 	for _, separator := range choices {
 		next := findHeader(sample(text, separator))
 		next.separator = separator
-		if next.header.width() > 1 && (best.separator == 0 || next.beats(best)) {
+		if next.header.width() > 1 && (best.separator == 0 || next.betterThan(best)) {
 			best = next
 		}
 		// A header with an empty cell after its one name still shows the separator.
@@ -130,9 +130,9 @@ func detect(text input.Text, choices []rune) layout {
 	return best
 }
 
-func (l layout) beats(other layout) bool {
-	if l.misfits != other.misfits {
-		return l.misfits < other.misfits
+func (l layout) betterThan(other layout) bool {
+	if l.badRows != other.badRows {
+		return l.badRows < other.badRows
 	}
 	return l.header.width() > other.header.width()
 }
@@ -152,7 +152,7 @@ func sample(text input.Text, separator rune) []row {
 	return first
 }
 
-// findHeader returns the first row, unless the rows above a later one are titles.
+// findHeader takes the first row that is not a title as the header.
 func findHeader(rows []row) layout {
 	const mostTitles = 10
 	if len(rows) == 0 {
@@ -166,32 +166,33 @@ func findHeader(rows []row) layout {
 	}
 	for _, next := range rows[found.titles+1:] {
 		if !fits(next, found.header) {
-			found.misfits++
+			found.badRows++
 		}
 	}
 	if found.titles == len(rows)-1 {
-		found.misfits++ // A header with nothing below it is a poor reading.
+		found.badRows++ // A header with no rows below it is probably the wrong one.
 	}
 	return found
 }
 
-// areTitles is wary, since a header taken for a title would lose a row.
+// areTitles reports whether the rows above header are titles. It needs good
+// evidence, since mistaking the real header for a title would lose a row.
 func areTitles(above []row, header, first row) bool {
 	last := above[len(above)-1]
-	comments, narrower, lone := true, true, true
+	comments, narrower, oneCell := true, true, true
 	for _, title := range above {
 		comments = comments && strings.HasPrefix(title.cells[0], "#") && (title.filled() == 1 || title.filled() != first.filled())
 		narrower = narrower && title.filled() < header.filled() && title.width() < header.width()
-		lone = lone && title.filled() == 1
+		oneCell = oneCell && title.filled() == 1
 	}
 	switch {
 	case strings.HasPrefix(header.cells[0], "#") && header.filled() == 1, !fits(first, header):
 		return false
-	case comments, narrower && (lone || last.beforeGap):
+	case comments, narrower && (oneCell || last.beforeGap):
 		return true
 	}
 	// In a file of one column, a title is a phrase above a name above a number.
-	return lone && header.filled() == 1 && strings.Contains(above[0].cells[0], " ") &&
+	return oneCell && header.filled() == 1 && strings.Contains(above[0].cells[0], " ") &&
 		!strings.Contains(header.cells[0], " ") && looksNumeric(first.cells[0]) && !looksNumeric(last.cells[0])
 }
 
@@ -206,7 +207,7 @@ func fromCSV(text input.Text) (*Table, error) {
 	if match := separatorLine.FindStringSubmatch(text.Content); match != nil {
 		choices, text.Content = []rune(match[1]), text.Content[len(match[0])-1:]
 	}
-	found := detect(text, choices)
+	found := detectLayout(text, choices)
 	table := &Table{}
 	var header row
 	for next, err := range rows(text, found.separator) {
@@ -218,7 +219,7 @@ func fromCSV(text input.Text) (*Table, error) {
 			header = next
 			err = table.addHeader(header)
 		case !fits(next, header):
-			err = misfit(next, header, found.separator)
+			err = wrongWidth(next, header, found.separator)
 		case len(table.Rows) > 0 && header.width() > 1 && slices.Equal(next.cells, header.cells):
 			table.noticef(next.Place, "skipped, since it repeats the header")
 		default:
@@ -238,7 +239,7 @@ func fromCSV(text input.Text) (*Table, error) {
 		return nil, err
 	}
 	if len(header.cells) == 1 && len(choices) > 1 {
-		found.separator = ',' // Nothing shows that the file comes from a land of decimal commas.
+		found.separator = ',' // With one column, no semicolon hints at decimal commas.
 	}
 	return table, table.typeCells(found.separator)
 }
@@ -260,7 +261,7 @@ func (t *Table) addHeader(header row) error {
 	return nil
 }
 
-func misfit(next, header row, separator rune) error {
+func wrongWidth(next, header row, separator rune) error {
 	cells, fix := len(next.cells), "give every row all its cells, and remove any notes above or below the table"
 	if next.width() > header.width() {
 		cells, fix = next.width(), "name every column, remove any title, and quote cells that hold a "+strconv.QuoteRune(separator)

@@ -5,6 +5,8 @@ package openshellstandin
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"strings"
@@ -24,6 +26,7 @@ import (
 
 	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
+	"github.com/fanseal/fanseal/internal/testkit/testcert"
 	"github.com/fanseal/fanseal/providers"
 )
 
@@ -53,10 +56,13 @@ func Start(tb testing.TB) *Server {
 	tb.Helper()
 	s := &Server{Service: standin.New(tb), sandboxes: map[string]*sandbox{}, driver: "docker"}
 	s.token = s.Secret()
-	config, certFile, keyFile, err := certify(tb.TempDir())
+	certFile, keyFile := testcert.Write(tb)
+	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if err != nil {
 		tb.Fatal(err)
 	}
+	config := &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: x509.NewCertPool()}
+	config.ClientCAs.AddCert(pair.Leaf)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		tb.Fatal(err)
