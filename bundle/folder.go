@@ -82,7 +82,7 @@ func (f Folder) Lock() (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// What a killed writer left half written is of no use to anyone.
+	// A killed writer may have left temporary files.
 	leftovers, err := fs.Glob(os.DirFS(string(f)), tempPattern)
 	for _, name := range leftovers {
 		err = errors.Join(err, os.Remove(f.path(name)))

@@ -14,7 +14,7 @@ func lockFolder(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Where a file system has no locks, create-only segments still let just one writer through.
+	// A file system without locks is safe too: only one writer can create each segment.
 	if errors.Is(syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		return nil, errors.Join(ErrConflict, folder.Close())
 	}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// lockFolder holds a file that nobody else may open and that goes when it is closed.
+// lockFolder opens a file that no other process may open, and that is deleted when it is closed.
 func lockFolder(path string) (io.Closer, error) {
 	name := filepath.Join(path, ".lock")
 	wide, err := windows.UTF16PtrFromString(name)

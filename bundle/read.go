@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/fanseal/fanseal/record"
@@ -126,7 +127,12 @@ func (r *reader) checkKeyFile(ctx context.Context) error {
 	if r.source.store == nil {
 		return nil
 	}
-	text, err := r.source.readAll(ctx, keyName, 4096)
+	var text []byte
+	file, err := r.source.open(ctx, keyName)
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(file, 4096))
+		err = errors.Join(err, file.Close())
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

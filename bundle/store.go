@@ -14,20 +14,20 @@ var (
 	// ErrConflict is an object that already exists with other bytes: another
 	// harness is writing the same bundle.
 	ErrConflict = errors.New("another harness is writing this bundle")
-	// ErrUnavailable marks a store's error as one that may pass, so the write is tried again.
+	// ErrUnavailable marks a store's error as temporary, so the write is tried again.
 	ErrUnavailable = errors.New("the store is unavailable")
 )
 
 // A Store holds a bundle's objects, which are written once and never changed.
 // Names are relative and use forward slashes.
 type Store interface {
-	// List returns the names in a folder of the store, such as "segments", with
-	// that folder in front, in any order. A missing folder is empty.
+	// List returns the full names of the objects in a folder, such as "segments",
+	// in any order. A missing folder is empty.
 	List(ctx context.Context, folder string) ([]string, error)
 	// Open reads an object. The error for a missing one is [io/fs.ErrNotExist].
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
 	// Create stores a new object, whole or not at all, and returns once it is
-	// durable. Meeting the same bytes is success, and other bytes [ErrConflict].
+	// durable. If it exists with the same bytes that is success, and with others [ErrConflict].
 	Create(ctx context.Context, name string, data []byte) error
 }
 
@@ -58,7 +58,7 @@ func (s Source) files(ctx context.Context) ([]string, error) {
 	}
 	names, err := s.listSegments(ctx)
 	if _, gap := errors.AsType[*DamageError](err); gap {
-		// A listing can miss a segment that is written while it is made.
+		// A listing can miss a segment that is being written at that moment.
 		return s.listSegments(ctx)
 	}
 	return names, err
@@ -87,13 +87,4 @@ func (s Source) open(ctx context.Context, name string) (io.ReadCloser, error) {
 		return os.Open(name)
 	}
 	return s.store.Open(ctx, name)
-}
-
-func (s Source) readAll(ctx context.Context, name string, limit int64) ([]byte, error) {
-	file, err := s.open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(file, limit))
-	return data, errors.Join(err, file.Close())
 }

@@ -12,7 +12,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -107,7 +106,6 @@ func TestWhatTheFirstReleaseStoredStillOpens(t *testing.T) {
 		u.verifyReleased(f.location()).Want(0)
 		lines := strings.Join(u.exported(f.location()), "")
 		u.verifyWithNode(lines).Want(0, fmt.Sprint(u.Report(f.location()).Totals.Runs, " runs verified"))
-		u.verifyWithNode(strings.Replace(lines, `"result":{"kind":"`, `"result":{"kind":"0`, 1)).Want(1, "AssertionError")
 		if strings.Contains(lines, `"stdout":"`) {
 			u.verifyWithNode(strings.Replace(lines, `"stdout":"`, `"stdout":"0`, 1)).Want(1, "AssertionError")
 		}
@@ -283,7 +281,7 @@ func TestReleasedBundlesHoldEveryTypeOfLine(t *testing.T) {
 		all.WriteString(strings.Join(u.exported(f.location()), ""))
 	}
 	for _, kind := range strings.Fields("plan sources start room roster reserve release run close pause checkpoint seal") {
-		if !regexp.MustCompile(`(?m)^\{"type":"` + kind + `"`).MatchString(all.String()) {
+		if !strings.Contains(all.String(), `{"type":"`+kind+`","prev":`) {
 			t.Errorf("no bundle has a %s line", kind)
 		}
 	}

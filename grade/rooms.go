@@ -11,7 +11,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A RoomSet is a set of a batch's rooms, by their place in [Tally.Rooms].
+// A RoomSet is a set of a batch's rooms, by their index in [Tally.Rooms].
 type RoomSet uint64
 
 // Has reports whether the room is in the set.
@@ -34,35 +34,35 @@ func (s RoomSet) All() iter.Seq[int] {
 	}
 }
 
-// kinship says, for each room, which rooms are like it in some respect.
-type kinship []RoomSet
+// A grouping holds, for each room, the rooms that share something with it, such as its engine.
+type grouping []RoomSet
 
-func newKinship[K comparable](rooms []record.Room, key func(*record.Room) K) kinship {
-	kin := make(kinship, len(rooms))
+func groupBy[K comparable](rooms []record.Room, key func(*record.Room) K) grouping {
+	groups := make(grouping, len(rooms))
 	for i := range rooms {
 		for j := range rooms {
 			if key(&rooms[i]) == key(&rooms[j]) {
-				kin[i] = kin[i].With(j)
+				groups[i] = groups[i].With(j)
 			}
 		}
 	}
-	return kin
+	return groups
 }
 
-// of returns every room that is like one in the set.
-func (k kinship) of(set RoomSet) RoomSet {
+// of returns every room that is in a group with one of the set.
+func (g grouping) of(set RoomSet) RoomSet {
 	var all RoomSet
 	for room := range set.All() {
-		all |= k[room]
+		all |= g[room]
 	}
 	return all
 }
 
-// kinds counts the rooms in the set that are not like each other.
-func (k kinship) kinds(set RoomSet) int {
+// count returns how many groups the set's rooms are in.
+func (g grouping) count(set RoomSet) int {
 	n := 0
 	for ; set != 0; n++ {
-		set &^= k[bits.TrailingZeros64(uint64(set))]
+		set &^= g[bits.TrailingZeros64(uint64(set))]
 	}
 	return n
 }
@@ -70,13 +70,13 @@ func (k kinship) kinds(set RoomSet) int {
 // Rooms lists the rooms that have joined, in the order in which they did.
 func (t *Tally) Rooms() []record.Room { return t.rooms }
 
-// Room returns a room's place in [Tally.Rooms], or -1.
+// Room returns a room's index in [Tally.Rooms], or -1.
 func (t *Tally) Room(name string) int {
 	return slices.IndexFunc(t.rooms, func(room record.Room) bool { return room.Name == name })
 }
 
-// AddRoom enters a room, or updates the one of that name. What the pairing rule
-// and the floor rest on cannot change within a batch.
+// AddRoom adds a room, or updates the one of that name. A room's provider, tier
+// and engines cannot change within a batch, since verdicts depend on them.
 func (t *Tally) AddRoom(room record.Room) error {
 	if at := t.Room(room.Name); at >= 0 {
 		old := t.rooms[at]
@@ -92,14 +92,14 @@ func (t *Tally) AddRoom(room record.Room) error {
 	t.rooms = append(t.rooms, room)
 	for i := range t.stages {
 		s := &t.stages[i]
-		s.sameEngine = newKinship(t.rooms, func(r *record.Room) record.Engine { return r.Engines[s.language] })
+		s.sameEngine = groupBy(t.rooms, func(r *record.Room) record.Engine { return r.Engines[s.language] })
 		switch t.plan.Agree.DifferBy {
 		case plan.ByEngine:
 			s.sameCopy = s.sameEngine
 		case plan.ByProvider:
-			s.sameCopy = newKinship(t.rooms, func(r *record.Room) string { return r.Provider })
+			s.sameCopy = groupBy(t.rooms, func(r *record.Room) string { return r.Provider })
 		case plan.ByRoom:
-			s.sameCopy = newKinship(t.rooms, func(r *record.Room) string { return r.Name })
+			s.sameCopy = groupBy(t.rooms, func(r *record.Room) string { return r.Name })
 		}
 	}
 	return nil
@@ -107,7 +107,7 @@ func (t *Tally) AddRoom(room record.Room) error {
 
 // Copies returns how many copies of a stage the rooms can give under the pairing rule.
 func (t *Tally) Copies(stage record.Stage, rooms RoomSet) int {
-	return t.stage(stage).sameCopy.kinds(rooms)
+	return t.stage(stage).sameCopy.count(rooms)
 }
 
 // SameEngine returns the rooms that run a stage on an engine of one of the given rooms.
@@ -125,7 +125,7 @@ func (t *Tally) FixRoster(stage record.Stage, rooms RoomSet) error {
 	switch {
 	case t.plan.Agree.Copies != plan.AllCopies || s.roster != 0:
 		return fmt.Errorf("the %s stage's rooms cannot be fixed here", stage)
-	case s.sameCopy.kinds(rooms) < 2:
+	case s.sameCopy.count(rooms) < 2:
 		return fmt.Errorf("the %s stage has fewer than two rooms that differ by %s", stage, t.plan.Agree.DifferBy)
 	}
 	s.roster = rooms

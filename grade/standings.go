@@ -15,7 +15,7 @@ type Standing struct {
 	Candidate int
 	// Rank counts from 1. It is 0 for a control, and while a trial is incomplete.
 	Rank int
-	// Passed and Scored count agreed trials, of the plan's TrialsEach.
+	// Scored counts the candidate's agreed trials, and Passed those of them that passed.
 	Passed, Scored        int
 	Disagreed, Incomplete int
 	// Metric is the reduced metric over the scored trials, if HasMetric.
@@ -77,7 +77,7 @@ func (t *Tally) Standings() []Standing {
 	return standings
 }
 
-// Reduce makes one finite number of one or more, which it may reorder.
+// Reduce turns one or more values into one finite number. It may reorder them.
 func Reduce(how plan.Reduce, values []float64) float64 {
 	switch how {
 	case plan.Min:
@@ -109,8 +109,8 @@ func sumOf(values []float64, divisor float64) float64 {
 
 func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
 
-// Surprise says how a control, numbered from 0, has gone against what is known
-// of it. It returns "" while it has not.
+// Surprise describes how a control, numbered from 0, has given the wrong result.
+// It returns "" if it has not.
 func (t *Tally) Surprise(control int) string {
 	c := &t.plan.Controls[control]
 	standing, each := t.Standing(t.plan.Candidates()+control), t.plan.TrialsEach()

@@ -5,7 +5,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// crashLimit is how many times a trial takes its sandbox down before that is its result.
+// crashLimit is how many times a trial may crash its sandbox before the crash counts as its result.
 const crashLimit = 3
 
 // An Attempt is one finished try at a stage of a trial: a run, or a whole session.
@@ -13,7 +13,7 @@ type Attempt struct {
 	Trial   int
 	Stage   record.Stage
 	Purpose record.Purpose
-	// Room is a place in [Tally.Rooms].
+	// Room is an index in [Tally.Rooms].
 	Room int
 	// Ending is empty when the room gave no answer, through no fault of the program.
 	Ending record.Ending
@@ -36,18 +36,19 @@ type Tally struct {
 type stage struct {
 	name       record.Stage
 	language   record.Language
-	sameEngine kinship
-	sameCopy   kinship
-	roster     RoomSet
-	// pages are made on first use, so a plan costs nothing until it runs.
-	pages  []*[pageSize]copies
-	splits map[int]*split
+	sameEngine grouping
+	// sameCopy groups the rooms that count as one copy under differ_by.
+	sameCopy grouping
+	roster   RoomSet
+	// pages are made on first use, so trials take no memory until they run.
+	pages      []*[pageSize]copies
+	mismatches map[int]*mismatch
 }
 
 const pageSize = 1024
 
-// copies is what the rooms have said about one stage of one trial. It holds no
-// pointer, so the garbage collector skips a million of them.
+// copies sums up the answers to one stage of one trial. It must hold no pointer,
+// so that the garbage collector need not scan millions of them.
 type copies struct {
 	output    record.Digest
 	value     float64
@@ -61,7 +62,7 @@ type copies struct {
 	unusable  bool
 }
 
-func (c *copies) mismatch() bool { return c.succeeded && (c.differ || c.failures != 0) }
+func (c *copies) disagree() bool { return c.succeeded && (c.differ || c.failures != 0) }
 
 // NewTally returns the tally of a plan on which nothing has run.
 func NewTally(p *plan.Plan) *Tally {
@@ -72,7 +73,7 @@ func NewTally(p *plan.Plan) *Tally {
 	for _, name := range p.Stages() {
 		t.stages = append(t.stages, stage{
 			name: name, language: p.Needs(name).Language,
-			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), splits: map[int]*split{},
+			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), mismatches: map[int]*mismatch{},
 		})
 	}
 	return t
@@ -85,14 +86,14 @@ func (t *Tally) stage(name record.Stage) *stage {
 	return &t.stages[0]
 }
 
-var nothingRan copies
+var noCopies copies
 
-// at returns a trial's state for reading.
+// at returns a trial's state. It may be changed only if its page exists.
 func (s *stage) at(trial int) *copies {
 	if page := s.pages[trial/pageSize]; page != nil {
 		return &page[trial%pageSize]
 	}
-	return &nothingRan
+	return &noCopies
 }
 
 // Add counts an attempt. A room counts once however often it answers, and a
@@ -103,9 +104,9 @@ func (t *Tally) Add(a Attempt) {
 		s.pages[a.Trial/pageSize] = new([pageSize]copies)
 	}
 	c := s.at(a.Trial)
-	c.attempts = max(c.attempts, c.attempts+1) // saturates
+	c.attempts = max(c.attempts, c.attempts+1) // stays at the maximum, where c.attempts+1 would wrap to 0
 	if a.Purpose == record.Triage {
-		s.splits[a.Trial].observe(a)
+		s.mismatches[a.Trial].observe(a)
 		return
 	}
 	if a.Ending == "" {
@@ -118,17 +119,17 @@ func (t *Tally) Add(a Attempt) {
 	}
 	counts.add(t.verdict(a.Trial), -1)
 	before := *c
-	t.count(c, a)
-	if c.mismatch() && c.answered.Has(a.Room) {
-		if s.splits[a.Trial] == nil {
-			s.splits[a.Trial] = newSplit(&before)
+	t.addCopy(c, a)
+	if c.disagree() && c.answered.Has(a.Room) {
+		if s.mismatches[a.Trial] == nil {
+			s.mismatches[a.Trial] = newMismatch(&before)
 		}
-		s.splits[a.Trial].observe(a)
+		s.mismatches[a.Trial].observe(a)
 	}
 	counts.add(t.verdict(a.Trial), +1)
 }
 
-func (t *Tally) count(c *copies, a Attempt) {
+func (t *Tally) addCopy(c *copies, a Attempt) {
 	if a.Ending == record.EndCrash {
 		if c.crashes = min(c.crashes+1, crashLimit); c.crashes < crashLimit {
 			return
@@ -160,7 +161,7 @@ func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
 	case c.crashes == crashLimit:
 		return 0
 	case t.plan.Agree.Copies != plan.AllCopies:
-		if s.sameCopy.kinds(have) >= t.plan.Agree.Copies {
+		if s.sameCopy.count(have) >= t.plan.Agree.Copies {
 			return 0
 		}
 		return ^s.sameCopy.of(have)
@@ -206,7 +207,7 @@ func (t *Tally) verdict(trial int) Outcome {
 		c := s.at(trial)
 		outcome = Outcome{Verdict: Failed, Stage: s.name}
 		switch {
-		case c.mismatch():
+		case c.disagree():
 			outcome.Verdict = Disagreed
 		case t.Wanted(trial, s.name, 0) != 0:
 			outcome.Verdict, outcome.Cause = Incomplete, t.waiting
@@ -223,7 +224,7 @@ func (t *Tally) verdict(trial int) Outcome {
 		return outcome
 	}
 	first := &t.stages[0]
-	outcome.CrossEngine = first.sameEngine.kinds(first.at(trial).answered) > 1
+	outcome.CrossEngine = first.sameEngine.count(first.at(trial).answered) > 1
 	return outcome
 }
 

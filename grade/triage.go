@@ -1,48 +1,46 @@
 package grade
 
-import (
-	"github.com/fanseal/fanseal/record"
-)
+import "github.com/fanseal/fanseal/record"
 
-// A split is the evidence about one mismatch: which rooms gave which answer.
-// Every failure is the same answer, the zero digest.
-type split struct {
+// A mismatch records which rooms gave which answer to a stage whose copies differ.
+// All failures count as one answer, the zero digest.
+type mismatch struct {
 	gave map[record.Digest]RoomSet
-	// graded are the rooms whose copies count; seen adds those that triage
-	// brought in; twice are those that answered more than once.
+	// graded are the rooms whose copies count. seen also has those that ran only
+	// for triage. twice are those that answered more than once.
 	graded, seen, twice RoomSet
 }
 
-// newSplit starts from the copies before the mismatch, which were all alike.
-func newSplit(before *copies) *split {
-	return &split{
+// newMismatch starts from the copies before the mismatch, which were all alike.
+func newMismatch(before *copies) *mismatch {
+	return &mismatch{
 		gave:   map[record.Digest]RoomSet{before.output: before.answered},
 		graded: before.answered, seen: before.answered,
 	}
 }
 
-func (s *split) observe(a Attempt) {
-	if s == nil || a.Ending == "" {
+func (m *mismatch) observe(a Attempt) {
+	if m == nil || a.Ending == "" {
 		return
 	}
 	var answer record.Digest
 	if a.Ending == record.EndOK {
 		answer = a.Result.Compared()
 	}
-	s.gave[answer] = s.gave[answer].With(a.Room)
-	if s.seen.Has(a.Room) {
-		s.twice = s.twice.With(a.Room)
+	m.gave[answer] = m.gave[answer].With(a.Room)
+	if m.seen.Has(a.Room) {
+		m.twice = m.twice.With(a.Room)
 	}
-	s.seen = s.seen.With(a.Room)
+	m.seen = m.seen.With(a.Room)
 	if a.Purpose != record.Triage {
-		s.graded = s.graded.With(a.Room)
+		m.graded = m.graded.With(a.Room)
 	}
 }
 
 // unstable returns the rooms that gave more than one answer.
-func (s *split) unstable() RoomSet {
+func (m *mismatch) unstable() RoomSet {
 	var once, more RoomSet
-	for _, rooms := range s.gave {
+	for _, rooms := range m.gave {
 		more |= once & rooms
 		once |= rooms
 	}
@@ -50,9 +48,9 @@ func (s *split) unstable() RoomSet {
 }
 
 // alike reports whether the rooms all gave one answer.
-func (s *split) alike(rooms RoomSet) bool {
+func (m *mismatch) alike(rooms RoomSet) bool {
 	answers := 0
-	for _, gave := range s.gave {
+	for _, gave := range m.gave {
 		if gave&rooms != 0 {
 			answers++
 		}
@@ -60,10 +58,10 @@ func (s *split) alike(rooms RoomSet) bool {
 	return answers <= 1
 }
 
-// outlier returns the room without which two or more others agree, or -1.
-func (s *split) outlier(among RoomSet) int {
+// outlier returns the one room that differs from two or more others that agree, or -1.
+func (m *mismatch) outlier(among RoomSet) int {
 	for room := range among.All() {
-		if rest := among &^ RoomSet(0).With(room); rest.Len() >= 2 && s.alike(rest) {
+		if rest := among &^ RoomSet(0).With(room); rest.Len() >= 2 && m.alike(rest) {
 			return room
 		}
 	}
@@ -74,22 +72,22 @@ func (c *copies) hitLimit() bool { return !c.differ && c.failures&^limitFailures
 
 // explain gives the cause of a mismatch, and the room to suspect.
 func (t *Tally) explain(trial int, s *stage) (Cause, string) {
-	evidence := s.splits[trial]
+	m := s.mismatches[trial]
 	switch {
 	case s.at(trial).hitLimit():
 		return CauseLimit, ""
-	case evidence.unstable() != 0:
+	case m.unstable() != 0:
 		return CauseNondeterministic, ""
-	case evidence.graded&^evidence.twice != 0:
+	case m.graded&^m.twice != 0:
 		return CauseUnknown, ""
 	}
-	for room := range evidence.seen.All() {
-		family := s.sameEngine[room] & evidence.seen
-		if evidence.alike(family) {
+	for room := range m.seen.All() {
+		sameEngine := s.sameEngine[room] & m.seen
+		if m.alike(sameEngine) {
 			continue
 		}
-		for _, among := range []RoomSet{family, evidence.seen} {
-			if suspect := evidence.outlier(among); suspect >= 0 {
+		for _, among := range []RoomSet{sameEngine, m.seen} {
+			if suspect := m.outlier(among); suspect >= 0 {
 				return CauseRoom, t.rooms[suspect].Name
 			}
 		}
@@ -98,29 +96,29 @@ func (t *Tally) explain(trial int, s *stage) (Cause, string) {
 	return CauseEngine, ""
 }
 
-// Triage returns the rooms in which a stage should run again to explain its
-// mismatch: each room that gave a copy, a second room of each of their engines,
-// and failing that any third. Only usable rooms are chosen.
+// Triage returns the usable rooms in which a stage should run again to explain its
+// mismatch. They are each room that gave a copy, and a second room for each of
+// their engines. If there is no such second room, any other room is added.
 func (t *Tally) Triage(trial int, name record.Stage, usable RoomSet) RoomSet {
 	s := t.stage(name)
-	evidence := s.splits[trial]
-	if evidence == nil || s.at(trial).hitLimit() || evidence.unstable() != 0 {
+	m := s.mismatches[trial]
+	if m == nil || s.at(trial).hitLimit() || m.unstable() != 0 {
 		return 0
 	}
-	wanted := evidence.graded &^ evidence.twice & usable
-	witnesses := evidence.seen
+	wanted := m.graded &^ m.twice & usable
+	asked := m.seen
 	addOneOf := func(rooms RoomSet) {
-		for room := range (rooms & usable &^ witnesses).All() {
-			wanted, witnesses = wanted.With(room), witnesses.With(room)
+		for room := range (rooms & usable &^ asked).All() {
+			wanted, asked = wanted.With(room), asked.With(room)
 			return
 		}
 	}
-	for room := range evidence.graded.All() {
-		if (s.sameEngine[room] & witnesses).Len() == 1 {
+	for room := range m.graded.All() {
+		if (s.sameEngine[room] & asked).Len() == 1 {
 			addOneOf(s.sameEngine[room])
 		}
 	}
-	if witnesses == evidence.graded {
+	if asked == m.graded {
 		addOneOf(usable)
 	}
 	return wanted
@@ -139,11 +137,11 @@ func (t *Tally) Agreements() [][]Agreement {
 	for i := range t.stages {
 		s := &t.stages[i]
 		for trial := range t.trials {
-			answered, evidence := s.at(trial).answered, s.splits[trial]
+			answered, m := s.at(trial).answered, s.mismatches[trial]
 			for a := range answered.All() {
 				for b := range (answered &^ RoomSet(0).With(a)).All() {
 					matrix[a][b].Shared++
-					if evidence == nil || evidence.alike(RoomSet(0).With(a).With(b)) {
+					if m == nil || m.alike(RoomSet(0).With(a).With(b)) {
 						matrix[a][b].Same++
 					}
 				}

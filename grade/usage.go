@@ -11,9 +11,9 @@ import (
 type Usage struct {
 	// Runs counts signed runs, and Wasted those that gave no answer or repeated one.
 	Runs, Wasted int
-	// Billed is the signed billable time, with unsettled reservations in full.
+	// Billed is the billable time that the bundle records. An unsettled reservation counts in full.
 	Billed time.Duration
-	// CostUSD is Billed at the signed price.
+	// CostUSD is Billed at the price that the bundle records.
 	CostUSD float64
 
 	answered int

@@ -6,7 +6,7 @@ package grade
 
 import "github.com/fanseal/fanseal/record"
 
-// A Verdict is what became of a trial. The first that fits wins.
+// A Verdict is what became of a trial. It is the first of those below that applies.
 type Verdict string
 
 const (
@@ -57,7 +57,7 @@ type Outcome struct {
 	Cause   Cause
 	// Stage is the stage that decided the verdict.
 	Stage record.Stage
-	// Suspect names the one room that stands apart in a mismatch, if there is one.
+	// Suspect names the one room that differs from the others in a mismatch, if there is one.
 	Suspect string
 	// Score is set for an agreed trial.
 	Score
@@ -91,13 +91,14 @@ func (c *Counts) add(o Outcome, n int) {
 	}
 }
 
-// failures is a set of endings. Lower bits come first as a cause.
+// failures is a set of endings, one bit for each in failureOrder. The first that is set is the cause.
 type failures uint8
 
 var failureOrder = []record.Ending{
 	record.EndTimeout, record.EndMemory, record.EndOutputLimit, record.EndCrash, record.EndExit,
 }
 
+// limitFailures are the time, memory and output limits.
 const limitFailures failures = 0b111
 
 func (f *failures) add(ending record.Ending) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/internal/serving"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -87,22 +88,20 @@ func (r *Recorder) write(change func(*bundle.Writer) error) error {
 	return change(r.writer)
 }
 
-// awaitStore waits until the writer has room for more, and has stored the given reservation.
+// awaitStore waits until the writer has no backlog, and has stored the given reservation.
 func (r *Recorder) awaitStore(ctx context.Context, reservation int) error {
 	for {
 		status := r.writer.Status()
 		if status.Err != nil || !status.Backlogged && status.Reserved >= reservation {
 			return status.Err
 		}
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, 10*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
 }
 
-// reserve holds a paid session's worst-case cost against the budget.
+// reserve counts a paid session's worst-case cost against the budget.
 func (r *Recorder) reserve() (id int, err error) {
 	about := &r.room.About
 	err = r.write(func(w *bundle.Writer) error {

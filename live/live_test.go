@@ -91,9 +91,9 @@ func TestACallCutShortIsUnansweredAndEndsTheSession(t *testing.T) {
 	recorder := begin(t, store)
 	session, err := recorder.Open(t.Context())
 	must(t, err)
-	impatient, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	short, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	_, errCut := session.Run(impatient, "sleep 60")
+	_, errCut := session.Run(short, "sleep 60")
 	if _, errNext := session.Run(t.Context(), "true"); !errors.Is(errCut, live.ErrClosed) || !errors.Is(errNext, live.ErrClosed) {
 		t.Errorf("the calls gave %v and %v", errCut, errNext)
 	}

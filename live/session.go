@@ -19,7 +19,7 @@ import (
 )
 
 // A Session is one attempt at the task, in one sandbox. The work folder lasts
-// between calls, and nothing else does. Calls take turns.
+// between calls, and nothing else does. Calls run one at a time.
 type Session struct {
 	recorder    *Recorder
 	plan        *plan.Plan
@@ -28,7 +28,7 @@ type Session struct {
 	mu sync.Mutex
 	// sandbox is nil once the session has ended.
 	sandbox *serving.Session
-	// last is the receipt of the latest call. Before the first it holds only the session's digest.
+	// last is the receipt of the latest call. Before the first call only its Session is set.
 	last    record.Receipt
 	attempt []byte
 	calls   int
@@ -155,19 +155,19 @@ func (s *Session) send(ctx context.Context, template plan.Template) (*serving.Ca
 	}}
 	run.Session, run.Sequence, run.Previous = s.last.Session, s.last.Sequence+1, s.last.RecordDigest
 
-	var trouble error
+	var failure error
 	if call.Fault != nil {
-		run.Unanswered, trouble = record.StatusRoomFault, call.Fault
+		run.Unanswered, failure = record.StatusRoomFault, call.Fault
 		if expired {
-			run.Unanswered, trouble = record.StatusCancelled, errors.New("its time limit was reached")
+			run.Unanswered, failure = record.StatusCancelled, errors.New("its time limit was reached")
 		} else if ctx.Err() != nil {
 			run.Unanswered = record.StatusCancelled
 		}
-	} else if trouble = call.Result.Check(request, call.Ending, s.plan.Limits.OutputBytes); trouble != nil {
+	} else if failure = call.Result.Check(request, call.Ending, s.plan.Limits.OutputBytes); failure != nil {
 		run.Unanswered, run.Answer, run.Result, run.Ending = record.StatusRejected, nil, record.Digest{}, ""
 	}
-	if trouble != nil {
-		run.Note = trouble.Error()
+	if failure != nil {
+		run.Note = failure.Error()
 	}
 	err = s.recorder.write(func(w *bundle.Writer) error {
 		if run.Sequence == 1 {
@@ -178,8 +178,8 @@ func (s *Session) send(ctx context.Context, template plan.Template) (*serving.Ca
 	if err == nil {
 		s.last = run.Receipt
 	}
-	if trouble = errors.Join(trouble, err); trouble != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrClosed, trouble), s.end(expired))
+	if failure = errors.Join(failure, err); failure != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrClosed, failure), s.end(expired))
 	}
 	return call, nil
 }
@@ -197,8 +197,8 @@ func (s *Session) end(expired bool) error {
 	})
 }
 
-// Close reads the task's output files, those that exist, and destroys the
-// sandbox. A session that has already ended has none.
+// Close returns those of the task's output files that exist, and destroys the
+// sandbox. It returns no files if the session has already ended.
 func (s *Session) Close(ctx context.Context) ([]record.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,10 +1,10 @@
 // Package record defines what is asked of a sandbox, what it answered, and the
-// signed receipt that ties the two together. Apart from key files it does no I/O.
+// signed receipt that ties the two together. Its only I/O is on key files.
 //
-// A digest is SHA-256 over a domain and then a fixed list of named fields, each
-// string preceded by its length as 8 big-endian bytes. docs/bundle.md lists the
-// fields. The domains are those of the plimsoll project's run records, so an
-// answer has the same digest in both tools.
+// A digest is the SHA-256 of a domain (a name for the kind of thing hashed) and a
+// fixed list of named fields, which docs/bundle.md gives. Each string is preceded
+// by its length as 8 big-endian bytes. The domains are those of the plimsoll
+// project's run records, so an answer has the same digest in both tools.
 package record
 
 import (
@@ -64,10 +64,7 @@ type fields struct{ buf []byte }
 var fieldsPool = sync.Pool{New: func() any { return new(fields) }}
 
 func newFields(domain string) *fields {
-	f, ok := fieldsPool.Get().(*fields)
-	if !ok {
-		f = new(fields)
-	}
+	f := fieldsPool.Get().(*fields)
 	f.buf = f.buf[:0]
 	f.prefixed(domain)
 	return f

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
@@ -87,10 +88,7 @@ func (k *PublicKey) UnmarshalText(text []byte) error {
 
 func pemBody(text []byte, want string) ([]byte, error) {
 	const byteOrderMark = "\xef\xbb\xbf"
-	if len(text) >= len(byteOrderMark) && string(text[:len(byteOrderMark)]) == byteOrderMark {
-		text = text[len(byteOrderMark):]
-	}
-	block, _ := pem.Decode(text)
+	block, _ := pem.Decode(bytes.TrimPrefix(text, []byte(byteOrderMark)))
 	switch {
 	case block == nil:
 		return nil, fmt.Errorf("not a PEM file: want one that starts with -----BEGIN %s-----", want)
@@ -138,7 +136,7 @@ func (k *PrivateKey) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	// A link appears whole or not at all, so a racing reader never sees half a key.
+	// The file gets its name only once it is whole, so no other process can read half a key.
 	temp, err := os.CreateTemp(filepath.Dir(path), ".key-*")
 	if err != nil {
 		return err

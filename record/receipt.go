@@ -17,8 +17,8 @@ type Receipt struct {
 	Plan         Digest  `json:"plan_sha256"`
 	Trial        int     `json:"trial"`
 	Stage        Stage   `json:"stage"`
-	// Copy counts the rooms that have answered this stage, from 0. Attempt
-	// counts the stage's runs, answered or not, from 1.
+	// Copy is how many rooms had answered this stage before. Attempt numbers
+	// the stage's tries, answered or not, from 1.
 	Copy     int     `json:"copy"`
 	Attempt  int     `json:"attempt"`
 	Purpose  Purpose `json:"purpose"`

@@ -9,11 +9,11 @@ import (
 // A Status says why a run that may have started gave no answer.
 type Status string
 
-// The statuses. A run that was answered has none.
+// The statuses. An answered run's status is empty.
 const (
 	// StatusRoomFault is a room that broke.
 	StatusRoomFault Status = "room_fault"
-	// StatusCrashed is a sandbox or worker that went down under the program.
+	// StatusCrashed is a sandbox or worker that died while it ran the program.
 	StatusCrashed Status = "crashed"
 	// StatusLost is a run whose worker was never heard from.
 	StatusLost Status = "lost"

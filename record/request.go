@@ -33,7 +33,7 @@ type Request struct {
 	// Code is the script of a javascript request.
 	Code Bytes `json:"code,omitempty"`
 
-	// Files, Steps and Artifacts make a project request.
+	// A project request has files to write, commands to run, and the paths of files to read back.
 	Files     []File   `json:"files,omitempty"`
 	Steps     []string `json:"steps,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`

@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// An Ending says how a program stopped. The digests cannot tell an
-// out-of-memory kill from exit(137), so the receipt states it.
+// An Ending says how a program stopped. The receipt states it, because a result
+// alone cannot tell an out-of-memory kill from exit(137).
 type Ending string
 
-// The endings. A run with no answer has none, unless it crashed its sandbox.
+// The endings. An unanswered run has no ending, except EndCrash if it crashed its sandbox.
 const (
 	EndOK          Ending = "ok"
 	EndExit        Ending = "exit"
@@ -128,7 +128,7 @@ func (r *Result) Check(req *Request, ending Ending, outputLimit int64) error {
 	if shown := r.Ending(); ending != shown && (ending != EndMemory || shown != EndExit) {
 		return fmt.Errorf("the ending is stated as %.40q but the result shows %s", ending, shown)
 	}
-	if r.largest() > outputLimit {
+	if _, largest := r.sizes(); int64(largest) > outputLimit {
 		return fmt.Errorf("the output is over the limit of %d bytes", outputLimit)
 	}
 	if r.Kind == KindProject {
@@ -169,25 +169,18 @@ func (r *Result) checkProject(req *Request) error {
 
 // Size returns the bytes of output and files in the result.
 func (r *Result) Size() int {
-	size := len(r.Stdout) + len(r.Stderr)
-	for _, step := range r.Steps {
-		size += len(step.Stdout) + len(step.Stderr)
-	}
-	for _, file := range r.Artifacts {
-		size += len(file.Content)
-	}
-	return size
+	total, _ := r.sizes()
+	return total
 }
 
-// largest returns the size of the largest thing that the output limit bounds.
-func (r *Result) largest() int64 {
-	files := 0
+// sizes measures each stream, and the artifacts together. It returns their total and the largest.
+func (r *Result) sizes() (total, largest int) {
 	for _, file := range r.Artifacts {
-		files += len(file.Content)
+		total += len(file.Content)
 	}
-	largest := max(files, len(r.Stdout), len(r.Stderr))
+	total, largest = total+len(r.Stdout)+len(r.Stderr), max(total, len(r.Stdout), len(r.Stderr))
 	for _, step := range r.Steps {
-		largest = max(largest, len(step.Stdout), len(step.Stderr))
+		total, largest = total+len(step.Stdout)+len(step.Stderr), max(largest, len(step.Stdout), len(step.Stderr))
 	}
-	return int64(largest)
+	return total, largest
 }

@@ -58,7 +58,7 @@ func (l Language) Valid() bool { return slices.Contains([]Language{JavaScript, P
 // so they do not check each other under differ_by: engine.
 type Engine string
 
-// Traits are what a provider found out about a room, from evidence.
+// Traits are what a provider found out by examining a room.
 type Traits struct {
 	Provider  string              `json:"provider"`
 	Isolation Tier                `json:"isolation,omitempty"`
@@ -69,10 +69,10 @@ type Traits struct {
 	Image string `json:"image,omitempty"`
 	// Environment names the engine or image by digest.
 	Environment string `json:"environment,omitempty"`
-	// Policy names the confinement that is really applied.
+	// Policy describes the confinement that is really applied.
 	Policy string `json:"policy,omitempty"`
 	// OverheadMS is the longest a sandbox lives beyond its job's time limit.
-	// Deadlines and worst-case costs rest on it.
+	// Deadlines and worst-case costs are computed from it.
 	OverheadMS int64 `json:"overhead_ms,omitempty"`
 }
 

@@ -65,7 +65,7 @@ func (s *statementV1) set(r *Receipt) *statementV1 {
 	return s
 }
 
-// receipt uses no field names, so a new field of Receipt does not compile until it is dealt with here.
+// receipt uses no field names on purpose: a new field of Receipt is a compile error here.
 func (p *predicateV1) receipt() *Receipt {
 	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func findCredentials(ctx context.Context, settings aws.Config) error {
-	ctx, cancel := context.WithTimeout(ctx, credentialsTime)
+	ctx, cancel := context.WithTimeout(ctx, credentialsTimeout)
 	defer cancel()
 	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
 		return fmt.Errorf("no AWS credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE (%s)", cause(err))
@@ -45,9 +45,9 @@ func status(err error) int {
 	return 0
 }
 
-// cause returns the innermost words of an error that did not come from the store.
+// cause returns the text of an error that did not come from the store, without the request's URL.
 func cause(err error) string {
-	// This one quotes what the process printed.
+	// This error quotes what the process printed, which may be a secret.
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
 		return "the profile's credential_process failed"
 	}
@@ -91,14 +91,14 @@ func (s *Store) diagnose(err error) error {
 	case httpStatus < http.StatusMultipleChoices:
 		// No answer came, or it broke off.
 		return fmt.Errorf("%w: %s; check the network and AWS_ENDPOINT_URL", bundle.ErrUnavailable, cause(err))
-	case passing(httpStatus) || code == "RequestTimeout":
+	case temporary(httpStatus) || code == "RequestTimeout":
 		return fmt.Errorf("%w: %s", bundle.ErrUnavailable, answer)
 	}
 	return fmt.Errorf("%s; check that AWS_ENDPOINT_URL names an S3 service", answer)
 }
 
-// passing reports whether a status is worth another try. A conflict is two conditional writes at once.
-func passing(httpStatus int) bool {
+// temporary reports whether a status is worth another try. S3 answers 409 to two conditional writes at once.
+func temporary(httpStatus int) bool {
 	switch httpStatus {
 	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
 		return true

@@ -30,11 +30,11 @@ import (
 )
 
 const (
-	credentialsTime = 30 * time.Second
-	// silenceTime is how long a store may send nothing before it counts as away.
-	silenceTime = 30 * time.Second
-	// slowestUpload, in bytes a second, bounds an upload that has stalled.
-	slowestUpload = 64 << 10
+	credentialsTimeout = 30 * time.Second
+	// idleTimeout is how long a store may send nothing before it counts as unavailable.
+	idleTimeout = 30 * time.Second
+	// minUploadRate, in bytes a second, sets an upload's timeout from its size.
+	minUploadRate = 64 << 10
 )
 
 // A Store is a [bundle.Store] under one prefix of a bucket. It is safe for concurrent use.
@@ -57,7 +57,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		config.WithDefaultRegion("us-east-1"),
 		config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout = silenceTime
+			t.ResponseHeaderTimeout = idleTimeout
 		})))
 	if err != nil {
 		return nil, fmt.Errorf("reading the AWS settings: %w", err)
@@ -81,7 +81,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
 
-// parse takes the prefix as it is written, as the AWS command line does.
+// parse does not percent-decode the prefix, and nor does the AWS command line.
 func parse(url string) (bucket, prefix string, err error) {
 	rest, ok := strings.CutPrefix(url, "s3://")
 	bucket, prefix, _ = strings.Cut(rest, "/")
@@ -159,7 +159,8 @@ func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	}}, nil
 }
 
-// A body tells a broken download from a short object, and gives up on a silent one.
+// A body is a download. It times out when idle, and reports a broken connection
+// as such, so that it is not taken for a segment that was cut short.
 type body struct {
 	io.ReadCloser
 	abort   context.CancelFunc
@@ -167,7 +168,7 @@ type body struct {
 }
 
 func (b *body) Read(p []byte) (int, error) {
-	defer time.AfterFunc(silenceTime, b.abort).Stop()
+	defer time.AfterFunc(idleTimeout, b.abort).Stop()
 	n, err := b.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.explain(err)
@@ -184,7 +185,7 @@ func (b *body) Close() error {
 func (s *Store) Create(ctx context.Context, name string, data []byte) error {
 	conditional := !s.unconditional.Load()
 	if !conditional {
-		// Looking first cannot stop a race, but stops all else.
+		// Reading first prevents an overwrite, except by two writers at the same moment.
 		if err := s.compare(ctx, name, data); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -204,7 +205,7 @@ func (s *Store) Create(ctx context.Context, name string, data []byte) error {
 }
 
 func (s *Store) put(ctx context.Context, name string, data []byte, conditional bool) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*silenceTime+time.Duration(len(data)/slowestUpload)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 2*idleTimeout+time.Duration(len(data)/minUploadRate)*time.Second)
 	defer cancel()
 	input := &s3.PutObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name), Body: bytes.NewReader(data)}
 	if conditional {
@@ -229,7 +230,7 @@ func (s *Store) compare(ctx context.Context, name string, data []byte) error {
 
 // Probe checks that the store can be written, and reports whether it refuses to
 // overwrite an object when asked to. Only such a store keeps two harnesses from
-// spoiling one bundle. Probe leaves an empty object behind if it may not delete.
+// damaging one bundle. Probe leaves an empty object behind if it may not delete.
 func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
 	// Some stores make a bucket on the first write, which would hide a misspelt name.
 	if _, err := s.List(ctx, ".probe"); err != nil {
@@ -248,7 +249,7 @@ func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
 		return false, s.explain(ctx, "write to", err)
 	}
 	s.unconditional.Store(!conditional)
-	// A policy without s3:DeleteObject is a good one for bundles.
+	// The error is ignored, since it is wise to deny a bundle's writer s3:DeleteObject.
 	_, _ = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
 	return conditional, nil
 }

@@ -190,12 +190,12 @@ func ignoredConditions(b bed) {
 }
 
 func namesTheFix(b bed) {
-	check := func(url, says string, passing bool) {
+	check := func(url, says string, temporary bool) {
 		b.Helper()
 		_, err := b.open(url).Probe(b.Context())
 		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), b.Secret) ||
-			errors.Is(err, bundle.ErrUnavailable) != passing || errors.Is(err, fs.ErrNotExist) {
-			b.Errorf("got %v, want an error that says %q and may pass: %v", err, says, passing)
+			errors.Is(err, bundle.ErrUnavailable) != temporary || errors.Is(err, fs.ErrNotExist) {
+			b.Errorf("got %v, want an error that says %q and may pass: %v", err, says, temporary)
 		}
 	}
 	check("s3://misspelt/prefix", "the bucket misspelt does not exist", false)

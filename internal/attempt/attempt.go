@@ -107,12 +107,6 @@ func (c Call) MarshalJSON() ([]byte, error) {
 	return append(line, '}'), nil
 }
 
-// UnmarshalJSON is [ParseCall].
-func (c *Call) UnmarshalJSON(line []byte) (err error) {
-	*c, err = ParseCall(line)
-	return err
-}
-
 // ParseCall reads one call.
 func ParseCall(line []byte) (Call, error) {
 	node, err := input.ParseJSON(input.Place{}, strings.TrimPrefix(string(line), "\ufeff"))

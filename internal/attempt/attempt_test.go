@@ -125,8 +125,8 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, call := range calls {
 			line, err := json.Marshal(call)
-			var back attempt.Call
-			if err != nil || json.Unmarshal(line, &back) != nil || back != call {
+			back, errBack := attempt.ParseCall(line)
+			if err != nil || errBack != nil || back != call {
 				t.Fatalf("%q came back as %q, %v", call, back, err)
 			}
 		}

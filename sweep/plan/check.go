@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/fanseal/fanseal/record"
@@ -25,8 +24,8 @@ const (
 	MaxCalls         = 10_000
 )
 
-// Check reports whether the plan is well formed, so that no other method can
-// fail on it. It does not look at Sources; see [Plan.Digests].
+// Check reports whether the plan is well formed. No other method panics on a plan
+// that passes. It does not look at Sources; see [Plan.Digests].
 func (p *Plan) Check() error {
 	return errors.Join(p.checkRules(), p.checkStages(), p.checkAxes())
 }
@@ -64,12 +63,12 @@ func (p *Plan) checkStages() error {
 	case p.Task != nil && (p.Task.SessionMS <= 0 || p.Task.SessionMS > MaxTimeMS):
 		return errors.New("the session's time limit is out of range")
 	}
-	for _, stage := range []*Stage{p.Program, p.Checker} {
-		if stage != nil && !stage.Language.Valid() {
+	for _, stage := range p.programs() {
+		if !stage.Language.Valid() {
 			return fmt.Errorf("unknown language %q", stage.Language)
 		}
 	}
-	for template := range p.templates() {
+	for _, template := range p.templates() {
 		if template.Kind != record.KindJavaScript && template.Kind != record.KindProject {
 			return fmt.Errorf("unknown request kind %q", template.Kind)
 		}
@@ -110,7 +109,7 @@ func (p *Plan) checkAxes() error {
 	if p.AllTrials() > MaxTrials {
 		return fmt.Errorf("more than %d trials", MaxTrials)
 	}
-	for entry := range p.entries() {
+	for _, entry := range p.entries() {
 		if slices.ContainsFunc(entry.Labels, func(label Param) bool { return !json.Valid([]byte(label.Value)) }) {
 			return fmt.Errorf("a label of %q is malformed", entry.Name)
 		}
@@ -118,43 +117,41 @@ func (p *Plan) checkAxes() error {
 	return nil
 }
 
-// entries yields the candidate files and then the controls.
-func (p *Plan) entries() iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		for i := range p.Entries {
-			if !yield(&p.Entries[i]) {
-				return
-			}
-		}
-		for i := range p.Controls {
-			if !yield(&p.Controls[i].Entry) {
-				return
-			}
-		}
+// entries lists the candidate files and then the controls.
+func (p *Plan) entries() (all []*Entry) {
+	for i := range p.Entries {
+		all = append(all, &p.Entries[i])
 	}
+	for i := range p.Controls {
+		all = append(all, &p.Controls[i].Entry)
+	}
+	return all
 }
 
-// templates yields everything from which a request can be made.
-func (p *Plan) templates() iter.Seq[Template] {
-	var all []Template
-	for _, stage := range []*Stage{p.Program, p.Checker} {
-		if stage != nil {
-			all = append(all, stage.Template)
-		}
+// programs lists the program and the checker, where the plan has them.
+func (p *Plan) programs() []*Stage {
+	return slices.DeleteFunc([]*Stage{p.Program, p.Checker}, func(s *Stage) bool { return s == nil })
+}
+
+// templates lists everything from which a request can be made.
+func (p *Plan) templates() (all []Template) {
+	for _, stage := range p.programs() {
+		all = append(all, stage.Template)
 	}
 	if p.Task != nil {
 		all = append(all, p.Task.FirstCall())
 	}
-	for entry := range p.entries() {
+	for _, entry := range p.entries() {
 		all = append(append(all, Template{Kind: record.KindJavaScript, Code: entry.Parts}), entry.Calls...)
 		if entry.First != nil {
 			all = append(all, *entry.First)
 		}
 	}
-	return slices.Values(all)
+	return all
 }
 
-// Digests lists every source that the plan names, once each, in a fixed order.
+// Digests lists every source that the plan names, once each. Bundles store the
+// sources in this order, so it never changes.
 func (p *Plan) Digests() []record.Digest {
 	var digests []record.Digest
 	seen := map[record.Digest]bool{{}: true}
@@ -164,18 +161,16 @@ func (p *Plan) Digests() []record.Digest {
 			digests = append(digests, digest)
 		}
 	}
-	for _, stage := range []*Stage{p.Program, p.Checker} {
-		if stage != nil {
-			add(stage.Main.Digest)
-			for _, file := range stage.Files {
-				add(file.Digest)
-			}
+	for _, stage := range p.programs() {
+		add(stage.Main.Digest)
+		for _, file := range stage.Files {
+			add(file.Digest)
 		}
 	}
-	for entry := range p.entries() {
+	for _, entry := range p.entries() {
 		add(entry.Digest)
 	}
-	for template := range p.templates() {
+	for _, template := range p.templates() {
 		for part := range template.parts {
 			add(part.Source)
 		}
@@ -191,7 +186,7 @@ func (p *Plan) Identity() (record.Digest, error) {
 	asked.Name, asked.Runtime = "", 0
 	asked.Program, asked.Checker = p.Program.asWritten(), p.Checker.asWritten()
 	asked.Entries, asked.Controls = slices.Clone(p.Entries), slices.Clone(p.Controls)
-	for entry := range asked.entries() {
+	for _, entry := range asked.entries() {
 		*entry = Entry{Source: entry.Source}
 	}
 	text, err := json.Marshal(&asked)

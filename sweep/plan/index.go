@@ -91,6 +91,7 @@ func (p *Plan) Params(trial int) Params {
 	return append(p.CandidateParams(p.CandidateOf(trial)), p.ScenarioParams(trial)...)
 }
 
+// points returns the number of combinations of the axes' rows.
 func points(axes []Axis) int {
 	n := 1
 	for _, axis := range axes {
@@ -99,7 +100,7 @@ func points(axes []Axis) int {
 	return n
 }
 
-// appendPoint adds the index-th combination of the axes. Larger indexes wrap around.
+// appendPoint adds one combination of the axes' rows. An index past the last one wraps around.
 func appendPoint(params Params, axes []Axis, index int) Params {
 	start := len(params)
 	for _, axis := range slices.Backward(axes) {

@@ -31,8 +31,7 @@ const (
 	MathNative   Math = "native"
 )
 
-// A Plan is a sweep expanded. Its JSON form is the manifest that a bundle
-// signs; the content of its sources is stored beside that.
+// A Plan is a sweep expanded. It names its sources by digest, and its JSON form leaves out their content.
 type Plan struct {
 	Name string `json:"name"`
 	Mode Mode   `json:"mode"`
@@ -45,7 +44,7 @@ type Plan struct {
 	ScenarioAxes []Axis `json:"scenario_axes,omitempty"`
 	// Seeds are the JSON texts of params.seed, if the sweep has seeds.
 	Seeds []string `json:"seeds,omitempty"`
-	// Controls run at the first point of each candidate axis.
+	// Controls run with the first point of each candidate axis.
 	Controls []Control `json:"controls,omitempty"`
 
 	// Program is the first stage, unless there is a Task.
@@ -97,8 +96,8 @@ type Entry struct {
 	Parts []Part `json:"parts,omitempty"`
 	// Calls are an attempt's calls, in order.
 	Calls []Template `json:"calls,omitempty"`
-	// First replaces the task's first call. An attempt that cannot be read
-	// fails by it, with the reason on stderr.
+	// First replaces the task's first call. It is set for an attempt that cannot
+	// be read, to a call that fails with the reason on stderr.
 	First *Template `json:"first,omitempty"`
 }
 
@@ -194,7 +193,7 @@ const (
 type Limits struct {
 	TimeMS      int64 `json:"time_ms"`
 	MemoryBytes int64 `json:"memory_bytes"`
-	// OutputBytes bounds stdout, stderr and the output files, each on its own.
+	// OutputBytes is the limit for stdout, for stderr, and for the output files together.
 	OutputBytes int64 `json:"output_bytes"`
 }
 

@@ -22,8 +22,8 @@ func (s Sources) Add(content []byte) record.Digest {
 // A Slot is a place in a template that each trial fills.
 type Slot string
 
-// The slots. All but the candidate's are filled with JSON text, quoted once
-// more by [record.AppendQuoted], for the guest runtime to parse.
+// The slots. All but the candidate's are filled with a string literal that holds
+// JSON, which the guest runtime parses; see [record.AppendQuoted].
 const (
 	// SlotParams is the object that the program sees as params.
 	SlotParams Slot = "params"

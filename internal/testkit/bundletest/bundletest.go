@@ -75,7 +75,7 @@ func (a Ask) Number(name string) float64 {
 	return number
 }
 
-// An Answer is what a room made of an [Ask].
+// An Answer is a room's made-up reply to an [Ask].
 type Answer struct {
 	Stdout, Stderr string
 	// File is the content of every file that the request reads back.
@@ -129,7 +129,7 @@ type harness struct {
 	tb  testing.TB
 	w   *bundle.Writer
 	all grade.RoomSet
-	// busy is how long each room has worked, which is its clock.
+	// busy is how long each room has worked. A run's made-up times come from it.
 	busy [plan.MaxRooms]time.Duration
 }
 
