@@ -173,7 +173,7 @@ func (h *harness) reject(a *assignment, reason error) error {
 }
 
 // blame counts a fault against the room, and against the trial if that room has faulted
-// on it before. So many broken rooms cannot use up a trial's tries before a healthy one gets it.
+// on it before. That way broken rooms cannot use up a trial's tries before a healthy one gets it.
 func (h *harness) blame(a *assignment, reason string) {
 	if a.trial.faulted.Has(a.room.index) {
 		a.trial.faults++

@@ -4,6 +4,7 @@ package redisconn
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -137,6 +138,12 @@ func Acquire(ctx context.Context, try func() (int64, error)) error {
 		previous = n
 	}
 }
+
+// JSON is a command's argument that is sent as JSON.
+type JSON struct{ Value any }
+
+// MarshalBinary is how go-redis encodes an argument.
+func (j JSON) MarshalBinary() ([]byte, error) { return json.Marshal(j.Value) }
 
 // Names returns, sorted, the part between prefix and suffix of each key that has both.
 func Names(ctx context.Context, client *redis.Client, prefix, suffix string) ([]string, error) {

@@ -1,11 +1,11 @@
 package redisqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -244,19 +244,21 @@ func checkRedelivery(f asynqFixture) {
 }
 
 func checkErrorPause(f asynqFixture) {
-	const refusals = 30
-	start := time.Now()
+	refusals := func() (count int) {
+		_, rest, _ := strings.Cut(f.redis.Client.Info(f.Context(), "errorstats").Val(), "NOPERM:count=")
+		digits, _, _ := strings.Cut(rest, "\r")
+		count, err := strconv.Atoi(cmp.Or(digits, "0"))
+		f.must(err)
+		return count
+	}
 	f.consume(f.redis.User("keyless", "+@all allchannels"))
-	f.eventually("the server has been refused many times", func() bool {
-		match := regexp.MustCompile(`NOPERM:count=(\d+)`).FindStringSubmatch(f.redis.Client.Info(f.Context(), "errorstats").Val())
-		if match == nil {
-			return false
-		}
-		count, err := strconv.Atoi(match[1])
-		return err == nil && count >= refusals
-	})
+	f.eventually("the server is refused", func() bool { return refusals() > 0 })
+	const more = 30
+	start := time.Now()
+	before := refusals()
+	f.eventually("the server has been refused many times", func() bool { return refusals() >= before+more })
 	// A few of them are the server's housekeeping. A slow machine only adds to the time.
-	if took := time.Since(start); took < refusals/2*errorPause {
-		f.Errorf("%d refusals took %s, so the server spins during an outage", refusals, took)
+	if took := time.Since(start); took < more/2*errorPause {
+		f.Errorf("%d refusals took %s, so the server spins during an outage", more, took)
 	}
 }

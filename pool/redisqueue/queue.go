@@ -3,7 +3,6 @@ package redisqueue
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -130,6 +129,7 @@ func (q *Queue) Poll(ctx context.Context, progress pool.Progress) (pool.Fleet, e
 	defer cancel()
 	fleet, err := q.poll(ctx, progress)
 	if err != nil {
+		// The next poll that succeeds will start a grace period.
 		q.recent.polled = time.Time{}
 		return pool.Fleet{}, err
 	}
@@ -138,15 +138,11 @@ func (q *Queue) Poll(ctx context.Context, progress pool.Progress) (pool.Fleet, e
 }
 
 func (q *Queue) poll(ctx context.Context, progress pool.Progress) (pool.Fleet, error) {
-	text, err := json.Marshal(progress)
-	if err == nil {
-		err = q.search(ctx)
-	}
-	if err != nil {
+	if err := q.search(ctx); err != nil {
 		return pool.Fleet{}, err
 	}
 	pipe := q.client.rdb.Pipeline()
-	state := pollScript.Eval(ctx, pipe, []string{batchKey(q.batch)}, string(q.id), *q.epoch.Load(), text, batchTTL.Milliseconds())
+	state := pollScript.Eval(ctx, pipe, []string{batchKey(q.batch)}, string(q.id), *q.epoch.Load(), redisconn.JSON{Value: progress}, batchTTL.Milliseconds())
 	offers := askOffers(ctx, pipe, q.knownRooms)
 	for _, sent := range q.usedRooms() {
 		pipe.PExpire(ctx, sent.keys.tickets(q.id), roomKeyTTL)

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// endingTTL is how long the status remembers a detached batch.
-	endingTTL = 7 * 24 * time.Hour
+	// finalStatusTTL is how long the status remembers a detached batch.
+	finalStatusTTL = 7 * 24 * time.Hour
 	// defaultTriage is for a batch whose own setting is lost, because only its bundle was found.
 	defaultTriage = 1000
 )
@@ -107,7 +107,7 @@ func (h *harnessWorker) reply(ctx context.Context, id string, accepted Accepted,
 		h.Log.Warn("turned a submission down", "reason", failure)
 	}
 	err := h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		pipe.Set(ctx, replyPrefix+id, asJSON{answer}, submissionTTL)
+		pipe.Set(ctx, replyPrefix+id, redisconn.JSON{Value: answer}, submissionTTL)
 		pipe.Del(ctx, submissionPrefix+id)
 	})
 	if err != nil {
@@ -115,7 +115,8 @@ func (h *harnessWorker) reply(ctx context.Context, id string, accepted Accepted,
 	}
 }
 
-// persist makes changes in one transaction, even if ctx has ended. They must be safe to repeat, since it retries for a short while.
+// persist makes changes in one transaction, even if ctx has ended.
+// They must be safe to repeat, since it retries through a short outage.
 func (h *harnessWorker) persist(ctx context.Context, change func(context.Context, redis.Pipeliner)) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryTime)
 	defer cancel()
@@ -176,7 +177,9 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 	if err != nil {
 		return errors.Join(err, batch.Close())
 	}
-	err = h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) { pipe.HSet(ctx, h.due, name, asJSON{options}) })
+	err = h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		pipe.HSet(ctx, h.due, name, redisconn.JSON{Value: options})
+	})
 	if err != nil {
 		return errors.Join(err, batch.Close(), queue.Close())
 	}
@@ -185,7 +188,7 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 
 	h.running.Inc()
 	defer h.running.Dec()
-	end := ending{Batch: b.Batch, Name: b.Plan.Name, Location: location}
+	end := finalStatus{Batch: b.Batch, Name: b.Plan.Name, Location: location}
 	err = batch.Run(ctx, queue, pool.Options{
 		Wait: max(options.Wait, h.Wait), Triage: options.Triage,
 		Notice: func(text string) { log.Info(text) }, Progress: func(p pool.Progress) { end.Progress = p },
@@ -200,7 +203,7 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 		// The other harness will record how the batch ends.
 		return errors.Join(err, queue.Close())
 	}
-	if saveErr := errors.Join(h.saveEnding(ctx, name, end, due), queue.Close()); saveErr != nil {
+	if saveErr := errors.Join(h.saveFinalStatus(ctx, name, end, due), queue.Close()); saveErr != nil {
 		log.Warn("Redis could not be told that the batch has stopped", "reason", saveErr)
 	}
 	if due {
@@ -225,10 +228,10 @@ func outcomeOf(ctx context.Context, b *bundle.Bundle, err error) (outcome string
 	return "failed", temporary(err)
 }
 
-// saveEnding records for the status how a batch stopped.
-func (h *harnessWorker) saveEnding(ctx context.Context, name string, end ending, due bool) error {
+// saveFinalStatus records for the status how a batch stopped.
+func (h *harnessWorker) saveFinalStatus(ctx context.Context, name string, end finalStatus, due bool) error {
 	return h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		pipe.Set(ctx, endingPrefix+string(end.Batch), asJSON{end}, endingTTL)
+		pipe.Set(ctx, finalStatusPrefix+string(end.Batch), redisconn.JSON{Value: end}, finalStatusTTL)
 		if !due {
 			pipe.HDel(ctx, h.due, name)
 		}

@@ -5,7 +5,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -30,18 +29,13 @@ func refuse(format string, args ...any) error { return refusalError{fmt.Errorf(f
 
 // The prefixes of this package's keys. No room's user can reach them.
 const (
-	harnessPrefix    = "fanseal:harness:"    // a live harness worker
-	submissionPrefix = "fanseal:submission:" // a plan on its way to one
-	replyPrefix      = "fanseal:reply:"      // the answer to a submission
-	leasePrefix      = "fanseal:lease:"      // who is working on a submission or a bundle
-	duePrefix        = "fanseal:due:"        // the unfinished bundles of one signing key and location
-	endingPrefix     = "fanseal:ending:"     // how a detached batch last stopped
+	harnessPrefix     = "fanseal:harness:"    // a live harness worker
+	submissionPrefix  = "fanseal:submission:" // a plan on its way to one
+	replyPrefix       = "fanseal:reply:"      // the answer to a submission
+	leasePrefix       = "fanseal:lease:"      // who is working on a submission or a bundle
+	duePrefix         = "fanseal:due:"        // the unfinished bundles of one signing key and location
+	finalStatusPrefix = "fanseal:ending:"     // how a detached batch last stopped
 )
-
-// asJSON is a value that go-redis sends as JSON.
-type asJSON struct{ value any }
-
-func (j asJSON) MarshalBinary() ([]byte, error) { return json.Marshal(j.value) }
 
 // A Client is a connection to a fleet.
 type Client struct {

@@ -126,7 +126,7 @@ func TestStatusKeepsTextAsTextAndWarnsOfEviction(t *testing.T) {
 	client := connect(t, "maxmemory-policy allkeys-lru")
 	queue, err := client.Join(t.Context(), "b", "\x1b[2J\tname\n", "")
 	must(t, err)
-	must(t, client.rdb.Set(t.Context(), endingPrefix+"junk", "{", 0).Err())
+	must(t, client.rdb.Set(t.Context(), finalStatusPrefix+"junk", "{", 0).Err())
 	var out strings.Builder
 	must(t, errors.Join(client.Status(t.Context(), &out), queue.Close()))
 	if text := out.String(); !strings.Contains(text, `\x1b[2J\tname\n`) || !strings.Contains(text, "set maxmemory-policy noeviction") {

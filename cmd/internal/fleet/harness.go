@@ -20,7 +20,7 @@ import (
 
 const (
 	harnessTick = 250 * time.Millisecond
-	// retryTime is the pause after a job fails, and the time allowed for a call to Redis.
+	// retryTime is the pause after a routine fails, and the time allowed for a call to Redis.
 	retryTime = 3 * time.Second
 	// scanMark is stored among the due bundles, and is not a valid name for one. If it is missing, Redis has lost them.
 	scanMark = ".scanned"
@@ -48,11 +48,11 @@ type harnessWorker struct {
 
 	// mustScan is set at the start and during a scan, so that a scan that fails is repeated.
 	mustScan atomic.Bool
-	// busy is the set of the names of the running jobs.
-	busy    sync.Map
-	jobs    sync.WaitGroup
-	running prometheus.Gauge
-	stopped *prometheus.CounterVec
+	// busy is the set of the names of the running routines.
+	busy     sync.Map
+	routines sync.WaitGroup
+	running  prometheus.Gauge
+	stopped  *prometheus.CounterVec
 }
 
 // Harness takes detached batches and runs them, until ctx ends. It then hands
@@ -78,13 +78,13 @@ func (c *Client) Harness(ctx context.Context, options HarnessOptions) error {
 }
 
 func (h *harnessWorker) watch(ctx context.Context, m *monitor) error {
-	jobs, stop := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer h.jobs.Wait()
+	routines, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer h.routines.Wait()
 	defer stop(pool.ErrHandOver)
 	defer cleanUp(ctx, func(ctx context.Context) error { return h.rdb.Del(ctx, h.self).Err() })
 	logOutage := redisconn.LogOutages(h.Log)
 	for connected := false; ; {
-		err := h.tick(jobs)
+		err := h.tick(routines)
 		if err != nil && !connected && !redisconn.Outage(err) {
 			return explain(err)
 		}
@@ -97,40 +97,40 @@ func (h *harnessWorker) watch(ctx context.Context, m *monitor) error {
 	}
 }
 
-// tick sends the worker's heartbeat, and starts a job for each due bundle and each submission.
-func (h *harnessWorker) tick(jobs context.Context) error {
-	ctx, cancel := context.WithTimeout(jobs, retryTime)
+// tick sends the worker's heartbeat, and starts a routine for each due bundle and each submission.
+func (h *harnessWorker) tick(routines context.Context) error {
+	ctx, cancel := context.WithTimeout(routines, retryTime)
 	defer cancel()
 	pipe := h.rdb.Pipeline()
-	pipe.Set(ctx, h.self, asJSON{harnessInfo{Prefix: h.bundles.location, Key: h.Key.Public().ID()}}, leaseTTL)
+	pipe.Set(ctx, h.self, redisconn.JSON{Value: harnessInfo{Prefix: h.bundles.location, Key: h.Key.Public().ID()}}, leaseTTL)
 	due := pipe.HGetAll(ctx, h.due)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
 	}
 	if _, scanned := due.Val()[scanMark]; !scanned || h.mustScan.Load() {
-		h.start(jobs, "scan", h.scan)
+		h.start(routines, "scan", h.scan)
 	}
 	for name, options := range due.Val() {
 		if nameForm.MatchString(name) {
-			h.start(jobs, "bundle "+name, func(ctx context.Context) error { return h.resume(ctx, name, options) })
+			h.start(routines, "bundle "+name, func(ctx context.Context) error { return h.resume(ctx, name, options) })
 		}
 	}
 	ids, err := redisconn.Names(ctx, h.rdb, submissionPrefix, "")
 	for _, id := range ids {
-		h.start(jobs, "submission "+id, func(ctx context.Context) error { return h.receive(ctx, id) })
+		h.start(routines, "submission "+id, func(ctx context.Context) error { return h.receive(ctx, id) })
 	}
 	return err
 }
 
-// start runs a job unless it is running. After a failure it waits before the job can start again.
-func (h *harnessWorker) start(ctx context.Context, job string, do func(context.Context) error) {
-	if _, busy := h.busy.LoadOrStore(job, true); busy {
+// start runs a routine unless it is running. After a failure it waits before the routine can start again.
+func (h *harnessWorker) start(ctx context.Context, routine string, do func(context.Context) error) {
+	if _, busy := h.busy.LoadOrStore(routine, true); busy {
 		return
 	}
-	h.jobs.Go(func() {
-		defer h.busy.Delete(job)
+	h.routines.Go(func() {
+		defer h.busy.Delete(routine)
 		if err := do(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, redisconn.ErrHeld) {
-			h.Log.Warn("will try again", "what", job, "reason", err)
+			h.Log.Warn("will try again", "what", routine, "reason", err)
 			retry.Sleep(ctx, retryTime)
 		}
 	})

@@ -28,8 +28,8 @@ type harnessInfo struct {
 	Key    record.Digest `json:"key_id"`
 }
 
-// An ending is how a detached batch last stopped.
-type ending struct {
+// A finalStatus is how a detached batch last stopped.
+type finalStatus struct {
 	Batch    record.BatchID `json:"batch"`
 	Name     string         `json:"name"`
 	Location string         `json:"location"`
@@ -38,16 +38,16 @@ type ending struct {
 	At       time.Time      `json:"at"`
 }
 
-// shownEndings is how many of the latest detached batches the status lists.
-const shownEndings = 20
+// shownStopped is how many of the latest detached batches the status lists.
+const shownStopped = 20
 
 // Status prints the fleet's rooms, harness workers and batches.
 func (c *Client) Status(ctx context.Context, w io.Writer) error {
 	offers, errRooms := c.queue.Rooms(ctx)
 	batches, errBatches := c.queue.Batches(ctx)
 	harnesses, errHarnesses := readAll[harnessInfo](ctx, c.rdb, harnessPrefix)
-	endings, errEndings := readAll[ending](ctx, c.rdb, endingPrefix)
-	if err := cmp.Or(errRooms, errBatches, errHarnesses, errEndings); err != nil {
+	stopped, errStopped := readAll[finalStatus](ctx, c.rdb, finalStatusPrefix)
+	if err := cmp.Or(errRooms, errBatches, errHarnesses, errStopped); err != nil {
 		return explain(err)
 	}
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -59,7 +59,7 @@ func (c *Client) Status(ctx context.Context, w io.Writer) error {
 	}
 	table(out, "no harness worker is running", "HARNESS KEY\tWRITES UNDER", rows)
 	fmt.Fprintln(out)
-	table(out, "no batch is running", "BATCH\tNAME\tTRIALS\tDISAGREED\tFAILED\tUSD\tBUNDLE\tSTATE", batchRows(batches, endings))
+	table(out, "no batch is running", "BATCH\tNAME\tTRIALS\tDISAGREED\tFAILED\tUSD\tBUNDLE\tSTATE", batchRows(batches, stopped))
 	// Some services forbid INFO, and then there is nothing to say.
 	if memory := c.rdb.Info(ctx, "memory").Val(); strings.Contains(memory, "maxmemory_policy:") && !strings.Contains(memory, ":noeviction") {
 		fmt.Fprintln(out, "\nwarning: this Redis evicts keys when it is full, which stalls tasks; set maxmemory-policy noeviction")
@@ -97,7 +97,7 @@ func roomRows(offers []pool.Offer) (rows [][]any) {
 	return rows
 }
 
-func batchRows(batches []redisqueue.Batch, endings []ending) (rows [][]any) {
+func batchRows(batches []redisqueue.Batch, stopped []finalStatus) (rows [][]any) {
 	add := func(id record.BatchID, name string, p pool.Progress, location, state string) {
 		trials := fmt.Sprintf("%d/%d", p.Trials-p.Incomplete, p.Trials)
 		rows = append(rows, []any{id, name, trials, p.Disagreed, p.Failed, fmt.Sprintf("%.4f", p.CostUSD), location, state})
@@ -110,10 +110,10 @@ func batchRows(batches []redisqueue.Batch, endings []ending) (rows [][]any) {
 			state = "waiting: " + b.Progress.Waiting
 		}
 		add(b.ID, b.Name, b.Progress, b.Location, state)
-		endings = slices.DeleteFunc(endings, func(e ending) bool { return e.Batch == b.ID })
+		stopped = slices.DeleteFunc(stopped, func(e finalStatus) bool { return e.Batch == b.ID })
 	}
-	slices.SortFunc(endings, func(a, b ending) int { return b.At.Compare(a.At) })
-	for _, e := range endings[:min(len(endings), shownEndings)] {
+	slices.SortFunc(stopped, func(a, b finalStatus) int { return b.At.Compare(a.At) })
+	for _, e := range stopped[:min(len(stopped), shownStopped)] {
 		add(e.Batch, e.Name, e.Progress, e.Location, e.State)
 	}
 	return rows
