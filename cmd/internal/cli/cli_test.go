@@ -40,7 +40,7 @@ func TestTheBarStaysBelowNotices(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal strings.Builder
 		console := &Console{Name: "demo", Err: &terminal}
-		m := newMeter(console, 10)
+		m := newProgressBar(console, 10)
 		m.width = 80
 		time.Sleep(2 * time.Second)
 		m.show(pool.Progress{Counts: grade.Counts{Trials: 100, Incomplete: 50, Disagreed: 3}})
@@ -56,14 +56,14 @@ func TestTheBarStaysBelowNotices(t *testing.T) {
 func FuzzExpectation(f *testing.F) {
 	f.Add("# why\r\n" + record.Sum(nil).String() + " # trial 0\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		e := expectation{file: "expect.txt", unmet: map[record.Digest]int{}}
+		e := expectation{file: "expect.txt", lines: map[record.Digest]int{}}
 		if err := e.read(strings.NewReader(text)); err != nil {
 			if !strings.HasPrefix(err.Error(), e.file) {
 				t.Errorf("the error names no file: %v", err)
 			}
 			return
 		}
-		for digest, line := range e.unmet {
+		for digest, line := range e.lines {
 			if !strings.Contains(strings.ToLower(strings.Split(text, "\n")[line-1]), digest.String()) {
 				t.Errorf("line %d does not hold %s", line, digest)
 			}
