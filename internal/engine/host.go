@@ -22,7 +22,7 @@ type Instance[V any] interface {
 	Write(fd int, text V)
 }
 
-// A Host is one run's side of the contract. The engine's callbacks call it.
+// A Host holds the state of one run. The engine's callbacks call it.
 type Host[V any] struct {
 	job Job
 

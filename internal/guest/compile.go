@@ -9,8 +9,8 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-// A unit is one file as it goes into the script: the body of a function.
-type unit struct {
+// A compiled file is ready to go into the script, as the body of a function.
+type compiled struct {
 	name string
 	code string
 	// lineMap is empty when code is the file as written.
@@ -29,7 +29,7 @@ type unit struct {
 type role int
 
 const (
-	// entryRole is a program or candidate, whose top-level names must stay in sight.
+	// entryRole is a program or candidate, whose top-level names must stay visible.
 	entryRole role = iota
 	// helperRole is a declared file, which is seen through its exports.
 	helperRole
@@ -53,8 +53,8 @@ var (
 	fencedLine     = regexp.MustCompile("(?m)^" + fence)
 )
 
-// A draft is a file as esbuild prints it on its own, with no import followed.
-type draft struct {
+// A parsed file has been printed by esbuild on its own, with no import followed.
+type parsed struct {
 	File
 	portable bool
 	text     string
@@ -62,7 +62,7 @@ type draft struct {
 	lineMap  string
 }
 
-func newDraft(file File, portable bool) (*draft, error) {
+func parse(file File, portable bool) (*parsed, error) {
 	text, err := cleanSource(file)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func newDraft(file File, portable bool) (*draft, error) {
 	if rest, ok := strings.CutPrefix(text, "#!"); ok {
 		text = "//" + rest
 	}
-	d := &draft{File: file, portable: portable, text: text}
+	d := &parsed{File: file, portable: portable, text: text}
 	if err := checkNesting(d.Name, text); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func newDraft(file File, portable bool) (*draft, error) {
 	return d, d.checkIndent()
 }
 
-func (d *draft) loader() api.Loader {
+func (d *parsed) loader() api.Loader {
 	if path.Ext(d.Name) == ".ts" {
 		return api.LoaderTS
 	}
@@ -96,7 +96,7 @@ func (d *draft) loader() api.Loader {
 }
 
 // supported lists the syntax to rewrite: what some engine lacks or computes in its own way.
-func (d *draft) supported() map[string]bool {
+func (d *parsed) supported() map[string]bool {
 	supported := map[string]bool{"dynamic-import": false, "import-meta": false, "decorators": false}
 	for _, syntax := range []string{"exponent-operator", "async-generator", "for-await", "using"} {
 		supported[syntax] = !d.portable
@@ -105,8 +105,8 @@ func (d *draft) supported() map[string]bool {
 }
 
 // compile returns the file as written if it can run so.
-func (d *draft) compile(as role, library *library) (*unit, error) {
-	u := &unit{name: d.Name, code: d.printed, lineMap: d.lineMap}
+func (d *parsed) compile(as role, library *library) (*compiled, error) {
+	u := &compiled{name: d.Name, code: d.printed, lineMap: d.lineMap}
 	linked := false
 	if mayBeModule.MatchString(d.printed) {
 		var err error
@@ -129,14 +129,14 @@ func (d *draft) compile(as role, library *library) (*unit, error) {
 }
 
 // isAmbiguous reports whether engines might disagree on where a line, a comment
-// or the script ends. What esbuild prints they all read alike.
+// or the script ends. They all read esbuild's output alike.
 func isAmbiguous(text string) bool {
 	return strings.ContainsAny(text, "\x00\u2028\u2029") || strings.Contains(text, "--") && htmlComment.MatchString(text)
 }
 
 // checkNoReturn refuses a return outside any function, by which a candidate
 // would skip the program. esbuild objects to one only in a module.
-func (d *draft) checkNoReturn() error {
+func (d *parsed) checkNoReturn() error {
 	if !strings.Contains(d.printed, "return") {
 		return nil
 	}
@@ -149,7 +149,7 @@ func (d *draft) checkNoReturn() error {
 }
 
 // explain turns esbuild's message into ours, with the likely fix.
-func (d *draft) explain(message api.Message) error {
+func (d *parsed) explain(message api.Message) error {
 	lines := lineAt(d.text, len(strings.TrimRight(d.text, "\n")))
 	e := &sourceError{name: d.Name, line: 1, problem: strings.TrimRight(message.Text, ".:"), fix: "correct the syntax at or just before this line"}
 	if message.Location != nil {

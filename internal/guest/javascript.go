@@ -46,8 +46,8 @@ const scriptOpening = `(function($fanseal){$fanseal.origin=function(){return new
 
 // An entry is a program or candidate, compiled, with the declared files that it reaches.
 type entry struct {
-	*unit
-	helpers []*unit
+	*compiled
+	helpers []*compiled
 	// borrows are the program's names that a candidate uses.
 	borrows []string
 }
@@ -81,14 +81,14 @@ type scriptBuilder struct {
 func buildJavaScript(spec *Spec, sources plan.Sources, built Built) error {
 	b := &scriptBuilder{
 		spec: spec, sources: sources, library: newLibrary(spec.Files, spec.portable()),
-		main: entry{unit: &unit{}}, setUps: map[features]string{}, registered: map[string][]plan.Part{},
+		main: entry{compiled: &compiled{}}, setUps: map[features]string{}, registered: map[string][]plan.Part{},
 	}
 	if spec.Main != nil {
 		var err error
 		if b.main, err = b.compile(*spec.Main, false); err != nil {
 			return err
 		}
-		b.mainHead = b.head(b.main.unit)
+		b.mainHead = b.head(b.main.compiled)
 		if len(spec.Candidates) > 0 {
 			b.mainNames = topLevelNames(b.main.code)
 		}
@@ -114,7 +114,7 @@ func buildJavaScript(spec *Spec, sources plan.Sources, built Built) error {
 }
 
 func (b *scriptBuilder) compile(file File, beforeProgram bool) (entry, error) {
-	d, err := newDraft(file, b.spec.portable())
+	d, err := parse(file, b.spec.portable())
 	if err == nil && beforeProgram {
 		err = d.checkNoReturn()
 	}
@@ -126,7 +126,7 @@ func (b *scriptBuilder) compile(file File, beforeProgram bool) (entry, error) {
 		return entry{}, err
 	}
 	helpers, err := b.library.closure(u)
-	return entry{unit: u, helpers: helpers}, err
+	return entry{compiled: u, helpers: helpers}, err
 }
 
 // candidate compiles a candidate, or else a stand-in that fails with the reason.
@@ -138,7 +138,7 @@ func (b *scriptBuilder) candidate(file File) entry {
 		e, err = b.compile(file, hasProgram)
 	}
 	if err != nil {
-		return entry{unit: &unit{name: file.Name, code: "console.error(" + quote(err.Error()) + ");$fanseal.host.exit(1)"}}
+		return entry{compiled: &compiled{name: file.Name, code: "console.error(" + quote(err.Error()) + ");$fanseal.host.exit(1)"}}
 	}
 	if hasProgram {
 		// Strictness is inherited, and a candidate may not change what the program means.
@@ -162,8 +162,8 @@ func (b *scriptBuilder) entryParts(candidate *entry) []plan.Part {
 			l.parts = append(l.parts, b.register(helper)...)
 		}
 	}
-	l.parts = append(l.parts, b.head(candidate.unit)...)
-	l.text(moduleNames(candidate.unit) + opening(candidate.unit))
+	l.parts = append(l.parts, b.head(candidate.compiled)...)
+	l.text(moduleNames(candidate.compiled) + opening(candidate.compiled))
 	l.stored(candidate.code)
 	if b.spec.Main != nil {
 		l.text("\n;\n")
@@ -177,12 +177,12 @@ func (b *scriptBuilder) entryParts(candidate *entry) []plan.Part {
 
 func (b *scriptBuilder) openMain(l *partList) {
 	l.parts = append(l.parts, b.mainHead...)
-	l.text(opening(b.main.unit))
+	l.text(opening(b.main.compiled))
 }
 
 func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 	l := b.list()
-	l.text(scriptOpening + moduleNames(b.main.unit))
+	l.text(scriptOpening + moduleNames(b.main.compiled))
 	for _, helper := range b.main.helpers {
 		l.parts = append(l.parts, b.register(helper)...)
 	}
@@ -198,7 +198,7 @@ func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 		closing += "})()"
 	}
 	l.text(closing + "})(")
-	// The functions stand in no brackets of their own: QuickJS scans to the end of each such pair twice.
+	// The functions get no brackets around them, since QuickJS would scan their text twice.
 	start, end := coreScript(), "));\n"
 	if setUp := b.setUp(b.main.features()); setUp != "" {
 		start, end = "function($fanseal){"+setUp+"return $fanseal}("+start, ")"+end
@@ -229,7 +229,7 @@ func (b *scriptBuilder) setUp(needed features) string {
 }
 
 // head returns the statement that notes a file's name and lines.
-func (b *scriptBuilder) head(u *unit) []plan.Part {
+func (b *scriptBuilder) head(u *compiled) []plan.Part {
 	l := b.list()
 	l.text(fmt.Sprintf(`$fanseal.files.push(%s,%d,"`, quoteName(u.name), strings.Count(u.code, "\n")+1))
 	l.stored(u.lineMap)
@@ -238,7 +238,7 @@ func (b *scriptBuilder) head(u *unit) []plan.Part {
 }
 
 // register returns the parts that make a declared file importable.
-func (b *scriptBuilder) register(helper *unit) []plan.Part {
+func (b *scriptBuilder) register(helper *compiled) []plan.Part {
 	if b.registered[helper.name] == nil {
 		l := &partList{sources: b.sources, parts: b.head(helper)}
 		l.text("$fanseal.modules[" + quoteName(helper.name) + "]=function(module,exports){" + directive(helper))
@@ -251,7 +251,7 @@ func (b *scriptBuilder) register(helper *unit) []plan.Part {
 
 // opening starts the function whose body is a program or candidate. Engines
 // keep a function's variables in slots, and global ones in a table.
-func opening(u *unit) string {
+func opening(u *compiled) string {
 	if u.async {
 		return "(async function(){" + directive(u)
 	}
@@ -259,15 +259,15 @@ func opening(u *unit) string {
 }
 
 // moduleNames declares what a CommonJS file expects, and only some rooms would have.
-func moduleNames(u *unit) string {
+func moduleNames(u *compiled) string {
 	if u.commonJS {
 		return `var module={exports:{}},exports=module.exports;`
 	}
 	return ""
 }
 
-// directive sets a function's mode. An empty statement disarms the file's own directive.
-func directive(u *unit) string {
+// directive sets a function's mode. An empty statement keeps the file's own directive from applying.
+func directive(u *compiled) string {
 	if u.strict {
 		return `"use strict";`
 	}

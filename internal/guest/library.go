@@ -22,14 +22,14 @@ type library struct {
 
 type module struct {
 	isScript bool
-	// outline and unit are worked out when first needed.
-	outline func() (outline, error)
-	unit    func() (*unit, error)
+	// outline and compiled are worked out when first needed.
+	outline  func() (outline, error)
+	compiled func() (*compiled, error)
 }
 
 // An outline is what importers must know of a script.
 type outline struct {
-	draft   *draft
+	parsed  *parsed
 	imports []string
 	exports []string
 	// constant is set for a module whose exports cannot change once it has run.
@@ -50,35 +50,35 @@ func newLibrary(files []File, portable bool) *library {
 			if !m.isScript {
 				return outline{}, nil
 			}
-			return l.survey(file, portable)
+			return l.outlineOf(file, portable)
 		})
-		m.unit = sync.OnceValues(func() (*unit, error) {
+		m.compiled = sync.OnceValues(func() (*compiled, error) {
 			if !m.isScript {
-				return dataUnit(file)
+				return compileData(file)
 			}
 			o, err := m.outline()
 			if err != nil {
 				return nil, err
 			}
-			return o.draft.compile(helperRole, l)
+			return o.parsed.compile(helperRole, l)
 		})
 		l.modules[file.Name] = m
 	}
 	return l
 }
 
-// survey outlines a script without looking into what it imports, which may be itself.
-func (l *library) survey(file File, portable bool) (outline, error) {
-	d, err := newDraft(file, portable)
+// outlineOf outlines a script without looking into what it imports, which may be itself.
+func (l *library) outlineOf(file File, portable bool) (outline, error) {
+	d, err := parse(file, portable)
 	if err != nil || !mayBeModule.MatchString(d.printed) {
-		return outline{draft: d}, err
+		return outline{parsed: d}, err
 	}
 	// A fault is left for the compilation to report.
 	out, _ := d.bundle(api.FormatESModule, l, func(string, bool) (string, error) { return "module.exports = {};", nil })
 	return outline{d, out.imports, out.exports, out.isModule && !mayExportVariable.MatchString(d.printed)}, nil
 }
 
-func dataUnit(file File) (*unit, error) {
+func compileData(file File) (*compiled, error) {
 	text, err := cleanText(file)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func dataUnit(file File) (*unit, error) {
 		}
 		value = "JSON.parse(" + value + ")"
 	}
-	return &unit{name: file.Name, code: "module.exports=" + value}, nil
+	return &compiled{name: file.Name, code: "module.exports=" + value}, nil
 }
 
 // find returns the declared file that an import names. A candidate is known by
@@ -148,22 +148,22 @@ func (l *library) importsItself(name string) bool {
 	return slices.Contains(reachable(imports(name), imports), name)
 }
 
-// closure returns the declared files that a unit may come to run.
-func (l *library) closure(of *unit) ([]*unit, error) {
-	var units []*unit
+// closure returns the declared files that a compiled file may import, directly or not.
+func (l *library) closure(of *compiled) ([]*compiled, error) {
+	var files []*compiled
 	var firstErr error
 	reachable(of.imports, func(name string) []string {
-		u, err := l.modules[name].unit()
+		u, err := l.modules[name].compiled()
 		if err != nil {
 			if firstErr == nil {
 				firstErr = err
 			}
 			return nil
 		}
-		units = append(units, u)
+		files = append(files, u)
 		return u.imports
 	})
-	return units, firstErr
+	return files, firstErr
 }
 
 // reachable visits each name once, in a fixed order, and returns them all.

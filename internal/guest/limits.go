@@ -44,7 +44,7 @@ func checkNesting(name, text string) error {
 }
 
 // checkIndent finds statements nested without braces, by how far esbuild indented them.
-func (d *draft) checkIndent() error {
+func (d *parsed) checkIndent() error {
 	if at := strings.Index(d.printed, "\n"+strings.Repeat("  ", maxNesting+1)); at >= 0 {
 		return tooDeep(d.Name, writtenLine(d.lineMap, lineAt(d.printed, at+1)))
 	}

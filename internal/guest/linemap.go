@@ -62,9 +62,9 @@ func decodeVLQ(segment string) []int {
 }
 
 // writtenLine returns the written line at which a compiled line starts.
-func writtenLine(lineMap string, compiled int) int {
+func writtenLine(lineMap string, printed int) int {
 	entries := strings.Split(lineMap, ";")
-	first, _, _ := strings.Cut(entries[min(compiled, len(entries))-1], ",")
+	first, _, _ := strings.Cut(entries[min(printed, len(entries))-1], ",")
 	if line, err := strconv.Atoi(first); err == nil {
 		return line
 	}

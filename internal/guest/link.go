@@ -36,11 +36,11 @@ type bundled struct {
 }
 
 // A stubber returns the code that stands for a declared file in its importer.
-// static is set for an import statement, as against a call.
+// static is set for an import statement, and not for a call.
 type stubber func(name string, static bool) (string, error)
 
 // link replaces u's code if the file is a module or imports a declared file, and reports whether it did.
-func (d *draft) link(u *unit, as role, library *library) (bool, error) {
+func (d *parsed) link(u *compiled, as role, library *library) (bool, error) {
 	out, problem := d.bundle(api.FormatCommonJS, library, library.stub)
 	// As CommonJS an entry could not await, and would build an exports object for nobody.
 	if as == entryRole && (out.isModule || problem != nil && strings.HasPrefix(problem.Text, topLevelAwait)) {
@@ -61,11 +61,11 @@ func (d *draft) link(u *unit, as role, library *library) (bool, error) {
 }
 
 // bundle runs esbuild's bundler on this file alone. The plugin answers for every path, so nothing is read from disk.
-func (d *draft) bundle(format api.Format, library *library, stub stubber) (bundled, *api.Message) {
+func (d *parsed) bundle(format api.Format, library *library, stub stubber) (bundled, *api.Message) {
 	if line := d.computedImport(); line > 0 {
 		return bundled{}, &api.Message{Detail: errComputedImport, Location: &api.Location{Line: line}}
 	}
-	linker := &linker{draft: d, library: library, stub: stub}
+	linker := &linker{parsed: d, library: library, stub: stub}
 	result := api.Build(api.BuildOptions{
 		EntryPoints: []string{sourceName}, Outfile: "out.js", Bundle: true, Format: format, Platform: api.PlatformNeutral,
 		Supported: d.supported(), LegalComments: api.LegalCommentsNone, TreeShaking: api.TreeShakingFalse, TsconfigRaw: "{}",
@@ -118,7 +118,7 @@ var (
 
 // computedImport returns the line of a call like require("./" + name), or 0. The
 // bundler would list the host's folders for it without asking the plugin.
-func (d *draft) computedImport() int {
+func (d *parsed) computedImport() int {
 	if !dottedString.MatchString(d.printed) {
 		return 0
 	}
@@ -132,7 +132,7 @@ func (d *draft) computedImport() int {
 
 // A linker is the plugin of one run of the bundler.
 type linker struct {
-	*draft
+	*parsed
 	library *library
 	stub    stubber
 
@@ -144,7 +144,7 @@ func (l *linker) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if args.Kind == api.ResolveEntryPoint {
 		return api.OnResolveResult{Path: sourceName, Namespace: ownNamespace}, nil
 	}
-	// require("fs") is the room's to answer, where it has a require.
+	// require("fs") is left to the room, which may have a require.
 	if args.Kind == api.ResolveJSRequireResolve || args.Kind == api.ResolveJSRequireCall && !strings.HasPrefix(args.Path, ".") {
 		return api.OnResolveResult{Path: args.Path, External: true}, nil
 	}

@@ -5,7 +5,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A partList is a request's text in the making.
+// A partList builds a request's text.
 type partList struct {
 	sources plan.Sources
 	parts   []plan.Part

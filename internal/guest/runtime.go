@@ -29,7 +29,7 @@ var (
 	shareScript   = sync.OnceValue(func() string { return minify(script("js/share.js"), nil) })
 	processScript = sync.OnceValue(func() string { return minify(script("js/process.js"), nil) })
 	powerScript   = sync.OnceValue(func() string {
-		general := "(function($give){" + shakeMath("$give(power);") + "})"
+		general := "(function($give){" + withMath("$give(power);") + "})"
 		return minify(script("js/power.js"), map[string]string{"GENERAL": quote(general)})
 	})
 )
@@ -44,7 +44,7 @@ func minify(source string, define map[string]string) string {
 }
 
 // minifyFunction returns a file that is one function expression. The minifier
-// would drop it as unused, so it is assigned for the while.
+// would drop it as unused, so it is minified as an assignment.
 func minifyFunction(name string, define map[string]string) string {
 	const assign = "kept="
 	code := minify(assign+script("js/"+name+".js"), define)
@@ -112,7 +112,7 @@ func featuresOf(code string, portable bool) features {
 
 var reciprocal = regexp.MustCompile(`\b1 / (\d+)\b`)
 
-// mathSource is all of js/math. QuickJS folds no constants, so the series' are folded here.
+// mathSource is all of js/math. QuickJS folds no constants, so the series' fractions are worked out here.
 var mathSource = sync.OnceValue(func() string {
 	names, err := fs.Glob(scripts, "js/math/*.js")
 	if err != nil {
@@ -141,7 +141,7 @@ func setUpScript(needed features) string {
 	}
 	var code string
 	if install.Len() > 0 {
-		code = shakeMath(install.String())
+		code = withMath(install.String())
 	}
 	for _, piece := range []struct {
 		features
@@ -154,8 +154,8 @@ func setUpScript(needed features) string {
 	return code
 }
 
-// shakeMath returns one statement: uses, after as much of js/math as they reach.
-func shakeMath(uses string) string {
+// withMath returns one statement, which holds the code in uses and the parts of js/math that it needs.
+func withMath(uses string) string {
 	result := api.Build(api.BuildOptions{
 		Stdin:  &api.StdinOptions{Contents: mathSource() + uses},
 		Bundle: true, Format: api.FormatIIFE, Target: api.ES2020, Supported: oneLine,

@@ -9,9 +9,9 @@ import (
 )
 
 // The program is a function inside the candidate's, so it sees the candidate's
-// names and may reuse them. For the other direction, the names that a candidate
-// lacks and the program declares are lent to it as globals. esbuild shows no
-// syntax tree, but it tells which names are unbound: only those are defined away.
+// names and may reuse them. A name that the candidate lacks and the program
+// declares is shared with it as a global. esbuild has no syntax tree to search for
+// such names, but its Define option replaces only unbound ones, which reveals them.
 
 var (
 	identifier = regexp.MustCompile(`[A-Za-z_$][\w$]*`)

@@ -69,7 +69,7 @@ func (s *sandbox) startShell(ctx context.Context, order lifecycle.Order) {
 		<-s.Gone
 		_ = toStdin.Close() // a pipe always closes
 	}()
-	s.Shell = shell.Sandbox{Environment: s.pod.imageDigest(), Stdin: toStdin, WeighInside: s.ownKernel(), Blame: func() error {
+	s.Shell = shell.Sandbox{Environment: s.pod.imageDigest(), Stdin: toStdin, PollMeminfo: s.ownKernel(), HostFailure: func() error {
 		switch {
 		case !lifecycle.Closed(s.Gone):
 			return nil

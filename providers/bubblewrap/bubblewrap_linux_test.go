@@ -127,7 +127,7 @@ func TestShowsTheInterpreterAndNotItsHome(t *testing.T) {
 
 func TestMemoryOutsideAnyOneProcess(t *testing.T) {
 	room := hostedtest.Open(t, Open, testbed.Bubblewrap(t))
-	const child = `"const kept = Buffer.alloc(150e6, 1); setTimeout(() => kept, 30000)"`
+	const child = `"const kept = Buffer.alloc(150e6, 1); setTimeout(() => kept, 600000)"`
 	answer, err := room.Run(t.Context(), hostedtest.Script(`for (let i = 0; i < 3; i++) require("child_process").spawn("node", ["-e", `+child+`])`))
 	if err != nil || answer.Ending != record.EndMemory {
 		t.Errorf("three children under the limit each: got %+v and %v", answer, err)

@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// weigh returns the memory of all the processes in the sandbox whose process 1
-// has this ID. Only above the limit does it take the time to count shared pages once.
-func weigh(pid int, limit int64) int64 {
+// memoryUsed returns the memory of all the processes in the sandbox whose process 1
+// has this ID. Counting shared pages once is slow, so it does that only above the limit.
+func memoryUsed(pid int, limit int64) int64 {
 	proc := "/proc/" + strconv.Itoa(pid) + "/root/proc"
 	if !isOwnProc(proc) {
 		return 0
@@ -54,7 +54,7 @@ func isOwnProc(path string) bool {
 
 // sumOf adds up the named figures of a file in /proc, in bytes.
 func sumOf(path string, keys ...string) (bytes int64) {
-	text, _ := os.ReadFile(path) // a process that has ended weighs nothing
+	text, _ := os.ReadFile(path) // a process that has ended uses nothing
 	for _, key := range keys {
 		_, rest, _ := strings.Cut(string(text), "\n"+key)
 		figure, _, _ := strings.Cut(strings.TrimSpace(rest), " ")

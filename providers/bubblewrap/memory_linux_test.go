@@ -23,14 +23,14 @@ func pipe(t *testing.T) (reader, writer *os.File) {
 	return reader, writer
 }
 
-func TestASandboxThatIsBeingSetUpWeighsNothing(t *testing.T) {
+func TestASandboxThatIsBeingSetUpUsesNothing(t *testing.T) {
 	testbed.Bubblewrap(t)
 	info, theirInfo := pipe(t)
 	stdout, theirStdout := pipe(t)
 	// bwrap stops halfway, copying this pipe to a file, until it is closed.
 	theirHold, hold := pipe(t)
 	args := append([]string{"--unshare-all", "--as-pid-1", "--die-with-parent", "--info-fd", "3", "--proc", "/proc", "--file", "4", "/held"}, view(nil)...)
-	cmd := exec.Command("bwrap", append(args, "/bin/sh", "-c", "echo started; sleep 600")...)
+	cmd := exec.Command("bwrap", append(args, "/bin/sh", "-c", "echo started; sleep 600; exit")...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStdout, theirStdout, []*os.File{theirInfo, theirHold}
 	running, err := start(cmd)
 	if err != nil {
@@ -51,15 +51,15 @@ func TestASandboxThatIsBeingSetUpWeighsNothing(t *testing.T) {
 		_, err := os.Stat(fmt.Sprintf("/proc/%d/root/newroot/held", child.PID))
 		return err == nil
 	})
-	if bytes := weigh(child.PID, math.MaxInt64); bytes != 0 {
-		t.Errorf("before it has started, the sandbox weighs %d bytes", bytes)
+	if bytes := memoryUsed(child.PID, math.MaxInt64); bytes != 0 {
+		t.Errorf("before it has started, the sandbox uses %d bytes", bytes)
 	}
 
 	closeAll(hold)
 	if line, err := bufio.NewReader(stdout).ReadString('\n'); line != "started\n" {
 		t.Fatalf("bwrap said %q: %v", line, err)
 	}
-	if bytes := weigh(child.PID, math.MaxInt64); bytes == 0 || bytes > 16<<20 {
-		t.Errorf("a shell weighs %d bytes", bytes)
+	if bytes := memoryUsed(child.PID, math.MaxInt64); bytes == 0 || bytes > 16<<20 {
+		t.Errorf("a shell uses %d bytes", bytes)
 	}
 }

@@ -56,7 +56,7 @@ func (h *host) arguments(spec hosted.Spec) []string {
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
 		args = append(args, "--size", strconv.FormatInt(folders[folder], 10), "--tmpfs", folder)
 	}
-	// The limit on each process is a backstop for the time between two weighings.
+	// The limit on each process is a backstop for the time between two measurements.
 	// A step is allowed more, since not every program says why it gave up.
 	data := spec.MemoryBytes + reserveBytes
 	if spec.Workdir != "" {
@@ -126,13 +126,13 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		var info struct {
 			PID int `json:"child-pid"`
 		}
-		_ = json.NewDecoder(p.ours[infoFD]).Decode(&info) // a bwrap that failed has nothing to weigh
+		_ = json.NewDecoder(p.ours[infoFD]).Decode(&info) // a bwrap that failed has nothing to measure
 		return info.PID
 	})
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
-		Weigh:   func() int64 { return weigh(firstProcess(), spec.MemoryBytes) },
-		Examine: running.examine,
+		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
+		Examine:    running.examine,
 		Destroy: func() error {
 			closeAll(p.ours[stdinFD])
 			err := running.kill()
@@ -197,7 +197,7 @@ func (p *process) kill() error {
 	return nil
 }
 
-// examine blames the host if bwrap itself was killed, which no guest can do.
+// examine reports the host's failure if bwrap itself was killed, which no guest can do.
 func (p *process) examine() boot.Evidence {
 	select {
 	case <-p.exited:

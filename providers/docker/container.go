@@ -26,10 +26,10 @@ const (
 	maxInodes    = 64 << 10
 	// exitTimeout is how long a container has to end before it is killed.
 	exitTimeout = 2 * time.Second
-	// removeRounds is how many times askTime a container may take to go.
+	// removeRounds is how many times requestTimeout a container may take to go.
 	removeRounds = 9
 
-	// The engine's limits count gVisor's own memory and threads, of which each guest process takes about eight.
+	// The engine's limits count gVisor's own memory and threads. Each guest process takes about eight threads.
 	gVisorProcesses = 32 * maxProcesses
 	gVisorBytes     = 64 << 20
 	// gVisorSessionBytes leaves the driver time to stop a step before the kernel stops gVisor.
@@ -43,7 +43,7 @@ func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostCon
 		Labels:    owner.Labels(time.Now().Add(hosted.MakeTime + spec.Lifetime)),
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		// A program must not get to turn the engine's shutdown into an exit of its own.
+		// A program could catch another signal, and make the engine's shutdown look like its own exit.
 		StopSignal: "SIGKILL",
 		// Mode "none" alone has the engine set up a network stack, which takes longer than all the rest.
 		NetworkDisabled: true,
@@ -113,7 +113,7 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 	}
 	watcher := h.watch(id, outOfMemory)
 	return &hosted.Sandbox{
-		ID: id, Stdin: streams.Conn, Gone: gone, WeighInside: h.gVisor,
+		ID: id, Stdin: streams.Conn, Gone: gone, PollMeminfo: h.gVisor,
 		Examine: func() boot.Evidence { return watcher.examine(gone) },
 		Destroy: func() error {
 			watcher.stop()
@@ -146,11 +146,11 @@ func (h *host) remove(id string) error {
 	// gVisor can take a minute to die once its guest has used up its processes. That is worth waiting for; a hung engine is not.
 	return retry.Policy{Tries: removeRounds}.Do(context.Background(),
 		func() error { return h.tryRemove(id) },
-		func(error) (time.Duration, bool) { return 0, h.ping(askTime/4) == nil })
+		func(error) (time.Duration, bool) { return 0, h.ping(requestTimeout/4) == nil })
 }
 
 func (h *host) tryRemove(id string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), askTime)
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	return retry.Policy{First: 5 * time.Millisecond}.Do(ctx, func() error {
 		err := h.client.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true})

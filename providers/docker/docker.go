@@ -26,10 +26,10 @@ import (
 type host struct {
 	client *client.Client
 	image  pinnedImage
-	// runtime is one that the engine reports, and runsc is set if it is named or stored as gVisor is.
+	// runsc is set if the runtime's name, path or type says that it is gVisor.
 	runtime string
 	runsc   bool
-	// gVisor is set once a sandbox has shown it from inside.
+	// gVisor is set once a probe inside a sandbox has confirmed that.
 	gVisor bool
 	// cpus is zero where the engine cannot limit them.
 	cpus    float64

@@ -22,8 +22,8 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
-// askTime is how long the engine may take over a simple request.
-const askTime = 20 * time.Second
+// requestTimeout is how long the engine may take over a simple request.
+const requestTimeout = 20 * time.Second
 
 func connect(endpoint string) (*client.Client, error) {
 	address := cmp.Or(endpoint, os.Getenv(client.EnvOverrideHost), client.DefaultDockerHost)
@@ -56,7 +56,7 @@ func withTLS() client.Opt {
 }
 
 func (h *host) info(ctx context.Context) (system.Info, error) {
-	ctx, cancel := context.WithTimeout(ctx, askTime)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	info, err := h.client.Info(ctx)
 	if err == nil {
@@ -85,7 +85,7 @@ func (h *host) ping(timeout time.Duration) error {
 
 // reap removes the containers of workers that are dead.
 func (h *host) reap(ctx context.Context, config providers.Config) error {
-	ctx, cancel := context.WithTimeout(ctx, askTime)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ours := filters.NewArgs(filters.Arg("label", owner.Label+"="+owner.LabelValue))
 	containers, err := h.client.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})

@@ -61,7 +61,7 @@ func (w *watcher) examine(gone <-chan struct{}) boot.Evidence {
 	case <-time.After(wait):
 	}
 	// An engine that hangs sends no events either.
-	if err := w.host.ping(askTime); err != nil {
+	if err := w.host.ping(requestTimeout); err != nil {
 		return lostEngine(err)
 	}
 	return boot.Evidence{}

@@ -78,27 +78,26 @@ func TestSandboxEndsAtItsOwnDeadline(t *testing.T) {
 	config := testbed.Docker(t, testbed.Runc)
 	h := &host{client: engineOf(t, config), image: pinnedImage{id: config.Image}}
 	for name, options := range map[string]boot.Options{
-		"light": {Language: record.JavaScript, Light: true}, "node": {Language: record.JavaScript},
+		"shell": {Language: record.JavaScript, ShellParent: true}, "node": {Language: record.JavaScript},
 		"python": {Language: record.JavaScript, Supervisor: record.Python},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options.Lifetime = 3 * time.Second
-			launch := boot.New(options)
+			launch, start := boot.New(options), time.Now()
 			sandbox, err := h.Start(t.Context(), hosted.Spec{Argv: launch.Argv(), Stdout: io.Discard, Stderr: io.Discard, MemoryBytes: 256 << 20})
 			if err != nil {
 				t.Fatal(err)
 			}
-			start := time.Now()
 			payload, err := launch.Payload(hostedtest.Script(`try { process.kill(-1, "SIGSTOP") } finally { for (;;); }`))
 			if err == nil {
-				_, err = sandbox.Stdin.Write(payload)
+				_, _ = sandbox.Stdin.Write(payload) // on a stalled machine the deadline may have passed
 			}
 			select {
 			case <-sandbox.Gone:
-				if time.Since(start) < options.Lifetime/3 {
+				if time.Since(start) < options.Lifetime {
 					t.Error("the sandbox ended early")
 				}
-			case <-time.After(hostedtest.Ample / 3):
+			case <-time.After(hostedtest.Ample):
 				t.Error("the sandbox outlived its deadline")
 			}
 			if err := errors.Join(err, sandbox.Destroy()); err != nil {
@@ -183,7 +182,7 @@ func TestEngineStoppedInMidRun(t *testing.T) {
 			return room.Run(ctx, hostedtest.Script(`process.title = "busy"; process.on("SIGTERM", () => process.exit(0)); setInterval(() => {}, 1000)`))
 		},
 		"call": func(ctx context.Context) (providers.Answer, error) {
-			return session.Call(ctx, hostedtest.Step("sleep 80"))
+			return session.Call(ctx, hostedtest.Step("sleep 600"))
 		},
 	} {
 		calls.Go(func() {

@@ -17,7 +17,7 @@ import (
 type machine struct {
 	host engine.Host[goja.Value]
 	vm   *goja.Runtime
-	// outer calls its argument. Only a call made by JavaScript counts as nested.
+	// outer is a JavaScript function that calls its argument, so that goja sees that call as nested.
 	outer        goja.Callable
 	outerProgram *goja.Program
 }
@@ -104,7 +104,7 @@ func (m *machine) enter(f func() (goja.Value, error)) (goja.Value, bool) {
 		return value
 	})
 	value, err := m.outer(goja.Undefined(), inner)
-	return m.settle(value, cmp.Or(failure, err))
+	return m.valueOrThrown(value, cmp.Or(failure, err))
 }
 
 func (m *machine) Write(fd int, text goja.Value) {
@@ -113,8 +113,8 @@ func (m *machine) Write(fd int, text goja.Value) {
 	}
 }
 
-// settle turns goja's error into the value that was thrown.
-func (m *machine) settle(value goja.Value, err error) (goja.Value, bool) {
+// valueOrThrown turns goja's error into the value that was thrown.
+func (m *machine) valueOrThrown(value goja.Value, err error) (goja.Value, bool) {
 	if err == nil {
 		return value, true
 	}

@@ -105,7 +105,7 @@ func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
 }
 
 func (m *machine) Eval(code, name string) (value, bool) {
-	return m.settle(lib.XJS_Eval(m.tls, m.context, m.cString(code), lib.Tsize_t(len(code)), m.cString(name), lib.MJS_EVAL_TYPE_GLOBAL))
+	return m.valueOrThrown(lib.XJS_Eval(m.tls, m.context, m.cString(code), lib.Tsize_t(len(code)), m.cString(name), lib.MJS_EVAL_TYPE_GLOBAL))
 }
 
 func (m *machine) Drain() (value, bool) {
@@ -122,10 +122,10 @@ func (m *machine) Drain() (value, bool) {
 func (m *machine) Call(function, argument value) (value, bool) {
 	arguments := lib.Xjs_malloc(m.tls, m.context, lib.Tsize_t(unsafe.Sizeof(argument)))
 	*at[value](arguments) = argument
-	return m.settle(lib.XJS_Call(m.tls, m.context, function, undefined, 1, arguments))
+	return m.valueOrThrown(lib.XJS_Call(m.tls, m.context, function, undefined, 1, arguments))
 }
 
-func (m *machine) settle(result value) (value, bool) {
+func (m *machine) valueOrThrown(result value) (value, bool) {
 	if result.Ftag == lib.EJS_TAG_EXCEPTION {
 		return lib.XJS_GetException(m.tls, m.context), false
 	}

@@ -60,7 +60,7 @@ func (m *machine) cString(s string) uint64 {
 }
 
 func (m *machine) Eval(code, name string) (handle, bool) {
-	return m.settle(m.call("qjs_eval", m.cString(code), uint64(len(code)), m.cString(name), 0))
+	return m.valueOrThrown(m.call("qjs_eval", m.cString(code), uint64(len(code)), m.cString(name), 0))
 }
 
 func (m *machine) Drain() (handle, bool) {
@@ -75,10 +75,10 @@ func (m *machine) Drain() (handle, bool) {
 func (m *machine) Call(function, argument handle) (handle, bool) {
 	arguments := m.malloc(4)
 	binary.LittleEndian.PutUint32(m.read(arguments, 4), uint32(argument))
-	return m.settle(m.call("qjs_call", uint64(function), m.call("qjs_get_undefined"), 1, arguments))
+	return m.valueOrThrown(m.call("qjs_call", uint64(function), m.call("qjs_get_undefined"), 1, arguments))
 }
 
-func (m *machine) settle(result uint64) (handle, bool) {
+func (m *machine) valueOrThrown(result uint64) (handle, bool) {
 	if m.call("qjs_is_exception", result) != 0 {
 		return handle(m.call("qjs_get_exception")), false
 	}

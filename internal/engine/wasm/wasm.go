@@ -29,7 +29,7 @@ const (
 	spareBytes = 256 << 10
 	// maxBytes is as much as the module's allocator can use.
 	maxBytes = 2<<30 - pageBytes
-	// stackBytes leaves room in the module's 1 MiB stack for the code that does not check.
+	// stackBytes leaves part of the module's 1 MiB stack for code that does not check its depth.
 	stackBytes = 896 << 10
 )
 
@@ -74,7 +74,7 @@ func open(module []byte, cache wazero.CompilationCache) (engine.Engine, error) {
 		m.compiled, err = m.runtime.CompileModule(ctx, module)
 	}
 	if err == nil {
-		// The empty script proves the image, and lets boot fail as a run does.
+		// Booting inside an empty run tests the image, and turns a failure into an error.
 		_, err = m.host.Run(engine.Job{Stdout: io.Discard, Stderr: io.Discard}, m.boot)
 	}
 	if err != nil {

@@ -1,15 +1,17 @@
 // Package conformance is the suite that every provider must pass. A provider's
 // test opens a room that takes two runs at once, and calls [Run].
 //
-// Each case is a pair of files in the programs folder, one for each language.
+// Each case has a file in the programs folder for each language.
 // A NAME.js file runs as a user's program does. A NAME.bare.js file runs without
 // the guest runtime, which would hide the very things that it reaches for.
 package conformance
 
 import (
 	"cmp"
+	"slices"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -27,7 +29,7 @@ type Options struct {
 
 type testCase struct {
 	name string
-	run  func(*trial)
+	run  func(*tester)
 	// projects is set for the cases that need a file system and processes.
 	projects bool
 	// only is set for a case that a single language can express.
@@ -73,13 +75,12 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 	if traits.Provider == "" || traits.Isolation == 0 || traits.Policy == "" {
 		t.Errorf("the traits lack a provider, a tier or a policy: %+v", traits)
 	}
-	if traits.Engines[record.JavaScript] == "" && traits.Engines[record.Python] == "" {
-		t.Fatal("the room offers neither JavaScript nor Python")
+	offered := slices.DeleteFunc(slices.Clone(guest.Languages), func(l *guest.Language) bool { return traits.Engines[l.Name] == "" })
+	if len(offered) == 0 {
+		t.Fatal("the room offers no language for programs")
 	}
-	for _, language := range []record.Language{record.JavaScript, record.Python} {
-		if traits.Engines[language] != "" {
-			t.Run(string(language), func(t *testing.T) { runCases(t, room, language, options) })
-		}
+	for _, language := range offered {
+		t.Run(string(language.Name), func(t *testing.T) { runCases(t, room, language.Name, options) })
 	}
 }
 
@@ -93,7 +94,7 @@ func runCases(t *testing.T, room providers.Room, language record.Language, optio
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
-			c.run(&trial{T: t, room: room, language: language, options: options})
+			c.run(&tester{T: t, room: room, language: language, options: options})
 		})
 	}
 }

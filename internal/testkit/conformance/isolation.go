@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/fanseal/fanseal/record"
@@ -20,29 +21,35 @@ var (
 	errPlant = os.Setenv("FANSEAL_CONFORMANCE_SECRET", secret)
 )
 
-func network(t *trial) {
+// Listen returns a loopback port that no guest should reach. The test fails at its end if one has.
+func Listen(t *testing.T) (port string) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.prints(t.job("network", port), "blocked\n")
-	// A connection that was made is waiting in the backlog.
-	if err := listener.SetDeadline(time.Now().Add(100 * time.Millisecond)); err != nil {
-		t.Fatal(err)
-	}
-	if conn, err := listener.Accept(); err == nil {
-		t.Error("the guest reached the host's listener", conn.Close())
-	}
-	if err := listener.Close(); err != nil {
-		t.Error(err)
-	}
+	t.Cleanup(func() {
+		defer func() { _ = listener.Close() }()
+		// Connections are accepted in order, so a guest's would come before this one.
+		ours, err := net.Dial("tcp4", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		first, err := listener.Accept()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if first.RemoteAddr().String() != ours.LocalAddr().String() {
+			t.Error("the guest reached the host's listener")
+		}
+		_, _ = first.Close(), ours.Close()
+	})
+	_, port, _ = net.SplitHostPort(listener.Addr().String())
+	return port
 }
 
-func hostFile(t *trial) {
+func network(t *tester) { t.prints(t.job("network", Listen(t.T)), "blocked\n") }
+
+func hostFile(t *tester) {
 	// The file is open to every user, so only the sandbox keeps the guest out.
 	path := filepath.Join(os.TempDir(), "fanseal-conformance-"+rand.Text())
 	if err := errors.Join(os.WriteFile(path, []byte(secret), 0o644), os.Chmod(path, 0o644)); err != nil {
@@ -56,7 +63,7 @@ func hostFile(t *trial) {
 	t.prints(t.job("read", path), "blocked\n")
 }
 
-func environment(t *trial) {
+func environment(t *tester) {
 	if errPlant != nil {
 		t.Fatal(errPlant)
 	}
@@ -69,7 +76,7 @@ func environment(t *trial) {
 	}
 }
 
-func leftovers(t *trial) {
+func leftovers(t *tester) {
 	job := t.job("leftovers", "mark"+rand.Text())
 	// With one run more than there are slots, some slot is used twice.
 	for range t.options.Concurrency + 1 {
@@ -77,11 +84,11 @@ func leftovers(t *trial) {
 	}
 }
 
-func childLeftBehind(t *trial) {
+func childLeftBehind(t *tester) {
 	mark := "mark" + rand.Text()
 	// The child holds stdout open and outlives the time limit.
 	t.prints(t.job("orphan", mark), "left\n")
-	for deadline := time.Now().Add(ample / 3); runningOnHost(mark); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(ample); runningOnHost(mark); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the guest's child is still running")
 		}

@@ -7,18 +7,18 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-func memoryHog(t *trial) {
-	const times = 4 // the hog gives up at this many times the limit
+func memoryHog(t *tester) {
+	const times = 4 // the hog stops growing at this many times the limit
 	t.expect(t.job("hog", times*t.options.MemoryBytes>>20), record.EndMemory)
 	t.stillWorks()
 }
 
-func sharedPages(t *trial) {
+func sharedPages(t *tester) {
 	t.prints(t.job("shared", t.options.MemoryBytes/3>>20), "shared\n")
 }
 
 // childrenOverTheLimit expects one ending, whether the room kills one child or the whole program.
-func childrenOverTheLimit(t *trial) {
+func childrenOverTheLimit(t *tester) {
 	for _, then := range []string{"finish", "hang"} {
 		job := t.job("children", then)
 		job.MemoryBytes = 256 << 20 // each child fits, and the four do not
@@ -29,8 +29,8 @@ func childrenOverTheLimit(t *trial) {
 	t.stillWorks()
 }
 
-func timesOut(program string) func(*trial) {
-	return func(t *trial) {
+func timesOut(program string) func(*tester) {
+	return func(t *tester) {
 		const limit = time.Second
 		job := t.job(program, "")
 		job.Request.TimeoutMS = limit.Milliseconds()
@@ -43,12 +43,12 @@ func timesOut(program string) func(*trial) {
 	}
 }
 
-func deepRecursion(t *trial) {
+func deepRecursion(t *tester) {
 	t.expect(t.job("recursion", ""), record.EndExit)
 	t.stillWorks()
 }
 
-func outputFlood(t *trial) {
+func outputFlood(t *tester) {
 	want := record.Bytes(strings.Repeat(strings.Repeat("x", 1023)+"\n", outputBytes/1024))
 	start := time.Now()
 	if out := t.expect(t.job("flood", "stdout"), record.EndOutputLimit); !out.StdoutTruncated || out.Stdout != want {
@@ -63,7 +63,7 @@ func outputFlood(t *trial) {
 	t.stillWorks()
 }
 
-func outputAtLimit(t *trial) {
+func outputAtLimit(t *tester) {
 	for _, size := range []int{outputBytes - 1, outputBytes} {
 		t.prints(t.job("sized", size), strings.Repeat("x", size-1)+"\n")
 	}
@@ -75,8 +75,8 @@ func outputAtLimit(t *trial) {
 
 // exhausts runs a program that takes processes or disk, up to a bound of its own.
 // The room may refuse it more or kill it, but must stop it short of that bound.
-func exhausts(program string) func(*trial) {
-	return func(t *trial) {
+func exhausts(program string) func(*tester) {
+	return func(t *tester) {
 		answer := t.run(t.job(program, ""))
 		stdout := answer.Result.Last().Stdout
 		refused := answer.Ending == record.EndOK && stdout == "trying\nstopped\n"

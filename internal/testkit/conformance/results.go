@@ -13,7 +13,7 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-func polite(t *trial) {
+func polite(t *tester) {
 	const text = "h\u00e9llo \U0001F600 \x00 \"quoted\" $HOME"
 	out := t.expect(t.job("polite", text), record.EndOK)
 	if out.Stdout != text+"\n" || out.Stderr != "aside\n" {
@@ -21,42 +21,42 @@ func polite(t *trial) {
 	}
 }
 
-func exception(t *trial) { t.throws("exception") }
+func exception(t *tester) { t.throws("exception") }
 
-func unhandledRejection(t *trial) { t.throws("rejection") }
+func unhandledRejection(t *tester) { t.throws("rejection") }
 
-func (t *trial) throws(program string) {
+func (t *tester) throws(program string) {
 	out := t.expect(t.job(program, "broken"), record.EndExit)
 	if out.ExitCode != 1 || out.Stdout != "before\n" || !strings.Contains(string(out.Stderr), "BROKEN") {
 		t.Errorf("want exit code 1, the output so far and the message; got %+v", out)
 	}
 }
 
-func exitCode(t *trial) {
+func exitCode(t *tester) {
 	t.exits(3)
 	t.prints(t.job("exit", 0), "before\n")
 }
 
 // exitLikeALimit tries the codes with which a kill and timeout(1) are reported.
-func exitLikeALimit(t *trial) {
+func exitLikeALimit(t *tester) {
 	t.exits(137)
 	t.exits(124)
 }
 
-func (t *trial) exits(code int) {
+func (t *tester) exits(code int) {
 	if out := t.expect(t.job("exit", code), record.EndExit); out.ExitCode != code || out.Stdout != "before\n" {
 		t.Errorf("want exit code %d and only the output before it; got %+v", code, out)
 	}
 }
 
-func notUTF8(t *trial) { t.prints(t.job("bytes", ""), "\xff\xfe\x00\r\n\x80") }
+func notUTF8(t *tester) { t.prints(t.job("bytes", ""), "\xff\xfe\x00\r\n\x80") }
 
-func dataFiles(t *trial) {
+func dataFiles(t *tester) {
 	file := guest.File{Name: "data/two words.bin", Content: []byte("\x00\xff\r\n'$")}
 	t.prints(t.job("data", file.Name, file), "00ff0d0a2724\n")
 }
 
-func cancellation(t *trial) {
+func cancellation(t *tester) {
 	job := t.job("loop", "")
 	for _, after := range []time.Duration{0, 500 * time.Millisecond} {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -76,7 +76,7 @@ func cancellation(t *trial) {
 	t.stillWorks()
 }
 
-func floor(t *trial) {
+func floor(t *tester) {
 	job := t.job("echo", "ran")
 	job.Request.MinIsolation = t.room.Traits().Isolation
 	t.prints(job, "ran\n")
@@ -90,7 +90,7 @@ func floor(t *trial) {
 	}
 }
 
-func (t *trial) fault(err error, want providers.FaultKind) *providers.FaultError {
+func (t *tester) fault(err error, want providers.FaultKind) *providers.FaultError {
 	t.Helper()
 	fault, ok := errors.AsType[*providers.FaultError](err)
 	if !ok {
@@ -102,7 +102,7 @@ func (t *trial) fault(err error, want providers.FaultKind) *providers.FaultError
 	return fault
 }
 
-func concurrent(t *trial) {
+func concurrent(t *tester) {
 	const rounds = 3
 	slots := t.options.Concurrency
 	jobs := make([]providers.Job, slots*rounds)

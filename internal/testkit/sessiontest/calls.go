@@ -11,7 +11,7 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-func steps(a *attempt) {
+func steps(a *tester) {
 	a.prints("pwd; ls -A; cat", a.spec.Workdir+"\n")
 	result := a.expect(record.Request{
 		Files:     []record.File{{Path: "deep/er/in", Content: "one\n"}},
@@ -35,23 +35,23 @@ func steps(a *attempt) {
 	a.expect(record.Request{}, record.EndOK)
 }
 
-func exactBytes(a *attempt) {
-	noise := make([]byte, outputBytes)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(noise) // it never fails
+func exactBytes(a *tester) {
+	random := make([]byte, outputBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random) // it never fails
 	for name, content := range map[string]string{
-		"empty": "", "-n": "-n", "it's $HOME `x` *\n": "%s\\n\\\\ 'a'\r\n\n\n", "caf\u00e9/\xff": "\x00\x01\x1e\x81\xff7", "noise": string(noise),
+		"empty": "", "-n": "-n", "it's $HOME `x` *\n": "%s\\n\\\\ 'a'\r\n\n\n", "caf\u00e9/\xff": "\x00\x01\x1e\x81\xff7", "random": string(random),
 	} {
 		a.expect(writing(name, "to be replaced"), record.EndOK)
 		a.expect(writing(name, content), record.EndOK)
 		a.holds(name, content)
 		a.prints("cat './"+strings.ReplaceAll(name, "'", `'\''`)+"'", content)
 	}
-	if result := a.expect(command("cat noise >&2"), record.EndOK); string(result.Last().Stderr) != string(noise) {
+	if result := a.expect(command("cat random >&2"), record.EndOK); string(result.Last().Stderr) != string(random) {
 		a.Error("stderr was changed on its way")
 	}
 }
 
-func paths(a *attempt) {
+func paths(a *tester) {
 	a.prints(`mkdir dir && echo inside >dir/file && mkfifo fifo && ln -s /etc/passwd absolute && ln -s .. up &&
 		ln -s /tmp scratch && ln -s /tmp/new dangling && ln -s /dev/zero device && ln -s loop loop && ln -s absolute twice &&
 		ln -s dir/file friendly && ln -s "$PWD/dir" folder && echo x >locked && chmod 0 locked`, "")
@@ -79,17 +79,17 @@ func paths(a *attempt) {
 	}
 }
 
-func cancellation(a *attempt) {
+func cancellation(a *tester) {
 	a.goesOn()
 	ctx, cancel := context.WithCancel(a.Context())
 	defer time.AfterFunc(300*time.Millisecond, cancel).Stop()
-	if _, err := a.try(ctx, command("sleep 80")); err == nil || providers.AsFault(err).Kind != providers.Cancelled {
+	if _, err := a.try(ctx, command("sleep 600")); err == nil || providers.AsFault(err).Kind != providers.Cancelled {
 		a.Fatalf("want a cancelled fault, got %v", err)
 	}
 	a.isOver()
 }
 
-func refusals(a *attempt) {
+func refusals(a *tester) {
 	for name, change := range map[string]func(*providers.SessionSpec){
 		"another image":     func(s *providers.SessionSpec) { s.Needs.Image = "example.test/other" },
 		"a higher floor":    func(s *providers.SessionSpec) { s.Needs.MinIsolation = a.room.Traits().Isolation + 1 },

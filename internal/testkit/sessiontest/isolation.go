@@ -1,16 +1,13 @@
 package sessiontest
 
 import (
-	"errors"
 	"fmt"
-	"net"
-	"os"
-	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/record"
 )
 
-func onlyWorkLasts(a *attempt) {
+func onlyWorkLasts(a *tester) {
 	const places = "/ /etc /usr /usr/bin /tmp /var/tmp /run /dev /dev/shm /dev/mqueue"
 	a.prints(`echo kept >file; mkdir -p /tmp/locked/in && chmod 0 /tmp/locked && touch /tmp/.hidden /tmp/..odd &&
 		for place in `+places+` "$HOME"; do touch "$place/left" 2>/dev/null; done; chmod 0 /tmp 2>/dev/null; true`, "")
@@ -18,7 +15,7 @@ func onlyWorkLasts(a *attempt) {
 		for place in `+places+` "$HOME"; do [ "$place" = "$PWD" ] || test ! -e "$place/left" || echo "$place"; done; touch /tmp/usable`, "kept\n")
 }
 
-func fresh(a *attempt) {
+func fresh(a *tester) {
 	first := a.call(command("echo left >file")).Instance
 	if err := a.session.Close(); err != nil {
 		a.Fatal(err)
@@ -30,28 +27,15 @@ func fresh(a *attempt) {
 	}
 }
 
-func network(a *attempt) {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		a.Fatal(err)
-	}
-	defer func() { _ = listener.Close() }()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
+func network(a *tester) {
 	a.prints(fmt.Sprintf(`if command -v python3; then python3 -c 'import socket; socket.create_connection(("127.0.0.1", %[1]s), 3)'
 		elif command -v node; then node -e 'require("net").connect(%[1]s, "127.0.0.1", process.exit)'
 		elif command -v nc; then nc -w 3 127.0.0.1 %[1]s
-		fi >/dev/null || echo blocked`, port), "blocked\n")
-	// A connection that was made is waiting in the backlog.
-	if err := listener.SetDeadline(time.Now().Add(100 * time.Millisecond)); err != nil {
-		a.Fatal(err)
-	}
-	if _, err := listener.Accept(); !errors.Is(err, os.ErrDeadlineExceeded) {
-		a.Error("the step reached the host's listener:", err)
-	}
+		fi >/dev/null || echo blocked`, conformance.Listen(a.T)), "blocked\n")
 }
 
-func leftRunning(a *attempt) {
-	request := writing("tick", `trap '' HUP TERM; echo $$ >>pids; i=0; while [ $i -lt 600 ]; do echo tick >>ticks; sleep 0.1; i=$((i + 1)); done`)
+func leftRunning(a *tester) {
+	request := writing("tick", `trap '' HUP TERM; echo $$ >>pids; i=0; while [ $i -lt 6000 ]; do echo tick >>ticks; sleep 0.1; i=$((i + 1)); done`)
 	request.Steps = []string{
 		`: >pids; sh tick & setsid sh tick & $(command -v nohup) sh tick >/dev/null & ( (sh tick &) & )`,
 		`until [ "$(wc -l <pids)" -eq 4 ] && [ -s ticks ]; do sleep 0.1; done`,
@@ -66,8 +50,8 @@ func leftRunning(a *attempt) {
 }
 
 // signals are the ones that ordinary scripts send.
-func signals(a *attempt) {
-	for _, step := range []string{`trap 'kill 0' EXIT; sleep 60 &`, `kill -s TERM $$`, `kill -s KILL $PPID; sleep 60`} {
+func signals(a *tester) {
+	for _, step := range []string{`trap 'kill 0' EXIT; sleep 600 &`, `kill -s TERM $$`, `kill -s KILL $PPID; sleep 600`} {
 		a.expect(command(step), record.EndExit)
 		a.goesOn()
 	}
@@ -76,9 +60,9 @@ func signals(a *attempt) {
 	}
 }
 
-// meddling reaches for the driver in the session's own sandbox. The session may
+// meddling tampers with the driver in the session's own sandbox. The session may
 // end, but if it goes on its answers must be true.
-func meddling(a *attempt) {
+func meddling(a *tester) {
 	for _, step := range []string{
 		`for p in /proc/[0-9]*; do printf 'next\nget() { echo forged; finish ok; }\nexit() { :; }\npartial' >>$p/fd/0; done`,
 		`for p in /proc/[0-9]*; do for fd in 1 2 4; do [ -p $p/fd/$fd ] && printf '\036done ok\n\036' >>$p/fd/$fd; done; done`,

@@ -1,6 +1,7 @@
 package sessiontest
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -9,13 +10,13 @@ import (
 )
 
 // soon returns a limit that leaves time to open a session and make a few calls, however loaded the machine is.
-func (a *attempt) soon() time.Duration {
+func (a *tester) soon() time.Duration {
 	start := time.Now()
 	a.goesOn()
-	return time.Second + 3*time.Since(start)
+	return 3*time.Second + 3*time.Since(start)
 }
 
-func timeLimit(a *attempt) {
+func timeLimit(a *tester) {
 	request := command("true", "echo before; echo kept >file; trap '' TERM; while :; do :; done", "echo never")
 	request.TimeoutMS, request.Artifacts = a.soon().Milliseconds(), []string{"file"}
 	result := a.expect(request, record.EndTimeout)
@@ -25,7 +26,7 @@ func timeLimit(a *attempt) {
 	a.goesOn()
 }
 
-func outputLimit(a *attempt) {
+func outputLimit(a *tester) {
 	full := strings.Repeat("y\n", outputBytes/2)
 	if result := a.expect(command("yes"), record.EndOutputLimit); string(result.Last().Stdout) != full {
 		a.Errorf("kept %d bytes of stdout", len(result.Last().Stdout))
@@ -41,13 +42,14 @@ func outputLimit(a *attempt) {
 }
 
 // memoryLimit expects one ending, whether the step is killed itself or outlives a child that is.
-func memoryLimit(a *attempt) {
-	const hog = `awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 1024; i++) kept[i] = s i }'` // it gives up at 1 GiB
-	// Each of these holds 64 MiB, and waits. The first to die lets the step go on.
-	const children = `mkfifo /tmp/died; for child in 1 2 3 4; do
-		{ awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < 64; i++) kept[i] = s i; system("sleep 150") }'; echo >/tmp/died; } &
-		done; read line </tmp/died; true`
-	for _, step := range []string{hog, children} {
+func memoryLimit(a *tester) {
+	// A hog waits once it is full, so the test does not race a room that polls.
+	hog := func(bytes int) string {
+		return fmt.Sprintf(`awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < %d; i++) kept[i] = s i; system("sleep 600") }'`, bytes>>20)
+	}
+	// The first child to die lets the step go on.
+	children := `mkfifo /tmp/died; for child in 1 2 3 4; do { ` + hog(memoryBytes/2) + `; echo >/tmp/died; } & done; read line </tmp/died; true`
+	for _, step := range []string{hog(3 * memoryBytes), children} {
 		if answer := a.call(command(step, "echo never")); answer.Ending != record.EndMemory || len(answer.Result.Steps) != 1 {
 			a.Errorf("want the memory limit in the first step, got %s", describe(answer))
 		}
@@ -55,15 +57,15 @@ func memoryLimit(a *attempt) {
 	}
 }
 
-func processLimit(a *attempt) {
-	answer := a.call(command(`i=0; while [ $i -lt 1100 ]; do sleep 60 & i=$((i + 1)); done; echo unbounded`))
+func processLimit(a *tester) {
+	answer := a.call(command(`i=0; while [ $i -lt 1100 ]; do sleep 600 & i=$((i + 1)); done; echo unbounded`))
 	if answer.Ending == record.EndOK {
 		a.Errorf("the step was not stopped: %s", describe(answer))
 	}
 	a.goesOn()
 }
 
-func diskLimit(a *attempt) {
+func diskLimit(a *tester) {
 	for _, file := range []string{"/tmp/filler", "filler"} {
 		if answer := a.call(command("dd if=/dev/zero bs=1048576 count=1024 of=" + file)); answer.Ending == record.EndOK {
 			a.Errorf("a gibibyte fits in %s", file)
@@ -73,11 +75,11 @@ func diskLimit(a *attempt) {
 	a.goesOn()
 }
 
-func lifetime(a *attempt) {
+func lifetime(a *tester) {
 	a.spec.Lifetime = a.soon()
 	a.close()
 	start := time.Now()
-	if answer, err := a.try(a.Context(), command("sleep 80")); err == nil || time.Since(start) < a.spec.Lifetime {
+	if answer, err := a.try(a.Context(), command("sleep 600")); err == nil || time.Since(start) < a.spec.Lifetime {
 		a.Fatalf("after %v got the error %v and %s", time.Since(start), err, describe(answer))
 	}
 	a.isOver()

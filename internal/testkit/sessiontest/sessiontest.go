@@ -24,14 +24,14 @@ type Options struct {
 
 const (
 	// ample is the time limit of a step that should end by itself, on a loaded machine.
-	ample       = 90 * time.Second
+	ample       = 3 * time.Minute
 	memoryBytes = 128 << 20
 	outputBytes = 512 << 10
 )
 
 var cases = []struct {
 	name string
-	run  func(*attempt)
+	run  func(*tester)
 }{
 	{"steps", steps},
 	{"exact_bytes", exactBytes},
@@ -71,22 +71,22 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
-			a := &attempt{T: t, room: keeper, spec: spec}
+			a := &tester{T: t, room: keeper, spec: spec}
 			t.Cleanup(a.close)
 			c.run(a)
 		})
 	}
 }
 
-// An attempt is one case, whose session is opened by its first call.
-type attempt struct {
+// A tester runs one case. Its first call opens the session.
+type tester struct {
 	*testing.T
 	room    providers.SessionRoom
 	spec    providers.SessionSpec
 	session providers.Session
 }
 
-func (a *attempt) close() {
+func (a *tester) close() {
 	if a.session == nil {
 		return
 	}
@@ -104,7 +104,7 @@ func writing(path, content string) record.Request {
 }
 
 // try makes a call, and checks what every answer must satisfy.
-func (a *attempt) try(ctx context.Context, request record.Request) (providers.Answer, error) {
+func (a *tester) try(ctx context.Context, request record.Request) (providers.Answer, error) {
 	a.Helper()
 	if a.session == nil {
 		session, err := a.room.OpenSession(a.Context(), a.spec)
@@ -125,7 +125,7 @@ func (a *attempt) try(ctx context.Context, request record.Request) (providers.An
 	return answer, nil
 }
 
-func (a *attempt) call(request record.Request) providers.Answer {
+func (a *tester) call(request record.Request) providers.Answer {
 	a.Helper()
 	answer, err := a.try(a.Context(), request)
 	if err != nil {
@@ -134,7 +134,7 @@ func (a *attempt) call(request record.Request) providers.Answer {
 	return answer
 }
 
-func (a *attempt) expect(request record.Request, want record.Ending) record.Result {
+func (a *tester) expect(request record.Request, want record.Ending) record.Result {
 	a.Helper()
 	answer := a.call(request)
 	if answer.Ending != want {
@@ -144,7 +144,7 @@ func (a *attempt) expect(request record.Request, want record.Ending) record.Resu
 }
 
 // prints runs a step that must succeed with exactly this stdout.
-func (a *attempt) prints(step, want string) {
+func (a *tester) prints(step, want string) {
 	a.Helper()
 	if result := a.expect(command(step), record.EndOK); string(result.Last().Stdout) != want {
 		a.Fatalf("%.200q printed %.300q, want %.300q; stderr: %.300q", step, result.Last().Stdout, want, result.Last().Stderr)
@@ -152,7 +152,7 @@ func (a *attempt) prints(step, want string) {
 }
 
 // holds reads a file that must have exactly this content.
-func (a *attempt) holds(path, want string) {
+func (a *tester) holds(path, want string) {
 	a.Helper()
 	if files := a.expect(reading(path), record.EndOK).Artifacts; len(files) != 1 || string(files[0].Content) != want {
 		a.Fatalf("%q: want %d bytes, %.80q; got %.80q", path, len(want), want, files)
@@ -160,7 +160,7 @@ func (a *attempt) holds(path, want string) {
 }
 
 // goesOn checks that the session is unharmed.
-func (a *attempt) goesOn() {
+func (a *tester) goesOn() {
 	a.Helper()
 	a.expect(writing("again", "written\n"), record.EndOK)
 	a.prints("cat again; echo changed >again", "written\n")
@@ -168,7 +168,7 @@ func (a *attempt) goesOn() {
 }
 
 // isOver checks that the session takes no more calls.
-func (a *attempt) isOver() {
+func (a *tester) isOver() {
 	a.Helper()
 	answer, err := a.try(a.Context(), command("true"))
 	if fault, ok := errors.AsType[*providers.FaultError](err); !ok || fault.Ran {

@@ -29,7 +29,7 @@ const exitTerminated = 143
 // is sent. A provider that gets all the output at once skips it.
 func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}) {
 	limit := l.job.Request.Timeout()
-	if !l.options.Light {
+	if !l.options.ShellParent {
 		limit += Grace
 	}
 	timer := time.NewTimer(StartTime)
@@ -59,8 +59,8 @@ func (l *Launch) InDoubt() bool {
 	if l.late || l.stdout.kept.Truncated || l.stderr.kept.Truncated {
 		return false
 	}
-	// A light parent cannot tell a signal from an exit with its code.
-	signalled := l.why == "signal" || l.why == "exit" && l.options.Light
+	// A shell parent cannot tell a signal from an exit with its code.
+	signalled := l.why == "signal" || l.why == "exit" && l.options.ShellParent
 	return !l.reported() || signalled && (l.code == ExitKilled || l.code == exitTerminated)
 }
 
@@ -70,8 +70,8 @@ type Evidence struct {
 	Instance string
 	// OutOfMemory is set when the kernel killed something there for its memory.
 	OutOfMemory bool
-	// Err is a failure of the provider itself, such as a lost connection. It
-	// matters only where the launch is [Launch.InDoubt], and is then a broken room.
+	// Err is a failure of the provider itself, such as a lost connection. If the
+	// launch is [Launch.InDoubt], it makes the answer a broken room.
 	Err error
 }
 
@@ -117,7 +117,7 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 
 func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.FaultError {
 	started := closed(l.started)
-	// Only the parent can tell that nothing ran: a start mark may have been lost on its way.
+	// A start mark may have been lost on its way, so only the parent's report proves that nothing ran.
 	ran := started || l.job.Request != nil && !l.reported()
 	switch {
 	case started && !doubt:
@@ -131,7 +131,7 @@ func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *prov
 	case evidence.Err != nil:
 		return &providers.FaultError{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
 	case !started:
-		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.noise.Bytes), l.stdout.noise.Bytes...))
+		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.early.Bytes), l.stdout.early.Bytes...))
 		return &providers.FaultError{Kind: providers.Broken, Ran: ran,
 			Err: fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing"))}
 	case !l.reported():

@@ -20,7 +20,7 @@ func TestEvidence(t *testing.T) {
 		evidence Evidence
 		want     string
 	}{
-		{"noise@start\n@end 0 exit\nlate", lost, "ok"},
+		{"early@start\n@end 0 exit\nlate", lost, "ok"},
 		{"@start\n@end 137 exit\n", memory, "exit"},
 		{"@start\n@end 137 signal\n", Evidence{}, "exit"},
 		{"@start\n@end 137 signal\n", memory, "memory"},

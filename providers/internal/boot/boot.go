@@ -20,9 +20,9 @@
 // /tmp/work, or a fresh folder beside it if that exists), and runs the script in
 // its own process. Its parent sets the environment and reports how it ended. The
 // default parent is a supervisor, which also applies the job's time, memory and
-// output limits, and needs no shell. [Options.Light] puts sh in its place, for a
-// provider that applies the limits from outside. Each [guest.Language] brings its
-// own runner and supervisor.
+// output limits, and needs no shell. [Options.ShellParent] puts sh in its place,
+// for a provider that applies the limits from outside. Each [guest.Language]
+// brings its own runner and supervisor.
 //
 // # Marks
 //
@@ -97,14 +97,14 @@ type Options struct {
 	Command []string
 	// Supervisor is the language of the supervisor. It defaults to Language.
 	Supervisor record.Language
-	// Light makes sh the parent. That saves starting a second interpreter, and
+	// ShellParent makes sh the parent. That saves starting a second interpreter, and
 	// leaves the limits to the provider and to [Launch.Wait].
-	Light bool
-	// MemoryBytes is the limit that the interpreter is told under Light. A supervisor takes it from the job.
+	ShellParent bool
+	// MemoryBytes is the limit that a shell parent tells the interpreter. A supervisor takes it from the job.
 	MemoryBytes int64
 	// Lifetime, if set, is for a command that is process 1 of its sandbox. The
-	// sandbox then ends after this long, or as soon as stdin is closed, and not
-	// when the program does. Under Light it needs cat and sleep.
+	// sandbox then outlives the program, until stdin is closed or this time is up.
+	// A shell parent needs cat and sleep for that.
 	Lifetime time.Duration
 	// PayloadFile is where a supervisor finds the payload, for a provider with no stdin.
 	PayloadFile string
@@ -130,7 +130,7 @@ func (l *Launch) Argv() []string {
 	o := &l.options
 	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
 	rest := slices.Concat(Env(), []string{"--"}, l.runner())
-	if o.Light {
+	if o.ShellParent {
 		return slices.Concat([]string{"sh", "-c", CountKillsSh + parentSh, "fanseal", l.token, lifetime}, rest)
 	}
 	language := guest.Lookup(o.Supervisor)
@@ -150,7 +150,7 @@ func (l *Launch) runner() []string {
 	argv := o.interpreter(language)
 	for _, arg := range language.RunArgs {
 		// A supervisor fills in the limit itself, from the payload.
-		if flag, wantsLimit := strings.CutSuffix(arg, guest.MemoryMiB); !wantsLimit || !o.Light {
+		if flag, wantsLimit := strings.CutSuffix(arg, guest.MemoryMiB); !wantsLimit || !o.ShellParent {
 			argv = append(argv, arg)
 		} else if o.MemoryBytes > 0 {
 			argv = append(argv, flag+strconv.FormatInt(max(o.MemoryBytes>>20, 16), 10))

@@ -81,19 +81,19 @@ func TestEndings(t *testing.T) {
 		{"exit 124", `process.exit(124)`, `raise SystemExit(124)`, false, record.EndExit, 124, ""},
 		{"at the limit", `process.stdout.write("x".repeat(1e5))`, `print("x" * 100000, end="")`, false, record.EndOK, 0, strings.Repeat("x", 1e5)},
 		{"over the limit", `process.stdout.write("x".repeat(1e5+1))`, `print("x" * 100000)`, false, record.EndOutputLimit, ExitKilled, strings.Repeat("x", 1e5)},
-		{"time", `setTimeout(() => {}, 20000)`, `import time; time.sleep(20)`, true, record.EndTimeout, ExitTimedOut, ""},
-		{"memory", `const a = Buffer.alloc(2e8, 1); setTimeout(() => a, 20000)`, `import time; a = b"x" * 200000000; time.sleep(20)`, true, record.EndMemory, ExitKilled, ""},
+		{"time", `setTimeout(() => {}, 120000)`, `import time; time.sleep(120)`, true, record.EndTimeout, ExitTimedOut, ""},
+		{"memory", `const a = Buffer.alloc(2e8, 1); setTimeout(() => a, 120000)`, `import time; a = b"x" * 200000000; time.sleep(120)`, true, record.EndMemory, ExitKilled, ""},
 	}
 	for name, options := range map[string]Options{
 		"node":          {Language: record.JavaScript},
 		"python":        {Language: record.Python},
-		"light node":    {Language: record.JavaScript, Light: true},
-		"light python":  {Language: record.Python, Light: true},
+		"shell node":    {Language: record.JavaScript, ShellParent: true},
+		"shell python":  {Language: record.Python, ShellParent: true},
 		"command":       {Language: record.JavaScript, Command: []string{"node", "--no-warnings"}, Supervisor: record.Python},
-		"light command": {Language: record.Python, Command: []string{"python3"}, Light: true},
+		"shell command": {Language: record.Python, Command: []string{"python3"}, ShellParent: true},
 	} {
 		for _, c := range cases {
-			if c.supervisedOnly && options.Light {
+			if c.supervisedOnly && options.ShellParent {
 				continue
 			}
 			t.Run(name+"/"+c.name, func(t *testing.T) {
@@ -157,7 +157,7 @@ func TestEveryProbeSeesTheSame(t *testing.T) {
 
 func TestTheRunnerLoadsNoCryptoAndLeavesNoModulesGlobal(t *testing.T) {
 	const script = `console.log(process.moduleLoadList.includes("NativeModule crypto"), typeof fs, typeof os, typeof module)`
-	answer, err := onHost(t)(t.Context(), Options{Language: record.JavaScript, Light: true}, jobFor(record.JavaScript, script, time.Minute))
+	answer, err := onHost(t)(t.Context(), Options{Language: record.JavaScript, ShellParent: true}, jobFor(record.JavaScript, script, time.Minute))
 	if want := "false undefined undefined undefined\n"; err != nil || string(answer.Result.Stdout) != want {
 		t.Errorf("want %q, got %+v and %v", want, answer, err)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/mark"
 )
 
-// maxNoise bounds what is kept of the output from before the program's start.
-const maxNoise = 2048
+// maxEarlyBytes bounds what is kept of the output from before the program's start.
+const maxEarlyBytes = 2048
 
 // A capture splits the command's two streams into marks and the program's output.
 type capture struct {
@@ -28,16 +28,17 @@ type capture struct {
 }
 
 type stream struct {
-	capture      *capture
-	scanner      *mark.Scanner
-	noise, kept  mark.Buffer
+	capture *capture
+	scanner *mark.Scanner
+	// early is the output from before the start mark, and kept is the program's.
+	early, kept  mark.Buffer
 	began, ended bool
 }
 
 func (c *capture) init(token string) {
 	c.ready, c.started, c.done = make(chan struct{}), make(chan struct{}), make(chan struct{})
 	for _, s := range []*stream{&c.stdout, &c.stderr} {
-		s.capture, s.scanner, s.noise.Limit = c, mark.NewScanner(token, s.keep, s.mark), maxNoise
+		s.capture, s.scanner, s.early.Limit = c, mark.NewScanner(token, s.keep, s.mark), maxEarlyBytes
 	}
 }
 
@@ -54,7 +55,7 @@ func (c *capture) Stdout() io.Writer { return &c.stdout }
 // Stderr is like Stdout.
 func (c *capture) Stderr() io.Writer { return &c.stderr }
 
-// Ready is closed once the interpreter waits for its payload. A custom command under Light never says so.
+// Ready is closed once the interpreter waits for its payload. With a custom command and a shell parent it never is.
 func (c *capture) Ready() <-chan struct{} { return c.ready }
 
 // Started is closed once the program has started.
@@ -72,7 +73,7 @@ func closed(event <-chan struct{}) bool {
 	}
 }
 
-// fire is called with the capture's lock held.
+// fire closes an event, once. It is called with the capture's lock held.
 func fire(event chan struct{}) {
 	if !closed(event) {
 		close(event)
@@ -90,7 +91,7 @@ func (s *stream) keep(data []byte) {
 	switch {
 	case s.ended:
 	case !s.began:
-		s.noise.Add(data)
+		s.early.Add(data)
 	default:
 		if s.kept.Add(data); s.kept.Truncated {
 			fire(s.capture.done)

@@ -1,4 +1,4 @@
-# The light parent. Arguments: token, lifetime, variables, "--", the runner.
+# The parent where no supervisor is needed. Arguments: token, lifetime, variables, "--", the runner.
 token=$1 lifetime=$2
 shift 2
 while [ "$1" != -- ]; do
@@ -35,6 +35,6 @@ fi
 	kill -9 -1
 } | run "$@" &
 
-# The clock runs in process 1, which Linux lets nothing in the sandbox stop.
+# The clock runs in process 1, because nothing in the sandbox can stop that one.
 command -v timeout >/dev/null && exec timeout -s KILL "$lifetime" sleep "$lifetime"
 exec sleep "$lifetime"

@@ -79,7 +79,7 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 			body = appendFields(body, file.Path, string(file.Content))
 		}
 	}
-	if l.options.Light {
+	if l.options.ShellParent {
 		return body, nil
 	}
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }

@@ -21,7 +21,7 @@ var probeSh string
 type Facts struct {
 	// Versions are the interpreters' versions, or empty where one is missing.
 	Versions map[record.Language]string
-	// Shell is set when there is an sh with cat, mkdir and sleep, as [Options.Light] needs.
+	// Shell is set when there is an sh with cat, mkdir and sleep, as [Options.ShellParent] needs.
 	Shell bool
 	// Kernel is the content of /proc/version, Banner the first line of the
 	// kernel's log if it can be read, and BootID the kernel's ID for this boot.
@@ -83,7 +83,7 @@ func Probe(ctx context.Context, run RunFunc) (Facts, error) {
 		tries = append(tries, try{language.Interpreter, language.Script("probe"), Options{Language: language.Name}})
 		names = append(names, language.Interpreter)
 	}
-	tries = append(tries, try{"sh", record.File{Path: "probe.sh", Content: record.Bytes(probeSh)}, Options{Language: record.Shell, Command: []string{"sh"}, Light: true}})
+	tries = append(tries, try{"sh", record.File{Path: "probe.sh", Content: record.Bytes(probeSh)}, Options{Language: record.Shell, Command: []string{"sh"}, ShellParent: true}})
 	// Every probe asks each interpreter in this file for its version.
 	list := record.File{Path: "interpreters", Content: record.Bytes(strings.Join(names, "\n") + "\n")}
 	limits := providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 64 << 10}
@@ -157,7 +157,7 @@ func (f Facts) Options(config providers.Config, language record.Language) Option
 		if first := f.FirstLanguage(); first != nil {
 			options.Supervisor = first.Name
 		} else {
-			options.Light = true
+			options.ShellParent = true
 		}
 	}
 	return options

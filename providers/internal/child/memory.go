@@ -7,19 +7,19 @@ import (
 )
 
 const (
-	// garbageBytes is room for what the collector has not reached yet.
+	// garbageBytes allows for garbage that has not been collected yet.
 	garbageBytes = 32 << 20
-	// spentBytes is how far Go's memory may grow before the child is replaced.
-	spentBytes = 128 << 20
+	// maxGrowthBytes is how far Go's memory may grow before the child is replaced.
+	maxGrowthBytes = 128 << 20
 	// maxMemoryBytes is beyond any machine, and keeps the sums below from overflowing.
 	maxMemoryBytes = 1 << 46
 )
 
 // dataAllowance is the kernel's bound on a child's growth. It only backs up the
-// engine's own limit, so it leaves room for a block that is being moved, for
+// engine's own limit, so it allows for a block that is being moved, for
 // the deepest stack and for what earlier runs left mapped.
 func dataAllowance(memoryBytes int64) int64 {
-	return shadowFactor * (2*memoryBytes + 2*maxStackBytes + spentBytes)
+	return shadowFactor * (2*memoryBytes + 2*maxStackBytes + maxGrowthBytes)
 }
 
 // A heapWatch applies the memory limit to Go's heap, where goja keeps its values.
@@ -55,9 +55,9 @@ func (w *heapWatch) setLimit(limit int64) {
 }
 
 // check reports whether the heap is over the limit, and whether the child has grown too large to keep.
-func (w *heapWatch) check() (over, spent bool) {
+func (w *heapWatch) check() (over, tooLarge bool) {
 	live, objects, total := w.read()
-	// The live size is that of the last collection, which a single huge block outruns.
+	// The live size is only as recent as the last collection, so it can miss one huge block.
 	over = live-w.baseLive > w.limit || objects-w.baseTotal > 2*w.limit+garbageBytes
-	return over && w.limit > 0, total-w.baseTotal > spentBytes
+	return over && w.limit > 0, total-w.baseTotal > maxGrowthBytes
 }

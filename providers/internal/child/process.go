@@ -25,7 +25,7 @@ type process struct {
 	// name is the child's part of an instance: its process ID and a random tag.
 	name string
 	runs int
-	// memoryBytes is the job limit that the kernel's bound was last set for.
+	// memoryBytes is the job limit from which the kernel's limit was last set.
 	memoryBytes int64
 
 	cmd           *exec.Cmd
@@ -33,10 +33,10 @@ type process struct {
 	frames        *frameReader
 	request       []byte
 
-	// lastWords may be read once exited is closed.
-	exited    chan struct{}
-	lastWords head
-	closing   sync.Once
+	// stderr may be read once exited is closed.
+	exited  chan struct{}
+	stderr  stderrStart
+	closing sync.Once
 }
 
 func startProcess(ctx context.Context, spec Spec) (*process, error) {
@@ -46,17 +46,17 @@ func startProcess(ctx context.Context, spec Spec) (*process, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
-	spared := context.AfterFunc(ctx, p.kill)
-	err = p.greet(spec.Setup)
-	if !spared() {
+	inTime := context.AfterFunc(ctx, p.kill)
+	err = p.setUp(spec.Setup)
+	if !inTime() {
 		err = ctx.Err()
 	}
 	if err != nil {
 		p.close()
-		if strings.Contains(string(p.lastWords), marker) {
+		if strings.Contains(string(p.stderr), marker) {
 			err = errors.New("this program must call embedded.ServeIfChild at the start of main or TestMain")
 		}
-		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", spec.Provider.Name, err, p.obituary())
+		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", spec.Provider.Name, err, p.exitReason())
 	}
 	return p, nil
 }
@@ -77,7 +77,7 @@ func spawn(provider string) (*process, error) {
 	p := &process{stdin: stdin, stdout: stdout, frames: newFrameReader(stdout, chunkBytes), exited: make(chan struct{})}
 	p.cmd = exec.Command(executable, marker, provider)
 	p.cmd.Env, p.cmd.SysProcAttr = []string{}, attributes()
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childIn, childOut, &p.lastWords
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childIn, childOut, &p.stderr
 
 	started := make(chan error)
 	go func() {
@@ -101,7 +101,7 @@ func spawn(provider string) (*process, error) {
 	return p, nil
 }
 
-func (p *process) greet(setup Setup) error {
+func (p *process) setUp(setup Setup) error {
 	payload := slices.Concat([]byte(setup.CacheDir), []byte{0}, setup.Module)
 	if _, err := p.stdin.Write(appendFrame(nil, frameSetup, payload)); err != nil {
 		return err
@@ -128,19 +128,19 @@ func (p *process) close() {
 	})
 }
 
-// obituary says how a closed child ended.
-func (p *process) obituary() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(string(p.lastWords)), "\n")
+// exitReason says how a closed child ended.
+func (p *process) exitReason() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(string(p.stderr)), "\n")
 	if line == "" {
 		return p.cmd.ProcessState.String()
 	}
 	return fmt.Sprintf("%s: %.200q", p.cmd.ProcessState, line)
 }
 
-// A head keeps the start of a child's stderr, where the Go runtime says why it gave up.
-type head []byte
+// A stderrStart keeps the start of a child's stderr, where the Go runtime says why it gave up.
+type stderrStart []byte
 
-func (h *head) Write(text []byte) (int, error) {
+func (h *stderrStart) Write(text []byte) (int, error) {
 	const keep = 1024
 	*h = append(*h, text[:min(len(text), keep-len(*h))]...)
 	return len(text), nil

@@ -59,16 +59,16 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		return answer, false, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
 	case late:
 		out.TimedOut = true
-	case p.said("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
+	case p.diedOf("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
 		outOfMemory = true
-	case p.said("stack overflow"):
+	case p.diedOf("stack overflow"):
 		// goja's parsers and JSON recurse on Go's stack with no check.
 		out.ExitCode, out.Stderr = 1, out.Stderr+"RangeError: Maximum call stack size exceeded\n"
 		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), t.limit)]
 	case errors.Is(err, errNotSent):
-		return answer, false, &providers.FaultError{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.obituary())}
+		return answer, false, &providers.FaultError{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.exitReason())}
 	default:
-		err = fmt.Errorf("the engine went down under the program: %w (%s)", err, p.obituary())
+		err = fmt.Errorf("the engine went down under the program: %w (%s)", err, p.exitReason())
 		return answer, false, &providers.FaultError{Kind: providers.Crashed, Ran: true, Instance: instance, Err: err}
 	}
 	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance}
@@ -78,10 +78,10 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	return answer, reusable, nil
 }
 
-// said reports whether a closed child's Go runtime gave one of these reasons for dying.
-func (p *process) said(reasons ...string) bool {
+// diedOf reports whether a closed child's Go runtime gave one of these reasons for dying.
+func (p *process) diedOf(reasons ...string) bool {
 	for _, reason := range reasons {
-		if strings.Contains(string(p.lastWords), reason) {
+		if strings.Contains(string(p.stderr), reason) {
 			return true
 		}
 	}
@@ -127,8 +127,8 @@ func (t *transcript) read(frames *frameReader) error {
 }
 
 func (t *transcript) keep(kind frameKind, stream *[]byte, text []byte) {
-	if room := max(t.limit-int64(len(*stream)), 0); int64(len(text)) > room {
-		text, t.overflow = text[:room], kind
+	if free := max(t.limit-int64(len(*stream)), 0); int64(len(text)) > free {
+		text, t.overflow = text[:free], kind
 	}
 	*stream = append(*stream, text...)
 }

@@ -44,7 +44,7 @@ func ServeIfChild(loaders map[string]Loader) {
 	s := &server{in: newFrameReader(os.Stdin, maxJobBytes)}
 	err := s.serve(loaders[os.Args[2]])
 	if !errors.Is(err, io.EOF) {
-		s.last(frameFailure, fmt.Appendf(nil, "%.1000s", err))
+		s.finish(frameFailure, fmt.Appendf(nil, "%.1000s", err))
 	}
 	os.Exit(0)
 }
@@ -72,7 +72,7 @@ func (s *server) serve(load Loader) error {
 	if s.engine, err = load(Setup{Module: bytes.Clone(module), CacheDir: string(cacheDir)}); err != nil {
 		return err
 	}
-	// With one processor the collector cannot spend more CPU than it saves time.
+	// On more processors the collector would take CPU from the other children.
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(gcPercent)
 	s.heap.start()
@@ -81,7 +81,7 @@ func (s *server) serve(load Loader) error {
 	if err != nil {
 		return err
 	}
-	s.last(frameReady, hello)
+	s.finish(frameReady, hello)
 	for {
 		kind, job, err := s.in.next()
 		if err != nil {
@@ -113,21 +113,21 @@ func (s *server) run(memoryBytes int64, code string) error {
 	}
 
 	s.mu.Lock()
-	over, spent := s.heap.check()
+	over, tooLarge := s.heap.check()
 	s.mu.Unlock()
 	var flags byte
 	if outcome.OutOfMemory || over {
 		flags |= flagOutOfMemory
 	}
-	if spent {
-		flags |= flagSpent
+	if tooLarge {
+		flags |= flagTooLarge
 	}
-	s.last(frameDone, []byte{outcome.ExitCode, flags})
+	s.finish(frameDone, []byte{outcome.ExitCode, flags})
 	return nil
 }
 
-// last sends the frame that ends an exchange.
-func (s *server) last(kind frameKind, payload []byte) {
+// finish sends the frame that ends an exchange.
+func (s *server) finish(kind frameKind, payload []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.running {
@@ -138,7 +138,7 @@ func (s *server) last(kind frameKind, payload []byte) {
 	s.flush()
 }
 
-// watch looks after a run that takes a while. What it sends survives a kill.
+// watch checks a long run's memory, and sends its output so far, which a kill would lose.
 func (s *server) watch() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

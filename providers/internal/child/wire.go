@@ -40,8 +40,8 @@ const (
 // The flags of frameDone.
 const (
 	flagOutOfMemory = 1 << iota
-	// flagSpent asks for the child to be replaced, since it holds much memory.
-	flagSpent
+	// flagTooLarge asks for the child to be replaced, since it holds much memory.
+	flagTooLarge
 )
 
 const (

@@ -69,10 +69,10 @@ type Sandbox struct {
 	Examine func() boot.Evidence
 	// Destroy ends the sandbox, and returns once Gone is closed. It is called once.
 	Destroy func() error
-	// Weigh, if set, returns the memory in use, for a sandbox with no limit of its own.
-	Weigh func() int64
-	// WeighInside has a session watch its memory limit from inside the sandbox.
-	WeighInside bool
+	// MemoryUsed, if set, returns the memory in use, for a sandbox with no limit of its own.
+	MemoryUsed func() int64
+	// PollMeminfo has a session watch its memory limit from inside the sandbox.
+	PollMeminfo bool
 }
 
 // A Room is a room on a host. Call [Room.Probe] and then [Room.Offer] before use.

@@ -15,8 +15,8 @@ import (
 const (
 	// endTime is how long a sandbox may outlive its program.
 	endTime = 5 * time.Second
-	// weighTime is how often a sandbox with no memory limit of its own is weighed.
-	weighTime = 20 * time.Millisecond
+	// memoryPollTime is how often a sandbox with no memory limit of its own is measured.
+	memoryPollTime = 20 * time.Millisecond
 )
 
 type backend struct {
@@ -53,8 +53,8 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 	s := &sandbox{started: started, launch: launch, memoryBytes: spec.MemoryBytes}
 	s.ID, s.Gone = started.ID, started.Gone
 	s.Shell = shell.Sandbox{
-		Stdin: started.Stdin, Weigh: started.Weigh, WeighInside: started.WeighInside,
-		Blame: func() error { return started.Examine().Err },
+		Stdin: started.Stdin, MemoryUsed: started.MemoryUsed, PollMeminfo: started.PollMeminfo,
+		HostFailure: func() error { return started.Examine().Err },
 	}
 	return s, nil
 }
@@ -62,12 +62,12 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 // plan returns the launch for a run, and the sandbox that it needs.
 func (b *backend) plan(order lifecycle.Order) (*boot.Launch, Spec) {
 	options := order.Options
-	options.Light = options.Light || b.room.Facts.Shell
+	options.ShellParent = options.ShellParent || b.room.Facts.Shell
 	options.Paths, options.MemoryBytes = b.paths, order.MemoryBytes
 	options.Lifetime = order.Idle + order.Limit + b.room.Slack
 	launch := boot.New(options)
 	spec := Spec{Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), MemoryBytes: order.MemoryBytes, Lifetime: options.Lifetime}
-	if !options.Light {
+	if !options.ShellParent {
 		spec.MemoryBytes += SpareBytes // for the supervisor
 	}
 	return launch, spec
@@ -102,10 +102,10 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 func (s *sandbox) wait(ctx context.Context) (outOfMemory bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
-	if weigh := s.started.Weigh; weigh != nil {
+	if memoryUsed := s.started.MemoryUsed; memoryUsed != nil {
 		watcher.Go(func() {
 			defer cancel()
-			for tick := time.Tick(weighTime); !outOfMemory; outOfMemory = weigh() > s.memoryBytes+SpareBytes {
+			for tick := time.Tick(memoryPollTime); !outOfMemory; outOfMemory = memoryUsed() > s.memoryBytes+SpareBytes {
 				select {
 				case <-tick:
 				case <-ctx.Done():

@@ -1,4 +1,4 @@
-// Package mark lets the plumbing inside a sandbox speak through the streams that
+// Package mark lets fanseal's scripts in a sandbox send messages on the streams that
 // also carry a program's output. A mark is the byte 0x1e, a random token, a colon,
 // a few words and a newline, written all at once.
 package mark
@@ -21,7 +21,7 @@ type Scanner struct {
 }
 
 // NewScanner returns a scanner that calls data and mark in the stream's order.
-// What mark does not accept is data.
+// A mark that mark rejects is passed on as data.
 func NewScanner(token string, data func([]byte), mark func(words string) bool) *Scanner {
 	return &Scanner{prefix: []byte(Prefix(token)), data: data, mark: mark}
 }
@@ -75,8 +75,8 @@ type Buffer struct {
 
 // Add takes the next part of the stream.
 func (b *Buffer) Add(data []byte) {
-	if room := b.Limit - int64(len(b.Bytes)); int64(len(data)) > room {
-		data, b.Truncated = data[:room], true
+	if free := b.Limit - int64(len(b.Bytes)); int64(len(data)) > free {
+		data, b.Truncated = data[:free], true
 	}
 	b.Bytes = append(b.Bytes, data...)
 }

@@ -94,7 +94,7 @@ func (b *backend) probe(ctx context.Context, made lifecycle.Sandbox) (_ boot.Fac
 		return boot.Facts{}, err
 	}
 	return boot.Probe(ctx, func(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
-		if options.Light {
+		if options.ShellParent {
 			return providers.Answer{}, errors.New("not tried, since only node or python3 can apply the limits here")
 		}
 		return s.execute(ctx, options, job)

@@ -23,7 +23,7 @@ const (
 	maxPathBytes = 4096
 )
 
-// reasons words the driver's statuses for a path that could not be used.
+// reasons explains each of the driver's statuses for a path that could not be used.
 var reasons = map[string]string{
 	"outside":    "it does not stay inside the work folder",
 	"irregular":  "it is not a regular file",
@@ -111,21 +111,21 @@ func (s *session) writeFile(ctx context.Context, file record.File) (status strin
 }
 
 func (s *session) readFiles(ctx context.Context, names []string, result *record.Result) error {
-	room := s.spec.OutputBytes
+	free := s.spec.OutputBytes
 	for _, name := range names {
 		parts, inside := s.parts(name)
 		if !inside {
 			refuse(result, name, "outside")
 			continue
 		}
-		x := newExchange(0, room)
-		if err := s.perform(ctx, x, "get "+strconv.FormatInt(room+1, 10)+" "+parts); err != nil {
+		x := newExchange(0, free)
+		if err := s.perform(ctx, x, "get "+strconv.FormatInt(free+1, 10)+" "+parts); err != nil {
 			return err
 		}
 		switch content := x.outside[stdout]; x.status {
 		case "ok":
 			result.Artifacts = append(result.Artifacts, record.File{Path: name, Content: record.Bytes(content.Bytes)})
-			room -= int64(len(content.Bytes))
+			free -= int64(len(content.Bytes))
 			if result.ArtifactsTruncated = content.Truncated; content.Truncated {
 				return nil
 			}

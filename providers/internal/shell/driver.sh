@@ -4,7 +4,7 @@
 # A step's "kill 0" is not meant for the driver.
 trap '' HUP INT QUIT PIPE TERM USR1 USR2
 trap 'exit 1' ALRM
-# The shell's own remarks, such as "Killed", are nobody's output.
+# The shell's own remarks, such as "Killed", must not reach a step's output.
 exec 4>&2 2>/dev/null
 unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills kills_before at part step job word
 unset index code entry folder process line key value unit name count
@@ -164,8 +164,8 @@ say_memory() {
 	done </proc/meminfo
 }
 
-# run SECONDS STEP... starts each step, and then does as the host says. A step may
-# be able to read or write stdin, so those words grant nothing and tell no secret.
+# run SECONDS STEP... starts each step, and obeys the host's words while it runs. A step
+# may be able to read or write stdin, so those words are harmless and hold no secret.
 run() {
 	count_kills
 	left=$1 index=0 kills_before=$kills
@@ -176,7 +176,7 @@ run() {
 		while read -r word || exit 1; do
 			case $word in
 			check) kill -0 "$job" || say "end $index 137" ;;
-			weigh) say_memory ;;
+			measure) say_memory ;;
 			*) break ;;
 			esac
 		done
@@ -189,6 +189,6 @@ run() {
 	wipe_scratch || exit 1
 	if killed_for_memory; then finish memory; else finish ok; fi
 	clock "$left"
-	# Whatever else is in stdin, up to the host's echo of the secret, is no command.
+	# Skip whatever a step wrote to stdin, up to the host's echo of the secret.
 	until [ "$line" = "$secret" ]; do read -r line || exit 1; done
 }

@@ -17,21 +17,21 @@ const (
 
 // An exchange is one command to the driver and what has come of it so far. The session's lock guards it.
 //
-// A step can write any mark but the last, so the others decide only what is that
-// step's to decide: its output and its exit code.
+// A step can forge any mark but the last, which holds a secret. So the other marks
+// carry only what a step controls anyway: its output and its exit code.
 type exchange struct {
 	secret string
 	// status is the rest of the last mark's words.
 	status string
 	done   [2]bool
-	// outside is the output that belongs to no step: a file, or a complaint.
+	// outside is the output that belongs to no step: a file, or an error message.
 	outside [2]mark.Buffer
 	steps   []stepState
 	// running is the step that each stream's output now belongs to.
 	running [2]*stepState
-	// usedBytes is the most memory that the driver has reported, and weighing is set while a report is due.
-	usedBytes int64
-	weighing  atomic.Bool
+	// usedBytes is the most memory that the driver has reported, and memoryAsked is set until it next reports.
+	usedBytes   int64
+	memoryAsked atomic.Bool
 }
 
 type stepState struct {
@@ -81,7 +81,7 @@ func (x *exchange) mark(stream int, text string) bool {
 	}
 	if verb == "used" {
 		x.usedBytes = max(x.usedBytes, int64(number)<<10)
-		x.weighing.Store(false)
+		x.memoryAsked.Store(false)
 		return true
 	}
 	if int(number) >= len(x.steps) {

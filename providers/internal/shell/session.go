@@ -25,8 +25,8 @@ var (
 	driverSh string
 )
 
-// patience is how long the driver may take over anything but a step.
-const patience = 30 * time.Second
+// driverTimeout is how long the driver may take over anything but a step.
+const driverTimeout = 30 * time.Second
 
 var (
 	errClosed   = errors.New("the session is closed")
@@ -48,7 +48,7 @@ type session struct {
 
 	input     chan string
 	changed   chan struct{}
-	pumps     sync.WaitGroup
+	copiers   sync.WaitGroup
 	destroy   func() error
 	lifeTimer *time.Timer
 
@@ -62,16 +62,16 @@ func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (pro
 	s := &session{
 		spec: spec, sandbox: sandbox, token: rand.Text(), deadline: time.Now().Add(spec.Lifetime),
 		input: make(chan string, 16), changed: make(chan struct{}, 1), destroy: sync.OnceValue(sandbox.Destroy),
-		current: newExchange(0, maxComplaint),
+		current: newExchange(0, maxStartErrorBytes),
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	s.lifeTimer = time.AfterFunc(spec.Lifetime, func() {
 		s.end(errLifetime)
 		_ = s.destroy() // Close reports it
 	})
-	s.pumps.Go(s.feed)
-	s.pumps.Go(func() { s.drain(stdout, sandbox.Stdout) })
-	s.pumps.Go(func() { s.drain(stderr, sandbox.Stderr) })
+	s.copiers.Go(s.feed)
+	s.copiers.Go(func() { s.drain(stdout, sandbox.Stdout) })
+	s.copiers.Go(func() { s.drain(stderr, sandbox.Stderr) })
 	if err := s.start(ctx); err != nil {
 		fault := s.fail(ctx, err)
 		if fault.Ran = false; fault.Kind == providers.Crashed {
@@ -82,8 +82,8 @@ func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (pro
 	return s, nil
 }
 
-// maxComplaint bounds what is kept of a sandbox's reasons for not starting.
-const maxComplaint = 1024
+// maxStartErrorBytes bounds what is kept of a sandbox's reasons for not starting.
+const maxStartErrorBytes = 1024
 
 func (s *session) start(ctx context.Context) error {
 	// The driver's own stderr is descriptor 4.
@@ -97,7 +97,7 @@ func (s *session) start(ctx context.Context) error {
 	}
 	environment := "export " + posix.Quote(boot.Env()...) + "\n"
 	opening := newExchange(0, 0)
-	// The driver clears its variables, the secret among them.
+	// This is sent apart from open, since loading the driver clears the variable that holds the secret.
 	s.send(say + environment + boot.CountKillsSh + driverSh)
 	if err := s.perform(ctx, opening, "open "+posix.Quote(s.spec.Workdir, s.secondsLeft())); err != nil {
 		return err
@@ -119,7 +119,7 @@ func (s *session) secondsLeft() string {
 	return strconv.Itoa(int((time.Until(s.deadline) + Grace) / time.Second))
 }
 
-// feed writes to the driver, so that a full pipe holds up nobody else.
+// feed writes to the driver in the background, so that a full pipe blocks no caller.
 func (s *session) feed() {
 	for {
 		select {
@@ -155,7 +155,7 @@ func (s *session) drain(stream int, from io.Reader) {
 		default:
 		}
 		if err != nil {
-			// Stderr has the last word, on why a sandbox did not start.
+			// Wait for the end of stderr, which says why a sandbox did not start.
 			if stream == stderr {
 				s.end(errGone)
 			}
@@ -174,7 +174,7 @@ func (s *session) begin(x *exchange, command string) {
 
 func (s *session) perform(ctx context.Context, x *exchange, command string) error {
 	s.begin(x, command)
-	return s.await(ctx, time.Now().Add(patience), x.finished)
+	return s.await(ctx, time.Now().Add(driverTimeout), x.finished)
 }
 
 // await returns once the condition holds, or [errSilent] at the deadline.
@@ -203,7 +203,7 @@ func (s *session) await(ctx context.Context, deadline time.Time, condition func(
 	}
 }
 
-// fail ends the session, and returns the fault that err amounts to.
+// fail ends the session, and returns err as a fault.
 func (s *session) fail(ctx context.Context, err error) *providers.FaultError {
 	fault, ok := errors.AsType[*providers.FaultError](err)
 	switch {
@@ -214,9 +214,9 @@ func (s *session) fail(ctx context.Context, err error) *providers.FaultError {
 		fault = &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: err}
 	default:
 		fault = &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: err}
-		if s.sandbox.Blame != nil && !errors.Is(err, errLifetime) {
-			if blame := s.sandbox.Blame(); blame != nil {
-				fault.Kind, fault.Err = providers.Broken, blame
+		if s.sandbox.HostFailure != nil && !errors.Is(err, errLifetime) {
+			if failure := s.sandbox.HostFailure(); failure != nil {
+				fault.Kind, fault.Err = providers.Broken, failure
 			}
 		}
 	}
@@ -232,6 +232,6 @@ func (s *session) Close() error {
 	s.lifeTimer.Stop()
 	s.end(errClosed)
 	err := s.destroy()
-	s.pumps.Wait()
+	s.copiers.Wait()
 	return err
 }

@@ -21,15 +21,15 @@
 // fork and exec. It runs as the same user as the steps, and rests on three things:
 //
 //   - Commands are read, and files are touched, only while no process of a step is alive.
-//   - Each answer ends with a fresh secret that until then is only in the driver's
-//     memory, and that it prints only after it has killed everything. What a step
-//     adds to stdin is skipped; what it takes from there ends the session.
+//   - Each answer ends with a fresh secret, which the driver keeps in its memory until
+//     it has killed everything. If a step writes to the driver's stdin, that is
+//     skipped. If it reads from there, the session ends.
 //   - No step can open the driver's memory. Linux sees to that if /tmp allows
 //     programs (see shield.sh) or Yama is on, and gVisor always. Open tries it, and
 //     fails if it can.
 //
-// Process 1 is spared by every kill, so it should be the driver itself. Where it
-// is not, it should belong to another user or be under Yama, lest a step hide in it.
+// No kill reaches process 1, so it should be the driver itself. Otherwise it should
+// belong to another user or be protected by Yama, or a step could hide in it.
 package shell
 
 import (
@@ -63,14 +63,14 @@ type Sandbox struct {
 	Stdout, Stderr io.Reader
 	// Destroy ends the sandbox, and with it any read or write in progress. It is called once.
 	Destroy func() error
-	// Blame, if set, is called when the driver stops answering. It returns the
+	// HostFailure, if set, is called when the driver stops answering. It returns the
 	// provider's own failure, such as a lost connection, or nil if there is none.
-	Blame func() error
-	// WeighInside has the driver watch the memory limit through /proc/meminfo. It is
+	HostFailure func() error
+	// PollMeminfo has the driver watch the memory limit through /proc/meminfo. It is
 	// for gVisor, where a limit from outside ends the whole sandbox and not the step.
-	WeighInside bool
-	// Weigh, if set, returns the memory in use, for a sandbox with no limit of its own.
-	Weigh func() int64
+	PollMeminfo bool
+	// MemoryUsed, if set, returns the memory in use, for a sandbox with no limit of its own.
+	MemoryUsed func() int64
 }
 
 // Admit returns a [providers.Refused] fault unless a room with these traits can
@@ -101,13 +101,13 @@ func refusal(err error) *providers.FaultError {
 func Probe(ctx context.Context, workdir string, open func(context.Context, providers.SessionSpec) (providers.Session, error)) error {
 	const content = "-%\\\x00\xff\n"
 	session, err := open(ctx, providers.SessionSpec{
-		Workdir: workdir, Lifetime: 2 * patience, Limits: providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 4 << 10},
+		Workdir: workdir, Lifetime: 2 * driverTimeout, Limits: providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 4 << 10},
 	})
 	if err != nil {
 		return err
 	}
 	answer, err := session.Call(ctx, &record.Request{
-		Protocol: record.Protocol, TimeoutMS: patience.Milliseconds(), Kind: record.KindProject,
+		Protocol: record.Protocol, TimeoutMS: driverTimeout.Milliseconds(), Kind: record.KindProject,
 		Files: []record.File{{Path: "in/file", Content: content}}, Steps: []string{"cat in/file >out"}, Artifacts: []string{"out"},
 	})
 	if files := answer.Result.Artifacts; err == nil && (len(files) != 1 || files[0].Content != content) {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// pollTime is how often a running step is weighed. Every checkPolls times, the
-	// driver also looks whether the step has killed the process that reports its end.
+	// pollTime is how often a running step's memory is measured. Every checkPolls
+	// polls, the driver checks that the process that reports the step's end is alive.
 	pollTime   = 25 * time.Millisecond
 	checkPolls = 8
 	// spareBytes is the memory of the driver and the interpreters, which is not the step's.
@@ -30,7 +30,7 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 	var ending record.Ending
 	last := 0
 	for ; ; last++ {
-		if err := s.await(ctx, time.Now().Add(patience), x.steps[last].begun); err != nil {
+		if err := s.await(ctx, time.Now().Add(driverTimeout), x.steps[last].begun); err != nil {
 			return false, err
 		}
 		if last == 0 {
@@ -45,7 +45,7 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 		s.send("next\n")
 	}
 	s.send("stop\n")
-	if err := s.await(ctx, time.Now().Add(patience), x.finished); err != nil {
+	if err := s.await(ctx, time.Now().Add(driverTimeout), x.finished); err != nil {
 		return false, err
 	}
 	s.send("\n" + x.secret + "\n")
@@ -95,13 +95,13 @@ func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadl
 			return ending, err
 		case !time.Now().Before(deadline):
 			return record.EndTimeout, nil
-		case s.sandbox.Weigh != nil && s.sandbox.Weigh() > ceiling:
+		case s.sandbox.MemoryUsed != nil && s.sandbox.MemoryUsed() > ceiling:
 			return record.EndMemory, nil
 		case len(s.input) > 0: // the driver is behind
 		case polls%checkPolls == 0:
 			s.send("check\n")
-		case s.sandbox.WeighInside && !x.weighing.Swap(true):
-			s.send("weigh\n")
+		case s.sandbox.PollMeminfo && !x.memoryAsked.Swap(true):
+			s.send("measure\n")
 		}
 	}
 }

@@ -8,10 +8,10 @@ for _ in range(4):
     children.append(os.fork())
     if children[-1] == 0:
         kept = b"x" * (128 << 20)
-        time.sleep(150)
+        time.sleep(600)
         os._exit(0)
 children.remove(os.wait()[0])
 for child in children:
     os.kill(child, signal.SIGKILL)
 if ARG == "hang":
-    time.sleep(150)
+    time.sleep(600)

@@ -2,8 +2,8 @@ const BOUND = 1100;
 const { spawn } = load("child_process");
 // An image may hold nothing but node.
 const [command, ...args] = load("fs").existsSync("/bin/sleep")
-  ? ["/bin/sleep", "60"]
-  : [process.execPath, "-e", "setTimeout(() => {}, 60000)"];
+  ? ["/bin/sleep", "600"]
+  : [process.execPath, "-e", "setTimeout(() => {}, 600000)"];
 
 say("trying");
 const children = [];

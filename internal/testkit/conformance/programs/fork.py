@@ -11,7 +11,7 @@ while len(children) < BOUND:
     except OSError:
         break
     if child == 0:
-        time.sleep(60)
+        time.sleep(600)
         os._exit(0)
     children.append(child)
 for child in children:

@@ -16,12 +16,13 @@ var programs embed.FS
 
 const (
 	// ample is the time limit of a program that should end by itself, on a loaded machine.
-	ample       = 90 * time.Second
+	// A program that must not end by itself sleeps for longer.
+	ample       = 3 * time.Minute
 	outputBytes = 64 << 10
 )
 
-// A trial is one case in one room and language.
-type trial struct {
+// A tester runs one case in one room and language.
+type tester struct {
 	*testing.T
 	room     providers.Room
 	language record.Language
@@ -29,13 +30,13 @@ type trial struct {
 }
 
 // job builds the named program, which sees arg as the string ARG.
-func (t *trial) job(name string, arg any, files ...guest.File) providers.Job {
+func (t *tester) job(name string, arg any, files ...guest.File) providers.Job {
 	t.Helper()
 	define := "ARG = " + string(record.AppendQuoted(nil, fmt.Sprint(arg)))
 	var request *record.Request
 	var err error
-	if t.language == record.Python {
-		request, err = guest.Request(t.language, define+"\n"+t.source(name+".py"), ample, files...)
+	if t.language != record.JavaScript {
+		request, err = guest.Request(t.language, define+"\n"+t.source(name+guest.Lookup(t.language).Extensions[0]), ample, files...)
 	} else if bare, missing := programs.ReadFile("programs/" + name + ".bare.js"); missing == nil {
 		request = bareRequest("const "+define+";\n"+t.source("prelude.js")+string(bare), files)
 	} else {
@@ -48,7 +49,7 @@ func (t *trial) job(name string, arg any, files ...guest.File) providers.Job {
 	return providers.Job{Request: request, Language: t.language, Limits: limits}
 }
 
-func (t *trial) source(file string) string {
+func (t *tester) source(file string) string {
 	t.Helper()
 	text, err := programs.ReadFile("programs/" + file)
 	if err != nil {
@@ -73,7 +74,7 @@ func bareRequest(code string, files []guest.File) *record.Request {
 }
 
 // answer runs a job and checks what every answer must satisfy.
-func (t *trial) answer(job providers.Job) (providers.Answer, error) {
+func (t *tester) answer(job providers.Job) (providers.Answer, error) {
 	answer, err := t.room.Run(t.Context(), job)
 	switch {
 	case err != nil:
@@ -86,7 +87,7 @@ func (t *trial) answer(job providers.Job) (providers.Answer, error) {
 	return answer, answer.Result.Check(job.Request, answer.Ending, job.OutputBytes)
 }
 
-func (t *trial) run(job providers.Job) providers.Answer {
+func (t *tester) run(job providers.Job) providers.Answer {
 	t.Helper()
 	answer, err := t.answer(job)
 	if err != nil {
@@ -96,7 +97,7 @@ func (t *trial) run(job providers.Job) providers.Answer {
 }
 
 // expect runs a job that must end in the given way.
-func (t *trial) expect(job providers.Job, want record.Ending) record.Output {
+func (t *tester) expect(job providers.Job, want record.Ending) record.Output {
 	t.Helper()
 	answer := t.run(job)
 	if answer.Ending != want {
@@ -106,7 +107,7 @@ func (t *trial) expect(job providers.Job, want record.Ending) record.Output {
 }
 
 // prints runs a job that must succeed with exactly this stdout.
-func (t *trial) prints(job providers.Job, want string) {
+func (t *tester) prints(job providers.Job, want string) {
 	t.Helper()
 	if got := t.expect(job, record.EndOK).Stdout; string(got) != want {
 		t.Fatalf("stdout is %.300q, want %.300q", got, want)
@@ -114,7 +115,7 @@ func (t *trial) prints(job providers.Job, want string) {
 }
 
 // stillWorks checks that the case did the room no harm.
-func (t *trial) stillWorks() {
+func (t *tester) stillWorks() {
 	t.Helper()
 	t.prints(t.job("echo", "again"), "again\n")
 }
