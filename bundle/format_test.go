@@ -102,7 +102,7 @@ func (f *filler) fill(v reflect.Value) {
 	}
 }
 
-// A new field of an exported struct fails this test, since format 1 would silently drop it.
+// A new field of an exported struct fails this test, since format 1 has no place for it.
 // Make the writer refuse it in format 1, and clear it here.
 func TestFormat1KeepsEveryField(t *testing.T) {
 	key, err := record.GenerateKey()
