@@ -98,6 +98,13 @@ linters:
             - github.com/fanseal/fanseal/bundle$
             - github.com/fanseal/fanseal/providers$
             - github.com/fanseal/fanseal/pool
+        scoreboard-parts:
+          list-mode: lax
+          files: ["!$test", "${base-path}/scoreboard/internal/**"]
+          deny:
+            - {pkg: github.com/fanseal/fanseal/scoreboard/internal/export, desc: &apart "the page, the exports and the terminal view share only analysis"}
+            - {pkg: github.com/fanseal/fanseal/scoreboard/internal/page, desc: *apart}
+            - {pkg: github.com/fanseal/fanseal/scoreboard/internal/terminal, desc: *apart}
         testkit:
           list-mode: lax
           files: ["!$test", "!${base-path}/internal/testkit/**"]

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs go vet and golangci-lint on everything, the tests behind build tags included.
+# Runs go vet and golangci-lint on everything, the tests behind build tags included,
+# and compares the exported Go names with the release's.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CGO_ENABLED=0
@@ -13,3 +14,4 @@ if [[ ! -x $LINTER ]]; then
 fi
 go vet -tags k8s,live ./...
 "$LINTER" run --build-tags k8s,live ./...
+scripts/compat.sh
