@@ -40,8 +40,10 @@ type backend struct {
 	cluster *cluster
 
 	// These are fixed by Open.
-	pool    string
-	runtime runtime
+	pool string
+	// handler is that of the pods' RuntimeClass, and tier is what it promises.
+	handler string
+	tier    record.Tier
 	// first is the room's first pod. Every later one must be confined as it is.
 	first *pod
 
@@ -63,10 +65,12 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	case config.CPUs != 0 || config.MemoryBytes != 0:
 		return nil, errors.New("a warm pod's size is fixed: remove cpus and memory, and set the template's resources.limits")
 	}
-	cluster, err := connect(config)
+	login, err := logIn(config)
 	if err != nil {
 		return nil, err
 	}
+	cluster := &cluster{config: config, namespace: cmp.Or(config.Namespace, login.namespace)}
+	cluster.login.Store(login)
 	b := &backend{cluster: cluster}
 	b.room = lifecycle.New(b, config, lifecycle.Profile{
 		StartTime: startTime, Slack: boot.StartTime + boot.Grace + diagnoseTime, DestroyTime: deleteTime,
@@ -96,7 +100,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	}
 	image := b.first.container().Image
 	b.room.Offer(record.Traits{
-		Provider: Provider().Name, Isolation: b.runtime.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
+		Provider: Provider().Name, Isolation: b.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
 	})
 	if err := b.offerSessions(ctx, config); err != nil {
 		return err
@@ -134,7 +138,7 @@ func (b *backend) offerSessions(ctx context.Context, config providers.Config) (e
 		return nil
 	case !b.room.Facts.Shell:
 		err = errors.New("the image has no sh with cat, mkdir and sleep")
-	case !b.first.container().SecurityContext.ReadOnlyRootFilesystem:
+	case b.first.writableRoot():
 		err = errors.New("the template's root is writable: set readOnlyRootFilesystem: true")
 	default:
 		if err = b.room.OfferSessions(ctx, "/tmp/work"); err == nil || providers.AsFault(err).Kind != providers.Refused {
@@ -150,9 +154,9 @@ func (b *backend) offerSessions(ctx context.Context, config providers.Config) (e
 // refuses checks an order against the template, since a warm pod's size and mounts are fixed.
 func (b *backend) refuses(order lifecycle.Order) string {
 	container := b.first.container()
-	size := container.Resources.Limits.Memory
+	size := container.Resources.Limits.Memory()
 	if most := max(0, size.Value()-lifecycle.HeadroomBytes); order.MemoryBytes > most {
-		return fmt.Sprintf("its memory limit is over %d MiB, the most that a pod of %s leaves: lower it, or raise the template's", most>>20, &size)
+		return fmt.Sprintf("its memory limit is over %d MiB, the most that a pod of %s leaves: lower it, or raise the template's", most>>20, size)
 	}
 	var writable []string
 	for _, mount := range container.VolumeMounts {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -19,22 +20,17 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
-// A resource is a kind of object, as the API's paths name it.
-type resource struct {
-	group, plural string
-	clusterWide   bool
-}
-
 const extensions = "extensions.agents.x-k8s.io/v1beta1"
 
-var (
-	sandboxClaims   = resource{group: "apis/" + extensions, plural: "sandboxclaims"}
-	warmPools       = resource{group: "apis/" + extensions, plural: "sandboxwarmpools"}
-	templates       = resource{group: "apis/" + extensions, plural: "sandboxtemplates"}
-	networkPolicies = resource{group: "apis/networking.k8s.io/v1", plural: "networkpolicies"}
-	runtimeClasses  = resource{group: "apis/node.k8s.io/v1", plural: "runtimeclasses", clusterWide: true}
-	nodes           = resource{group: "api/v1", plural: "nodes", clusterWide: true}
-	pods            = resource{group: "api/v1", plural: "pods"}
+// The paths of the kinds of object.
+const (
+	sandboxClaims   = "apis/" + extensions + "/namespaces/{namespace}/sandboxclaims"
+	warmPools       = "apis/" + extensions + "/namespaces/{namespace}/sandboxwarmpools"
+	templates       = "apis/" + extensions + "/namespaces/{namespace}/sandboxtemplates"
+	networkPolicies = "apis/networking.k8s.io/v1/namespaces/{namespace}/networkpolicies"
+	runtimeClasses  = "apis/node.k8s.io/v1/runtimeclasses"
+	nodes           = "api/v1/nodes"
+	pods            = "api/v1/namespaces/{namespace}/pods"
 )
 
 const (
@@ -43,30 +39,15 @@ const (
 	fullPause = 2 * time.Second
 )
 
-// A call is one request to the API server.
-type call struct {
-	// doing starts the call's errors, as in "reading the pod".
-	doing    string
-	method   string
-	resource resource
-	name     string
-	query    url.Values
-	body     []byte
+// address completes a path, which may have a query.
+func (c *cluster) address(l *login, target string) string {
+	return l.server.String() + "/" + strings.Replace(target, "{namespace}", url.PathEscape(c.namespace), 1)
 }
 
-func (c *cluster) address(l *login, of resource, name ...string) *url.URL {
-	if of.clusterWide {
-		return l.server.JoinPath(of.group, of.plural).JoinPath(name...)
-	}
-	return l.server.JoinPath(of.group, "namespaces", url.PathEscape(c.namespace), of.plural).JoinPath(name...)
-}
-
-// do makes a call once, and hands a successful reply to read. Its error is a [*remote.CallError].
-func (c *cluster) do(ctx context.Context, call call, read func(*json.Decoder) error) error {
-	return c.signedIn(call.doing, func(l *login) error {
-		address := c.address(l, call.resource, url.PathEscape(call.name))
-		address.RawQuery = call.query.Encode()
-		request := remote.Request{Method: call.method, URL: address.String(), Header: map[string]string{"Accept": "application/json"}, Body: call.body}
+// do makes a call once, and hands a successful reply to read. The call's URL is a path. Its error is a [*remote.CallError].
+func (c *cluster) do(ctx context.Context, call remote.Request, read func(*json.Decoder) error) error {
+	return c.signedIn(call.Doing, func(l *login) error {
+		request := remote.Request{Method: call.Method, URL: c.address(l, call.URL), Header: map[string]string{"Accept": "application/json"}, Body: call.Body}
 		return remote.Send(ctx, l.transport, request, func(response *http.Response) (err error) {
 			c.setClock(response.Header)
 			body := io.LimitReader(response.Body, maxReplyBytes)
@@ -130,32 +111,28 @@ func refused(status metav1.Status) error {
 // overQuota is the only way to tell a full ResourceQuota from a missing permission.
 func overQuota(message string) bool { return strings.Contains(message, "exceeded quota") }
 
-func isGone(err error) bool { return remote.AsCallError(err).Status == http.StatusNotFound }
-
 // fetch makes a call that is harmless to repeat, and decodes its reply.
-func fetch[T any](ctx context.Context, c *cluster, call call) (*T, error) {
-	var value *T
-	err := remote.Repeat(ctx, func() error {
+func fetch[T any](ctx context.Context, c *cluster, call remote.Request) (value *T, err error) {
+	err = remote.Repeat(ctx, func() error {
 		value = new(T)
 		return c.do(ctx, call, func(reply *json.Decoder) error { return reply.Decode(value) })
 	})
 	return value, err
 }
 
-func get[T any](ctx context.Context, c *cluster, of resource, name string) (*T, error) {
-	return fetch[T](ctx, c, call{doing: "reading " + of.plural + "/" + name, resource: of, name: name})
+func get[T any](ctx context.Context, c *cluster, kind, name string) (*T, error) {
+	return fetch[T](ctx, c, remote.Request{Doing: "reading " + path.Base(kind) + "/" + name, URL: kind + "/" + url.PathEscape(name)})
 }
 
 // list reads every page. Only an empty token ends a listing: a page may be empty.
-func list[T any](ctx context.Context, c *cluster, of resource, labels string) ([]T, error) {
+func list[T any](ctx context.Context, c *cluster, kind, labels string) (all []T, _ error) {
 	type page struct {
-		Metadata struct{ Continue string }
+		Metadata metav1.ListMeta
 		Items    []T
 	}
-	var all []T
 	query := url.Values{"limit": {"500"}, "labelSelector": {labels}}
 	for {
-		page, err := fetch[page](ctx, c, call{doing: "listing " + of.plural, resource: of, query: query})
+		page, err := fetch[page](ctx, c, remote.Request{Doing: "listing " + path.Base(kind), URL: kind + "?" + query.Encode()})
 		switch {
 		case remote.AsCallError(err).Status == http.StatusGone && query.Has("continue"):
 			// The snapshot behind the token has been compacted away.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -46,11 +47,11 @@ func (s *podSpec) flaw() string {
 	switch {
 	case s.HostNetwork || s.HostPID || s.HostIPC:
 		return "shares a namespace with its node: remove hostNetwork, hostPID and hostIPC"
-	case s.AutomountServiceAccountToken:
+	case orZero(s.AutomountServiceAccountToken):
 		return "mounts a service-account token: set automountServiceAccountToken: false"
 	case len(s.Containers) != 1 || len(s.EphemeralContainers) > 0:
 		return fmt.Sprintf("has %d containers: keep one, and turn off sidecar injection", len(s.Containers)+len(s.EphemeralContainers))
-	case s.Containers[0].Resources.Limits.Memory.IsZero():
+	case s.Containers[0].Resources.Limits.Memory().IsZero():
 		return "has no memory limit: set resources.limits.memory"
 	}
 	for _, volume := range s.Volumes {
@@ -61,26 +62,20 @@ func (s *podSpec) flaw() string {
 		}
 	}
 	for _, container := range slices.Concat(s.Containers, s.InitContainers) {
-		if flaw := container.flaw(); flaw != "" {
+		if flaw := containerFlaw(&container); flaw != "" {
 			return flaw
 		}
 	}
 	return ""
 }
 
-func (c *container) flaw() string {
-	security := c.SecurityContext
-	if security.Privileged || len(security.Capabilities.Add) > 0 || security.ProcMount == "Unmasked" {
+func containerFlaw(c *corev1.Container) string {
+	secretVariable := func(variable corev1.EnvVar) bool { return orZero(variable.ValueFrom).SecretKeyRef != nil }
+	secretSource := func(source corev1.EnvFromSource) bool { return source.SecretRef != nil }
+	switch security := orZero(c.SecurityContext); {
+	case orZero(security.Privileged) || len(orZero(security.Capabilities).Add) > 0 || orZero(security.ProcMount) == corev1.UnmaskedProcMount:
 		return "is privileged: remove privileged, capabilities.add and procMount"
-	}
-	secret := false
-	for _, variable := range c.Env {
-		secret = secret || variable.ValueFrom.SecretKeyRef != nil
-	}
-	for _, source := range c.EnvFrom {
-		secret = secret || source.SecretRef != nil
-	}
-	if secret {
+	case slices.ContainsFunc(c.Env, secretVariable) || slices.ContainsFunc(c.EnvFrom, secretSource):
 		return "puts a Secret in the environment, where programs could read it: remove it"
 	}
 	return ""
@@ -128,24 +123,24 @@ func networkFlaw(podLabels labels.Set, policies []networkPolicy) string {
 
 // fingerprint is what all of a room's pods must share, since its traits are taken from the first.
 func (p *pod) fingerprint() string {
-	return fmt.Sprintf("image=%s class=%s grace=%v %s", p.container().Image, p.Spec.RuntimeClassName, p.gracePeriod(), p.confinement())
+	return fmt.Sprintf("image=%s class=%s grace=%v %s", p.container().Image, p.class(), p.gracePeriod(), p.confinement())
 }
 
 func (p *pod) confinement() string {
-	shared, own, limits := p.Spec.SecurityContext, p.container().SecurityContext, p.container().Resources.Limits
+	shared, own, limits := orZero(p.Spec.SecurityContext), orZero(p.container().SecurityContext), p.container().Resources.Limits
 	root, user, capabilities, cpu := "writable", "image", "default", "unlimited"
-	if own.ReadOnlyRootFilesystem {
+	if !p.writableRoot() {
 		root = "read-only"
 	}
 	if id := cmp.Or(own.RunAsUser, shared.RunAsUser); id != nil {
 		user = strconv.FormatInt(*id, 10)
 	}
-	if slices.Contains(own.Capabilities.Drop, "ALL") {
+	if slices.Contains(orZero(own.Capabilities).Drop, "ALL") {
 		capabilities = "none"
 	}
-	if !limits.CPU.IsZero() {
-		cpu = limits.CPU.String()
+	if !limits.Cpu().IsZero() {
+		cpu = limits.Cpu().String()
 	}
 	return fmt.Sprintf("root=%s user=%s capabilities=%s seccomp=%s memory=%s cpu=%s",
-		root, user, capabilities, cmp.Or(own.SeccompProfile.Type, shared.SeccompProfile.Type, "unset"), &limits.Memory, cpu)
+		root, user, capabilities, cmp.Or(orZero(own.SeccompProfile).Type, orZero(shared.SeccompProfile).Type, "unset"), limits.Memory(), cpu)
 }

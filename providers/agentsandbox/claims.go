@@ -29,12 +29,10 @@ var (
 	brokenReasons = []string{"ClaimExpired", "SandboxExpired", "PodFailed", "PodSucceeded"}
 )
 
-func skip(reply *json.Decoder) error { return reply.Decode(&struct{}{}) }
-
 // createClaim sends a SandboxClaim that the controller will delete by itself after lifetime.
 // Its name is fixed, so sending it again cannot make a second.
 func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayExist bool, err error) {
-	create := call{doing: "claiming a sandbox", method: http.MethodPost, resource: sandboxClaims, body: remote.JSON(remote.Object{
+	create := remote.Request{Doing: "claiming a sandbox", Method: http.MethodPost, URL: sandboxClaims, Body: remote.JSON(remote.Object{
 		"apiVersion": extensions, "kind": "SandboxClaim",
 		"metadata": remote.Object{"name": s.Name, "labels": owner.Labels(time.Now().Add(lifetime))},
 		"spec": remote.Object{
@@ -44,7 +42,7 @@ func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayE
 		},
 	})}
 	err = remote.Repeat(ctx, func() error {
-		err := s.cluster.do(ctx, create, skip)
+		err := s.cluster.do(ctx, create, func(reply *json.Decoder) error { return reply.Decode(&struct{}{}) })
 		failure := remote.AsCallError(err)
 		if err == nil || failure.Code == string(metav1.StatusReasonAlreadyExists) {
 			return nil
@@ -62,20 +60,17 @@ func (s *sandbox) createClaim(ctx context.Context, lifetime time.Duration) (mayE
 func (c *cluster) awaitClaim(ctx context.Context, name string) (*sandboxClaim, error) {
 	last := &sandboxClaim{}
 	// A watch with no version starts with the present state, so one that is cut loses nothing.
-	watch := call{doing: "waiting for a sandbox", resource: sandboxClaims, query: url.Values{"watch": {"true"}, "fieldSelector": {"metadata.name=" + name}}}
+	watch := remote.Request{Doing: "waiting for a sandbox", URL: sandboxClaims + remote.Query("watch", "true", "fieldSelector", "metadata.name="+name)}
 	follow := func(events *json.Decoder) error {
 		for last.ready().Status != "True" {
-			var event struct {
-				Type   string
-				Object json.RawMessage
-			}
+			var event metav1.WatchEvent
 			if err := events.Decode(&event); errors.Is(err, io.EOF) || event.Type == "ERROR" {
 				return nil
 			} else if err != nil {
 				return err
 			}
 			last = &sandboxClaim{}
-			if err := json.Unmarshal(event.Object, last); err != nil {
+			if err := json.Unmarshal(event.Object.Raw, last); err != nil {
 				return err
 			}
 			if err := last.failure(event.Type == "DELETED"); err != nil {
@@ -118,13 +113,13 @@ func (c *cluster) deleteClaim(ctx context.Context, name string, wait bool) error
 	if wait {
 		policy = metav1.DeletePropagationForeground
 	}
-	remove := call{
-		doing: "deleting the claim " + name, method: http.MethodDelete, resource: sandboxClaims, name: name,
-		body: remote.JSON(remote.Object{"propagationPolicy": policy}),
+	remove := remote.Request{
+		Doing: "deleting the claim " + name, Method: http.MethodDelete, URL: sandboxClaims + "/" + url.PathEscape(name),
+		Body: remote.JSON(remote.Object{"propagationPolicy": policy}),
 	}
 	return remote.Poll(ctx, func() (bool, error) {
-		err := remote.Repeat(ctx, func() error { return c.do(ctx, remove, skip) })
-		if isGone(err) {
+		_, err := fetch[struct{}](ctx, c, remove)
+		if remote.NotFound(err) {
 			return true, nil
 		}
 		return !wait, err

@@ -1,7 +1,6 @@
 package agentsandbox
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -41,18 +40,8 @@ type login struct {
 	transport http.RoundTripper
 }
 
-func connect(config providers.Config) (*cluster, error) {
-	silenceKlog()
-	login, err := logIn(config)
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{config: config, namespace: cmp.Or(config.Namespace, login.namespace)}
-	c.login.Store(login)
-	return c, nil
-}
-
 func logIn(config providers.Config) (*login, error) {
+	silenceKlog()
 	if testing.Testing() && config.Kubeconfig == "" && os.Getenv(clientcmd.RecommendedConfigPathEnvVar) == "" {
 		return nil, errors.New("no cluster is configured: a test must name its own kubeconfig")
 	}

@@ -33,9 +33,8 @@ func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Re
 	query := url.Values{"container": {in.container().Name}, "command": argv, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}
 	input := &watchedReader{Reader: stdin}
 	stream := func(ctx context.Context, l *login) error {
-		address := c.address(l, pods, in.Metadata.Name, "exec")
-		address.RawQuery = query.Encode()
-		executor, err := remotecommand.NewWebSocketExecutor(l.rest, http.MethodGet, address.String())
+		address := c.address(l, pods+"/"+in.Metadata.Name+"/exec?"+query.Encode())
+		executor, err := remotecommand.NewWebSocketExecutor(l.rest, http.MethodGet, address)
 		if err != nil {
 			return err
 		}

@@ -6,21 +6,16 @@ import (
 	"regexp"
 	"time"
 
-	apiresource "k8s.io/apimachinery/pkg/api/resource"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// These types hold only the fields that the room reads. The typed clients would
-// add every Kubernetes API to each command's size and start-up time.
-
-type metadata struct {
-	Name, UID         string
-	Labels            map[string]string
-	DeletionTimestamp string
-}
+// Exec links the core API in any case. The other kinds are declared here, with only the
+// fields that the room reads, since each API would add to every command's start-up time.
 
 type warmPool struct {
-	Metadata metadata
+	Metadata metav1.ObjectMeta
 	Spec     struct{ SandboxTemplateRef struct{ Name string } }
 }
 
@@ -37,7 +32,7 @@ type template struct {
 type networkRules struct{ Ingress, Egress []struct{} }
 
 type networkPolicy struct {
-	Metadata metadata
+	Metadata metav1.ObjectMeta
 	Spec     struct {
 		networkRules
 		PodSelector metav1.LabelSelector
@@ -45,99 +40,52 @@ type networkPolicy struct {
 	}
 }
 
-type runtimeClass struct{ Handler string }
-
-type node struct {
-	Status struct{ NodeInfo struct{ BootID string } }
-}
-
 type sandboxClaim struct {
-	Metadata metadata
+	Metadata metav1.ObjectMeta
 	Status   struct {
-		Conditions []condition
+		Conditions []metav1.Condition
 		Sandbox    struct{ Name string }
 	}
 }
 
-type condition struct{ Type, Status, Reason, Message string }
-
-func (c *sandboxClaim) ready() condition {
-	for _, condition := range c.Status.Conditions {
-		if condition.Type == "Ready" {
-			return condition
-		}
-	}
-	return condition{}
+func (c *sandboxClaim) ready() metav1.Condition {
+	return orZero(meta.FindStatusCondition(c.Status.Conditions, "Ready"))
 }
 
 type pod struct {
-	Metadata metadata
+	Metadata metav1.ObjectMeta
 	Spec     podSpec
-	Status   struct {
-		Reason, Message   string
-		ContainerStatuses []containerStatus
-	}
+	Status   corev1.PodStatus
 }
 
 type podSpec struct {
-	NodeName, RuntimeClassName    string
-	HostNetwork, HostPID, HostIPC bool
-	AutomountServiceAccountToken  bool
-	TerminationGracePeriodSeconds int64
-	SecurityContext               securityContext
-	Containers                    []container
-	InitContainers                []container
-	EphemeralContainers           []struct{}
-	// Volumes have a name, and one more key for their kind.
-	Volumes []map[string]json.RawMessage
+	corev1.PodSpec
+	// Volumes have a name, and one more key for their kind, which may be newer than corev1.
+	Volumes []map[string]json.RawMessage `json:"volumes"`
 }
 
-type container struct {
-	Name, Image string
-	Env         []struct {
-		ValueFrom struct{ SecretKeyRef *struct{} }
-	}
-	EnvFrom   []struct{ SecretRef *struct{} }
-	Resources struct {
-		Limits struct{ CPU, Memory apiresource.Quantity }
-	}
-	SecurityContext securityContext
-	VolumeMounts    []struct {
-		MountPath string
-		ReadOnly  bool
-	}
-}
-
-type securityContext struct {
-	Privileged, ReadOnlyRootFilesystem bool
-	RunAsUser                          *int64
-	ProcMount                          string
-	Capabilities                       struct{ Add, Drop []string }
-	SeccompProfile                     struct{ Type string }
-}
-
-type containerStatus struct {
-	ImageID          string
-	State, LastState struct {
-		Running             *struct{}
-		Waiting, Terminated *struct{ Reason, Message string }
-	}
-}
+// orZero reads an optional field.
+func orZero[T any](field *T) T { return *cmp.Or(field, new(T)) }
 
 // container is for a pod that has been checked, and so has exactly one.
-func (p *pod) container() *container { return &p.Spec.Containers[0] }
+func (p *pod) container() *corev1.Container { return &p.Spec.Containers[0] }
 
-func (p *pod) status() containerStatus {
+func (p *pod) class() string { return orZero(p.Spec.RuntimeClassName) }
+
+func (p *pod) writableRoot() bool {
+	return !orZero(orZero(p.container().SecurityContext).ReadOnlyRootFilesystem)
+}
+
+func (p *pod) status() corev1.ContainerStatus {
 	if len(p.Status.ContainerStatuses) == 0 {
-		return containerStatus{}
+		return corev1.ContainerStatus{}
 	}
 	return p.Status.ContainerStatuses[0]
 }
 
 // ending is why the container stopped, such as OOMKilled, or empty if it never has.
 func (p *pod) ending() string {
-	status := p.status()
-	if end := cmp.Or(status.State.Terminated, status.LastState.Terminated); end != nil {
+	if end := cmp.Or(p.status().State.Terminated, p.status().LastTerminationState.Terminated); end != nil {
 		return cmp.Or(end.Reason, "Error")
 	}
 	return ""
@@ -149,5 +97,5 @@ var digestAtEnd = regexp.MustCompile(`sha(256|512):[0-9a-f]{64,128}$`)
 func (p *pod) imageDigest() string { return digestAtEnd.FindString(p.status().ImageID) }
 
 func (p *pod) gracePeriod() time.Duration {
-	return time.Duration(p.Spec.TerminationGracePeriodSeconds) * time.Second
+	return time.Duration(orZero(p.Spec.TerminationGracePeriodSeconds)) * time.Second
 }

@@ -1,9 +1,12 @@
 package agentsandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
@@ -12,40 +15,25 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A runtime is what a pod's RuntimeClass promises.
-type runtime struct {
-	handler string
-	tier    record.Tier
-}
+// handlerTiers says what a handler promises, by the part of its name before any hyphen.
+var handlerTiers = map[string]record.Tier{"runsc": record.Kernel, "gvisor": record.Kernel, "kata": record.VM}
 
 // probe looks into the room's first pod, which runs nothing but the checks.
 func (b *backend) probe(ctx context.Context, made lifecycle.Sandbox) (facts boot.Facts, err error) {
 	s := made.(*sandbox)
-	if b.runtime, err = b.runtimeOf(ctx, s.pod); err != nil {
-		return facts, err
+	b.handler, b.tier = "default", record.Container
+	if name := s.pod.class(); name != "" {
+		class, err := get[struct{ Handler string }](ctx, b.cluster, runtimeClasses, name)
+		if err != nil {
+			return facts, err
+		}
+		family, _, _ := strings.Cut(class.Handler, "-")
+		b.handler, b.tier = class.Handler, cmp.Or(handlerTiers[family], record.Container)
 	}
 	if facts, err = s.lookInside(ctx); err == nil {
 		b.first, b.room.DestroyTime = s.pod, deleteTime+s.pod.gracePeriod()
 	}
 	return facts, err
-}
-
-func (b *backend) runtimeOf(ctx context.Context, p *pod) (runtime, error) {
-	if p.Spec.RuntimeClassName == "" {
-		return runtime{handler: "default", tier: record.Container}, nil
-	}
-	class, err := get[runtimeClass](ctx, b.cluster, runtimeClasses, p.Spec.RuntimeClassName)
-	if err != nil {
-		return runtime{}, err
-	}
-	promised := runtime{handler: class.Handler, tier: record.Container}
-	switch family, _, _ := strings.Cut(class.Handler, "-"); family {
-	case "runsc", "gvisor":
-		promised.tier = record.Kernel
-	case "kata":
-		promised.tier = record.VM
-	}
-	return promised, nil
 }
 
 // lookInside probes the pod, and checks that its kernel and network are as the cluster says.
@@ -65,13 +53,13 @@ func (s *sandbox) lookInside(ctx context.Context) (boot.Facts, error) {
 
 func (b *backend) checkKernel(ctx context.Context, p *pod, facts boot.Facts) error {
 	var seen string
-	switch tier := b.runtime.tier; {
+	switch tier := b.tier; {
 	case tier == record.Kernel && !facts.GVisor():
 		seen = "the kernel is not gVisor"
 	case tier == record.VM && facts.GVisor():
 		seen = "the kernel is gVisor"
 	case tier == record.VM:
-		node, err := get[node](ctx, b.cluster, nodes, p.Spec.NodeName)
+		node, err := get[corev1.Node](ctx, b.cluster, nodes, p.Spec.NodeName)
 		if err != nil {
 			return err
 		}
@@ -83,7 +71,7 @@ func (b *backend) checkKernel(ctx context.Context, p *pod, facts boot.Facts) err
 		return nil
 	}
 	return remote.Unusable("the RuntimeClass %s names the handler %s, but inside the pod %s %s: check the runtimes of the node %s",
-		p.Spec.RuntimeClassName, b.runtime.handler, p.Metadata.Name, seen, p.Spec.NodeName)
+		p.class(), b.handler, p.Metadata.Name, seen, p.Spec.NodeName)
 }
 
 // checkNetwork catches a cluster that stores policies and ignores them. The pod
@@ -112,5 +100,5 @@ func (b *backend) policy() string {
 	if b.room.Facts.FirstLanguage() == nil {
 		network = "denied-by-policy-only"
 	}
-	return fmt.Sprintf("handler=%s network=%s %s", b.runtime.handler, network, b.first.confinement())
+	return fmt.Sprintf("handler=%s network=%s %s", b.handler, network, b.first.confinement())
 }

@@ -19,7 +19,7 @@ import (
 // boundProcesses runs its arguments with a limit on processes, whose flag depends on the shell.
 const boundProcesses = `{ ulimit -u 100 || ulimit -p 100; } 2>/dev/null; exec "$@"`
 
-func (b *backend) ownKernel() bool { return b.room.Facts.GVisor() || b.runtime.tier == record.VM }
+func (b *backend) ownKernel() bool { return b.room.Facts.GVisor() || b.tier == record.VM }
 
 // bounded limits a command's processes where the pod has its own kernel. The
 // kubelet's limit would end gVisor itself, and does not reach into a VM. Under
@@ -93,7 +93,7 @@ func (s *sandbox) diagnose(ctx context.Context, process *process) (outOfMemory b
 	_ = remote.Poll(ctx, func() (bool, error) {
 		now, err := get[pod](ctx, s.cluster, pods, p.Metadata.Name)
 		ending = now.ending()
-		removed = isGone(err) || err == nil && (now.Metadata.UID != p.Metadata.UID || now.Metadata.DeletionTimestamp != "" || now.Status.Reason != "")
+		removed = remote.NotFound(err) || err == nil && (now.Metadata.UID != p.Metadata.UID || now.Metadata.DeletionTimestamp != nil || now.Status.Reason != "")
 		return removed || ending != "", err
 	})
 	switch {

@@ -68,9 +68,9 @@ func (s *sandbox) awaitPod(ctx context.Context) error {
 		if err != nil {
 			return false, err
 		}
-		s.pod, s.ID = p, p.Metadata.UID
+		s.pod, s.ID = p, string(p.Metadata.UID)
 		owner := p.Metadata.Labels[claimLabel]
-		if owner != "" && owner != claim.Metadata.UID {
+		if owner != "" && owner != string(claim.Metadata.UID) {
 			return false, fmt.Errorf("the pod %s belongs to another claim", p.Metadata.Name)
 		}
 		return owner != "", nil
@@ -101,7 +101,7 @@ func (s *sandbox) whyNotReady(ctx context.Context, last *sandboxClaim) error {
 		case p.Spec.NodeName == "":
 			kind, said = providers.Busy, "no node has room for it"
 		default:
-			s.pod, s.ID = p, p.Metadata.UID
+			s.pod, s.ID = p, string(p.Metadata.UID)
 			if waiting := p.status().State.Waiting; waiting != nil {
 				said = waiting.Reason + ": " + waiting.Message
 			}

@@ -1,6 +1,7 @@
 package dockercloud
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,10 +16,13 @@ import (
 // renewAfter is well inside the life of an access token.
 const renewAfter = 5 * time.Minute
 
-// An account trades the personal access token for short-lived access tokens, and makes calls with them.
-type account struct {
+// A service is the management API. It trades the personal access token for
+// short-lived access tokens, and makes its calls with them.
+type service struct {
 	*remote.Client
 	api, hub, id, pat string
+	image             string
+	cpus              int64
 	// current holds the token, and is a lock that a context can give up on.
 	current chan accessToken
 }
@@ -28,28 +32,16 @@ type accessToken struct {
 	issued time.Time
 }
 
-func newAccount(api, hub, id, pat string) *account {
-	a := &account{Client: remote.NewClient(explain), api: api, hub: hub, id: id, pat: pat, current: make(chan accessToken, 1)}
-	a.current <- accessToken{}
-	return a
-}
-
 func explain(failure *remote.CallError, _ http.Header, body []byte) string {
 	var reply struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
-		Details []struct {
-			Reason     string `json:"reason"`
-			RetryDelay string `json:"retryDelay"`
-		} `json:"details"`
+		Code, Message string
+		Details       []struct{ Reason, RetryDelay string }
 	}
 	// A proxy's error page is not JSON. Then only the status is reported.
 	_ = json.Unmarshal(body, &reply)
 	failure.Code = reply.Code
 	for _, detail := range reply.Details {
-		if detail.Reason != "" {
-			failure.Code = detail.Reason
-		}
+		failure.Code = cmp.Or(detail.Reason, failure.Code)
 		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
 			failure.RetryAfter = max(failure.RetryAfter, delay)
 		}
@@ -58,11 +50,11 @@ func explain(failure *remote.CallError, _ http.Header, body []byte) string {
 }
 
 // token returns an access token other than the rejected one.
-func (a *account) token(ctx context.Context, rejected string) (string, error) {
+func (s *service) token(ctx context.Context, rejected string) (string, error) {
 	var token accessToken
 	select {
-	case token = <-a.current:
-		defer func() { a.current <- token }()
+	case token = <-s.current:
+		defer func() { s.current <- token }()
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
@@ -71,10 +63,10 @@ func (a *account) token(ctx context.Context, rejected string) (string, error) {
 	}
 	reply, err := remote.Decode[struct {
 		Token string `json:"access_token"`
-	}](a.Call(ctx, remote.Request{
-		Doing: "signing in to Docker", Method: http.MethodPost, URL: a.hub + "/v2/auth/token",
-		Body:    remote.JSON(remote.Object{"identifier": a.id, "secret": a.pat}),
-		Secrets: remote.Secrets{a.pat}, Variables: idVariable + " and " + tokenVariable,
+	}](s.Call(ctx, remote.Request{
+		Doing: "signing in to Docker", Method: http.MethodPost, URL: s.hub + "/v2/auth/token",
+		Body:    remote.JSON(remote.Object{"identifier": s.id, "secret": s.pat}),
+		Secrets: remote.Secrets{s.pat}, Variables: idVariable + " and " + tokenVariable,
 	}))
 	switch {
 	case err == nil && reply.Token != "":
@@ -91,15 +83,15 @@ func (a *account) token(ctx context.Context, rejected string) (string, error) {
 
 // manage makes a management call, whose URL is a path. If the access token has
 // expired the call was not carried out, and is made once more with a new one.
-func (a *account) manage(ctx context.Context, request remote.Request) (remote.Reply, error) {
-	request.URL = a.api + request.URL
+func (s *service) manage(ctx context.Context, request remote.Request) (remote.Reply, error) {
+	request.URL = s.api + request.URL
 	request.Variables = "that " + tokenVariable + " has the permission sandbox:use, and the account a subscription"
 	for rejected := ""; ; {
-		token, err := a.token(ctx, rejected)
+		token, err := s.token(ctx, rejected)
 		if err != nil {
 			return remote.Reply{}, unsent(err)
 		}
-		reply, err := a.Call(ctx, withBearer(request, token))
+		reply, err := s.Call(ctx, withBearer(request, token))
 		if rejected != "" || remote.AsCallError(err).Status != http.StatusUnauthorized {
 			return reply, err
 		}

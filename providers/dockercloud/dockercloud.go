@@ -51,7 +51,9 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if remote.Loopback(api) {
 		hub = api.Scheme + "://" + api.Host
 	}
-	s := &service{account: newAccount(api.String(), hub, id, pat), image: config.Image, cpus: cpus}
+	s := &service{Client: remote.NewClient(explain), api: api.String(), hub: hub, id: id, pat: pat, image: config.Image, cpus: cpus}
+	s.current = make(chan accessToken, 1)
+	s.current <- accessToken{}
 	return remote.Open(ctx, config, remote.Profile{
 		Provider: Provider(), Image: config.Image, Secrets: remote.Secrets{pat},
 		CreatesPerSecond: 1, StartTime: time.Minute, DeleteTime: 20 * time.Second,
@@ -67,13 +69,6 @@ func size(config providers.Config) (int64, error) {
 		}
 	}
 	return 0, errors.New("no Docker sandbox has that size: cpus is 1, 2, 4, 8 or 16, with 2GiB of memory for each")
-}
-
-// A service is the management API.
-type service struct {
-	*account
-	image string
-	cpus  int64
 }
 
 // seconds writes a duration as the API does.
@@ -95,35 +90,27 @@ func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbo
 			},
 		}),
 	}))
-	if err != nil {
-		return nil, remote.RefusedCreate(err, "image and endpoint")
-	}
-	if err := remote.CheckID(made.UID); err != nil {
+	if err := remote.CheckCreate(made.UID, err, "image and endpoint"); err != nil {
 		return nil, err
 	}
 	return &sandbox{service: s, order: order, uid: made.UID}, nil
 }
 
 // List returns every sandbox of the account, since the API cannot filter by label.
-func (s *service) List(ctx context.Context, token string) ([]remote.Listed, string, error) {
+func (s *service) List(ctx context.Context, token string) (page []remote.Listed, next string, err error) {
 	reply, err := remote.Decode[struct {
-		Sandboxes []description `json:"sandboxes"`
-		Next      string        `json:"nextPageToken"`
-	}](s.manage(ctx, remote.Request{
-		Doing: "listing sandboxes", Method: http.MethodGet, URL: "/v1/sandboxes" + remote.Query("pageSize", "100", "pageToken", token),
-	}))
-	var page []remote.Listed
+		Sandboxes     []description
+		NextPageToken string
+	}](s.manage(ctx, remote.Request{Doing: "listing sandboxes", URL: "/v1/sandboxes" + remote.Query("pageSize", "100", "pageToken", token)}))
 	for _, d := range reply.Sandboxes {
 		page = append(page, remote.Listed{ID: d.UID, Name: d.DisplayName, Labels: d.Core.Labels})
 	}
-	return page, reply.Next, err
+	return page, reply.NextPageToken, err
 }
 
 // describe returns nil for a sandbox that the service says does not exist. A proxy's 404, which has no code, is an error.
 func (s *service) describe(ctx context.Context, uid string) (*description, error) {
-	d, err := remote.Decode[description](s.manage(ctx, remote.Request{
-		Doing: "reading the sandbox", Method: http.MethodGet, URL: "/v1/sandboxes/" + uid,
-	}))
+	d, err := remote.Decode[description](s.manage(ctx, remote.Request{Doing: "reading the sandbox", URL: "/v1/sandboxes/" + uid}))
 	if failure := remote.AsCallError(err); failure.Status == http.StatusNotFound && failure.Code != "" {
 		return nil, nil
 	}

@@ -29,9 +29,7 @@ const (
 // issues credentials, so a sandbox keeps its first unless that is rejected.
 func (s *sandbox) call(ctx context.Context, request remote.Request) (remote.Reply, error) {
 	if s.credential == "" {
-		issued, err := remote.Decode[struct {
-			Token string `json:"token"`
-		}](s.manage(ctx, remote.Request{
+		issued, err := remote.Decode[struct{ Token string }](s.manage(ctx, remote.Request{
 			Doing: "getting the sandbox's credential", Method: http.MethodPost, URL: "/v1/sandboxes/" + s.uid + "/endpoint-credentials",
 			Body: remote.JSON(remote.Object{
 				"permissions": []string{"sandboxesExec", "sandboxesFilesWrite", "sandboxesFilesRead"}, "ttl": seconds(credentialLife),
@@ -72,10 +70,7 @@ func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
 	if spooled {
 		argv = slices.Concat([]string{"sh", "-c", `exec "$@" >"$0.1" 2>"$0.2"`, spool}, argv)
 	}
-	output, err := remote.Decode[struct {
-		Stdout []byte `json:"stdout"`
-		Stderr []byte `json:"stderr"`
-	}](s.call(ctx, remote.Request{
+	output, err := remote.Decode[struct{ Stdout, Stderr []byte }](s.call(ctx, remote.Request{
 		Doing: "running the job", Method: http.MethodPost, URL: "/v1/processes/exec", Body: remote.JSON(remote.Object{"cmd": argv}),
 	}))
 	if err != nil {
@@ -101,10 +96,7 @@ func (s *sandbox) download(ctx context.Context, path string, limit int64) ([]byt
 	const framingBytes = 64 << 10
 	var reply remote.Reply
 	if err := remote.Repeat(ctx, func() (err error) {
-		reply, err = s.call(ctx, remote.Request{
-			Doing: "fetching the output", Method: http.MethodGet, URL: "/v1/files/download" + remote.Query("paths", path),
-			ReplyBytes: limit + framingBytes,
-		})
+		reply, err = s.call(ctx, remote.Request{Doing: "fetching the output", URL: "/v1/files/download" + remote.Query("paths", path), ReplyBytes: limit + framingBytes})
 		return err
 	}); err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/fanseal/fanseal/providers/internal/remote"
@@ -23,32 +22,19 @@ type sandbox struct {
 
 // A description is a sandbox as the API reports it.
 type description struct {
-	UID         string `json:"uid"`
-	DisplayName string `json:"displayName"`
-	Core        struct {
-		Status    string            `json:"status"`
-		Etag      string            `json:"etag"`
-		ImageRef  string            `json:"imageRef"`
-		Labels    map[string]string `json:"labels"`
-		Ports     []json.RawMessage `json:"ports"`
-		Resources struct {
-			// A 64-bit integer comes as a string, which json.Number accepts.
-			CPUs      json.Number `json:"cpus"`
-			MemoryMiB json.Number `json:"memoryMib"`
-		} `json:"resources"`
-		Endpoint struct {
-			URI string `json:"uri"`
-		} `json:"endpoint"`
-	} `json:"core"`
-	Features struct {
-		Timeouts *struct {
-			OnTimeout string `json:"onTimeout"`
-			Initial   string `json:"initialTimeout"`
-		} `json:"timeouts"`
-	} `json:"effectiveFeatures"`
-	Failure struct {
-		Message string `json:"message"`
-	} `json:"failure"`
+	UID, DisplayName string
+	Core             struct {
+		Status, Etag, ImageRef string
+		Labels                 map[string]string
+		Ports                  []json.RawMessage
+		// A 64-bit integer comes as a string, which json.Number accepts.
+		Resources struct{ CPUs, MemoryMiB json.Number }
+		Endpoint  struct{ URI string }
+	}
+	EffectiveFeatures struct {
+		Timeouts struct{ OnTimeout, InitialTimeout string }
+	}
+	Failure struct{ Message string }
 }
 
 func (s *sandbox) ID() string { return s.uid }
@@ -71,14 +57,10 @@ func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	policy, err := remote.Decode[struct {
 		Effective struct {
-			Mode  string `json:"mode"`
-			Allow []struct {
-				Network string `json:"network"`
-			} `json:"allowNetworks"`
-		} `json:"effective"`
-	}](s.manage(ctx, remote.Request{
-		Doing: "reading the network policy", Method: http.MethodGet, URL: "/v1/sandboxes/" + s.uid + "/network-policies",
-	}))
+			Mode          string
+			AllowNetworks []struct{ Network string }
+		}
+	}](s.manage(ctx, remote.Request{Doing: "reading the network policy", URL: "/v1/sandboxes/" + s.uid + "/network-policies"}))
 	if err != nil {
 		return remote.Inspection{}, err
 	}
@@ -87,8 +69,8 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	switch effective, core := policy.Effective, &s.seen.Core; {
 	case effective.Mode != "denyAll":
 		flaw = fmt.Sprintf("its network policy is %q; %s", effective.Mode, remedy)
-	case len(effective.Allow) > 0:
-		flaw = fmt.Sprintf("its network policy lets traffic out to %s; remove the account's allow rules", effective.Allow[0].Network)
+	case len(effective.AllowNetworks) > 0:
+		flaw = fmt.Sprintf("its network policy lets traffic out to %s; remove the account's allow rules", effective.AllowNetworks[0].Network)
 	case len(core.Ports) > 0:
 		flaw = "it has a published port"
 	case !s.hasSize():
@@ -118,10 +100,7 @@ func (s *sandbox) hasSize() bool {
 }
 
 func (s *sandbox) expires() bool {
-	timeouts := s.seen.Features.Timeouts
-	if timeouts == nil {
-		return false
-	}
-	lifetime, err := time.ParseDuration(timeouts.Initial)
+	timeouts := s.seen.EffectiveFeatures.Timeouts
+	lifetime, err := time.ParseDuration(timeouts.InitialTimeout)
 	return err == nil && lifetime <= s.order.Lifetime && timeouts.OnTimeout == "delete"
 }

@@ -90,37 +90,26 @@ func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbo
 		"timeout": int64(order.Lifetime.Seconds()), "autoPause": false,
 		"allow_internet_access": false, "network": remote.Object{"allowPublicTraffic": false},
 	})
-	made, err := remote.Decode[struct {
-		ID     string `json:"sandboxID"`
-		Token  string `json:"envdAccessToken"`
-		Domain string `json:"domain"`
-	}](s.Call(ctx, request))
-	if err != nil {
-		return nil, remote.RefusedCreate(err, "template")
-	}
-	if err := remote.CheckID(made.ID); err != nil {
+	made, err := remote.Decode[struct{ SandboxID, EnvdAccessToken, Domain string }](s.Call(ctx, request))
+	if err := remote.CheckCreate(made.SandboxID, err, "template"); err != nil {
 		return nil, err
 	}
-	return &sandbox{service: s, order: order, id: made.ID, token: made.Token, domain: made.Domain}, nil
+	return &sandbox{service: s, order: order, id: made.SandboxID, token: made.EnvdAccessToken, domain: made.Domain}, nil
 }
 
-func (s *service) List(ctx context.Context, token string) ([]remote.Listed, string, error) {
+func (s *service) List(ctx context.Context, token string) (page []remote.Listed, next string, err error) {
 	query := remote.Query("metadata", owner.Label+"="+owner.LabelValue, "state", "running,paused", "limit", "100", "nextToken", token)
 	reply, err := s.Call(ctx, s.request("listing sandboxes", http.MethodGet, "/v2/sandboxes"+query))
 	details, err := remote.Decode[[]detail](reply, err)
-	if err != nil {
-		return nil, "", err
-	}
-	var page []remote.Listed
 	for _, d := range details {
-		page = append(page, remote.Listed{ID: d.ID, Name: d.Metadata[nameLabel], Labels: d.Metadata})
+		page = append(page, remote.Listed{ID: d.SandboxID, Name: d.Metadata[nameLabel], Labels: d.Metadata})
 	}
-	return page, reply.Header.Get("X-Next-Token"), nil
+	return page, reply.Header.Get("X-Next-Token"), err
 }
 
 func (s *service) Delete(ctx context.Context, target remote.Listed) error {
 	_, err := s.Call(ctx, s.request("deleting the sandbox", http.MethodDelete, "/sandboxes/"+target.ID))
-	if remote.AsCallError(err).Status == http.StatusNotFound {
+	if remote.NotFound(err) {
 		return nil
 	}
 	return err

@@ -35,21 +35,16 @@ type sandbox struct {
 	envd string
 }
 
+// A detail is a sandbox as the API reports it.
 type detail struct {
-	ID          string            `json:"sandboxID"`
-	TemplateID  string            `json:"templateID"`
-	EnvdVersion string            `json:"envdVersion"`
-	State       string            `json:"state"`
-	CPUs        int64             `json:"cpuCount"`
-	MemoryMiB   int64             `json:"memoryMB"`
-	StartedAt   time.Time         `json:"startedAt"`
-	EndAt       time.Time         `json:"endAt"`
-	Metadata    map[string]string `json:"metadata"`
-	Internet    *bool             `json:"allowInternetAccess"`
-	Network     struct {
-		AllowOut []string `json:"allowOut"`
-	} `json:"network"`
-	Volumes []json.RawMessage `json:"volumeMounts"`
+	SandboxID, TemplateID string
+	EnvdVersion, State    string
+	CPUCount, MemoryMB    int64
+	StartedAt, EndAt      time.Time
+	Metadata              map[string]string
+	AllowInternetAccess   *bool
+	Network               struct{ AllowOut []string }
+	VolumeMounts          []json.RawMessage
 }
 
 func (s *sandbox) ID() string { return s.id }
@@ -57,7 +52,7 @@ func (s *sandbox) ID() string { return s.id }
 func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 	seen, err := remote.Decode[detail](s.Call(ctx, s.request("reading the sandbox", http.MethodGet, "/sandboxes/"+s.id)))
 	switch {
-	case remote.AsCallError(err).Status == http.StatusNotFound:
+	case remote.NotFound(err):
 		return remote.Down, "it is gone", nil
 	case err != nil:
 		return remote.Down, "", err
@@ -71,11 +66,11 @@ func (s *sandbox) State(ctx context.Context) (remote.State, string, error) {
 func (s *sandbox) Inspect(context.Context) (remote.Inspection, error) {
 	var flaw string
 	switch d := &s.seen; {
-	case d.Internet == nil || *d.Internet:
+	case d.AllowInternetAccess == nil || *d.AllowInternetAccess:
 		flaw = "E2B does not confirm that its internet access is off"
 	case len(d.Network.AllowOut) > 0:
 		flaw = fmt.Sprintf("its policy lets traffic out to %q", d.Network.AllowOut)
-	case len(d.Volumes) > 0:
+	case len(d.VolumeMounts) > 0:
 		flaw = "it has a volume, which would outlast it"
 	case s.token == "":
 		flaw = "it has no access token, so anyone could run commands in it"
@@ -93,8 +88,8 @@ func (s *sandbox) Inspect(context.Context) (remote.Inspection, error) {
 	return remote.Inspection{
 		Tier:        record.VM,
 		Environment: fmt.Sprintf("e2b template=%s envd=%s", s.seen.TemplateID, s.seen.EnvdVersion),
-		Policy:      fmt.Sprintf("e2b egress=denied user=%s cpus=%d memory=%dMiB", user, s.seen.CPUs, s.seen.MemoryMiB),
-		MemoryBytes: s.seen.MemoryMiB << 20,
+		Policy:      fmt.Sprintf("e2b egress=denied user=%s cpus=%d memory=%dMiB", user, s.seen.CPUCount, s.seen.MemoryMB),
+		MemoryBytes: s.seen.MemoryMB << 20,
 	}, nil
 }
 

@@ -28,16 +28,10 @@ func envelope(flags byte, message []byte) []byte {
 type frame struct {
 	last  bool
 	Event struct {
-		End  *struct{} `json:"end"`
-		Data struct {
-			Stdout []byte `json:"stdout"`
-			Stderr []byte `json:"stderr"`
-		} `json:"data"`
-	} `json:"event"`
-	Error *struct {
-		Code    string `json:"code"`
-		Message string `json:"message"`
-	} `json:"error"`
+		End  *struct{}
+		Data struct{ Stdout, Stderr []byte }
+	}
+	Error *struct{ Code, Message string }
 }
 
 func readFrame(stream io.Reader) (frame, error) {

@@ -101,6 +101,3 @@ type Profile struct {
 	// Clean, if set, takes the secrets out of everything that the room says.
 	Clean func(string) string
 }
-
-// Overhead is the most that a sandbox lives beyond its time limit.
-func (p *Profile) Overhead() time.Duration { return p.StartTime + p.Slack + p.DestroyTime }

@@ -84,7 +84,7 @@ func whenFree(ctx context.Context, step func() error) error {
 
 // Offer completes the room's traits, and opens it for jobs.
 func (r *Room) Offer(traits record.Traits) {
-	overhead := r.Overhead()
+	overhead := r.StartTime + r.Slack + r.DestroyTime
 	if r.Local {
 		r.maxWarm = warmCount(r.Config)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/retry"
@@ -39,6 +40,9 @@ func AsCallError(err error) *CallError {
 	}
 	return &CallError{Kind: providers.Broken, Err: err}
 }
+
+// NotFound reports whether a call was answered with HTTP 404.
+func NotFound(err error) bool { return AsCallError(err).Status == http.StatusNotFound }
 
 // Unusable returns a failure of the kind [providers.Unusable].
 func Unusable(format string, args ...any) error {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -45,7 +44,8 @@ func (c *Client) Close() error {
 // A Request is one HTTP call.
 type Request struct {
 	// Doing starts the call's errors, as in "creating a sandbox".
-	Doing       string
+	Doing string
+	// Method is GET if it is empty.
 	Method, URL string
 	Header      map[string]string
 	// Body is JSON unless Header has a Content-Type.
@@ -95,8 +95,7 @@ func (c *Client) Call(ctx context.Context, request Request) (reply Reply, err er
 }
 
 // Decode reads the JSON reply of a call, or passes its error on.
-func Decode[T any](reply Reply, err error) (T, error) {
-	var value T
+func Decode[T any](reply Reply, err error) (value T, _ error) {
 	if err != nil {
 		return value, err
 	}
@@ -160,12 +159,11 @@ func (r *Request) build(ctx context.Context) (*http.Request, error) {
 		// net/http would itself repeat such a call, and a service may ignore the key.
 		request.GetBody = nil
 	}
-	header := map[string]string{"User-Agent": "fanseal"}
+	request.Header.Set("User-Agent", "fanseal")
 	if len(r.Body) > 0 {
-		header["Content-Type"] = "application/json"
+		request.Header.Set("Content-Type", "application/json")
 	}
-	maps.Copy(header, r.Header)
-	for name, value := range header {
+	for name, value := range r.Header {
 		request.Header.Set(name, value)
 	}
 	return request, nil
@@ -204,16 +202,16 @@ func retryAfter(header http.Header) time.Duration {
 	return max(0, until.Sub(now))
 }
 
-// RefusedCreate classifies a failed create. A missing image makes the room unusable,
-// and an invalid order, such as too long a life, refuses only the job.
-func RefusedCreate(err error, key string) error {
+// CheckCreate returns why a create gave no usable ID, or nil. A missing image makes
+// the room unusable, and an invalid order, such as too long a life, refuses only the job.
+func CheckCreate(id string, err error, key string) error {
 	switch failure := AsCallError(err); failure.Status {
 	case http.StatusNotFound:
 		failure.Kind, failure.Err = providers.Unusable, fmt.Errorf("%w; check the room's %s", failure.Err, key)
 	case http.StatusBadRequest:
 		failure.Kind = providers.Refused
 	}
-	return err
+	return cmp.Or(err, CheckID(id))
 }
 
 // Query encodes pairs of names and values, and leaves out the empty ones.

@@ -13,18 +13,15 @@ import (
 // listTime bounds a listing, with all its pages.
 const listTime = time.Minute
 
-// A lister is the [lifecycle.Lister] of a service.
-type lister struct{ service Service }
-
 // List reads every page. Only an empty token ends a listing: a page may be empty.
-func (l lister) List(ctx context.Context) ([]Listed, error) {
+func (b *backend) List(ctx context.Context) ([]Listed, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTime)
 	defer cancel()
 	var all []Listed
 	for token, seen := "", map[string]bool{}; !seen[token]; {
 		seen[token] = true
 		if err := Repeat(ctx, func() error {
-			page, next, err := l.service.List(ctx, token)
+			page, next, err := b.service.List(ctx, token)
 			if err == nil {
 				all, token = append(all, page...), next
 			}
@@ -39,17 +36,17 @@ func (l lister) List(ctx context.Context) ([]Listed, error) {
 	return nil, errors.New("the service's list of sandboxes goes round in a circle")
 }
 
-func (l lister) Delete(ctx context.Context, sandbox Listed) error {
-	if err := Repeat(ctx, func() error { return l.service.Delete(ctx, sandbox) }); err != nil {
+func (b *backend) Delete(ctx context.Context, sandbox Listed) error {
+	if err := Repeat(ctx, func() error { return b.service.Delete(ctx, sandbox) }); err != nil {
 		return fmt.Errorf("the sandbox %s was left behind and could not be deleted: %w", sandbox.ID, err)
 	}
 	return nil
 }
 
 // find returns the ID of a sandbox whose create gave no clear answer. It may take a moment to appear.
-func (l lister) find(ctx context.Context, name string) (id string, err error) {
+func (b *backend) find(ctx context.Context, name string) (id string, err error) {
 	err = Repeat(ctx, func() error {
-		listed, err := l.List(ctx)
+		listed, err := b.List(ctx)
 		if err != nil {
 			// List has done its own retries.
 			return &CallError{Kind: providers.Broken, Err: err}

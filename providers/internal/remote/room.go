@@ -24,6 +24,7 @@ const (
 	reapEvery = time.Minute
 )
 
+// A backend is also the [lifecycle.Lister] of its service.
 type backend struct {
 	room    *lifecycle.Room
 	service Service
@@ -39,7 +40,7 @@ func Open(ctx context.Context, config providers.Config, profile Profile, service
 	b.room = lifecycle.New(b, config, lifecycle.Profile{
 		StartTime: profile.StartTime, Slack: runSlack, DestroyTime: profile.DeleteTime, Refuses: b.refuses,
 		CreatesPerSecond: cmp.Or(config.CreatesPerSecond, profile.CreatesPerSecond), HoldBack: true,
-		Lister: lister{service}, ReapEvery: reapEvery, Clean: profile.Secrets.Clean,
+		Lister: b, ReapEvery: reapEvery, Clean: profile.Secrets.Clean,
 		StrayNotice: "the sandbox %s may still exist; it counts for its longest life, and will be looked for again: %v",
 	})
 	if err := b.open(ctx, config); err != nil {
@@ -58,7 +59,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 		return fmt.Errorf("%s charges by the second: set usd_per_second, so that the budget can count it", b.profile.Provider.Name)
 	}
 	// The listing also tries the credential before anything is paid for.
-	listed, err := b.room.Lister.List(ctx)
+	listed, err := b.List(ctx)
 	if err != nil && AsCallError(err).Kind != providers.Busy {
 		return err
 	}

@@ -74,7 +74,7 @@ func (s *sandbox) awaitUp(ctx context.Context) error {
 
 func (s *sandbox) Destroy(ctx context.Context) (err error) {
 	if s.calls == nil {
-		if s.ID, err = (lister{s.service}).find(ctx, s.Name); err != nil {
+		if s.ID, err = s.find(ctx, s.Name); err != nil {
 			return err
 		}
 	}
