@@ -6,17 +6,11 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
 )
 
 // idleTime is how long a warm sandbox waits for a job.
 const idleTime = 20 * time.Second
-
-// A warmSet holds one language's warm sandboxes, oldest first. They have the limits of its last job.
-type warmSet struct {
-	memoryBytes int64
-	limit       time.Duration
-	instances   []*instance
-}
 
 // warmCount is how many sandboxes to keep warm for each language that has had a job.
 func warmCount(config providers.Config) int {
@@ -37,37 +31,32 @@ func (r *Room) takeWarm(order Order) (taken *instance) {
 	if r.maxWarm == 0 || r.life.Err() != nil {
 		return nil
 	}
-	set := r.warm[order.Options.Language]
-	if set == nil || set.memoryBytes != order.MemoryBytes || set.limit != order.Limit {
-		r.drop(set, nil)
-		set = &warmSet{memoryBytes: order.MemoryBytes, limit: order.Limit}
-		r.warm[order.Options.Language] = set
-	}
-	if len(set.instances) > 0 {
-		taken, set.instances = set.instances[0], set.instances[1:]
+	language := order.Options.Language
+	r.dropWarm(language, func(in *instance) bool {
+		return in.order.MemoryBytes != order.MemoryBytes || in.order.Limit != order.Limit
+	})
+	if warm := r.warm[language]; len(warm) > 0 {
+		taken, r.warm[language] = warm[0], warm[1:]
 		taken.expiry.Stop()
 	}
 	order.Idle = idleTime
 	// Two at most for each job, so that a lone job does not start a full set.
-	for range min(2, r.maxWarm-len(set.instances)) {
+	for range min(2, r.maxWarm-len(r.warm[language])) {
 		in := r.start(context.Background(), order)
 		in.expiry = time.AfterFunc(idleTime, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.drop(set, in)
+			r.dropWarm(language, func(other *instance) bool { return other == in })
 		})
-		set.instances = append(set.instances, in)
+		r.warm[language] = append(r.warm[language], in)
 	}
 	return taken
 }
 
-// drop destroys one of a set's sandboxes in the background, or all of them if only is nil. The caller holds the lock.
-func (r *Room) drop(set *warmSet, only *instance) {
-	if set == nil {
-		return
-	}
-	set.instances = slices.DeleteFunc(set.instances, func(in *instance) bool {
-		if only != nil && in != only {
+// dropWarm destroys a language's unwanted sandboxes in the background. The caller holds the lock.
+func (r *Room) dropWarm(language record.Language, unwanted func(*instance) bool) {
+	r.warm[language] = slices.DeleteFunc(r.warm[language], func(in *instance) bool {
+		if !unwanted(in) {
 			return false
 		}
 		in.expiry.Stop()
@@ -79,7 +68,7 @@ func (r *Room) drop(set *warmSet, only *instance) {
 func (r *Room) dropAllWarm() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, set := range r.warm {
-		r.drop(set, nil)
+	for language := range r.warm {
+		r.dropWarm(language, func(*instance) bool { return true })
 	}
 }
