@@ -9,6 +9,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
@@ -24,25 +25,12 @@ func TestMain(m *testing.M) {
 
 func mustOpen(t *testing.T, config providers.Config) *lifecycle.Room {
 	t.Helper()
-	opened, err := Open(t.Context(), config)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := opened.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return opened.(*lifecycle.Room)
+	return hostedtest.Open(t, Open, config).(*lifecycle.Room)
 }
 
 func failsToOpen(t *testing.T, config providers.Config, words ...string) {
 	t.Helper()
-	opened, err := Open(t.Context(), config)
-	if err == nil {
-		t.Fatalf("the room opened, want an error about %q (%v)", words, opened.Close())
-	}
-	mentions(t, err.Error(), words...)
+	hostedtest.Fails(t, Open, config, words...)
 }
 
 func mentions(t *testing.T, text string, words ...string) {

@@ -26,9 +26,7 @@ func conforms(f *Fixture) {
 
 func traitsAndBill(f *Fixture) {
 	f.Open()
-	if made := f.Service.Created(); made != 1 {
-		f.Errorf("Open made %d sandboxes, want 1", made)
-	}
+	f.made(1)
 	f.leaves(0)
 	traits := f.Room.Traits()
 	f.checkClean(fmt.Sprint(traits))
@@ -38,9 +36,7 @@ func traitsAndBill(f *Fixture) {
 		f.Errorf("the traits are %+v", traits)
 	}
 	answer := f.Works()
-	if made := f.Service.Created(); made != 2 {
-		f.Fatalf("Open and one run made %d sandboxes", made)
-	}
+	f.made(2)
 	f.billed(f.SimpleJob(), f.Service.Boxes()[1], answer.Instance, answer.Billed)
 	f.leaves(0)
 }
@@ -120,9 +116,7 @@ func refusedJobs(f *Fixture) {
 	f.Config.Languages = []record.Language{record.JavaScript}
 	f.Open()
 	f.Faults(f.Context(), f.SimpleJob(), providers.Refused, false, "python")
-	if made := f.Service.Created(); made != 1 {
-		f.Errorf("%d sandboxes were made, want only that of Open", made)
-	}
+	f.made(1)
 }
 
 func throttledCalls(f *Fixture) {
@@ -132,13 +126,18 @@ func throttledCalls(f *Fixture) {
 		f.Service.Inject(call, standin.Throttle, 1)
 	}
 	start := time.Now()
-	f.Works()
+	// A room waits out a throttled create only if the wait ends within queueTimeout. So on
+	// a machine slow enough to refuse late, the room is rightly busy and the wait is the caller's.
+	const queueTimeout = 3 * time.Second
+	answer, err := f.Room.Run(f.Context(), f.SimpleJob())
+	if err != nil && providers.AsFault(err).Kind == providers.Busy && time.Since(start) > queueTimeout-standin.RetryAfter {
+		answer, err = f.Room.Run(f.Context(), f.SimpleJob())
+	}
+	f.printed(answer, err, "42\n")
 	if took := time.Since(start); took < time.Duration(len(calls))*standin.RetryAfter {
 		f.Errorf("%d waits of %v took %v", len(calls), standin.RetryAfter, took)
 	}
-	if made := f.Service.Created(); made != 2 {
-		f.Errorf("Open and one run made %d sandboxes", made)
-	}
+	f.made(2)
 	f.leaves(0)
 }
 

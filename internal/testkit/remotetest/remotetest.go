@@ -12,6 +12,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -104,12 +105,8 @@ func (f *Fixture) checkClean(text string) {
 
 func (f *Fixture) says(err error, words ...string) {
 	f.Helper()
+	inputtest.WantError(f, err, words...)
 	f.checkClean(err.Error())
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			f.Errorf("the error lacks %q: %v", word, err)
-		}
-	}
 }
 
 // Open opens the room until the test ends.
@@ -127,6 +124,13 @@ func (f *Fixture) FailsToOpen(words ...string) {
 	}
 	f.says(err, words...)
 	f.leaves(0)
+}
+
+func (f *Fixture) made(want int) {
+	f.Helper()
+	if got := f.Service.Created(); got != want {
+		f.Fatalf("%d sandboxes were made, that of Open included; want %d", got, want)
+	}
 }
 
 func (f *Fixture) leaves(alive int) {
@@ -153,13 +157,18 @@ func (f *Fixture) SimpleJob() providers.Job { return f.Job("print(6 * 7)") }
 func (f *Fixture) Answers(job providers.Job, stdout string) providers.Answer {
 	f.Helper()
 	answer, err := f.Room.Run(f.Context(), job)
+	f.printed(answer, err, stdout)
+	return answer
+}
+
+func (f *Fixture) printed(answer providers.Answer, err error, stdout string) {
+	f.Helper()
 	if err != nil {
 		f.Fatalf("a %s fault: %v", providers.AsFault(err).Kind, err)
 	}
 	if out := answer.Result.Last(); answer.Ending != record.EndOK || string(out.Stdout) != stdout {
 		f.Fatalf("ending %s, %d bytes of stdout %.80q, stderr %.300q", answer.Ending, len(out.Stdout), out.Stdout, out.Stderr)
 	}
-	return answer
 }
 
 // Works runs a simple job.

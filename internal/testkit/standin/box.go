@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,9 +40,9 @@ type Box struct {
 	end     context.CancelFunc
 	running sync.WaitGroup
 
-	mu     sync.Mutex
-	expiry *time.Timer
-	died   time.Time
+	mu sync.Mutex
+	// lived is set if the sandbox was destroyed before its Lifetime had passed.
+	lived time.Duration
 }
 
 // ErrGone is the error of a command whose sandbox was destroyed.
@@ -60,30 +61,18 @@ func (b *Box) Lived() time.Duration {
 	if b.Alive() {
 		return time.Since(b.Born)
 	}
-	return b.died.Sub(b.Born)
+	return cmp.Or(b.lived, b.Lifetime)
 }
 
 // Destroy ends the sandbox and waits for its commands to die.
 func (b *Box) Destroy() {
 	b.mu.Lock()
 	if b.Alive() {
-		b.died = time.Now()
+		b.lived = time.Since(b.Born)
 		b.end()
-	}
-	if b.expiry != nil {
-		b.expiry.Stop()
 	}
 	b.mu.Unlock()
 	b.running.Wait()
-}
-
-func (b *Box) hasLabels(labels map[string]string) bool {
-	for key, value := range labels {
-		if b.Labels[key] != value {
-			return false
-		}
-	}
-	return true
 }
 
 func (b *Box) tmp() string { return filepath.Join(b.service.root, b.ID) }
@@ -124,7 +113,7 @@ func (b *Box) Exec(ctx context.Context, argv []string, stdin []byte, stdout, std
 	if b.Networked {
 		b.service.tb.Error("a command was run in a sandbox whose policy lets traffic out")
 	}
-	b.service.locked(func() { b.service.commands++ })
+	b.service.commands.Add(1)
 	return b.confined(ctx, argv, stdin, stdout, stderr)
 }
 

@@ -28,25 +28,27 @@ type Handler func(http.ResponseWriter, *http.Request) *Refusal
 
 // A Site is a stand-in's HTTP server, on loopback.
 type Site struct {
-	URL        string
+	*httptest.Server
 	service    *Service
 	mux        *http.ServeMux
 	writeError func(http.ResponseWriter, *Refusal)
 }
 
-// Serve starts a server that lasts until the test ends. writeError writes its refusals.
-func (s *Service) Serve(writeError func(http.ResponseWriter, *Refusal)) *Site {
+// Serve starts a server that lasts until the test ends. start is httptest's
+// Start or StartTLS, and writeError writes the server's refusals.
+func (s *Service) Serve(start func(*httptest.Server), writeError func(http.ResponseWriter, *Refusal)) *Site {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		s.tb.Errorf("the stand-in was asked for %s %s, which it does not serve", r.Method, r.URL.Path)
 		writeError(w, Refuse(http.StatusNotFound, "no such route"))
 	})
-	server := httptest.NewServer(mux)
+	server := httptest.NewUnstartedServer(mux)
+	start(server)
 	s.tb.Cleanup(func() {
 		s.DestroyAll()
 		server.Close()
 	})
-	return &Site{URL: server.URL, service: s, mux: mux, writeError: writeError}
+	return &Site{Server: server, service: s, mux: mux, writeError: writeError}
 }
 
 // Handle serves a route, with the troubles injected into its kind of call.

@@ -4,16 +4,21 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
@@ -30,15 +35,15 @@ type Service struct {
 	bwrap string
 	root  string
 
+	open, revoked atomic.Bool
+	commands      atomic.Int64
+
 	mu       sync.Mutex
 	boxes    []*Box
 	calls    map[Call]int
 	troubles map[Call][]Trouble
 	hooks    map[Call]func()
 	quota    int
-	open     bool
-	revoked  bool
-	commands int
 	secrets  []string
 	amend    func(reply Object)
 	// disguise is the arguments that make a sandbox look like a virtual machine.
@@ -119,16 +124,13 @@ func (s *Service) SetQuota(n int) { s.locked(func() { s.quota = n }) }
 
 // OpenNetwork makes new sandboxes report a policy that lets traffic out. They
 // stay confined, and a command that is run in one fails the test.
-func (s *Service) OpenNetwork() { s.locked(func() { s.open = true }) }
+func (s *Service) OpenNetwork() { s.open.Store(true) }
 
 // Revoke makes the service reject the account's credentials.
-func (s *Service) Revoke() { s.locked(func() { s.revoked = true }) }
+func (s *Service) Revoke() { s.revoked.Store(true) }
 
 // Revoked reports whether Revoke was called.
-func (s *Service) Revoked() (revoked bool) {
-	s.locked(func() { revoked = s.revoked })
-	return revoked
-}
+func (s *Service) Revoked() bool { return s.revoked.Load() }
 
 // Boxes returns every sandbox that was ever made, oldest first.
 func (s *Service) Boxes() (boxes []*Box) {
@@ -152,10 +154,7 @@ func alive(boxes []*Box) (n int) {
 }
 
 // Commands counts the commands that were started.
-func (s *Service) Commands() (n int) {
-	s.locked(func() { n = s.commands })
-	return n
-}
+func (s *Service) Commands() int { return int(s.commands.Load()) }
 
 // ErrFull is the refusal of a sandbox over the quota.
 var ErrFull = errors.New("the account has reached its limit of concurrent sandboxes")
@@ -167,7 +166,7 @@ func (s *Service) Create(spec Spec) (*Box, error) {
 	if alive(s.boxes) >= s.quota {
 		return nil, ErrFull
 	}
-	spec.Networked = spec.Networked || s.open
+	spec.Networked = spec.Networked || s.open.Load()
 	box, err := s.newBox(spec)
 	if err != nil {
 		return nil, err
@@ -181,12 +180,7 @@ func (s *Service) newBox(spec Spec) (*Box, error) {
 	if err := errors.Join(os.Mkdir(box.tmp(), 0o700), giveToGuest(box.tmp())); err != nil {
 		return nil, err
 	}
-	box.life, box.end = context.WithCancel(context.Background())
-	if spec.Lifetime > 0 {
-		box.mu.Lock()
-		defer box.mu.Unlock()
-		box.expiry = time.AfterFunc(spec.Lifetime, box.Destroy)
-	}
+	box.life, box.end = context.WithTimeout(context.Background(), cmp.Or(spec.Lifetime, math.MaxInt64))
 	return box, nil
 }
 
@@ -209,7 +203,7 @@ func (s *Service) DestroyAll() {
 
 // Page lists the living sandboxes that have the labels, as awkwardly as a
 // service may: an empty page first, then two at a time.
-func (s *Service) Page(token string, labels map[string]string) (page []*Box, next string, err error) {
+func (s *Service) Page(token string, wanted map[string]string) (page []*Box, next string, err error) {
 	const prefix, size = "from/+=", 2
 	boxes := s.Boxes()
 	if token == "" {
@@ -224,7 +218,7 @@ func (s *Service) Page(token string, labels map[string]string) (page []*Box, nex
 		return nil, "", errors.New("invalid page token")
 	}
 	for i := from; i < len(boxes); i++ {
-		if !boxes[i].Alive() || !boxes[i].hasLabels(labels) {
+		if !boxes[i].Alive() || !labels.SelectorFromValidatedSet(wanted).Matches(labels.Set(boxes[i].Labels)) {
 			continue
 		}
 		if len(page) == size {

@@ -1,6 +1,9 @@
 package standin
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Call is a kind of request, whatever the service names it.
 type Call string
@@ -39,11 +42,7 @@ const RetryAfter = time.Second
 
 // Inject makes the next n calls of a kind go wrong.
 func (s *Service) Inject(call Call, trouble Trouble, n int) {
-	s.locked(func() {
-		for range n {
-			s.troubles[call] = append(s.troubles[call], trouble)
-		}
-	})
+	s.locked(func() { s.troubles[call] = append(s.troubles[call], slices.Repeat([]Trouble{trouble}, n)...) })
 }
 
 // Heal cancels the injected troubles that no call has met yet.
@@ -56,11 +55,8 @@ func (s *Service) Before(call Call, hook func()) { s.locked(func() { s.hooks[cal
 func (s *Service) Calls(kinds ...Call) (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, kind := range kinds {
-		n += s.calls[kind]
-	}
-	if len(kinds) == 0 {
-		for _, count := range s.calls {
+	for kind, count := range s.calls {
+		if len(kinds) == 0 || slices.Contains(kinds, kind) {
 			n += count
 		}
 	}

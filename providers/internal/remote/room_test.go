@@ -263,6 +263,22 @@ func TestRetryAfterHoldsBackTheWholeRoom(t *testing.T) {
 	})
 }
 
+func TestOnlyAPromptRefusalIsWaitedOut(t *testing.T) {
+	for delay, waitedOut := range map[time.Duration]bool{1999 * time.Millisecond: true, 2001 * time.Millisecond: false} {
+		synctest.Test(t, func(t *testing.T) {
+			s, room := openScripted(t, profile)
+			s.script(map[string]step{"create": func(ctx context.Context) error {
+				s.script(nil)
+				time.Sleep(delay)
+				return fails(CallError{Kind: providers.Busy, NoEffect: true, RetryAfter: time.Second})(ctx)
+			}})
+			if _, err := room.Run(t.Context(), job); (err == nil) != waitedOut || err != nil && providers.AsFault(err).Kind != providers.Busy {
+				t.Errorf("a refusal that took %v: %v", delay, err)
+			}
+		})
+	}
+}
+
 func TestAWaitThatCostASandboxIsNotFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, profile)

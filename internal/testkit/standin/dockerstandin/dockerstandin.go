@@ -5,8 +5,10 @@ package dockerstandin
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/standin"
@@ -28,8 +30,8 @@ type Server struct {
 	bearers   map[string]bool
 	grants    map[string]*grant
 	sandboxes map[string]*sandbox
-	replays   map[string]replay
-	failStart bool
+	usedKeys  map[string]bool
+	failStart atomic.Bool
 }
 
 // Start serves until the test ends.
@@ -37,9 +39,9 @@ func Start(tb testing.TB) *Server {
 	tb.Helper()
 	s := &Server{
 		Service: standin.New(tb), bearers: map[string]bool{}, grants: map[string]*grant{},
-		sandboxes: map[string]*sandbox{}, replays: map[string]replay{},
+		sandboxes: map[string]*sandbox{}, usedKeys: map[string]bool{},
 	}
-	site := s.Serve(writeError)
+	site := s.Serve((*httptest.Server).Start, writeError)
 	s.url, s.pat = site.URL, s.Secret()
 	const all, one = " /sandboxes/v1/sandboxes", " /sandboxes/v1/sandboxes/{uid}"
 	site.Handle("POST /v2/auth/token", standin.SignIn, s.signIn)
@@ -71,11 +73,7 @@ func (s *Server) ExpireTokens() {
 }
 
 // FailStarts makes sandboxes reach the status failed in place of running.
-func (s *Server) FailStarts() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failStart = true
-}
+func (s *Server) FailStarts() { s.failStart.Store(true) }
 
 var codes = map[int]string{
 	http.StatusBadRequest:           "invalidArgument",

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/textproto"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/testkit/standin"
@@ -30,8 +29,8 @@ type grant struct {
 
 func (s *Server) issue(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	request, refusal := standin.Decode[struct {
-		Permissions []string `json:"permissions"`
-		TTL         string   `json:"ttl"`
+		Permissions []string
+		TTL         string
 	}](r)
 	b := s.lookUp(r.PathValue("uid"))
 	ttl, ok := seconds(request.TTL)
@@ -124,47 +123,29 @@ func download(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin
 	return nil
 }
 
-// A capture keeps a command's output up to the limit.
-type capture struct {
-	mu         sync.Mutex
-	streams    [2][]byte
-	incomplete bool
-}
-
-func (c *capture) stream(index int) standin.WriterFunc {
-	return func(data []byte) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		kept := min(len(data), captureLimit-len(c.streams[0])-len(c.streams[1]))
-		c.streams[index] = append(c.streams[index], data[:kept]...)
-		c.incomplete = c.incomplete || kept < len(data)
-	}
-}
-
 func (s *Server) exec(w http.ResponseWriter, r *http.Request, box *standin.Box) *standin.Refusal {
-	request, refusal := standin.Decode[struct {
-		Cmd []string `json:"cmd"`
-	}](r)
+	request, refusal := standin.Decode[struct{ Cmd []string }](r)
 	if refusal != nil {
 		return refusal
 	}
 	if len(request.Cmd) == 0 || r.Header.Get("Idempotency-Key") != "" {
 		return standin.Refuse(http.StatusBadRequest, "an exec takes a command and no idempotency key")
 	}
-	var out capture
+	var stdout, stderr bytes.Buffer
 	// As in the service, a client that hangs up stops nothing.
-	code, err := box.Exec(context.WithoutCancel(r.Context()), request.Cmd, nil, out.stream(0), out.stream(1))
+	code, err := box.Exec(context.WithoutCancel(r.Context()), request.Cmd, nil, &stdout, &stderr)
 	if err != nil {
 		return standin.Refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	if refusal := s.refuseExpired(r); refusal != nil {
 		return refusal
 	}
-	reply := standin.Object{"stdout": out.streams[0], "stderr": out.streams[1]}
+	kept := stdout.Next(captureLimit)
+	reply := standin.Object{"stdout": kept, "stderr": stderr.Next(captureLimit - len(kept))}
 	if code != 0 {
 		reply["exitCode"] = code
 	}
-	if out.incomplete {
+	if stdout.Len()+stderr.Len() > 0 {
 		reply["incomplete"] = true
 	}
 	return standin.Reply(w, http.StatusOK, reply)

@@ -15,31 +15,19 @@ import (
 var displayName = regexp.MustCompile(`^[a-zA-Z0-9_-]{0,64}$`)
 
 type createRequest struct {
-	DisplayName string            `json:"displayName"`
-	ImageRef    string            `json:"imageRef"`
-	Labels      map[string]string `json:"labels"`
-	Resources   struct {
-		CPUs      int `json:"cpus"`
-		MemoryMib int `json:"memoryMib"`
-	} `json:"resources"`
-	Platform struct {
-		OS           string `json:"os"`
-		Architecture string `json:"architecture"`
-	} `json:"platform"`
-	StartupExecution struct {
-		RawImage struct {
-			Start struct {
-				Argv []string `json:"argv"`
-			} `json:"start"`
-		} `json:"rawImage"`
-	} `json:"startupExecution"`
+	DisplayName, ImageRef string
+	Labels                map[string]string
+	Resources             struct{ CPUs, MemoryMib int }
+	Platform              struct{ OS, Architecture string }
+	StartupExecution      struct {
+		RawImage struct{ Start struct{ Argv []string } }
+	}
 	Features struct {
 		Timeouts struct {
-			Timeout    string `json:"timeout"`
-			OnTimeout  string `json:"onTimeout"`
-			AutoResume bool   `json:"autoResume"`
-		} `json:"timeouts"`
-	} `json:"features"`
+			Timeout, OnTimeout string
+			AutoResume         bool
+		}
+	}
 }
 
 // A sandbox is the service's record of a box. Its status moves on when it is read.
@@ -59,11 +47,6 @@ func (b *sandbox) setStatus(status string) {
 	b.version++
 }
 
-type replay struct {
-	request string
-	reply   standin.Object
-}
-
 // seconds reads a protocol buffer duration, which has no unit but "s".
 func seconds(text string) (time.Duration, bool) {
 	digits, ok := strings.CutSuffix(text, "s")
@@ -75,6 +58,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal
 	request, refusal := standin.Decode[createRequest](r)
 	size, timeouts := request.Resources, request.Features.Timeouts
 	lifetime, timed := seconds(timeouts.Timeout)
+	key := r.Header.Get("Idempotency-Key")
 	switch {
 	case refusal != nil:
 		return refusal
@@ -90,22 +74,17 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal
 		return standin.Refuse(http.StatusBadRequest, "the stand-in requires a timeout that deletes")
 	case request.ImageRef != image:
 		return standin.Refuse(http.StatusNotFound, "image %q not found", request.ImageRef)
-	}
-	key, encoded := r.Header.Get("Idempotency-Key"), string(standin.Encode(request))
-	if first, seen := s.replays[key]; seen && key != "" {
-		if first.request != encoded {
-			return standin.Refuse(http.StatusConflict, "the idempotency key was used for another request")
-		}
-		return standin.Reply(w, http.StatusAccepted, first.reply)
+	case key != "" && s.usedKeys[key]:
+		// The service would replay its answer to the same request, but a room never sends a create twice.
+		return standin.Refuse(http.StatusConflict, "the idempotency key was used before")
 	}
 	box, err := s.Create(standin.Spec{Name: request.DisplayName, Image: image, Labels: request.Labels, Lifetime: lifetime})
 	if err != nil {
 		return standin.RefuseCreate(err)
 	}
 	s.sandboxes[box.ID] = &sandbox{Box: box, request: request, status: "creating"}
-	reply := s.describe(s.sandboxes[box.ID])
-	s.replays[key] = replay{encoded, reply}
-	return standin.Reply(w, http.StatusAccepted, reply)
+	s.usedKeys[key] = true
+	return standin.Reply(w, http.StatusAccepted, s.describe(s.sandboxes[box.ID]))
 }
 
 // lookUp also knows the boxes that a test made directly.
@@ -125,7 +104,7 @@ func (s *Server) describe(b *sandbox) standin.Object {
 	core := standin.Object{
 		"status": b.status, "etag": b.etag(), "createdAt": b.Born.UTC(), "labels": b.Labels, "imageRef": b.Image,
 		"resources": standin.Object{"cpus": size.CPUs, "memoryMib": strconv.Itoa(size.MemoryMib)},
-		"platform":  b.request.Platform,
+		"platform":  standin.Object{"os": b.request.Platform.OS, "architecture": b.request.Platform.Architecture},
 	}
 	timeouts := standin.Object{"onTimeout": "delete", "initialTimeout": fmt.Sprintf("%gs", b.Lifetime.Seconds())}
 	reply := standin.Object{
@@ -154,7 +133,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	}
 	reply := s.describe(b)
 	switch {
-	case b.status == "creating" && s.failStart:
+	case b.status == "creating" && s.failStart.Load():
 		b.setStatus("failed")
 	case b.status == "creating":
 		b.setStatus("running")

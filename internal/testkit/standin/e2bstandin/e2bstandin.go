@@ -10,7 +10,9 @@
 package e2bstandin
 
 import (
+	"cmp"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -46,7 +48,7 @@ func Start(tb testing.TB) *Server {
 	tb.Helper()
 	s := &Server{Service: standin.New(tb)}
 	s.key = s.Secret()
-	site := s.Serve(writeError)
+	site := s.Serve((*httptest.Server).Start, writeError)
 	site.Handle("POST /v2/sandboxes", standin.Create, s.withKey(s.create))
 	site.Handle("GET /v2/sandboxes", standin.List, s.withKey(s.list))
 	site.Handle("GET /sandboxes/{id}", standin.Read, s.withKey(s.read))
@@ -75,23 +77,20 @@ func (s *Server) withKey(next standin.Handler) standin.Handler {
 }
 
 type newSandbox struct {
-	TemplateID string            `json:"templateID"`
-	Timeout    *int32            `json:"timeout"`
-	AutoPause  bool              `json:"autoPause"`
-	Internet   *bool             `json:"allow_internet_access"`
-	Metadata   map[string]string `json:"metadata"`
+	TemplateID string
+	Timeout    *int32
+	AutoPause  bool
+	Internet   *bool `json:"allow_internet_access"`
+	Metadata   map[string]string
 	Network    struct {
-		AllowPublicTraffic *bool    `json:"allowPublicTraffic"`
-		AllowOut           []string `json:"allowOut"`
-		DenyOut            []string `json:"denyOut"`
-	} `json:"network"`
+		AllowPublicTraffic *bool
+		AllowOut, DenyOut  []string
+	}
 }
 
 func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	order, refusal := standin.Decode[newSandbox](r)
-	if order.Timeout == nil {
-		order.Timeout = new(int32(300))
-	}
+	order.Timeout = cmp.Or(order.Timeout, new(int32(300)))
 	switch {
 	case refusal != nil:
 		return refusal

@@ -10,12 +10,8 @@ package kubestandin
 import (
 	"encoding/pem"
 	"errors"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,7 +78,8 @@ func Start(tb testing.TB) *Server {
 	s := &Server{Service: standin.New(tb), tb: tb, pods: map[string]*pod{}}
 	tb.Cleanup(s.commands.Wait)
 	const extensions = "/apis/extensions.agents.x-k8s.io/v1beta1/namespaces/" + Namespace
-	site := s.Serve(writeError)
+	// A kubeconfig's credentials are sent over nothing but TLS.
+	site := s.Serve((*httptest.Server).StartTLS, writeError)
 	handle := func(pattern string, call standin.Call, handler standin.Handler) {
 		site.Handle(pattern, call, s.signedIn(handler))
 	}
@@ -101,38 +98,23 @@ func Start(tb testing.TB) *Server {
 	s.tokenFile = filepath.Join(dir, "token")
 	s.RotateToken()
 	s.Config = providers.Config{Name: "k8s", Provider: "agentsandbox", Concurrency: 4, WarmPool: Pool, Kubeconfig: filepath.Join(dir, "kubeconfig")}
-	if err := s.serveTLS(site.URL); err != nil {
+	if err := os.WriteFile(s.Config.Kubeconfig, s.kubeconfig(site), 0o600); err != nil {
 		tb.Fatal(err)
 	}
 	return s
 }
 
-// serveTLS puts TLS in front of the site, since a kubeconfig's credentials are sent over nothing else.
-func (s *Server) serveTLS(site string) error {
-	target, err := url.Parse(site)
-	if err != nil {
-		return err
-	}
-	quiet := log.New(io.Discard, "", 0)
-	front := httptest.NewUnstartedServer(&httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:    &http.Transport{DisableKeepAlives: true},
-		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
-		ErrorLog:     quiet,
-	})
-	front.Config.ErrorLog = quiet
-	front.StartTLS()
-	s.tb.Cleanup(front.Close)
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
+func (s *Server) kubeconfig(site *standin.Site) []byte {
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw})
 	named := func(kind string, body standin.Object) []standin.Object {
 		return []standin.Object{{"name": "standin", kind: body}}
 	}
-	return os.WriteFile(s.Config.Kubeconfig, standin.Encode(standin.Object{
+	return standin.Encode(standin.Object{
 		"apiVersion": "v1", "kind": "Config", "current-context": "standin",
-		"clusters": named("cluster", standin.Object{"server": front.URL, "certificate-authority-data": authority}),
+		"clusters": named("cluster", standin.Object{"server": site.URL, "certificate-authority-data": authority}),
 		"users":    named("user", standin.Object{"tokenFile": s.tokenFile}),
 		"contexts": named("context", standin.Object{"cluster": "standin", "user": "standin", "namespace": Namespace}),
-	}), 0o600)
+	})
 }
 
 // Change alters the cluster from now on.
