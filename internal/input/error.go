@@ -9,8 +9,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/hbollon/go-edlib"
+	"golang.org/x/text/encoding/charmap"
 )
 
 // A Place is a line of a file. Line is 0 for a whole file, or for a command-line word.
@@ -56,19 +57,13 @@ func (e *placedError) Error() string {
 	return Printable(e.place.String() + ": " + e.err.Error())
 }
 
+// harmless undoes the two escapes of package strconv that only matter between quotes.
+var harmless = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
+
 // Printable escapes whatever in text a terminal would act on or hide.
 func Printable(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return out.String()
+	quoted := strconv.QuoteToGraphic(text)
+	return harmless.Replace(quoted[1 : len(quoted)-1])
 }
 
 // Quote quotes the start of a user's text for a message.
@@ -124,25 +119,11 @@ func Nearest(word string, choices []string) string {
 	return nearest
 }
 
-// distance counts the insertions, deletions, changes and swaps between two words.
+// distance counts the insertions, deletions, changes and swaps of bytes between two words.
 func distance(a, b string) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		older, old, row = old, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			change := old[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, old[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
+	// The library counts characters. In Latin-1 every byte is one, so decoding cannot fail.
+	latin1 := charmap.ISO8859_1.NewDecoder()
+	a, _ = latin1.String(a)
+	b, _ = latin1.String(b)
+	return edlib.OSADamerauLevenshteinDistance(a, b)
 }

@@ -39,16 +39,14 @@ func ReadFile(path, shown string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, FileError(path, shown, err)
 	}
-	var content bytes.Buffer
-	content.Grow(int(info.Size()) + bytes.MinRead)
-	_, err = content.ReadFrom(io.LimitReader(file, limit+1))
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, FileError(path, shown, err)
 	}
-	if int64(content.Len()) > limit {
+	if int64(len(content)) > limit {
 		return nil, tooLarge(shown, limit)
 	}
-	return content.Bytes(), nil
+	return content, nil
 }
 
 func tooLarge(shown string, limit int64) error {

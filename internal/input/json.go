@@ -46,16 +46,14 @@ func JSONLines(text Text) iter.Seq2[*Node, error] {
 			after := walker.rest[len(raw):]
 			walker.rest = walker.rest[:len(raw)]
 			node, err := walker.value("", 0)
+			values := []*Node{node}
 			if err == nil && first && node.Kind == List && strings.Trim(after, jsonSpace) == "" {
-				for _, item := range node.Items {
-					if !yield(item, nil) {
-						break
-					}
-				}
-				return
+				values = node.Items
 			}
-			if !yield(node, err) || err != nil {
-				return
+			for _, value := range values {
+				if !yield(value, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
@@ -100,14 +98,10 @@ func (w *jsonWalker) value(key string, depth int) (*Node, error) {
 	case '"':
 		node.Kind = String
 		node.Text, err = w.quoted()
-	case 'n':
-		node.Text = w.take(len("null"))
-	case 't':
-		node.Kind, node.Text = Bool, w.take(len("true"))
-	case 'f':
-		node.Kind, node.Text = Bool, w.take(len("false"))
 	default:
-		node.Kind, node.Text = Number, w.take(len(w.rest)-len(strings.TrimLeft(w.rest, "+-.eE0123456789")))
+		// YAML has JSON's numbers, true, false and null.
+		node.Text = w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "+-.eE0123456789"+"true"+"false"+"null")))
+		node.Kind = plainKind(node.Text)
 	}
 	return node, err
 }

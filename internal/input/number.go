@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -14,22 +15,11 @@ const safeDigits = 15
 // IsDecimal reports whether text is a number as YAML 1.2 writes one in base
 // ten: 5, -0.5, .5, 5. or 1e-3.
 func IsDecimal(text string) bool {
-	mantissa := unsigned(text)
-	if at := strings.IndexAny(mantissa, "eE"); at >= 0 {
-		if exponent := unsigned(mantissa[at+1:]); exponent == "" || !allDigits(exponent) {
-			return false
-		}
-		mantissa = mantissa[:at]
+	if strings.TrimLeft(text, "+-.eE0123456789") != "" {
+		return false // ParseFloat would also take inf, nan and hexadecimal.
 	}
-	whole, fraction, _ := strings.Cut(mantissa, ".")
-	return len(whole)+len(fraction) > 0 && allDigits(whole) && allDigits(fraction)
-}
-
-func unsigned(text string) string {
-	if text != "" && (text[0] == '-' || text[0] == '+') {
-		return text[1:]
-	}
-	return text
+	_, err := strconv.ParseFloat(text, 64)
+	return !errors.Is(err, strconv.ErrSyntax)
 }
 
 func allDigits(text string) bool {
@@ -62,7 +52,7 @@ func Canonical(text string) (string, error) {
 		return "", fmt.Errorf("a double cannot hold %s; keep its size between 1e-323 and 1e308, or make it text with quotes", Shorten(text))
 	}
 	canonical := string(AppendFloat(make([]byte, 0, 32), value))
-	if !keepsDigits(value, digits, allDigits(unsigned(decimal))) {
+	if !keepsDigits(value, digits, !strings.ContainsAny(decimal, ".eE")) {
 		return "", fmt.Errorf("a double cannot hold %s; write %s, or make it text with quotes", Shorten(text), canonical)
 	}
 	return canonical, nil
@@ -73,7 +63,7 @@ func significant(decimal string) string {
 	if at := strings.IndexAny(decimal, "eE"); at >= 0 {
 		decimal = decimal[:at]
 	}
-	return strings.TrimLeft(strings.Replace(unsigned(decimal), ".", "", 1), "0")
+	return strings.TrimLeft(strings.Replace(decimal, ".", "", 1), "+-0")
 }
 
 // keepsDigits reports whether value prints with these digits. Trailing zeros count only in an integer.
