@@ -51,6 +51,15 @@ type backend struct {
 	probed sync.Map
 }
 
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{
+		Name: "agentsandbox", Open: Open, Concurrency: 4,
+		Languages: []record.Language{record.JavaScript, record.Python, record.Shell},
+		Settings:  []string{"command", "engine", "template", "creates_per_second", "kubeconfig", "context", "namespace", "warm_pool"},
+	}
+}
+
 // Open connects with config.Kubeconfig, else as kubectl would, else as the pod it
 // runs in. It serves config.WarmPool, or the pool of config.Template.
 //

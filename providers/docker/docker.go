@@ -36,6 +36,15 @@ type host struct {
 	seccomp bool
 }
 
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{
+		Name: "docker", Open: Open, Concurrency: 4,
+		Languages: []record.Language{record.JavaScript, record.Python, record.Shell},
+		Settings:  []string{"image", "runtime", "command", "engine", "cpus", "endpoint"},
+	}
+}
+
 // Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine,
 // Languages, Warm and CPUs. The engine is the one at Endpoint, else at DOCKER_HOST,
 // else the local one. The room is a [providers.SessionRoom].

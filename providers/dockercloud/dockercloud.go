@@ -17,6 +17,7 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -25,6 +26,15 @@ const (
 	// mibPerCPU holds for every size that the service offers.
 	mibPerCPU = 2048
 )
+
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{
+		Name: "dockercloud", Open: Open, Concurrency: 4, Priced: true,
+		Languages: []record.Language{record.JavaScript, record.Python},
+		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "creates_per_second"},
+	}
+}
 
 // Open implements [providers.Opener]. It pays for one sandbox.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -25,6 +26,15 @@ const (
 	// nameLabel holds a sandbox's name, for which E2B has no field.
 	nameLabel = "fanseal-name"
 )
+
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{
+		Name: "e2b", Open: Open, Concurrency: 4, Priced: true,
+		Languages: []record.Language{record.JavaScript, record.Python},
+		Settings:  []string{"command", "engine", "template", "endpoint", "creates_per_second"},
+	}
+}
 
 // Open implements [providers.Opener]. It pays for one sandbox.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {

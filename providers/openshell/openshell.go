@@ -20,7 +20,17 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
+
+// Provider describes the provider.
+func Provider() providers.Provider {
+	return providers.Provider{
+		Name: "openshell", Open: Open, Concurrency: 4,
+		Languages: []record.Language{record.JavaScript, record.Python},
+		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "workspace", "creates_per_second"},
+	}
+}
 
 // Open implements [providers.Opener]. It makes one sandbox.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {

@@ -198,22 +198,16 @@ func (s *Server) exec(ctx context.Context, request *pb.ExecRequest, send func(an
 		return invalid("the command is empty, too long, or has a null byte")
 	}
 	var sending sync.Mutex
-	sendEvent := func(event *pb.ExecEvent) error {
+	sendEvent := func(event *pb.ExecEvent) {
 		sending.Lock()
 		defer sending.Unlock()
-		return send(event)
+		_ = send(event) // A failed send ends ctx, and so the command.
 	}
 	code, err := b.Exec(ctx, argv, request.GetStdin(),
-		pipe(func(output *pb.ExecEvent_Output) error { return sendEvent(&pb.ExecEvent{Stdout: output}) }),
-		pipe(func(output *pb.ExecEvent_Output) error { return sendEvent(&pb.ExecEvent{Stderr: output}) }))
+		standin.WriterFunc(func(data []byte) { sendEvent(&pb.ExecEvent{Stdout: &pb.ExecEvent_Output{Data: slices.Clone(data)}}) }),
+		standin.WriterFunc(func(data []byte) { sendEvent(&pb.ExecEvent{Stderr: &pb.ExecEvent_Output{Data: slices.Clone(data)}}) }))
 	if err != nil {
 		return status.Errorf(codes.Unavailable, "the relay closed: %v", err)
 	}
 	return send(&pb.ExecEvent{Exit: &pb.ExecEvent_Exit{Code: int32(code)}})
-}
-
-type pipe func(*pb.ExecEvent_Output) error
-
-func (p pipe) Write(data []byte) (int, error) {
-	return len(data), p(&pb.ExecEvent_Output{Data: slices.Clone(data)})
 }
