@@ -99,8 +99,8 @@ func (w *jsonWalker) value(key string, depth int) (*Node, error) {
 		node.Kind = String
 		node.Text, err = w.quoted()
 	default:
-		// YAML has JSON's numbers, true, false and null.
-		node.Text = w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "+-.eE0123456789"+"true"+"false"+"null")))
+		// A number, true, false or null, which YAML writes in the same way.
+		node.Text = w.take(len(w.rest) - len(strings.TrimLeft(w.rest, "+-.0123456789Eaeflnrstu")))
 		node.Kind = plainKind(node.Text)
 	}
 	return node, err
