@@ -25,16 +25,6 @@ type compiled struct {
 	imports []string
 }
 
-// A role is what a file is to its stage.
-type role int
-
-const (
-	// entryRole is a program or candidate, whose top-level names must stay visible.
-	entryRole role = iota
-	// helperRole is a declared file, which is seen through its exports.
-	helperRole
-)
-
 const (
 	powerFunction = "$fanseal.power"
 	// sourceName is what esbuild calls every file, so its output depends on no name.
@@ -104,13 +94,14 @@ func (d *parsed) supported() map[string]bool {
 	return supported
 }
 
-// compile returns the file as written if it can run so.
-func (d *parsed) compile(as role, library *library) (*compiled, error) {
+// compile returns the file as written if it can run so. An entry is a program or candidate,
+// whose top-level names must stay visible. A declared file is seen through its exports.
+func (d *parsed) compile(isEntry bool, library library) (*compiled, error) {
 	u := &compiled{name: d.Name, code: d.printed, lineMap: d.lineMap}
 	linked := false
 	if mayBeModule.MatchString(d.printed) {
 		var err error
-		if linked, err = d.link(u, as, library); err != nil {
+		if linked, err = d.link(u, isEntry, library); err != nil {
 			return nil, err
 		}
 	}

@@ -67,7 +67,7 @@ func (e *entry) features() features {
 type scriptBuilder struct {
 	spec    *Spec
 	sources plan.Sources
-	library *library
+	library library
 	// main is empty when the candidates are whole programs.
 	main      entry
 	mainNames []string
@@ -103,9 +103,7 @@ func buildJavaScript(spec *Spec, sources plan.Sources, built Built) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
+	_ = group.Wait() // a candidate's fault is in its entry
 	for i := range candidates {
 		built.Entries[i].Parts = b.entryParts(&candidates[i])
 	}
@@ -121,7 +119,7 @@ func (b *scriptBuilder) compile(file File, beforeProgram bool) (entry, error) {
 	if err != nil {
 		return entry{}, err
 	}
-	u, err := d.compile(entryRole, b.library)
+	u, err := d.compile(true, b.library)
 	if err != nil {
 		return entry{}, err
 	}
@@ -213,7 +211,7 @@ func (b *scriptBuilder) template(stage *plan.Stage) plan.Template {
 		return plan.Template{Kind: record.KindJavaScript, Code: l.parts}
 	}
 	own := []plan.FileTemplate{{Path: runtimeFolder + "/main.js", Parts: l.parts}}
-	if b.library.modules["package.json"] != nil {
+	if b.library["package.json"] != nil {
 		// The user's might say that every script below it is a module.
 		own = append(own, plan.FileTemplate{Path: runtimeFolder + "/package.json", Parts: []plan.Part{{Text: "{}"}}})
 	}

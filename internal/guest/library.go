@@ -1,10 +1,10 @@
 package guest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -16,12 +16,9 @@ import (
 
 // A library is a stage's declared files. Each is compiled at most once, on its
 // own, so that every importer shares its text and its state.
-type library struct {
-	modules map[string]*module
-}
+type library map[string]*module
 
 type module struct {
-	isScript bool
 	// outline and compiled are worked out when first needed.
 	outline  func() (outline, error)
 	compiled func() (*compiled, error)
@@ -42,33 +39,30 @@ func isScript(name string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs", ".ts"}, path.Ext(name))
 }
 
-func newLibrary(files []File, portable bool) *library {
-	l := &library{modules: map[string]*module{}}
+func newLibrary(files []File, portable bool) library {
+	l := library{}
 	for _, file := range files {
-		m := &module{isScript: isScript(file.Name)}
-		m.outline = sync.OnceValues(func() (outline, error) {
-			if !m.isScript {
-				return outline{}, nil
-			}
-			return l.outlineOf(file, portable)
-		})
+		m := &module{outline: sync.OnceValues(func() (outline, error) { return l.outlineOf(file, portable) })}
 		m.compiled = sync.OnceValues(func() (*compiled, error) {
-			if !m.isScript {
+			o, err := m.outline()
+			switch {
+			case err != nil:
+				return nil, err
+			case !isScript(file.Name):
 				return compileData(file)
 			}
-			o, err := m.outline()
-			if err != nil {
-				return nil, err
-			}
-			return o.parsed.compile(helperRole, l)
+			return o.parsed.compile(false, l)
 		})
-		l.modules[file.Name] = m
+		l[file.Name] = m
 	}
 	return l
 }
 
 // outlineOf outlines a script without looking into what it imports, which may be itself.
-func (l *library) outlineOf(file File, portable bool) (outline, error) {
+func (l library) outlineOf(file File, portable bool) (outline, error) {
+	if !isScript(file.Name) {
+		return outline{}, nil
+	}
 	d, err := parse(file, portable)
 	if err != nil || !mayBeModule.MatchString(d.printed) {
 		return outline{parsed: d}, err
@@ -95,13 +89,13 @@ func compileData(file File) (*compiled, error) {
 
 // find returns the declared file that an import names. A candidate is known by
 // its bare name wherever it was saved, so a path is also tried from the top.
-func (l *library) find(importer, specifier string) (string, bool) {
+func (l library) find(importer, specifier string) (string, bool) {
 	if path.IsAbs(specifier) {
 		return "", false
 	}
 	for _, base := range []string{path.Join(path.Dir(importer), specifier), path.Join("/", specifier)[1:]} {
 		for _, name := range []string{base, base + ".js", base + ".ts", strings.TrimSuffix(base, ".js") + ".ts", base + ".mjs", base + ".json"} {
-			if l.modules[name] != nil {
+			if l[name] != nil {
 				return name, true
 			}
 		}
@@ -109,7 +103,7 @@ func (l *library) find(importer, specifier string) (string, bool) {
 	return "", false
 }
 
-func (l *library) notDeclared(specifier string) error {
+func notDeclared(specifier string) error {
 	fix := "list it under files, or under checker_files for a checker"
 	if !strings.ContainsAny(specifier, "./") {
 		fix = fmt.Sprintf("only declared files can be imported; a room with node also has require(%.100q)", specifier)
@@ -119,14 +113,13 @@ func (l *library) notDeclared(specifier string) error {
 
 // stub is the [stubber] of a finished script. Where it can, it copies exports
 // into variables, since a getter on every use slows a tight loop severalfold.
-func (l *library) stub(name string, static bool) (string, error) {
-	m := l.modules[name]
-	o, err := m.outline()
+func (l library) stub(name string, static bool) (string, error) {
+	o, err := l[name].outline()
 	load := "$fanseal.load(" + quoteName(name) + ")"
 	switch {
 	case err != nil:
 		return "", err
-	case static && !m.isScript:
+	case static && !isScript(name):
 		return "var $data = " + load + "; export { $data as default };", nil
 	case !static || !o.constant || l.importsItself(name):
 		return "module.exports = " + load + ";", nil
@@ -139,25 +132,23 @@ func (l *library) stub(name string, static bool) (string, error) {
 	return code.String(), nil
 }
 
-func (l *library) importsItself(name string) bool {
+func (l library) importsItself(name string) bool {
 	imports := func(name string) []string {
 		// A script that does not parse imports nothing, and fails its own importer.
-		o, _ := l.modules[name].outline()
+		o, _ := l[name].outline()
 		return o.imports
 	}
-	return slices.Contains(reachable(imports(name), imports), name)
+	return reachable(imports(name), imports)[name]
 }
 
 // closure returns the declared files that a compiled file may import, directly or not.
-func (l *library) closure(of *compiled) ([]*compiled, error) {
+func (l library) closure(of *compiled) ([]*compiled, error) {
 	var files []*compiled
 	var firstErr error
 	reachable(of.imports, func(name string) []string {
-		u, err := l.modules[name].compiled()
+		u, err := l[name].compiled()
 		if err != nil {
-			if firstErr == nil {
-				firstErr = err
-			}
+			firstErr = cmp.Or(firstErr, err)
 			return nil
 		}
 		files = append(files, u)
@@ -167,7 +158,7 @@ func (l *library) closure(of *compiled) ([]*compiled, error) {
 }
 
 // reachable visits each name once, in a fixed order, and returns them all.
-func reachable(start []string, next func(string) []string) []string {
+func reachable(start []string, next func(string) []string) map[string]bool {
 	seen := map[string]bool{}
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
 		if name := queue[0]; !seen[name] {
@@ -175,5 +166,5 @@ func reachable(start []string, next func(string) []string) []string {
 			queue = append(queue, next(name)...)
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	return seen
 }

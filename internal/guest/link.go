@@ -2,7 +2,6 @@ package guest
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -40,10 +39,10 @@ type bundled struct {
 type stubber func(name string, static bool) (string, error)
 
 // link replaces u's code if the file is a module or imports a declared file, and reports whether it did.
-func (d *parsed) link(u *compiled, as role, library *library) (bool, error) {
+func (d *parsed) link(u *compiled, isEntry bool, library library) (bool, error) {
 	out, problem := d.bundle(api.FormatCommonJS, library, library.stub)
 	// As CommonJS an entry could not await, and would build an exports object for nobody.
-	if as == entryRole && (out.isModule || problem != nil && strings.HasPrefix(problem.Text, topLevelAwait)) {
+	if isEntry && (out.isModule || problem != nil && strings.HasPrefix(problem.Text, topLevelAwait)) {
 		out, problem = d.bundle(api.FormatESModule, library, library.stub)
 		if at := strings.LastIndex(out.code, "\nexport {"); at >= 0 && len(out.exports) > 0 {
 			out.code = out.code[:at]
@@ -61,7 +60,7 @@ func (d *parsed) link(u *compiled, as role, library *library) (bool, error) {
 }
 
 // bundle runs esbuild's bundler on this file alone. The plugin answers for every path, so nothing is read from disk.
-func (d *parsed) bundle(format api.Format, library *library, stub stubber) (bundled, *api.Message) {
+func (d *parsed) bundle(format api.Format, library library, stub stubber) (bundled, *api.Message) {
 	if line := d.computedImport(); line > 0 {
 		return bundled{}, &api.Message{Detail: errComputedImport, Location: &api.Location{Line: line}}
 	}
@@ -99,12 +98,10 @@ func readBundle(result api.BuildResult) (bundled, error) {
 		out.exports = append(out.exports, output.Exports...)
 	}
 	for _, file := range result.OutputFiles {
-		if strings.HasSuffix(file.Path, ".map") {
-			var mapErr error
-			out.lineMap, mapErr = lineMap(file.Contents, source)
-			err = errors.Join(err, mapErr)
-		} else {
+		if !strings.HasSuffix(file.Path, ".map") {
 			out.code = string(file.Contents)
+		} else if err == nil {
+			out.lineMap, err = lineMap(file.Contents, source)
 		}
 	}
 	return out, err
@@ -133,7 +130,7 @@ func (d *parsed) computedImport() int {
 // A linker is the plugin of one run of the bundler.
 type linker struct {
 	*parsed
-	library *library
+	library library
 	stub    stubber
 
 	mu      sync.Mutex
@@ -150,7 +147,7 @@ func (l *linker) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	}
 	name, found := l.library.find(l.Name, args.Path)
 	if !found {
-		return api.OnResolveResult{}, l.library.notDeclared(args.Path)
+		return api.OnResolveResult{}, notDeclared(args.Path)
 	}
 	static := args.Kind == api.ResolveJSImportStatement
 	code, err := l.stub(name, static)

@@ -114,19 +114,13 @@ var reciprocal = regexp.MustCompile(`\b1 / (\d+)\b`)
 
 // mathSource is all of js/math. QuickJS folds no constants, so the series' fractions are worked out here.
 var mathSource = sync.OnceValue(func() string {
-	names, err := fs.Glob(scripts, "js/math/*.js")
-	if err != nil {
-		panic(err)
-	}
+	names, _ := fs.Glob(scripts, "js/math/*.js") // the pattern is valid
 	var all strings.Builder
 	for _, name := range names {
 		all.WriteString(script(name))
 	}
 	return reciprocal.ReplaceAllStringFunc(all.String(), func(fraction string) string {
-		divisor, err := strconv.ParseFloat(strings.TrimPrefix(fraction, "1 / "), 64)
-		if err != nil {
-			panic(err)
-		}
+		divisor, _ := strconv.ParseFloat(strings.TrimPrefix(fraction, "1 / "), 64) // it is all digits
 		return strconv.FormatFloat(1/divisor, 'g', -1, 64)
 	})
 })

@@ -28,17 +28,12 @@ func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset
 // cleanText returns a file's text without a byte order mark and with plain line ends.
 func cleanText(file File) (string, error) {
 	text := lineEnds.Replace(strings.TrimPrefix(string(file.Content), "\ufeff"))
-	if utf8.ValidString(text) {
-		return text, nil
-	}
-	offset := 0
-	for {
-		r, size := utf8.DecodeRuneInString(text[offset:])
-		if r == utf8.RuneError && size == 1 {
+	for offset, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[offset:], "\ufffd") {
 			return "", &sourceError{file.Name, lineAt(text, offset), "the file is not UTF-8 text", "save it as UTF-8"}
 		}
-		offset += size
 	}
+	return text, nil
 }
 
 // cleanSource is cleanText for code. It refuses a Markdown block, which
