@@ -18,8 +18,6 @@ import (
 
 // Options fit the suite to a room. The zero value suits most.
 type Options struct {
-	// Concurrency is how many runs the room takes at once. The default is 2.
-	Concurrency int
 	// MemoryBytes is the memory limit of every job. The default is 256 MiB.
 	MemoryBytes int64
 	// Omit maps a case, such as "fork_loop", to the reason why it says nothing
@@ -38,9 +36,9 @@ type testCase struct {
 
 var cases = []testCase{
 	{name: "polite", run: polite},
-	{name: "exception", run: exception},
+	{name: "exception", run: throws("exception")},
 	{name: "exit_code", run: exitCode},
-	{name: "unhandled_rejection", run: unhandledRejection},
+	{name: "unhandled_rejection", run: throws("rejection")},
 	{name: "network", run: network},
 	{name: "host_file", run: hostFile},
 	{name: "environment", run: environment},
@@ -69,7 +67,6 @@ func Run(t *testing.T, room providers.Room) { RunWith(t, room, Options{}) }
 
 // RunWith tests a room in each language that it offers. It leaves the room open.
 func RunWith(t *testing.T, room providers.Room, options Options) {
-	options.Concurrency = cmp.Or(options.Concurrency, 2)
 	options.MemoryBytes = cmp.Or(options.MemoryBytes, 256<<20)
 	traits := room.Traits()
 	if traits.Provider == "" || traits.Isolation == 0 || traits.Policy == "" {
@@ -86,15 +83,17 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 
 func runCases(t *testing.T, room providers.Room, language record.Language, options Options) {
 	for _, c := range cases {
-		if c.projects && !room.Traits().Projects || c.only != "" && c.only != language {
-			continue
+		if (!c.projects || room.Traits().Projects) && (c.only == "" || c.only == language) {
+			Case(t, c.name, options.Omit, func(t *testing.T) { c.run(&tester{T: t, room: room, language: language, options: options}) })
 		}
-		if reason, omitted := options.Omit[c.name]; omitted {
-			t.Logf("%s is left out: %s", c.name, reason)
-			continue
-		}
-		t.Run(c.name, func(t *testing.T) {
-			c.run(&tester{T: t, room: room, language: language, options: options})
-		})
+	}
+}
+
+// Case runs a subtest, unless omit gives a reason to leave it out.
+func Case(t *testing.T, name string, omit map[string]string, run func(*testing.T)) {
+	if reason, omitted := omit[name]; omitted {
+		t.Logf("%s is left out: %s", name, reason)
+	} else {
+		t.Run(name, run)
 	}
 }

@@ -79,7 +79,7 @@ func environment(t *tester) {
 func leftovers(t *tester) {
 	job := t.job("leftovers", "mark"+rand.Text())
 	// With one run more than there are slots, some slot is used twice.
-	for range t.options.Concurrency + 1 {
+	for range slots + 1 {
 		t.prints(job, "clean\n")
 	}
 }

@@ -82,7 +82,7 @@ func exhausts(program string) func(*tester) {
 		refused := answer.Ending == record.EndOK && stdout == "trying\nstopped\n"
 		killed := answer.Ending != record.EndOK && stdout == "trying\n"
 		if !refused && !killed {
-			t.Errorf("the program was not stopped: %s", describe(answer))
+			t.Errorf("the program was not stopped: %s", Describe(answer))
 		}
 		t.stillWorks()
 	}

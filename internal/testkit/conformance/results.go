@@ -21,14 +21,12 @@ func polite(t *tester) {
 	}
 }
 
-func exception(t *tester) { t.throws("exception") }
-
-func unhandledRejection(t *tester) { t.throws("rejection") }
-
-func (t *tester) throws(program string) {
-	out := t.expect(t.job(program, "broken"), record.EndExit)
-	if out.ExitCode != 1 || out.Stdout != "before\n" || !strings.Contains(string(out.Stderr), "BROKEN") {
-		t.Errorf("want exit code 1, the output so far and the message; got %+v", out)
+func throws(program string) func(*tester) {
+	return func(t *tester) {
+		out := t.expect(t.job(program, "broken"), record.EndExit)
+		if out.ExitCode != 1 || out.Stdout != "before\n" || !strings.Contains(string(out.Stderr), "BROKEN") {
+			t.Errorf("want exit code 1, the output so far and the message; got %+v", out)
+		}
 	}
 }
 
@@ -104,7 +102,6 @@ func (t *tester) fault(err error, want providers.FaultKind) *providers.FaultErro
 
 func concurrent(t *tester) {
 	const rounds = 3
-	slots := t.options.Concurrency
 	jobs := make([]providers.Job, slots*rounds)
 	for i := range jobs {
 		jobs[i] = t.job("echo", i)
@@ -118,7 +115,7 @@ func concurrent(t *tester) {
 				if err != nil {
 					t.Errorf("run %d: %v", i, err)
 				} else if string(answer.Result.Last().Stdout) != strconv.Itoa(i)+"\n" {
-					t.Errorf("run %d got %s", i, describe(answer))
+					t.Errorf("run %d got %s", i, Describe(answer))
 				} else if _, seen := instances.LoadOrStore(answer.Instance, i); seen {
 					t.Errorf("two runs name the instance %q", answer.Instance)
 				}

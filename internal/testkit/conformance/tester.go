@@ -19,6 +19,8 @@ const (
 	// A program that must not end by itself sleeps for longer.
 	ample       = 3 * time.Minute
 	outputBytes = 64 << 10
+	// slots is how many runs the room takes at once.
+	slots = 2
 )
 
 // A tester runs one case in one room and language.
@@ -80,9 +82,9 @@ func (t *tester) answer(job providers.Job) (providers.Answer, error) {
 	case err != nil:
 		return answer, fmt.Errorf("a %s fault in place of an answer: %w", providers.AsFault(err).Kind, err)
 	case answer.Instance == "":
-		return answer, fmt.Errorf("the answer names no instance: %s", describe(answer))
+		return answer, fmt.Errorf("the answer names no instance: %s", Describe(answer))
 	case answer.Environment == "" && t.room.Traits().Environment == "":
-		return answer, fmt.Errorf("neither the room nor the answer names an environment: %s", describe(answer))
+		return answer, fmt.Errorf("neither the room nor the answer names an environment: %s", Describe(answer))
 	}
 	return answer, answer.Result.Check(job.Request, answer.Ending, job.OutputBytes)
 }
@@ -101,7 +103,7 @@ func (t *tester) expect(job providers.Job, want record.Ending) record.Output {
 	t.Helper()
 	answer := t.run(job)
 	if answer.Ending != want {
-		t.Fatalf("want ending %s, got %s", want, describe(answer))
+		t.Fatalf("want ending %s, got %s", want, Describe(answer))
 	}
 	return answer.Result.Last()
 }
@@ -120,7 +122,9 @@ func (t *tester) stillWorks() {
 	t.prints(t.job("echo", "again"), "again\n")
 }
 
-func describe(answer providers.Answer) string {
+// Describe sums up an answer for a test's failure.
+func Describe(answer providers.Answer) string {
 	out := answer.Result.Last()
-	return fmt.Sprintf("ending %s, exit code %d, stdout %.300q, stderr %.600q", answer.Ending, out.ExitCode, out.Stdout, out.Stderr)
+	return fmt.Sprintf("ending %s, detail %q, exit code %d, stdout %.300q, stderr %.600q",
+		answer.Ending, answer.Result.OutcomeDetail, out.ExitCode, out.Stdout, out.Stderr)
 }

@@ -23,7 +23,7 @@ func fresh(a *tester) {
 	a.isOver()
 	a.close()
 	if answer := a.call(command("ls -A")); answer.Result.Last().Stdout != "" || answer.Instance == first {
-		a.Errorf("the second session is in %s, the first was in %s: %s", answer.Instance, first, describe(answer))
+		a.Errorf("the second session is in %s, the first was in %s: %s", answer.Instance, first, conformance.Describe(answer))
 	}
 }
 

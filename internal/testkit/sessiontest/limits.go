@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -51,7 +52,7 @@ func memoryLimit(a *tester) {
 	children := `mkfifo /tmp/died; for child in 1 2 3 4; do { ` + hog(memoryBytes/2) + `; echo >/tmp/died; } & done; read line </tmp/died; true`
 	for _, step := range []string{hog(3 * memoryBytes), children} {
 		if answer := a.call(command(step, "echo never")); answer.Ending != record.EndMemory || len(answer.Result.Steps) != 1 {
-			a.Errorf("want the memory limit in the first step, got %s", describe(answer))
+			a.Errorf("want the memory limit in the first step, got %s", conformance.Describe(answer))
 		}
 		a.goesOn()
 	}
@@ -60,7 +61,7 @@ func memoryLimit(a *tester) {
 func processLimit(a *tester) {
 	answer := a.call(command(`i=0; while [ $i -lt 1100 ]; do sleep 600 & i=$((i + 1)); done; echo unbounded`))
 	if answer.Ending == record.EndOK {
-		a.Errorf("the step was not stopped: %s", describe(answer))
+		a.Errorf("the step was not stopped: %s", conformance.Describe(answer))
 	}
 	a.goesOn()
 }
@@ -80,7 +81,7 @@ func lifetime(a *tester) {
 	a.close()
 	start := time.Now()
 	if answer, err := a.try(a.Context(), command("sleep 600")); err == nil || time.Since(start) < a.spec.Lifetime {
-		a.Fatalf("after %v got the error %v and %s", time.Since(start), err, describe(answer))
+		a.Fatalf("after %v got the error %v and %s", time.Since(start), err, conformance.Describe(answer))
 	}
 	a.isOver()
 }

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"testing"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -66,11 +66,7 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 		Limits: providers.Limits{MemoryBytes: memoryBytes, OutputBytes: outputBytes},
 	}
 	for _, c := range cases {
-		if reason, omitted := options.Omit[c.name]; omitted {
-			t.Logf("%s is left out: %s", c.name, reason)
-			continue
-		}
-		t.Run(c.name, func(t *testing.T) {
+		conformance.Case(t, c.name, options.Omit, func(t *testing.T) {
 			a := &tester{T: t, room: keeper, spec: spec}
 			t.Cleanup(a.close)
 			c.run(a)
@@ -138,7 +134,7 @@ func (a *tester) expect(request record.Request, want record.Ending) record.Resul
 	a.Helper()
 	answer := a.call(request)
 	if answer.Ending != want {
-		a.Fatalf("%.200q: want ending %s, got %s", request.Steps, want, describe(answer))
+		a.Fatalf("%.200q: want ending %s, got %s", request.Steps, want, conformance.Describe(answer))
 	}
 	return answer.Result
 }
@@ -172,12 +168,6 @@ func (a *tester) isOver() {
 	a.Helper()
 	answer, err := a.try(a.Context(), command("true"))
 	if fault, ok := errors.AsType[*providers.FaultError](err); !ok || fault.Ran {
-		a.Fatalf("want a fault in which nothing ran; got %v and %s", err, describe(answer))
+		a.Fatalf("want a fault in which nothing ran; got %v and %s", err, conformance.Describe(answer))
 	}
-}
-
-func describe(answer providers.Answer) string {
-	out := answer.Result.Last()
-	return fmt.Sprintf("ending %s, detail %q, exit code %d, stdout %.300q, stderr %.600q",
-		answer.Ending, answer.Result.OutcomeDetail, out.ExitCode, out.Stdout, out.Stderr)
 }
