@@ -11,6 +11,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
 func pipe(t *testing.T) (reader, writer *os.File) {
@@ -32,13 +33,13 @@ func TestASandboxThatIsBeingSetUpUsesNothing(t *testing.T) {
 	args := append([]string{"--unshare-all", "--as-pid-1", "--die-with-parent", "--info-fd", "3", "--proc", "/proc", "--file", "4", "/held"}, view(nil)...)
 	cmd := exec.Command("bwrap", append(args, "/bin/sh", "-c", "echo started; sleep 600; exit")...)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = theirStdout, theirStdout, []*os.File{theirInfo, theirHold}
-	running, err := start(cmd)
+	running, err := owner.Start(cmd)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // it may have failed
-		<-running.exited
+		<-running.Exited
 	})
 	closeAll(theirInfo, theirStdout)
 	var child struct {

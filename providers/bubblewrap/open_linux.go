@@ -37,8 +37,9 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	var programs []program
 	paths := map[record.Language]string{}
 	for _, language := range guest.Languages {
-		found := findInterpreter(ctx, config, language.Interpreter, language.LocateArgs...)
-		programs, paths[language.Name] = append(programs, found), found.path
+		if found, ok := findInterpreter(ctx, config, language.Interpreter, language.LocateArgs...); ok {
+			programs, paths[language.Name] = append(programs, found), found.path
+		}
 	}
 	if len(config.Command) > 0 {
 		command, err := findCommand(config.Command[0])

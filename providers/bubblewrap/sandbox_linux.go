@@ -11,7 +11,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,8 @@ import (
 
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
 //go:embed limits.sh
@@ -104,9 +105,9 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		_, err = p.ours[filterFD].Write(h.filter)
 		closeAll(p.ours[filterFD])
 	}
-	var running *process
+	var running owner.Process
 	if err == nil {
-		running, err = start(h.command(spec, p.theirs))
+		running, err = owner.Start(h.command(spec, p.theirs))
 	}
 	if err != nil {
 		closeAll(p.ours...)
@@ -120,7 +121,7 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
 		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
 		copies.Wait()
-		<-running.exited
+		<-running.Exited
 	}()
 	firstProcess := sync.OnceValue(func() int {
 		var info struct {
@@ -132,10 +133,10 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
 		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
-		Examine:    running.examine,
+		Examine:    func() boot.Evidence { return examine(running) },
 		Destroy: func() error {
 			closeAll(p.ours[stdinFD])
-			err := running.kill()
+			err := kill(running)
 			<-gone
 			closeAll(p.ours...)
 			return err
@@ -162,49 +163,21 @@ func drain(to io.Writer, from io.Reader) {
 	}
 }
 
-// A process is a running bwrap.
-type process struct {
-	cmd    *exec.Cmd
-	exited chan struct{}
-}
-
-func start(cmd *exec.Cmd) (*process, error) {
-	p := &process{cmd: cmd, exited: make(chan struct{})}
-	started := make(chan error)
-	go func() {
-		defer close(p.exited)
-		// bwrap dies with the thread that started it, so that thread must last.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if started <- err; err == nil {
-			_ = cmd.Wait() // examine reads the outcome
-		}
-	}()
-	return p, <-started
-}
-
 // kill ends the whole group, since a sandbox that is still being set up does not yet die with its parent.
-func (p *process) kill() error {
-	select {
-	case <-p.exited:
+func kill(bwrap owner.Process) error {
+	if lifecycle.Closed(bwrap.Exited) {
 		return nil
-	default:
 	}
-	if err := syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+	if err := syscall.Kill(-bwrap.Process.Pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
 		return fmt.Errorf("stopping bwrap: %w", err)
 	}
 	return nil
 }
 
 // examine reports the host's failure if bwrap itself was killed, which no guest can do.
-func (p *process) examine() boot.Evidence {
-	select {
-	case <-p.exited:
-		if state := p.cmd.ProcessState; !state.Exited() {
-			return boot.Evidence{Err: fmt.Errorf("bwrap was stopped from outside: %v", state)}
-		}
-	default:
+func examine(bwrap owner.Process) boot.Evidence {
+	if lifecycle.Closed(bwrap.Exited) && !bwrap.ProcessState.Exited() {
+		return boot.Evidence{Err: fmt.Errorf("bwrap was stopped from outside: %v", bwrap.ProcessState)}
 	}
 	return boot.Evidence{}
 }

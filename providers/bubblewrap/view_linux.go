@@ -25,7 +25,7 @@ var system = []string{
 
 var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
 
-// A program is an interpreter of the host. The zero value is one that was not found.
+// A program is an interpreter of the host.
 type program struct {
 	// path is the name it is started by, and file what that links to.
 	path, file string
@@ -36,7 +36,7 @@ type program struct {
 // findInterpreter returns the first program of that name on PATH that a sandbox
 // can use. It may be a version manager's shim, so it is asked where it really is:
 // the query prints its path, and then any prefixes that hold its library.
-func findInterpreter(ctx context.Context, config providers.Config, name string, query ...string) program {
+func findInterpreter(ctx context.Context, config providers.Config, name string, query ...string) (program, bool) {
 	var skipped []string
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if !filepath.IsAbs(dir) {
@@ -49,14 +49,14 @@ func findInterpreter(ctx context.Context, config providers.Config, name string, 
 		lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 		found, err := locate(lines[0], lines[1:])
 		if err == nil {
-			return found
+			return found, true
 		}
 		if !slices.Contains(skipped, lines[0]) {
 			skipped = append(skipped, lines[0])
 			hosted.Notify(config, "passing over a %s: %v", name, err)
 		}
 	}
-	return program{}
+	return program{}, false
 }
 
 func findCommand(name string) (program, error) {
@@ -118,9 +118,6 @@ func view(programs []program) []string {
 		}
 	}
 	for _, p := range programs {
-		if p.path == "" {
-			continue
-		}
 		for _, path := range append(p.needs, p.file) {
 			show(path)
 		}
@@ -135,7 +132,7 @@ func view(programs []program) []string {
 func searchPath(programs []program) string {
 	var dirs []string
 	for _, p := range programs {
-		if dir := filepath.Dir(p.path); p.path != "" && !slices.Contains(systemPath, dir) {
+		if dir := filepath.Dir(p.path); !slices.Contains(systemPath, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -146,9 +143,6 @@ func searchPath(programs []program) string {
 func digestOf(programs []program) (record.Digest, error) {
 	hash := sha256.New()
 	for _, p := range append(programs, program{file: "/bin/sh"}) {
-		if p.file == "" {
-			continue
-		}
 		file, err := os.Open(p.file)
 		if err != nil {
 			return record.Digest{}, err

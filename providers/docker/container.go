@@ -15,7 +15,6 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/fanseal/fanseal/internal/retry"
-	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 )
@@ -111,12 +110,12 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 		// The kernel kills only one process. Closing stdin ends the others, which might wait for it for ever.
 		outOfMemory = func() { _ = streams.CloseWrite() } // it fails only if the container has ended
 	}
-	watcher := h.watch(id, outOfMemory)
+	watching, stopWatching := context.WithCancel(context.Background())
 	return &hosted.Sandbox{
 		ID: id, Stdin: streams.Conn, Gone: gone, PollMeminfo: h.gVisor,
-		Examine: func() boot.Evidence { return watcher.examine(gone) },
+		Examine: h.watch(watching, id, gone, outOfMemory),
 		Destroy: func() error {
-			watcher.stop()
+			stopWatching()
 			streams.Close()
 			<-gone
 			if h.removesItself(id) {

@@ -48,21 +48,18 @@ func (h *host) pin(ctx context.Context, config providers.Config) (pinnedImage, e
 	return pinned, nil
 }
 
+// pull reads the engine's messages to their end, since a failure comes among them.
 func (h *host) pull(ctx context.Context, config providers.Config) error {
 	hosted.Notify(config, "pulling %s", config.Image)
 	body, err := h.client.ImagePull(ctx, config.Image, image.PullOptions{})
 	if err != nil {
 		return err
 	}
-	return errors.Join(followPull(body, config), body.Close())
-}
-
-// followPull reads the engine's messages, among which is a failure if there is one.
-func followPull(messages io.Reader, config providers.Config) error {
+	defer func() { _ = body.Close() }() // it is only read
 	type progress struct{ Current, Total int64 }
 	layers := map[string]progress{}
 	var reported time.Time
-	for decoder := json.NewDecoder(messages); ; {
+	for decoder := json.NewDecoder(body); ; {
 		var message struct {
 			ID, Status, Error string
 			ProgressDetail    progress

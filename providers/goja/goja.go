@@ -18,5 +18,5 @@ func Provider() providers.Provider {
 
 // Open is the provider's [providers.Opener].
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	return child.Open(ctx, child.Spec{Provider: Provider()}, config)
+	return child.Open(ctx, Provider(), child.Setup{}, config)
 }

@@ -33,6 +33,5 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if base, err := os.UserCacheDir(); err == nil {
 		cacheDir = filepath.Join(base, "fanseal", "wazero")
 	}
-	setup := child.Setup{Module: module, CacheDir: cacheDir}
-	return child.Open(ctx, child.Spec{Provider: Provider(), Setup: setup}, config)
+	return child.Open(ctx, Provider(), child.Setup{Module: module, CacheDir: cacheDir}, config)
 }

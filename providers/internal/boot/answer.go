@@ -12,6 +12,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -28,7 +29,7 @@ const exitTerminated = 143
 // failed to start, when gone is closed, or when ctx ends. Call it as the payload
 // is sent. A provider that gets all the output at once skips it.
 func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}) {
-	limit := l.job.Request.Timeout()
+	limit := l.request.Timeout()
 	if !l.options.ShellParent {
 		limit += Grace
 	}
@@ -84,28 +85,19 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 		fault.Instance = evidence.Instance
 		return providers.Answer{}, fault
 	}
-	output := record.Output{
-		ExitCode: l.code,
-		Stdout:   record.Bytes(l.stdout.kept.Bytes), StdoutTruncated: l.stdout.kept.Truncated,
-		Stderr: record.Bytes(l.stderr.kept.Bytes), StderrTruncated: l.stderr.kept.Truncated,
-	}
-	memory := false
+	var stoppedFor record.Ending
 	switch {
-	case output.StdoutTruncated || output.StderrTruncated:
-		output.ExitCode = ExitKilled
 	case l.why == "memory" || doubt && evidence.OutOfMemory:
-		output.ExitCode, memory = ExitKilled, true
+		stoppedFor = record.EndMemory
 	case l.late || l.why == "time":
-		output.ExitCode, output.TimedOut = ExitTimedOut, true
-	default:
-		memory = RanOutOfMemory(output)
+		stoppedFor = record.EndTimeout
 	}
-	request := l.job.Request
-	result := record.Result{Kind: request.Kind, Output: output}
-	if request.Kind == record.KindProject {
+	output, memory := Conclude(mark.Output(l.code, l.stdout.kept, l.stderr.kept), stoppedFor)
+	result := record.Result{Kind: l.request.Kind, Output: output}
+	if l.request.Kind == record.KindProject {
 		result = record.Result{
-			Kind: request.Kind, Outcome: record.OutcomeCompleted,
-			Steps: []record.Step{{Command: request.Steps[0], Output: output}},
+			Kind: l.request.Kind, Outcome: record.OutcomeCompleted,
+			Steps: []record.Step{{Command: l.request.Steps[0], Output: output}},
 		}
 	}
 	answer := providers.Answer{Result: result, Ending: result.Ending(), Instance: evidence.Instance}
@@ -116,17 +108,15 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 }
 
 func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.FaultError {
-	started := closed(l.started)
+	started := l.stdout.began || l.stderr.began
 	// A start mark may have been lost on its way, so only the parent's report proves that nothing ran.
-	ran := started || l.job.Request != nil && !l.reported()
+	ran := started || !l.reported()
 	switch {
 	case started && !doubt:
 		return nil
 	case ctx.Err() != nil:
 		return &providers.FaultError{Kind: providers.Cancelled, Ran: ran, Err: context.Cause(ctx)}
-	case l.job.Request != nil && evidence.OutOfMemory:
-		return nil
-	case l.why == "memory":
+	case evidence.OutOfMemory || l.why == "memory":
 		return nil
 	case evidence.Err != nil:
 		return &providers.FaultError{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
@@ -143,8 +133,23 @@ func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *prov
 // memoryAbort matches what native code, such as V8, says before it aborts for lack of memory.
 var memoryAbort = regexp.MustCompile(`(?i)out of memory|fatal .*\bOOM\b|std::bad_alloc`)
 
-// RanOutOfMemory reports whether an engine gave up because it was refused memory.
-func RanOutOfMemory(output record.Output) bool {
+// Conclude gives a program that was stopped the exit code of its limit, and reports whether
+// it ran out of memory: by that limit, or because its engine was refused more and gave up.
+func Conclude(output record.Output, stoppedFor record.Ending) (_ record.Output, outOfMemory bool) {
+	switch {
+	case output.StdoutTruncated || output.StderrTruncated:
+		output.ExitCode = ExitKilled
+	case stoppedFor == record.EndMemory:
+		output.ExitCode, outOfMemory = ExitKilled, true
+	case stoppedFor == record.EndTimeout:
+		output.ExitCode, output.TimedOut = ExitTimedOut, true
+	default:
+		outOfMemory = wasRefusedMemory(output)
+	}
+	return output, outOfMemory
+}
+
+func wasRefusedMemory(output record.Output) bool {
 	const tailBytes, firstSignal = 16 << 10, 129
 	tail := string(output.Stderr[max(0, len(output.Stderr)-tailBytes):])
 	if output.ExitCode >= firstSignal {

@@ -57,9 +57,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -114,14 +116,29 @@ type Options struct {
 type Launch struct {
 	options Options
 	token   string
-	capture
+	// started and done are closed by the two functions, which may be called again.
+	started, done           chan struct{}
+	closeStarted, closeDone func()
+
+	mu             sync.Mutex
+	request        *record.Request
+	stdout, stderr stream
+	// code and why are the words of the end mark.
+	code int
+	why  string
+	// late is set when the program was still running at its time limit.
+	late bool
 }
 
 // New returns a launch that waits for its job.
 func New(options Options) *Launch {
 	options.Supervisor = cmp.Or(options.Supervisor, options.Language)
-	l := &Launch{options: options, token: rand.Text()}
-	l.init(l.token)
+	l := &Launch{options: options, token: rand.Text(), started: make(chan struct{}), done: make(chan struct{})}
+	l.closeStarted = sync.OnceFunc(func() { close(l.started) })
+	l.closeDone = sync.OnceFunc(func() { close(l.done) })
+	for _, s := range []*stream{&l.stdout, &l.stderr} {
+		s.launch, s.scanner, s.early.Limit = l, mark.NewScanner(l.token, s.keep, s.mark), maxEarlyBytes
+	}
 	return l
 }
 

@@ -66,7 +66,9 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 	if err != nil {
 		return nil, Check(job)
 	}
-	l.assign(job)
+	l.mu.Lock()
+	l.request, l.stdout.kept.Limit, l.stderr.kept.Limit = job.Request, job.OutputBytes, job.OutputBytes
+	l.mu.Unlock()
 	var body []byte
 	if len(l.options.Command) > 0 {
 		body = l.shellScript(main, files)

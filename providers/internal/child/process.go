@@ -2,18 +2,19 @@ package child
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
 // startTime allows for compiling WebAssembly on a loaded machine.
@@ -28,35 +29,34 @@ type process struct {
 	// memoryBytes is the job limit from which the kernel's limit was last set.
 	memoryBytes int64
 
-	cmd           *exec.Cmd
+	cmd           owner.Process
 	stdin, stdout *os.File
 	frames        *frameReader
 	request       []byte
 
-	// stderr may be read once exited is closed.
-	exited  chan struct{}
-	stderr  stderrStart
+	// stderr keeps the start, where the Go runtime says why it gave up. It may be read once the child is closed.
+	stderr  mark.Buffer
 	closing sync.Once
 }
 
-func startProcess(ctx context.Context, spec Spec) (*process, error) {
-	p, err := spawn(spec.Provider.Name)
+func startProcess(ctx context.Context, provider string, setup Setup) (*process, error) {
+	p, err := spawn(provider)
 	if err != nil {
-		return nil, fmt.Errorf("starting the %s room's child process: %w", spec.Provider.Name, err)
+		return nil, fmt.Errorf("starting the %s room's child process: %w", provider, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTime)
 	defer cancel()
 	inTime := context.AfterFunc(ctx, p.kill)
-	err = p.setUp(spec.Setup)
+	err = p.setUp(setup)
 	if !inTime() {
 		err = ctx.Err()
 	}
 	if err != nil {
 		p.close()
-		if strings.Contains(string(p.stderr), marker) {
+		if p.diedOf(marker) {
 			err = errors.New("this program must call embedded.ServeIfChild at the start of main or TestMain")
 		}
-		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", spec.Provider.Name, err, p.exitReason())
+		return nil, fmt.Errorf("the %s room's child process did not start: %w (%s)", provider, err, p.exitReason())
 	}
 	return p, nil
 }
@@ -74,30 +74,15 @@ func spawn(provider string) (*process, error) {
 	if err != nil {
 		return nil, errors.Join(err, childIn.Close(), stdin.Close())
 	}
-	p := &process{stdin: stdin, stdout: stdout, frames: newFrameReader(stdout, chunkBytes), exited: make(chan struct{})}
-	p.cmd = exec.Command(executable, marker, provider)
-	p.cmd.Env, p.cmd.SysProcAttr = []string{}, attributes()
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = childIn, childOut, &p.stderr
-
-	started := make(chan error)
-	go func() {
-		defer close(p.exited)
-		// Linux kills the child when the thread that started it ends, so keep that thread.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
-		_, _ = childIn.Close(), childOut.Close()
-		started <- err
-		if err == nil {
-			_ = p.cmd.Wait() // the outcome is in ProcessState
-		}
-	}()
-	if err := <-started; err != nil {
+	defer func() { _, _ = childIn.Close(), childOut.Close() }()
+	p := &process{stdin: stdin, stdout: stdout, frames: newFrameReader(stdout, chunkBytes), stderr: mark.Buffer{Limit: 1024}}
+	cmd := exec.Command(executable, marker, provider)
+	cmd.Env, cmd.SysProcAttr = []string{}, attributes()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = childIn, childOut, &p.stderr
+	if p.cmd, err = owner.Start(cmd); err != nil {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())
 	}
-	var tag [4]byte
-	rand.Read(tag[:])
-	p.name = fmt.Sprintf("%d-%s", p.cmd.Process.Pid, hex.EncodeToString(tag[:]))
+	p.name = fmt.Sprintf("%d-%08x", cmd.Process.Pid, rand.Uint32())
 	return p, nil
 }
 
@@ -123,25 +108,21 @@ func (p *process) kill() { _ = p.cmd.Process.Kill() }
 func (p *process) close() {
 	p.closing.Do(func() {
 		p.kill()
-		<-p.exited
+		<-p.cmd.Exited
 		_, _ = p.stdin.Close(), p.stdout.Close()
 	})
 }
 
 // exitReason says how a closed child ended.
 func (p *process) exitReason() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(string(p.stderr)), "\n")
+	line, _, _ := strings.Cut(strings.TrimSpace(string(p.stderr.Bytes)), "\n")
 	if line == "" {
 		return p.cmd.ProcessState.String()
 	}
 	return fmt.Sprintf("%s: %.200q", p.cmd.ProcessState, line)
 }
 
-// A stderrStart keeps the start of a child's stderr, where the Go runtime says why it gave up.
-type stderrStart []byte
-
-func (h *stderrStart) Write(text []byte) (int, error) {
-	const keep = 1024
-	*h = append(*h, text[:min(len(text), keep-len(*h))]...)
-	return len(text), nil
+// diedOf reports whether a closed child gave one of these reasons for dying.
+func (p *process) diedOf(reasons ...string) bool {
+	return slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(string(p.stderr.Bytes), reason) })
 }

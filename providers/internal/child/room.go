@@ -15,13 +15,6 @@ import (
 // overheadMS allows for starting a child on a loaded machine.
 const overheadMS = 5000
 
-// A Spec describes an embedded room.
-type Spec struct {
-	// The provider's name also selects the child's [Loader], which is given Setup.
-	Provider providers.Provider
-	Setup    Setup
-}
-
 // A Setup is what an engine needs that a child, with its empty environment, cannot find.
 type Setup struct {
 	Module   []byte
@@ -29,7 +22,7 @@ type Setup struct {
 }
 
 type room struct {
-	spec   Spec
+	setup  Setup
 	traits record.Traits
 
 	mu     sync.Mutex
@@ -40,23 +33,24 @@ type room struct {
 }
 
 // Open starts the first child, whose report becomes the room's traits.
-func Open(ctx context.Context, spec Spec, config providers.Config) (providers.Room, error) {
+// The provider's name selects the child's [Loader], which is given setup.
+func Open(ctx context.Context, provider providers.Provider, setup Setup, config providers.Config) (providers.Room, error) {
 	if len(config.Languages) > 0 && !slices.Contains(config.Languages, record.JavaScript) {
-		return nil, fmt.Errorf("the %s provider runs only javascript: remove languages from the room %q", spec.Provider.Name, config.Name)
+		return nil, fmt.Errorf("the %s provider runs only javascript: remove languages from the room %q", provider.Name, config.Name)
 	}
-	first, err := startProcess(ctx, spec)
+	first, err := startProcess(ctx, provider.Name, setup)
 	if err != nil {
 		return nil, err
 	}
 	traits := record.Traits{
-		Provider:    spec.Provider.Name,
+		Provider:    provider.Name,
 		Isolation:   record.Process,
-		Engines:     map[record.Language]record.Engine{record.JavaScript: spec.Provider.Engine},
+		Engines:     map[record.Language]record.Engine{record.JavaScript: provider.Engine},
 		Environment: first.Identity,
 		Policy:      first.policy(),
 		OverheadMS:  overheadMS,
 	}
-	return &room{spec: spec, traits: traits, live: map[*process]struct{}{first: {}}, idle: []*process{first}}, nil
+	return &room{setup: setup, traits: traits, live: map[*process]struct{}{first: {}}, idle: []*process{first}}, nil
 }
 
 func (r ready) policy() string { return "child process, " + r.Lock.String() }
@@ -99,7 +93,7 @@ func (r *room) acquire(ctx context.Context) (*process, error) {
 	if p, err := r.takeIdle(); p != nil || err != nil {
 		return p, err
 	}
-	p, err := startProcess(ctx, r.spec)
+	p, err := startProcess(ctx, r.traits.Provider, r.setup)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: ctx.Err()}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/confine"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -22,11 +22,7 @@ var errNotSent = errors.New("the child process did not take the job")
 
 // A transcript is what a child has said about one job.
 type transcript struct {
-	limit          int64
-	stdout, stderr []byte
-	// overflow is the stream that went over the limit, if one did.
-	overflow frameKind
-
+	stdout, stderr  mark.Buffer
 	done            bool
 	exitCode, flags byte
 }
@@ -37,7 +33,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	instance := p.name + "/" + strconv.Itoa(p.runs)
 	uncancelled := context.AfterFunc(ctx, p.kill)
 	deadline := time.AfterFunc(job.Request.Timeout(), p.kill)
-	t := transcript{limit: job.OutputBytes}
+	t := transcript{stdout: mark.Buffer{Limit: job.OutputBytes}, stderr: mark.Buffer{Limit: job.OutputBytes}}
 	if err = p.send(job); err == nil {
 		err = t.read(p.frames)
 	}
@@ -47,14 +43,12 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	}
 
 	// An answer that was complete before the kill stands.
-	out := record.Output{ExitCode: killedCode, Stdout: record.Bytes(t.stdout), Stderr: record.Bytes(t.stderr)}
+	out := mark.Output(killedCode, t.stdout, t.stderr)
 	outOfMemory := t.flags&flagOutOfMemory != 0
 	switch {
-	case outOfMemory:
+	case outOfMemory || t.overflowed():
 	case t.done:
 		out.ExitCode = int(t.exitCode)
-	case t.overflow != 0:
-		out.StdoutTruncated, out.StderrTruncated = t.overflow == frameStdout, t.overflow == frameStderr
 	case cancelled:
 		return answer, false, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
 	case late:
@@ -64,7 +58,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	case p.diedOf("stack overflow"):
 		// goja's parsers and JSON recurse on Go's stack with no check.
 		out.ExitCode, out.Stderr = 1, out.Stderr+"RangeError: Maximum call stack size exceeded\n"
-		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), t.limit)]
+		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), job.OutputBytes)]
 	case errors.Is(err, errNotSent):
 		return answer, false, &providers.FaultError{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.exitReason())}
 	default:
@@ -76,16 +70,6 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		answer.Ending = record.EndMemory
 	}
 	return answer, reusable, nil
-}
-
-// diedOf reports whether a closed child's Go runtime gave one of these reasons for dying.
-func (p *process) diedOf(reasons ...string) bool {
-	for _, reason := range reasons {
-		if strings.Contains(string(p.stderr), reason) {
-			return true
-		}
-	}
-	return false
 }
 
 func (p *process) send(job providers.Job) error {
@@ -106,15 +90,15 @@ func (p *process) send(job providers.Job) error {
 
 // read takes frames until the job is done or its output is over the limit.
 func (t *transcript) read(frames *frameReader) error {
-	for !t.done && t.overflow == 0 {
+	for !t.done && !t.overflowed() {
 		kind, payload, err := frames.next()
 		switch {
 		case err != nil:
 			return err
 		case kind == frameStdout:
-			t.keep(kind, &t.stdout, payload)
+			t.stdout.Add(payload)
 		case kind == frameStderr:
-			t.keep(kind, &t.stderr, payload)
+			t.stderr.Add(payload)
 		case kind == frameDone && len(payload) == 2:
 			t.done, t.exitCode, t.flags = true, payload[0], payload[1]
 		case kind == frameFailure:
@@ -126,9 +110,4 @@ func (t *transcript) read(frames *frameReader) error {
 	return nil
 }
 
-func (t *transcript) keep(kind frameKind, stream *[]byte, text []byte) {
-	if free := max(t.limit-int64(len(*stream)), 0); int64(len(text)) > free {
-		text, t.overflow = text[:free], kind
-	}
-	*stream = append(*stream, text...)
-}
+func (t *transcript) overflowed() bool { return t.stdout.Truncated || t.stderr.Truncated }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+
+	"github.com/fanseal/fanseal/providers/internal/mark"
 )
 
 // A guest that has broken out of its engine writes the child's side of the pipe.
@@ -16,13 +18,13 @@ func FuzzTranscript(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sent []byte) {
 		const limit = 8
 		frames := newFrameReader(bytes.NewReader(sent), chunkBytes)
-		got := transcript{limit: limit}
+		got := transcript{stdout: mark.Buffer{Limit: limit}, stderr: mark.Buffer{Limit: limit}}
 		err := got.read(frames)
-		if len(got.stdout) > limit || len(got.stderr) > limit || cap(frames.payload) > 2*chunkBytes {
-			t.Errorf("kept %d and %d bytes, in a buffer of %d", len(got.stdout), len(got.stderr), cap(frames.payload))
+		if len(got.stdout.Bytes) > limit || len(got.stderr.Bytes) > limit || cap(frames.payload) > 2*chunkBytes {
+			t.Errorf("kept %d and %d bytes, in a buffer of %d", len(got.stdout.Bytes), len(got.stderr.Bytes), cap(frames.payload))
 		}
 		endings := 0
-		for _, ended := range []bool{err != nil, got.done, got.overflow != 0} {
+		for _, ended := range []bool{err != nil, got.done, got.overflowed()} {
 			if ended {
 				endings++
 			}

@@ -29,7 +29,7 @@ const (
 	gcPercent = 400
 )
 
-// A Loader makes a child's engine from its room's [Spec.Setup].
+// A Loader makes a child's engine from its room's [Setup].
 type Loader func(Setup) (engine.Engine, error)
 
 // ServeIfChild returns at once unless this process was started as a child.

@@ -3,7 +3,11 @@
 // a few words and a newline, written all at once.
 package mark
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/fanseal/fanseal/record"
+)
 
 // maxWords bounds what stands between a mark's prefix and its newline.
 const maxWords = 64
@@ -73,10 +77,25 @@ type Buffer struct {
 	Truncated bool
 }
 
-// Add takes the next part of the stream.
+// Write takes the next part of the stream. It never fails.
+func (b *Buffer) Write(data []byte) (int, error) {
+	b.Add(data)
+	return len(data), nil
+}
+
+// Add is Write for a caller that needs no result.
 func (b *Buffer) Add(data []byte) {
-	if free := b.Limit - int64(len(b.Bytes)); int64(len(data)) > free {
+	if free := max(b.Limit-int64(len(b.Bytes)), 0); int64(len(data)) > free {
 		data, b.Truncated = data[:free], true
 	}
 	b.Bytes = append(b.Bytes, data...)
+}
+
+// Output returns the record of a program that wrote these two streams.
+func Output(exitCode int, stdout, stderr Buffer) record.Output {
+	return record.Output{
+		ExitCode: exitCode,
+		Stdout:   record.Bytes(stdout.Bytes), StdoutTruncated: stdout.Truncated,
+		Stderr: record.Bytes(stderr.Bytes), StderrTruncated: stderr.Truncated,
+	}
 }

@@ -1,13 +1,15 @@
-// Package owner labels sandboxes with the process that made them, so that a
-// starting worker can remove what its dead predecessors left and nothing else.
+// Package owner ties sandboxes to the process that made them. Child processes die with it.
+// Others carry [Labels], so that a starting worker can remove what its dead predecessors left and nothing else.
 //
-// Keys and values hold only a-z, 0-9 and "-", and are at most 63 bytes long,
+// The labels hold only a-z, 0-9 and "-", and are at most 63 bytes long,
 // which every provider accepts.
 package owner
 
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,4 +65,26 @@ func Abandoned(labels map[string]string, now time.Time) bool {
 	}
 	deadline, err := strconv.ParseInt(labels[DeadlineLabel], 10, 64)
 	return err == nil && now.Add(-clockSkew).Unix() > deadline
+}
+
+// A Process is a started command. Its ProcessState may be read once Exited is closed.
+type Process struct {
+	*exec.Cmd
+	Exited chan struct{}
+}
+
+// Start starts a command that is to die with this process. Linux sends that
+// signal when the thread that started the command ends, so Start keeps the thread.
+func Start(cmd *exec.Cmd) (Process, error) {
+	p, started := Process{cmd, make(chan struct{})}, make(chan error)
+	go func() {
+		defer close(p.Exited)
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait() // the outcome is in ProcessState
+		}
+	}()
+	return p, <-started
 }

@@ -43,17 +43,7 @@ func (s *session) Call(ctx context.Context, request *record.Request) (providers.
 		return providers.Answer{}, fault
 	}
 	result := record.Result{Kind: record.KindProject, Outcome: record.OutcomeCompleted}
-	memory := false
-	if slices.ContainsFunc(request.Steps, func(step string) bool { return len(step) > maxStepBytes || strings.ContainsRune(step, 0) }) {
-		result.Outcome, result.OutcomeDetail = providers.OutcomeRefused, "a command holds a zero byte, or is 128 KiB or longer"
-	} else {
-		err = s.writeFiles(ctx, request.Files, &result)
-	}
-	if err == nil && result.Outcome == record.OutcomeCompleted {
-		if memory, err = s.runSteps(ctx, request, &result); err == nil {
-			err = s.readFiles(ctx, request.Artifacts, &result)
-		}
-	}
+	memory, err := s.carryOut(ctx, request, &result)
 	if err != nil {
 		return providers.Answer{}, s.fail(ctx, err)
 	}
@@ -62,6 +52,24 @@ func (s *session) Call(ctx context.Context, request *record.Request) (providers.
 		answer.Ending = record.EndMemory
 	}
 	return answer, nil
+}
+
+// carryOut fills in the result, and reports whether the last step ran out of memory.
+func (s *session) carryOut(ctx context.Context, request *record.Request, result *record.Result) (memory bool, err error) {
+	if slices.ContainsFunc(request.Steps, func(step string) bool { return len(step) > maxStepBytes || strings.ContainsRune(step, 0) }) {
+		result.Outcome, result.OutcomeDetail = providers.OutcomeRefused, "a command holds a zero byte, or is 128 KiB or longer"
+		return false, nil
+	}
+	for _, file := range request.Files {
+		if status, err := s.writeFile(ctx, file); status != "ok" {
+			refuse(result, file.Path, status)
+			return false, err
+		}
+	}
+	if memory, err = s.runSteps(ctx, request, result); err != nil {
+		return false, err
+	}
+	return memory, s.readFiles(ctx, request.Artifacts, result)
 }
 
 // parts returns a path's components as quoted words, or false if it plainly leaves the work folder.
@@ -76,20 +84,6 @@ func refuse(result *record.Result, name, status string) {
 	if result.Outcome == record.OutcomeCompleted {
 		result.Outcome, result.OutcomeDetail = providers.OutcomeRefused, fmt.Sprintf("%.200q: %s", name, reasons[status])
 	}
-}
-
-func (s *session) writeFiles(ctx context.Context, files []record.File, result *record.Result) error {
-	for _, file := range files {
-		status, err := s.writeFile(ctx, file)
-		if err != nil {
-			return err
-		}
-		if status != "ok" {
-			refuse(result, file.Path, status)
-			break
-		}
-	}
-	return nil
 }
 
 func (s *session) writeFile(ctx context.Context, file record.File) (status string, err error) {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/record"
 )
 
 // The driver's output streams, as indexes.
@@ -38,6 +39,8 @@ type stepState struct {
 	output         [2]mark.Buffer
 	started, ended [2]bool
 	code           int
+	// ending is set once the session has seen the step end, or must stop it.
+	ending record.Ending
 }
 
 func newExchange(steps int, limit int64) *exchange {

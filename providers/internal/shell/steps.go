@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
@@ -27,7 +28,6 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 	x := newExchange(len(request.Steps), s.spec.OutputBytes)
 	s.begin(x, "run "+s.secondsLeft()+" "+posix.Quote(request.Steps...))
 	var deadline time.Time
-	var ending record.Ending
 	last := 0
 	for ; ; last++ {
 		if err := s.await(ctx, time.Now().Add(driverTimeout), x.steps[last].begun); err != nil {
@@ -36,10 +36,10 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 		if last == 0 {
 			deadline = time.Now().Add(request.Timeout())
 		}
-		if ending, err = s.watch(ctx, x, &x.steps[last], deadline); err != nil {
+		if err := s.watch(ctx, x, &x.steps[last], deadline); err != nil {
 			return false, err
 		}
-		if ending != record.EndOK || last == len(x.steps)-1 {
+		if x.steps[last].ending != record.EndOK || last == len(x.steps)-1 {
 			break
 		}
 		s.send("next\n")
@@ -50,53 +50,42 @@ func (s *session) runSteps(ctx context.Context, request *record.Request, result 
 	}
 	s.send("\n" + x.secret + "\n")
 
-	for i, step := range x.steps[:last+1] {
-		out, errs := step.output[stdout], step.output[stderr]
-		result.Steps = append(result.Steps, record.Step{Command: request.Steps[i], Output: record.Output{
-			ExitCode: step.code,
-			Stdout:   record.Bytes(out.Bytes), StdoutTruncated: out.Truncated,
-			Stderr: record.Bytes(errs.Bytes), StderrTruncated: errs.Truncated,
-		}})
-	}
 	if x.status == "memory" {
-		ending = record.EndMemory
+		x.steps[last].ending = record.EndMemory
 	}
-	output := &result.Steps[last].Output
-	switch {
-	case x.steps[last].flooded() || ending == record.EndMemory:
-		output.ExitCode = boot.ExitKilled
-	case ending == record.EndTimeout:
-		output.ExitCode, output.TimedOut = boot.ExitTimedOut, true
+	for i, step := range x.steps[:last+1] {
+		recorded := record.Step{Command: request.Steps[i]}
+		recorded.Output, memory = boot.Conclude(mark.Output(step.code, step.output[stdout], step.output[stderr]), step.ending)
+		result.Steps = append(result.Steps, recorded)
 	}
-	return ending == record.EndMemory || boot.RanOutOfMemory(*output), nil
+	return memory, nil
 }
 
-// watch waits until the step ends or must be stopped, and says which.
-func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadline time.Time) (record.Ending, error) {
+// watch waits until the step ends or must be stopped, and sets its ending.
+func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadline time.Time) error {
 	ceiling := s.spec.MemoryBytes + spareBytes
-	var ending record.Ending
 	over := func() bool {
 		switch {
 		case step.flooded():
-			ending = record.EndOutputLimit
+			step.ending = record.EndOutputLimit
 		case step.exited() && step.code == 0:
-			ending = record.EndOK
+			step.ending = record.EndOK
 		case step.exited():
-			ending = record.EndExit
+			step.ending = record.EndExit
 		case x.usedBytes > ceiling:
-			ending = record.EndMemory
+			step.ending = record.EndMemory
 		}
-		return ending != ""
+		return step.ending != ""
 	}
-	for polls := 1; ; polls++ {
+	for polls := 1; step.ending == ""; polls++ {
 		err := s.await(ctx, time.Now().Add(min(pollTime, time.Until(deadline))), over)
 		switch {
 		case !errors.Is(err, errSilent):
-			return ending, err
+			return err
 		case !time.Now().Before(deadline):
-			return record.EndTimeout, nil
+			step.ending = record.EndTimeout
 		case s.sandbox.MemoryUsed != nil && s.sandbox.MemoryUsed() > ceiling:
-			return record.EndMemory, nil
+			step.ending = record.EndMemory
 		case len(s.input) > 0: // the driver is behind
 		case polls%checkPolls == 0:
 			s.send("check\n")
@@ -104,4 +93,5 @@ func (s *session) watch(ctx context.Context, x *exchange, step *stepState, deadl
 			s.send("measure\n")
 		}
 	}
+	return nil
 }
