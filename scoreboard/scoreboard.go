@@ -36,7 +36,7 @@ type Options struct {
 // Page writes the scoreboard as one HTML file of under 5 MB. Its bytes depend
 // only on the bundle's lines and the options.
 func Page(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
-	return page.Write(ctx, w, b, page.Options(options))
+	return page.Write(ctx, w, b, options.Group)
 }
 
 // CheckPage returns an error unless html is, to the byte, what [Page] writes for

@@ -48,14 +48,11 @@ func Int(n int) string { return Thousands(strconv.Itoa(n)) }
 
 // Thousands puts commas into a decimal number.
 func Thousands(decimal string) string {
-	whole, fraction, hasFraction := strings.Cut(decimal, ".")
-	for at := len(whole) - 3; at > 0 && whole[at-1] != '-'; at -= 3 {
-		whole = whole[:at] + "," + whole[at:]
+	whole, _, _ := strings.Cut(decimal, ".")
+	for at := len(whole) - 3; at > 0 && decimal[at-1] != '-'; at -= 3 {
+		decimal = decimal[:at] + "," + decimal[at:]
 	}
-	if hasFraction {
-		return whole + "." + fraction
-	}
-	return whole
+	return decimal
 }
 
 // Count writes "1 trial" or "2 trials".

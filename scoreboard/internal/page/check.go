@@ -19,10 +19,10 @@ import (
 var ErrOtherRenderer = errors.New("the page is from another version of the renderer")
 
 // stamp records in a page how it was made. Other versions read it, so its form is fixed.
-func stamp(options Options) string {
+func stamp(group string) string {
 	text := "renderer " + strconv.Itoa(rendererVersion)
-	if options.Group != "" {
-		text += " group=" + strings.ReplaceAll(url.QueryEscape(options.Group), "+", "%20")
+	if group != "" {
+		text += " group=" + strings.ReplaceAll(url.QueryEscape(group), "+", "%20")
 	}
 	return text
 }
@@ -44,7 +44,7 @@ func Check(ctx context.Context, b *bundle.Bundle, page []byte) error {
 		return fmt.Errorf("the page's options are unreadable: %w", err)
 	}
 	var want bytes.Buffer
-	if err := Write(ctx, &want, b, Options{Group: group}); err != nil {
+	if err := Write(ctx, &want, b, group); err != nil {
 		return fmt.Errorf("rendering the page again: %w", err)
 	}
 	return comparePages(string(page), want.String())

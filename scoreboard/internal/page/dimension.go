@@ -109,43 +109,36 @@ func dimensionsOf(p *plan.Plan, standings []grade.Standing) (candidate, scenario
 // neighbours; other values past the last bin are left out.
 type scale struct {
 	*dimension
-	bins int
+	bins, perBin int
 }
 
 // noScale is the second axis of a map that has only one.
-var noScale = scale{&dimension{values: []string{""}, stride: 1, byRow: []int32{0}}, 1}
+var noScale = scale{&dimension{values: []string{""}, stride: 1, byRow: []int32{0}}, 1, 1}
 
 func newScale(d *dimension, most int) scale {
 	if !d.numeric {
-		return scale{d, min(len(d.values), most)}
+		return scale{d, min(len(d.values), most), 1}
 	}
 	perBin := (len(d.values) + most - 1) / most
-	return scale{d, (len(d.values) + perBin - 1) / perBin}
-}
-
-func (s scale) perBin() int {
-	if !s.numeric {
-		return 1
-	}
-	return (len(s.values) + s.bins - 1) / s.bins
+	return scale{d, (len(d.values) + perBin - 1) / perBin, perBin}
 }
 
 // bin returns a trial's bin, which is s.bins or more if it is left out.
-func (s scale) bin(trial int) int { return s.of(trial) / s.perBin() }
+func (s scale) bin(trial int) int { return s.of(trial) / s.perBin }
 
 // tick is a bin's label on an axis: its first value, shortened.
 func (s scale) tick(bin int) string {
 	const longest = 7
-	value := s.values[bin*s.perBin()]
+	value := s.values[bin*s.perBin]
 	if x, ok := human.ParseNumber(value); ok && len(value) > longest {
 		return human.Compact(x)
 	}
-	return s.label(bin * s.perBin())
+	return s.label(bin * s.perBin)
 }
 
 // describe says in full which values a bin holds.
 func (s scale) describe(bin int) string {
-	first, last := bin*s.perBin(), min((bin+1)*s.perBin(), len(s.values))-1
+	first, last := bin*s.perBin, min((bin+1)*s.perBin, len(s.values))-1
 	switch {
 	case s == noScale:
 		return ""
@@ -161,7 +154,7 @@ func (s scale) note() string {
 	case s.bins == len(s.values):
 		return ""
 	case s.numeric:
-		return "The " + human.Int(len(s.values)) + " values of " + s.name + " are taken " + human.Int(s.perBin()) + " at a time."
+		return "The " + human.Int(len(s.values)) + " values of " + s.name + " are taken " + human.Int(s.perBin) + " at a time."
 	}
 	return "The first " + human.Int(s.bins) + " of the " + human.Int(len(s.values)) + " values of " + s.name + " are shown."
 }

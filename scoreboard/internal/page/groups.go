@@ -30,12 +30,12 @@ type group struct {
 
 func (l *layout) grouping() *grouping {
 	p := l.Plan
-	if l.options.Group == "" {
+	if l.groupBy == "" {
 		return nil
 	}
-	out, byValue := &grouping{Label: human.Short(l.options.Group)}, map[string]*group{}
+	out, byValue := &grouping{Label: human.Short(l.groupBy)}, map[string]*group{}
 	for _, s := range l.standings {
-		value := analysis.Lookup(analysis.Labels(p, s.Candidate), l.options.Group)
+		value := analysis.Lookup(analysis.Labels(p, s.Candidate), l.groupBy)
 		g := byValue[value]
 		if g == nil {
 			g = &group{Name: cmp.Or(human.Value(value), "(none)")}

@@ -137,11 +137,7 @@ func (l *layout) heatMaps() *heatMaps {
 			bins = otherMapBins
 		}
 		bins = max(l.limit(bins), 4)
-		x, y := newScale(pair[0], bins), noScale
-		if pair[1] != nil {
-			y = newScale(pair[1], bins)
-		}
-		all.Maps = append(all.Maps, l.heatMap(x, y))
+		all.Maps = append(all.Maps, l.heatMap(newScale(pair[0], bins), newScale(pair[1], bins)))
 	}
 	if len(all.Maps) == 0 {
 		return nil
@@ -154,7 +150,7 @@ func (l *layout) heatMaps() *heatMaps {
 func dimensionPairs(candidate, scenario []*dimension) [][2]*dimension {
 	all := slices.Concat(candidate, scenario)
 	if len(all) == 1 {
-		return [][2]*dimension{{all[0], nil}}
+		return [][2]*dimension{{all[0], noScale.dimension}}
 	}
 	var pairs [][2]*dimension
 	for second := range all {

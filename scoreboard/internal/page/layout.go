@@ -33,17 +33,17 @@ type layout struct {
 	// Omissions say what did not fit on the page.
 	Omissions []string
 
-	options Options
+	groupBy string
 	// halvings says how often every list has been halved to make the page fit.
 	halvings int
 	// shown marks the trials that have a panel.
 	shown map[int]bool
 }
 
-func newLayout(c *content, options Options, halvings int) *layout {
+func newLayout(c *content, groupBy string, halvings int) *layout {
 	l := &layout{
-		content: c, options: options, halvings: halvings, shown: map[int]bool{},
-		Stamp: stamp(options), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
+		content: c, groupBy: groupBy, halvings: halvings, shown: map[int]bool{},
+		Stamp: stamp(groupBy), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
 	}
 	// The ranking links to the trials that have panels, so those come first.

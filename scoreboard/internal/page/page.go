@@ -22,20 +22,17 @@ import (
 // That includes the comments in assets/*.css and assets/*.js.
 const rendererVersion = 1
 
-// Options has the fields of scoreboard.Options.
-type Options struct{ Group string }
-
-// Write writes the page.
-func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
+// Write writes the page, with the candidates grouped by the given label, or else by their first.
+func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, group string) error {
 	labels := analysis.LabelNames(b.Plan)
 	switch {
-	case slices.Contains(labels, options.Group):
-	case options.Group == "" && len(labels) > 0:
-		options.Group = labels[0]
+	case slices.Contains(labels, group):
+	case group == "" && len(labels) > 0:
+		group = labels[0]
 	case len(labels) > 0:
-		return fmt.Errorf("no candidate has the label %q; the labels are %s", human.Short(options.Group), plain.Text(human.List(labels)))
-	case options.Group != "":
-		return fmt.Errorf("cannot group by %q: the candidates have no labels", human.Short(options.Group))
+		return fmt.Errorf("no candidate has the label %q; the labels are %s", human.Short(group), plain.Text(human.List(labels)))
+	case group != "":
+		return fmt.Errorf("cannot group by %q: the candidates have no labels", human.Short(group))
 	}
 	c, err := readContent(ctx, b)
 	if err != nil {
@@ -45,7 +42,7 @@ func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) 
 	const mostHalvings = 10
 	for halvings := 0; ; halvings++ {
 		var page boundedPage
-		err := errors.Join(ctx.Err(), templates().ExecuteTemplate(&page, "page", newLayout(c, options, halvings)))
+		err := errors.Join(ctx.Err(), templates().ExecuteTemplate(&page, "page", newLayout(c, group, halvings)))
 		if errors.Is(err, errPageFull) && halvings < mostHalvings && ctx.Err() == nil {
 			continue
 		}

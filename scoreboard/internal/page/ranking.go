@@ -108,7 +108,7 @@ func (l *layout) rankingColumns() (parameters, labels []rankingColumn) {
 	}
 	for _, name := range analysis.LabelNames(l.Plan) {
 		column := rankingColumn{Title: human.Short(name), name: name}
-		if name == l.options.Group {
+		if name == l.groupBy {
 			labels = slices.Insert(labels, 0, column)
 		} else {
 			labels = append(labels, column)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 )
 
@@ -14,52 +13,35 @@ const maxAbsentRooms = 64
 type roomRow struct {
 	*record.Room
 	*grade.Usage
-	// Engine is what ran this plan's stages. PerTrial is empty for a room that has no such cost.
-	Engine, PerTrial string
-	// Priced is set for a room that has a price or a bill.
-	Priced bool
+	// Trials counts those in which the room answered, the controls' included.
+	Trials int
 	// Agreements has an entry for each room, this one included.
 	Agreements []grade.Agreement
 }
 
 func (c *content) roomRows() []roomRow {
 	var rows []roomRow
-	agreements, trials := c.Tally.Agreements(), c.trialsByRoom()
+	agreements, stages := c.Tally.Agreements(), c.Plan.Stages()
 	for i, room := range c.Tally.Rooms() {
-		row := roomRow{Room: &room, Usage: &c.Usage[i], Engine: human.Short(analysis.Engines(c.Plan, &room)), Agreements: agreements[i]}
-		if row.Priced = room.Paid() || row.CostUSD > 0; row.Priced {
-			row.PerTrial = costPerTrial(row.CostUSD, trials[i])
-		}
-		rows = append(rows, row)
+		rows = append(rows, roomRow{Room: &room, Usage: &c.Usage[i], Agreements: agreements[i]})
 	}
-	return rows
-}
-
-// PerTrial is the batch's cost for each trial that has a verdict.
-func (l *layout) PerTrial() string {
-	return costPerTrial(l.CostUSD(), l.Counts.Trials-l.Counts.Incomplete)
-}
-
-func costPerTrial(usd float64, trials int) string {
-	if trials == 0 {
-		return ""
-	}
-	return human.Dollars(usd / float64(trials))
-}
-
-// trialsByRoom counts the trials in which each room answered, the controls' included.
-func (c *content) trialsByRoom() []int {
-	counts, stages := make([]int, len(c.Usage)), c.Plan.Stages()
 	for trial := range c.Plan.AllTrials() {
 		var rooms grade.RoomSet
 		for _, stage := range stages {
 			rooms |= c.Tally.Answered(trial, stage)
 		}
 		for room := range rooms.All() {
-			counts[room]++
+			rows[room].Trials++
 		}
 	}
-	return counts
+	return rows
+}
+
+func costPerTrial(usd float64, trials int) string {
+	if trials == 0 {
+		return "–"
+	}
+	return human.Dollars(usd / float64(trials))
 }
 
 // Tiers lists the tiers of the rooms that ran anything, weakest first.
