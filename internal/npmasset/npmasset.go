@@ -16,6 +16,8 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/moby/sys/atomicwriter"
+
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -139,16 +141,5 @@ func writeAtomically(name string, content []byte, dirMode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(name), dirMode); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(name), ".partial-*")
-	if err != nil {
-		return err
-	}
-	_, err = temp.Write(content)
-	if err = errors.Join(err, temp.Chmod(0o644), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), name)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(temp.Name()))
-	}
-	return nil
+	return atomicwriter.WriteFile(name, content, 0o644)
 }

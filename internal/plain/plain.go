@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -63,19 +64,11 @@ func Pieces(s, keep string) iter.Seq2[string, bool] {
 }
 
 func escape(r rune, encoded string) string {
-	switch {
-	case r == '\n':
-		return `\n`
-	case r == '\r':
-		return `\r`
-	case r == '\t':
-		return `\t`
-	case len(encoded) == 1:
+	// Go would write \a, \b, \f and \v, which few readers know, and cannot quote an invalid byte as a rune.
+	if len(encoded) == 1 && !strings.ContainsRune("\n\r\t", r) {
 		return fmt.Sprintf(`\x%02x`, encoded[0])
-	case r > 0xffff:
-		return fmt.Sprintf(`\U%08x`, r)
 	}
-	return fmt.Sprintf(`\u%04x`, r)
+	return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
 }
 
 // hiddenRanges are the characters to escape. Package unicode is not used, because
