@@ -32,23 +32,19 @@ const stampLayout = "20060102-150405.000"
 // Main runs the command on the sweep.yaml in files, and exits.
 func Main(files fs.FS) {
 	cli.Main("fanout-cartpole", func(ctx context.Context, console *cli.Console, args []string) error {
-		return run(ctx, console, files, args)
+		flags := cli.NewFlags(console, help)
+		out := flags.String("o", "fanseal-cartpole", "keep each batch in a new folder under this `folder`")
+		verify := flags.Bool("verify", false, "recheck the latest batch and its page")
+		if words, err := flags.Parse(args); err != nil {
+			return err
+		} else if len(words) > 0 {
+			return flags.Misuse("it takes only flags")
+		}
+		if *verify {
+			return verifyLatest(ctx, console, *out)
+		}
+		return grade(ctx, console, files, filepath.Join(*out, time.Now().UTC().Format(stampLayout)))
 	})
-}
-
-func run(ctx context.Context, console *cli.Console, files fs.FS, args []string) error {
-	flags := cli.NewFlags(console, help)
-	out := flags.String("o", "fanseal-cartpole", "keep each batch in a new folder under this `folder`")
-	verify := flags.Bool("verify", false, "recheck the latest batch and its page")
-	if words, err := flags.Parse(args); err != nil {
-		return err
-	} else if len(words) > 0 {
-		return flags.Misuse("it takes only flags")
-	}
-	if *verify {
-		return verifyLatest(ctx, console, *out)
-	}
-	return grade(ctx, console, files, filepath.Join(*out, time.Now().UTC().Format(stampLayout)))
 }
 
 func grade(ctx context.Context, console *cli.Console, files fs.FS, dir string) error {

@@ -69,20 +69,14 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	}
 	job.Console.Printf("\nbundle: %s\n  scoreboard: %s\n", job.Location, cli.CommandLine("report", job.Location))
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed} {
-		if trial := firstWith(b, verdict); trial >= 0 {
-			job.Console.Printf("  first %s trial: %s -show %d\n", verdict, cli.CommandLine("report", job.Location), trial)
+		for trial := range b.Plan.Trials() {
+			if b.Tally.Outcome(trial).Verdict == verdict {
+				job.Console.Printf("  first %s trial: %s -show %d\n", verdict, cli.CommandLine("report", job.Location), trial)
+				break
+			}
 		}
 	}
 	return err
-}
-
-func firstWith(b *bundle.Bundle, verdict grade.Verdict) int {
-	for trial := range b.Plan.Trials() {
-		if b.Tally.Outcome(trial).Verdict == verdict {
-			return trial
-		}
-	}
-	return -1
 }
 
 func (o *options) runHere(ctx context.Context, job *cli.Job) (*bundle.Bundle, error) {

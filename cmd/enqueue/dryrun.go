@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/cmd/internal/cli"
-	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
@@ -25,16 +24,16 @@ const assumedOverhead = 3 * time.Minute
 
 func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	console, p := job.Console, job.Plan
-	if o.digests {
-		return cli.WriteDigests(console.Out, p)
-	}
 	offers, err := o.offers(ctx, job)
 	if err != nil {
 		return err
 	}
-	copies := p.Agree.Copies
+	copies, stages := p.Agree.Copies, "trial"
 	if copies == plan.AllCopies {
 		copies = len(offers)
+	}
+	if p.Checker != nil {
+		stages += " and of its checker"
 	}
 	console.Printf("%s: %s x %s x %s = %s\n", plain.Text(p.Name), plain.Count(p.Candidates(), "candidate"),
 		plain.Count(p.Scenarios(), "scenario"), plain.Count(max(len(p.Seeds), 1), "seed"), plain.Count(p.Trials(), "trial"))
@@ -42,7 +41,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 		console.Printf("and %s, with %s\n", plain.Count(len(p.Controls), "control"), plain.Count(p.AllTrials()-p.Trials(), "trial"))
 	}
 	console.Printf("%d sandboxes: %d copies of each %s, each with a different %s, at tier %s or above\n",
-		p.AllTrials()*copies*len(p.Stages()), copies, stagesOf(p), p.Agree.DifferBy, p.MinIsolation)
+		p.AllTrials()*copies*len(p.Stages()), copies, stages, p.Agree.DifferBy, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
 		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
 	console.Printf("ranking: %s\n", plain.Text(rankingOf(p.Scoring)))
@@ -89,20 +88,10 @@ func rankingOf(rule plan.Scoring) string {
 	return cmp.Or(strings.Join(by, ", then "), "none; the sweep only compares bytes")
 }
 
-func stagesOf(p *plan.Plan) string {
-	if p.Checker != nil {
-		return "trial and of its checker"
-	}
-	return "trial"
-}
-
 // offers returns the fleet's live rooms, or the configured ones, unopened.
 func (o *options) offers(ctx context.Context, job *cli.Job) (offers []pool.Offer, err error) {
 	if o.redis != "" {
-		err = o.withFleet(ctx, job.Console, func(client *fleet.Client) error {
-			offers, err = client.Rooms(ctx)
-			return err
-		})
+		offers, err = o.fleet.Rooms(ctx)
 		return slices.DeleteFunc(offers, func(offer pool.Offer) bool {
 			return len(job.Terms.Rooms) > 0 && !slices.Contains(job.Terms.Rooms, offer.Room.Name)
 		}), err

@@ -59,10 +59,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 			attempts = filepath.Join(job.Location, attempts)
 		}
 	}
-	err = liveio.Serve(ctx, recorder, console.In, console.Out, func(trial int, calls []byte) (string, error) {
-		path := filepath.Join(attempts, fmt.Sprintf("%.8s-%d.jsonl", recorder.Batch(), trial))
-		return path, cli.WriteFile(path, cli.Bytes(calls))
-	})
+	err = liveio.Serve(ctx, recorder, console.In, console.Out, attempts)
 	sealing, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTime)
 	defer cancel()
 	if err = errors.Join(err, recorder.Close(sealing)); err != nil {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
 )
@@ -32,6 +33,8 @@ type options struct {
 	digests                   bool
 	attempts                  string
 	init, keygen, cancel      string
+	// fleet is set when there is a -redis.
+	fleet *fleet.Client
 }
 
 func main() { cli.Main("enqueue", run) }
@@ -79,11 +82,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	var o options
 	flags := cli.NewFlags(console, help)
 	o.define(flags)
-	words, err := flags.Parse(args)
-	if err != nil {
-		return err
-	}
-	mode, err := flags.Mode(modes...)
+	mode, words, err := flags.ParseMode(args, modes)
 	if err != nil {
 		return err
 	}
@@ -104,21 +103,37 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return err
 	}
 
+	var job *cli.Job
 	switch mode {
 	case "init":
 		return writeStarter(console, o.init)
 	case "keygen":
 		return keygen(console, o.keygen)
-	case "status", "cancel":
-		return o.statusOrCancel(ctx, console)
 	case "live":
 		return o.serveLive(ctx, console, words)
+	case "", "dry-run", "detach":
+		if job, err = o.load(console, words, args); err != nil {
+			return err
+		}
 	}
-	job, err := o.load(console, words, args)
-	if err != nil {
-		return err
+	if o.digests {
+		return cli.WriteDigests(console.Out, job.Plan)
+	}
+	if o.redis != "" {
+		if o.fleet, err = fleet.Connect(ctx, o.redis); err != nil {
+			return err
+		}
+		defer func() {
+			if err := o.fleet.Close(); err != nil {
+				console.Noticef("disconnecting from Redis: %v", err)
+			}
+		}()
 	}
 	switch mode {
+	case "status":
+		return o.fleet.Status(ctx, console.Out)
+	case "cancel":
+		return o.cancelBatch(ctx, console)
 	case "dry-run":
 		return o.dryRun(ctx, job)
 	case "detach":

@@ -19,19 +19,15 @@ func writeStarter(console *cli.Console, dir string) error {
 	if err != nil {
 		return err
 	}
-	names, err := fs.Glob(files, "*")
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s exists, and is left alone; name another folder", filepath.Join(dir, name))
+	sweep := filepath.Join(dir, "sweep.yaml")
+	for _, path := range []string{sweep, filepath.Join(dir, "trial.js")} {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s exists, and is left alone; name another folder", path)
 		}
 	}
 	if err := os.CopyFS(dir, files); err != nil {
 		return err
 	}
-	sweep := filepath.Join(dir, "sweep.yaml")
 	console.Printf("wrote %s and trial.js beside it\n  run it: %s\n", sweep, cli.CommandLine("enqueue", sweep))
 	return nil
 }

@@ -25,7 +25,8 @@ type options struct {
 	trust    cli.Trust
 
 	pubs                 []string
-	out, group, format   string
+	out, group           string
+	format               format
 	publish              bool
 	baseline, known      string
 	tolerance            float64
@@ -47,7 +48,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
 	flags.BoolVar(&o.publish, "publish", false, "put the bundle and its public key beside the page")
 	flags.StringVar(&o.group, "group", "", "group the candidates by this `label` (default: their first)")
-	flags.StringVar(&o.format, "format", "", "print the results in this `format`: json, jsonl, csv, markdown or junit")
+	flags.StringVar(&o.format.name, "format", "", "print the results in this `format`: "+formatNames())
 	flags.StringVar(&o.baseline, "baseline", "", "compare with this earlier `bundle`, and exit 1 on a regression")
 	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline, how much worse a metric may get, in its own units")
 	flags.StringVar(&o.known, "known", "", "accept the differences listed in this `file`")
@@ -79,11 +80,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	o := options{console: console}
 	flags := cli.NewFlags(console, help)
 	o.define(flags)
-	words, err := flags.Parse(args)
-	if err != nil {
-		return err
-	}
-	mode, err := flags.Mode(modes...)
+	mode, words, err := flags.ParseMode(args, modes)
 	if err != nil {
 		return err
 	}
@@ -121,10 +118,12 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "format", "o", "rooms"); err != nil {
 		return err
 	}
-	_, isExport := exports[o.format]
+	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
+		o.format = formats[at]
+	} else if flags.Given("format") {
+		return flags.Misuse("-format is %s", formatNames())
+	}
 	switch {
-	case o.format != "" && !isExport && o.format != "markdown" && o.format != "junit":
-		return flags.Misuse("-format is json, jsonl, csv, markdown or junit")
 	case hasExtension(o.out, ".html", ".csv", ".json", ".jsonl", ".md", ".xml"):
 		return flags.Misuse("-o names the page's folder; what -format prints goes to stdout, so redirect that")
 	case hasExtension(o.export, ".html", ".csv", ".json"):

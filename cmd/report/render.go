@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,24 +13,44 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/gate"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 
-var exports = map[string]func(context.Context, io.Writer, *bundle.Bundle) error{
-	"json": scoreboard.JSON, "jsonl": scoreboard.JSONL, "csv": scoreboard.CSV,
+// A format is a value of -format. It writes either the results or the gate's decision.
+type format struct {
+	name     string
+	results  func(context.Context, io.Writer, *bundle.Bundle) error
+	decision func(*gate.Result, io.Writer) error
+}
+
+var formats = []format{
+	{name: "json", results: scoreboard.JSON},
+	{name: "jsonl", results: scoreboard.JSONL},
+	{name: "csv", results: scoreboard.CSV},
+	{name: "markdown", decision: (*gate.Result).Markdown},
+	{name: "junit", decision: (*gate.Result).JUnit},
+}
+
+func formatNames() string {
+	var names []string
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return plain.List(names, "or")
 }
 
 // render writes the page before it applies the gate, so that a failing CI job still has a page.
 func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
-	export, isExport := exports[o.format]
-	isGate := o.baseline != "" || o.known != "" || o.format != "" && !isExport
-	if o.out != "" || o.publish || !isExport && !isGate {
-		if err := o.writePage(ctx, b, !isExport && !isGate); err != nil {
+	isGate := o.baseline != "" || o.known != "" || o.format.decision != nil
+	if alone := o.format.results == nil && !isGate; alone || o.out != "" || o.publish {
+		if err := o.writePage(ctx, b, alone); err != nil {
 			return err
 		}
 	}
-	if isExport {
-		if err := export(ctx, o.console.Out, b); err != nil {
+	if o.format.results != nil {
+		if err := o.format.results(ctx, o.console.Out, b); err != nil {
 			return err
 		}
 	}
@@ -37,6 +58,38 @@ func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
 		return o.gate(ctx, b)
 	}
 	return nil
+}
+
+func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {
+	options := gate.Options{Tolerance: o.tolerance}
+	if o.known != "" {
+		if options.Known, err = gate.LoadKnown(o.known); err != nil {
+			return err
+		}
+	}
+	if o.baseline != "" {
+		if options.Baseline, err = o.read(ctx, o.baseline); err != nil {
+			return fmt.Errorf("the baseline: %w", err)
+		}
+	}
+	result := gate.Judge(b, options)
+	switch {
+	case o.format.decision != nil:
+		err = o.format.decision(result, o.console.Out)
+	case o.format.results != nil:
+		// The results went to stdout, so this goes to stderr.
+		err = result.Text(o.console)
+	default:
+		err = result.Text(o.console.Out)
+	}
+	if err != nil || len(result.Problems) == 0 {
+		return err
+	}
+	code := cli.Finding
+	if result.Unfinished {
+		code = cli.Incomplete
+	}
+	return code.Errorf("red: %s", strings.Join(result.Problems, "; "))
 }
 
 // writePage names the page on stdout only if nothing else goes there.

@@ -32,7 +32,7 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 		o.console.Noticef("the room %s sits out: %s", out.Room.Name, out.Reason)
 	}
 
-	var totals [replay.Outcomes]int
+	totals := map[replay.Outcome]int{}
 	err = replay.Run(ctx, b, replay.Options{Workers: rooms.Workers, Trials: o.chosenTrials(b, oneTrial), BudgetUSD: o.budget}, func(c replay.Comparison) {
 		totals[c.Outcome]++
 		if oneTrial || c.Outcome != replay.Same && totals[c.Outcome] <= shownDifferences {

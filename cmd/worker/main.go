@@ -54,11 +54,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	var o options
 	flags := cli.NewFlags(console, help)
 	o.define(flags)
-	words, err := flags.Parse(args)
-	if err != nil {
-		return err
-	}
-	mode, err := flags.Mode(modes...)
+	mode, words, err := flags.ParseMode(args, modes)
 	switch {
 	case err != nil:
 		return err

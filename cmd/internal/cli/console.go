@@ -105,11 +105,8 @@ func (c *Console) setBar(bar string) {
 	}
 }
 
-// A Command is a main function that returns its error.
-type Command func(ctx context.Context, console *Console, args []string) error
-
 // Main runs a command and exits. The first interrupt ends the command's context; a second ends the process.
-func Main(name string, command Command) {
+func Main(name string, command func(ctx context.Context, console *Console, args []string) error) {
 	embedded.ServeIfChild()
 	// With a small heap, Go would collect garbage hundreds of times a second.
 	// The ballast makes the heap look larger, and is never touched, so it takes no memory.

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -40,10 +43,7 @@ func WriteDigests(w io.Writer, p *plan.Plan) error {
 		_, err := fmt.Fprintln(out, digest)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return out.Flush()
+	return cmp.Or(err, out.Flush())
 }
 
 // An expectation is a file of request digests, in any order.
@@ -60,10 +60,7 @@ func loadExpectation(path string) (expectation, error) {
 	}
 	e := expectation{file: path, lines: map[record.Digest]int{}}
 	err = e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	if closeErr := text.Close(); err == nil {
-		err = closeErr
-	}
-	return e, err
+	return e, cmp.Or(err, text.Close())
 }
 
 func (e expectation) read(text io.Reader) error {
@@ -101,14 +98,10 @@ func (e expectation) check(p *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	first := 0
-	for _, line := range e.lines {
-		if line != 0 && (first == 0 || line < first) {
-			first = line
+	for _, line := range slices.Sorted(maps.Values(e.lines)) {
+		if line != 0 {
+			return fmt.Errorf("%s:%d: the bundle has no such request; it ran another program, or other parameters", e.file, line)
 		}
-	}
-	if first != 0 {
-		return fmt.Errorf("%s:%d: the bundle has no such request; it ran another program, or other parameters", e.file, first)
 	}
 	return nil
 }

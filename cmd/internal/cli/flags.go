@@ -115,21 +115,20 @@ type Mode struct {
 	Takes []string
 }
 
-// Mode returns the flag of the first mode that was asked for. It refuses any
-// flag that the mode would ignore.
-func (f *Flags) Mode(modes ...Mode) (string, error) {
+// ParseMode is [Flags.Parse] that also returns the flag of the first mode that
+// was asked for. It refuses any flag that the mode would ignore.
+func (f *Flags) ParseMode(args []string, modes []Mode) (name string, words []string, err error) {
+	words, err = f.Parse(args)
 	mode := modes[slices.IndexFunc(modes, func(m Mode) bool { return m.Flag == "" || f.Given(m.Flag) })]
-	var err error
 	f.Visit(func(set *flag.Flag) {
-		if err != nil || !f.Given(set.Name) || set.Name == mode.Flag || slices.Contains(mode.Takes, set.Name) {
-			return
-		}
-		if mode.Flag != "" {
+		switch {
+		case err != nil || !f.Given(set.Name) || set.Name == mode.Flag || slices.Contains(mode.Takes, set.Name):
+		case mode.Flag != "":
 			err = f.Misuse("-%s does not go with -%s", set.Name, mode.Flag)
-			return
+		default:
+			needs := modes[max(slices.IndexFunc(modes, func(m Mode) bool { return slices.Contains(m.Takes, set.Name) }), 0)]
+			err = f.Misuse("-%s goes with -%s", set.Name, needs.Flag)
 		}
-		needs := modes[max(slices.IndexFunc(modes, func(m Mode) bool { return slices.Contains(m.Takes, set.Name) }), 0)]
-		err = f.Misuse("-%s goes with -%s", set.Name, needs.Flag)
 	})
-	return mode.Flag, err
+	return mode.Flag, words, err
 }

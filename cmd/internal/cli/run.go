@@ -86,11 +86,14 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	if err != nil {
 		return nil, err
 	}
-	unlock, err := Lock(j.Store)
-	if err != nil {
-		return nil, j.cannotOpen(err)
+	// A lock keeps other writers out of a folder. A bucket relies on its create-only writes instead.
+	if folder, ok := j.Store.(bundle.Folder); ok {
+		lock, lockErr := folder.Lock()
+		if lockErr != nil {
+			return nil, j.cannotOpen(lockErr)
+		}
+		defer func() { err = errors.Join(err, lock.Close()) }()
 	}
-	defer func() { err = errors.Join(err, unlock()) }()
 	batch, err := pool.Open(ctx, j.Store, key, j.ID, j.Plan, j.Terms)
 	if err != nil {
 		return nil, j.cannotOpen(err)
@@ -131,19 +134,6 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		return b, j.stoppedShort(err)
 	}
 	return b, findings(b)
-}
-
-// Lock keeps other writers out of a folder. A bucket relies on its create-only writes instead.
-func Lock(store bundle.Store) (unlock func() error, err error) {
-	folder, ok := store.(bundle.Folder)
-	if !ok {
-		return func() error { return nil }, nil
-	}
-	lock, err := folder.Lock()
-	if err != nil {
-		return nil, err
-	}
-	return lock.Close, nil
 }
 
 func (j *Job) cannotOpen(err error) error {

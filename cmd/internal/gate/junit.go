@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -51,19 +52,12 @@ func (r *Result) JUnit(w io.Writer) error {
 	for trial := 0; trial < p.Trials() && err == nil; trial++ {
 		err = out.Encode(r.junitCase(whole.Class, trial))
 	}
-	if err = errors.Join(err, out.EncodeToken(suite.End()), out.EncodeToken(suites.End()), out.Close()); err != nil {
-		return err
-	}
-	_, err = io.WriteString(w, "\n")
-	return err
+	return errors.Join(err, out.EncodeToken(suite.End()), out.EncodeToken(suites.End()), out.EncodeToken(xml.CharData("\n")), out.Close())
 }
 
 // junitCase names a trial by its parameters, which stay the same when its number changes.
 func (r *Result) junitCase(class string, trial int) junitCase {
-	c := junitCase{Class: class, Name: oneLine(describe(r.batch.Plan.Params(trial)))}
-	if c.Name == "" {
-		c.Name = "the trial"
-	}
+	c := junitCase{Class: class, Name: cmp.Or(oneLine(describe(r.batch.Plan.Params(trial))), "the trial")}
 	a := r.assess(trial)
 	message := &junitMessage{oneLine(r.title(a.category) + ": trial " + strconv.Itoa(trial) + ", " + a.detail)}
 	switch a.category {

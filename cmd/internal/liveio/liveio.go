@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/record"
@@ -41,18 +43,16 @@ type runOutput struct {
 	Stderr   record.Bytes  `json:"stderr"`
 }
 
-// A Saver stores a session's calls and returns the file's path.
-type Saver func(trial int, calls []byte) (path string, err error)
-
 type server struct {
 	recorder *live.Recorder
-	save     Saver
+	attempts string
 	session  *live.Session
 }
 
 // Serve answers requests until in ends or ctx does, and then closes the open session.
-func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Writer, save Saver) (err error) {
-	s := &server{recorder: recorder, save: save}
+// Each session's calls are saved in the folder attempts.
+func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Writer, attempts string) (err error) {
+	s := &server{recorder: recorder, attempts: attempts}
 	defer func() {
 		if s.session != nil {
 			err = errors.Join(err, s.close(ctx, new(reply)))
@@ -151,7 +151,7 @@ func (s *server) close(ctx context.Context, r *reply) error {
 	for _, file := range files {
 		outputs[file.Path] = file.Content
 	}
-	path, saveErr := s.save(session.Trial(), session.Attempt())
+	path := filepath.Join(s.attempts, fmt.Sprintf("%.8s-%d.jsonl", s.recorder.Batch(), session.Trial()))
 	r.Trial, r.Outputs, r.Attempt = new(session.Trial()), &outputs, path
-	return errors.Join(closeErr, saveErr)
+	return errors.Join(closeErr, cli.WriteFile(path, cli.Bytes(session.Attempt())))
 }

@@ -30,8 +30,6 @@ const (
 	Disputed
 	// Unanswered is a run that the auditor's room could not make.
 	Unanswered
-	// Outcomes is the number of outcomes.
-	Outcomes
 )
 
 // A Comparison is one stage of one trial in one of the auditor's rooms.
@@ -127,7 +125,7 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored *stor
 	if r.reserve(worst) {
 		d := &delivery{task: stored.task}
 		err := worker.Handle(ctx, d)
-		if r.refund(worst - room.Cost(d.billed())); err != nil || ctx.Err() != nil {
+		if r.refund(worst - room.Cost(d.billed)); err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
 		stored.compare(d.reports, &comparison)
@@ -164,6 +162,7 @@ func (r *replayer) refund(refundUSD float64) {
 type delivery struct {
 	task    *pool.Task
 	reports []*pool.Report
+	billed  time.Duration
 }
 
 func (d *delivery) Task() *pool.Task                    { return d.task }
@@ -175,12 +174,6 @@ func (d *delivery) Source(context.Context, record.Digest) (record.Bytes, error) 
 
 func (d *delivery) Report(_ context.Context, report *pool.Report) error {
 	d.reports = append(d.reports, report)
+	d.billed = time.Duration(report.BilledMS) * time.Millisecond
 	return nil
-}
-
-func (d *delivery) billed() time.Duration {
-	if len(d.reports) == 0 {
-		return 0
-	}
-	return time.Duration(d.reports[len(d.reports)-1].BilledMS) * time.Millisecond
 }

@@ -37,24 +37,20 @@ func readStage(b *bundle.Bundle, trial int, stage record.Stage, runs []*bundle.R
 	if p.IsSession(stage) {
 		s.task.Workdir = p.Task.Workdir
 	}
-	var requests []*record.Request
 	for _, attempt := range attemptsOf(runs, stage) {
 		stored, counts := s.readCopy(b, attempt)
 		if !counts {
 			continue
 		}
-		if s.copies = append(s.copies, stored); requests == nil {
+		if s.copies = append(s.copies, stored); s.task.Recipes == nil {
 			var err error
-			if requests, err = requestsOf(b, attempt, runs); err != nil {
+			if s.task.Recipes, err = recipesOf(b, attempt, runs); err != nil {
 				return nil, err
 			}
 		}
 	}
 	if len(s.copies) == 0 {
 		return nil, nil
-	}
-	for _, request := range requests {
-		s.task.Recipes = append(s.task.Recipes, recipeOf(request))
 	}
 	last := func(of storedCopy) answer { return of.calls[len(of.calls)-1] }
 	s.disputed = slices.ContainsFunc(s.copies, func(other storedCopy) bool { return !last(other).same(last(s.copies[0])) })
@@ -98,7 +94,8 @@ func (s *storedStage) readCopy(b *bundle.Bundle, attempt []*bundle.Run) (storedC
 	return stored, outcome.Stage == s.stage && someCopyFailed && b.Tally.Answered(s.trial, s.stage).Has(b.Tally.Room(last.Room))
 }
 
-func requestsOf(b *bundle.Bundle, attempt, siblings []*bundle.Run) ([]*record.Request, error) {
+// recipesOf rebuilds the requests of an attempt.
+func recipesOf(b *bundle.Bundle, attempt, siblings []*bundle.Run) ([]plan.Recipe, error) {
 	first := attempt[0]
 	if b.Plan.Mode == plan.ModeSweep && b.Plan.IsSession(first.Stage) {
 		// Every planned call is replayed, even if this copy stopped early.
@@ -109,7 +106,7 @@ func requestsOf(b *bundle.Bundle, attempt, siblings []*bundle.Run) ([]*record.Re
 			attempt = append(attempt, &planned)
 		}
 	}
-	var requests []*record.Request
+	var recipes []plan.Recipe
 	for _, run := range attempt {
 		if run.Asked != nil && run.Answer == nil {
 			break
@@ -118,9 +115,9 @@ func requestsOf(b *bundle.Bundle, attempt, siblings []*bundle.Run) ([]*record.Re
 		if err != nil {
 			return nil, err
 		}
-		requests = append(requests, request)
+		recipes = append(recipes, recipeOf(request))
 	}
-	return requests, nil
+	return recipes, nil
 }
 
 // recipeOf wraps a finished request as a recipe with nothing to fill in.
