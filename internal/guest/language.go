@@ -70,13 +70,16 @@ func LanguageOf(name string) record.Language {
 	return ""
 }
 
-// RoomLanguages returns all that a room can offer: each language, and then [record.Shell].
-func RoomLanguages() (names []record.Language) {
+// Names returns the name of each language.
+func Names() (names []record.Language) {
 	for _, language := range Languages {
 		names = append(names, language.Name)
 	}
-	return append(names, record.Shell)
+	return names
 }
+
+// RoomLanguages returns all that a room can offer: each language, and then [record.Shell].
+func RoomLanguages() []record.Language { return append(Names(), record.Shell) }
 
 // Script returns one of the language's sandbox scripts, such as "probe".
 func (l *Language) Script(name string) record.File {

@@ -19,6 +19,7 @@ import (
 
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
@@ -55,7 +56,7 @@ type backend struct {
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "agentsandbox", Open: Open, Concurrency: 4,
-		Languages: []record.Language{record.JavaScript, record.Python, record.Shell},
+		Languages: guest.RoomLanguages(),
 		Settings:  []string{"command", "engine", "template", "creates_per_second", "kubeconfig", "context", "namespace", "warm_pool"},
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/record"
@@ -40,7 +41,7 @@ type host struct {
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "docker", Open: Open, Concurrency: 4,
-		Languages: []record.Language{record.JavaScript, record.Python, record.Shell},
+		Languages: guest.RoomLanguages(),
 		Settings:  []string{"image", "runtime", "command", "engine", "cpus", "endpoint"},
 	}
 }

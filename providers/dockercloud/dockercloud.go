@@ -15,9 +15,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
-	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "dockercloud", Open: Open, Concurrency: 4, Priced: true,
-		Languages: []record.Language{record.JavaScript, record.Python},
+		Languages: guest.Names(),
 		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "creates_per_second"},
 	}
 }

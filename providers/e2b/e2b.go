@@ -15,10 +15,10 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
-	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "e2b", Open: Open, Concurrency: 4, Priced: true,
-		Languages: []record.Language{record.JavaScript, record.Python},
+		Languages: guest.Names(),
 		Settings:  []string{"command", "engine", "template", "endpoint", "creates_per_second"},
 	}
 }

@@ -16,18 +16,18 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	pb "github.com/fanseal/fanseal/internal/openshellpb"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
-	"github.com/fanseal/fanseal/record"
 )
 
 // Provider describes the provider.
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "openshell", Open: Open, Concurrency: 4,
-		Languages: []record.Language{record.JavaScript, record.Python},
+		Languages: guest.Names(),
 		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "workspace", "creates_per_second"},
 	}
 }

@@ -28,7 +28,6 @@
     if (!["process", "console", "cry" + "pto"].includes(name)) delete globalThis[name];
   }
 
-  mark(2, "ready");
   const main = field().toString();
   let script;
   for (let files = Number(field()); files > 0; files--) {

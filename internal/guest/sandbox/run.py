@@ -25,7 +25,6 @@ def run():
         os.mkdir(work)
     os.chdir(work)
 
-    mark(2, "ready")
     main = field().decode()
     for _ in range(int(field())):
         name = field().decode()

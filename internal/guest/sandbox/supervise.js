@@ -107,5 +107,4 @@
   if (isInit) setTimeout(() => process.exit(1), Math.min(1000 * lifetime, 2 ** 31 - 1));
   // Node would open a debugger on SIGUSR1, and as process 1 would ignore SIGTERM.
   process.on("SIGUSR1", () => {}).on("SIGTERM", () => process.exit(1));
-  mark(2, "ready");
 })();

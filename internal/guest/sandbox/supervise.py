@@ -152,7 +152,6 @@ for number_of_signal in signal.SIGALRM, signal.SIGTERM:
 signal.alarm(int(lifetime))
 source = 0 if payload_file == "-" else os.open(payload_file, os.O_RDONLY)
 os.set_blocking(source, True)
-mark(2, "ready")
 time_ms, memory_bytes, output_bytes, body = int(field()), int(field()), int(field()), field()
 
 kills_before = memory_kills()

@@ -28,7 +28,6 @@
 //
 // Runner and parent speak through marks in stdout and stderr (see package mark):
 //
-//	ready          the command is waiting for its payload
 //	start          the program's output begins, and its time
 //	end CODE WHY   the program is over; WHY is exit, signal, time or memory
 //

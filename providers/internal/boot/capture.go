@@ -54,7 +54,7 @@ func (s *stream) keep(data []byte) {
 func (s *stream) mark(text string) bool {
 	l := s.launch
 	switch words := strings.Fields(text); {
-	case s.ended || text == "ready":
+	case s.ended:
 	case text == "start":
 		s.began = true
 		l.closeStarted()
