@@ -158,6 +158,9 @@ func (a *address) tlsConfig() (*tls.Config, error) {
 		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
 			return nil, fmt.Errorf("%w: ca: %s holds no PEM certificate", ErrURL, file)
 		}
+	} else if roots, err := x509.SystemCertPool(); err == nil {
+		// On a busy machine, loading these during the handshake could use up the time to connect.
+		config.RootCAs = roots
 	}
 	if a.query.Has("cert") || a.query.Has("key") {
 		pair, err := tls.LoadX509KeyPair(a.query.Get("cert"), a.query.Get("key"))
