@@ -15,8 +15,8 @@ import (
 var (
 	// ErrOtherPlan is a bundle that was begun from another sweep.
 	ErrOtherPlan = errors.New("the bundle was begun from another plan: a source, an axis, the scoring, a limit or the agreement rule differs")
-	// ErrHandOver, as the cause of a context's end, stops a batch without
-	// recording a pause, so that another harness continues it.
+	// ErrHandOver is a cause to cancel a batch's context with. The batch then stops
+	// without recording a pause, so that another harness continues it.
 	ErrHandOver = errors.New("the harness is handing the batch over")
 )
 

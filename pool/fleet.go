@@ -33,6 +33,8 @@ type fleetView struct {
 	enough bool
 }
 
+func (f *fleetView) unreachable() bool { return f.outage != nil }
+
 const noWorker = "no worker serves it"
 
 // mayUse reports whether the batch's terms allow the room.
@@ -43,10 +45,10 @@ func (h *harness) mayUse(name string) bool {
 // onFleet handles the result of one Poll.
 func (h *harness) onFleet(fleet Fleet, outage error) error {
 	now := time.Now()
-	if h.fleet.outage != nil && outage == nil {
+	if h.fleet.unreachable() && outage == nil {
 		h.extendDeadlines(now)
 	}
-	if h.fleet.polled, h.fleet.outage = true, outage; outage != nil || h.stopping {
+	if h.fleet.polled, h.fleet.outage = true, outage; h.fleet.unreachable() || h.stopping {
 		return nil
 	}
 	if fleet.Cancelled {

@@ -268,7 +268,7 @@ func (h *harness) checkBlocked(now time.Time) error {
 	switch {
 	case timeout == doNotWait:
 		return h.pause(grade.CauseBudget, reason)
-	case now.Sub(h.blockedSince) >= timeout && (len(h.tasks) == 0 || h.fleet.outage != nil):
+	case now.Sub(h.blockedSince) >= timeout && (len(h.tasks) == 0 || h.fleet.unreachable()):
 		return h.pause(grade.CauseRoomFault, "gave up waiting: "+reason)
 	}
 	return nil
@@ -287,7 +287,7 @@ func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
 	} else if status.Backlogged || !h.fleet.polled {
 		return "", waitForever
 	}
-	if h.fleet.outage != nil {
+	if h.fleet.unreachable() {
 		return "the queue cannot be reached: " + h.fleet.outage.Error(), h.options.Wait
 	}
 	var full, failing *room

@@ -39,7 +39,7 @@ func (h *harness) extendDeadlines(now time.Time) {
 
 // expire gives up on overdue tasks. It catches those that go missing while their worker is alive.
 func (h *harness) expire(now time.Time) error {
-	if h.fleet.outage != nil {
+	if h.fleet.unreachable() {
 		return nil
 	}
 	overdue := func(a *assignment) bool { return a.sent && now.After(a.deadline) }

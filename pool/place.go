@@ -39,7 +39,7 @@ type assignment struct {
 func (h *harness) place() error {
 	status := h.writer.Status()
 	defer h.dispatch(status.Reserved)
-	if status.Backlogged || h.fleet.outage != nil {
+	if status.Backlogged || h.fleet.unreachable() {
 		return nil
 	}
 	var free grade.RoomSet

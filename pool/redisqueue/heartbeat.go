@@ -56,15 +56,16 @@ func (s *server) announce(ctx context.Context) (joined bool, err error) {
 		return false, s.otherRoomError(theirs)
 	case redis.HasErrorPrefix(err, "NOPERM"):
 		return false, fmt.Errorf("this Redis user may not serve the room %s: %w", s.keys, err)
-	case ctx.Err() != nil:
-		return err == nil, nil
+	case redisconn.Outage(err):
+		// Only the end of ctx stops the wait for Redis, and that is no failure.
+		return false, nil
 	}
 	return err == nil, err
 }
 
 // keepBeating returns nil when ctx ends, and an error if the worker may serve no longer.
 func (s *server) keepBeating(ctx context.Context) error {
-	for logOutage := redisconn.LogOutages(s.Log); ctx.Err() == nil; retry.Sleep(ctx, beatInterval) {
+	for logOutage := redisconn.LogOutages(s.Log); ; {
 		theirs, leftMS, err := s.beat(ctx)
 		if leftMS != 0 {
 			return s.otherRoomError(theirs)
@@ -72,14 +73,15 @@ func (s *server) keepBeating(ctx context.Context) error {
 		if err == nil {
 			err = s.stopCancelledTasks(ctx)
 		}
-		if ctx.Err() != nil {
-			break
+		if ctx.Err() == nil {
+			if logOutage(err); s.OnBeat != nil {
+				s.OnBeat(err)
+			}
 		}
-		if logOutage(err); s.OnBeat != nil {
-			s.OnBeat(err)
+		if !retry.Sleep(ctx, beatInterval) {
+			return nil
 		}
 	}
-	return nil
 }
 
 // stopCancelledTasks stops the running tasks of the batches that have been cancelled, closed or taken over.
