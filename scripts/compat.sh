@@ -3,26 +3,20 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CGO_ENABLED=0
+. scripts/common.sh
 
 readonly RELEASE=1b71e2627c154641a107f9a9457e30457566b6bc
 readonly VERSION=v0.0.0-20261211212107-2c960c75c82f
-readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal
-readonly APIDIFF=$CACHE/tools/apidiff-$VERSION/apidiff
 module=$(go list -m)
 # The export data differs with the toolchain and the platform.
 released=$CACHE/api/$RELEASE-$VERSION-$(go env GOVERSION GOOS GOARCH | paste -sd-)
 
-if [[ ! -x $APIDIFF ]]; then
-	echo "compat: building apidiff $VERSION, once" >&2
-	GOBIN=${APIDIFF%/*} go install "golang.org/x/exp/cmd/apidiff@$VERSION"
-fi
+apidiff() { go_tool golang.org/x/exp/cmd/apidiff "$VERSION" "$@"; }
 
 if [[ ! -f $released ]]; then
-	if ! git cat-file -e "$RELEASE^{commit}" 2>/dev/null; then
-		echo "compat: this checkout lacks the release, commit ${RELEASE:0:7}; in a shallow clone, run git fetch --unshallow" >&2
-		exit 1
-	fi
-	echo "compat: reading the release's API, once" >&2
+	git cat-file -e "$RELEASE^{commit}" 2>/dev/null ||
+		die "this checkout lacks the release, commit ${RELEASE:0:7}; in a shallow clone, run git fetch --unshallow"
+	say "reading the release's API, once"
 	mkdir -p "${released%/*}"
 	work=$(mktemp -d "$released.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
@@ -32,15 +26,12 @@ if [[ ! -f $released ]]; then
 		# Nobody can import a command, or a folder that has only tests.
 		find . -name '*_test.go' -delete
 		go list -f '{{if eq .Name "main"}}{{.Dir}}{{end}}' ./... | while read -r dir; do rm "$dir"/*.go; done
-		"$APIDIFF" -m -w api "$module"
+		apidiff -m -w api "$module"
 	)
 	mv "$work/api" "$released"
 fi
 
 # apidiff leaves out internal packages, and exits 0 whatever it finds.
-broken=$("$APIDIFF" -m -incompatible "$released" "$module" 2> >(grep -v '^Ignoring internal' >&2))
-if [[ -n $broken ]]; then
-	printf 'compat: these changes break the API of the release, commit %s:\n%s\n' "${RELEASE:0:7}" "$broken" >&2
-	exit 1
-fi
+broken=$(apidiff -m -incompatible "$released" "$module" 2> >(grep -v '^Ignoring internal' >&2))
+[[ -z $broken ]] || die "these changes break the API of the release, commit ${RELEASE:0:7}:"$'\n'"$broken"
 echo "compat: the release's Go API still works"

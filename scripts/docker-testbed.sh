@@ -13,35 +13,16 @@
 # tools), node (node alone), python (Python alone) and busybox.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 readonly TOOLS=(sh bash awk basename cat chmod cmp comm cp cut date dd diff dirname dmesg du echo env expr false
 	find grep head id ln ls mkdir mkfifo mktemp mv nohup od paste printf readlink realpath rm rmdir sed seq setsid
 	sha256sum sleep sort stat tac tail tee test timeout touch tr true truncate uname uniq wc xargs yes)
 
-say() { echo "docker-testbed: $*" >&2; }
-
-die() {
-	say "$*"
-	exit 1
-}
-
 # give_up is for a machine that cannot run an engine. The tests then skip, and say why.
 give_up() {
 	say "$*"
 	exit 0
-}
-
-install_packages() {
-	local pair missing=()
-	for pair in dockerd:docker.io runsc:runsc bwrap:bubblewrap busybox:busybox node:nodejs /usr/bin/python3:python3; do
-		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
-	done
-	((${#missing[@]})) || return 0
-	if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-		give_up "installing ${missing[*]} takes root and apt-get"
-	fi
-	apt-get update >&2
-	DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}" >&2
 }
 
 engine() { docker --host "unix://$dir/sock" "$@"; }
@@ -169,7 +150,7 @@ down() {
 }
 
 case ${1:-}:$# in
-install:1) install_packages ;;
+install:1) apt_install dockerd:docker.io runsc:runsc bwrap:bubblewrap busybox:busybox node:nodejs /usr/bin/python3:python3 ;;
 up:[2-9] | stop:2 | down:2)
 	verb=$1 dir=$(realpath -m "$2")
 	name=fanseal-$(cksum <<<"$dir" | cut -d ' ' -f 1)

@@ -19,25 +19,12 @@ readonly GVISOR=v0.0.0-20260224225140-573d5e7127a8
 
 SCRIPTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 readonly SCRIPTS
-readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal/k8s-testbed
+. "$SCRIPTS/common.sh"
+readonly TOOLS=$CACHE/k8s-testbed
 readonly TOOL_PATH=$TOOLS/$KUBERNETES/bin:$TOOLS/$AGENT_SANDBOX:$TOOLS/$GVISOR:$TOOLS/debian/usr/bin
 
-say() { echo "k8s-testbed: $*" >&2; }
-
-die() {
-	say "$*"
-	exit 1
-}
-
 install_debian() {
-	local pair missing=()
-	for pair in containerd:containerd runc:runc tini:tini nft:nftables ip:iproute2 openssl:openssl; do
-		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
-	done
-	if ((${#missing[@]})); then
-		apt-get update
-		apt-get install -y --no-install-recommends "${missing[@]}"
-	fi
+	apt_install containerd:containerd runc:runc tini:tini nft:nftables ip:iproute2 openssl:openssl
 	[[ -d $TOOLS/debian ]] && return
 	# Unpacked and not installed, which would start an etcd on the host.
 	local stage deb

@@ -4,14 +4,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CGO_ENABLED=0
+. scripts/common.sh
 
-readonly VERSION=v2.15.0
-readonly LINTER=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal/tools/golangci-lint-$VERSION/golangci-lint
-
-if [[ ! -x $LINTER ]]; then
-	echo "lint: building golangci-lint $VERSION, once" >&2
-	GOBIN=${LINTER%/*} go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$VERSION"
-fi
 go vet -tags k8s,live ./...
-"$LINTER" run --build-tags k8s,live ./...
+go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint v2.15.0 run --build-tags k8s,live ./...
 scripts/compat.sh

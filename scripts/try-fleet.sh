@@ -8,8 +8,7 @@
 #
 # FANSEAL_BIN names a folder of built commands, and FANSEAL_PORT the first of the nine ports to use.
 set -euo pipefail
-
-say() { echo "try-fleet: $*" >&2; }
+. "$(dirname "$0")/common.sh"
 
 case ${1:-} in
 "" | --once) ;;
@@ -52,8 +51,7 @@ await() {
 	until "$@" >/dev/null 2>&1; do
 		if ((SECONDS > deadline)) || ! kill -0 "${pids[${#pids[@]} - 1]}" 2>/dev/null; then
 			tail -n 20 "$dir/$name.log" >&2
-			say "gave up waiting for $name"
-			exit 1
+			die "gave up waiting for $name"
 		fi
 		sleep 0.3
 	done

@@ -6,25 +6,10 @@
 # tests that lack something skip and say why. Tests start their own Redis and S3.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+. scripts/common.sh
 
 readonly SEAWEEDFS=4.18
-readonly TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal/tools
-
-say() { echo "with-services: $*" >&2; }
-
-install_packages() {
-	local pair missing=()
-	for pair in gcc:gcc redis-server:redis-server chromium:chromium node:nodejs npm:npm curl:curl strace:strace; do
-		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
-	done
-	((${#missing[@]})) || return 0
-	if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-		say "installing ${missing[*]} takes root and apt-get"
-		return 0
-	fi
-	apt-get update -qq
-	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends libc6-dev fonts-dejavu-core "${missing[@]}" >/dev/null
-}
+readonly TOOLS=$CACHE/tools
 
 # Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
 install_seaweedfs() {
@@ -48,7 +33,7 @@ start_docker() {
 	eval "$settings"
 }
 
-install_packages
+apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace
 install_seaweedfs
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
 	scripts/docker-testbed.sh install

@@ -1,0 +1,37 @@
+# What the scripts in this folder share. They source it.
+
+readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal
+
+say() { echo "$(basename "$0" .sh): $*" >&2; }
+
+die() {
+	say "$*"
+	exit 1
+}
+
+# apt_install PROGRAM:PACKAGE... installs the package of each missing program.
+# Without root and apt-get it only says so: the tests that lack something skip.
+apt_install() {
+	local pair missing=()
+	for pair; do
+		command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+	done
+	((${#missing[@]})) || return 0
+	if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+		say "installing ${missing[*]} takes root and apt-get"
+		return 0
+	fi
+	apt-get update -qq >&2
+	# shellcheck disable=SC2048 # an entry may name several packages
+	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends ${missing[*]} >/dev/null
+}
+
+# go_tool PACKAGE VERSION ARGUMENT... runs a tool, which is built once.
+go_tool() {
+	local home=$CACHE/tools/${1##*/}-$2
+	if [[ ! -x $home/${1##*/} ]]; then
+		say "building ${1##*/} $2, once"
+		GOBIN=$home go install "$1@$2"
+	fi
+	"$home/${1##*/}" "${@:3}"
+}
