@@ -46,19 +46,15 @@ func (h *harness) onReport(report *Report) error {
 	case report.Failure != nil:
 		return h.onFailure(a, report)
 	}
-	run, err := h.checkAnswer(a, report)
-	if err != nil {
-		return h.reject(a, err)
-	}
-	err = h.store(a, run, report, a.reservation)
-	if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
-		return h.reject(a, errors.New(wrong.Reason))
+	rejected, err := h.storeAnswer(a, report)
+	if rejected != "" {
+		return h.reject(a, rejected)
 	}
 	if err != nil || !report.Done {
 		return err
 	}
 	wasFailing := a.room.failing()
-	a.room.answered(run.Duration()*time.Duration(a.calls), run.Answer.Size()+len(a.trial.submission))
+	a.room.answered(report.Record.Duration()*time.Duration(a.calls), report.Result.Size()+len(a.trial.submission))
 	a.trial.rerun &^= grade.RoomSet(0).With(a.room.index)
 	h.finish(a)
 	if wasFailing {
@@ -75,23 +71,26 @@ func plausibleTimes(r *record.Record) bool {
 	return r != nil && r.StartedMS > 0 && r.EndedMS >= r.StartedMS && plausibleMS(r.EndedMS-r.StartedMS)
 }
 
-// checkAnswer checks a report against its task, and returns the run to store.
-// The bundle's writer then checks the digests and the result.
-func (h *harness) checkAnswer(a *assignment, report *Report) (*bundle.Run, error) {
+// storeAnswer stores a report's answer, or says why it is rejected. It checks the report
+// against its task, and the bundle's writer checks the digests and the result.
+func (h *harness) storeAnswer(a *assignment, report *Report) (rejected string, err error) {
 	reported, about := report.Record, &a.room.about
-	if !plausibleTimes(reported) || report.Result == nil || report.Call != a.calls {
-		return nil, errors.New("it is incomplete or out of order")
-	}
 	last := a.calls == len(a.task.Recipes)-1 || a.calls == 0 && report.Ending != record.EndOK
 	switch {
+	case !plausibleTimes(reported) || report.Result == nil || report.Call != a.calls:
+		return "it is incomplete or out of order", nil
 	case reported.Provider != about.Provider || reported.Isolation != about.Isolation:
-		return nil, fmt.Errorf("it states the provider %.40q and the tier %s, which are not its room's", reported.Provider, reported.Isolation)
+		return fmt.Sprintf("it states the provider %.40q and the tier %s, which are not its room's", reported.Provider, reported.Isolation), nil
 	case report.Done != last || report.Expired:
-		return nil, errors.New("it ends the task at the wrong call")
+		return "it ends the task at the wrong call", nil
 	}
 	run := h.newRun(a, reported)
 	run.Request, run.Result, run.Ending, run.Answer = reported.Request, reported.Result, report.Ending, report.Result
-	return run, nil
+	err = h.store(a, run, report, a.reservation)
+	if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
+		return wrong.Reason, nil
+	}
+	return "", err
 }
 
 // newRun returns the next run of an assignment. From the worker's record it takes only what the harness cannot know.
@@ -162,8 +161,8 @@ func (h *harness) storeUnanswered(a *assignment, report *Report, status record.S
 }
 
 // reject stores a run whose answer failed a check, without the answer.
-func (h *harness) reject(a *assignment, reason error) error {
-	note := "its answer was rejected: " + reason.Error()
+func (h *harness) reject(a *assignment, reason string) error {
+	note := "its answer was rejected: " + reason
 	if err := h.storeUnanswered(a, &Report{}, record.StatusRejected, note, 0); err != nil {
 		return err
 	}
@@ -240,17 +239,10 @@ func (h *harness) onLateReport(a *assignment, report *Report) error {
 		return h.release(a, report.BilledMS)
 	}
 	a.calls = 0
-	run, rejected := h.checkAnswer(a, report)
-	if rejected == nil {
-		err := h.store(a, run, report, a.reservation)
-		if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
-			rejected = errors.New(wrong.Reason)
-		} else if err != nil {
-			return err
-		}
-	}
-	if rejected != nil {
-		h.notice("a late answer from the room %s was rejected: %v", report.Room, rejected)
+	if rejected, err := h.storeAnswer(a, report); err != nil {
+		return err
+	} else if rejected != "" {
+		h.notice("a late answer from the room %s was rejected: %s", report.Room, rejected)
 		return nil
 	}
 	submission := a.trial.submission

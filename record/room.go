@@ -31,11 +31,9 @@ func (t Tier) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (t *Tier) UnmarshalText(text []byte) error {
-	for tier := range VM + 1 {
-		if tierNames[tier] == string(text) {
-			*t = tier
-			return nil
-		}
+	if tier := slices.Index(tierNames, string(text)); tier >= 0 {
+		*t = Tier(tier)
+		return nil
 	}
 	return fmt.Errorf("%.40q is not an isolation tier: want process, container, kernel or vm", text)
 }

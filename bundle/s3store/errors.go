@@ -99,9 +99,6 @@ func (s *Store) diagnose(err error) error {
 
 // temporary reports whether a status is worth another try. S3 answers 409 to two conditional writes at once.
 func temporary(httpStatus int) bool {
-	switch httpStatus {
-	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
-		return true
-	}
-	return httpStatus >= http.StatusInternalServerError && httpStatus != http.StatusNotImplemented
+	return httpStatus == http.StatusRequestTimeout || httpStatus == http.StatusConflict || httpStatus == http.StatusTooManyRequests ||
+		httpStatus >= http.StatusInternalServerError && httpStatus != http.StatusNotImplemented
 }

@@ -149,14 +149,13 @@ func (s *Store) list(ctx context.Context, under string) (names, folders []string
 // Open implements [bundle.Store].
 func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	download, abort := context.WithCancel(ctx)
+	explain := func(err error) error { return s.explain(ctx, "read "+name+" in", err) }
 	object, err := s.client.GetObject(download, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
 	if err != nil {
 		abort()
-		return nil, s.explain(ctx, "read "+name+" in", err)
+		return nil, explain(err)
 	}
-	return &body{ReadCloser: object.Body, abort: abort, explain: func(err error) error {
-		return s.explain(ctx, "read "+name+" in", err)
-	}}, nil
+	return &body{ReadCloser: object.Body, abort: abort, explain: explain}, nil
 }
 
 // A body is a download. It times out when idle, and reports a broken connection

@@ -51,7 +51,7 @@ func (q *Queue) read(sent *sentTasks) error {
 		}
 		entryIDs, finished = entryIDs[:0], finished[:0]
 		var reports []*pool.Report
-		limit := sent.reportLimit()
+		limit := int(sent.reportBytes.Load())
 		for _, entry := range entries {
 			entryIDs = append(entryIDs, entry.ID)
 			if err := q.sendSource(sent, entry); err != nil {
@@ -86,7 +86,7 @@ func (q *Queue) read(sent *sentTasks) error {
 func (q *Queue) nextEntries(sent *sentTasks, entryIDs, finished []string) ([]redis.XMessage, error) {
 	ctx, stream := q.life, sent.keys.answers(q.id)
 	var read *redis.XStreamSliceCmd
-	err := q.pipeline(ctx, func(pipe redis.Pipeliner) error {
+	err := q.pipeline(ctx, func(pipe redis.Pipeliner) {
 		if len(entryIDs) > 0 {
 			pipe.XDel(ctx, stream, entryIDs...)
 		}
@@ -99,7 +99,6 @@ func (q *Queue) nextEntries(sent *sentTasks, entryIDs, finished []string) ([]red
 			count = 1
 		}
 		read = pipe.XRead(ctx, &redis.XReadArgs{Streams: []string{stream, "0"}, Count: count, Block: redisconn.BlockTimeout})
-		return nil
 	})
 	switch {
 	case err != nil:
@@ -145,12 +144,11 @@ func (q *Queue) sendSource(sent *sentTasks, entry redis.XMessage) error {
 	var digest record.Digest
 	request := field(entry, fieldRequest)
 	if isID(request) && digest.UnmarshalText([]byte(field(entry, fieldWant))) == nil {
-		return q.pipeline(q.life, func(pipe redis.Pipeliner) error {
+		return q.pipeline(q.life, func(pipe redis.Pipeliner) {
 			key := sent.keys.source(request)
 			pipe.Del(q.life, key)
 			pipe.RPush(q.life, key, string(sent.source(digest)))
 			pipe.PExpire(q.life, key, sourceTTL)
-			return nil
 		})
 	}
 	return nil

@@ -30,7 +30,7 @@ func (d *delivery) Task() *pool.Task { return d.envelope.Task }
 func (d *delivery) stream() string   { return d.keys.answers(d.envelope.Harness) }
 
 func (d *delivery) Claim(ctx context.Context) (claimed bool, err error) {
-	if d.isDraining() {
+	if d.draining.Load() {
 		return false, nil
 	}
 	keys, token := []string{d.keys.tickets(d.envelope.Harness), d.stream()}, rand.Text()

@@ -26,7 +26,7 @@ func (s *server) beat(ctx context.Context) (theirs string, leftMS int64, err err
 	ctx, cancel := context.WithTimeout(ctx, 2*beatInterval)
 	defer cancel()
 	slots := s.slots
-	if s.isDraining() {
+	if s.draining.Load() {
 		slots = 0
 	}
 	reply, err := beatScript.Run(ctx, s.rdb, []string{s.keys.about(), s.keys.workers()}, s.about, string(s.id), slots, beatTimeout.Milliseconds()).Slice()

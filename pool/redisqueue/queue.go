@@ -231,25 +231,20 @@ func (q *Queue) Receive(ctx context.Context) ([]*pool.Report, error) {
 
 // Cancel implements [pool.Queue]. Workers hear of it at their next heartbeat.
 func (q *Queue) Cancel(ctx context.Context) error {
-	return q.pipeline(ctx, func(pipe redis.Pipeliner) error {
+	return q.pipeline(ctx, func(pipe redis.Pipeliner) {
 		for _, sent := range q.usedRooms() {
 			pipe.Set(ctx, sent.keys.stop(q.id), 1, roomKeyTTL)
 		}
-		return nil
 	})
 }
 
 // pipeline sends commands that are safe to repeat, waiting out an outage.
-func (q *Queue) pipeline(ctx context.Context, fill func(redis.Pipeliner) error) error {
-	var errFill error
-	err := redisconn.Retry(ctx, func() error {
+func (q *Queue) pipeline(ctx context.Context, fill func(redis.Pipeliner)) error {
+	return redisconn.Retry(ctx, func() error {
 		pipe := q.client.rdb.Pipeline()
-		if errFill = fill(pipe); errFill == nil {
-			return firstError(pipe.Exec(ctx))
-		}
-		return nil // not an outage, so do not retry
+		fill(pipe)
+		return firstError(pipe.Exec(ctx))
 	})
-	return errors.Join(errFill, err)
 }
 
 // Close stops the batch's tasks and removes its keys. If Redis cannot be

@@ -41,10 +41,12 @@ func (q *Queue) Send(ctx context.Context, room string, tasks []*pool.Task, sourc
 	for _, task := range tasks {
 		args = append(args, string(task.ID))
 	}
-	return q.pipeline(ctx, func(pipe redis.Pipeliner) error {
+	var errEnqueue error
+	err = q.pipeline(ctx, func(pipe redis.Pipeliner) {
 		issueScript.Eval(ctx, pipe, []string{batchKey(q.batch), sent.keys.tickets(q.id)}, args...)
-		return enqueue(ctx, pipe, sent.keys, messages)
+		errEnqueue = enqueue(ctx, pipe, sent.keys, messages)
 	})
+	return errors.Join(errEnqueue, err)
 }
 
 // sentTo returns the tasks sent to a room. On first use it starts reading the room's answers.
@@ -93,10 +95,9 @@ func (q *Queue) Withdraw(ctx context.Context, room string, tasks []pool.TaskID) 
 	for i, id := range ids {
 		withdrawn[i] = pool.TaskID(id)
 	}
-	return withdrawn, q.pipeline(ctx, func(pipe redis.Pipeliner) error {
+	return withdrawn, q.pipeline(ctx, func(pipe redis.Pipeliner) {
 		pipe.HDel(ctx, sent.keys.tickets(q.id), ids...)
 		unqueue(ctx, pipe, sent.keys, queued)
-		return nil
 	})
 }
 

@@ -2,6 +2,7 @@ package redisqueue
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fanseal/fanseal/pool"
@@ -12,6 +13,8 @@ import (
 // sentTasks is what a harness remembers of the tasks that it has sent to one room.
 type sentTasks struct {
 	keys roomKeys
+	// reportBytes is the largest report that any of the tasks allows.
+	reportBytes atomic.Int64
 
 	mu    sync.Mutex
 	sends int
@@ -19,8 +22,6 @@ type sentTasks struct {
 	unclaimed map[pool.TaskID]queued
 	// sources are those that the room's tasks have named. It may fetch no others.
 	sources plan.Sources
-	// reportBytes is the largest report that any of the tasks allows.
-	reportBytes int
 }
 
 type queued struct {
@@ -35,7 +36,7 @@ func (s *sentTasks) add(tasks []*pool.Task, messages []message, sources plan.Sou
 	now := time.Now()
 	for i, task := range tasks {
 		s.unclaimed[task.ID] = queued{messages[i], now}
-		s.reportBytes = max(s.reportBytes, largestReport(task, len(messages[i].payload)))
+		s.reportBytes.Store(max(s.reportBytes.Load(), int64(largestReport(task, len(messages[i].payload)))))
 		for _, recipe := range task.Recipes {
 			for digest := range recipe.Digests() {
 				s.sources[digest] = sources[digest]
@@ -55,12 +56,6 @@ func largestReport(task *pool.Task, taskBytes int) int {
 		steps = max(steps, len(recipe.Steps))
 	}
 	return fixedBytes + 8*taskBytes + 2*(2*steps+1)*int(task.Limits.OutputBytes)
-}
-
-func (s *sentTasks) reportLimit() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.reportBytes
 }
 
 func (s *sentTasks) source(digest record.Digest) record.Bytes {

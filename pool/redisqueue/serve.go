@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -50,7 +51,7 @@ type server struct {
 	fetching chan struct{}
 
 	mu       sync.Mutex
-	draining bool
+	draining atomic.Bool // set under mu, so that no task starts afterwards
 	batches  map[harnessID]*batchTasks
 }
 
@@ -104,7 +105,7 @@ func (c *Client) Serve(ctx context.Context, worker Worker, options ServeOptions)
 // drain takes no more tasks and waits for the running ones. Heartbeats go on meanwhile.
 func (s *server) drain(stopConsuming, stopTasks func()) {
 	s.mu.Lock()
-	s.draining = true
+	s.draining.Store(true)
 	s.mu.Unlock()
 	s.Log.Info("draining", "at_most", s.Drain)
 	defer time.AfterFunc(s.Drain, stopTasks).Stop()
@@ -149,7 +150,7 @@ func openEnvelope(kind string, payload []byte) (sent envelope, err error) {
 func (s *server) startTask(h harnessID) (context.Context, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.draining {
+	if s.draining.Load() {
 		return nil, false
 	}
 	batch := s.batches[h]
@@ -172,10 +173,4 @@ func (s *server) endTask(h harnessID) {
 		delete(s.batches, h)
 	}
 	s.running.Done()
-}
-
-func (s *server) isDraining() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.draining
 }

@@ -128,14 +128,6 @@ func (h *harnessWorker) persist(ctx context.Context, change func(context.Context
 	})
 }
 
-// withBundle runs work while nobody else may write the named bundle.
-func (h *harnessWorker) withBundle(ctx context.Context, name string, work func(context.Context) error) error {
-	_, location := h.bundles.store(name)
-	return h.withLease(ctx, location, func(ctx context.Context) error {
-		return h.bundles.withLock(name, func() error { return work(ctx) })
-	})
-}
-
 // resume continues an unfinished batch that nobody is running, unless it was cancelled or ran out of budget.
 func (h *harnessWorker) resume(ctx context.Context, name, encoded string) error {
 	options := runOptions{Triage: defaultTriage}
@@ -203,7 +195,13 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 		// The other harness will record how the batch ends.
 		return errors.Join(err, queue.Close())
 	}
-	if saveErr := errors.Join(h.saveFinalStatus(ctx, name, end, due), queue.Close()); saveErr != nil {
+	saveErr := h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		pipe.Set(ctx, finalStatusPrefix+string(end.Batch), redisconn.JSON{Value: end}, finalStatusTTL)
+		if !due {
+			pipe.HDel(ctx, h.due, name)
+		}
+	})
+	if saveErr = errors.Join(saveErr, queue.Close()); saveErr != nil {
 		log.Warn("Redis could not be told that the batch has stopped", "reason", saveErr)
 	}
 	if due {
@@ -226,14 +224,4 @@ func outcomeOf(ctx context.Context, b *bundle.Bundle, err error) (outcome string
 		return "paused", false
 	}
 	return "failed", temporary(err)
-}
-
-// saveFinalStatus records for the status how a batch stopped.
-func (h *harnessWorker) saveFinalStatus(ctx context.Context, name string, end finalStatus, due bool) error {
-	return h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		pipe.Set(ctx, finalStatusPrefix+string(end.Batch), redisconn.JSON{Value: end}, finalStatusTTL)
-		if !due {
-			pipe.HDel(ctx, h.due, name)
-		}
-	})
 }

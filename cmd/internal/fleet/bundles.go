@@ -75,21 +75,24 @@ func (r *bundleRoot) store(name string) (store bundle.Store, location string) {
 	return bundle.Folder(path), path
 }
 
-// withLock runs work while other processes are locked out of the bundle's folder. A bucket has no locks.
-func (r *bundleRoot) withLock(name string, work func() error) error {
-	if r.bucket != nil {
-		return work()
-	}
-	_, path := r.store(name)
-	// A link could lead out of the prefix, and on Windows so could a name such as NUL.
-	if info, err := os.Lstat(path); err == nil && !info.IsDir() || !filepath.IsLocal(name) {
-		return refuse("%s is not a plain folder; choose another name", path)
-	}
-	lock, err := bundle.Folder(path).Lock()
-	if err != nil {
-		return err
-	}
-	return errors.Join(work(), lock.Close())
+// withBundle runs work while nobody else may write the named bundle. It holds the
+// bundle's lease and, against processes outside the fleet, its folder's lock.
+func (h *harnessWorker) withBundle(ctx context.Context, name string, work func(context.Context) error) error {
+	_, location := h.bundles.store(name)
+	return h.withLease(ctx, location, func(ctx context.Context) error {
+		if h.bundles.bucket != nil {
+			return work(ctx)
+		}
+		// A link could lead out of the prefix, and on Windows so could a name such as NUL.
+		if info, err := os.Lstat(location); err == nil && !info.IsDir() || !filepath.IsLocal(name) {
+			return refuse("%s is not a plain folder; choose another name", location)
+		}
+		lock, err := bundle.Folder(location).Lock()
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(ctx), lock.Close())
+	})
 }
 
 // mayBeDue is false for a bundle that is sealed or has another key. It verifies nothing,

@@ -81,7 +81,7 @@ func (h *harnessWorker) watch(ctx context.Context, m *monitor) error {
 	routines, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer h.routines.Wait()
 	defer stop(pool.ErrHandOver)
-	defer cleanUp(ctx, func(ctx context.Context) error { return h.rdb.Del(ctx, h.self).Err() })
+	defer h.forget(ctx, h.self)
 	logOutage := redisconn.LogOutages(h.Log)
 	for connected := false; ; {
 		err := h.tick(routines)

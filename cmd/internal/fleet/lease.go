@@ -51,10 +51,7 @@ func (c *Client) withLease(ctx context.Context, name string, work func(context.C
 				lose(pool.ErrHandOver)
 			}
 		}
-		cleanUp(ctx, func(ctx context.Context) error {
-			_, err := hold(ctx, 0)
-			return err
-		})
+		_, _ = hold(context.WithoutCancel(ctx), 0) // if this fails, the lease expires
 	})
 	defer renewer.Wait()
 	defer stop()

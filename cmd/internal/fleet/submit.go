@@ -121,7 +121,7 @@ func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, e
 	}
 	id := rand.Text()
 	// A plan that nobody is waiting on should not start later.
-	defer cleanUp(ctx, func(ctx context.Context) error { return c.rdb.Del(ctx, submissionPrefix+id, replyPrefix+id).Err() })
+	defer c.forget(ctx, submissionPrefix+id, replyPrefix+id)
 	for workerSeen := time.Now(); ; {
 		answer, haveWorker, err := c.submit(ctx, id, text)
 		switch {
@@ -166,9 +166,9 @@ func (c *Client) submit(ctx context.Context, id string, text []byte) (answer *re
 	return nil, len(harnesses) > 0, err
 }
 
-// cleanUp deletes keys even if ctx has ended. It ignores errors, since the keys also expire.
-func cleanUp(ctx context.Context, remove func(context.Context) error) {
+// forget deletes keys even if ctx has ended. It ignores errors, since the keys also expire.
+func (c *Client) forget(ctx context.Context, keys ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 	defer cancel()
-	_ = remove(ctx)
+	c.rdb.Del(ctx, keys...)
 }

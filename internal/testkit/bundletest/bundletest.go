@@ -24,6 +24,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -92,11 +93,11 @@ type Answer struct {
 func Key(tb testing.TB) *record.PrivateKey {
 	tb.Helper()
 	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	must(tb, err)
+	need.NoError(tb, err)
 	path := filepath.Join(tb.TempDir(), "key")
-	must(tb, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
+	need.NoError(tb, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
 	key, err := record.LoadKey(path)
-	must(tb, err)
+	need.NoError(tb, err)
 	return key
 }
 
@@ -107,21 +108,14 @@ func Write(tb testing.TB, batch Batch) (*bundle.Bundle, string) {
 	tb.Helper()
 	dir := tb.TempDir()
 	w, err := bundle.Create(tb.Context(), bundle.Folder(dir), Key(tb), "0123456789abcdef", batch.Plan, bundle.Terms{})
-	must(tb, err)
+	need.NoError(tb, err)
 	func() {
-		defer func() { must(tb, w.Close(tb.Context())) }()
+		defer func() { need.NoError(tb, w.Close(tb.Context())) }()
 		(&harness{Batch: batch, tb: tb, w: w}).play()
 	}()
 	b, err := bundle.Read(tb.Context(), bundle.InStore(bundle.Folder(dir)), nil)
-	must(tb, err)
+	need.NoError(tb, err)
 	return b, dir
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 type harness struct {
@@ -151,10 +145,10 @@ func (h *harness) play() {
 		h.trial(trial, record.Grading)
 	}
 	if h.Pause != "" || !stopped && h.w.Tally.Counts().Incomplete > 0 {
-		must(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
+		need.NoError(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
 		return
 	}
-	must(h.tb, h.w.Seal())
+	need.NoError(h.tb, h.w.Seal())
 }
 
 func (h *harness) addRooms() {
@@ -163,15 +157,15 @@ func (h *harness) addRooms() {
 	}
 	var names []string
 	for i, room := range h.Rooms {
-		must(h.tb, h.w.AddRoom(room, ""))
+		need.NoError(h.tb, h.w.AddRoom(room, ""))
 		h.all, names = h.all.With(i), append(names, room.Name)
 	}
 	for _, sat := range h.SatOut {
-		must(h.tb, h.w.AddRoom(sat.Room, sat.Reason))
+		need.NoError(h.tb, h.w.AddRoom(sat.Room, sat.Reason))
 	}
 	if h.Plan.Mode == plan.ModeSweep && h.Plan.Agree.Copies == plan.AllCopies {
 		for _, stage := range h.Plan.Stages() {
-			must(h.tb, h.w.FixRoster(stage, names))
+			need.NoError(h.tb, h.w.FixRoster(stage, names))
 		}
 	}
 }
@@ -186,7 +180,7 @@ func (h *harness) trial(trial int, purpose record.Purpose) {
 		var requests []*record.Request
 		for call := range h.Plan.Calls(trial, stage) {
 			request, err := h.Plan.Request(trial, stage, call, submission)
-			must(h.tb, err)
+			need.NoError(h.tb, err)
 			requests = append(requests, request)
 		}
 		const rounds = 3
@@ -222,13 +216,13 @@ func (h *harness) copy(ask Ask, room int, requests []*record.Request) *bundle.Ru
 		}
 		run := h.run(ask, room)
 		run.Session, run.Previous = session, last.RecordDigest
-		must(h.tb, h.w.AddRun(run))
+		need.NoError(h.tb, h.w.AddRun(run))
 		if last = run; run.Answer == nil || i == 0 && run.Ending != record.EndOK {
 			break
 		}
 	}
 	if !session.IsZero() {
-		must(h.tb, h.w.CloseSession(bundle.SessionEnd{Session: session}))
+		need.NoError(h.tb, h.w.CloseSession(bundle.SessionEnd{Session: session}))
 	}
 	for status := h.w.Status(); status.Backlogged && status.Err == nil; status = h.w.Status() {
 		<-h.w.Progress()

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // timeout bounds every wait. It is generous, since it only matters when something is wrong.
@@ -45,9 +47,7 @@ var build = sync.OnceValues(func() (string, error) {
 func Build(tb testing.TB) string {
 	tb.Helper()
 	dir, err := build()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	return dir
 }
 
@@ -82,9 +82,7 @@ func (u *User) Path(name string) string { return filepath.Join(u.Dir, filepath.F
 func (u *User) Write(name, content string) string {
 	u.TB.Helper()
 	path := u.Path(name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-		u.TB.Fatal(err)
-	}
+	need.NoError(u.TB, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 	return path
 }
 
@@ -92,9 +90,7 @@ func (u *User) Write(name, content string) string {
 func (u *User) Read(name string) string {
 	u.TB.Helper()
 	content, err := os.ReadFile(u.Path(name))
-	if err != nil {
-		u.TB.Fatal(err)
-	}
+	need.NoError(u.TB, err)
 	return string(content)
 }
 
@@ -160,9 +156,7 @@ func (u *User) Start(name string, args ...string) *Process {
 	command := exec.Command(name, args...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = u.Dir, u.Env, &p.stdout, &p.stderr
 	command.WaitDelay = time.Second
-	if err := command.Start(); err != nil {
-		u.TB.Fatal(err)
-	}
+	need.NoError(u.TB, command.Start())
 	p.Process = command.Process
 	go func() {
 		defer close(p.Done)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/npmasset"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -96,9 +97,7 @@ func (u *User) WantCartpole(bundle string, verifyFlags ...string) Report {
 		u.TB.Fatalf("totals are %+v, want 256 of 256 agreed", report.Totals)
 	}
 	published, err := os.ReadFile(Example("fanout-cartpole", "expected.csv"))
-	if err != nil {
-		u.TB.Fatal(err)
-	}
+	need.NoError(u.TB, err)
 	want := strings.Fields(string(published))[1:]
 	var got []string
 	for _, c := range report.Candidates {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -22,14 +23,8 @@ var Limits = providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
 func Open(tb testing.TB, open providers.Opener, config providers.Config) providers.Room {
 	tb.Helper()
 	room, err := open(tb.Context(), config)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() {
-		if err := room.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	need.NoError(tb, err)
+	tb.Cleanup(func() { need.NoError(tb, room.Close()) })
 	return room
 }
 
@@ -85,14 +80,8 @@ func Session(tb testing.TB, room providers.Room, workdir string) providers.Sessi
 		tb.Fatal("the room keeps no sessions")
 	}
 	session, err := keeper.OpenSession(tb.Context(), providers.SessionSpec{Workdir: workdir, Lifetime: time.Hour, Limits: Limits})
-	if err != nil {
-		tb.Fatal(err)
-	}
-	tb.Cleanup(func() {
-		if err := session.Close(); err != nil {
-			tb.Error(err)
-		}
-	})
+	need.NoError(tb, err)
+	tb.Cleanup(func() { need.NoError(tb, session.Close()) })
 	return session
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 )
 
@@ -82,21 +83,15 @@ type Worker struct {
 func StartWorker(t *testing.T, order Order, prepare ...func(*exec.Cmd)) *Worker {
 	t.Helper()
 	text, err := json.Marshal(order)
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env, cmd.Stderr = append(os.Environ(), workerVariable+"="+string(text)), os.Stderr
 	for _, f := range prepare {
 		f(cmd)
 	}
 	output, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, err)
+	need.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it may well have been killed
 	worker := &Worker{Cmd: cmd, output: bufio.NewReader(output)}
 	if line, _ := worker.output.ReadString('\n'); line != "working\n" {

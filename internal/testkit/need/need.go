@@ -1,4 +1,4 @@
-// Package need lets a test depend on a real program or service.
+// Package need lets a test depend on a real program or service, or on a step of its set-up.
 package need
 
 import (
@@ -7,6 +7,14 @@ import (
 	"slices"
 	"testing"
 )
+
+// NoError ends the test if a step that it depends on has failed.
+func NoError(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
 
 // Missing skips the test and says why. Under CI=true it fails instead.
 func Missing(tb testing.TB, reason string) {

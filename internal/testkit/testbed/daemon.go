@@ -16,15 +16,8 @@ import (
 	"github.com/fanseal/fanseal/internal/retry"
 )
 
-// A daemon is a server that a test started.
-type daemon struct {
-	process *os.Process
-	// running ends when the server does, with its exit status as the cause.
-	running context.Context
-}
-
-// startDaemon starts a server in dir, and waits until ready returns nil.
-func startDaemon(dir string, ready func() error, program string, args ...string) (*daemon, error) {
+// startDaemon starts a server in dir, and waits until ready returns nil. kill ends the server and waits for it.
+func startDaemon(dir string, ready func() error, program string, args ...string) (kill func(), err error) {
 	log, err := os.Create(filepath.Join(dir, "log"))
 	if err != nil {
 		return nil, err
@@ -34,24 +27,21 @@ func startDaemon(dir string, ready func() error, program string, args ...string)
 	if err := errors.Join(command.Start(), log.Close()); err != nil {
 		return nil, err
 	}
+	// running ends when the server does, with its exit status as the cause.
 	running, exited := context.WithCancelCause(context.Background())
 	go func() { exited(command.Wait()) }()
-	d := &daemon{command.Process, running}
+	kill = func() {
+		_ = command.Process.Kill() // it may have ended already
+		<-running.Done()
+	}
 	policy := retry.Policy{First: 20 * time.Millisecond, Max: 100 * time.Millisecond, Deadline: time.Now().Add(3 * time.Minute)}
 	if err := policy.Do(running, ready, func(error) (time.Duration, bool) { return 0, true }); err != nil {
 		said, errLog := os.ReadFile(log.Name())
 		err = fmt.Errorf("%s did not start: %w\n%s", program, errors.Join(err, context.Cause(running)), said[max(len(said)-2000, 0):])
-		return nil, errors.Join(err, errLog, d.kill())
+		kill()
+		return nil, errors.Join(err, errLog)
 	}
-	return d, nil
-}
-
-func (d *daemon) kill() error {
-	if err := d.process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		return err
-	}
-	<-d.running.Done()
-	return nil
+	return kill, nil
 }
 
 var portsGiven sync.Map

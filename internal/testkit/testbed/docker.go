@@ -71,9 +71,7 @@ func OwnDocker(tb testing.TB) *Engine {
 	}
 	// A test's own folder has too long a name for the engine's sockets.
 	dir, err := os.MkdirTemp("/tmp", "fanseal-")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	config.Endpoint, config.Image = "unix://"+dir+"/sock", FullImage
 	engine := &Engine{Config: config, tb: tb, dir: dir}
 	tb.Cleanup(func() { engine.script("down", dir) })

@@ -22,10 +22,10 @@ type Redis struct {
 	// Client is the default user's.
 	Client *redis.Client
 
-	tb      testing.TB
-	dir     string
-	config  []string
-	running *daemon
+	tb     testing.TB
+	dir    string
+	config []string
+	kill   func()
 }
 
 // NewRedis starts a server. Each setting is a line of its configuration.
@@ -40,12 +40,8 @@ func newRedis(tb testing.TB, password string, settings []string) *Redis {
 	r := &Redis{Addr: "127.0.0.1:" + port, Password: password, tb: tb, dir: tb.TempDir()}
 	r.config = append([]string{"bind 127.0.0.1", "port " + port, "requirepass " + password}, settings...)
 	r.Client = redis.NewClient(&redis.Options{Addr: r.Addr, Password: password, DialTimeout: time.Minute, ReadTimeout: time.Minute})
-	tb.Cleanup(func() {
-		if err := r.Client.Close(); err != nil {
-			tb.Error(err)
-		}
-		r.Stop()
-	})
+	tb.Cleanup(r.Stop)
+	tb.Cleanup(func() { need.NoError(tb, r.Client.Close()) })
 	r.Start()
 	return r
 }
@@ -58,13 +54,10 @@ func (r *Redis) Start() {
 	if strings.Contains(text, "sentinel monitor") {
 		args = []string{args[0], "--sentinel"}
 	}
-	err := os.WriteFile(args[0], []byte(text), 0o600)
-	if err == nil {
-		r.running, err = startDaemon(r.dir, r.listening, need.Program(r.tb, "redis-server", "valkey-server"), args...)
-	}
-	if err != nil {
-		r.tb.Fatal(err)
-	}
+	need.NoError(r.tb, os.WriteFile(args[0], []byte(text), 0o600))
+	kill, err := startDaemon(r.dir, r.listening, need.Program(r.tb, "redis-server", "valkey-server"), args...)
+	need.NoError(r.tb, err)
+	r.kill = kill
 }
 
 func (r *Redis) listening() error {
@@ -77,11 +70,8 @@ func (r *Redis) listening() error {
 
 // Stop kills the server.
 func (r *Redis) Stop() {
-	if r.running == nil {
-		return
-	}
-	if err := r.running.kill(); err != nil {
-		r.tb.Error(err)
+	if r.kill != nil {
+		r.kill()
 	}
 }
 
@@ -96,9 +86,7 @@ func (r *Redis) User(name, rules string) string {
 	r.tb.Helper()
 	rules = "on >" + r.Password + name + " " + rules
 	r.config = append(r.config, "user "+name+" "+rules)
-	if err := r.Client.ACLSetUser(context.Background(), name, strings.Fields(rules)...).Err(); err != nil {
-		r.tb.Fatal(err)
-	}
+	need.NoError(r.tb, r.Client.ACLSetUser(context.Background(), name, strings.Fields(rules)...).Err())
 	return "redis://" + name + ":" + r.Password + name + "@" + r.Addr
 }
 
@@ -106,9 +94,7 @@ func (r *Redis) User(name, rules string) string {
 func (r *Redis) Keys(pattern string) []string {
 	r.tb.Helper()
 	keys, err := r.Client.Keys(context.Background(), pattern).Result()
-	if err != nil {
-		r.tb.Fatal(err)
-	}
+	need.NoError(r.tb, err)
 	return keys
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // A Link is a network path to a test's Redis that can fail.
@@ -31,9 +33,7 @@ type Link struct {
 func (r *Redis) NewLink(tb testing.TB) *Link {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	l := &Link{Addr: listener.Addr().String()}
 	l.Mend()
 	var running sync.WaitGroup

@@ -49,7 +49,7 @@ type Meddler func(w http.ResponseWriter, r *http.Request, store http.Handler)
 // Tests that overlap share one server, which takes seconds to start.
 var seaweed struct {
 	sync.Mutex
-	*daemon
+	kill              func()
 	dir, host, secret string
 	users             int
 }
@@ -81,11 +81,9 @@ func NewS3(tb testing.TB) *S3 {
 		front.Close()
 		seaweed.Lock()
 		defer seaweed.Unlock()
-		if seaweed.users--; seaweed.users > 0 {
-			return
-		}
-		if err := errors.Join(seaweed.kill(), os.RemoveAll(seaweed.dir)); err != nil {
-			tb.Error(err)
+		if seaweed.users--; seaweed.users == 0 {
+			seaweed.kill()
+			need.NoError(tb, os.RemoveAll(seaweed.dir))
 		}
 	})
 	return s
@@ -119,7 +117,7 @@ func startSeaweed(program string) (err error) {
 		Region: "us-east-1", BaseEndpoint: new("http://" + seaweed.host), UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(s3Admin, seaweed.secret, ""),
 	})
-	seaweed.daemon, err = startDaemon(seaweed.dir, func() error {
+	seaweed.kill, err = startDaemon(seaweed.dir, func() error {
 		// The bucket may exist from the last try, so only the write decides whether the store is ready.
 		_, errBucket := admin.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: new(s3Bucket)})
 		_, err := admin.PutObject(context.Background(), &s3.PutObjectInput{Bucket: new(s3Bucket), Key: new("ready"), Body: strings.NewReader("yes")})

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // Write makes a self-signed certificate, which serves as authority, server and
@@ -20,9 +22,7 @@ import (
 func Write(tb testing.TB) (certFile, keyFile string) {
 	tb.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: rand.Text()}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
@@ -32,10 +32,8 @@ func Write(tb testing.TB) (certFile, keyFile string) {
 	key, keyErr := x509.MarshalPKCS8PrivateKey(private)
 	dir := tb.TempDir()
 	certFile, keyFile = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	if err := errors.Join(certErr, keyErr,
+	need.NoError(tb, errors.Join(certErr, keyErr,
 		os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600),
-		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)); err != nil {
-		tb.Fatal(err)
-	}
+		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600)))
 	return certFile, keyFile
 }
