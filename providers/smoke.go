@@ -29,7 +29,14 @@ func Smoke(ctx context.Context, room Room) error {
 		if engines[language] == "" {
 			continue
 		}
-		answer, err := smokeWhenFree(ctx, room, language)
+		var answer Answer
+		err := retry.Policy{Deadline: time.Now().Add(smokeBusyTimeout)}.Do(ctx, func() (err error) {
+			answer, err = smokeRun(ctx, room, language)
+			return err
+		}, func(err error) (time.Duration, bool) {
+			fault := AsFault(err)
+			return max(fault.RetryAfter, time.Second), fault.Kind == Busy
+		})
 		if err != nil {
 			return fmt.Errorf("the %s smoke test: %w", language, err)
 		}
@@ -39,17 +46,6 @@ func Smoke(ctx context.Context, room Room) error {
 		}
 	}
 	return nil
-}
-
-func smokeWhenFree(ctx context.Context, room Room, language record.Language) (answer Answer, err error) {
-	err = retry.Policy{Deadline: time.Now().Add(smokeBusyTimeout)}.Do(ctx, func() error {
-		answer, err = smokeRun(ctx, room, language)
-		return err
-	}, func(err error) (time.Duration, bool) {
-		fault := AsFault(err)
-		return max(fault.RetryAfter, time.Second), fault.Kind == Busy
-	})
-	return answer, err
 }
 
 func smokeRun(ctx context.Context, room Room, language record.Language) (Answer, error) {
@@ -64,11 +60,11 @@ func smokeRun(ctx context.Context, room Room, language record.Language) (Answer,
 }
 
 func smokeSession(ctx context.Context, room Room) (Answer, error) {
-	keeper, ok := room.(SessionRoom)
+	sessionRoom, ok := room.(SessionRoom)
 	if !ok {
 		return Answer{}, errors.New("the room lists a shell but keeps no sessions")
 	}
-	session, err := keeper.OpenSession(ctx, SessionSpec{
+	session, err := sessionRoom.OpenSession(ctx, SessionSpec{
 		Needs: record.Needs{Language: record.Shell}, Workdir: "/work", Lifetime: 2 * smokeTime, Limits: smokeLimits,
 	})
 	if err != nil {

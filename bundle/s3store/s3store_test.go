@@ -125,12 +125,12 @@ func oneRacerWins(b bed) {
 
 func lostReply(b bed) {
 	store := b.open(b.URL)
-	b.Meddle(func(_ http.ResponseWriter, r *http.Request, store http.Handler) {
+	b.Intercept(func(_ http.ResponseWriter, r *http.Request, store http.Handler) {
 		store.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)
 	})
 	b.want(store.Create(b.Context(), "segment", []byte("mine")), bundle.ErrUnavailable)
-	b.Meddle(nil)
+	b.Intercept(nil)
 	b.wantContent(store, "segment", "mine")
 	b.must(store.Create(b.Context(), "segment", []byte("mine")))
 }
@@ -172,7 +172,7 @@ func reader(b bed) {
 // ignoredConditions stands in for the stores that let every writer win, and those that refuse the header.
 func ignoredConditions(b bed) {
 	for _, conditionalStatus := range []int{http.StatusOK, http.StatusNotImplemented} {
-		b.Meddle(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		b.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 			if r.Header.Get("If-None-Match") != "" {
 				w.WriteHeader(conditionalStatus)
 				return
@@ -200,7 +200,7 @@ func namesTheFix(b bed) {
 	}
 	check("s3://misspelt/prefix", "the bucket misspelt does not exist", false)
 	var status atomic.Int64
-	b.Meddle(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	b.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.WriteHeader(int(status.Load()))
 		fmt.Fprintf(w, "<Error><Code>Odd</Code><Message>signed with %s</Message></Error>", b.Secret)
 	})
@@ -208,15 +208,15 @@ func namesTheFix(b bed) {
 		status.Store(code)
 		check(b.URL, says, code > 404)
 	}
-	b.Meddle(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+	b.Intercept(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
 	check(b.URL, "AWS_ENDPOINT_URL", true)
-	b.Meddle(nil)
+	b.Intercept(nil)
 	b.T.Setenv("AWS_SECRET_ACCESS_KEY", b.Secret+"wrong")
 	check(b.URL, "credentials are wrong", false)
 }
 
 func cutDownload(b bed) {
-	b.Meddle(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+	b.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		w.Header().Set("Content-Length", "100")
 		fmt.Fprint(w, "the start")
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/pool/redisqueue"
 )
 
 //go:embed help.txt
@@ -64,10 +65,10 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return o.check(ctx, console)
 	case mode != "harness" && len(o.room) != 1:
 		return flags.Misuse("name one room with -room NAME")
-	case mode == "acl" && fleet.ACL(o.room[0]) == "":
+	case mode == "acl" && redisqueue.ACL(o.room[0]) == "":
 		return flags.Misuse("a room's name is 1 to 63 letters, digits, dots, dashes and underscores")
 	case mode == "acl":
-		console.Printf("%s\n", fleet.ACL(o.room[0]))
+		console.Printf("%s\n", redisqueue.ACL(o.room[0]))
 		return nil
 	case o.redis == "":
 		return flags.Misuse("name the fleet's Redis with -redis URL")

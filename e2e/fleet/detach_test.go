@@ -111,7 +111,7 @@ func TestAHarnessWorkerWritesOnlyUnderItsPrefix(t *testing.T) {
 
 func TestAHarnessWorkerRefusesAStoreThatIgnoresConditions(t *testing.T) {
 	s := newBucketSite(t)
-	s.s3.Meddle(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+	s.s3.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 		if r.Method != http.MethodPut {
 			store.ServeHTTP(w, r)
 		}

@@ -111,7 +111,7 @@ func TestS3IsDown(t *testing.T) {
 	gate := s.serveGated("quickjs")
 	run := s.startCartpole()
 	gate.await()
-	s.s3.Meddle(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
+	s.s3.Intercept(func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) })
 	// A few more answers give the harness something to store.
 	gate.allow(2)
 	run.Await("dispatch is paused until the store is back")
@@ -120,7 +120,7 @@ func TestS3IsDown(t *testing.T) {
 	if done := s.processed("goja"); done >= 256 {
 		t.Errorf("dispatch went on, to %d runs", done)
 	}
-	s.s3.Meddle(nil)
+	s.s3.Intercept(nil)
 	run.Wait().Want(0)
 	s.wantCartpole()
 }
@@ -128,7 +128,7 @@ func TestS3IsDown(t *testing.T) {
 func TestTheRepliesToPutsAreLost(t *testing.T) {
 	s := newBucketSite(t)
 	var lost atomic.Int64
-	s.s3.Meddle(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+	s.s3.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
 		if r.Method != http.MethodPut || !strings.Contains(r.URL.Path, "/segments/") {
 			store.ServeHTTP(w, r)
 			return

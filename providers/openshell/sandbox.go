@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	pb "github.com/fanseal/fanseal/internal/openshellpb"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
@@ -47,7 +48,7 @@ func (s *sandbox) State(ctx context.Context) (state remote.State, reason string,
 // Upload appends the file chunk by chunk, since the gateway has no call for files.
 func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error {
 	for chunk := range slices.Chunk(content, chunkBytes) {
-		var stderr prefix
+		stderr := mark.Buffer{Limit: 300}
 		var code int32
 		command := remote.Command{Argv: []string{"sh", "-c", `cat >>"$0"`, path}, Stdout: io.Discard, Stderr: &stderr}
 		if err := remote.AtMostOnce(ctx, func() (err error) {
@@ -57,18 +58,10 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 			return fmt.Errorf("delivering the job: %w", err)
 		}
 		if code != 0 {
-			return fmt.Errorf("delivering the job needs sh, cat and room in /tmp: exit %d: %s", code, stderr)
+			return fmt.Errorf("delivering the job needs sh, cat and room in /tmp: exit %d: %s", code, stderr.Bytes)
 		}
 	}
 	return nil
-}
-
-// A prefix keeps the start of what is written to it.
-type prefix []byte
-
-func (p *prefix) Write(data []byte) (int, error) {
-	*p = append(*p, data[:min(len(data), 300-len(*p))]...)
-	return len(data), nil
 }
 
 func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {

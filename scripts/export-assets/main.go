@@ -6,7 +6,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"log"
 	"os"
 
 	"github.com/fanseal/fanseal/internal/npmasset"
@@ -14,13 +14,11 @@ import (
 
 func main() {
 	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: export DIR")
-		os.Exit(2)
+		log.Fatal("usage: export-assets DIR")
 	}
 	for _, asset := range []npmasset.Asset{npmasset.QuickJS, npmasset.ECharts} {
 		if err := asset.Export(context.Background(), os.Args[1], os.Stderr); err != nil {
-			fmt.Fprintln(os.Stderr, "export:", err)
-			os.Exit(1)
+			log.Fatal(err)
 		}
 	}
 }

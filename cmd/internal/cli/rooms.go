@@ -76,6 +76,8 @@ func (known Providers) OpenWorker(ctx context.Context, console *Console, config 
 // Rooms are the rooms of this process: those that work, and those that sit out.
 type Rooms struct {
 	Workers []*pool.Worker
+	// About describes the room of each worker.
+	About   []record.Room
 	SatOut  []bundle.SatOut
 	console *Console
 }
@@ -91,20 +93,11 @@ func (known Providers) Open(ctx context.Context, console *Console, configs []pro
 	rooms := &Rooms{console: console}
 	for i, config := range configs {
 		if errs[i] == nil {
-			rooms.Workers = append(rooms.Workers, workers[i])
+			rooms.Workers, rooms.About = append(rooms.Workers, workers[i]), append(rooms.About, workers[i].Offer().Room)
 			continue
 		}
 		about := record.Room{Name: config.Name, Traits: record.Traits{Provider: config.Provider}, Where: config.Where}
 		rooms.SatOut = append(rooms.SatOut, bundle.SatOut{Room: about, Reason: errs[i].Error()})
-	}
-	return rooms
-}
-
-// Described returns the rooms that work.
-func (r *Rooms) Described() []record.Room {
-	rooms := make([]record.Room, len(r.Workers))
-	for i, worker := range r.Workers {
-		rooms[i] = worker.Offer().Room
 	}
 	return rooms
 }

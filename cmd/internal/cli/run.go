@@ -56,7 +56,7 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 	if ctx.Err() != nil {
 		return nil, Incomplete.Errorf("interrupted before anything ran")
 	}
-	if err := known.TooFewRooms(j.Plan, rooms.Described()); err != nil {
+	if err := known.TooFewRooms(j.Plan, rooms.About); err != nil {
 		if len(rooms.SatOut) == 0 {
 			return nil, err
 		}

@@ -60,9 +60,6 @@ func Connect(ctx context.Context, url string) (*Client, error) {
 	return &Client{queue: queue, rdb: rdb, address: redisconn.Redact(url)}, nil
 }
 
-// ACL returns the rules for a Redis user that can only serve the room, or "" if no room can have that name.
-func ACL(room string) string { return redisqueue.ACL(room) }
-
 // Close closes the connections.
 func (c *Client) Close() error { return errors.Join(c.queue.Close(), c.rdb.Close()) }
 

@@ -118,14 +118,9 @@ func (s *server) do(ctx context.Context, line []byte, r *reply) (err error) {
 		return s.close(ctx, r)
 	}
 	call, err := attempt.ParseCall(line)
-	if err != nil {
-		return err
-	}
-	return s.call(ctx, call, r)
-}
-
-func (s *server) call(ctx context.Context, call attempt.Call, r *reply) error {
 	switch {
+	case err != nil:
+		return err
 	case call.Write != "":
 		return s.session.Write(ctx, call.Write, []byte(call.Content))
 	case call.Read != "":

@@ -13,8 +13,8 @@ import (
 	"text/template"
 
 	"github.com/fanseal/fanseal/cmd/internal/roomsfile"
-	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/plain"
 )
 

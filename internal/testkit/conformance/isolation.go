@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -24,20 +25,14 @@ var (
 // Listen returns a loopback port that no guest should reach. The test fails at its end if one has.
 func Listen(t *testing.T) (port string) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, err)
 	t.Cleanup(func() {
 		defer func() { _ = listener.Close() }()
 		// Connections are accepted in order, so a guest's would come before this one.
 		ours, err := net.Dial("tcp4", listener.Addr().String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		need.NoError(t, err)
 		first, err := listener.Accept()
-		if err != nil {
-			t.Fatal(err)
-		}
+		need.NoError(t, err)
 		if first.RemoteAddr().String() != ours.LocalAddr().String() {
 			t.Error("the guest reached the host's listener")
 		}
@@ -52,9 +47,7 @@ func network(t *tester) { t.prints(t.job("network", Listen(t.T)), "blocked\n") }
 func hostFile(t *tester) {
 	// The file is open to every user, so only the sandbox keeps the guest out.
 	path := filepath.Join(os.TempDir(), "fanseal-conformance-"+rand.Text())
-	if err := errors.Join(os.WriteFile(path, []byte(secret), 0o644), os.Chmod(path, 0o644)); err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, errors.Join(os.WriteFile(path, []byte(secret), 0o644), os.Chmod(path, 0o644)))
 	t.Cleanup(func() {
 		if err := os.Remove(path); err != nil {
 			t.Error(err)

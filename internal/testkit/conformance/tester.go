@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
@@ -54,9 +55,7 @@ func (t *tester) job(name string, arg any, files ...guest.File) providers.Job {
 func (t *tester) source(file string) string {
 	t.Helper()
 	text, err := programs.ReadFile("programs/" + file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, err)
 	return string(text)
 }
 
@@ -92,9 +91,7 @@ func (t *tester) answer(job providers.Job) (providers.Answer, error) {
 func (t *tester) run(job providers.Job) providers.Answer {
 	t.Helper()
 	answer, err := t.answer(job)
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.NoError(t, err)
 	return answer
 }
 

@@ -75,11 +75,7 @@ func Prints(tb testing.TB, room providers.Room, code, want string) providers.Ans
 // Session opens a session, and closes it when the test ends.
 func Session(tb testing.TB, room providers.Room, workdir string) providers.Session {
 	tb.Helper()
-	keeper, ok := room.(providers.SessionRoom)
-	if !ok {
-		tb.Fatal("the room keeps no sessions")
-	}
-	session, err := keeper.OpenSession(tb.Context(), providers.SessionSpec{Workdir: workdir, Lifetime: time.Hour, Limits: Limits})
+	session, err := room.(providers.SessionRoom).OpenSession(tb.Context(), providers.SessionSpec{Workdir: workdir, Lifetime: time.Hour, Limits: Limits})
 	need.NoError(tb, err)
 	tb.Cleanup(func() { need.NoError(tb, session.Close()) })
 	return session

@@ -50,11 +50,7 @@ func work(text string, open providers.Opener) error {
 	if err != nil {
 		return err
 	}
-	keeper, ok := room.(providers.SessionRoom)
-	if !ok {
-		return errors.New("the room keeps no sessions")
-	}
-	session, err := keeper.OpenSession(ctx, providers.SessionSpec{Workdir: "/work", Lifetime: Ample, Limits: Limits})
+	session, err := room.(providers.SessionRoom).OpenSession(ctx, providers.SessionSpec{Workdir: "/work", Lifetime: Ample, Limits: Limits})
 	if err != nil {
 		return err
 	}

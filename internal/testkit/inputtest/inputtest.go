@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 // Files maps paths, with forward slashes, to contents.
@@ -21,12 +23,8 @@ func Write(tb testing.TB, sets ...Files) string {
 	for _, files := range sets {
 		for name, content := range files {
 			path := filepath.Join(folder, filepath.FromSlash(name))
-			if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-				tb.Fatal(err)
-			}
-			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				tb.Fatal(err)
-			}
+			need.NoError(tb, os.MkdirAll(filepath.Dir(path), 0o700))
+			need.NoError(tb, os.WriteFile(path, []byte(content), 0o600))
 		}
 	}
 	return folder

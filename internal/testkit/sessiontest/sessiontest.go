@@ -57,7 +57,7 @@ func Run(t *testing.T, room providers.Room) { RunWith(t, room, Options{}) }
 
 // RunWith tests a room, with one session open at a time. It leaves the room open.
 func RunWith(t *testing.T, room providers.Room, options Options) {
-	keeper, ok := room.(providers.SessionRoom)
+	sessionRoom, ok := room.(providers.SessionRoom)
 	if !ok || room.Traits().Engines[record.Shell] == "" {
 		t.Fatal("the room keeps no sessions")
 	}
@@ -67,7 +67,7 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 	}
 	for _, c := range cases {
 		conformance.Case(t, c.name, options.Omit, func(t *testing.T) {
-			a := &tester{T: t, room: keeper, spec: spec}
+			a := &tester{T: t, room: sessionRoom, spec: spec}
 			t.Cleanup(a.close)
 			c.run(a)
 		})

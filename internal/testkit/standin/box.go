@@ -186,9 +186,7 @@ var confinement struct {
 func (s *Service) requireConfinement() {
 	s.tb.Helper()
 	box, err := s.newBox(Spec{})
-	if err != nil {
-		s.tb.Fatal(err)
-	}
+	need.NoError(s.tb, err)
 	defer box.Destroy()
 	confinement.Do(func() {
 		var said strings.Builder

@@ -59,9 +59,7 @@ func New(tb testing.TB) *Service {
 	}
 	// Only its owner may enter tb.TempDir, and commands may run as another user.
 	root, err := os.MkdirTemp("", "standin-")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	s.root = root
 	tb.Cleanup(func() {
 		s.DestroyAll()
@@ -69,9 +67,7 @@ func New(tb testing.TB) *Service {
 			tb.Error(err)
 		}
 	})
-	if err := errors.Join(os.Chmod(root, 0o711), s.disguiseAsVM()); err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, errors.Join(os.Chmod(root, 0o711), s.disguiseAsVM()))
 	s.requireConfinement()
 	return s
 }

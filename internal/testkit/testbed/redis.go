@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/testcert"
 )
 
 // A Redis is a real redis-server on loopback, which keeps nothing on disk. The test's end stops it.
@@ -111,4 +112,22 @@ func (r *Redis) Sentinel(name string) *Redis {
 		"sentinel monitor "+name+" "+strings.Replace(r.Addr, ":", " ", 1)+" 1",
 		"sentinel auth-pass "+name+" "+r.Password,
 		"sentinel failover-timeout "+name+" 5000")
+}
+
+// A SecureRedis also listens with TLS, and there asks for a client's certificate.
+type SecureRedis struct {
+	*Redis
+	TLSAddr string
+	// Cert is self-signed, and serves as the authority's, the server's and a client's.
+	Cert, Key string
+}
+
+// NewSecureRedis starts one.
+func NewSecureRedis(tb testing.TB) *SecureRedis {
+	tb.Helper()
+	port := sparePort()
+	r := &SecureRedis{TLSAddr: "127.0.0.1:" + port}
+	r.Cert, r.Key = testcert.Write(tb)
+	r.Redis = NewRedis(tb, "tls-port "+port, "tls-cert-file "+r.Cert, "tls-key-file "+r.Key, "tls-ca-cert-file "+r.Cert)
+	return r
 }

@@ -39,12 +39,12 @@ type S3 struct {
 	// URL is the prefix, and Secret the secret key of every user.
 	URL, Secret string
 
-	endpoint string
-	meddler  atomic.Pointer[Meddler]
+	endpoint    string
+	interceptor atomic.Pointer[Interceptor]
 }
 
-// A Meddler handles each request in place of the store, and may pass it on.
-type Meddler func(w http.ResponseWriter, r *http.Request, store http.Handler)
+// An Interceptor handles each request in place of the store, and may pass it on.
+type Interceptor func(w http.ResponseWriter, r *http.Request, store http.Handler)
 
 // Tests that overlap share one server, which takes seconds to start.
 var seaweed struct {
@@ -70,8 +70,8 @@ func NewS3(tb testing.TB) *S3 {
 	store := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: seaweed.host})
 	store.ErrorLog = log.New(io.Discard, "", 0)
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if meddle := s.meddler.Load(); meddle != nil && *meddle != nil {
-			(*meddle)(w, r, store)
+		if intercept := s.interceptor.Load(); intercept != nil && *intercept != nil {
+			(*intercept)(w, r, store)
 			return
 		}
 		store.ServeHTTP(w, r)
@@ -129,8 +129,8 @@ func startSeaweed(program string) (err error) {
 	return err
 }
 
-// Meddle puts a Meddler in front of the store, or with nil takes it away.
-func (s *S3) Meddle(m Meddler) { s.meddler.Store(&m) }
+// Intercept puts an Interceptor in front of the store, or with nil takes it away.
+func (s *S3) Intercept(m Interceptor) { s.interceptor.Store(&m) }
 
 // Env returns the AWS settings of a user. They leave the SDK no reason to look anywhere else.
 func (s *S3) Env(user string) []string {

@@ -25,6 +25,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	pb "github.com/fanseal/fanseal/internal/openshellpb"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/internal/testkit/testcert"
 	"github.com/fanseal/fanseal/providers"
@@ -58,15 +59,11 @@ func Start(tb testing.TB) *Server {
 	s.token = s.Secret()
 	certFile, keyFile := testcert.Write(tb)
 	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: x509.NewCertPool()}
 	config.ClientCAs.AddCert(pair.Leaf)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	need.NoError(tb, err)
 	server := grpc.NewServer(grpc.Creds(credentials.NewTLS(config)), grpc.MaxRecvMsgSize(1<<20),
 		grpc.UnknownServiceHandler(s.handle), grpc.WaitForHandlers(true))
 	served := make(chan error)
