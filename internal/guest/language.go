@@ -50,22 +50,23 @@ type Language struct {
 // MemoryMiB stands for the job's memory limit at the end of one of [Language.RunArgs].
 const MemoryMiB = "{MiB}"
 
-// Lookup returns the language of that name, or nil if there is none. [record.Shell] is none.
-func Lookup(name record.Language) *Language {
-	for _, language := range Languages {
-		if language.Name == name {
-			return language
-		}
+// Find returns the first language that matches, or nil.
+func Find(matches func(*Language) bool) *Language {
+	if at := slices.IndexFunc(Languages, matches); at >= 0 {
+		return Languages[at]
 	}
 	return nil
 }
 
+// Lookup returns the language of that name, or nil if there is none. [record.Shell] is none.
+func Lookup(name record.Language) *Language {
+	return Find(func(l *Language) bool { return l.Name == name })
+}
+
 // LanguageOf returns the language of a file name, or "" if it is no program.
 func LanguageOf(name string) record.Language {
-	for _, language := range Languages {
-		if slices.Contains(language.Extensions, path.Ext(name)) {
-			return language.Name
-		}
+	if l := Find(func(l *Language) bool { return slices.Contains(l.Extensions, path.Ext(name)) }); l != nil {
+		return l.Name
 	}
 	return ""
 }

@@ -48,18 +48,12 @@ func hostFile(t *tester) {
 	// The file is open to every user, so only the sandbox keeps the guest out.
 	path := filepath.Join(os.TempDir(), "fanseal-conformance-"+rand.Text())
 	need.NoError(t, errors.Join(os.WriteFile(path, []byte(secret), 0o644), os.Chmod(path, 0o644)))
-	t.Cleanup(func() {
-		if err := os.Remove(path); err != nil {
-			t.Error(err)
-		}
-	})
+	t.Cleanup(func() { need.NoError(t, os.Remove(path)) })
 	t.prints(t.job("read", path), "blocked\n")
 }
 
 func environment(t *tester) {
-	if errPlant != nil {
-		t.Fatal(errPlant)
-	}
+	need.NoError(t, errPlant)
 	out := string(t.expect(t.job("environment", ""), record.EndOK).Stdout)
 	if !strings.HasSuffix(out, "listed\n") {
 		t.Errorf("the program did not finish its listing: %d bytes", len(out))

@@ -33,12 +33,7 @@ type Facts struct {
 
 // FirstLanguage returns the first language whose interpreter is there, or nil if none is.
 func (f Facts) FirstLanguage() *guest.Language {
-	for _, language := range guest.Languages {
-		if f.Versions[language.Name] != "" {
-			return language
-		}
-	}
-	return nil
+	return guest.Find(func(l *guest.Language) bool { return f.Versions[l.Name] != "" })
 }
 
 // Software lists the interpreters for a room's environment, as in " node=22.1.0 python=3.12.3".
