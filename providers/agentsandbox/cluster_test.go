@@ -80,7 +80,13 @@ func TestClusterEvidence(t *testing.T) {
 }
 
 func TestClusterSessions(t *testing.T) {
-	forEachTier(t, func(t *testing.T, config providers.Config, _ record.Tier) { sessiontest.Run(t, mustOpen(t, config)) })
+	forEachTier(t, func(t *testing.T, config providers.Config, tier record.Tier) {
+		var options sessiontest.Options
+		if tier == record.Container {
+			options.MemoryBytes = 768 << 20 // under runc only the pod's limit binds a step
+		}
+		sessiontest.RunWith(t, mustOpen(t, config), options)
+	})
 }
 
 func TestClusterConformance(t *testing.T) {

@@ -49,8 +49,8 @@ func memoryLimit(a *tester) {
 		return fmt.Sprintf(`awk 'BEGIN { s = "x"; for (i = 0; i < 20; i++) s = s s; for (i = 0; i < %d; i++) kept[i] = s i; system("sleep 600") }'`, bytes>>20)
 	}
 	// The first child to die lets the step go on.
-	children := `mkfifo /tmp/died; for child in 1 2 3 4; do { ` + hog(memoryBytes/2) + `; echo >/tmp/died; } & done; read line </tmp/died; true`
-	for _, step := range []string{hog(3 * memoryBytes), children} {
+	children := `mkfifo /tmp/died; for child in 1 2 3 4; do { ` + hog(a.memoryBytes/2) + `; echo >/tmp/died; } & done; read line </tmp/died; true`
+	for _, step := range []string{hog(3 * a.memoryBytes), children} {
 		if answer := a.call(command(step, "echo never")); answer.Ending != record.EndMemory || len(answer.Result.Steps) != 1 {
 			a.Errorf("want the memory limit in the first step, got %s", conformance.Describe(answer))
 		}

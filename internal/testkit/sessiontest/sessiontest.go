@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Workdir is the sessions' work folder. The default is /work.
 	Workdir string
+	// MemoryBytes is the limit that binds a step, in a room where that is not the session's own.
+	MemoryBytes int
 	// Omit maps a case, such as "memory", to the reason why it says nothing about this room.
 	Omit map[string]string
 }
@@ -67,7 +69,7 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 	}
 	for _, c := range cases {
 		conformance.Case(t, c.name, options.Omit, func(t *testing.T) {
-			a := &tester{T: t, room: sessionRoom, spec: spec}
+			a := &tester{T: t, room: sessionRoom, spec: spec, memoryBytes: cmp.Or(options.MemoryBytes, memoryBytes)}
 			t.Cleanup(a.close)
 			c.run(a)
 		})
@@ -77,9 +79,10 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 // A tester runs one case. Its first call opens the session.
 type tester struct {
 	*testing.T
-	room    providers.SessionRoom
-	spec    providers.SessionSpec
-	session providers.Session
+	memoryBytes int
+	room        providers.SessionRoom
+	spec        providers.SessionSpec
+	session     providers.Session
 }
 
 func (a *tester) close() {
