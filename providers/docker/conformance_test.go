@@ -49,3 +49,15 @@ func TestImageWithOnlyAnInterpreter(t *testing.T) {
 }
 
 func TestCommand(t *testing.T) { hostedtest.Command(t, Open, testbed.Docker(t, testbed.Runc)) }
+
+// With busybox, as in Alpine, process 1 outlives a closed stdin. The run must still end at the kill.
+func TestAKillForMemoryEndsABusyboxRun(t *testing.T) {
+	t.Parallel()
+	config := testbed.Docker(t, testbed.Runc)
+	config.Image, config.Command, config.Engine = testbed.BusyboxImage, []string{"awk", "-f"}, "awk"
+	room := hostedtest.Open(t, Open, config)
+	job := hostedtest.Script(`BEGIN { print "before"; fflush(); system("tail /dev/zero; sleep 1000") }`)
+	if answer, err := room.Run(t.Context(), job); err != nil || answer.Ending != record.EndMemory || string(answer.Result.Stdout) != "before\n" {
+		t.Errorf("want the memory limit, got %+v and %v", answer, err)
+	}
+}

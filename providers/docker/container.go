@@ -105,15 +105,10 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 		defer close(gone)
 		_, _ = stdcopy.StdCopy(spec.Stdout, spec.Stderr, streams.Reader) // Examine finds out why it ended
 	}()
-	var outOfMemory func()
-	if spec.Workdir == "" {
-		// The kernel kills only one process. Closing stdin ends the others, which might wait for it for ever.
-		outOfMemory = func() { _ = streams.CloseWrite() } // it fails only if the container has ended
-	}
 	watching, stopWatching := context.WithCancel(context.Background())
 	return &hosted.Sandbox{
 		ID: id, Stdin: streams.Conn, Gone: gone, PollMeminfo: h.gVisor,
-		Examine: h.watch(watching, id, gone, outOfMemory),
+		Examine: h.watch(watching, id, gone, spec.Workdir != ""),
 		Destroy: func() error {
 			stopWatching()
 			streams.Close()
