@@ -65,6 +65,19 @@ func TestATaskDeliveredTwiceIsClaimedOnce(t *testing.T) {
 	q.wantDone(task, after)
 }
 
+func TestARefusedSendQueuesNothing(t *testing.T) {
+	b := newFixture(t)
+	q := b.join(b.redis.URL())
+	nameless := newTask()
+	nameless.ID = ""
+	if err := q.Send(t.Context(), "a", []*pool.Task{newTask(), nameless}, sources); err == nil {
+		t.Fatal("a task with no ID was accepted")
+	}
+	if queued, err := b.redis.Client.LLen(t.Context(), roomKeys("a").pendingList()).Result(); err != nil || queued != 0 {
+		t.Errorf("%d tasks were queued, %v", queued, err)
+	}
+}
+
 func TestWithdrawTakesBackOnlyWhatIsUnclaimed(t *testing.T) {
 	b := newFixture(t)
 	link := b.redis.NewLink(t)

@@ -44,7 +44,9 @@ func (q *Queue) Send(ctx context.Context, room string, tasks []*pool.Task, sourc
 	var errEnqueue error
 	err = q.pipeline(ctx, func(pipe redis.Pipeliner) {
 		issueScript.Eval(ctx, pipe, []string{batchKey(q.batch), sent.keys.tickets(q.id)}, args...)
-		errEnqueue = enqueue(ctx, pipe, sent.keys, messages)
+		if errEnqueue = enqueue(ctx, pipe, sent.keys, messages); errEnqueue != nil {
+			pipe.Discard()
+		}
 	})
 	return errors.Join(errEnqueue, err)
 }
