@@ -60,6 +60,7 @@ func TestOnlyStarsQuestionMarksAndClassesAreSpecial(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"{a,b}.*": "{a,b}.js", "*}.js": "c}.js {a,b}.js", "[!a]": "! a", "a***": "a a.js", "[a/b]": "",
 		"**/d[^.]e": "d-e", "**/d[.-9]e": "d.e", "[.]h": "", "[^x]h": "", "**/.h": ".h d/.h", ".*/*": ".d/x",
+		"[b-1a]": "a", "[^b-a]": "! a b",
 	} {
 		matches, err := glob.Find(folder, pattern, false)
 		var got []string

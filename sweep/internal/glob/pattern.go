@@ -14,8 +14,7 @@ var (
 	literals = strings.NewReplacer("{", `\{`, "}", `\}`, "[!", `[\!`)
 	stars    = regexp.MustCompile(`\*+`)
 	class    = regexp.MustCompile(`\[[^]]+]`)
-	// overSlash is a range that includes "/", which lies between "." and "0".
-	overSlash = regexp.MustCompile(`([\x00-.])-([^\x00-/])`)
+	span     = regexp.MustCompile(`(?s).-.`)
 )
 
 // compile translates a pattern for doublestar. It also returns each of the
@@ -29,7 +28,7 @@ func compile(pattern string) (files string, folders []string) {
 		if _, err := path.Match(name, ""); err != nil {
 			name = "\x00" // A class that holds a slash matches no name.
 		} else if name != "**" {
-			name = literals.Replace(class.ReplaceAllStringFunc(stars.ReplaceAllString(name, "*"), withoutSlash))
+			name = literals.Replace(class.ReplaceAllStringFunc(stars.ReplaceAllString(name, "*"), compileClass))
 		}
 		if files = prefix + name; name == "**" {
 			files += "/*"
@@ -40,12 +39,21 @@ func compile(pattern string) (files string, folders []string) {
 	return files, folders
 }
 
-// withoutSlash keeps a class from matching the slash between two names.
-func withoutSlash(class string) string {
+// compileClass keeps a class from matching the slash between two names, or the
+// start of a range that runs backwards.
+func compileClass(class string) string {
 	if strings.HasPrefix(class, "[^") {
-		return strings.TrimSuffix(class, "]") + "/]"
+		class = strings.TrimSuffix(class, "]") + "/]"
 	}
-	return overSlash.ReplaceAllString(class, "$1-.0-$2")
+	return span.ReplaceAllStringFunc(class, func(text string) string {
+		switch ends := []rune(text); {
+		case ends[0] > ends[2]:
+			return "\x00"
+		case ends[0] < '/' && ends[2] > '/':
+			return strings.Replace(text, "-", "-.0-", 1)
+		}
+		return text
+	})
 }
 
 // matches reports whether a path matches one of the patterns. Each name that
