@@ -86,7 +86,8 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 	go func() { _, _ = s.started.Stdin.Write(payload) }()
 	evidence := boot.Evidence{OutOfMemory: s.wait(ctx)}
 	if !evidence.OutOfMemory && ctx.Err() == nil && s.launch.InDoubt() {
-		evidence = s.started.Examine()
+		// A hung host is slow to examine, and what that finds must outlast the run's deadline.
+		evidence, ctx = s.started.Examine(), context.WithoutCancel(ctx)
 	}
 	answer, err := s.launch.Answer(ctx, evidence)
 	if answer.Ending == record.EndTimeout {
