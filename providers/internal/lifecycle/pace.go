@@ -36,7 +36,7 @@ func (p *pace) do(ctx context.Context, holdBack bool, create func() (refused boo
 		deadline = time.Now().Add(max(queueTimeout, p.interval))
 	}
 	for {
-		if err := p.wait(ctx, deadline); err != nil {
+		if err := p.wait(ctx, deadline, holdBack); err != nil {
 			return err
 		}
 		refused, err := create()
@@ -49,22 +49,24 @@ func (p *pace) do(ctx context.Context, holdBack bool, create func() (refused boo
 }
 
 // wait returns when a create may be sent, or with a busy fault if that would be after the deadline, which may be zero.
-func (p *pace) wait(ctx context.Context, deadline time.Time) error {
+// Without holdBack a wait may be long, so the caller books its turn and none can overtake it.
+func (p *pace) wait(ctx context.Context, deadline time.Time, holdBack bool) error {
 	for ctx.Err() == nil {
 		p.mu.Lock()
-		next, refusal, wait := p.next, p.refusal, time.Until(p.next)
-		if wait <= 0 {
-			p.next, p.refusal = time.Now().Add(p.interval), nil
+		refusal, wait := p.refusal, max(0, time.Until(p.next))
+		late := wait > 0 && !deadline.IsZero() && p.next.After(deadline)
+		booked := wait == 0 || !holdBack && !late
+		if booked {
+			p.next, p.refusal = time.Now().Add(wait+p.interval), nil
 		}
 		p.mu.Unlock()
-		if wait <= 0 {
-			return nil
-		}
-		if !deadline.IsZero() && next.After(deadline) {
+		if late {
 			return &providers.FaultError{Kind: providers.Busy, RetryAfter: wait,
 				Err: cmp.Or(refusal, errors.New("the room is making sandboxes as fast as it may"))}
 		}
-		retry.Sleep(ctx, wait)
+		if retry.Sleep(ctx, wait) && booked {
+			return nil
+		}
 	}
 	return context.Cause(ctx)
 }
