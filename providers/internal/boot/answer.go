@@ -67,8 +67,6 @@ func (l *Launch) InDoubt() bool {
 
 // Evidence is what the provider knows from outside the sandbox.
 type Evidence struct {
-	// Instance is the provider's ID for the sandbox.
-	Instance string
 	// OutOfMemory is set when the kernel killed something there for its memory.
 	OutOfMemory bool
 	// Err is a failure of the provider itself, such as a lost connection. If the
@@ -82,7 +80,6 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if fault := l.fault(ctx, evidence, doubt); fault != nil {
-		fault.Instance = evidence.Instance
 		return providers.Answer{}, fault
 	}
 	var stoppedFor record.Ending
@@ -100,7 +97,7 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 			Steps: []record.Step{{Command: l.request.Steps[0], Output: output}},
 		}
 	}
-	answer := providers.Answer{Result: result, Ending: result.Ending(), Instance: evidence.Instance}
+	answer := providers.Answer{Result: result, Ending: result.Ending()}
 	if memory {
 		answer.Ending = record.EndMemory
 	}
