@@ -9,6 +9,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -112,17 +113,16 @@ func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (bui
 }
 
 func notAProgram(f file) error {
-	var all []string
+	var endings []string
 	for _, language := range guest.Languages {
-		all = append(all, language.Extensions...)
+		endings = append(endings, language.Extensions...)
 	}
-	endings := strings.Join(all[:len(all)-1], ", ") + " or " + all[len(all)-1]
-	fix := "its name must end in " + endings
+	fix := "its name must end in " + plain.List(endings, "or")
 	switch {
 	case strings.HasSuffix(f.name, ".jsonl"):
 		fix = "a recorded attempt needs a task"
 	case !f.Named:
-		fix = "narrow the pattern to " + endings + " files"
+		fix = "narrow the pattern to " + plain.List(endings, "or") + " files"
 	}
 	return f.by.Errorf("%s is not a program; %s", f.Path(), fix)
 }
