@@ -16,7 +16,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// Format is the version of the format in which new bundles are written.
+// Format is the number of the first format. [Bundle.Format] gives a bundle's own.
 const Format = 1
 
 var (
@@ -117,6 +117,9 @@ type SessionEnd struct {
 	Billed  time.Duration
 	Settles int
 }
+
+// Format returns the number of the format in which the bundle is stored.
+func (b *Bundle) Format() int { return b.format.number() }
 
 // CostUSD is the estimated cost of the batch so far, with unsettled reservations in full.
 func (b *Bundle) CostUSD() float64 {

@@ -162,7 +162,7 @@ func TestTheFolderIsChecked(t *testing.T) {
 }
 
 func TestALaterFormatIsNotCalledForged(t *testing.T) {
-	_, err := readText(t, t.TempDir(), `{"format":2,"type":"manifest","anything":[]}`+"\n")
+	_, err := readText(t, t.TempDir(), `{"format":3,"type":"manifest","anything":[]}`+"\n")
 	if _, damaged := errors.AsType[*bundle.DamageError](err); damaged || !errors.Is(err, bundle.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}

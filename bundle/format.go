@@ -14,6 +14,7 @@ import (
 // rest of fanseal uses. It decodes only the exact bytes that it would encode,
 // so no other reader can find more in them than this one did.
 type format interface {
+	number() int
 	// encodeLine signs a run's receipt. It leaves out prev and sig, which depend on the lines before.
 	encodeLine(l line, key *record.PrivateKey) ([]byte, error)
 	// decodeLine saves time on a line that is already trusted, if exact is false.
@@ -24,8 +25,12 @@ type format interface {
 	decodeReceipts(text []byte) (receiptFile, error)
 }
 
-// newestFormat is the one numbered [Format]. A resumed bundle keeps its own.
-var newestFormat format = format1{}
+// formats are in order, from format 1.
+var formats = []format{format1{}, format2{}}
+
+// formatFor returns the one format that may hold a plan. A plan whose scoring
+// version is unknown gets the nearest, and is refused by its own check.
+func formatFor(p *plan.Plan) format { return formats[min(max(p.Scoring.Version, 1), len(formats))-1] }
 
 // formatOf picks the format that a bundle's first line, or a receipt file, names.
 // It assumes nothing else of the text, so that a later format is not taken for damage.
@@ -33,10 +38,13 @@ func formatOf(text []byte) (format, error) {
 	var first struct {
 		Format int `json:"format"`
 	}
-	if json.Unmarshal(text, &first) == nil && first.Format > Format {
-		return nil, fmt.Errorf("this is format %d, and this version reads up to format %d: %w", first.Format, Format, ErrNewerFormat)
+	if json.Unmarshal(text, &first) != nil {
+		first.Format = 0 // the format's own decoder says what is wrong
 	}
-	return format1{}, nil
+	if first.Format > len(formats) {
+		return nil, fmt.Errorf("this is format %d, and this version reads up to format %d: %w", first.Format, len(formats), ErrNewerFormat)
+	}
+	return formats[max(first.Format, 1)-1], nil
 }
 
 var errEncoding = errors.New("the line is not encoded as fanseal writes it")

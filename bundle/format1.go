@@ -16,6 +16,8 @@ import (
 // no field of a type in the format1 files may be added, removed or moved.
 type format1 struct{}
 
+func (format1) number() int { return 1 }
+
 // These lines hold only plain values, so the rules take them as they are stored.
 type (
 	planLine struct {
@@ -154,6 +156,23 @@ var newLineV1 = map[lineType]func() storedLine{
 }
 
 func (format1) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
+	if run, ok := l.(*runLine); ok {
+		stored := *run.Run
+		stored.Receipt = receiptV1(&run.Receipt)
+		l = &runLine{head: run.head, Run: &stored}
+	}
+	return encodeLineV1(l, key)
+}
+
+func (format1) decodeLine(text []byte, exact bool) (line, error) {
+	l, err := decodeLineV1(text, exact)
+	if run, ok := l.(*runLine); ok && run.Receipt != receiptV1(&run.Receipt) {
+		return nil, errLaterReceipt
+	}
+	return l, err
+}
+
+func encodeLineV1(l line, key *record.PrivateKey) ([]byte, error) {
 	switch l := l.(type) {
 	case *startLine:
 		return json.Marshal(&startLineV1{l.head, l.UnixMS, termsV1(l.Terms)})
@@ -172,7 +191,7 @@ func (format1) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	return json.Marshal(l)
 }
 
-func (format1) decodeLine(text []byte, exact bool) (line, error) {
+func decodeLineV1(text []byte, exact bool) (line, error) {
 	create, ok := newLineV1[typeOf(text)]
 	if !ok {
 		return nil, fmt.Errorf("not a line of a bundle: it starts %.30q", text)
@@ -186,7 +205,7 @@ func (format1) decodeLine(text []byte, exact bool) (line, error) {
 	}
 	switch l := stored.(type) {
 	case *planLine:
-		if l.Key == nil || l.Format != 1 {
+		if l.Key == nil || l.Format < 1 {
 			return nil, errors.New("the plan names no key, or no format that ever existed")
 		}
 	case *startLineV1:

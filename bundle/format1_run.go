@@ -70,6 +70,16 @@ type (
 	}
 )
 
+var errLaterReceipt = errors.New("the receipt has a field that format 1 lacks")
+
+// receiptV1 returns the part of a receipt that format 1 stores.
+func receiptV1(r *record.Receipt) record.Receipt {
+	return record.Receipt{
+		Record: r.Record, RecordDigest: r.RecordDigest, Batch: r.Batch, Plan: r.Plan, Trial: r.Trial, Stage: r.Stage, Copy: r.Copy,
+		Attempt: r.Attempt, Purpose: r.Purpose, Room: r.Room, Engine: r.Engine, Ending: r.Ending, BilledMS: r.BilledMS,
+	}
+}
+
 func toFileV1(f record.File) fileV1 { return fileV1(f) }
 func (f fileV1) live() record.File  { return record.File(f) }
 
@@ -112,18 +122,33 @@ func (a answerV1) run() *Run {
 	return &Run{Answer: optional(a.Result, resultV1.live), Envelope: optional(a.Envelope, envelopeV1.live)}
 }
 
-func (format1) encodeReceipts(file receiptFile) ([]byte, error) {
-	requests := each(file.requests, func(r *record.Request) *requestV1 { return optional(r, toRequestV1) })
-	runs := each(file.runs, func(run *Run) answerV1 { return toAnswerV1(run.Answer, run.Envelope) })
-	return json.Marshal(&receiptFileV1{typeReceipts, 1, file.key, requests, runs})
+func (f format1) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
+
+func (f format1) decodeReceipts(text []byte) (receiptFile, error) {
+	file, err := decodeReceiptsV1(f, text)
+	for _, run := range file.runs {
+		if run.Envelope == nil {
+			continue
+		}
+		if receipt, err := run.Envelope.Receipt(); err == nil && *receipt != receiptV1(receipt) {
+			return receiptFile{}, errLaterReceipt
+		}
+	}
+	return file, err
 }
 
-func (format1) decodeReceipts(text []byte) (receiptFile, error) {
+func encodeReceiptsV1(f format, file receiptFile) ([]byte, error) {
+	requests := each(file.requests, func(r *record.Request) *requestV1 { return optional(r, toRequestV1) })
+	runs := each(file.runs, func(run *Run) answerV1 { return toAnswerV1(run.Answer, run.Envelope) })
+	return json.Marshal(&receiptFileV1{typeReceipts, f.number(), file.key, requests, runs})
+}
+
+func decodeReceiptsV1(f format, text []byte) (receiptFile, error) {
 	var file receiptFileV1
 	if err := json.Unmarshal(text, &file); err != nil {
 		return receiptFile{}, fmt.Errorf("the receipt file is unreadable: %w", err)
 	}
-	if !encodesTo(&file, bytes.TrimRight(text, "\r\n")) || file.Type != typeReceipts || file.Format != 1 || file.Key == nil || len(file.Runs) == 0 {
+	if !encodesTo(&file, bytes.TrimRight(text, "\r\n")) || file.Type != typeReceipts || file.Format != f.number() || file.Key == nil || len(file.Runs) == 0 {
 		return receiptFile{}, errors.New("the receipt file is not encoded as fanseal writes it")
 	}
 	requests := each(file.Requests, func(r *requestV1) *record.Request { return optional(r, requestV1.live) })

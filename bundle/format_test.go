@@ -102,9 +102,15 @@ func (f *filler) fill(v reflect.Value) {
 	}
 }
 
-// A new field of an exported struct fails this test, since format 1 has no place for it.
-// Make the writer refuse it in format 1, and clear it here.
+// A new field of an exported struct fails these tests until the newest format has a
+// place for it. Make the writer drop or refuse it in format 1, and clear it here.
 func TestFormat1KeepsEveryField(t *testing.T) {
+	keepsEveryField(t, format1{}, func(run *runLine) { run.CPUMicros = 0 })
+}
+
+func TestFormat2KeepsEveryField(t *testing.T) { keepsEveryField(t, format2{}, func(*runLine) {}) }
+
+func keepsEveryField(t *testing.T, format format, clearLater func(*runLine)) {
 	key, err := record.GenerateKey()
 	if err != nil {
 		t.Fatal(err)
@@ -112,26 +118,27 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 	f := new(filler)
 	start, room, seal, run := filled[startLine](f), filled[roomLine](f), filled[sealLine](f), filled[runLine](f)
 	start.Type, room.Type, seal.Type, run.Type = typeStart, typeRoom, typeSeal, typeRun
+	clearLater(run)
 	if run.Envelope, err = run.Sign(key); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []line{start, room, seal, run} {
-		text, err := format1{}.encodeLine(want, key)
+		text, err := format.encodeLine(want, key)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := (format1{}).decodeLine(text, true); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := format.decodeLine(text, true); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("a field was lost (%v) in %s", err, text)
 		}
 	}
 
 	want := filled[plan.Plan](f)
 	want.Sources = plan.Sources{} // they are stored beside the plan
-	text, err := format1{}.encodePlan(want)
+	text, err := format.encodePlan(want)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := (format1{}).decodePlan(text); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := format.decodePlan(text); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("a field was lost (%v) in %s", err, text)
 	}
 }

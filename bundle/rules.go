@@ -85,6 +85,9 @@ func (l *planLine) apply(b *Bundle) error {
 	if err := p.Check(); err != nil {
 		return fmt.Errorf("the plan is malformed: %w", err)
 	}
+	if formatFor(p) != b.format {
+		return fmt.Errorf("format %d cannot hold a plan of scoring version %d", l.Format, p.Scoring.Version)
+	}
 	b.Batch, b.Key, b.Producer = l.Batch, l.Key, l.Producer
 	b.Plan, b.PlanDigest, b.Tally = p, record.Sum(l.Manifest), grade.NewTally(p)
 	b.Started = time.UnixMilli(l.CreatedMS).UTC()

@@ -45,7 +45,7 @@ func (b *Bundle) checkPlace(run *Run) error {
 		return fmt.Errorf("the attempt has no call %d", run.Sequence)
 	case (run.Answer == nil) == (run.Unanswered == ""):
 		return errors.New("a run has either an answer or a reason for none")
-	case run.EndedMS < run.StartedMS || !validMS(run.EndedMS-run.StartedMS):
+	case run.EndedMS < run.StartedMS || !validMS(run.EndedMS-run.StartedMS) || run.CPUMicros < 0:
 		return errors.New("the run's times are out of range")
 	}
 	return nil

@@ -35,17 +35,18 @@ type Writer struct {
 }
 
 // Create begins a bundle in an empty store, and returns once the signed plan and the terms are stored.
+// The plan's scoring version decides the format.
 func Create(ctx context.Context, store Store, key *record.PrivateKey, batch record.BatchID, p *plan.Plan, terms Terms) (*Writer, error) {
-	now := time.Now().UnixMilli()
+	now, format := time.Now().UnixMilli(), formatFor(p)
 	lines, err := planLines(p, &planLine{
-		head: head{Type: typePlan}, Format: Format, Batch: batch, Key: key.Public(),
+		head: head{Type: typePlan}, Format: format.number(), Batch: batch, Key: key.Public(),
 		Producer: version.String(), CreatedMS: now,
 	})
 	if err != nil {
 		return nil, err
 	}
 	lines = append(lines, &startLine{head: head{Type: typeStart}, UnixMS: now, Terms: terms})
-	b := &Bundle{source: InStore(store), format: newestFormat}
+	b := &Bundle{source: InStore(store), format: format}
 	out := newSegmenter(store, key, b, 0)
 	for _, l := range lines {
 		if err := cmp.Or(out.checkEncoding(l), b.add(l)); err != nil {
@@ -67,7 +68,7 @@ func Create(ctx context.Context, store Store, key *record.PrivateKey, batch reco
 // planLines spreads the plan's sources over the first line and as many more as they need.
 func planLines(p *plan.Plan, first *planLine) (lines []line, err error) {
 	const sourcesPerLine = 1 << 20
-	if first.Manifest, err = newestFormat.encodePlan(p); err != nil {
+	if first.Manifest, err = formatFor(p).encodePlan(p); err != nil {
 		return nil, err
 	}
 	if len(first.Manifest) > plan.MaxManifestBytes {

@@ -31,6 +31,9 @@ func Metrics(stdout record.Bytes) json.RawMessage {
 	return json.RawMessage(line)
 }
 
+// MetricsOf returns a program's metrics as the rule's version finds them.
+func MetricsOf(_ plan.Scoring, stdout record.Bytes) json.RawMessage { return Metrics(stdout) }
+
 func lastLine(stdout record.Bytes) string {
 	const blank = " \t\r\n"
 	text := strings.TrimRight(string(stdout), blank)

@@ -33,9 +33,10 @@ type FaultError struct {
 	Ran bool
 	// RetryAfter is how long a busy provider asked us to wait.
 	RetryAfter time.Duration
-	// Instance and Billed are as in [Answer], where a sandbox was made.
+	// Instance, Billed and CPU are as in [Answer], where a sandbox was made.
 	Instance string
 	Billed   time.Duration
+	CPU      time.Duration
 	Err      error
 }
 

@@ -73,6 +73,8 @@ type Answer struct {
 	Environment string
 	// Billed is a paid sandbox's life from creation to deletion.
 	Billed time.Duration
+	// CPU is the processor time of all the program's processes. It is zero if the room cannot tell.
+	CPU time.Duration
 }
 
 // A SessionRoom is a room that can keep a sandbox open across calls. It does so

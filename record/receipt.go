@@ -26,6 +26,8 @@ type Receipt struct {
 	Engine   Engine  `json:"engine"`
 	Ending   Ending  `json:"ending"`
 	BilledMS int64   `json:"billed_ms,omitempty"`
+	// CPUMicros is the run's processor time, or 0 if its room cannot tell. Format 1 does not store it.
+	CPUMicros int64 `json:"cpu_us,omitempty"`
 }
 
 // An Envelope is a DSSE envelope around an in-toto statement.
@@ -44,7 +46,7 @@ type Signature struct {
 // Sign fills in r.RecordDigest and returns the signed receipt.
 func (r *Receipt) Sign(key *PrivateKey) (*Envelope, error) {
 	r.RecordDigest = r.Digest()
-	payload, err := json.Marshal(new(statementV1).set(r))
+	payload, err := json.Marshal(new(statement).set(r))
 	if err != nil {
 		return nil, fmt.Errorf("encoding a receipt: %w", err)
 	}
@@ -68,7 +70,7 @@ func (e *Envelope) Verify(key *PublicKey) error {
 // Receipt decodes the envelope's payload without checking who signed it; see
 // [Envelope.Verify]. It accepts only the exact bytes that [Receipt.Sign] writes.
 func (e *Envelope) Receipt() (*Receipt, error) {
-	var s statementV1
+	var s statement
 	if err := json.Unmarshal(e.Payload, &s); err != nil {
 		return nil, fmt.Errorf("the receipt is unreadable: %w", err)
 	}

@@ -1,7 +1,8 @@
 package record
 
-// The types here are a receipt as format 1 stores it: an in-toto statement.
-// They never change, so that [Receipt] and [Record] can.
+// The types here are a receipt as it is stored: an in-toto statement. A released one
+// never changes, so that [Receipt] and [Record] can. A later format adds only fields that
+// are left out when zero, so a receipt without them is format 1's, to the byte.
 
 const (
 	statementType   = "https://in-toto.io/Statement/v1"
@@ -9,7 +10,7 @@ const (
 	subjectName     = "run-record"
 )
 
-type statementV1 struct {
+type statement struct {
 	Type    string `json:"_type"`
 	Subject [1]struct {
 		Name   string `json:"name"`
@@ -18,7 +19,12 @@ type statementV1 struct {
 		} `json:"digest"`
 	} `json:"subject"`
 	PredicateType string      `json:"predicateType"`
-	Predicate     predicateV1 `json:"predicate"`
+	Predicate     predicateV2 `json:"predicate"`
+}
+
+type predicateV2 struct {
+	predicateV1
+	CPUMicros int64 `json:"cpu_us,omitempty"`
 }
 
 type predicateV1 struct {
@@ -56,16 +62,16 @@ type recordV1 struct {
 }
 
 // set fills in the whole statement from a receipt.
-func (s *statementV1) set(r *Receipt) *statementV1 {
+func (s *statement) set(r *Receipt) *statement {
 	s.Type, s.PredicateType = statementType, predicateTypeV1
 	s.Subject[0].Name, s.Subject[0].Digest.SHA256 = subjectName, r.RecordDigest
-	s.Predicate = predicateV1{
+	s.Predicate = predicateV2{predicateV1{
 		recordV1(r.Record), r.RecordDigest, r.Batch, r.Plan, r.Trial, r.Stage, r.Copy, r.Attempt, r.Purpose, r.Room, r.Engine, r.Ending, r.BilledMS,
-	}
+	}, r.CPUMicros}
 	return s
 }
 
 // receipt uses no field names on purpose: a new field of Receipt is a compile error here.
-func (p *predicateV1) receipt() *Receipt {
-	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS}
+func (p *predicateV2) receipt() *Receipt {
+	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS, p.CPUMicros}
 }

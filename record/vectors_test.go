@@ -132,7 +132,7 @@ func TestPublishedReceipt(t *testing.T) {
 	if err := published.Envelope.Verify(published.Key); err != nil {
 		t.Fatal(err)
 	}
-	var s statementV1
+	var s statement
 	if err := json.Unmarshal(published.Envelope.Payload, &s); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,7 @@ func defaultPlan(name string, mode plan.Mode) *plan.Plan {
 	return &plan.Plan{
 		Name:         name,
 		Mode:         mode,
-		Scoring:      plan.Scoring{Version: plan.ScoringVersion},
+		Scoring:      plan.Scoring{Version: plan.NewestScoring},
 		Agree:        plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
 		MinIsolation: record.Process,
 		Limits:       plan.Limits{TimeMS: 10_000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},

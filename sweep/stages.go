@@ -83,7 +83,7 @@ func (l *loader) buildFirstStage(f *fileList) ([]plan.Entry, error) {
 func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (built guest.Built, err error) {
 	programs := slices.Concat(main, entries)
 	first := programs[0]
-	spec.Math, spec.Language = l.Plan.Math, guest.LanguageOf(first.name)
+	spec.Math, spec.Runtime, spec.Language = l.Plan.Math, l.Plan.Runtime, guest.LanguageOf(first.name)
 	for i, next := range slices.Concat(programs, helpers) {
 		switch language := guest.LanguageOf(next.name); {
 		case language == "" && i < len(programs):

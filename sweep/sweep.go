@@ -36,6 +36,21 @@ func Load(path string, overrides ...string) (*Sweep, error) {
 		return nil, err
 	}
 	l.Plan.Runtime = guest.Version
+	return l.load(overrides)
+}
+
+// LoadFormat1 is [Load] as the first release did it, with that release's reading of values, its
+// runtime and its scoring. Its plan resumes a format 1 bundle, and gives that bundle's request digests.
+func LoadFormat1(path string, overrides ...string) (*Sweep, error) {
+	l, err := open(path, plan.ModeSweep)
+	if err != nil {
+		return nil, err
+	}
+	l.Plan.Runtime, l.Plan.Scoring.Version = 1, plan.ScoringVersion
+	return l.load(overrides)
+}
+
+func (l *loader) load(overrides []string) (*Sweep, error) {
 	if err := l.readGrading(); err != nil {
 		return nil, err
 	}

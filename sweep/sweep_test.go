@@ -80,7 +80,7 @@ func TestDefaults(t *testing.T) {
 	got.Program, got.Sources = nil, nil
 	equal(t, "plan", got, plan.Plan{
 		Name: filepath.Base(filepath.Dir(path)), Mode: plan.ModeSweep, Math: plan.MathPortable, Runtime: guest.Version,
-		Scoring: plan.Scoring{Version: plan.ScoringVersion}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
+		Scoring: plan.Scoring{Version: plan.NewestScoring}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
 		MinIsolation: record.Process, Limits: plan.Limits{TimeMS: 10_000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},
 	})
 	equal(t, "the rest", *s, sweep.Sweep{Plan: s.Plan})
@@ -116,7 +116,7 @@ func TestEveryKey(t *testing.T) {
 	p := s.Plan
 	equal(t, "counts", []int{p.Candidates(), p.TrialsEach()}, []int{3 * 31 * 20, 10})
 	equal(t, "last trial", p.Params(p.Trials()-1).JSON(), `{"kp":15,"kd":15,"ki":10,"limit":20,"theta0":0.1,"seed":4}`)
-	equal(t, "scoring", p.Scoring, plan.Scoring{Version: 1, Pass: "balanced", Metric: plan.Metric{Name: "cost", Goal: plan.Minimize, Reduce: plan.Sum}})
+	equal(t, "scoring", p.Scoring, plan.Scoring{Version: 2, Pass: "balanced", Metric: plan.Metric{Name: "cost", Goal: plan.Minimize, Reduce: plan.Sum}})
 	equal(t, "agree", p.Agree, plan.Agree{Copies: plan.AllCopies, DifferBy: plan.ByEngine})
 	equal(t, "words", []string{p.Name, p.MinIsolation.String(), string(p.Math)}, []string{"pendule à ressort", "kernel", "native"})
 	equal(t, "limits", p.Limits, plan.Limits{TimeMS: 1500, MemoryBytes: 1 << 30, OutputBytes: 4096})

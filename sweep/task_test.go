@@ -147,7 +147,7 @@ func TestLoadLive(t *testing.T) {
 			Image: "python:3.13-slim", Workdir: "/work", Files: []plan.Source{{Name: "a", Digest: digest}},
 			Setup: []string{"mkdir out", "true"}, Outputs: []string{"out/answer.txt"}, SessionMS: 300_000,
 		},
-		Scoring: plan.Scoring{Version: plan.ScoringVersion}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
+		Scoring: plan.Scoring{Version: plan.NewestScoring}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
 		Limits:  plan.Limits{TimeMS: 3000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},
 		Sources: plan.Sources{digest: "1"},
 	}})

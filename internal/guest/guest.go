@@ -16,8 +16,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// Version is the runtime's version. A released version never changes its results.
-const Version = 1
+// Version is the newest runtime's. A released version never changes its requests or its results.
+const Version = 2
 
 // runtimeFolder holds the runtime's files in a project request.
 const runtimeFolder = ".fanseal"
@@ -42,6 +42,8 @@ type Spec struct {
 	Checker bool
 	// Math is portable unless it is [plan.MathNative].
 	Math plan.Math
+	// Runtime is 1 to get the requests of that version. Otherwise it is the newest.
+	Runtime int
 }
 
 func (s *Spec) portable() bool { return s.Math != plan.MathNative }

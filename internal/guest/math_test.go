@@ -98,7 +98,7 @@ func sameBits(t *testing.T, count int, pinned string) {
 		t.Run(h.name, func(t *testing.T) {
 			t.Parallel()
 			hashes := succeeds(t, h, request)
-			if got := record.Sum([]byte(hashes)).String(); got != pinned || guest.Version != 1 {
+			if got := record.Sum([]byte(hashes)).String(); got != pinned {
 				t.Errorf("version %d gives %s, and version 1 gave %s, from:\n%s", guest.Version, got, pinned, hashes)
 			}
 		})

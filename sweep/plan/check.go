@@ -35,7 +35,7 @@ func (p *Plan) checkRules() error {
 	switch {
 	case p.Mode != ModeSweep && p.Mode != ModeLive:
 		return fmt.Errorf("unknown mode %q", p.Mode)
-	case p.Scoring.Version != ScoringVersion:
+	case p.Scoring.Version < ScoringVersion || p.Scoring.Version > NewestScoring:
 		return fmt.Errorf("unknown scoring version %d", p.Scoring.Version)
 	case metric != Metric{} && (metric.Goal != Maximize && metric.Goal != Minimize ||
 		!slices.Contains([]Reduce{Mean, Sum, Min, Max, Median}, metric.Reduce)):

@@ -131,8 +131,13 @@ type Task struct {
 // Lifetime is the session's time limit.
 func (t *Task) Lifetime() time.Duration { return time.Duration(t.SessionMS) * time.Millisecond }
 
-// ScoringVersion is the version of the rules in package grade.
-const ScoringVersion = 1
+// The versions of the rules in package grade. A plan is stored in the bundle format of the same number.
+const (
+	// ScoringVersion is the first version, which stays in force for the plans that name it.
+	ScoringVersion = 1
+	// NewestScoring is the version that a sweep gets.
+	NewestScoring = 2
+)
 
 // Scoring says how a program's metrics become a score.
 type Scoring struct {

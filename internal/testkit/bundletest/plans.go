@@ -12,7 +12,7 @@ import (
 func Plan(name string) *plan.Plan {
 	p := &plan.Plan{
 		Name: name, Mode: plan.ModeSweep, Math: plan.MathPortable, Sources: plan.Sources{},
-		Scoring: plan.Scoring{Version: plan.ScoringVersion}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
+		Scoring: plan.Scoring{Version: plan.NewestScoring}, Agree: plan.Agree{Copies: 2, DifferBy: plan.ByRoom},
 		MinIsolation: record.Process,
 		Limits:       plan.Limits{TimeMS: 10_000, MemoryBytes: 256 << 20, OutputBytes: 1 << 20},
 	}

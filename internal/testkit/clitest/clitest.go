@@ -33,6 +33,10 @@ func Example(path ...string) string {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	// Another build's commands, such as a release's, show that a test can fail.
+	if dir := os.Getenv("FANSEAL_TEST_COMMANDS"); dir != "" {
+		return dir, nil
+	}
 	// A lasting folder lets go build skip the link when nothing has changed.
 	dir := filepath.Join(Root(), ".tools", "test-bin") + string(filepath.Separator)
 	command := exec.Command("go", "build", "-o", dir, "./cmd/...", "./examples/fanout-cartpole")

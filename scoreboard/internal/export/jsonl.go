@@ -32,6 +32,8 @@ type runJSON struct {
 	Request  record.Digest `json:"request_sha256"`
 	Result   record.Digest `json:"result_sha256"`
 	Seconds  float64       `json:"seconds"`
+	// CPUSeconds is absent where the room, or the bundle's format, could not tell.
+	CPUSeconds float64 `json:"cpu_seconds,omitempty"`
 }
 
 // runKind is the part of a run that many runs share.
@@ -50,7 +52,7 @@ type runKind struct {
 type waitingRun struct {
 	kind            unique.Handle[runKind]
 	request, result record.Digest
-	seconds         float64
+	seconds, cpu    float64
 	exitCode        int
 	metrics         string
 }
@@ -64,13 +66,13 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 				Room: run.Room, Engine: run.Engine, Isolation: run.Isolation, Stage: run.Stage,
 				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence,
 			}),
-			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()),
+			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()), cpu: float64(run.CPUMicros) / 1e6,
 		}
 		if run.Answer != nil {
 			kept.exitCode = run.Answer.Last().ExitCode
 		}
 		if run.Stage == final && run.Purpose != record.Triage && run.Ending == record.EndOK && analysis.IsLastCall(b.Plan, run) {
-			kept.metrics = string(grade.Metrics(run.Answer.Last().Stdout))
+			kept.metrics = string(grade.MetricsOf(b.Plan.Scoring, run.Answer.Last().Stdout))
 		}
 		return kept
 	}
@@ -95,7 +97,7 @@ func newTrialJSON(b *bundle.Bundle, trial int, runs []waitingRun) *trialJSON {
 	}
 	for i := range runs {
 		run := &runs[i]
-		line.Runs[i] = runJSON{runKind: run.kind.Value(), Request: run.request, Result: run.result, Seconds: run.seconds}
+		line.Runs[i] = runJSON{runKind: run.kind.Value(), Request: run.request, Result: run.result, Seconds: run.seconds, CPUSeconds: run.cpu}
 		if !run.result.IsZero() {
 			line.Runs[i].ExitCode = &run.exitCode
 		}

@@ -1,0 +1,24 @@
+package bundle
+
+import (
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// format2 is format 1's lines, with the processor time in each receipt, and
+// verdicts by scoring version 2. A line that gains a field gets a type here
+// that embeds format 1's, with that field left out when it is zero.
+type format2 struct{}
+
+func (format2) number() int { return 2 }
+
+func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
+	return encodeLineV1(l, key)
+}
+func (format2) decodeLine(text []byte, exact bool) (line, error) { return decodeLineV1(text, exact) }
+
+func (format2) encodePlan(p *plan.Plan) ([]byte, error)    { return format1{}.encodePlan(p) }
+func (format2) decodePlan(text []byte) (*plan.Plan, error) { return format1{}.decodePlan(text) }
+
+func (f format2) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
+func (f format2) decodeReceipts(text []byte) (receiptFile, error) { return decodeReceiptsV1(f, text) }
