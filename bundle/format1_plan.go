@@ -109,12 +109,13 @@ type (
 // A plan that uses a later field is refused when the writer decodes it again.
 func (format1) encodePlan(p *plan.Plan) ([]byte, error) { return json.Marshal(p) }
 
-func (format1) decodePlan(text []byte) (*plan.Plan, error) {
-	var stored planV1
-	if err := json.Unmarshal(text, &stored); err != nil {
+func (format1) decodePlan(text []byte) (*plan.Plan, error) { return decodePlanAs(new(planV1), text) }
+
+func decodePlanAs(stored any, text []byte) (*plan.Plan, error) {
+	if err := json.Unmarshal(text, stored); err != nil {
 		return nil, fmt.Errorf("the plan is unreadable: %w", err)
 	}
-	if !encodesTo(&stored, text) {
+	if !encodesTo(stored, text) {
 		return nil, errEncoding
 	}
 	p := &plan.Plan{Sources: plan.Sources{}}

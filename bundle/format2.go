@@ -12,13 +12,35 @@ type format2 struct{}
 
 func (format2) number() int { return 2 }
 
+type (
+	// planV2 repeats the fields of planV1 up to the last that it replaces, which keeps their order.
+	planV2 struct {
+		Name          string      `json:"name"`
+		Mode          plan.Mode   `json:"mode"`
+		Entries       []entryV2   `json:"entries,omitempty"`
+		CandidateAxes []axisV1    `json:"candidate_axes,omitempty"`
+		ScenarioAxes  []axisV1    `json:"scenario_axes,omitempty"`
+		Seeds         []string    `json:"seeds,omitempty"`
+		Controls      []controlV2 `json:"controls,omitempty"`
+		planV1
+	}
+	entryV2 struct {
+		entryV1
+		Path string `json:"path,omitempty"`
+	}
+	controlV2 struct {
+		entryV2
+		MustPass bool `json:"must_pass"`
+	}
+)
+
 func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	return encodeLineV1(l, key)
 }
 func (format2) decodeLine(text []byte, exact bool) (line, error) { return decodeLineV1(text, exact) }
 
 func (format2) encodePlan(p *plan.Plan) ([]byte, error)    { return format1{}.encodePlan(p) }
-func (format2) decodePlan(text []byte) (*plan.Plan, error) { return format1{}.decodePlan(text) }
+func (format2) decodePlan(text []byte) (*plan.Plan, error) { return decodePlanAs(new(planV2), text) }
 
 func (f format2) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
 func (f format2) decodeReceipts(text []byte) (receiptFile, error) { return decodeReceiptsV1(f, text) }

@@ -105,12 +105,17 @@ func (f *filler) fill(v reflect.Value) {
 // A new field of an exported struct fails these tests until the newest format has a
 // place for it. Make the writer drop or refuse it in format 1, and clear it here.
 func TestFormat1KeepsEveryField(t *testing.T) {
-	keepsEveryField(t, format1{}, func(run *runLine) { run.CPUMicros = 0 })
+	keepsEveryField(t, format1{}, func(run *runLine, p *plan.Plan) {
+		run.CPUMicros = 0
+		p.Entries[0].Path, p.Controls[0].Path = "", ""
+	})
 }
 
-func TestFormat2KeepsEveryField(t *testing.T) { keepsEveryField(t, format2{}, func(*runLine) {}) }
+func TestFormat2KeepsEveryField(t *testing.T) {
+	keepsEveryField(t, format2{}, func(*runLine, *plan.Plan) {})
+}
 
-func keepsEveryField(t *testing.T, format format, clearLater func(*runLine)) {
+func keepsEveryField(t *testing.T, format format, clearLater func(*runLine, *plan.Plan)) {
 	key, err := record.GenerateKey()
 	if err != nil {
 		t.Fatal(err)
@@ -118,7 +123,8 @@ func keepsEveryField(t *testing.T, format format, clearLater func(*runLine)) {
 	f := new(filler)
 	start, room, seal, run := filled[startLine](f), filled[roomLine](f), filled[sealLine](f), filled[runLine](f)
 	start.Type, room.Type, seal.Type, run.Type = typeStart, typeRoom, typeSeal, typeRun
-	clearLater(run)
+	want := filled[plan.Plan](f)
+	clearLater(run, want)
 	if run.Envelope, err = run.Sign(key); err != nil {
 		t.Fatal(err)
 	}
@@ -132,7 +138,6 @@ func keepsEveryField(t *testing.T, format format, clearLater func(*runLine)) {
 		}
 	}
 
-	want := filled[plan.Plan](f)
 	want.Sources = plan.Sources{} // they are stored beside the plan
 	text, err := format.encodePlan(want)
 	if err != nil {

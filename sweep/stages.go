@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,12 @@ func (l *loader) buildStages(f *fileList) error {
 	entries, err := l.buildFirstStage(f)
 	if err != nil {
 		return err
+	}
+	for i, found := range slices.Concat(f.candidates, f.controls) {
+		// An absolute path would tell of the machine.
+		if l.Plan.Scoring.Version > plan.ScoringVersion && !filepath.IsAbs(filepath.FromSlash(found.Path())) {
+			entries[i].Path = norm.NFC.String(found.Path())
+		}
 	}
 	if count := len(f.candidates); count > 0 {
 		l.Plan.Entries = entries[:count:count]

@@ -99,6 +99,9 @@ type Entry struct {
 	// First replaces the task's first call. It is set for an attempt that cannot
 	// be read, to a call that fails with the reason on stderr.
 	First *Template `json:"first,omitempty"`
+	// Path leads to the file from the sweep's folder. Unlike Name, it does not depend on the other files.
+	// It is empty in format 1, and for a file that the sweep names by an absolute path.
+	Path string `json:"path,omitempty"`
 }
 
 // A Control is an entry whose outcome is known: it must pass every trial, or none.
