@@ -62,6 +62,13 @@ func summary(o grade.Outcome) string {
 
 func TestVerdicts(t *testing.T) {
 	byEngine := func(p *plan.Plan) { p.Agree.DifferBy = plan.ByEngine }
+	first := func(p *plan.Plan) { p.Scoring.Version = plan.ScoringVersion }
+	crashes := func(rooms string) (script string) {
+		for _, room := range rooms {
+			script += strings.Repeat(" "+string(room)+"!crash", 3)
+		}
+		return script
+	}
 	three := func(p *plan.Plan) { p.Agree.Copies = 3 }
 	for _, c := range []struct {
 		script, want string
@@ -81,7 +88,20 @@ func TestVerdicts(t *testing.T) {
 		{"q!exit g!memory", "failed memory", nil},
 		{"q!output_limit g!timeout", "failed timeout", nil},
 		{"q!crash g!crash", "incomplete pending", nil},
-		{"q!crash g!crash q!crash", "failed crash", nil},
+		{"q!crash g!crash q!crash", "failed crash", first},
+		{"q=a" + crashes("g"), "disagreed unknown", first},
+		{"q=a g=b +q!crash", "disagreed nondeterministic", first},
+		{"q!exit w=a +q!exit +w=a +g!exit", "disagreed room w", first},
+		{"q!crash g!crash q!crash g!crash v!crash", "incomplete pending", nil},
+		{crashes("qq"), "incomplete pending", nil},
+		{crashes("qg"), "failed crash", nil},
+		{crashes("qw"), "incomplete pending", byEngine},
+		{crashes("qg"), "incomplete pending", three},
+		{"q!exit" + crashes("g"), "failed exit", nil},
+		{"q=a" + crashes("gv"), "incomplete pending", nil},
+		{crashes("qg") + " w=a v=a", "agreed", nil},
+		{"q=a g=b +q!crash +q=a +g=b +w=a", "disagreed engine", nil},
+		{"q!exit w=a +q!exit +w=a +g!exit", "disagreed room", nil},
 		{"q=a g!crash g!crash g=a", "agreed", nil},
 		{"q=a g=b +q=a +g=b +w=a", "disagreed engine", nil},
 		{"q=a g=b +q=a +g=c", "disagreed nondeterministic", nil},
@@ -113,8 +133,14 @@ func TestVerdicts(t *testing.T) {
 func TestTheVerdictAndTheCountsDoNotDependOnOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	answers := []string{"=a", "=a", "=a", "=b", "!", "!exit", "!timeout"}
-	for range 500 {
+	for round := range 1000 {
 		words := make([]string, random.IntN(6))
+		if round == 500 {
+			answers = append(answers, slices.Repeat([]string{"!crash"}, 60)...)
+		}
+		if round >= 500 {
+			words = make([]string, random.IntN(16))
+		}
 		for i := range words {
 			words[i] = string(roomNames[random.IntN(4)]) + answers[random.IntN(len(answers))]
 		}
@@ -194,8 +220,8 @@ func TestEveryTrialStaysInTheDenominator(t *testing.T) {
 	}
 }
 
-func TestMetricsAreTheLastNonEmptyLine(t *testing.T) {
-	rule := plan.Scoring{Pass: "ok"}
+func TestScoringVersion1ReadsTheLastNonEmptyLine(t *testing.T) {
+	rule := plan.Scoring{Version: plan.ScoringVersion, Pass: "ok"}
 	for stdout, want := range map[record.Bytes]bool{
 		"noise\r\n {\"ok\": true} \r\n\r\n": true, `{"ok":true}` + "\nbye": false, `{"ok":1}`: false, "": false, `{"OK":true}`: false,
 	} {

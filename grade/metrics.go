@@ -1,12 +1,9 @@
 package grade
 
 import (
+	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strconv"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -14,15 +11,10 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Score is what one trial earned.
-type Score struct {
-	// Passed is the pass metric. A sweep without one passes every trial that scores.
-	Passed bool
-	// Value is the ranking metric, if the sweep has one.
-	Value float64
-}
+const blank = " \t\r\n"
 
 // Metrics returns the JSON object on the last non-empty line of stdout, or nil if there is none.
+// That is where scoring version 1 looks.
 func Metrics(stdout record.Bytes) json.RawMessage {
 	line := lastLine(stdout)
 	if !strings.HasPrefix(line, "{") || !utf8.ValidString(line) || !json.Valid([]byte(line)) {
@@ -31,55 +23,62 @@ func Metrics(stdout record.Bytes) json.RawMessage {
 	return json.RawMessage(line)
 }
 
-// MetricsOf returns a program's metrics as the rule's version finds them.
-func MetricsOf(_ plan.Scoring, stdout record.Bytes) json.RawMessage { return Metrics(stdout) }
-
 func lastLine(stdout record.Bytes) string {
-	const blank = " \t\r\n"
 	text := strings.TrimRight(string(stdout), blank)
 	return strings.TrimLeft(text[strings.LastIndexByte(text, '\n')+1:], blank)
 }
 
-// ScoreOf applies a scoring rule to what a program printed. Its error says why
-// the metrics are unusable, which is the cause [CauseBadOutput].
-func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
-	score := Score{Passed: true}
-	if rule.Pass == "" && rule.Metric.Name == "" {
-		return score, nil
+// MetricsOf returns a program's metrics as one line of JSON, or nil if the rule's version finds none.
+//
+// From version 2 they are the last pair of braces on stdout, with NaN and Infinity as null.
+// An earlier object never stands in for a broken one: it may be a progress line, or a candidate's claim.
+func MetricsOf(rule plan.Scoring, stdout record.Bytes) json.RawMessage {
+	if line := Metrics(stdout); line != nil || rule.Version <= plan.ScoringVersion {
+		return line
 	}
-	var metrics map[string]json.RawMessage
-	if json.Unmarshal(Metrics(stdout), &metrics) != nil {
-		if lastLine(stdout) == "" {
-			return Score{}, errors.New("the program printed nothing; its last line must be a JSON object of metrics")
+	text := stringOrNonFinite.ReplaceAllStringFunc(lastObject(string(stdout)), func(token string) string {
+		if token[0] == '"' {
+			return token
 		}
-		return Score{}, errors.New("the last line of stdout is not a JSON object; print it on one line with JSON.stringify or json.dumps, without NaN or Infinity")
+		return "null"
+	})
+	var line bytes.Buffer
+	if !utf8.ValidString(text) || json.Compact(&line, []byte(text)) != nil {
+		return nil
 	}
-	if rule.Pass != "" {
-		text := string(metrics[rule.Pass])
-		if text != "true" && text != "false" {
-			return Score{}, unusable(metrics, rule.Pass, "true or false")
-		}
-		score.Passed = text == "true"
-	}
-	if rule.Metric.Name != "" {
-		// Only a JSON number parses here: NaN and Infinity are not JSON.
-		text := string(metrics[rule.Metric.Name])
-		value, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			return Score{}, unusable(metrics, rule.Metric.Name, "a finite number")
-		}
-		score.Value = value
-	}
-	return score, nil
+	return line.Bytes()
 }
 
-func unusable(metrics map[string]json.RawMessage, name, want string) error {
-	switch text := string(metrics[name]); text {
-	case "":
-		return fmt.Errorf("the metric %q is missing; the last line has the keys %.40q", name, slices.Sorted(maps.Keys(metrics)))
-	case "null":
-		return fmt.Errorf("the metric %q is null, not %s; JavaScript prints NaN and Infinity so, and a misspelt parameter gives NaN", name, want)
-	default:
-		return fmt.Errorf("the metric %q is %.40s, not %s", name, text, want)
+// stringOrNonFinite matches strings so as to pass over them. The rest is how Python's json spells these numbers.
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+
+// lastObject returns the text of the last pair of braces, unless it seems to be part of something larger.
+func lastObject(text string) string {
+	end := strings.LastIndexByte(text, '}') + 1
+	restOfLine, later, _ := strings.Cut(text[end:], "\n")
+	if strings.Trim(restOfLine, blank) != "" || strings.Contains(later, "{") || strings.HasPrefix(strings.TrimLeft(later, blank), "]") {
+		return ""
 	}
+	depth, inString := 0, false
+	for i := end - 1; i >= 0; i-- {
+		switch c := text[i]; {
+		case c == '"':
+			if backslashes := i - len(strings.TrimRight(text[:i], `\`)); backslashes%2 == 0 {
+				inString = !inString
+			}
+		case inString:
+		case c == '}':
+			depth++
+		case c == '{':
+			if depth--; depth > 0 {
+				continue
+			}
+			// After a quoted key, it is a value in an object that was cut short.
+			if strings.HasSuffix(strings.TrimRight(text[:i], blank), `":`) {
+				return ""
+			}
+			return text[i:end]
+		}
+	}
+	return ""
 }

@@ -1,12 +1,11 @@
 package grade
 
 import (
+	"cmp"
+
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
-
-// crashLimit is how many times a trial may crash its sandbox before the crash counts as its result.
-const crashLimit = 3
 
 // An Attempt is one finished try at a stage of a trial: a run, or a whole session.
 type Attempt struct {
@@ -43,6 +42,7 @@ type stage struct {
 	// pages are made on first use, so trials take no memory until they run.
 	pages      []*[pageSize]copies
 	mismatches map[int]*mismatch
+	crashes    map[trialRoom]uint8
 }
 
 const pageSize = 1024
@@ -50,10 +50,13 @@ const pageSize = 1024
 // copies sums up the answers to one stage of one trial. It must hold no pointer,
 // so that the garbage collector need not scan millions of them.
 type copies struct {
-	output    record.Digest
-	value     float64
-	answered  RoomSet
-	attempts  uint16
+	output   record.Digest
+	value    float64
+	answered RoomSet
+	// crashed are the rooms whose sandbox it has taken down [crashLimit] times.
+	crashed  RoomSet
+	attempts uint16
+	// crashes counts them over all rooms, as scoring version 1 does.
 	crashes   uint8
 	failures  failures
 	succeeded bool
@@ -73,7 +76,7 @@ func NewTally(p *plan.Plan) *Tally {
 	for _, name := range p.Stages() {
 		t.stages = append(t.stages, stage{
 			name: name, language: p.Needs(name).Language,
-			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), mismatches: map[int]*mismatch{},
+			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), mismatches: map[int]*mismatch{}, crashes: map[trialRoom]uint8{},
 		})
 	}
 	return t
@@ -106,7 +109,9 @@ func (t *Tally) Add(a Attempt) {
 	c := s.at(a.Trial)
 	c.attempts = max(c.attempts, c.attempts+1) // stays at the maximum, where c.attempts+1 would wrap to 0
 	if a.Purpose == record.Triage {
-		s.mismatches[a.Trial].observe(a)
+		if a.Ending != record.EndCrash || t.firstScoring() {
+			s.mismatches[a.Trial].observe(a)
+		}
 		return
 	}
 	if a.Ending == "" {
@@ -118,23 +123,21 @@ func (t *Tally) Add(a Attempt) {
 		counts = &t.controls
 	}
 	counts.add(t.verdict(a.Trial), -1)
-	before := *c
-	t.addCopy(c, a)
-	if c.disagree() && c.answered.Has(a.Room) {
-		if s.mismatches[a.Trial] == nil {
-			s.mismatches[a.Trial] = newMismatch(&before)
+	if before := *c; a.Ending != record.EndCrash || t.addCrash(s, a) {
+		if t.addCopy(c, a); c.disagree() {
+			if s.mismatches[a.Trial] == nil {
+				s.mismatches[a.Trial] = newMismatch(&before)
+			}
+			s.mismatches[a.Trial].observe(a)
 		}
-		s.mismatches[a.Trial].observe(a)
 	}
 	counts.add(t.verdict(a.Trial), +1)
 }
 
+// firstScoring reports whether the plan is graded by scoring version 1.
+func (t *Tally) firstScoring() bool { return t.plan.Scoring.Version <= plan.ScoringVersion }
+
 func (t *Tally) addCopy(c *copies, a Attempt) {
-	if a.Ending == record.EndCrash {
-		if c.crashes = min(c.crashes+1, crashLimit); c.crashes < crashLimit {
-			return
-		}
-	}
 	c.answered = c.answered.With(a.Room)
 	switch {
 	case a.Ending != record.EndOK:
@@ -156,7 +159,7 @@ func (t *Tally) addCopy(c *copies, a Attempt) {
 func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
 	s := t.stage(name)
 	c := s.at(trial)
-	have := c.answered | busy
+	have := c.counted() | busy
 	switch {
 	case c.crashes == crashLimit:
 		return 0
@@ -173,7 +176,7 @@ func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
 
 // Answered returns the rooms whose answers to a stage count.
 func (t *Tally) Answered(trial int, stage record.Stage) RoomSet {
-	return t.stage(stage).at(trial).answered
+	return t.stage(stage).at(trial).counted()
 }
 
 // Attempts returns how many attempts a stage has had, answered or not.
@@ -214,7 +217,7 @@ func (t *Tally) verdict(trial int) Outcome {
 		case !c.succeeded && s.name == record.StageChecker:
 			outcome.Cause = CauseChecker
 		case !c.succeeded:
-			outcome.Cause = c.failures.cause()
+			outcome.Cause = cmp.Or(c.failures.cause(), CauseCrash)
 		case c.unusable:
 			outcome.Cause = CauseBadOutput
 		default:

@@ -68,6 +68,11 @@ func (m *mismatch) outlier(among RoomSet) int {
 	return -1
 }
 
+// onlyWorking reports whether every other room failed.
+func (m *mismatch) onlyWorking(room int) bool {
+	return m.seen&^m.gave[record.Digest{}] == RoomSet(0).With(room)
+}
+
 func (c *copies) hitLimit() bool { return !c.differ && c.failures&^limitFailures == 0 }
 
 // explain gives the cause of a mismatch, and the room to suspect.
@@ -87,7 +92,7 @@ func (t *Tally) explain(trial int, s *stage) (Cause, string) {
 			continue
 		}
 		for _, among := range []RoomSet{sameEngine, m.seen} {
-			if suspect := m.outlier(among); suspect >= 0 {
+			if suspect := m.outlier(among); suspect >= 0 && (t.firstScoring() || !m.onlyWorking(suspect)) {
 				return CauseRoom, t.rooms[suspect].Name
 			}
 		}

@@ -155,7 +155,7 @@ func TestCheckRefuses(t *testing.T) {
 		want   string
 	}{
 		{programPlan, func(p *plan.Plan) { p.Mode = "" }, "mode"},
-		{programPlan, func(p *plan.Plan) { p.Scoring.Version++ }, "scoring version"},
+		{programPlan, func(p *plan.Plan) { p.Scoring.Version = plan.NewestScoring + 1 }, "scoring version"},
 		{programPlan, func(p *plan.Plan) { p.Scoring.Metric.Reduce = "mode" }, "reduction"},
 		{programPlan, func(p *plan.Plan) { p.Agree.DifferBy = "" }, "differ_by"},
 		{programPlan, func(p *plan.Plan) { p.Agree.Copies = 1 }, "copies"},
