@@ -18,6 +18,7 @@ var javaScript = &Language{
 	Extensions: []string{".js", ".mjs", ".ts"},
 	build:      buildJavaScript,
 	Smoke:      "console.log(6 * 7)",
+	Wait:       "for (const end = Date.now() + %d; Date.now() < end; );",
 
 	Interpreter: "node",
 	Engine:      "v8",

@@ -30,6 +30,8 @@ type Language struct {
 	build func(*Spec, plan.Sources, Built) error
 	// Smoke is a program that prints 42.
 	Smoke string
+	// Wait is a program that only waits, for the milliseconds that replace its %d.
+	Wait string
 
 	// Interpreter is the program that a room looks for. It must answer --version.
 	Interpreter string

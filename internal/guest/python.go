@@ -14,6 +14,7 @@ var python = &Language{
 	Extensions: []string{".py"},
 	build:      buildPython,
 	Smoke:      "print(6 * 7)",
+	Wait:       "import time; time.sleep(%d / 1000)",
 
 	Interpreter:   "python3",
 	Engine:        "cpython",
