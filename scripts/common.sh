@@ -35,3 +35,16 @@ go_tool() {
 	fi
 	"$home/${1##*/}" "${@:3}"
 }
+
+# python_env PYTHON FOLDER PACKAGE... prints the path of a virtual environment in FOLDER
+# that has these packages from PyPI. It is made once.
+python_env() {
+	local python=$1 home
+	home=$2/python-$({ "$python" -VV && echo "${@:3}"; } | cksum | cut -d ' ' -f 1)
+	if [[ ! -e $home/complete ]]; then
+		say "installing ${*:3}, once"
+		(umask 022 && "$python" -m venv --clear "$home" && "$home/bin/pip" install -q --only-binary :all: "${@:3}") >&2 || return
+		touch "$home/complete"
+	fi
+	echo "$home"
+}
