@@ -151,7 +151,7 @@ func (l *loader) readAll(files []file) ([]guest.File, error) {
 		if err != nil {
 			return nil, f.by.Wrap(err)
 		}
-		all[i] = guest.File{Name: f.name, Content: content}
+		all[i] = guest.File{Name: f.name, Content: content, Path: sandboxName(f.Match)}
 	}
 	return all, nil
 }

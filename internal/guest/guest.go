@@ -27,6 +27,9 @@ const runtimeFolder = ".fanseal"
 type File struct {
 	Name    string
 	Content []byte
+	// Path is where a candidate lies among the declared files, since its Name is only
+	// long enough to tell it from the others. It defaults to Name.
+	Path string
 }
 
 // A Spec is one stage as the user wrote it.
