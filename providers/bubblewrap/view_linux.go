@@ -105,14 +105,21 @@ func view(programs []program) []string {
 	covered := func(path string) bool {
 		return slices.ContainsFunc(shown, func(dir string) bool { return strings.HasPrefix(path+"/", dir+"/") })
 	}
-	show := func(path string) {
-		if !covered(path) {
-			args, shown = append(args, "--ro-bind-try", path, path), append(shown, path)
+	// What lies in /tmp, which a sandbox may write to, gets a read-only folder around it.
+	var wrapped []string
+	add := func(option, from, path string) {
+		if covered(path) {
+			return
 		}
+		if parts := strings.SplitN(path, "/", 4); len(parts) == 4 && parts[1] == "tmp" && !slices.Contains(wrapped, "/tmp/"+parts[2]) {
+			args, wrapped = append(args, "--tmpfs", "/tmp/"+parts[2]), append(wrapped, "/tmp/"+parts[2])
+		}
+		args, shown = append(args, option, from, path), append(shown, path)
 	}
+	show := func(path string) { add("--ro-bind-try", path, path) }
 	for _, path := range system {
 		if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
-			args, shown = append(args, "--symlink", target, path), append(shown, path)
+			add("--symlink", target, path)
 		} else {
 			show(path)
 		}
@@ -121,9 +128,10 @@ func view(programs []program) []string {
 		for _, path := range append(p.needs, p.file) {
 			show(path)
 		}
-		if !covered(p.path) {
-			args, shown = append(args, "--symlink", p.file, p.path), append(shown, p.path)
-		}
+		add("--symlink", p.file, p.path)
+	}
+	for _, folder := range wrapped {
+		args = append(args, "--remount-ro", folder)
 	}
 	return args
 }

@@ -7,7 +7,7 @@ trap 'exit 1' ALRM
 # The shell's own remarks, such as "Killed", must not reach a step's output.
 exec 4>&2 2>/dev/null
 unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills kills_before at part step job word
-unset index code entry folder process line key value unit name count
+unset index code entry folder process line key value unit name count fixed
 
 finish() { say "done $secret${1:+ $*}"; }
 
@@ -41,12 +41,13 @@ wipe() {
 	esac
 	for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
 		[ -e "$entry" ] || [ -L "$entry" ] || continue
-		tool "$rm" -rf "$1"/* "$1"/.[!.]* "$1"/..?* && return
+		[ "$fixed" = : ] && tool "$rm" -rf "$1"/* "$1"/.[!.]* "$1"/..?* && return
 		remove "$entry" || return
 	done
 }
 
 remove() {
+	case $fixed in *":$1:"*) return 0 ;; esac
 	[ -e "$1" ] || [ -L "$1" ] || return 0
 	tool "$rm" -rf "$1" || { tool "$chmod" -R u+rwx "$1"; tool "$rm" -rf "$1"; }
 }
@@ -84,6 +85,11 @@ open() {
 	[ -p /proc/self/fd/1 ] && (: >>/proc/self/fd/1 2>>/proc/self/fd/4) && reopen=yes
 	# Most shells ignore SIGINT in a background job for good. GNU env can undo that.
 	env=$(command -v env) && "$env" --default-signal "$sh" -c : || env=
+	# What the room has mounted in /tmp, such as a virtual environment, is read-only and stays.
+	fixed=:
+	for entry in /tmp/* /tmp/.[!.]*; do
+		[ ! -e "$entry" ] || [ -w "$entry" ] || tool "$chmod" u+w "$entry" || fixed=$fixed$entry:
+	done
 	wipe_scratch
 	clock "$2"
 	finish ok
