@@ -9,6 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
 readonly SEAWEEDFS=4.18
+readonly SCIENCE=(numpy==2.3.5 scipy==1.16.3 pandas==2.3.3 matplotlib==3.10.9 joblib==1.5.2)
 readonly TOOLS=$CACHE/tools
 
 # Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
@@ -23,6 +24,14 @@ install_seaweedfs() {
 	MAMBA_ROOT_PREFIX=$TOOLS/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "seaweedfs=$SEAWEEDFS" >&2
 }
 
+# Root's sandboxes run as nobody, who can enter neither root's home nor a Python kept there.
+install_science() {
+	local python=python3 folder=$TOOLS
+	if ((EUID == 0)); then python=/usr/bin/python3 folder=/var/cache/fanseal; fi
+	FANSEAL_TEST_VENV=$(python_env "$python" "$folder" "${SCIENCE[@]}") || say "the tests will have no scientific Python"
+	export FANSEAL_TEST_VENV
+}
+
 start_docker() {
 	local settings
 	# The engine's sockets need a short path.
@@ -34,7 +43,10 @@ start_docker() {
 }
 
 apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace
+# Debian's Python makes no virtual environment without a package that has no program of its own.
+/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv:python3-venv
 install_seaweedfs
+install_science
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
 	scripts/docker-testbed.sh install
 	start_docker

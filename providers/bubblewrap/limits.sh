@@ -1,3 +1,5 @@
-# Arguments: KiB of data for each process, the number of processes, the command.
-# The limits are set inside the user namespace, where they count its processes alone.
-ulimit -c 0 && ulimit -d "$1" && { ulimit -u "$2" 2>/dev/null || ulimit -p "$2"; } && shift 2 && exec "$@"
+# Arguments: the number of processes, the command.
+# The limit is set inside the user namespace, where it counts its processes alone.
+# Should the host run out of memory, its kernel ends a sandbox before anything else.
+echo 1000 2>/dev/null >/proc/self/oom_score_adj
+ulimit -c 0 && { ulimit -u "$1" 2>/dev/null || ulimit -p "$1"; } && shift && exec "$@"

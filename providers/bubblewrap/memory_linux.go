@@ -35,11 +35,11 @@ func memoryUsed(pid int, limit int64) int64 {
 	return total
 }
 
-func resident(process string) int64 { return sumOf(process+"/status", "RssAnon:", "RssShmem:") }
+func resident(process string) int64 { return sumOf(process+"/status", "RssAnon:", "RssShmem:", "VmSwap:") }
 
 // share divides each page among the processes that hold it. One that has hidden its maps counts in full.
 func share(process string) int64 {
-	if bytes := sumOf(process+"/smaps_rollup", "Pss_Anon:", "Pss_Shmem:"); bytes > 0 {
+	if bytes := sumOf(process+"/smaps_rollup", "Pss_Anon:", "Pss_Shmem:", "SwapPss:"); bytes > 0 {
 		return bytes
 	}
 	return resident(process)

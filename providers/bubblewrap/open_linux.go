@@ -22,6 +22,7 @@ type host struct {
 	view   []string
 	path   string
 	filter []byte
+	guard  *guard
 }
 
 // Open implements [providers.Opener]. It reads Command, Engine, Languages and
@@ -50,6 +51,9 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		config.Command = slices.Concat([]string{command.path}, config.Command[1:])
 	}
 	h := &host{bwrap: bwrap, view: view(programs), path: searchPath(programs), filter: seccompFilter()}
+	if h.guard, err = startGuard(); err != nil {
+		return nil, err
+	}
 	room := hosted.New(h, config, paths)
 	if err := h.open(ctx, room, programs); err != nil {
 		return nil, errors.Join(err, room.Close())
@@ -65,7 +69,7 @@ func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) 
 	if err != nil {
 		return err
 	}
-	policy := fmt.Sprintf("namespaces=all network=none root=read-only user=%d capabilities=none no-new-privileges memory=rlimit+polled processes=%d", nobody, maxProcesses)
+	policy := fmt.Sprintf("namespaces=all network=none root=read-only user=%d capabilities=none no-new-privileges memory=polled processes=%d", nobody, maxProcesses)
 	if h.filter != nil {
 		policy += " seccomp"
 	}
@@ -88,4 +92,4 @@ func explain(err error) error {
 func asRoot() bool { return os.Getuid() == 0 || os.Geteuid() == 0 }
 
 // Close implements [hosted.Host].
-func (h *host) Close() error { return nil }
+func (h *host) Close() error { return h.guard.stop() }

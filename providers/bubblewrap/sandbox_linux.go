@@ -29,8 +29,6 @@ var limitsSh string
 const (
 	nobody       = 65534
 	maxProcesses = 128
-	// reserveBytes is what node maps for its threads' stacks, and does not use.
-	reserveBytes = 96 << 20
 )
 
 // The descriptors that bwrap is given.
@@ -57,13 +55,7 @@ func (h *host) arguments(spec hosted.Spec) []string {
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
 		args = append(args, "--size", strconv.FormatInt(folders[folder], 10), "--tmpfs", folder)
 	}
-	// The limit on each process is a backstop for the time between two measurements.
-	// A step is allowed more, since not every program says why it gave up.
-	data := spec.MemoryBytes + reserveBytes
-	if spec.Workdir != "" {
-		data *= 3
-	}
-	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.FormatInt(data>>10, 10), strconv.Itoa(maxProcesses)}
+	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(maxProcesses)}
 	return slices.Concat(args, h.view, []string{"--remount-ro", "/", "--chdir", "/", "--"}, limits, spec.Argv)
 }
 
@@ -114,15 +106,6 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		return nil, fmt.Errorf("starting bwrap: %w", err)
 	}
 
-	gone := make(chan struct{})
-	go func() {
-		defer close(gone)
-		var copies sync.WaitGroup
-		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
-		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
-		copies.Wait()
-		<-running.Exited
-	}()
 	firstProcess := sync.OnceValue(func() int {
 		var info struct {
 			PID int `json:"child-pid"`
@@ -130,6 +113,16 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		_ = json.NewDecoder(p.ours[infoFD]).Decode(&info) // a bwrap that failed has nothing to measure
 		return info.PID
 	})
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		var copies sync.WaitGroup
+		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
+		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
+		defer h.guard.watch(running.Process.Pid, firstProcess(), spec.MemoryBytes+hosted.SpareBytes)()
+		copies.Wait()
+		<-running.Exited
+	}()
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
 		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
