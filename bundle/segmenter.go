@@ -228,8 +228,8 @@ func (s *segmenter) create(ctx context.Context, name string, data []byte) error 
 		s.update(func() { s.state.Outage = nil })
 		return nil
 	}, func(err error) (time.Duration, bool) {
-		// The key is written first. If that fails, wrong settings are more likely than an outage.
-		if !errors.Is(err, ErrUnavailable) || name == keyName {
+		// Until the plan is stored no run is at stake, and the caller decides how long to wait.
+		if !errors.Is(err, ErrUnavailable) || s.segments == 0 {
 			return 0, false
 		}
 		s.update(func() { s.state.Outage = err })

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"runtime"
+	"strconv"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -203,4 +205,29 @@ func (c *chunk) fill(ctx context.Context, lines *lineReader) bool {
 		size += len(raw.text) + 64
 	}
 	return true
+}
+
+var planStart = regexp.MustCompile(`^\{"type":"plan","prev":"","format":(\d{1,9}),`)
+
+// Format returns the number of the format that the bundle's first line names.
+// It reads only the start of that line, and verifies nothing.
+func (s Source) Format(ctx context.Context) (int, error) {
+	files, err := s.files(ctx)
+	if err != nil {
+		return 0, err
+	}
+	lines := s.lines(files)
+	defer lines.close()
+	if err := lines.open(ctx); err != nil {
+		return 0, err
+	}
+	start, err := lines.in.Peek(64)
+	if err != nil {
+		return 0, lines.explain(err)
+	}
+	match := planStart.FindSubmatch(start)
+	if match == nil {
+		return 0, lines.explain(errors.New("the bundle does not start with its plan"))
+	}
+	return strconv.Atoi(string(match[1]))
 }

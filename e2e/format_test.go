@@ -86,9 +86,9 @@ func (u user) releasedOutput(name string) string {
 	return string(text)
 }
 
-func (u user) verifyReleased(location string) clitest.Result {
-	return u.Run("report", location, "-verify",
-		"-pub", released("task/harness.pub"), "-pub", released("throwaway.key.pub"), "-pub", scoreboardFixtures+"/harness.pub")
+func (u user) verifyReleased(location string, flags ...string) clitest.Result {
+	return u.Run("report", append(flags, location, "-verify",
+		"-pub", released("task/harness.pub"), "-pub", released("throwaway.key.pub"), "-pub", scoreboardFixtures+"/harness.pub")...)
 }
 
 // verifyWithNode runs the verifier that shares no code with fanseal.
@@ -263,14 +263,33 @@ func TestReleasedUnsealedBundlesResume(t *testing.T) {
 
 func TestReleasedSweepsGiveTheSameRequests(t *testing.T) {
 	u := newUser(t)
-	digests := func(sweep string) string { return u.Run("enqueue", sweep, "-dry-run", "-digests").Want(0).Stdout }
-	if got := record.Sum([]byte(digests(cartpole))); got.String() != "eee8d3bc557b931f550b227db0aa87afa5725f44b80cde18f5ff5f31a22b71f7" {
+	digests := func(sweep, old string) string {
+		return u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", old).Want(0).Stdout
+	}
+	if got := record.Sum([]byte(digests(cartpole, released("task")))); got.String() != "eee8d3bc557b931f550b227db0aa87afa5725f44b80cde18f5ff5f31a22b71f7" {
 		t.Error("cart-pole's request digests are not the release's")
 	}
 	for _, name := range []string{"stopped", "endings", "timeout", "calls", "expired", "image", "interrupted", "killed"} {
-		if digests(released("sweeps/"+name+"/sweep.yaml")) != u.releasedOutput(name+".digests") {
+		if digests(released("sweeps/"+name+"/sweep.yaml"), fixture{name: name}.location()) != u.releasedOutput(name+".digests") {
 			t.Errorf("the request digests of %s are not the release's", name)
 		}
+	}
+}
+
+func TestExpectSaysHowToMakeAReleasedBundlesDigests(t *testing.T) {
+	u := newUser(t)
+	sweep, old := released("sweeps/endings/sweep.yaml"), released("endings.jsonl.gz")
+	expect := func(digests clitest.Result) clitest.Result {
+		return u.verifyReleased(old, "-expect", u.Write("expect.txt", digests.Stdout))
+	}
+	advice := "enqueue SWEEP -dry-run -digests -bundle " + old
+	expect(u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", old, "seeds=1").Want(0)).Want(4, advice)
+	expect(u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", old).Want(0)).Want(0)
+
+	u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", "absent").Want(0, "absent holds no bundle")
+	u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", sweep).Want(4, "does not start with its plan")
+	if files := u.files(); len(files) != 1 {
+		t.Errorf("the dry runs left %v", files)
 	}
 }
 

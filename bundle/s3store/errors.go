@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -21,7 +22,7 @@ func findCredentials(ctx context.Context, settings aws.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, credentialsTimeout)
 	defer cancel()
 	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return fmt.Errorf("no AWS credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE (%s)", cause(err))
+		return fmt.Errorf("no AWS credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE (%w)", cause(err))
 	}
 	return nil
 }
@@ -45,16 +46,24 @@ func status(err error) int {
 	return 0
 }
 
-// cause returns the text of an error that did not come from the store, without the request's URL.
-func cause(err error) string {
+// cause returns an error that did not come from the store, without the request's URL.
+func cause(err error) error {
 	// This error quotes what the process printed, which may be a secret.
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		return "the profile's credential_process failed"
+		return errors.New("the profile's credential_process failed")
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	return err.Error()
+	return err
+}
+
+// outage is [cause] for a request with no answer. It hides an early end, which a reader would take for the object's own.
+func outage(err error) error {
+	if err = cause(err); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled) {
+		return errors.New("the connection broke off")
+	}
+	return err
 }
 
 // explain turns the SDK's error into one that names the likely fix. It leaves
@@ -75,7 +84,7 @@ func (s *Store) diagnose(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case untrusted:
-		return fmt.Errorf("%s; name the store's certificate authority in AWS_CA_BUNDLE", cause(err))
+		return fmt.Errorf("%w; name the store's certificate authority in AWS_CA_BUNDLE", cause(err))
 	case code == "NoSuchBucket":
 		return fmt.Errorf("the bucket %s does not exist; create it, or check its name and AWS_ENDPOINT_URL", s.bucket)
 	case code == "NoSuchKey":
@@ -90,7 +99,7 @@ func (s *Store) diagnose(err error) error {
 		return fmt.Errorf("%s; the AWS credentials need s3:ListBucket, s3:GetObject and, to write, s3:PutObject", answer)
 	case httpStatus < http.StatusMultipleChoices:
 		// No answer came, or it broke off.
-		return fmt.Errorf("%w: %s; check the network and AWS_ENDPOINT_URL", bundle.ErrUnavailable, cause(err))
+		return fmt.Errorf("%w: %w; check the network and AWS_ENDPOINT_URL", bundle.ErrUnavailable, outage(err))
 	case temporary(httpStatus) || code == "RequestTimeout":
 		return fmt.Errorf("%w: %s", bundle.ErrUnavailable, answer)
 	}

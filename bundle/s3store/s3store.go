@@ -33,18 +33,25 @@ const (
 	credentialsTimeout = 30 * time.Second
 	// idleTimeout is how long a store may send nothing before it counts as unavailable.
 	idleTimeout = 30 * time.Second
+	// slowAnswer is how long a store may be silent before the user is told.
+	slowAnswer = 3 * time.Second
 	// minUploadRate, in bytes a second, sets an upload's timeout from its size.
 	minUploadRate = 64 << 10
 )
 
 // A Store is a [bundle.Store] under one prefix of a bucket. It is safe for concurrent use.
 type Store struct {
+	// Notice, if it is set before the store is used, is told when the store is slow to answer.
+	Notice func(string)
+
 	client *s3.Client
 	bucket string
 	// prefix is empty or ends with a slash.
 	prefix string
 	// unconditional is set once a probe has found that the store cannot refuse an overwrite.
 	unconditional *atomic.Bool
+	// noticed is the Unix time of the last notice.
+	noticed *atomic.Int64
 }
 
 // Open returns the store at s3://bucket/prefix. It finds credentials, and sends nothing to the store.
@@ -76,7 +83,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
 		return nil, err
 	}
-	return &Store{client: client, bucket: bucket, prefix: prefix, unconditional: new(atomic.Bool)}, nil
+	return &Store{client: client, bucket: bucket, prefix: prefix, unconditional: new(atomic.Bool), noticed: new(atomic.Int64)}, nil
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
@@ -111,6 +118,18 @@ func (s *Store) Sub(folder string) *Store {
 	return &sub
 }
 
+// watch gives notice of a request that is slow, at most once in each idleTimeout. Its result ends the watch.
+func (s *Store) watch(uploadBytes int) (stop func() bool) {
+	const usualUploadRate = 1 << 20
+	patience := slowAnswer + time.Duration(uploadBytes/usualUploadRate)*time.Second
+	return time.AfterFunc(patience, func() {
+		last, now := s.noticed.Load(), time.Now()
+		if s.Notice != nil && now.Sub(time.Unix(last, 0)) >= idleTimeout && s.noticed.CompareAndSwap(last, now.Unix()) {
+			s.Notice(fmt.Sprintf("waiting for %s, which has not answered in %s; if that lasts, check the network and AWS_ENDPOINT_URL", s, patience))
+		}
+	}).Stop
+}
+
 // Folders returns the names of the folders directly under the prefix.
 func (s *Store) Folders(ctx context.Context) ([]string, error) {
 	_, folders, err := s.list(ctx, s.prefix)
@@ -127,8 +146,9 @@ func (s *Store) list(ctx context.Context, under string) (names, folders []string
 	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &under, Delimiter: new("/")},
 		func(o *s3.ListObjectsV2PaginatorOptions) { o.StopOnDuplicateToken = true })
 	for pages.HasMorePages() {
+		answered := s.watch(0)
 		page, err := pages.NextPage(ctx)
-		if err != nil {
+		if answered(); err != nil {
 			return nil, nil, s.explain(ctx, "list", err)
 		}
 		for _, object := range page.Contents {
@@ -148,6 +168,7 @@ func (s *Store) list(ctx context.Context, under string) (names, folders []string
 
 // Open implements [bundle.Store].
 func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	defer s.watch(0)()
 	download, abort := context.WithCancel(ctx)
 	explain := func(err error) error { return s.explain(ctx, "read "+name+" in", err) }
 	object, err := s.client.GetObject(download, &s3.GetObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
@@ -155,19 +176,21 @@ func (s *Store) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 		abort()
 		return nil, explain(err)
 	}
-	return &body{ReadCloser: object.Body, abort: abort, explain: explain}, nil
+	return &body{ReadCloser: object.Body, store: s, abort: abort, explain: explain}, nil
 }
 
 // A body is a download. It times out when idle, and reports a broken connection
 // as such, so that it is not taken for a segment that was cut short.
 type body struct {
 	io.ReadCloser
+	store   *Store
 	abort   context.CancelFunc
 	explain func(error) error
 }
 
 func (b *body) Read(p []byte) (int, error) {
 	defer time.AfterFunc(idleTimeout, b.abort).Stop()
+	defer b.store.watch(0)()
 	n, err := b.ReadCloser.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = b.explain(err)
@@ -206,6 +229,7 @@ func (s *Store) Create(ctx context.Context, name string, data []byte) error {
 func (s *Store) put(ctx context.Context, name string, data []byte, conditional bool) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*idleTimeout+time.Duration(len(data)/minUploadRate)*time.Second)
 	defer cancel()
+	defer s.watch(len(data))()
 	input := &s3.PutObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name), Body: bytes.NewReader(data)}
 	if conditional {
 		input.IfNoneMatch = new("*")
@@ -248,6 +272,7 @@ func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
 		return false, s.explain(ctx, "write to", err)
 	}
 	s.unconditional.Store(!conditional)
+	defer s.watch(0)()
 	// The error is ignored, since it is wise to deny a bundle's writer s3:DeleteObject.
 	_, _ = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
 	return conditional, nil

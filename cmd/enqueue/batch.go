@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -17,20 +16,6 @@ import (
 	"github.com/fanseal/fanseal/sweep"
 )
 
-// load reads the sweep and returns its job, which has no store yet.
-func (o *options) load(console *cli.Console, words, args []string) (*cli.Job, error) {
-	s, err := sweep.Load(words[0], words[1:]...)
-	if err != nil {
-		return nil, err
-	}
-	job := o.jobFor(console, s)
-	if o.bundle == "" {
-		args = append(slices.Clone(args), "-bundle", job.Location)
-	}
-	job.Resume = cli.CommandLine(append([]string{"enqueue"}, args...)...)
-	return job, nil
-}
-
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (o *options) jobFor(console *cli.Console, s *sweep.Sweep) *cli.Job {
@@ -39,7 +24,7 @@ func (o *options) jobFor(console *cli.Console, s *sweep.Sweep) *cli.Job {
 	}
 	job := &cli.Job{
 		Console: console, Plan: s.Plan, Terms: bundle.Terms{BudgetUSD: s.BudgetUSD, Rooms: s.Rooms},
-		ID: record.NewBatchID(), KeyFile: o.key, Location: o.bundle, Wait: o.wait, Triage: o.triage,
+		ID: record.NewBatchID(), KeyFile: o.key, Store: o.store, Location: o.bundle, Wait: o.wait, Triage: o.triage,
 	}
 	if o.budget != nil {
 		job.Terms.BudgetUSD = o.budget
@@ -55,6 +40,9 @@ func (o *options) jobFor(console *cli.Console, s *sweep.Sweep) *cli.Job {
 }
 
 func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
+	if job.Store == nil {
+		job.Store = bundle.Folder(job.Location) // a new folder, since there is no -bundle
+	}
 	execute := o.runHere
 	if o.redis != "" {
 		execute = o.runOnFleet
@@ -82,9 +70,6 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 func (o *options) runHere(ctx context.Context, job *cli.Job) (*bundle.Bundle, error) {
 	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms)
 	if err != nil {
-		return nil, err
-	}
-	if job.Store, err = wiring.Store(ctx, job.Console, job.Location); err != nil {
 		return nil, err
 	}
 	return job.RunLocally(ctx, wiring.Providers(), configs)

@@ -19,8 +19,11 @@ import (
 	"github.com/fanseal/fanseal/sweep"
 )
 
-// sealTime bounds the closing of a live bundle, also after an interrupt.
-const sealTime = time.Minute
+// These bound the closing of a live bundle.
+const (
+	sealTime            = time.Minute
+	interruptedSealTime = 5 * time.Second
+)
 
 // serveLive lets an agent drive the sweep's task over stdin and stdout.
 func (o *options) serveLive(ctx context.Context, console *cli.Console, words []string) (err error) {
@@ -37,13 +40,17 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 		return err
 	}
 	config.Open, config.Room.Notices = wiring.Providers().Named(config.Room.Provider).Open, console
-	if config.Store, err = wiring.Store(ctx, console, job.Location); err != nil {
+	if config.Store, err = wiring.Store(ctx, o.waiter(console), job.Location); err != nil {
 		return err
 	}
 	if config.Key, err = cli.SigningKey(console, o.key); err != nil {
 		return err
 	}
-	recorder, err := live.Begin(ctx, config)
+	var recorder *live.Recorder
+	err = o.waiter(console).Await(ctx, job.Location, cli.StoreAway, func(context.Context) (err error) {
+		recorder, err = live.Begin(ctx, config) // the room may take longer to open than the wait
+		return err
+	})
 	if errors.Is(err, bundle.ErrConflict) || errors.Is(err, bundle.ErrOtherKey) {
 		return fmt.Errorf("%s holds a bundle already, and a live one cannot be resumed; name a new -bundle", job.Location)
 	}
@@ -62,6 +69,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	err = liveio.Serve(ctx, recorder, console.In, console.Out, attempts)
 	sealing, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTime)
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptedSealTime, cancel) })()
 	if err = errors.Join(err, recorder.Close(sealing)); err != nil {
 		return cli.Incomplete.Errorf("%w", err)
 	}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
@@ -30,11 +31,16 @@ type options struct {
 	budget                    *float64
 	wait                      time.Duration
 	triage                    int
-	digests                   bool
+	digests, detached         bool
 	attempts                  string
 	init, keygen, cancel      string
-	// fleet is set when there is a -redis.
+	// fleet is set once -redis has been reached, and store once -bundle has.
 	fleet *fleet.Client
+	store bundle.Store
+}
+
+func (o *options) waiter(console *cli.Console) cli.Waiter {
+	return cli.Waiter{Wait: o.wait, Notice: console.Notice}
 }
 
 func main() { cli.Main("enqueue", run) }
@@ -52,11 +58,11 @@ func (o *options) define(flags *cli.Flags) {
 		}
 		return nil
 	})
-	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms before exiting 3, such as 30s or 5m")
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms, Redis or S3 before exiting 3, such as 30s or 5m")
 	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
-	flags.Bool("detach", false, "hand the batch to a harness worker and return")
+	flags.BoolVar(&o.detached, "detach", false, "hand the batch to a harness worker and return")
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
-	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect")
+	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect, in the format of -bundle if that exists")
 	flags.Bool("live", false, "let an agent work on the sweep's task, over JSON lines on stdin and stdout")
 	flags.StringVar(&o.attempts, "attempts", "", "with -live, write each session's calls to this `folder` (default: attempts, in the bundle's folder)")
 	flags.StringVar(&o.init, "init", "", "write a working sweep to this `folder`")
@@ -68,11 +74,11 @@ func (o *options) define(flags *cli.Flags) {
 var modes = []cli.Mode{
 	{Flag: "init"},
 	{Flag: "keygen"},
-	{Flag: "status", Takes: []string{"redis"}},
-	{Flag: "cancel", Takes: []string{"redis"}},
+	{Flag: "status", Takes: []string{"redis", "wait"}},
+	{Flag: "cancel", Takes: []string{"redis", "wait"}},
 	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach"}},
 	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
-	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget"}},
+	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget", "wait"}},
 	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage"}},
 }
 
@@ -103,6 +109,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return err
 	}
 
+	defer o.disconnect(console)
 	var job *cli.Job
 	switch mode {
 	case "init":
@@ -112,22 +119,20 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	case "live":
 		return o.serveLive(ctx, console, words)
 	case "", "dry-run", "detach":
-		if job, err = o.load(console, words, args); err != nil {
+		if job, err = o.load(ctx, console, mode, words, args); err != nil {
 			return err
 		}
 	}
 	if o.digests {
 		return cli.WriteDigests(console.Out, job.Plan)
 	}
-	if o.redis != "" {
-		if o.fleet, err = fleet.Connect(ctx, o.redis); err != nil {
-			return err
-		}
-		defer func() {
-			if err := o.fleet.Close(); err != nil {
-				console.Noticef("disconnecting from Redis: %v", err)
-			}
-		}()
+	if job == nil && !flags.Given("wait") {
+		o.fleet, err = fleet.Connect(ctx, o.redis)
+	} else if o.redis != "" {
+		err = o.connect(ctx, o.waiter(console))
+	}
+	if err != nil {
+		return err
 	}
 	switch mode {
 	case "status":

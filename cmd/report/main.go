@@ -101,7 +101,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return cli.VerifyReceipts(console, o.location, o.trust)
 	}
 	if mode == "verify" {
-		source, err := wiring.Source(ctx, o.location)
+		source, err := wiring.Source(ctx, console.Notice, o.location)
 		if err != nil {
 			return err
 		}
@@ -145,7 +145,7 @@ func hasExtension(path string, extensions ...string) bool {
 }
 
 func (o *options) read(ctx context.Context, location string) (*bundle.Bundle, error) {
-	source, err := wiring.Source(ctx, location)
+	source, err := wiring.Source(ctx, o.console.Notice, location)
 	if err != nil {
 		return nil, err
 	}

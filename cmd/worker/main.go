@@ -37,7 +37,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("harness", false, "hold the key and run detached batches; serve no room")
 	flags.StringVar(&o.bundles, "bundles", "", "with -harness, write bundles under this `folder` or s3:// URL")
 	flags.StringVar(&o.key, "key", "", "with -harness, sign with the key in this `file` (default: your own)")
-	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "with -harness, how long a batch waits for rooms before it pauses")
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long a harness worker waits for Redis or S3 to start, and its batches for rooms; a room's worker waits only if this is given")
 	flags.StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address` (default: off)")
 	flags.StringVar(&o.logFormat, "log", "text", "the log `format`: text or json")
 	flags.Bool("check", false, "smoke-test each room, and print its tier, engines and time")
@@ -48,7 +48,7 @@ var modes = []cli.Mode{
 	{Flag: "check", Takes: []string{"rooms", "room"}},
 	{Flag: "acl", Takes: []string{"room"}},
 	{Flag: "harness", Takes: []string{"redis", "bundles", "key", "wait", "metrics", "log"}},
-	{Takes: []string{"redis", "room", "rooms", "concurrency", "drain", "metrics", "log"}},
+	{Takes: []string{"redis", "room", "rooms", "concurrency", "drain", "wait", "metrics", "log"}},
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
@@ -84,7 +84,12 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if o.logFormat == "json" {
 		log = slog.New(slog.NewJSONHandler(console.Err, nil))
 	}
-	client, err := fleet.Connect(ctx, o.redis)
+	var client *fleet.Client
+	if mode == "harness" || flags.Given("wait") {
+		client, err = fleet.Await(ctx, cli.Waiter{Wait: o.wait, Notice: func(text string) { log.Warn(text) }}, o.redis)
+	} else {
+		client, err = fleet.Connect(ctx, o.redis)
+	}
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"math"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -43,7 +45,13 @@ func Dial(ctx context.Context, url string) (*redis.Client, error) {
 	}
 	silence()
 	client := a.client(secure)
-	if err := client.Ping(ctx).Err(); err != nil {
+	// Only closing the client interrupts the wait for a reply.
+	watching := context.AfterFunc(ctx, func() { _ = client.Close() })
+	err = client.Ping(ctx).Err()
+	if !watching() {
+		return nil, ctx.Err()
+	}
+	if err != nil {
 		return nil, errors.Join(a.explain(err), client.Close())
 	}
 	return client, nil
@@ -76,7 +84,25 @@ func (a *address) explain(err error) error {
 	}
 	// A server that does not know a command quotes its arguments, the password among them.
 	reason, _, _ := strings.Cut(err.Error(), ", with args beginning with")
-	return fmt.Errorf("cannot reach Redis at %s: %s; %s", a, reason, fix)
+	return &dialError{fmt.Sprintf("cannot reach Redis at %s: %s; %s", a, reason, fix), err}
+}
+
+type dialError struct {
+	message string
+	cause   error
+}
+
+func (e *dialError) Error() string { return e.message }
+func (e *dialError) Unwrap() error { return e.cause }
+
+// Away is [Outage] for a Redis that has yet to answer, when the address may well be wrong.
+// It accepts a failure of the network, and not a reply that is no Redis's.
+func Away(err error) bool {
+	if _, answered := errors.AsType[redis.Error](err); answered {
+		return Outage(err)
+	}
+	_, network := errors.AsType[*net.OpError](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // temporaryErrors are the prefixes of the errors of a Redis that is starting, failing over or full.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -85,9 +86,17 @@ func (e expectation) read(text io.Reader) error {
 	return nil
 }
 
-// check reports whether the plan's requests are exactly those expected. The
-// bundle's runs have been checked against its plan already.
-func (e expectation) check(p *plan.Plan) error {
+// check reports whether a bundle's requests are exactly those expected. Its runs have been checked against its plan already.
+func (e expectation) check(b *bundle.Bundle, location string) error {
+	err := e.compare(b.Plan)
+	if err != nil && b.Format() == 1 {
+		return fmt.Errorf("%w\nthe bundle is of format 1, whose requests differ from a new batch's; make its digests with: %s",
+			err, CommandLine("enqueue", "SWEEP", "-dry-run", "-digests", "-bundle", location))
+	}
+	return err
+}
+
+func (e expectation) compare(p *plan.Plan) error {
 	err := eachRequest(p, func(trial int, stage record.Stage, digest record.Digest) error {
 		if _, listed := e.lines[digest]; !listed {
 			return fmt.Errorf("the %s of trial %d, request %s, is not listed in %s", stage, trial, digest.Short(), e.file)

@@ -94,7 +94,11 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		}
 		defer func() { err = errors.Join(err, lock.Close()) }()
 	}
-	batch, err := pool.Open(ctx, j.Store, key, j.ID, j.Plan, j.Terms)
+	var batch *pool.Batch
+	err = Waiter{j.Wait, j.Console.Notice}.Await(ctx, j.Location, StoreAway, func(context.Context) (err error) {
+		batch, err = pool.Open(ctx, j.Store, key, j.ID, j.Plan, j.Terms) // a large bundle may take longer to read than the wait
+		return err
+	})
 	if err != nil {
 		return nil, j.cannotOpen(err)
 	}
@@ -139,6 +143,8 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 func (j *Job) cannotOpen(err error) error {
 	_, damaged := errors.AsType[*bundle.DamageError](err)
 	switch {
+	case CodeOf(err) == Incomplete:
+		return err
 	case damaged, errors.Is(err, bundle.ErrNewerFormat):
 		return Unverified.Errorf("%s cannot be resumed: %w", j.Location, err)
 	case errors.Is(err, bundle.ErrSealed):
@@ -150,7 +156,7 @@ func (j *Job) cannotOpen(err error) error {
 		return fmt.Errorf("%s: %w; pass that key with -key, or name a new -bundle", j.Location, err)
 	case errors.Is(err, bundle.ErrConflict):
 		return fmt.Errorf("%s: %w; wait for it, or name a new -bundle", j.Location, err)
-	case errors.Is(err, context.Canceled), errors.Is(err, syscall.ENOSPC):
+	case errors.Is(err, syscall.ENOSPC):
 		return j.stoppedShort(err)
 	}
 	return fmt.Errorf("%s: %w", j.Location, err)

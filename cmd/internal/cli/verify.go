@@ -83,7 +83,7 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	note("signed by "+signer, err)
 	note(sealOf(b))
 	if checks.ExpectFile != "" {
-		note("its requests are those in "+checks.ExpectFile, expected.check(b.Plan))
+		note("its requests are those in "+checks.ExpectFile, expected.check(b, location))
 	}
 	if checks.PageFile != "" {
 		note(checks.PageFile+" is what the bundle renders, to the byte", checkPage(ctx, b, checks.PageFile, page))

@@ -49,7 +49,9 @@ func (h *harnessWorker) receive(ctx context.Context, id string) error {
 		var once sync.Once
 		answer := func(accepted Accepted, err error) { once.Do(func() { h.reply(ctx, id, accepted, err) }) }
 		submission, err := unpack(text)
-		if err == nil {
+		if err == nil && submission.AskFormat {
+			err = h.tellFormat(ctx, submission.Name, answer)
+		} else if err == nil {
 			err = h.openAndRun(ctx, id, submission, answer)
 		}
 		// A worker that is stopping leaves the submission to another.
@@ -58,6 +60,17 @@ func (h *harnessWorker) receive(ctx context.Context, id string) error {
 		}
 		return nil
 	})
+}
+
+// tellFormat answers with a bundle's format. Any lasting problem with the bundle is left for the submission that follows.
+func (h *harnessWorker) tellFormat(ctx context.Context, name string, answer func(Accepted, error)) error {
+	store, _ := h.bundles.store(name)
+	format, err := bundle.InStore(store).Format(ctx)
+	if temporary(err) {
+		return err
+	}
+	answer(Accepted{Format: format}, nil)
+	return nil
 }
 
 var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -104,6 +117,7 @@ func (h *harnessWorker) reply(ctx context.Context, id string, accepted Accepted,
 	answer := reply{Accepted: accepted}
 	if failure != nil {
 		answer.Error, answer.Refused = failure.Error(), errors.Is(failure, ErrRefused)
+		answer.StoreAway = errors.Is(failure, bundle.ErrUnavailable)
 		h.Log.Warn("turned a submission down", "reason", failure)
 	}
 	err := h.persist(ctx, func(ctx context.Context, pipe redis.Pipeliner) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/bundle/s3store"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -26,7 +27,7 @@ type bundleRoot struct {
 	bucket *s3store.Store
 }
 
-func openBundleRoot(ctx context.Context, prefix string) (*bundleRoot, error) {
+func openBundleRoot(ctx context.Context, waiter cli.Waiter, prefix string) (*bundleRoot, error) {
 	if !strings.Contains(prefix, "://") {
 		path, err := filepath.Abs(prefix)
 		if err == nil {
@@ -41,11 +42,15 @@ func openBundleRoot(ctx context.Context, prefix string) (*bundleRoot, error) {
 	if err != nil {
 		return nil, refusalError{err}
 	}
-	switch conditional, err := store.Probe(ctx); {
-	case errors.Is(err, bundle.ErrUnavailable):
-		return nil, err
+	store.Notice = waiter.Notice
+	var conditional bool
+	err = waiter.Await(ctx, store.String(), cli.StoreAway, func(ctx context.Context) (err error) {
+		conditional, err = store.Probe(ctx)
+		return err
+	})
+	switch {
 	case err != nil:
-		return nil, refusalError{err}
+		return nil, err
 	case !conditional:
 		return nil, refuse("the store behind %s ignores conditional writes, so a takeover could damage a bundle; use one that honours If-None-Match", store)
 	}

@@ -7,10 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/pool/redisqueue"
@@ -60,6 +62,21 @@ func Connect(ctx context.Context, url string) (*Client, error) {
 	return &Client{queue: queue, rdb: rdb, address: redisconn.Redact(url)}, nil
 }
 
+// Await is [Connect] that waits for a Redis that is away.
+func Await(ctx context.Context, waiter cli.Waiter, url string) (client *Client, err error) {
+	service := "Redis at " + redisconn.Redact(url)
+	silent := sync.OnceFunc(func() { waiter.Notice("waiting for " + service + ", which has not answered") })
+	err = waiter.Await(ctx, service, redisconn.Away, func(ctx context.Context) (err error) {
+		defer time.AfterFunc(slowAnswer, silent).Stop()
+		client, err = Connect(ctx, url)
+		return err
+	})
+	return client, err
+}
+
+// slowAnswer is how long a wait may last before the user is told of it.
+const slowAnswer = 3 * time.Second
+
 // Close closes the connections.
 func (c *Client) Close() error { return errors.Join(c.queue.Close(), c.rdb.Close()) }
 
@@ -77,10 +94,13 @@ func (c *Client) Rooms(ctx context.Context) ([]pool.Offer, error) {
 	return offers, explain(err)
 }
 
-// Join opens a batch's queue, as [redisqueue.Client.Join] does.
-func (c *Client) Join(ctx context.Context, batch record.BatchID, name, location string) (*redisqueue.Queue, error) {
-	queue, err := c.queue.Join(ctx, batch, name, location)
-	return queue, explain(err)
+// Join opens a batch's queue, as [redisqueue.Client.Join] does, and waits for a Redis that is away.
+func (c *Client) Join(ctx context.Context, waiter cli.Waiter, batch record.BatchID, name, location string) (queue *redisqueue.Queue, err error) {
+	err = waiter.Await(ctx, "Redis at "+c.address, redisconn.Away, func(context.Context) (err error) {
+		queue, err = c.queue.Join(ctx, batch, name, location) // a takeover may take longer than the wait
+		return explain(err)
+	})
+	return queue, err
 }
 
 // cancelTimeout covers a takeover, and a harness's wait for its paid runs.

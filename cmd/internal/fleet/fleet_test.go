@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/pool"
@@ -72,6 +73,7 @@ func TestBadSubmissionsAreRefusedAndTheWorkerGoesOn(t *testing.T) {
 		"empty":   {nil, "cannot be read"},
 		"garbage": {[]byte("\xff{"), "cannot be read"},
 		"no plan": {[]byte("{}"), "cannot be read"},
+		"ask":     {[]byte(`{"name": "../up", "ask_format": true}`), "not a path"},
 		"large":   {bytes.Repeat([]byte(" "), maxSubmissionBytes+1), "32 MiB"},
 		"path":    {altered(func(p *storedSubmission) { p.Name = "../up" }), "not a path"},
 		"budget":  {altered(func(p *storedSubmission) { p.Terms.BudgetUSD = new(-1.0) }), "out of range"},
@@ -89,7 +91,7 @@ func TestBadSubmissionsAreRefusedAndTheWorkerGoesOn(t *testing.T) {
 	}
 
 	submission := cartpole(t)
-	accepted, err := client.Detach(t.Context(), submission)
+	accepted, err := client.Detach(t.Context(), submission, func(string) {})
 	must(t, err)
 	stored, err := bundle.Read(t.Context(), bundle.InStore(bundle.Folder(accepted.Location)), nil)
 	must(t, err)
@@ -124,7 +126,7 @@ func TestALeaseHasOneHolder(t *testing.T) {
 
 func TestStatusKeepsTextAsTextAndWarnsOfEviction(t *testing.T) {
 	client := connect(t, "maxmemory-policy allkeys-lru")
-	queue, err := client.Join(t.Context(), "b", "\x1b[2J\tname\n", "")
+	queue, err := client.Join(t.Context(), cli.Waiter{}, "b", "\x1b[2J\tname\n", "")
 	must(t, err)
 	must(t, client.rdb.Set(t.Context(), finalStatusPrefix+"junk", "{", 0).Err())
 	var out strings.Builder
@@ -140,9 +142,10 @@ func FuzzUnpack(f *testing.F) {
 	must(f, err)
 	f.Add(text)
 	f.Add([]byte(`{"plan": {"mode": "sweep"}}`))
+	f.Add([]byte(`{"name": "a", "ask_format": true}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		submission, err := unpack(text)
-		if err == nil {
+		if err == nil && !submission.AskFormat {
 			_, err = submission.Plan.Request(0, record.StageProgram, 0, "")
 		}
 		if err != nil && !errors.Is(err, ErrRefused) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/pool"
@@ -34,7 +35,7 @@ type HarnessOptions struct {
 	Log    *slog.Logger
 	// MetricsAddr is where to serve /metrics and /healthz, if anywhere.
 	MetricsAddr string
-	// Wait is how long a batch waits for rooms before it pauses.
+	// Wait is how long a batch waits for rooms before it pauses, and the worker for its store as it starts.
 	Wait time.Duration
 }
 
@@ -58,11 +59,11 @@ type harnessWorker struct {
 // Harness takes detached batches and runs them, until ctx ends. It then hands
 // them over: another harness worker resumes them, or this one does at its next start.
 func (c *Client) Harness(ctx context.Context, options HarnessOptions) error {
-	bundles, err := openBundleRoot(ctx, options.Prefix)
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	bundles, err := openBundleRoot(ctx, cli.Waiter{Wait: options.Wait, Notice: func(text string) { options.Log.Warn(text) }}, options.Prefix)
 	if err != nil {
 		return err
 	}
-	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	m, key := newMonitor(nil), options.Key.Public().ID()
 	h := &harnessWorker{
 		Client: c, HarnessOptions: options, bundles: bundles,

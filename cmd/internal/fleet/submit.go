@@ -36,6 +36,8 @@ type Submission struct {
 	Triage int    `json:"triage"`
 	// Wait bounds the wait for a harness worker. The batch then waits for rooms for the longer of this and the worker's own.
 	Wait time.Duration `json:"wait"`
+	// AskFormat stands in place of a plan. Nothing is run, and the answer has the named bundle's format.
+	AskFormat bool `json:"ask_format,omitempty"`
 }
 
 // A storedSubmission is a submission as it is stored in Redis, with the plan's sources.
@@ -49,13 +51,23 @@ type Accepted struct {
 	Batch    record.BatchID `json:"batch"`
 	Location string         `json:"location"`
 	KeyID    record.Digest  `json:"key_id"`
+	// Format answers [Submission.AskFormat]. It is 0 if there is no readable bundle.
+	Format int `json:"format,omitempty"`
 }
 
 type reply struct {
 	Accepted
 	Error   string `json:"error,omitempty"`
 	Refused bool   `json:"refused,omitempty"`
+	// StoreAway is set when the error is an outage of the worker's store.
+	StoreAway bool `json:"store_away,omitempty"`
 }
+
+// A storeAwayError is a harness worker's [bundle.ErrUnavailable], in that worker's words.
+type storeAwayError string
+
+func (e storeAwayError) Error() string { return string(e) }
+func (storeAwayError) Unwrap() error   { return bundle.ErrUnavailable }
 
 // A bundle's name is one path element that every file system takes.
 var nameForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9])?$`)
@@ -65,7 +77,9 @@ func (s *Submission) check() error {
 	switch budget := s.Terms.BudgetUSD; {
 	case s.Name != "" && !nameForm.MatchString(s.Name):
 		return refuse("with -detach, -bundle is a name under the harness worker's prefix, not a path or a URL: use letters, digits, dots and dashes")
-	case s.Plan == nil || s.Plan.Mode != plan.ModeSweep:
+	case s.AskFormat && s.Name != "":
+		return nil
+	case s.AskFormat || s.Plan == nil || s.Plan.Mode != plan.ModeSweep:
 		return refuse("only a sweep can be detached")
 	case s.Triage < 0 || s.Wait < 0 || budget != nil && *budget < 0 || len(s.Terms.Rooms) > plan.MaxRooms:
 		return refuse("the batch's triage, wait, budget or list of rooms is out of range")
@@ -87,6 +101,9 @@ func (s *Submission) pack() ([]byte, error) {
 	if err := s.check(); err != nil {
 		return nil, err
 	}
+	if s.AskFormat {
+		return json.Marshal(s)
+	}
 	p, size := storedSubmission{Submission: *s, Sources: plan.Sources{}}, 0
 	for _, digest := range s.Plan.Digests() {
 		p.Sources[digest] = s.Plan.Sources[digest]
@@ -106,15 +123,18 @@ func unpack(text []byte) (*Submission, error) {
 		return nil, errTooLarge
 	}
 	var p storedSubmission
-	if json.Unmarshal(text, &p) != nil || p.Plan == nil {
+	if json.Unmarshal(text, &p) != nil || (p.Plan == nil) != p.AskFormat {
 		return nil, refuse("the submission cannot be read; are enqueue and the harness worker of one version?")
 	}
-	p.Plan.Sources = p.Sources
+	if p.Plan != nil {
+		p.Plan.Sources = p.Sources
+	}
 	return &p.Submission, p.check()
 }
 
 // Detach hands a batch to a harness worker, and returns once the worker has signed and stored the plan.
-func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, error) {
+// notice is told once if there is no worker to hand it to.
+func (c *Client) Detach(ctx context.Context, submission Submission, notice func(string)) (Accepted, error) {
 	text, err := submission.pack()
 	if err != nil {
 		return Accepted{}, err
@@ -122,9 +142,12 @@ func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, e
 	id := rand.Text()
 	// A plan that nobody is waiting on should not start later.
 	defer c.forget(ctx, submissionPrefix+id, replyPrefix+id)
-	for workerSeen := time.Now(); ; {
+	for workerSeen, told := time.Now(), false; ; {
 		answer, haveWorker, err := c.submit(ctx, id, text)
+		reason := cmp.Or(err, errors.New("none is running; start one with worker -harness -redis URL -bundles PREFIX"))
 		switch {
+		case answer != nil && answer.StoreAway:
+			return Accepted{}, fmt.Errorf("the harness worker could not take the batch: %w", storeAwayError(answer.Error))
 		case answer != nil && answer.Refused:
 			return Accepted{}, refuse("%s", answer.Error)
 		case answer != nil && answer.Error != "":
@@ -136,8 +159,10 @@ func (c *Client) Detach(ctx context.Context, submission Submission) (Accepted, e
 		case haveWorker && err == nil:
 			workerSeen = time.Now()
 		case time.Since(workerSeen) >= submission.Wait:
-			return Accepted{}, fmt.Errorf("gave up waiting for a harness worker: %w",
-				cmp.Or(err, errors.New("none is running; start one with worker -harness -redis URL -bundles PREFIX")))
+			return Accepted{}, fmt.Errorf("gave up waiting for a harness worker: %w", reason)
+		case !told:
+			told = true
+			notice(fmt.Sprintf("waiting up to %s for a harness worker: %v", submission.Wait, reason))
 		}
 		if !retry.Sleep(ctx, 100*time.Millisecond) {
 			return Accepted{}, errors.New("interrupted; enqueue -status shows whether a harness worker had taken the batch")

@@ -41,8 +41,8 @@ func isBucket(location string) (bool, error) {
 	return isURL, nil
 }
 
-// Store returns the folder or bucket in which to write a bundle.
-func Store(ctx context.Context, console *cli.Console, location string) (bundle.Store, error) {
+// Store returns the folder or bucket in which to write a bundle. It waits for a bucket that is away.
+func Store(ctx context.Context, waiter cli.Waiter, location string) (bundle.Store, error) {
 	if bucket, err := isBucket(location); err != nil {
 		return nil, err
 	} else if !bucket {
@@ -55,23 +55,32 @@ func Store(ctx context.Context, console *cli.Console, location string) (bundle.S
 	if err != nil {
 		return nil, err
 	}
-	conditional, err := store.Probe(ctx)
+	store.Notice = waiter.Notice
+	var conditional bool
+	err = waiter.Await(ctx, store.String(), cli.StoreAway, func(ctx context.Context) (err error) {
+		conditional, err = store.Probe(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	if !conditional {
-		console.Noticef("warning: the store behind %s ignores conditional writes, so nothing stops a second harness from damaging this bundle", location)
+		waiter.Notice("warning: the store behind " + location + " ignores conditional writes, so nothing stops a second harness from damaging this bundle")
 	}
 	return store, nil
 }
 
-// Source returns the folder, bucket or exported file from which to read a bundle.
-func Source(ctx context.Context, location string) (bundle.Source, error) {
+// Source returns the folder, bucket or exported file from which to read a bundle. notice hears of a bucket that is silent.
+func Source(ctx context.Context, notice func(string), location string) (bundle.Source, error) {
 	if bucket, err := isBucket(location); err != nil {
 		return bundle.Source{}, err
 	} else if bucket {
 		store, err := s3store.Open(ctx, location)
-		return bundle.InStore(store), err
+		if err != nil {
+			return bundle.Source{}, err
+		}
+		store.Notice = notice
+		return bundle.InStore(store), nil
 	}
 	info, err := os.Stat(location)
 	switch {

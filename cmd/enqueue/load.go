@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/wiring"
+	"github.com/fanseal/fanseal/sweep"
+)
+
+// load reads the sweep and returns its job. For a format 1 bundle it reads the sweep by that format's rules.
+func (o *options) load(ctx context.Context, console *cli.Console, mode string, words, args []string) (*cli.Job, error) {
+	s, err := sweep.Load(words[0], words[1:]...)
+	waiter := o.waiter(console)
+	if err != nil {
+		// Most likely the sweep has a mistake, which nobody should have to wait to hear of.
+		waiter.Wait = 0
+	}
+	switch format, lookErr := o.storedFormat(ctx, waiter, mode); {
+	case format == 1:
+		if s, err = sweep.LoadFormat1(words[0], words[1:]...); err != nil {
+			return nil, fmt.Errorf("%w\n%s is a format 1 bundle, so the sweep is read by that format's rules", err, o.bundle)
+		}
+	case err != nil:
+		return nil, err
+	case lookErr != nil:
+		return nil, lookErr
+	}
+	job := o.jobFor(console, s)
+	if o.bundle == "" {
+		args = append(slices.Clone(args), "-bundle", job.Location)
+	}
+	job.Resume = cli.CommandLine(append([]string{"enqueue"}, args...)...)
+	return job, nil
+}
+
+// storedFormat returns the format of the bundle that -bundle names, or 0 if there is none to go by.
+// When the batch is to run here it also opens the store.
+func (o *options) storedFormat(ctx context.Context, waiter cli.Waiter, mode string) (format int, err error) {
+	var source bundle.Source
+	switch {
+	case o.bundle == "", mode == "dry-run" && (!o.digests || o.detached):
+		return 0, nil
+	case mode == "detach":
+		return o.detachedFormat(ctx, waiter)
+	case mode == "dry-run":
+		source, err = wiring.Source(ctx, waiter.Notice, o.bundle)
+	default:
+		o.store, err = wiring.Store(ctx, waiter, o.bundle)
+		source = bundle.InStore(o.store)
+	}
+	if err == nil {
+		err = waiter.Await(ctx, o.bundle, cli.StoreAway, func(ctx context.Context) (err error) {
+			format, err = source.Format(ctx)
+			return err
+		})
+	}
+	_, damaged := errors.AsType[*bundle.DamageError](err)
+	absent := errors.Is(err, bundle.ErrNotFound) || errors.Is(err, fs.ErrNotExist)
+	switch {
+	case mode == "dry-run" && absent:
+		waiter.Notice(o.bundle + " holds no bundle, so these digests are those of a new one")
+		return 0, nil
+	case mode != "dry-run" && (damaged || absent):
+		return 0, nil // opening the batch deals with both
+	}
+	return format, cli.ReadError(o.bundle, err)
+}
