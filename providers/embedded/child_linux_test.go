@@ -130,7 +130,7 @@ func TestDeadChild(t *testing.T) {
 	inEachRoom(t, func(t *testing.T, room providers.Room) {
 		pid, result := loop(t.Context(), t, room)
 		kill(t, pid, syscall.SIGKILL)
-		if fault := providers.AsFault(<-result); fault.Kind != providers.Crashed || !fault.Ran {
+		if fault := providers.AsFault(<-result); fault.Kind != providers.Broken || !fault.Ran || fault.CPU == 0 {
 			t.Errorf("a child that died in a run gave %+v", *fault)
 		}
 		idle := childOf(t, room)

@@ -5,12 +5,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/confine"
 	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -25,6 +30,7 @@ type transcript struct {
 	stdout, stderr  mark.Buffer
 	done            bool
 	exitCode, flags byte
+	cpu             atomic.Int64
 }
 
 // run runs one job. Unless reusable is set, the child has been closed.
@@ -32,27 +38,33 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	p.runs++
 	instance := p.name + "/" + strconv.Itoa(p.runs)
 	uncancelled := context.AfterFunc(ctx, p.kill)
-	deadline := time.AfterFunc(job.Request.Timeout(), p.kill)
 	t := transcript{stdout: mark.Buffer{Limit: job.OutputBytes}, stderr: mark.Buffer{Limit: job.OutputBytes}}
+	endWatch := p.watch(job.Request.Timeout(), &t)
 	if err = p.send(job); err == nil {
 		err = t.read(p.frames)
 	}
-	cancelled, late := !uncancelled(), !deadline.Stop()
-	if reusable = t.done && t.flags == 0 && !cancelled && !late; !reusable {
+	clock, stopped := endWatch()
+	timedOut, starved := clock.Verdict()
+	cancelled := !uncancelled()
+	if reusable = t.done && t.flags == 0 && !cancelled && !stopped; !reusable {
 		p.close()
 	}
+	fault := func(kind providers.FaultKind, err error) (providers.Answer, bool, error) {
+		return answer, false, &providers.FaultError{Kind: kind, Ran: true, Instance: instance, CPU: clock.CPU(), Err: err}
+	}
 
-	// An answer that was complete before the kill stands.
 	out := mark.Output(killedCode, t.stdout, t.stderr)
 	outOfMemory := t.flags&flagOutOfMemory != 0
 	switch {
 	case outOfMemory || t.overflowed():
-	case t.done:
+	case t.done && clock.CPU() <= job.Request.Timeout():
 		out.ExitCode = int(t.exitCode)
-	case cancelled:
-		return answer, false, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Instance: instance, Err: ctx.Err()}
-	case late:
+	case timedOut:
 		out.TimedOut = true
+	case cancelled:
+		return fault(providers.Cancelled, ctx.Err())
+	case starved != nil:
+		return fault(starved.Kind, starved.Err)
 	case p.diedOf("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
 		outOfMemory = true
 	case p.diedOf("stack overflow"):
@@ -61,15 +73,52 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		out.Stderr = out.Stderr[:min(int64(len(out.Stderr)), job.OutputBytes)]
 	case errors.Is(err, errNotSent):
 		return answer, false, &providers.FaultError{Kind: providers.Broken, Err: fmt.Errorf("%w (%s)", err, p.exitReason())}
+	case (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) && !p.diedOf("fatal error: ", "panic: "):
+		// A guest can send no signal.
+		return fault(providers.Broken, fmt.Errorf("the child process was killed from outside (%s)", p.exitReason()))
 	default:
-		err = fmt.Errorf("the engine went down under the program: %w (%s)", err, p.exitReason())
-		return answer, false, &providers.FaultError{Kind: providers.Crashed, Ran: true, Instance: instance, Err: err}
+		return fault(providers.Crashed, fmt.Errorf("the engine went down under the program: %w (%s)", err, p.exitReason()))
 	}
-	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance}
+	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance, CPU: clock.CPU()}
 	if answer.Ending = answer.Result.Ending(); outOfMemory {
 		answer.Ending = record.EndMemory
 	}
 	return answer, reusable, nil
+}
+
+// watch kills the child once its job is out of time, until end is called.
+func (p *process) watch(limit time.Duration, t *transcript) (end func() (_ *meter.Meter, stopped bool)) {
+	pid := p.cmd.Process.Pid
+	before, used := cpuOf(pid), time.Duration(0)
+	// A guest has no way to sleep, so it is charged its processor time alone.
+	clock := meter.Start(limit, guest.LongestWall(limit), func() meter.Reading { return meter.Reading{CPU: used, State: meter.Awake} })
+	look := func() bool {
+		used = max(cpuOf(pid)-before, time.Duration(t.cpu.Load()))
+		return clock.Look()
+	}
+	var mu sync.Mutex
+	var timer *time.Timer
+	var ended bool
+	mu.Lock()
+	defer mu.Unlock()
+	timer = time.AfterFunc(clock.Interval(), func() {
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case ended:
+		case look():
+			p.kill()
+		default:
+			timer.Reset(clock.Interval())
+		}
+	})
+	return func() (*meter.Meter, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		ended = true
+		timer.Stop()
+		return clock, look()
+	}
 }
 
 func (p *process) send(job providers.Job) error {
@@ -101,6 +150,8 @@ func (t *transcript) read(frames *frameReader) error {
 			t.stderr.Add(payload)
 		case kind == frameDone && len(payload) == 2:
 			t.done, t.exitCode, t.flags = true, payload[0], payload[1]
+		case kind == frameCPU && len(payload) == 8:
+			t.cpu.Store(int64(binary.BigEndian.Uint64(payload)))
 		case kind == frameFailure:
 			return fmt.Errorf("%.300q", payload)
 		default:

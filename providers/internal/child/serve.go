@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -60,6 +61,8 @@ type server struct {
 	heap     heapWatch
 	running  bool
 	lastBeat time.Time
+	// cpuBefore is the processor time that the child had used before this job.
+	cpuBefore time.Duration
 }
 
 func (s *server) serve(load Loader) error {
@@ -90,40 +93,56 @@ func (s *server) serve(load Loader) error {
 		if kind != frameJob || len(job) < 8 {
 			return errors.New("the parent sent no job")
 		}
-		if err := s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:])); err != nil {
-			return err
-		}
+		s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:]))
 	}
 }
 
-func (s *server) run(memoryBytes int64, code string) error {
+func (s *server) run(memoryBytes int64, code string) {
 	s.mu.Lock()
 	s.running, s.lastBeat = true, time.Now()
 	if !s.engine.BoundsMemory() {
 		s.heap.setLimit(memoryBytes)
 	}
+	s.cpuBefore = ownCPU()
 	s.timer.Reset(watchEvery)
 	s.mu.Unlock()
 
-	outcome, err := s.engine.Run(engine.Job{
-		Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr},
-	})
+	job := engine.Job{Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr}}
+	outcome, err := s.evaluate(job)
 	if err != nil {
-		return err
+		// The same program breaks the engine every time, so this is its result.
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		fmt.Fprintf(job.Stderr, "the engine failed on this program, which may run in a room with another engine: %.300s\n", reason)
+		outcome.ExitCode = 1
 	}
 
 	s.mu.Lock()
 	over, tooLarge := s.heap.check()
+	s.reportCPU()
 	s.mu.Unlock()
 	var flags byte
 	if outcome.OutOfMemory || over {
 		flags |= flagOutOfMemory
 	}
-	if tooLarge {
-		flags |= flagTooLarge
+	if tooLarge || err != nil {
+		flags |= flagReplace
 	}
 	s.finish(frameDone, []byte{outcome.ExitCode, flags})
-	return nil
+}
+
+// evaluate runs a job, and turns the engine's panic into an error.
+func (s *server) evaluate(job engine.Job) (_ engine.Outcome, err error) {
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = fmt.Errorf("%v", reason)
+		}
+	}()
+	debug.SetPanicOnFault(true)
+	return s.engine.Run(job)
+}
+
+func (s *server) reportCPU() {
+	s.pending = binary.BigEndian.AppendUint64(appendHeader(s.pending, frameCPU, 8), uint64(ownCPU()-s.cpuBefore))
 }
 
 // finish sends the frame that ends an exchange.
@@ -151,7 +170,8 @@ func (s *server) watch() {
 		return // the parent kills a child that says this
 	}
 	if time.Since(s.lastBeat) >= heartbeatEvery {
-		s.pending, s.lastBeat = appendFrame(s.pending, frameStdout, nil), time.Now()
+		s.lastBeat = time.Now()
+		s.reportCPU()
 	}
 	s.flush()
 	s.timer.Reset(watchEvery)

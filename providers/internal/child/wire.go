@@ -5,10 +5,11 @@
 // Parent and child exchange frames over the child's stdin and stdout:
 //
 //	parent: setup            child: ready, or failure
-//	parent: job              child: any number of stdout and stderr, then done or failure
+//	parent: job              child: any number of stdout, stderr and CPU, then done
 //
 // The parent trusts nothing that a child sends after ready. It owns the time
-// and output limits, and enforces both by killing.
+// and output limits, and enforces both by killing. On Linux a child cannot
+// understate its processor time, since the parent reads that too.
 package child
 
 import (
@@ -31,17 +32,18 @@ const (
 	frameSetup   frameKind = iota + 1 // Setup.CacheDir, a zero byte, then Setup.Module
 	frameReady                        // ready, as JSON
 	frameJob                          // the memory limit in 8 bytes, then the code
-	frameStdout                       // bytes; an empty frame is a heartbeat
+	frameStdout                       // bytes
 	frameStderr                       // bytes
 	frameDone                         // the exit code, then flags
-	frameFailure                      // the engine's error
+	frameFailure                      // why the child cannot serve
+	frameCPU                          // the job's processor time so far, in 8 bytes of nanoseconds
 )
 
 // The flags of frameDone.
 const (
 	flagOutOfMemory = 1 << iota
-	// flagTooLarge asks for the child to be replaced, since it holds much memory.
-	flagTooLarge
+	// flagReplace asks for the child to be replaced, since it holds much memory or its engine has failed.
+	flagReplace
 )
 
 const (
