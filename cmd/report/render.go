@@ -72,7 +72,10 @@ func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {
 			return fmt.Errorf("the baseline: %w", err)
 		}
 	}
-	result := gate.Judge(b, options)
+	result, err := gate.Judge(ctx, b, options)
+	if err != nil {
+		return err
+	}
 	switch {
 	case o.format.decision != nil:
 		err = o.format.decision(result, o.console.Out)

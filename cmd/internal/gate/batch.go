@@ -44,7 +44,7 @@ func (r *Result) isMissing(out bundle.SatOut) bool {
 
 // checkBaseline finds the trials and rooms that have gone or changed. matched marks the baseline's trials that remain.
 func (r *Result) checkBaseline(matched map[int]bool) {
-	b, old := r.batch, r.options.Baseline
+	b, old := r.batch, r.baseline
 	for trial := range old.Plan.Trials() {
 		if !matched[trial] {
 			r.addTrial(removed, old.Plan, trial, "")
@@ -55,11 +55,10 @@ func (r *Result) checkBaseline(matched map[int]bool) {
 		r.Unfinished = r.Unfinished || !old.Sealed
 		r.problem("the baseline is unfinished, so it cannot vouch for every trial")
 	case len(matched) == 0:
-		r.problem("no trial has the parameters of one in the baseline, so nothing was compared")
+		r.problem("no trial has the file and parameters of one in the baseline, so nothing was compared")
 	}
-	if b.Plan.Scoring.Pass != old.Plan.Scoring.Pass || !sameMetric(b.Plan.Scoring, old.Plan.Scoring) {
-		r.notes = append(r.notes, "the baseline has another pass rule or metric, which was not compared")
-	}
+	r.checkScoring()
+	r.checkControls()
 	for _, was := range old.Tally.Rooms() {
 		at := b.Tally.Room(was.Name)
 		switch {
@@ -67,6 +66,41 @@ func (r *Result) checkBaseline(matched map[int]bool) {
 			r.add(changedRoom, was.Name, fmt.Sprintf("was %s, and is now %s", was.Environment, b.Tally.Rooms()[at].Environment))
 		case at < 0 && !slices.ContainsFunc(b.SatOut, func(out bundle.SatOut) bool { return out.Room.Name == was.Name && r.isMissing(out) }):
 			r.problem("the room %s is missing: it took part in the baseline", was.Name)
+		}
+	}
+}
+
+// checkScoring finds the baseline's scores that tonight has nothing to set against.
+func (r *Result) checkScoring() {
+	rule, old := r.batch.Plan.Scoring, r.baseline.Plan.Scoring
+	const fix = "so a worse score would not show; if that is meant, make this batch the baseline"
+	if old.Pass != "" && rule.Pass == "" {
+		r.problem("the baseline's pass rule, %s, is gone, %s", old.Pass, fix)
+	}
+	if old.Metric.Name != "" && rule.Metric.Name != old.Metric.Name {
+		r.problem("the baseline's metric, %s, is gone, %s", old.Metric.Name, fix)
+	}
+	if rule.Pass != old.Pass || rule.Metric.Name != old.Metric.Name || rule.Metric.Goal != old.Metric.Goal {
+		r.notes = append(r.notes, "the baseline has another pass rule, metric or goal")
+	}
+}
+
+// checkControls holds the controls that must pass to their scores, and notes those that are gone.
+func (r *Result) checkControls() {
+	p, old := r.batch.Plan, r.baseline.Plan
+	for i, control := range p.Controls {
+		first := p.Trials() + i*p.TrialsEach()
+		for trial := first; control.MustPass && trial < first+p.TrialsEach(); trial++ {
+			if a := r.assess(trial); a.category == regression {
+				r.problem("the control %s got worse in trial %d: %s", control.Name, trial, a.detail)
+				break
+			}
+		}
+	}
+	remaining := slices.Concat(r.join.controls...)
+	for i, control := range old.Controls {
+		if !slices.ContainsFunc(remaining, func(l link) bool { return l.before == i }) {
+			r.notes = append(r.notes, "the baseline's control "+control.Name+" is gone")
 		}
 	}
 }

@@ -1,18 +1,17 @@
 // Package gate decides whether a batch is green, alone or against a baseline,
 // and writes the reasons as text, Markdown or JUnit.
 //
-// Trials are matched with the baseline's by their parameters, so the code may change between the two.
+// A trial is joined with the baseline's by its file and parameters, so the code may change between the two.
 package gate
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/plain"
-	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -31,16 +30,19 @@ type category int
 const (
 	unremarkable category = iota
 	mismatch
+	worseMismatch
 	regression
 	incomplete
 	failed
 	accepted
 	oldMismatch
+	wasFailure
 	changedBytes
 	added
 	removed
 	changedRoom
 	unusedKnown
+	looseKnown
 	categories
 )
 
@@ -48,7 +50,8 @@ var titles = [categories]string{
 	mismatch: "New mismatches", regression: "Worse scores", incomplete: "Incomplete trials", failed: "Failed trials",
 	accepted: "Known differences", oldMismatch: "Mismatches that the baseline has too", changedBytes: "Changed bytes",
 	added: "Added trials", removed: "Removed trials", changedRoom: "Changed engines and images",
-	unusedKnown: "Known differences that did not occur",
+	worseMismatch: "Mismatches that got worse", wasFailure: "Mismatches that were failures", unusedKnown: "Known differences that did not occur",
+	looseKnown: "Known differences that name no rooms",
 }
 
 // A section counts all the entries of one category, and keeps a line for the first maxListed.
@@ -66,53 +69,70 @@ type Result struct {
 	// Unfinished is set when one of the problems is a batch without its seal.
 	Unfinished bool
 
-	batch   *bundle.Bundle
+	batch   *night
 	options Options
-	// baselineTrials finds a trial of the baseline by keyOf its parameters.
-	baselineTrials map[record.Digest]int
-	sections       [categories]section
-	notes          []string
+	// baseline and join are nil when there is no baseline.
+	baseline *night
+	join     *join
+	sections [categories]section
+	notes    []string
 	// batchProblems counts the Problems about the batch as a whole. They come first.
 	batchProblems int
 }
 
-// Judge decides whether a batch is green.
-func Judge(b *bundle.Bundle, options Options) *Result {
-	r := &Result{batch: b, options: options, baselineTrials: map[record.Digest]int{}}
-	if old := options.Baseline; old != nil {
-		for trial := range old.Plan.Trials() {
-			r.baselineTrials[keyOf(old.Plan.Params(trial))] = trial
-		}
+// Judge decides whether a batch is green. It may read the runs of both bundles again.
+func Judge(ctx context.Context, b *bundle.Bundle, options Options) (r *Result, err error) {
+	r = &Result{options: options}
+	old := options.Baseline
+	if r.batch, err = readNight(ctx, b, old != nil && old.Plan.Scoring.Pass == ""); err != nil {
+		return nil, err
 	}
-	used, matched := make([]bool, len(options.Known)), map[int]bool{}
-	for trial := range b.Plan.Trials() {
-		a := r.assess(trial)
-		if a.known >= 0 {
-			used[a.known] = true
+	if old != nil {
+		if r.baseline, err = readNight(ctx, old, false); err != nil {
+			return nil, fmt.Errorf("the baseline: %w", err)
 		}
-		if a.before >= 0 {
-			matched[a.before] = true
-		} else if options.Baseline != nil {
-			r.addTrial(added, b.Plan, trial, "")
-		}
-		r.addTrial(a.category, b.Plan, trial, a.detail)
+		r.join = newJoin(b.Plan, old.Plan)
 	}
-	for i, known := range options.Known {
-		if !used[i] {
-			r.add(unusedKnown, known.source, describe(known.params))
-		}
-	}
+	matched := r.checkTrials()
 	r.checkBatch()
-	if options.Baseline != nil {
+	if old != nil {
 		r.checkBaseline(matched)
 	}
 	r.batchProblems = len(r.Problems)
-	for _, red := range []category{mismatch, regression} {
+	for _, red := range []category{mismatch, worseMismatch, regression} {
 		if n := r.sections[red].count; n > 0 {
 			r.problem("%s: %d", strings.ToLower(r.title(red)), n)
 		}
 	}
-	return r
+	return r, nil
+}
+
+// checkTrials lists the trials and the known differences. It returns the baseline's trials that remain.
+func (r *Result) checkTrials() (matched map[int]bool) {
+	p, matched := r.batch.Plan, map[int]bool{}
+	// apart has the rooms that stood apart under each known difference that occurred.
+	apart := map[int][]string{}
+	for trial := range p.Trials() {
+		a := r.assess(trial)
+		if a.known >= 0 {
+			apart[a.known] = slices.Compact(slices.Sorted(slices.Values(append(apart[a.known], r.batch.split(trial).apart()...))))
+		}
+		for _, l := range a.before {
+			matched[l.before] = true
+		}
+		if a.before == nil && r.baseline != nil {
+			r.addTrial(added, p, trial, "")
+		}
+		r.addTrial(a.category, p, trial, a.detail)
+	}
+	for i, known := range r.options.Known {
+		if rooms, occurred := apart[i]; !occurred {
+			r.add(unusedKnown, known.source, describe(known.params))
+		} else if known.rooms == nil {
+			r.add(looseKnown, known.source, "add rooms: ["+strings.Join(rooms, ", ")+"]")
+		}
+	}
+	return matched
 }
 
 func (r *Result) problem(format string, args ...any) {
@@ -120,7 +140,7 @@ func (r *Result) problem(format string, args ...any) {
 }
 
 func (r *Result) title(c category) string {
-	if c == mismatch && r.options.Baseline == nil {
+	if c == mismatch && r.baseline == nil {
 		return "Mismatches"
 	}
 	return titles[c]
@@ -148,10 +168,4 @@ func describe(params plan.Params) string {
 		words[i] = param.Name + "=" + param.Value
 	}
 	return strings.Join(words, ", ")
-}
-
-// keyOf identifies a trial by its parameters, in whatever order they come.
-func keyOf(params plan.Params) record.Digest {
-	slices.SortFunc(params, func(a, b plan.Param) int { return cmp.Compare(a.Name, b.Name) })
-	return record.Sum([]byte(params.JSON()))
 }

@@ -45,6 +45,15 @@ func write(t *testing.T, batch bt.Batch, changes ...func(*bt.Batch)) *bundle.Bun
 	return b
 }
 
+func judge(t *testing.T, b *bundle.Bundle, options gate.Options) *gate.Result {
+	t.Helper()
+	result, err := gate.Judge(t.Context(), b, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
 func known(tb testing.TB, text string) ([]gate.Known, error) {
 	path := filepath.Join(tb.TempDir(), "known.yaml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -57,13 +66,6 @@ func TestColours(t *testing.T) {
 	usual := night(always(scored("true", "5")))
 	good, split := write(t, usual), write(t, night(byRoom))
 	paused := write(t, usual, func(b *bt.Batch) { b.Pause, b.PauseAfter = grade.CauseBudget, 1 })
-	accept := func(entry string) []gate.Known {
-		list, err := known(t, "known: [{reason: why, "+entry+"}]")
-		if err != nil {
-			t.Fatal(err)
-		}
-		return list
-	}
 	withRooms := func(rooms ...record.Room) *bundle.Bundle {
 		return write(t, usual, func(b *bt.Batch) { b.Rooms = rooms })
 	}
@@ -81,9 +83,9 @@ func TestColours(t *testing.T) {
 		{"Red", "now fails with cause timeout", write(t, night(always(bt.Answer{Ending: record.EndTimeout}))), gate.Options{Baseline: good}},
 		{"Red", "New mismatches (1)", split, gate.Options{Baseline: good}},
 		{"Green", "that the baseline has too (1)", split, gate.Options{Baseline: split}},
-		{"Green", "Known differences (1)", split, gate.Options{Known: accept("params: {n: 2.0}, cause: engine")}},
-		{"Red", "did not occur (1)", split, gate.Options{Known: accept("params: {n: 2}, cause: room")}},
-		{"Red", "did not occur (1)", split, gate.Options{Known: accept("params: {n: 1}")}},
+		{"Green", "Known differences (1)", split, gate.Options{Known: mustKnow(t, "params: {n: 2.0}, cause: engine")}},
+		{"Red", "did not occur (1)", split, gate.Options{Known: mustKnow(t, "params: {n: 2}, cause: room")}},
+		{"Red", "did not occur (1)", split, gate.Options{Known: mustKnow(t, "params: {n: 1}")}},
 		{"Red", "the batch is unfinished", paused, gate.Options{}},
 		{"Red", "the baseline is unfinished", good, gate.Options{Baseline: paused}},
 		{"Red", "nothing was compared", good, gate.Options{Baseline: write(t, bt.Batch{Plan: bt.Plan("other")})}},
@@ -96,7 +98,7 @@ func TestColours(t *testing.T) {
 		{"Green", "was goja@1, and is now goja@2", withRooms(bt.Room("quickjs", "quickjs"), upgraded), gate.Options{Baseline: good}},
 	} {
 		var text strings.Builder
-		result := gate.Judge(c.batch, c.options)
+		result := judge(t, c.batch, c.options)
 		if err := result.Text(&text); err != nil || !strings.HasPrefix(text.String(), c.colour) || !strings.Contains(text.String(), c.says) {
 			t.Errorf("want %s with %q, got (%v)\n%s", c.colour, c.says, err, &text)
 		}
@@ -108,7 +110,7 @@ func TestColours(t *testing.T) {
 
 func TestUsersTextStaysText(t *testing.T) {
 	const hostile = "]]></testcase><script>[a](https://x.test) ![i](y) @all `c` $x$ |\n# title\x1b[2J\x00\ufffe"
-	result := gate.Judge(write(t, night(byRoom), func(b *bt.Batch) {
+	result := judge(t, write(t, night(byRoom), func(b *bt.Batch) {
 		b.Plan.Name = hostile
 		b.Plan.CandidateAxes = []plan.Axis{bt.Axis(hostile, "1", bt.Quote(hostile))}
 		b.SatOut = []bundle.SatOut{{Room: record.Room{Name: hostile}, Reason: hostile}}

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -22,6 +23,18 @@ type junitMessage struct {
 	Message string `xml:"message,attr"`
 }
 
+var (
+	junitFailures = []category{mismatch, worseMismatch, regression, failed}
+	junitSkipped  = []category{accepted, oldMismatch, wasFailure}
+)
+
+func (r *Result) count(of []category) (n int) {
+	for _, c := range of {
+		n += r.sections[c].count
+	}
+	return n
+}
+
 // JUnit writes one test case for the batch as a whole, and one for each trial.
 func (r *Result) JUnit(w io.Writer) error {
 	p := r.batch.Plan
@@ -35,9 +48,9 @@ func (r *Result) JUnit(w io.Writer) error {
 	totals := []xml.Attr{
 		attr("name", whole.Class),
 		attr("tests", strconv.Itoa(p.Trials()+1)),
-		attr("failures", strconv.Itoa(r.sections[mismatch].count+r.sections[regression].count+r.sections[failed].count)),
+		attr("failures", strconv.Itoa(r.count(junitFailures))),
 		attr("errors", strconv.Itoa(errored)),
-		attr("skipped", strconv.Itoa(r.sections[accepted].count+r.sections[oldMismatch].count)),
+		attr("skipped", strconv.Itoa(r.count(junitSkipped))),
 		attr("time", strconv.FormatFloat(r.batch.Wall.Seconds(), 'f', 3, 64)),
 	}
 	suites := xml.StartElement{Name: xml.Name{Local: "testsuites"}, Attr: totals}
@@ -60,14 +73,13 @@ func (r *Result) junitCase(class string, trial int) junitCase {
 	c := junitCase{Class: class, Name: cmp.Or(oneLine(describe(r.batch.Plan.Params(trial))), "the trial")}
 	a := r.assess(trial)
 	message := &junitMessage{oneLine(r.title(a.category) + ": trial " + strconv.Itoa(trial) + ", " + a.detail)}
-	switch a.category {
-	case mismatch, regression, failed:
+	switch {
+	case slices.Contains(junitFailures, a.category):
 		c.Failure = message
-	case incomplete:
+	case a.category == incomplete:
 		c.Error = message
-	case accepted, oldMismatch:
+	case slices.Contains(junitSkipped, a.category):
 		c.Skipped = message
-	default:
 	}
 	return c
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -15,6 +16,8 @@ type Known struct {
 	// It covers the trials that have all these params, and this cause if that is set.
 	params plan.Params
 	cause  grade.Cause
+	// rooms are those that may stand apart from the rest. They may be nil.
+	rooms  []string
 	reason string
 }
 
@@ -23,6 +26,7 @@ type Known struct {
 //	known:
 //	  - params: {name: sort.js}
 //	    cause: engine
+//	    rooms: [goja]
 //	    reason: The comparator is inconsistent, so the order is up to the engine.
 func LoadKnown(path string) ([]Known, error) {
 	root, _, err := input.Load(path)
@@ -45,6 +49,7 @@ func readKnown(node *input.Node) (Known, error) {
 		input.Into("params", &known.params, readParams),
 		input.Into("cause", &known.cause, input.OneOf(
 			grade.CauseEngine, grade.CauseLimit, grade.CauseNondeterministic, grade.CauseRoom, grade.CauseUnknown)),
+		input.Into("rooms", &known.rooms, input.Each(input.RoomName)),
 		input.Into("reason", &known.reason, input.Word),
 	)
 	if err == nil && (known.params == nil || known.reason == "") {
@@ -68,7 +73,16 @@ func readParams(node *input.Node) (plan.Params, error) {
 	return params, nil
 }
 
-func (k *Known) covers(params plan.Params, cause grade.Cause) bool {
-	lacks := func(wanted plan.Param) bool { return !slices.Contains(params, wanted) }
+// covers reports whether the entry is about a trial. A file's path serves as its name too.
+func (k *Known) covers(p *plan.Plan, trial int, cause grade.Cause) bool {
+	params := p.Params(trial)
+	if file := p.Entry(p.CandidateOf(trial)); file != nil {
+		params = append(params, plan.Param{Name: "name", Value: string(record.AppendQuoted(nil, place(file)))})
+	}
+	lacks := func(wanted plan.Param) bool {
+		return !slices.ContainsFunc(params, func(has plan.Param) bool {
+			return has.Name == wanted.Name && plainValue(has.Value) == plainValue(wanted.Value)
+		})
+	}
 	return (k.cause == "" || k.cause == cause) && !slices.ContainsFunc(k.params, lacks)
 }

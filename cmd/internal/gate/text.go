@@ -50,7 +50,7 @@ func (r *Result) write(w io.Writer, s style) error {
 	line(s.title, colour+": "+b.Plan.Name)
 	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %d of %d trials agreed (%d across engines), %d failed, %d disagreed, %d incomplete; %d runs.",
 		b.Batch, b.Key.ID().Short(), counts.Agreed, counts.Trials, counts.CrossEngine, counts.Failed, counts.Disagreed, counts.Incomplete, b.Runs))
-	if old := r.options.Baseline; old != nil {
+	if old := r.baseline; old != nil {
 		line("%s\n", fmt.Sprintf("Baseline: batch %s, signed by %s.", old.Batch, old.Key.ID().Short()))
 	}
 	list := func(heading string, texts []string) {

@@ -13,56 +13,61 @@ import (
 type assessment struct {
 	category category
 	detail   string
-	// before is the trial's number in the baseline, and known its index in Options.Known. Either may be -1.
-	before, known int
+	// before are its trials in the baseline. It must be no worse than any of them.
+	before []link
+	// known is the index in Options.Known of the entry that is about it, or -1.
+	known int
 }
 
 func (r *Result) assess(trial int) assessment {
-	a := assessment{before: -1, known: -1}
-	now, was := r.batch.Tally.Outcome(trial), grade.Outcome{}
-	if old := r.options.Baseline; old != nil {
-		if before, ok := r.baselineTrials[keyOf(r.batch.Plan.Params(trial))]; ok {
-			a.before, was = before, old.Tally.Outcome(before)
-		}
+	a := assessment{known: -1}
+	if r.baseline != nil {
+		a.before = r.join.trials(trial)
 	}
-	a.detail = "cause " + string(now.Cause)
-	switch now.Verdict {
+	switch now := r.batch.Tally.Outcome(trial); now.Verdict {
 	case grade.Incomplete:
-		a.category = incomplete
-	case grade.Failed:
-		if a.category = failed; was.Verdict == grade.Agreed {
-			a.category, a.detail = regression, "it scored, and now fails with "+a.detail
-		}
+		a.category, a.detail = incomplete, "cause "+string(now.Cause)
+		return a
 	case grade.Disagreed:
-		params := r.batch.Plan.Params(trial)
-		a.known = slices.IndexFunc(r.options.Known, func(k Known) bool { return k.covers(params, now.Cause) })
-		if a.category = mismatch; now.Suspect != "" {
-			a.detail += ": " + now.Suspect
-		}
-		if a.known >= 0 {
-			a.category, a.detail = accepted, r.options.Known[a.known].reason
-		} else if was.Verdict == grade.Disagreed {
-			a.category = oldMismatch
-		}
+		r.assessMismatch(trial, now, &a)
+		return a
+	case grade.Failed:
+		a.category, a.detail = failed, "cause "+string(now.Cause)
 	case grade.Agreed:
-		if a.detail = ""; was.Verdict == grade.Agreed {
-			a.category, a.detail = r.compareScores(trial, a.before, now.Score, was.Score)
+	}
+	for _, l := range a.before {
+		if c, detail := r.compare(trial, l.before); c == regression || c == changedBytes && !l.doubtful {
+			if a.category, a.detail = c, detail+r.whichFile(trial, l); c == regression {
+				break
+			}
 		}
 	}
 	return a
 }
 
-func (r *Result) compareScores(trial, before int, now, was grade.Score) (category, string) {
-	old := r.options.Baseline
-	rule, oldRule := r.batch.Plan.Scoring, old.Plan.Scoring
-	if rule.Pass == oldRule.Pass && was.Passed && !now.Passed {
-		return regression, rule.Pass + " was true, and is now false"
+// compare compares a trial that agreed or failed with one of the baseline.
+func (r *Result) compare(trial, before int) (category, string) {
+	now, was := r.batch.Tally.Outcome(trial), r.baseline.Tally.Outcome(before)
+	switch {
+	case now.Verdict == grade.Failed && was.Verdict == grade.Agreed:
+		return regression, "it scored, and now fails with cause " + string(now.Cause)
+	case now.Verdict == grade.Failed && was.Verdict == grade.Disagreed:
+		return regression, "it was a mismatch, and now fails in every room with cause " + string(now.Cause)
+	case now.Verdict != grade.Agreed:
+		return unremarkable, ""
+	case r.batch.levelOf(now.Score) < r.baseline.best(before):
+		if was.Verdict == grade.Disagreed {
+			return regression, "it was a mismatch, and now " + r.batch.Plan.Scoring.Pass + " is false in every room"
+		}
+		return regression, r.batch.Plan.Scoring.Pass + " was true, and is now false"
+	case was.Verdict != grade.Agreed:
+		return unremarkable, ""
 	}
 	change := ""
-	if sameMetric(rule, oldRule) && now.Value != was.Value {
-		change = fmt.Sprintf("%s went from %g to %g", rule.Metric.Name, was.Value, now.Value)
+	if metric := r.batch.Plan.Scoring.Metric; metric.Name == r.baseline.Plan.Scoring.Metric.Name && now.Value != was.Value {
+		change = fmt.Sprintf("%s went from %g to %g", metric.Name, was.Value, now.Value)
 		loss := was.Value - now.Value
-		if rule.Metric.Goal == plan.Minimize {
+		if metric.Goal == plan.Minimize {
 			loss = -loss
 		}
 		if loss > r.options.Tolerance {
@@ -70,13 +75,23 @@ func (r *Result) compareScores(trial, before int, now, was grade.Score) (categor
 		}
 	}
 	for _, stage := range r.batch.Plan.Stages() {
-		if slices.Contains(old.Plan.Stages(), stage) && r.batch.Tally.Output(trial, stage) != old.Tally.Output(before, stage) {
+		if slices.Contains(r.baseline.Plan.Stages(), stage) && r.batch.Tally.Output(trial, stage) != r.baseline.Tally.Output(before, stage) {
 			return changedBytes, cmp.Or(change, "the "+string(stage)+" printed something else")
 		}
 	}
 	return unremarkable, ""
 }
 
-func sameMetric(a, b plan.Scoring) bool {
-	return a.Metric.Name == b.Metric.Name && a.Metric.Goal == b.Metric.Goal
+// whichFile names the baseline's file, if it may not be the one that a reader expects.
+func (r *Result) whichFile(trial int, l link) string {
+	now, was := r.batch.Plan.Entry(r.batch.Plan.CandidateOf(trial)), r.baseline.Plan.Entry(r.baseline.Plan.CandidateOf(l.before))
+	switch {
+	case now == nil || was == nil:
+		return ""
+	case l.doubtful:
+		return " (if it is the baseline's " + place(was) + ")"
+	case now.Name != was.Name:
+		return " (it is the baseline's " + place(was) + ")"
+	}
+	return ""
 }

@@ -1,0 +1,75 @@
+package gate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/fanseal/fanseal/grade"
+)
+
+// A history is what the baseline says of one of tonight's mismatches.
+type history struct {
+	// category is the mismatch's, unless it is worse or known.
+	category category
+	// spread says how it goes beyond the baseline's split, and fell that no room does as well. Either may be empty.
+	spread, fell string
+}
+
+func (r *Result) historyOf(trial int, rooms split, before []link) history {
+	var h history
+	sure, verdicts := false, map[grade.Verdict]bool{}
+	for _, l := range before {
+		verdict := r.baseline.Tally.Outcome(l.before).Verdict
+		sure, verdicts[verdict] = sure || !l.doubtful, true
+		if r.batch.best(trial) < r.baseline.best(l.before) {
+			h.fell = "no room does as well as in the baseline" + r.whichFile(trial, l)
+		}
+		if verdict != grade.Disagreed {
+			continue
+		}
+		was := r.baseline.split(l.before)
+		if how := rooms.beyond(was, func(room string) bool { return r.baseline.Tally.Room(room) < 0 }); how != "" {
+			h.spread = fmt.Sprintf("%s, where the baseline has %s%s", how, was, r.whichFile(trial, l))
+		}
+	}
+	switch {
+	case !sure || verdicts[grade.Agreed] || verdicts[grade.Incomplete]:
+		h.category = mismatch
+	case verdicts[grade.Disagreed]:
+		h.category = oldMismatch
+	default:
+		h.category = wasFailure
+	}
+	return h
+}
+
+// assessMismatch accepts a split that a known difference describes, or that is no worse than the baseline.
+func (r *Result) assessMismatch(trial int, now grade.Outcome, a *assessment) {
+	rooms := r.batch.split(trial)
+	h := r.historyOf(trial, rooms, a.before)
+	worse := cmp.Or(h.spread, h.fell)
+	for i, k := range r.options.Known {
+		if !k.covers(r.batch.Plan, trial, now.Cause) {
+			continue
+		}
+		// An entry without rooms stands for the baseline's split, if that has one.
+		fits := k.rooms == nil && h.spread == "" || k.rooms != nil && rooms.confinedTo(k.rooms)
+		if a.known = i; fits && h.fell == "" {
+			a.category, a.detail = accepted, k.reason
+			return
+		}
+		if h.category == mismatch {
+			worse = cmp.Or(worse, fmt.Sprintf("%s lets only %s stand apart", k.source, strings.Join(k.rooms, ", ")))
+		}
+	}
+	if a.category, a.detail = h.category, "cause "+string(now.Cause); now.Suspect != "" {
+		a.detail += ": " + now.Suspect
+	}
+	if a.detail += "; " + rooms.String(); worse == "" {
+		return
+	}
+	if a.detail += "; " + worse; h.category != mismatch || a.known >= 0 {
+		a.category = worseMismatch
+	}
+}
