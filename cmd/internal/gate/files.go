@@ -16,6 +16,8 @@ type link struct {
 	doubtful bool
 }
 
+func isSure(l link) bool { return !l.doubtful }
+
 // place is the most that is known of where a file lies. A name is the end of its path.
 func place(file *plan.Entry) string { return cmp.Or(file.Path, file.Name) }
 
@@ -96,12 +98,12 @@ func (j *fileJoin) byName() {
 	}
 }
 
-// byContent follows content that has left its place. A copy is a new file.
+// byContent follows content that has left its place. It is a doubt if another file has that place.
 func (j *fileJoin) byContent() {
-	stayed, unchanged := map[int]bool{}, map[int]bool{}
+	taken, stayed, unchanged := map[int]bool{}, map[int]bool{}, map[int]bool{}
 	for i, links := range j.links {
 		for _, l := range links {
-			if j.old[l.before].Digest == j.now[i].Digest {
+			if taken[l.before] = true; j.old[l.before].Digest == j.now[i].Digest {
 				stayed[l.before], unchanged[i] = true, true
 			}
 		}
@@ -119,8 +121,11 @@ func (j *fileJoin) byContent() {
 	}
 	moved := index(j.old, stayed, keys)
 	for i := range j.now {
-		if !unchanged[i] {
-			j.links[i] = append(j.links[i], nearest(moved, keys(&j.now[i]), false)...)
+		if unchanged[i] {
+			continue
+		}
+		for _, before := range nearest(moved, keys(&j.now[i])) {
+			j.links[i] = append(j.links[i], link{before: before, doubtful: taken[before]})
 		}
 	}
 }
@@ -133,21 +138,21 @@ func (j *fileJoin) byEnd() {
 	}
 	gone := index(j.old, found, endsOf)
 	for i := range j.now {
-		if j.links[i] == nil {
-			j.links[i] = nearest(gone, endsOf(&j.now[i]), true)
+		if j.links[i] != nil {
+			continue
+		}
+		for _, before := range nearest(gone, endsOf(&j.now[i])) {
+			j.links[i] = append(j.links[i], link{before: before, doubtful: true})
 		}
 	}
 }
 
-// nearest links to the files under the first key that has any.
-func nearest[K comparable](files map[K][]int, keys []K, doubtful bool) (links []link) {
+// nearest returns the files under the first key that has any.
+func nearest[K comparable](files map[K][]int, keys []K) []int {
 	for _, key := range keys {
-		for _, before := range files[key] {
-			links = append(links, link{before, doubtful})
-		}
-		if links != nil {
-			break
+		if found := files[key]; found != nil {
+			return found
 		}
 	}
-	return links
+	return nil
 }

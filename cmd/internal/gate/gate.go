@@ -120,7 +120,7 @@ func (r *Result) checkTrials() (matched map[int]bool) {
 		for _, l := range a.before {
 			matched[l.before] = true
 		}
-		if a.before == nil && r.baseline != nil {
+		if r.baseline != nil && !slices.ContainsFunc(a.before, isSure) {
 			r.addTrial(added, p, trial, "")
 		}
 		r.addTrial(a.category, p, trial, a.detail)

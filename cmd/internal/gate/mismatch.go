@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/grade"
@@ -18,10 +19,10 @@ type history struct {
 
 func (r *Result) historyOf(trial int, rooms split, before []link) history {
 	var h history
-	sure, verdicts := false, map[grade.Verdict]bool{}
+	verdicts := map[grade.Verdict]bool{}
 	for _, l := range before {
 		verdict := r.baseline.Tally.Outcome(l.before).Verdict
-		sure, verdicts[verdict] = sure || !l.doubtful, true
+		verdicts[verdict] = true
 		if r.batch.best(trial) < r.baseline.best(l.before) {
 			h.fell = "no room does as well as in the baseline" + r.whichFile(trial, l)
 		}
@@ -34,7 +35,7 @@ func (r *Result) historyOf(trial int, rooms split, before []link) history {
 		}
 	}
 	switch {
-	case !sure || verdicts[grade.Agreed] || verdicts[grade.Incomplete]:
+	case !slices.ContainsFunc(before, isSure) || verdicts[grade.Agreed] || verdicts[grade.Incomplete]:
 		h.category = mismatch
 	case verdicts[grade.Disagreed]:
 		h.category = oldMismatch

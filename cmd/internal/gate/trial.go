@@ -90,7 +90,7 @@ func (r *Result) whichFile(trial int, l link) string {
 		return ""
 	case l.doubtful:
 		return " (if it is the baseline's " + place(was) + ")"
-	case now.Name != was.Name:
+	case place(now) != place(was) && now.Name != was.Name:
 		return " (it is the baseline's " + place(was) + ")"
 	}
 	return ""
