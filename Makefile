@@ -1,4 +1,4 @@
-.PHONY: build check test lint test-k8s fuzz bench release
+.PHONY: build check test lint test-faults test-k8s fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -16,6 +16,11 @@ test:
 
 lint:
 	scripts/lint.sh
+
+# 2,000 trials on a real Redis, under every kind of machine trouble at once. make test runs a short form.
+SEED ?= 1
+test-faults:
+	scripts/with-services.sh go test -count=1 -v -timeout 90m -run TroubledFleet ./e2e/fleet -trials 2000 -loops 30 -seed $(SEED)
 
 # The agentsandbox room on a real one-node cluster. It needs root, and builds tools for minutes.
 test-k8s:

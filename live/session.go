@@ -151,7 +151,7 @@ func (s *Session) send(ctx context.Context, template plan.Template) (*serving.Ca
 	about := &s.recorder.room.About
 	run := &bundle.Run{Answer: call.Result, Asked: request, Receipt: record.Receipt{
 		Record: call.Record, Trial: s.last.Trial, Stage: record.StageProgram, Attempt: 1, Purpose: record.Grading,
-		Room: about.Name, Engine: about.Engines[record.Shell], Ending: call.Ending,
+		Room: about.Name, Engine: about.Engines[record.Shell], Ending: call.Ending, CPUMicros: call.CPU.Microseconds(),
 	}}
 	run.Session, run.Sequence, run.Previous = s.last.Session, s.last.Sequence+1, s.last.RecordDigest
 

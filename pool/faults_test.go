@@ -149,6 +149,7 @@ func TestTheQueueIsDisposable(t *testing.T) {
 	})
 	inBubble(t, "a late answer is stored, and a mismatch in it stands", func(t *testing.T) {
 		r := newRig(t, 4000, "x", "y")
+		r.plan.Limits.TimeMS, r.rooms[0].takes = 100, 100*time.Millisecond
 		start, held := time.Now(), []*pool.Report(nil)
 		r.queue.onReport = func(report *pool.Report) []*pool.Report {
 			switch {
@@ -156,7 +157,7 @@ func TestTheQueueIsDisposable(t *testing.T) {
 				report.Result.Stdout = "late and different"
 				report.Record.Result, held = report.Result.Digest(), []*pool.Report{report}
 				return nil
-			case time.Since(start) > 90*time.Second && len(held) > 0:
+			case time.Since(start) > 150*time.Second && len(held) > 0:
 				defer func() { held = held[:0] }()
 				return []*pool.Report{held[0], report}
 			}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -29,6 +30,8 @@ type fleetView struct {
 	// usable are the live rooms that qualify for each stage, and failing those that keep faulting.
 	usable  map[record.Stage]grade.RoomSet
 	failing grade.RoomSet
+	// suspects are those that triage has lately found to differ from the others with their engine.
+	suspects grade.RoomSet
 	// enough is set when the usable rooms can give every copy of every stage.
 	enough bool
 }
@@ -100,23 +103,34 @@ func (h *harness) onOffer(offer Offer) error {
 		h.fleet.rooms[name] = r
 	}
 	newWorker := slices.ContainsFunc(offer.Workers, func(id WorkerID) bool { return !slices.Contains(r.workers, id) })
-	if !reflect.DeepEqual(r.about, offer.Room) || newWorker && !r.admitted {
-		reason := Unfit(h.plan, h.terms, offer.Room)
+	if !reflect.DeepEqual(r.offered, offer.Room) || newWorker && !r.admitted {
+		reason := cmp.Or(Unfit(h.plan, h.terms, offer.Room), h.lostAbility(r, offer.Room))
 		if reason == "" {
 			if err := h.writer.AddRoom(offer.Room, ""); err != nil {
 				reason = err.Error()
 			}
 		}
-		if r.about, r.admitted = offer.Room, reason == ""; !r.admitted {
+		if r.offered, r.admitted = offer.Room, reason == ""; !r.admitted {
+			h.withdraw(func(a *assignment) bool { return a.room == r })
 			if err := h.sitOut(offer.Room, reason); err != nil {
 				return err
 			}
-		} else if r.index < 0 {
+		} else if r.about = offer.Room; r.index < 0 {
 			r.index, h.fleet.joined = h.tally.Room(name), append(h.fleet.joined, r)
 		}
 	}
 	h.setWorkers(r, offer)
 	return nil
+}
+
+// lostAbility says why a room's new description could not run a stage that its old one may be running, or returns "".
+func (h *harness) lostAbility(r *room, offered record.Room) string {
+	for _, stage := range h.plan.Stages() {
+		if needs := h.plan.Needs(stage); r.index >= 0 && r.about.Lacks(needs) == "" && offered.Lacks(needs) != "" {
+			return offered.Lacks(needs)
+		}
+	}
+	return ""
 }
 
 func (h *harness) setWorkers(r *room, offer Offer) {
@@ -154,7 +168,8 @@ func Unfit(p *plan.Plan, terms bundle.Terms, about record.Room) string {
 
 // updateUsableRooms works out which rooms can be used. If that has changed, it reconsiders every open trial.
 func (h *harness) updateUsableRooms() error {
-	usable, failing := map[record.Stage]grade.RoomSet{}, grade.RoomSet(0)
+	var failing, suspects grade.RoomSet
+	usable, now := map[record.Stage]grade.RoomSet{}, time.Now()
 	for _, r := range h.fleet.joined {
 		if r.live = r.admitted && r.slots > 0; !r.live {
 			continue
@@ -163,14 +178,17 @@ func (h *harness) updateUsableRooms() error {
 		if r.failing() {
 			failing = failing.With(r.index)
 		}
+		if now.Before(r.suspectUntil) {
+			suspects = suspects.With(r.index)
+		}
 		for _, stage := range h.plan.Stages() {
 			if r.about.Lacks(h.plan.Needs(stage)) == "" {
 				usable[stage] = usable[stage].With(r.index)
 			}
 		}
 	}
-	changed := !maps.Equal(usable, h.fleet.usable) || failing != h.fleet.failing
-	h.fleet.usable, h.fleet.failing = usable, failing
+	changed := !maps.Equal(usable, h.fleet.usable) || failing != h.fleet.failing || suspects != h.fleet.suspects
+	h.fleet.usable, h.fleet.failing, h.fleet.suspects = usable, failing, suspects
 	if err := h.fixRosters(); err != nil {
 		return err
 	}

@@ -128,7 +128,7 @@ func (h *harness) sealable() bool {
 func (h *harness) loop(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for {
+	for awake := time.Now(); ; {
 		if err := h.place(); err != nil {
 			return err
 		}
@@ -146,7 +146,14 @@ func (h *harness) loop(ctx context.Context) error {
 			}
 		case <-h.writer.Progress():
 			err = storeError(h.writer.Status().Err)
-		case now := <-ticker.C:
+		case <-ticker.C:
+			now := time.Now()
+			if now.Sub(awake) > reportDelay {
+				// This process was paused, and its rooms may have been too.
+				h.extendDeadlines(now)
+				h.blockedSince = time.Time{}
+			}
+			awake = now
 			if err = h.expire(now); err == nil {
 				err = h.checkBlocked(now)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -24,11 +25,14 @@ func (a *assignment) resetDeadline(now time.Time) {
 	allowed := a.longest()
 	if a.worker == "" {
 		allowed *= 3
+	} else if !a.room.about.Paid() {
+		// A busy machine may hold a run up for far longer than its limit.
+		allowed = a.room.about.Longest(guest.LongestWall(a.task.Limits.Time()))
 	}
 	a.deadline, a.workerGone = now.Add(allowed+deadlineSlack), time.Time{}
 }
 
-// extendDeadlines makes up for an outage, during which nobody could report.
+// extendDeadlines makes up for an outage or a pause of this machine, during which nobody could report.
 func (h *harness) extendDeadlines(now time.Time) {
 	for _, a := range h.tasks {
 		if !a.withdrawing || a.worker != "" {
@@ -46,7 +50,7 @@ func (h *harness) expire(now time.Time) error {
 	h.withdraw(overdue)
 	return h.loseAll(record.StatusLost, "no answer came by the deadline", func(a *assignment) bool {
 		if overdue(a) && a.worker != "" {
-			h.blame(a, "a task got no answer by its deadline")
+			h.blame(a, costlyFault, "a task got no answer by its deadline")
 		}
 		return overdue(a)
 	})
@@ -107,9 +111,9 @@ func (h *harness) onQueueLost() error {
 	return h.loseAll(record.StatusLost, "the queue was emptied", func(a *assignment) bool { return a.worker != "" })
 }
 
-// onWorkersGone moves the tasks of workers whose heartbeat has stopped. Any of those
-// trials may have killed the worker, so each runs alone from then on. Only a
-// task that ran alone is recorded as a crash.
+// onWorkersGone moves the tasks of workers whose heartbeat has stopped. A room must keep its
+// worker safe from any program, so this is never a verdict. Still, one of those trials
+// may have been the cause, so each runs alone from then on, and only so many times.
 func (h *harness) onWorkersGone(now time.Time) error {
 	orphans := map[WorkerID][]*assignment{}
 	for _, a := range h.tasks {
@@ -125,12 +129,12 @@ func (h *harness) onWorkersGone(now time.Time) error {
 	for _, held := range orphans {
 		h.notice("a worker of the room %s has gone; moving its %d running tasks", held[0].room.about.Name, len(held))
 		for _, a := range held {
-			status := record.StatusLost
-			if a.task.Alone || len(held) == 1 {
-				status = record.StatusCrashed
+			const note = "its worker went away"
+			if a.task.Alone {
+				a.trial.faults += costlyFault
 			}
-			a.trial.alone = true
-			if err := h.lose(a, status, "its worker went away"); err != nil {
+			a.trial.alone, a.trial.faulted, h.lastFault = true, a.trial.faulted.With(a.room.index), a.room.about.Name+": "+note
+			if err := h.lose(a, record.StatusLost, note); err != nil {
 				return err
 			}
 		}

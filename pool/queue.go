@@ -106,7 +106,7 @@ type Task struct {
 	Recipes []plan.Recipe `json:"recipes"`
 	// Workdir is set for a session.
 	Workdir string `json:"workdir,omitempty"`
-	// Alone asks the worker to run nothing else meanwhile, so that a crash can be traced to this task.
+	// Alone asks the worker to run nothing else meanwhile, so that this task can take no other down with it.
 	Alone bool `json:"alone,omitempty"`
 }
 
@@ -125,6 +125,9 @@ type Report struct {
 	Result  *record.Result `json:"result,omitempty"`
 	Ending  record.Ending  `json:"ending,omitempty"`
 	Failure *Failure       `json:"failure,omitempty"`
+	// Engine is the one that ran it, and CPUMicros its processor time. The first release's workers give neither.
+	Engine    record.Engine `json:"engine,omitempty"`
+	CPUMicros int64         `json:"cpu_us,omitempty"`
 
 	// Done is set on the last report, with the time billed for the whole task.
 	Done     bool  `json:"done,omitempty"`
@@ -137,7 +140,7 @@ type Report struct {
 type Failure struct {
 	Kind providers.FaultKind `json:"kind"`
 	Ran  bool                `json:"ran,omitempty"`
-	// RoomDown is set when the room also fails its smoke test, so the task is not to blame.
+	// RoomDown is set when the room also fails on a harmless program, so the task is not to blame.
 	RoomDown     bool   `json:"room_down,omitempty"`
 	RetryAfterMS int64  `json:"retry_after_ms,omitempty"`
 	Message      string `json:"message"`

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -56,9 +55,15 @@ func (h *harness) onReport(report *Report) error {
 	wasFailing := a.room.failing()
 	a.room.answered(report.Record.Duration()*time.Duration(a.calls), report.Result.Size()+len(a.trial.submission))
 	a.trial.rerun &^= grade.RoomSet(0).With(a.room.index)
+	othersCrashed := a.trial.crashed != 0 && report.Ending == record.EndOK
+	if othersCrashed {
+		h.blameCrashes(a)
+	}
 	h.finish(a)
 	if wasFailing {
 		h.notice("the room %s is working again", a.room.about.Name)
+	}
+	if wasFailing || othersCrashed {
 		return h.updateUsableRooms()
 	}
 	return nil
@@ -81,6 +86,8 @@ func (h *harness) storeAnswer(a *assignment, report *Report) (rejected string, e
 		return "it is incomplete or out of order", nil
 	case reported.Provider != about.Provider || reported.Isolation != about.Isolation:
 		return fmt.Sprintf("it states the provider %.40q and the tier %s, which are not its room's", reported.Provider, reported.Isolation), nil
+	case report.Engine != "" && report.Engine != about.Engines[a.task.Needs.Language]:
+		return fmt.Sprintf("it states the engine %.40q, which is not its room's", report.Engine), nil
 	case report.Done != last || report.Expired:
 		return "it ends the task at the wrong call", nil
 	}
@@ -117,6 +124,7 @@ func (h *harness) newRun(a *assignment, reported *record.Record) *bundle.Run {
 // store signs a run. On a task's last report it also closes the session and settles the given reservation, if any.
 func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservation int) error {
 	session := !run.Session.IsZero()
+	run.CPUMicros = max(report.CPUMicros, 0)
 	if !session {
 		run.Settles, run.BilledMS = reservation, report.BilledMS
 	}
@@ -166,70 +174,9 @@ func (h *harness) reject(a *assignment, reason string) error {
 	if err := h.storeUnanswered(a, &Report{}, record.StatusRejected, note, 0); err != nil {
 		return err
 	}
-	h.blame(a, note)
+	h.blame(a, costlyFault, note)
 	h.finish(a)
 	return h.updateUsableRooms()
-}
-
-// blame counts a fault against the room, and against the trial if that room has faulted
-// on it before. That way broken rooms cannot use up a trial's tries before a healthy one gets it.
-func (h *harness) blame(a *assignment, reason string) {
-	if a.trial.faulted.Has(a.room.index) {
-		a.trial.faults++
-	}
-	a.trial.faulted = a.trial.faulted.With(a.room.index)
-	h.countFault(a.room, reason)
-}
-
-func (h *harness) countFault(r *room, reason string) {
-	wasFailing := r.failing()
-	r.addFault(time.Now(), reason)
-	h.lastFault = r.about.Name + ": " + reason
-	if r.failing() && !wasFailing {
-		h.notice("resting the room %s: %s", r.about.Name, reason)
-	}
-}
-
-// onFailure decides what a failure means for the room, and stores a run if anything ran.
-func (h *harness) onFailure(a *assignment, report *Report) error {
-	f, r := report.Failure, a.room
-	report.Expired = report.Expired && a.task.Workdir != ""
-	status := record.StatusRoomFault
-	switch {
-	case report.Expired:
-		status, f.Message = record.StatusCancelled, "the session's time limit was reached"
-		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
-	case f.RoomDown:
-		r.faultsInARow = max(r.faultsInARow, faultsBeforeRest-1)
-		h.countFault(r, f.Message)
-	case f.Kind == providers.Cancelled:
-		status = record.StatusCancelled
-		if !h.stopping {
-			h.countFault(r, f.Message)
-		}
-	case f.Kind == providers.Crashed:
-		status, f.Ran = record.StatusCrashed, true
-		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
-	case f.Kind == providers.Busy:
-		r.restWhileFull(time.Now(), f.RetryAfterMS, f.Message)
-	case f.Kind == providers.Refused || f.Kind == providers.Unusable:
-		r.admitted = false
-		h.withdraw(func(other *assignment) bool { return other.room == r && other != a })
-		if err := h.sitOut(r.about, f.Message); err != nil {
-			return err
-		}
-	default:
-		h.blame(a, f.Message)
-	}
-
-	var err error
-	if f.Ran || a.calls > 0 || report.Expired {
-		err = h.storeUnanswered(a, report, status, f.Message, a.reservation)
-	} else {
-		err = h.release(a, report.BilledMS)
-	}
-	h.finish(a)
-	return errors.Join(err, h.updateUsableRooms())
 }
 
 // onLateReport stores the answer to a task that was counted as lost: it cost money, and is evidence.

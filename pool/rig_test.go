@@ -40,13 +40,19 @@ type fakeRoom struct {
 	// answer defaults to printing the seed. It is called under the room's lock.
 	answer func(seed int, request *record.Request) (string, error)
 
+	// killsEvery, if set, is how often something kills whatever runs there.
+	killsEvery time.Duration
+
 	mu sync.Mutex
 	// down makes every run fail, the smoke test too.
 	down bool
 	runs int
 }
 
-var seedInCode = regexp.MustCompile(`seed\\":(\d+)`)
+var (
+	seedInCode = regexp.MustCompile(`seed\\":(\d+)`)
+	waitInCode = regexp.MustCompile(`end = Date\.now\(\) \+ ([\de]+)`)
+)
 
 func (r *fakeRoom) Traits() record.Traits {
 	return record.Traits{
@@ -58,8 +64,18 @@ func (r *fakeRoom) Traits() record.Traits {
 func (r *fakeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
 	smoke := strings.Contains(string(job.Request.Code)+strings.Join(job.Request.Steps, ""), "6 * 7")
 	if !smoke {
+		takes, killed := r.takes, (<-chan time.Time)(nil)
+		if match := waitInCode.FindStringSubmatch(string(job.Request.Code)); match != nil {
+			ms, _ := strconv.ParseFloat(match[1], 64)
+			takes = time.Duration(ms) * time.Millisecond
+		}
+		if now := time.Now(); r.killsEvery > 0 {
+			killed = time.After(now.Truncate(r.killsEvery).Add(r.killsEvery).Sub(now))
+		}
 		select {
-		case <-time.After(r.takes):
+		case <-killed:
+			return providers.Answer{}, fault(providers.Crashed, true)
+		case <-time.After(takes):
 		case <-ctx.Done():
 			return providers.Answer{}, &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: ctx.Err()}
 		}

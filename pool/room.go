@@ -17,13 +17,15 @@ const (
 	faultsBeforeRest = 3
 	firstRest        = 250 * time.Millisecond
 	longestRest      = 8 * time.Second
+	suspectRest      = time.Minute
 	// longestWait bounds the wait that a full provider may ask for.
 	longestWait = 5 * time.Minute
 )
 
 // A room is the harness's view of one room.
 type room struct {
-	about record.Room
+	// about is the description under which it was admitted, and offered its workers' latest.
+	about, offered record.Room
 	// index is the room's place in the tally, or -1 if it was never admitted.
 	index   int
 	slots   int
@@ -41,6 +43,8 @@ type room struct {
 	// The room gets no new task before restUntil. restReason is its latest fault's message.
 	restUntil  time.Time
 	restReason string
+	// Until suspectUntil it gets only the copies that no other room can give.
+	suspectUntil time.Time
 }
 
 // failing reports whether the room keeps faulting. It is then rested, and tried with one task at a time.

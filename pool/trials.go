@@ -9,7 +9,8 @@ import (
 )
 
 // maxFaults is how often rooms may fault again on one trial before it is left for a resume.
-const maxFaults = 5
+// A fault that costs money, a worker or a long wait counts as costlyFault of them.
+const maxFaults, costlyFault = 20, 4
 
 // A backlog is the trials in progress, and the harness's position in the plan.
 type backlog struct {
@@ -37,6 +38,8 @@ type openTrial struct {
 	// busy are the rooms that have a task for it, and faulted those that have faulted on it.
 	busy, faulted grade.RoomSet
 	faults        int
+	// crashed are the rooms whose crashes on it will count against them, if it succeeds elsewhere.
+	crashed grade.RoomSet
 	// alone is set once a worker has died while running it.
 	alone bool
 	// triage is set once its mismatch is being looked into, and rerun holds the rooms yet to run it again.
@@ -145,7 +148,7 @@ func (h *harness) advance(t *openTrial) {
 		}
 		switch outcome := h.tally.Outcome(t.index); {
 		case outcome.Verdict == grade.Incomplete && outcome.Stage != t.stage:
-			t.stage, t.faulted, t.faults, t.alone = outcome.Stage, 0, 0, false
+			t.stage, t.faulted, t.crashed, t.faults, t.alone = outcome.Stage, 0, 0, 0, false
 		case outcome.Verdict == grade.Disagreed && !t.triage && h.triaged < h.options.Triage &&
 			// A resume keeps no submission for a trial that had agreed before a late answer came.
 			(outcome.Stage == record.StageProgram || t.submission != ""):
@@ -154,6 +157,7 @@ func (h *harness) advance(t *openTrial) {
 				h.triaged++
 			}
 		default:
+			h.restSuspect(outcome.Suspect)
 			delete(h.open, t.index)
 			return
 		}
@@ -171,11 +175,13 @@ func (h *harness) roomsNeeded(t *openTrial) grade.RoomSet {
 	return h.tally.Wanted(t.index, t.stage, t.busy)
 }
 
-// eligibleAmong keeps the usable rooms. It leaves out those that have faulted on the trial, if a healthy one remains.
+// eligibleAmong keeps the usable rooms. It leaves out suspects, and those that have faulted on the trial, if a healthy one remains.
 func (h *harness) eligibleAmong(t *openTrial, rooms grade.RoomSet) eligibleRooms {
 	allowed := rooms & h.fleet.usable[t.stage]
-	if allowed&^t.faulted&^h.fleet.failing != 0 {
-		allowed &^= t.faulted
+	for _, doubtful := range []grade.RoomSet{t.faulted, h.fleet.suspects} {
+		if allowed&^doubtful&^h.fleet.failing != 0 {
+			allowed &^= doubtful
+		}
 	}
 	preferred := allowed &^ h.tally.SameEngine(t.stage, h.tally.Answered(t.index, t.stage)|t.busy)
 	if preferred == 0 || t.triage || h.plan.Agree.Copies == plan.AllCopies {

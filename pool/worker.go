@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"sync"
 	"time"
 
@@ -80,23 +79,6 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 	return d.Report(ctx, last)
 }
 
-// runAndCheckRoom runs the task, with a smoke test before it if the room was down, and
-// one after it if it faults. In a paid room those tests are billed to the task.
-func (w *Worker) runAndCheckRoom(ctx context.Context, d Delivery) (last *Report) {
-	var testing time.Duration
-	defer func() { last.BilledMS += w.room.Bill(testing).Milliseconds() }()
-	if w.wasDown() {
-		if err := w.retest(ctx, &testing); err != nil {
-			return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
-		}
-	}
-	last = w.run(ctx, d)
-	if f := last.Failure; f != nil && !last.Expired && w.needsSmokeTest(f.Kind) && w.retest(ctx, &testing) != nil {
-		f.Kind, f.RoomDown = providers.Broken, true
-	}
-	return last
-}
-
 // run does the task and returns its last report.
 func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	task := d.Task()
@@ -112,13 +94,16 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 		spec := providers.SessionSpec{Needs: task.Needs, Workdir: task.Workdir, Lifetime: task.Limits.Time(), Limits: limits}
 		return w.runSession(ctx, d, spec, requests)
 	}
-	return reportOf(w.room.Do(requests[0], func() (providers.Answer, error) {
+	return w.reportOf(task, w.room.Do(requests[0], func() (providers.Answer, error) {
 		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits})
 	}))
 }
 
-func reportOf(call *serving.Call) *Report {
-	report := &Report{Record: &call.Record, Result: call.Result, Ending: call.Ending, BilledMS: call.Billed.Milliseconds()}
+func (w *Worker) reportOf(task *Task, call *serving.Call) *Report {
+	report := &Report{
+		Record: &call.Record, Result: call.Result, Ending: call.Ending, Engine: w.room.About.Engines[task.Needs.Language],
+		CPUMicros: call.CPU.Microseconds(), BilledMS: call.Billed.Milliseconds(),
+	}
 	if call.Fault != nil {
 		report.Failure = failureOf(call.Fault)
 	}
@@ -139,7 +124,7 @@ func (w *Worker) runSession(ctx context.Context, d Delivery, spec providers.Sess
 	defer func() { last.BilledMS = session.Close().Milliseconds() }()
 	for i, request := range requests {
 		call, expired := session.Call(ctx, request)
-		last = reportOf(call)
+		last = w.reportOf(d.Task(), call)
 		last.Task, last.Call, last.Expired = d.Task().ID, i, expired
 		if last.Failure != nil {
 			last.Failure.Ran = true
@@ -153,35 +138,4 @@ func (w *Worker) runSession(ctx context.Context, d Delivery, spec providers.Sess
 		}
 	}
 	return last
-}
-
-// needsSmokeTest reports whether a fault calls for a smoke test, to tell a broken room from
-// a task that breaks rooms. In a paid room the test costs money, so only a crash gets one.
-func (w *Worker) needsSmokeTest(kind providers.FaultKind) bool {
-	return kind == providers.Crashed || kind == providers.Broken && !w.room.About.Paid()
-}
-
-func (w *Worker) wasDown() bool {
-	w.health.Lock()
-	defer w.health.Unlock()
-	return w.health.err != nil
-}
-
-// retest returns the result of a smoke test that began after this call did, so that
-// callers can share one. The caller that runs the test adds its duration to spent.
-func (w *Worker) retest(ctx context.Context, spent *time.Duration) error {
-	asked := time.Now()
-	w.health.Lock()
-	defer w.health.Unlock()
-	if w.health.checked.Before(asked) {
-		start := time.Now()
-		err := providers.Smoke(ctx, w.room.Room)
-		if *spent += time.Since(start); ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if w.health.checked, w.health.err = start, nil; err != nil {
-			w.health.err = fmt.Errorf("the room fails its smoke test: %w", err)
-		}
-	}
-	return w.health.err
 }

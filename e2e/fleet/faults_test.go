@@ -185,7 +185,7 @@ func TestTasksAreDeliveredTwice(t *testing.T) {
 	}
 }
 
-func TestATrialThatKillsItsWorkerEndsAsCrash(t *testing.T) {
+func TestATrialThatKillsItsWorkerIsLeftIncompleteAlone(t *testing.T) {
 	s := newSite(t)
 	run := s.enqueue(s.sweepOf("deadly", "[1, 2, "+deadly+", 4, 5, 6]"), "-bundle", s.bundle, "-wait", "5m")
 	workers := map[string]*clitest.Process{"a": nil, "b": nil}
@@ -197,11 +197,10 @@ func TestATrialThatKillsItsWorkerEndsAsCrash(t *testing.T) {
 		}
 		return run.Ended()
 	})
-	run.Wait().Want(0)
-	s.Run("report", s.bundle, "-verify").Want(0)
+	run.Wait().Want(3, "its worker went away")
 	for _, trial := range s.Trials(s.bundle) {
-		crashed := trial.Verdict == grade.Failed && trial.Cause == grade.CauseCrash
-		if crashed != (trial.Params.Text("x") == deadly) || !crashed && trial.Verdict != grade.Agreed {
+		left := trial.Verdict == grade.Incomplete && trial.Cause == grade.CauseRoomFault
+		if left != (trial.Params.Text("x") == deadly) || !left && trial.Verdict != grade.Agreed {
 			t.Errorf("trial %d is %s (%s)", trial.Trial, trial.Verdict, trial.Cause)
 		}
 	}

@@ -19,8 +19,13 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// deadly, among a trial's parameters, makes a stand-in room take its whole process down.
-const deadly = "kills-its-worker"
+// Among a trial's parameters, these act on a stand-in room that has a process of its own.
+const (
+	// deadly takes that process down.
+	deadly = "kills-its-worker"
+	// endless is printed, and the run then never ends.
+	endless = "holds-its-worker"
+)
 
 // A standIn is a room that only sleeps, and then prints what the smoke test expects.
 type standIn struct {
@@ -28,6 +33,9 @@ type standIn struct {
 	slots int
 	nap   time.Duration
 	usd   float64
+	// sick makes it crash on every trial, though on none of the worker's own checks.
+	sick       bool
+	ownProcess bool
 }
 
 func (standIn) Close() error { return nil }
@@ -39,6 +47,13 @@ func (standIn) Traits() record.Traits {
 func (r standIn) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
 	if strings.Contains(string(job.Request.Code), deadly) {
 		os.Exit(9)
+	}
+	if r.ownProcess && strings.Contains(string(job.Request.Code), endless) {
+		fmt.Println(endless)
+		<-ctx.Done()
+	}
+	if r.sick && strings.Contains(string(job.Request.Code), `\"seed\":`) {
+		return providers.Answer{}, &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: errors.New("the sandbox went down")}
 	}
 	select {
 	case <-time.After(r.nap):
@@ -118,7 +133,7 @@ func TestMain(m *testing.M) {
 	if args := os.Args; len(args) == 6 && args[1] == standInWord {
 		slots, errSlots := strconv.Atoi(args[4])
 		nap, errNap := time.ParseDuration(args[5])
-		fmt.Println(errSlots, errNap, standIn{name: args[3], slots: slots, nap: nap}.serve(context.Background(), args[2], nil))
+		fmt.Println(errSlots, errNap, standIn{name: args[3], slots: slots, nap: nap, ownProcess: true}.serve(context.Background(), args[2], nil))
 		os.Exit(1)
 	}
 	os.Exit(m.Run())

@@ -126,7 +126,7 @@ function checkRun({ envelope, request, result }) {
   }
 }
 
-assert.equal(format, 1);
+assert([1, 2].includes(format));
 let previous = "", runs = 0, line;
 for (const text of texts) {
   line = JSON.parse(text);

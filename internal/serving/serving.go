@@ -38,8 +38,8 @@ type Call struct {
 	Result *record.Result
 	Ending record.Ending
 	Fault  *providers.FaultError
-	// Billed is zero in a room that costs nothing.
-	Billed time.Duration
+	// Billed is zero in a room that costs nothing, and CPU in one that cannot tell.
+	Billed, CPU time.Duration
 }
 
 // Do calls send, which runs the request, and records the outcome and how long it took.
@@ -54,7 +54,7 @@ func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)
 	}}
 	if err != nil {
 		call.Fault = providers.AsFault(err)
-		call.Record.Instance, answer.Billed = call.Fault.Instance, call.Fault.Billed
+		call.Record.Instance, answer.Billed, answer.CPU = call.Fault.Instance, call.Fault.Billed, call.Fault.CPU
 	} else {
 		call.Result, call.Ending, call.Record.Result = &answer.Result, answer.Ending, answer.Result.Digest()
 	}
@@ -65,7 +65,7 @@ func (r *Room) Do(request *record.Request, send func() (providers.Answer, error)
 	if answer.Billed == 0 && (err == nil || call.Fault.Ran) {
 		answer.Billed = took
 	}
-	call.Billed = r.Bill(answer.Billed)
+	call.Billed, call.CPU = r.Bill(answer.Billed), answer.CPU
 	return call
 }
 

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/pool"
@@ -42,7 +43,8 @@ func (s *storedStage) compare(reports []*pool.Report, out *Comparison) {
 			calls = append(calls, answer{report.Ending, report.Result})
 		case report.Expired:
 			calls = append(calls, answer{ending: record.EndTimeout})
-		case report.Failure.Kind == providers.Crashed:
+		case report.Failure.Kind == providers.Crashed && s.anyFailed():
+			// A crash can bear out a stored failure. It may be this machine's doing, so it contradicts nothing.
 			calls = append(calls, answer{ending: record.EndCrash})
 		default:
 			out.Outcome, out.Remark = Unanswered, report.Failure.Message
@@ -69,6 +71,10 @@ func (s *storedStage) compare(reports []*pool.Report, out *Comparison) {
 	if s.disputed {
 		out.Outcome = Disputed
 	}
+}
+
+func (s *storedStage) anyFailed() bool {
+	return slices.ContainsFunc(s.copies, func(c storedCopy) bool { return c.calls[len(c.calls)-1].ending != record.EndOK })
 }
 
 // firstDifference returns the call at which two copies count as different, or -1.

@@ -71,6 +71,9 @@ func Sample(b *bundle.Bundle, n int, seed string) func(trial int) bool {
 	}
 }
 
+// maxTries is how often a run is made in a room that faults on it.
+const maxTries = 3
+
 type replayer struct {
 	// mu guards the budget that is left, the count of reservations, and the calls of report.
 	mu       sync.Mutex
@@ -122,7 +125,7 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored *stor
 	room := worker.Offer().Room
 	comparison := Comparison{Trial: stored.trial, Stage: stored.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
 	worst := room.Cost(room.Longest(stored.task.Limits.Time()))
-	if r.reserve(worst) {
+	for try := 0; try < maxTries && comparison.Outcome == Unanswered && r.reserve(worst); try++ {
 		d := &delivery{task: stored.task}
 		err := worker.Handle(ctx, d)
 		if r.refund(worst - room.Cost(d.billed)); err != nil || ctx.Err() != nil {
