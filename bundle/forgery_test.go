@@ -154,6 +154,30 @@ func TestSignedLinesMustFollowTheRules(t *testing.T) {
 	}
 }
 
+func TestEachFormatHoldsOnlyItsOwn(t *testing.T) {
+	p := bundletest.Plan("first")
+	p.Scoring.Version = plan.ScoringVersion
+	first, _ := bundletest.Write(t, bundletest.Batch{Plan: p})
+	second, _ := bundletest.Write(t, bundletest.Batch{Plan: bundletest.Plan("second")})
+	if first.Format() != 1 || second.Format() != 2 {
+		t.Fatalf("the formats are %d and %d", first.Format(), second.Format())
+	}
+	timed := func(lines []string) []string {
+		return editRuns(t, lines, func(_ *runLine, r *record.Receipt) { r.CPUMicros = 1 })
+	}
+	renumbered := func(lines []string) []string {
+		lines[0] = strings.NewReplacer(`"format":1`, `"format":2`, `"format":2`, `"format":1`).Replace(lines[0])
+		return lines
+	}
+	all := map[string]*bundle.Bundle{"first": first, "second": second}
+	for _, f := range []forgery{
+		{"second", "", timed}, {"first", "that format 1 lacks", timed}, {"first", "cannot hold", renumbered}, {"second", "cannot hold", renumbered},
+	} {
+		_, err := readText(t, t.TempDir(), resign(t, f.forge(linesOf(t, all[f.sample]))))
+		f.check(t, err)
+	}
+}
+
 func TestTheWriterRefusesWhatTheVerifierRefuses(t *testing.T) {
 	// The writer works these out itself, so its caller cannot get them wrong.
 	ownWork := []string{"another batch", "seal's counts", "close names 4 calls"}

@@ -21,6 +21,7 @@ import (
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
 var (
@@ -43,6 +44,7 @@ const troubleRooms = `rooms: [quickjs, goja, {name: hit-engine, provider: quickj
 // TestATroubledFleetScoresAsAQuietMachineDoes has two healthy rooms, a sick one, and two whose children
 // are killed every second. Beside busy loops, one worker is killed, another paused, and then everything.
 func TestATroubledFleetScoresAsAQuietMachineDoes(t *testing.T) {
+	testbed.Bubblewrap(t)
 	s := newSite(t)
 	s.Write("trial.js", troubleProgram)
 	sweep := s.Write("sweep.yaml", fmt.Sprintf("program: trial.js\nparameters: {gain: %s}\nseeds: 50\nmetric: x\nlimits: {time: 2s}\n", upTo(*troubleTrials/50)))
