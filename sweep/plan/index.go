@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/record"
 )
@@ -29,6 +30,30 @@ func (ps Params) JSON() string {
 
 // MarshalJSON writes the object that [Params.JSON] returns.
 func (ps Params) MarshalJSON() ([]byte, error) { return []byte(ps.JSON()), nil }
+
+// WholeAsIntegers rewrites a value's JSON text with 2 for 2.0 and 0 for -0.0, at any
+// depth. Two of a sweep's values are equal as numbers if it gives them one text.
+func WholeAsIntegers(value string) string {
+	if !strings.Contains(value, ".0") {
+		return value
+	}
+	out, quoted := make([]byte, 0, len(value)), false
+	pointZero := func(at int) bool {
+		return strings.HasPrefix(value[at:], ".0") && (at+2 == len(value) || strings.IndexByte(",]}", value[at+2]) >= 0)
+	}
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\' && i+1 < len(value):
+			out, i = append(out, c, value[i+1]), i+1
+		case !quoted && pointZero(i):
+			i++
+		case !quoted && strings.HasPrefix(value[i:], "-0") && pointZero(i+2):
+		default:
+			out, quoted = append(out, c), quoted != (c == '"')
+		}
+	}
+	return string(out)
+}
 
 // Candidates returns the number of candidates, without the controls.
 func (p *Plan) Candidates() int {

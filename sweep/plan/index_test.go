@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"testing"
@@ -90,4 +91,23 @@ func TestParamsMarshalInOrder(t *testing.T) {
 	text, err := json.Marshal(plan.Params{{Name: "z\"\n", Value: "1e+21"}, {Name: "a", Value: `[null,"x"]`}})
 	equal(t, "error", err, nil)
 	equal(t, "text", string(text), `{"z\"\n":1e+21,"a":[null,"x"]}`)
+}
+
+func FuzzWholeAsIntegers(f *testing.F) {
+	f.Add(`[2.0,-0.0,-0.05,1.05,{"a\".0,":"2.0,\\","b":-10.0},1e-7]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var before, after any
+		got := plan.WholeAsIntegers(text)
+		if json.Unmarshal([]byte(text), &before) == nil && (json.Unmarshal([]byte(got), &after) != nil || !reflect.DeepEqual(before, after)) {
+			t.Errorf("%s became %s", text, got)
+		}
+	})
+}
+
+func TestWholeAsIntegers(t *testing.T) {
+	for text, want := range map[string]string{"2.0": "2", "-0.0": "0", `[-10.0,-0.05,{"1.0,":1.0}]`: `[-10,-0.05,{"1.0,":1}]`} {
+		if got := plan.WholeAsIntegers(text); got != want {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
 }

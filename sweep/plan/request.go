@@ -175,7 +175,7 @@ func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Tem
 			case SlotParams:
 				out = append(out, Part{Text: record.Bytes(quote(p.Params(trial).JSON()))})
 			case SlotNoise:
-				out = append(out, Part{Text: record.Bytes(quote(p.ScenarioParams(trial).JSON()))})
+				out = append(out, Part{Text: record.Bytes(quote(p.noise(trial)))})
 			case SlotSubmission:
 				out = append(out, Part{Text: record.Bytes(quote(submission))})
 			case SlotCandidate:
@@ -193,6 +193,15 @@ func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Tem
 		filled.Files = append(filled.Files, FileTemplate{Path: file.Path, Parts: fillParts(file.Parts)})
 	}
 	return filled
+}
+
+// noise is the text that seeds a trial's randomness. The draws do not depend on whether 2 is a float.
+func (p *Plan) noise(trial int) string {
+	text := p.ScenarioParams(trial).JSON()
+	if p.Scoring.Version == ScoringVersion {
+		return text
+	}
+	return WholeAsIntegers(text)
 }
 
 // Submission returns, as JSON text, what the checker is given of a first
