@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -19,6 +20,8 @@ type axis struct {
 	input.Place
 	plan.Axis
 	series series.Series
+	// floats is set for a series that was written with a float.
+	floats bool
 }
 
 func newAxis(at input.Place, name string, values []string) *axis {
@@ -117,15 +120,15 @@ func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 	return rows, err
 }
 
-// dropRepeats keeps the first of each set of equal rows.
+// dropRepeats keeps the first of each set of equal rows. 2 and 2.0 are equal.
 func (l *loader) dropRepeats(a *axis, rows []input.Place) {
 	seen := make(map[string]struct{}, len(rows))
 	cells := make([]string, len(a.Columns))
 	kept, first, repeated := 0, -1, ""
 	for row := range rows {
 		for i, column := range a.Columns {
-			cells[i] = column.Values[row]
-			column.Values[kept] = cells[i]
+			cells[i] = plan.WholeAsIntegers(column.Values[row])
+			column.Values[kept] = column.Values[row]
 		}
 		// JSON text has no raw line break.
 		point := strings.Join(cells, "\n")
@@ -155,6 +158,7 @@ func seriesAxis(node *input.Node, name string) (*axis, error) {
 	if node.Kind != input.List || len(node.Items) != 3 {
 		return nil, node.Errorf("%s takes %s; write all three", node.Key, shape)
 	}
+	found := newAxis(node.Place, name, nil)
 	var numbers [3]*big.Rat
 	for i, item := range node.Items {
 		text, err := item.JSON()
@@ -165,8 +169,9 @@ func seriesAxis(node *input.Node, name string) (*axis, error) {
 		if numbers[i], ok = new(big.Rat).SetString(text); !ok {
 			return nil, item.Want(shape)
 		}
+		isCount := i == 2 && node.Key != "range"
+		found.floats = found.floats || !isCount && input.IsFloat(item.Text)
 	}
-	found := newAxis(node.Place, name, nil)
 	var err error
 	if found.series, err = newSeries(node, numbers); err != nil {
 		return nil, node.Errorf("in the %s of %s, %w", node.Key, input.Shorten(name), err)
@@ -196,11 +201,15 @@ func (l *loader) readSeeds(node *input.Node) (*axis, error) {
 			if err != nil {
 				return nil, err
 			}
-			if _, err := strconv.ParseInt(text, 10, 64); err != nil {
+			if _, err := strconv.ParseInt(plan.WholeAsIntegers(text), 10, 64); err != nil {
 				return nil, item.Want("whole numbers")
 			}
 		}
-		return l.listAxis(node, "seed")
+		seeds, err := l.listAxis(node, "seed")
+		if err == nil {
+			wholeAsIntegers(seeds.Axis) // Random generators refuse a seed of 1e3.
+		}
+		return seeds, err
 	}
 	count, err := input.Whole(1, plan.MaxTrials)(node)
 	if err != nil {
@@ -209,6 +218,14 @@ func (l *loader) readSeeds(node *input.Node) (*axis, error) {
 	seeds := newAxis(node.Place, "seed", nil)
 	seeds.series = series.Linspace(new(big.Rat), big.NewRat(int64(count-1), 1), count)
 	return seeds, nil
+}
+
+func wholeAsIntegers(a plan.Axis) {
+	for _, column := range a.Columns {
+		for i, value := range column.Values {
+			column.Values[i] = plan.WholeAsIntegers(value)
+		}
+	}
 }
 
 // expandSeries computes a series' values, which may take bytesLeft of the
@@ -227,10 +244,15 @@ func (l *loader) expandSeries(a *axis, bytesLeft int) (int, error) {
 			return 0, planTooLarge(a.Place)
 		}
 		text.Write(append(scratch, ' '))
-		previous, count = point, count+1
+		previous, count, a.floats = point, count+1, a.floats || point != math.Trunc(point)
 	}
 	column := &a.Columns[0]
 	column.Values = strings.Fields(text.String())
+	if a.floats {
+		for i, value := range column.Values {
+			column.Values[i] = input.AsFloat(value)
+		}
+	}
 	if count < a.series.Len {
 		l.noticef(a.Place, "some points of %s are equal as doubles, and count as one (%d of %d kept)", input.Shorten(column.Name), count, a.series.Len)
 	}

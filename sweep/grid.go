@@ -194,12 +194,12 @@ func product(n *big.Int, axes []*axis) *big.Int {
 func (l *loader) expand(g *grid) (err error) {
 	bytesLeft := plan.MaxManifestBytes
 	for _, a := range g.all() {
-		if a.series.Len == 0 {
-			continue
+		if a.series.Len > 0 {
+			if bytesLeft, err = l.expandSeries(a, bytesLeft); err != nil {
+				return err
+			}
 		}
-		if bytesLeft, err = l.expandSeries(a, bytesLeft); err != nil {
-			return err
-		}
+		l.settleTypes(a.Axis)
 	}
 	for _, a := range g.candidates {
 		l.Plan.CandidateAxes = append(l.Plan.CandidateAxes, a.Axis)
@@ -211,4 +211,11 @@ func (l *loader) expand(g *grid) (err error) {
 		l.Plan.Seeds = g.seeds.Columns[0].Values
 	}
 	return nil
+}
+
+// settleTypes takes the point from whole floats in format 1, which has none.
+func (l *loader) settleTypes(a plan.Axis) {
+	if l.format1 {
+		wholeAsIntegers(a)
+	}
 }

@@ -19,22 +19,27 @@ func TestAxisForms(t *testing.T) {
 	for form, want := range map[string]string{
 		"20":                           "20",
 		"null":                         "null",
-		`[1e-3, 1E3, "1e-3"]`:          `0.001 1000 "1e-3"`,
+		`[1e-3, 1E3, "1e-3"]`:          `0.001 1000.0 "1e-3"`,
 		"[no, 010, 2026-01-02]":        `"no" 10 "2026-01-02"`,
-		"{values: [[1, 2], {a: 1.0}]}": `[1,2] {"a":1}`,
+		"{values: [[1, 2], {a: 1.0}]}": `[1,2] {"a":1.0}`,
 		"{value: [1, 2]}":              "[1,2]",
 		"{value: []}":                  "[]",
 		"{range: [0.1, 0.3, 0.1]}":     "0.1 0.2 0.3",
 		"{range: [1.3, 0, -0.5]}":      "1.3 0.8 0.3",
-		"{range: [-0.2, 0.1, 0.1]}":    "-0.2 -0.1 0 0.1",
+		"{range: [-0.2, 0.1, 0.1]}":    "-0.2 -0.1 0.0 0.1",
 		"{range: [5, 5, 1]}":           "5",
 		"{range: [1e22, 3e22, 1e22]}":  "1e+22 2e+22 3e+22",
-		"{linspace: [0, 1, 4]}":        "0 0.3333333333333333 0.6666666666666666 1",
+		"{linspace: [0, 1, 4]}":        "0.0 0.3333333333333333 0.6666666666666666 1.0",
 		"{linspace: [0.7, 0.1, 4]}":    "0.7 0.5 0.3 0.1",
 		"{linspace: [2, 3, 1]}":        "2",
-		"{logspace: [1e-3, 10, 5]}":    "0.001 0.01 0.1 1 10",
+		"{logspace: [1e-3, 10, 5]}":    "0.001 0.01 0.1 1.0 10.0",
 		"{logspace: [-16, -1, 5]}":     "-16 -8 -4 -2 -1",
-		"{logspace: [1, 2, 3]}":        "1 1.4142135623730951 2",
+		"{logspace: [1, 2, 3]}":        "1.0 1.4142135623730951 2.0",
+		"[0.5, 2.0, 3, -0.0]":          "0.5 2.0 3 -0.0",
+		"{range: [1, 3, 1.0]}":         "1.0 2.0 3.0",
+		"{range: [1, 2.5, 1]}":         "1.0 2.0",
+		"{range: [0x1E, 31, 1]}":       "30 31",
+		"{linspace: [0, 4, 3.0]}":      "0 2 4",
 	} {
 		s := mustLoad(t, write(t, withProgram+"parameters:\n  x: "+form))
 		equal(t, form, values(s), want)
@@ -73,6 +78,8 @@ func TestEqualPointsAreOne(t *testing.T) {
 	for _, c := range []struct{ line, trials, notice string }{
 		{"parameters: {x: [1, 1.0, 1e0, '1', 2]}", `{"x":1} {"x":"1"} {"x":2}`, "x has the value 1 more than once"},
 		{"parameters: {x: {linspace: [1, 1, 3]}}", `{"x":1}`, "1 of 3 kept"},
+		{"parameters: {x: [[2.0, '2.0'], [2, '2.0'], [2, '2']]}", `{"x":[2.0,"2.0"]} {"x":[2,"2"]}`, "more than once"},
+		{"seeds: [1e3, 1000]", `{"seed":1000}`, "seed has the value 1000"},
 		{"seeds: [7, 7.0, -1]", `{"seed":7} {"seed":-1}`, "seed has the value 7"},
 		{"candidates: [{a: 1, b: 2}, {b: 2.0, a: 1}, {a: 1}]", `{"a":1,"b":2} {"a":1}`, "repeats an earlier one"},
 	} {
@@ -125,7 +132,7 @@ func TestOverrides(t *testing.T) {
 	for words, want := range map[string]string{
 		"kp=10,20":                    `{"kp":10,"kd":0,"wind":1} {"kp":20,"kd":0,"wind":1}`,
 		"wind=no kp='1' kd=a=b":       `{"kp":"1","kd":"a=b","wind":"no"}`,
-		"kp=1 kd={range:[0,0.5,0.5]}": `{"kp":1,"kd":0,"wind":1} {"kp":1,"kd":0.5,"wind":1}`,
+		"kp=1 kd={range:[0,0.5,0.5]}": `{"kp":1,"kd":0.0,"wind":1} {"kp":1,"kd":0.5,"wind":1}`,
 		"kp={value:[1,2]} kd=[3],":    `{"kp":[1,2],"kd":[3],"wind":1}`,
 		"kp=-1e-3 seeds=2":            `{"kp":-0.001,"kd":0,"wind":1,"seed":0} {"kp":-0.001,"kd":0,"wind":1,"seed":1}`,
 		"kp=true seeds=[7]":           `{"kp":true,"kd":0,"wind":1,"seed":7}`,
@@ -202,7 +209,7 @@ var millions = map[string]string{
 }
 
 func TestAMillionTrials(t *testing.T) {
-	for name, last := range map[string]string{"grid": `{"a":1000,"b":1}`, "range": `{"a":1000}`} {
+	for name, last := range map[string]string{"grid": `{"a":1000,"b":1.0}`, "range": `{"a":1000.0}`} {
 		p := mustLoad(t, write(t, withProgram+millions[name])).Plan
 		equal(t, name, p.Trials(), 1_000_000)
 		equal(t, name, p.Params(999_999).JSON(), last)

@@ -2,6 +2,8 @@ package sweep
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
@@ -112,7 +114,7 @@ func (l *loader) readGrading() error {
 	p.Math = plan.MathPortable
 	for _, field := range []input.Field{
 		input.Into("pass", &p.Scoring.Pass, input.Label),
-		input.Into("metric", &p.Scoring.Metric, readMetric),
+		input.Into("metric", &p.Scoring.Metric, l.readMetric),
 		input.Into("math", &p.Math, input.OneOf(plan.MathPortable, plan.MathNative)),
 		{Key: "agree", Read: l.readAgree},
 	} {
@@ -125,22 +127,32 @@ func (l *loader) readGrading() error {
 	return l.checkCombination()
 }
 
-func readMetric(node *input.Node) (metric plan.Metric, err error) {
+func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {
 	metric = plan.Metric{Goal: plan.Maximize, Reduce: plan.Mean}
 	if node.Kind != input.Map {
 		metric.Name, err = input.Label(node)
-		return metric, err
+	} else {
+		err = node.Fields(
+			input.Into("name", &metric.Name, input.Label),
+			input.Into("goal", &metric.Goal, input.OneOf(plan.Maximize, plan.Minimize)),
+			input.Into("reduce", &metric.Reduce, input.OneOf(plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median)),
+		)
 	}
-	err = node.Fields(
-		input.Into("name", &metric.Name, input.Label),
-		input.Into("goal", &metric.Goal, input.OneOf(plan.Maximize, plan.Minimize)),
-		input.Into("reduce", &metric.Reduce, input.OneOf(plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median)),
-	)
-	if err == nil && metric.Name == "" {
+	switch {
+	case err == nil && metric.Name == "":
 		err = node.Errorf("metric has no name; add name: with a key that the program prints")
+	case node.Get("goal") == nil && slices.ContainsFunc(wordInName.FindAllString(metric.Name, -1), lowerIsBetter.MatchString):
+		l.noticef(node.Place, "the highest %s wins, since metric has no goal; for the lowest write metric: {name: %[1]s, goal: minimize}, and goal: maximize ends this notice", metric.Name)
 	}
 	return metric, err
 }
+
+var (
+	// wordInName finds the words of val_loss, settlingTime and RMSE.
+	wordInName    = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+	lowerIsBetter = regexp.MustCompile(`(?i)^(cost|(log)?loss|err(or)?|(run|wall|cpu)?time|latency|delay|duration|elapsed|seconds|ms|` +
+		`r?mse|rms|ma[ep]e?|nll|perplexity|ppl|wer|residual|regret|penalty|overshoot|deviation|failure|violation)(e?s)?$`)
+)
 
 func (l *loader) readAgree(node *input.Node) error {
 	return node.Fields(

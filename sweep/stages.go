@@ -162,6 +162,7 @@ func (l *loader) addLabels(node *input.Node, candidates []file) error {
 	if err != nil {
 		return err
 	}
+	l.settleTypes(rows.Axis)
 	nameColumn := slices.IndexFunc(rows.Columns, func(column plan.Column) bool { return column.Name == "name" })
 	entries := map[string]int{}
 	for i, candidate := range candidates {

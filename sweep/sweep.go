@@ -46,7 +46,7 @@ func LoadFormat1(path string, overrides ...string) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.Plan.Runtime, l.Plan.Scoring.Version = 1, plan.ScoringVersion
+	l.format1, l.Plan.Runtime, l.Plan.Scoring.Version = true, 1, plan.ScoringVersion
 	return l.load(overrides)
 }
 
@@ -103,6 +103,8 @@ type loader struct {
 	folder string
 	root   *input.Node
 	keys   keys
+	// format1 asks for the first release's reading, right or wrong.
+	format1 bool
 }
 
 func open(path string, mode plan.Mode) (*loader, error) {

@@ -115,7 +115,7 @@ func TestEveryKey(t *testing.T) {
 	s := mustLoad(t, write(t, everyKey))
 	p := s.Plan
 	equal(t, "counts", []int{p.Candidates(), p.TrialsEach()}, []int{3 * 31 * 20, 10})
-	equal(t, "last trial", p.Params(p.Trials()-1).JSON(), `{"kp":15,"kd":15,"ki":10,"limit":20,"theta0":0.1,"seed":4}`)
+	equal(t, "last trial", p.Params(p.Trials()-1).JSON(), `{"kp":15,"kd":15.0,"ki":10.0,"limit":20,"theta0":0.1,"seed":4}`)
 	equal(t, "scoring", p.Scoring, plan.Scoring{Version: 2, Pass: "balanced", Metric: plan.Metric{Name: "cost", Goal: plan.Minimize, Reduce: plan.Sum}})
 	equal(t, "agree", p.Agree, plan.Agree{Copies: plan.AllCopies, DifferBy: plan.ByEngine})
 	equal(t, "words", []string{p.Name, p.MinIsolation.String(), string(p.Math)}, []string{"pendule à ressort", "kernel", "native"})
@@ -136,7 +136,7 @@ func TestResavedSweepIsTheSamePlan(t *testing.T) {
 
 func TestIdentity(t *testing.T) {
 	want := identity(t, mustLoad(t, write(t, everyKey)))
-	respelled := strings.NewReplacer("[5, 10, 15]", "{range: [5.0, 1.5e1, 5]}", "usd: 0", "usd: 9", "[a, b]", "[c, d]", "seeds: 5", "seeds: [0, 1, 2, 3, 4]")
+	respelled := strings.NewReplacer("[5, 10, 15]", "{range: [+5, 0xF, 5]}", "usd: 0", "usd: 9", "[a, b]", "[c, d]", "seeds: 5", "seeds: [0, 1, 2, 3, 4]")
 	equal(t, "respelled, in another folder", identity(t, mustLoad(t, write(t, respelled.Replace(everyKey)))), want)
 	if identity(t, mustLoad(t, write(t, everyKey, files{"trial.js": "console.log(JSON.stringify(params)) "}))) == want {
 		t.Error("one more byte of program left the identity as it was")
@@ -250,4 +250,15 @@ func leavesFolder(text string) bool {
 		}
 	}
 	return false
+}
+
+func TestAMetricThatSoundsLikeACostGetsANotice(t *testing.T) {
+	for _, name := range []string{"cost", "val_loss", "meanError", "RMSE", "{name: settling time, reduce: max}", "latency_ms"} {
+		s := mustLoad(t, write(t, withProgram+"metric: "+name))
+		equal(t, name, s.Plan.Scoring.Metric.Goal, plan.Maximize)
+		noticed(t, s, "sweep.yaml:2: the highest ", "goal: minimize")
+	}
+	for _, name := range []string{"steps", "terrors", "uptime", "glossary", "{name: time, goal: maximize}", "{name: cost, goal: minimize}"} {
+		equal(t, name, mustLoad(t, write(t, withProgram+"metric: "+name)).Notices, nil)
+	}
 }

@@ -34,7 +34,7 @@ func TestValues(t *testing.T) {
 		"[true, False, TRUE, tRUE, ~, null, NULL]":    `[true,false,true,"tRUE",null,null,null]`,
 		"[010, 0o10, 0x1F, 0b11, 1_000, 1:30, -0x1]":  `[10,8,31,"0b11","1_000","1:30","-0x1"]`,
 		"[2026-01-02, 2026-01-02T03:04:05Z, 1.2.3]":   `["2026-01-02","2026-01-02T03:04:05Z","1.2.3"]`,
-		"[+1, -0.0, .5, 5., 1e3, 1E-7, 1e21, '1', e]": `[1,0,0.5,5,1000,1e-7,1e+21,"1","e"]`,
+		"[+1, -0.0, .5, 5., 1e3, 1E-7, 1e21, '1', e]": `[1,-0.0,0.5,5.0,1000.0,1e-7,1e+21,"1","e"]`,
 		`[!!str 1, !!float 1, !!int "2", !!null ~]`:   `["1",1,2,null]`,
 		"a: |\n  5\nb: >-\n  x\n  y\n":                `{"a":"5\n","b":"x y"}`,
 		"a: x\u2028 y\nb: 'p \u0085q' # \u2029 c: d":  `{"a":"x\u2028 y","b":"p ` + "\u0085" + `q"}`,
@@ -82,7 +82,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestCanonical(t *testing.T) {
 	for text, want := range map[string]string{
-		"1.0": "1", "1e0": "1", "100e-2": "1", "0e999": "0", "1e23": "1e+23", "5e-324": "5e-324", "1e-10": "1e-10",
+		"1.0": "1.0", "1e0": "1.0", "100e-2": "1.0", "0e999": "0.0", "-0": "0", "0x1E": "30", "1e23": "1e+23", "5e-324": "5e-324", "1e-10": "1e-10",
 		"0.10000000000000001": "0.1", "1.000000000000000056e-01": "0.1", "0.30000000000000004": "0.30000000000000004",
 		"9007199254740992": "9007199254740992", "18446744073709551616": "18446744073709551616",
 	} {
@@ -106,7 +106,7 @@ func TestEveryDoubleHasOneTextThatReadsBack(t *testing.T) {
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			continue
 		}
-		want := string(input.AppendFloat(nil, value))
+		want := input.AsFloat(string(input.AppendFloat(nil, value)))
 		if back, err := strconv.ParseFloat(want, 64); err != nil || back != value || !json.Valid([]byte(want)) {
 			t.Fatalf("%v was written as %s", value, want)
 		}

@@ -26,9 +26,22 @@ func allDigits(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
 }
 
-// Canonical returns the one JSON text of a YAML or JSON number, so that 1, 1.0
-// and 1e0 are equal. It refuses a number whose nearest double would print with
-// other digits than were written.
+// IsFloat reports whether a number is written with a point or an exponent.
+func IsFloat(text string) bool {
+	return strings.ContainsAny(text, ".eE") && !strings.HasPrefix(text, "0x")
+}
+
+// AsFloat returns a number's canonical text with a point, unless it is a float already.
+func AsFloat(canonical string) string {
+	if IsFloat(canonical) {
+		return canonical
+	}
+	return canonical + ".0"
+}
+
+// Canonical returns the one JSON text of a YAML or JSON number: +1 and 0x1 are the
+// integer 1, and 1. and 1e0 are the float 1.0. It refuses a number whose nearest
+// double would print with other digits than were written.
 func Canonical(text string) (string, error) {
 	const longest = 1100 // Every double can be written out in fewer digits.
 	if len(text) > longest {
@@ -52,10 +65,18 @@ func Canonical(text string) (string, error) {
 		return "", fmt.Errorf("a double cannot hold %s; keep its size between 1e-323 and 1e308, or make it text with quotes", Shorten(text))
 	}
 	canonical := string(AppendFloat(make([]byte, 0, 32), value))
-	if !keepsDigits(value, digits, !strings.ContainsAny(decimal, ".eE")) {
-		return "", fmt.Errorf("a double cannot hold %s; write %s, or make it text with quotes", Shorten(text), canonical)
+	switch float := IsFloat(decimal); {
+	case !float && keepsDigits(value, digits, true):
+		return canonical, nil
+	case !float:
+		// A long integer is likely an ID or a seed, which rounding would spoil.
+		return "", fmt.Errorf("a double cannot hold %s; keep its digits by making it text with quotes", Shorten(text))
+	case !keepsDigits(value, digits, false):
+		return "", fmt.Errorf("a double cannot hold %s; write %s, or make it text with quotes", Shorten(text), AsFloat(canonical))
+	case value == 0 && math.Signbit(value):
+		return "-0.0", nil
 	}
-	return canonical, nil
+	return AsFloat(canonical), nil
 }
 
 // significant returns a decimal's digits from the first that is not zero.

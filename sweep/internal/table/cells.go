@@ -149,7 +149,7 @@ func (t *Table) typeCells(separator rune) error {
 
 func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	commasAreText := isCommaText(column, marks.separator)
-	numbers, firstText, textCell := false, -1, ""
+	numbers, floats, firstText, textCell := false, false, -1, ""
 	for i, cell := range column.Values {
 		r := readNumber(cell)
 		if commasAreText && strings.Contains(cell, ",") {
@@ -165,13 +165,18 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 			if column.Values[i], err = input.Canonical(number); err != nil {
 				return t.Rows[i].Errorf("in the column %s, %w (in a .jsonl file)", input.Quote(column.Name), err)
 			}
-			numbers = true
+			numbers, floats = true, floats || input.IsFloat(number)
 		case word == "true" || word == "false" || word == "null" || word == "":
 			column.Values[i] = word
 		default:
 			if column.Values[i] = asText(cell); firstText < 0 {
 				firstText, textCell = i, cell
 			}
+		}
+	}
+	for i, value := range column.Values {
+		if floats && value != "" && (value[0] == '-' || isDigit(rune(value[0]))) {
+			column.Values[i] = input.AsFloat(value)
 		}
 	}
 	if numbers && firstText >= 0 {

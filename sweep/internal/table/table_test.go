@@ -64,7 +64,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		forms[name] = text
 	}
 	for name, text := range forms {
-		if rows, _, err := read("t.csv", text); err != nil || rows != cleanRows {
+		want := cleanRows
+		if name == "French thousands" || name == "spreadsheet spelling" {
+			want = strings.NewReplacer("1200", "1200.0", "-10", "-10.0").Replace(want)
+		}
+		if rows, _, err := read("t.csv", text); err != nil || rows != want {
 			t.Errorf("%s gave %s, %v", name, rows, err)
 		}
 	}
@@ -79,6 +83,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestCells(t *testing.T) {
 	for _, c := range []struct{ text, rows, notice string }{
 		{"kp\n0,5\n1,25\n", `{"kp":0.5}{"kp":1.25}`, ""},
+		{"a,b,c,d\n0.5,1,2.0,1e3\n2,3,4,\n", `{"a":0.5,"b":1,"c":2.0,"d":1000.0}{"a":2.0,"b":3,"c":4.0}`, ""},
+		{"a;b\n2,0;1.000\n-3;null\n", `{"a":2.0,"b":1000}{"a":-3.0,"b":null}`, ""},
 		{"kp,\n0.5,\n", `{"kp":0.5}`, ""},
 		{"a,b\n1.234,\n,null\n", `{"a":1.234}{"b":null}`, ""},
 		{"a,b\nno,2026-01-02\n=1+1,\"x\n\"\"y\"\"\"\n", `{"a":"no","b":"2026-01-02"}{"a":"=1+1","b":"x\n\"y\""}`, ""},
@@ -100,7 +106,7 @@ func TestCells(t *testing.T) {
 
 func TestRowsMayDifferInKeys(t *testing.T) {
 	rows, _, err := read("t.jsonl", "{\"a\": 1.0}\n{}\n{\"b\": [1e0, {\"c\": null}], \"a\": \"1\"}\n")
-	if want := `{"a":1}{}{"a":"1","b":[1,{"c":null}]}`; err != nil || rows != want {
+	if want := `{"a":1.0}{}{"a":"1","b":[1.0,{"c":null}]}`; err != nil || rows != want {
 		t.Errorf("got %s, %v; want %s", rows, err, want)
 	}
 }
