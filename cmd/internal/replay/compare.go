@@ -40,11 +40,13 @@ func (s *storedStage) compare(reports []*pool.Report, out *Comparison) {
 	for _, report := range reports {
 		switch {
 		case report.Failure == nil:
+			out.Stderr += string(report.Result.Last().Stderr)
 			calls = append(calls, answer{report.Ending, report.Result})
 		case report.Expired:
 			calls = append(calls, answer{ending: record.EndTimeout})
 		case report.Failure.Kind == providers.Crashed && s.anyFailed():
 			// A crash can bear out a stored failure. It may be this machine's doing, so it contradicts nothing.
+			out.Stderr += report.Failure.Message
 			calls = append(calls, answer{ending: record.EndCrash})
 		default:
 			out.Outcome, out.Remark = Unanswered, report.Failure.Message

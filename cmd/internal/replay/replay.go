@@ -40,6 +40,8 @@ type Comparison struct {
 	Outcome Outcome
 	// Remark explains the outcome. Stored and Replayed describe the two answers.
 	Remark, Stored, Replayed string
+	// Stderr is that of all the replayed calls, and what is known of a crash.
+	Stderr string
 }
 
 // Options say what to replay, and where.
