@@ -87,6 +87,8 @@ type Answer struct {
 	Unanswered record.Status
 	// Took defaults to 5 ms. A paid room bills it.
 	Took time.Duration
+	// CPU is the processor time, which format 1 does not store.
+	CPU time.Duration
 }
 
 // Key returns the key that signs every bundle here. Its seed is all zeros.
@@ -247,6 +249,7 @@ func (h *harness) run(ask Ask, index int) *bundle.Run {
 		Trial: ask.Trial, Stage: ask.Stage, Attempt: ask.Attempt, Purpose: ask.Purpose, Room: room.Name,
 		Engine: room.Engines[h.Plan.Needs(ask.Stage).Language], Copy: h.w.Tally.Answered(ask.Trial, ask.Stage).Len(),
 	}}
+	run.CPUMicros = answer.CPU.Microseconds()
 	if room.Paid() {
 		run.BilledMS = took.Milliseconds()
 	}
