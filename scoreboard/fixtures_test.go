@@ -90,7 +90,7 @@ func folder() bt.Batch {
 			cost := map[string]int{"gold.js": 1, "lqr.js": 2, "pd.js": 3, "cheat.js": 50, "zero.js": 99}[name]
 			return metrics(cost < 10, cost)
 		case name == "loop.js":
-			return bt.Answer{Ending: record.EndTimeout, Took: 10 * time.Second}
+			return bt.Answer{Ending: record.EndTimeout, Took: 10 * time.Second, CPU: 9870 * time.Millisecond}
 		}
 		return metrics(true, 0)
 	}}

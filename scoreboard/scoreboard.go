@@ -27,9 +27,10 @@ const ChartsFile = "echarts.min.js"
 // [CheckPage] cannot tell whether it is genuine.
 var ErrOtherRenderer = page.ErrOtherRenderer
 
-// Options are the choices that a page records.
+// Options are the choices that a page records. Its methods apply them to the exports.
 type Options struct {
-	// Group is the label by which candidates are grouped. The default is the first label.
+	// Group is the label by which candidates are grouped. A page's default is
+	// the first label, and an export's is to have no groups.
 	Group string
 }
 
@@ -48,15 +49,37 @@ func CheckPage(ctx context.Context, b *bundle.Bundle, html []byte) error {
 
 // JSON writes the batch as one object: its totals, its candidates best first,
 // and its rooms. docs/scoreboard.md lists the fields.
-func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.JSON(ctx, w, b) }
+func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return export.JSON(ctx, w, b, "")
+}
+
+// JSON is the function [JSON], with the groups.
+func (o Options) JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return export.JSON(ctx, w, b, o.Group)
+}
 
 // JSONL writes a line for each trial in plan order, leaving out the controls'
 // trials. docs/scoreboard.md lists the fields.
-func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.JSONL(ctx, w, b) }
+func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return export.JSONL(ctx, w, b, "")
+}
+
+// JSONL is the function [JSONL], with the groups.
+func (o Options) JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return export.JSONL(ctx, w, b, o.Group)
+}
 
 // CSV writes the ranking, best first, with a column for each parameter and
 // label. Text that a spreadsheet would take for a formula gets a ' in front.
-func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.CSV(ctx, w, b) }
+func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.CSV(ctx, w, b, "") }
+
+// CSV is the function [CSV], with the groups.
+func (o Options) CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return export.CSV(ctx, w, b, o.Group)
+}
+
+// Groups describes each group in a line of plain text, best first.
+func (o Options) Groups(b *bundle.Bundle) ([]string, error) { return terminal.Groups(b, o.Group) }
 
 // Summary writes a few lines for a terminal: the result, the counts, and
 // whatever needs attention. It does not read the runs again.

@@ -14,7 +14,7 @@ import (
 func TestSummary(t *testing.T) {
 	for name, want := range map[string][]string{
 		"grid": {
-			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1.\n",
+			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1. The lowest mean cost is best.\n",
 			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1\n", "17 of 24 trials agreed, 10 across engines.\n",
 			"3 failed: 2 exit (see trial 22), 1 bad_output (see trial 21).\n", "on quickjs, goja and cloud, at an estimated $0.552.\n",
 			"The room wasm sat out: its engine could not be fetched\n",
@@ -89,8 +89,8 @@ func TestShow(t *testing.T) {
 			0:  {"verdict  agreed\nscore    ok true, cost 5\n", "no answer (room_fault)", "| connection reset", "-room goja,cloud\n"},
 			15: {"cause    limit.", "quickjs  ok after 85 ms\n", "goja     timed out after 10 s\n"},
 			16: {"cause    nondeterministic."},
-			19: {"suspect  cloud\n", `0xff  \xff{"ok"`, "Add -rooms FILE, with a rooms file that defines cloud.\n"},
-			21: {`the metric "cost" is null, not a finite number`},
+			19: {"suspect  cloud\n", `0xff  \xff{"ok"`, "-room goja,cloud\n"},
+			21: {`the metric "cost" is null, NaN or infinite, not a finite number`},
 			22: {"exit 1", "| TypeError in goja\n  |     at trial.js:3\n", "| TypeError in cloud\n"},
 		},
 		"paused": {23: {"verdict  incomplete", "It has not run."}},
@@ -99,7 +99,7 @@ func TestShow(t *testing.T) {
 		"task": {
 			0: {"  call 2: ok, 5 ms\n    > $ ls logs\n    stdout:\n    | monday.log\n", "call 3: exit 1", "> read answer.txt", "the same output as session 1"},
 			1: {"verdict  agreed", "first part at call 3. Only their output files decide"},
-			2: {"first part at call 3.", "of the file answer.txt, on line 1", "triage session 3", "defines runc and gvisor"},
+			2: {"first part at call 3.", "of the file answer.txt, on line 1", "triage session 3", "-room runc,gvisor\n"},
 		},
 		"live": {1: {"session  1 of live", "call 3: ok", "| three"}},
 	} {

@@ -53,7 +53,7 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	}
 	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials {
 		job.Console.Printf("\n")
-		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, job.Location))
+		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, cli.FromAnywhere(job.Location)))
 	}
 	job.Console.Printf("\nbundle: %s\n  scoreboard: %s\n", job.Location, cli.CommandLine("report", job.Location))
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed} {

@@ -25,7 +25,8 @@ type options struct {
 	trust    cli.Trust
 
 	pubs                 []string
-	out, group           string
+	out                  string
+	view                 scoreboard.Options
 	format               format
 	publish              bool
 	baseline, known      string
@@ -47,7 +48,7 @@ func (o *options) define(flags *cli.Flags) {
 	})
 	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
 	flags.BoolVar(&o.publish, "publish", false, "put the bundle and its public key beside the page")
-	flags.StringVar(&o.group, "group", "", "group the candidates by this `label` (default: their first)")
+	flags.StringVar(&o.view.Group, "group", "", "group the candidates by this `label`, in any format (the page's default: their first)")
 	flags.StringVar(&o.format.name, "format", "", "print the results in this `format`: "+formatNames())
 	flags.StringVar(&o.baseline, "baseline", "", "compare with this earlier `bundle`, and exit 1 on a regression")
 	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline, how much worse a metric may get, in its own units")
@@ -61,7 +62,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("replay", false, "run the stored requests again in your own rooms, and compare")
 	flags.IntVar(&o.sample, "sample", 0, "with -replay, take this `number` of trials at random (default: all)")
 	flags.StringVar(&o.seed, "seed", "", "with -sample, draw by this `text` (default: a random one, which is printed)")
-	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output")
+	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output; -room may then name the bundle's rooms")
 	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: "+plain.List(wiring.Providers().DefaultRooms(), "and")+")")
 	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
 	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
@@ -115,7 +116,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "format", "o", "rooms"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "format", "o", "rooms", "group", "seed"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -134,6 +135,8 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-tolerance goes with -baseline, and is 0 or more")
 	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):
 		return flags.Misuse("-sample is at least 1, and does not go with -trial")
+	case flags.Given("seed") && !flags.Given("sample"):
+		return flags.Misuse("-seed goes with -sample")
 	case !(o.budget >= 0):
 		return flags.Misuse("-budget is 0 or more")
 	}
@@ -161,7 +164,7 @@ func (o *options) use(ctx context.Context, b *bundle.Bundle, mode string, oneTri
 	case "export":
 		return export(ctx, b, o.export)
 	case "show":
-		return scoreboard.Show(ctx, o.console.Out, b, o.show, o.location)
+		return scoreboard.Show(ctx, o.console.Out, b, o.show, cli.FromAnywhere(o.location))
 	case "receipt":
 		return o.printReceipt(ctx, b)
 	case "replay":

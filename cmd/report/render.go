@@ -21,14 +21,14 @@ import (
 // A format is a value of -format. It writes either the results or the gate's decision.
 type format struct {
 	name     string
-	results  func(context.Context, io.Writer, *bundle.Bundle) error
+	results  func(scoreboard.Options, context.Context, io.Writer, *bundle.Bundle) error
 	decision func(*gate.Result, io.Writer) error
 }
 
 var formats = []format{
-	{name: "json", results: scoreboard.JSON},
-	{name: "jsonl", results: scoreboard.JSONL},
-	{name: "csv", results: scoreboard.CSV},
+	{name: "json", results: scoreboard.Options.JSON},
+	{name: "jsonl", results: scoreboard.Options.JSONL},
+	{name: "csv", results: scoreboard.Options.CSV},
 	{name: "markdown", decision: (*gate.Result).Markdown},
 	{name: "junit", decision: (*gate.Result).JUnit},
 }
@@ -50,7 +50,7 @@ func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
 		}
 	}
 	if o.format.results != nil {
-		if err := o.format.results(ctx, o.console.Out, b); err != nil {
+		if err := o.format.results(o.view, ctx, o.console.Out, b); err != nil {
 			return err
 		}
 	}
@@ -61,7 +61,12 @@ func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
 }
 
 func (o *options) gate(ctx context.Context, b *bundle.Bundle) (err error) {
-	options := gate.Options{Tolerance: o.tolerance}
+	options := gate.Options{Tolerance: o.tolerance, Label: o.view.Group}
+	if options.Label != "" {
+		if options.Groups, err = o.view.Groups(b); err != nil {
+			return err
+		}
+	}
 	if o.known != "" {
 		if options.Known, err = gate.LoadKnown(o.known); err != nil {
 			return err
@@ -104,7 +109,7 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 			dir = o.location
 		}
 	}
-	page, err := cli.WritePage(ctx, o.console, b, dir, scoreboard.Options{Group: o.group})
+	page, err := cli.WritePage(ctx, o.console, b, dir, o.view)
 	if err != nil {
 		return err
 	}

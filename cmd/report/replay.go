@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
@@ -17,7 +18,7 @@ import (
 const shownDifferences = 20
 
 func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) error {
-	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room)
+	configs, err := o.replayRooms(b, oneTrial)
 	if err != nil {
 		return err
 	}
@@ -30,6 +31,9 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 	defer rooms.Close()
 	for _, out := range rooms.SatOut {
 		o.console.Noticef("the room %s sits out: %s", out.Room.Name, out.Reason)
+	}
+	if len(rooms.Workers) == 0 {
+		return errors.New("none of your rooms works; mend one, or pass -rooms FILE")
 	}
 
 	totals := map[replay.Outcome]int{}
@@ -80,5 +84,17 @@ func (o *options) printComparison(c replay.Comparison) {
 	}
 	if c.Outcome != replay.Unanswered {
 		o.console.Printf("  replayed: %s\n", plain.Text(plain.Clip(c.Replayed, 400)))
+	}
+	if c.Stderr == "" {
+		return
+	}
+	// An error is usually at the end.
+	const shownBytes = 8 << 10
+	start := plain.Boundary(c.Stderr, max(len(c.Stderr)-shownBytes, 0))
+	if o.console.Printf("  stderr:\n"); start > 0 {
+		o.console.Printf("  … %s left out …\n", plain.Count(start, "byte"))
+	}
+	for line := range strings.Lines(plain.Block(c.Stderr[start:])) {
+		o.console.Printf("  | %s\n", strings.TrimSuffix(line, "\n"))
 	}
 }

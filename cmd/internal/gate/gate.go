@@ -22,6 +22,9 @@ type Options struct {
 	// Tolerance is how much worse a trial's metric may get, in its own units.
 	Tolerance float64
 	Known     []Known
+	// Label groups the candidates, if it is set, and Groups describes each group.
+	Label  string
+	Groups []string
 }
 
 // A category is a heading of the report, under which trials or rooms are listed.

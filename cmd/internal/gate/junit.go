@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 type junitCase struct {
@@ -68,9 +70,14 @@ func (r *Result) JUnit(w io.Writer) error {
 	return errors.Join(err, out.EncodeToken(suite.End()), out.EncodeToken(suites.End()), out.EncodeToken(xml.CharData("\n")), out.Close())
 }
 
-// junitCase names a trial by its parameters, which stay the same when its number changes.
+// junitCase names a trial by its parameters, which stay the same when its number changes. A group is a class.
 func (r *Result) junitCase(class string, trial int) junitCase {
 	c := junitCase{Class: class, Name: cmp.Or(oneLine(describe(r.batch.Plan.Params(trial))), "the trial")}
+	if file := r.batch.Plan.Entry(r.batch.Plan.CandidateOf(trial)); file != nil {
+		if at := slices.IndexFunc(file.Labels, func(label plan.Param) bool { return label.Name == r.options.Label }); at >= 0 {
+			c.Class += "." + oneLine(strings.Trim(file.Labels[at].Value, `"`))
+		}
+	}
 	a := r.assess(trial)
 	message := &junitMessage{oneLine(r.title(a.category) + ": trial " + strconv.Itoa(trial) + ", " + a.detail)}
 	switch {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A style is how the report's parts are marked up. Each format string takes escaped text.
@@ -69,7 +70,12 @@ func (r *Result) write(w io.Writer, s style) error {
 			line(s.bullet, fmt.Sprintf("and %d more", more))
 		}
 	}
-	list("Best candidates", r.best())
+	heading := "Best candidates"
+	if metric := b.Plan.Scoring.Metric; metric.Name != "" {
+		heading += fmt.Sprintf(" (the %s %s is best)", map[plan.Goal]string{plan.Maximize: "highest", plan.Minimize: "lowest"}[metric.Goal], metric.Name)
+	}
+	list(heading, r.best())
+	list("By "+r.options.Label, r.options.Groups)
 	list("Notes", r.notes)
 	_, err := io.WriteString(w, out.String())
 	return err

@@ -4,11 +4,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/fanseal/fanseal/cmd/internal/wiring"
-	"github.com/fanseal/fanseal/internal/testkit/bundletest"
-	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/scoreboard"
 )
 
 func TestOnlyWiringLinksTheServicesClients(t *testing.T) {
@@ -23,24 +18,6 @@ func TestOnlyWiringLinksTheServicesClients(t *testing.T) {
 	for _, client := range []string{"github.com/docker/", "k8s.io/", "google.golang.org/grpc", "github.com/aws/", "github.com/redis/"} {
 		if strings.Contains(example, "\n"+client) || !strings.Contains(command, "\n"+client) {
 			t.Errorf("enqueue should link %s, and the cart-pole example should not", client)
-		}
-	}
-}
-
-// The scoreboard sees only a bundle, so it has its own list of the built-in rooms.
-func TestScoreboardKnowsWhichRoomsNeedAFile(t *testing.T) {
-	known := wiring.Providers()
-	for _, p := range known.Providers[1:] {
-		rooms := []record.Room{bundletest.Room(known.Providers[0].Name, "a"), bundletest.Room(p.Name, "b")}
-		b, _ := bundletest.Write(t, bundletest.Batch{Plan: bundletest.Plan("p"), Rooms: rooms, Answer: func(bundletest.Ask) bundletest.Answer {
-			return bundletest.Answer{}
-		}})
-		var shown strings.Builder
-		if err := scoreboard.Show(t.Context(), &shown, b, 0, "bundle"); err != nil {
-			t.Fatal(err)
-		}
-		if strings.Contains(shown.String(), "Add -rooms FILE") == p.BuiltIn {
-			t.Errorf("for the room %s it shows:\n%s", p.Name, &shown)
 		}
 	}
 }

@@ -67,7 +67,7 @@ var CauseMeanings = map[grade.Cause]string{
 	grade.CauseTimeout:          "It ran past the time limit.",
 	grade.CauseMemory:           "It ran out of memory.",
 	grade.CauseOutputLimit:      "It printed more than the output limit.",
-	grade.CauseCrash:            "It took its sandbox down three times.",
+	grade.CauseCrash:            "It kept taking its sandbox down.",
 	grade.CauseExit:             "It threw an error, did not build, or exited with a status other than 0.",
 	grade.CauseBadOutput:        "It finished, but its metrics or its submission are unusable.",
 	grade.CauseChecker:          "The checker failed on its submission.",

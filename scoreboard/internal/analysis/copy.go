@@ -19,11 +19,26 @@ type Copy struct {
 	Stage        record.Stage
 	Purpose      record.Purpose
 	Calls        []*Call
-	Took         time.Duration
+	Times
 
 	session record.Digest
 	// complete is false for a session that ended before its last call.
 	complete bool
+}
+
+// Times are by the clock and on the processor. CPU is 0 if it is not known.
+type Times struct{ Took, CPU time.Duration }
+
+func timesOf(run *bundle.Run) Times {
+	return Times{Took: run.Duration(), CPU: time.Duration(run.CPUMicros) * time.Microsecond}
+}
+
+// Time gives both, which tells a program that computed from one that waited.
+func (t Times) Time() string {
+	if t.CPU == 0 {
+		return human.Duration(t.Took)
+	}
+	return fmt.Sprintf("%s (%s of CPU)", human.Duration(t.Took), human.Duration(t.CPU))
 }
 
 // A Call is one run, with excerpts in place of its outputs.
@@ -33,7 +48,7 @@ type Call struct {
 	Action string
 	// Ending says in words how it ended.
 	Ending string
-	Took   time.Duration
+	Times
 	// Outputs are those that are not empty. Dropped is set when they were not kept.
 	Outputs []Excerpt
 	Dropped bool
@@ -61,7 +76,7 @@ func newExcerpt(name string, content record.Bytes, keep int) Excerpt {
 }
 
 func (t *Trial) newCall(run *bundle.Run) *Call {
-	c := &Call{Number: run.Sequence, Took: run.Duration(), Ending: endingOf(run), ending: run.Ending}
+	c := &Call{Number: run.Sequence, Times: timesOf(run), Ending: endingOf(run), ending: run.Ending}
 	if run.Sequence > 0 {
 		c.Action = t.action(run)
 	}

@@ -11,9 +11,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A Difference is the first place at which two answers differ.
@@ -40,9 +42,14 @@ type Side struct {
 }
 
 // compareAnswers compares stdout and the output files. It returns nil if they are the same.
-func compareAnswers(a, b *record.Result) *Difference {
+func compareAnswers(rule plan.Scoring, a, b *record.Result) *Difference {
 	if x, y := a.Last().Stdout, b.Last().Stdout; x != y {
-		return textDifference("stdout", [2]string{string(x), string(y)})
+		d := textDifference("stdout", [2]string{string(x), string(y)})
+		if d.Path == "" {
+			// The metrics may be indented, or share their line with other output.
+			d.locateInJSON([2]string{string(grade.MetricsOf(rule, x)), string(grade.MetricsOf(rule, y))})
+		}
+		return d
 	}
 	for _, file := range slices.Concat(a.Artifacts, b.Artifacts) {
 		x, inA := artifact(a, file.Path)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var differences = []struct{ a, b, want string }{
@@ -33,10 +34,10 @@ func TestDifferenceInJSON(t *testing.T) {
 
 func TestAMissingFileDiffersFromAnEmptyOne(t *testing.T) {
 	with := &record.Result{Artifacts: []record.File{{Path: "out.txt"}}}
-	if d := compareAnswers(&record.Result{}, with); d == nil || d.In != "the file out.txt" || d.Sides[0].Byte != "no such file" {
+	if d := compareAnswers(plan.Scoring{}, &record.Result{}, with); d == nil || d.In != "the file out.txt" || d.Sides[0].Byte != "no such file" {
 		t.Errorf("got %+v", d)
 	}
-	if d := compareAnswers(with, with); d != nil {
+	if d := compareAnswers(plan.Scoring{}, with, with); d != nil {
 		t.Errorf("an answer differs from itself: %+v", d)
 	}
 }

@@ -9,8 +9,20 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// Headline says in one sentence what the batch found.
+// Headline says what the batch found, and which end of its metric wins.
 func Headline(b *bundle.Bundle, standings []grade.Standing) string {
+	text := finding(b, standings)
+	if !HasMetric(b.Plan) || b.Stopped || b.Tally.Counts().Agreed == 0 {
+		return text
+	}
+	end := "highest"
+	if b.Plan.Scoring.Metric.Goal == plan.Minimize {
+		end = "lowest"
+	}
+	return fmt.Sprintf("%s The %s %s is best.", text, end, MetricTitle(b.Plan))
+}
+
+func finding(b *bundle.Bundle, standings []grade.Standing) string {
 	p, counts := b.Plan, b.Tally.Counts()
 	switch {
 	case p.Mode == plan.ModeLive:

@@ -56,7 +56,8 @@ func (t *Trial) Add(run *bundle.Run) {
 	c := t.Copies[at]
 	t.runs++
 	c.complete = run.Asked != nil || IsLastCall(t.bundle.Plan, run)
-	c.Calls, c.Took = append(c.Calls, t.newCall(run)), c.Took+run.Duration()
+	call := t.newCall(run)
+	c.Calls, c.Took, c.CPU = append(c.Calls, call), c.Took+call.Took, c.CPU+call.CPU
 	if run.Stage == t.Stage && run.Purpose != record.Triage && c.succeeded() {
 		t.examine(run, c)
 	}
@@ -74,7 +75,7 @@ func (t *Trial) examine(run *bundle.Run, c *Copy) {
 	case t.firstAnswer == nil:
 		t.firstAnswer, t.differing[0] = run.Answer, c
 	default:
-		if t.Difference = compareAnswers(t.firstAnswer, run.Answer); t.Difference != nil {
+		if t.Difference = compareAnswers(t.bundle.Plan.Scoring, t.firstAnswer, run.Answer); t.Difference != nil {
 			t.differing[1] = c
 		}
 	}

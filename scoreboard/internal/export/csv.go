@@ -17,11 +17,19 @@ import (
 
 var csvResults = []string{"trials", "passed", "scored", "metric", "disagreed", "incomplete"}
 
-// CSV writes a row for each candidate.
-func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+// CSV writes a row for each candidate. A label adds the columns of its group.
+func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error {
+	grouping, err := newGrouping(b, label)
+	if err != nil {
+		return err
+	}
 	p, out := b.Plan, csv.NewWriter(w)
 	parameters, labels := analysis.ParameterNames(p), analysis.LabelNames(p)
-	if err := out.Write(csvHeader(parameters, labels)); err != nil {
+	results := csvResults
+	if label != "" {
+		results = slices.Concat(csvResults, csvGroup)
+	}
+	if err := out.Write(csvHeader(parameters, labels, results)); err != nil {
 		return err
 	}
 	var row []string
@@ -43,6 +51,9 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 		}
 		row = append(row, strconv.Itoa(p.TrialsEach()), strconv.Itoa(s.Passed), strconv.Itoa(s.Scored), metric,
 			strconv.Itoa(s.Disagreed), strconv.Itoa(s.Incomplete))
+		if group := grouping.of(p, s.Candidate); group != nil {
+			row = append(row, group.cells()...)
+		}
 		if err := cmp.Or(out.Write(row), ctx.Err()); err != nil {
 			return err
 		}
@@ -52,11 +63,11 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 }
 
 // csvHeader gives every column its own name: a parameter called rank becomes params.rank.
-func csvHeader(parameters, labels []string) []string {
+func csvHeader(parameters, labels, results []string) []string {
 	header := []string{"rank"}
 	add := func(prefix string, names []string) {
 		for _, name := range names {
-			for slices.Contains(header, csvText(name)) || slices.Contains(csvResults, name) {
+			for slices.Contains(header, csvText(name)) || slices.Contains(results, name) {
 				name = prefix + name
 			}
 			header = append(header, csvText(name))
@@ -64,7 +75,7 @@ func csvHeader(parameters, labels []string) []string {
 	}
 	add("params.", parameters)
 	add("labels.", labels)
-	return append(header, csvResults...)
+	return append(header, results...)
 }
 
 func csvValue(value string) string {

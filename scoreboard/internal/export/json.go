@@ -85,8 +85,12 @@ type satOutJSON struct {
 	Reason   string `json:"reason"`
 }
 
-// JSON writes the batch as one object.
-func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+// JSON writes the batch as one object. A label adds its groups.
+func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error {
+	grouping, err := newGrouping(b, label)
+	if err != nil {
+		return err
+	}
 	p, out := b.Plan, newJSONWriter(w)
 	out.openObject(batchJSON{
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
@@ -99,6 +103,9 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	})
 	standings := b.Tally.Standings()
 	out.array(ctx, "candidates", len(standings), func(i int) any { return newCandidateJSON(p, standings[i]) })
+	if label != "" {
+		out.array(ctx, "groups", len(grouping.groups), func(i int) any { return grouping.groups[i] })
+	}
 	out.array(ctx, "controls", len(p.Controls), func(i int) any {
 		return controlJSON{newCandidateJSON(p, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
 	})

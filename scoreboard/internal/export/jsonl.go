@@ -24,6 +24,7 @@ type trialJSON struct {
 	Runs    []runJSON       `json:"runs"`
 	Suspect string          `json:"suspect,omitempty"`
 	Labels  plan.Params     `json:"labels,omitempty"`
+	Group   *groupJSON      `json:"group,omitempty"`
 }
 
 type runJSON struct {
@@ -57,8 +58,12 @@ type waitingRun struct {
 	metrics         string
 }
 
-// JSONL writes a line for each trial.
-func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+// JSONL writes a line for each trial. A label adds the trial's group.
+func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error {
+	grouping, err := newGrouping(b, label)
+	if err != nil {
+		return err
+	}
 	out, trials, final := newJSONWriter(w), b.Plan.Trials(), analysis.FinalStage(b.Plan)
 	keep := func(run *bundle.Run) waitingRun {
 		kept := waitingRun{
@@ -76,8 +81,10 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 		}
 		return kept
 	}
-	err := bundle.ByTrial(ctx, b, func(trial int) bool { return trial < trials }, keep, func(trial int, runs []waitingRun) error {
-		out.encode(newTrialJSON(b, trial, runs), "")
+	err = bundle.ByTrial(ctx, b, func(trial int) bool { return trial < trials }, keep, func(trial int, runs []waitingRun) error {
+		line := newTrialJSON(b, trial, runs)
+		line.Group = grouping.of(b.Plan, b.Plan.CandidateOf(trial))
+		out.encode(line, "")
 		return cmp.Or(out.err, ctx.Err())
 	})
 	if err != nil {

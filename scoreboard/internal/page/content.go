@@ -29,6 +29,7 @@ type content struct {
 	*bundle.Bundle
 	Causes    analysis.Causes
 	names     analysis.Namer
+	hinter    *analysis.Hinter
 	standings []grade.Standing
 
 	candidateDimensions, scenarioDimensions []*dimension
@@ -48,7 +49,7 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 	c := &content{
 		Bundle: b, names: analysis.NewNamer(b.Plan), standings: b.Tally.Standings(), Causes: analysis.CountCauses(b),
 		ended: make([][]int64, len(b.Usage)), SampleEvery: max((b.Trials()+timelineTrials-1)/timelineTrials, 1),
-		detailed: map[int]*analysis.Trial{},
+		detailed: map[int]*analysis.Trial{}, hinter: analysis.NewHinter(b),
 	}
 	c.chooseTrials()
 	withReceipts := c.receiptTrials()

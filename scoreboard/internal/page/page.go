@@ -8,31 +8,23 @@ package page
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
-	"github.com/fanseal/fanseal/scoreboard/internal/human"
 )
 
 // rendererVersion goes up with every change to the bytes of any page.
 // That includes the comments in assets/*.css and assets/*.js.
-const rendererVersion = 1
+const rendererVersion = 2
 
 // Write writes the page, with the candidates grouped by the given label, or else by their first.
 func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, group string) error {
-	labels := analysis.LabelNames(b.Plan)
-	switch {
-	case slices.Contains(labels, group):
-	case group == "" && len(labels) > 0:
+	if labels := analysis.LabelNames(b.Plan); group == "" && len(labels) > 0 {
 		group = labels[0]
-	case len(labels) > 0:
-		return fmt.Errorf("no candidate has the label %q; the labels are %s", human.Short(group), plain.Text(human.List(labels)))
-	case group != "":
-		return fmt.Errorf("cannot group by %q: the candidates have no labels", human.Short(group))
+	}
+	if err := analysis.CheckLabel(b.Plan, group); group != "" && err != nil {
+		return err
 	}
 	c, err := readContent(ctx, b)
 	if err != nil {

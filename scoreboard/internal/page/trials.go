@@ -13,8 +13,8 @@ import (
 // A trialPanel shows one trial, and opens on a click.
 type trialPanel struct {
 	*analysis.Trial
-	Title, Result, Command string
-	Open, Live             bool
+	Title, Result, Command, Likely string
+	Open, Live                     bool
 	// Sides are the copies whose output is shown, side by side.
 	Sides []*analysis.Copy
 	// Steps go through a session call by call. DiffersAt is the first call at which the rooms differ, or 0.
@@ -70,7 +70,7 @@ func (l *layout) panel(t *analysis.Trial) *trialPanel {
 		return p
 	}
 	p.Title, p.Result, p.Command, p.Tries = l.names.Trial(t.Number), string(t.Cause), t.ReplayCommand("BUNDLE"), head(t.Copies, maxTries)
-	if t.Verdict == grade.Agreed {
+	if p.Likely = t.Hint(l.hinter); t.Verdict == grade.Agreed {
 		p.Result = cmp.Or(t.ScoreText(human.Number), string(t.Verdict))
 	}
 	if l.Plan.Task == nil || t.Stage == record.StageChecker {

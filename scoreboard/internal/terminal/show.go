@@ -37,7 +37,7 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 		return err
 	}
 	out := bufio.NewWriter(w)
-	showVerdict(out, b.Plan, t)
+	showVerdict(out, b.Plan, t, t.Hint(analysis.NewHinter(b)))
 	clipped := showCopies(out, t)
 	if pair := t.Pair(); pair != nil {
 		showMismatch(out, b.Plan, t, pair)
@@ -47,11 +47,13 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	if clipped {
 		fmt.Fprintf(out, "\nLong outputs are cut here; -receipt %d has them whole.\n", trial)
 	}
-	showReplay(out, t, bundleArg)
+	if len(t.ReplayRooms()) > 0 {
+		fmt.Fprintf(out, "\nTo run it again:\n  %s\n", t.ReplayCommand(bundleArg))
+	}
 	return out.Flush()
 }
 
-func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial) {
+func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial, hint string) {
 	field := func(name, text string) { fmt.Fprintf(out, "%-9s%s\n", name, text) }
 	if p.Mode == plan.ModeLive {
 		field("session", fmt.Sprintf("%d of %s, live and never scored", t.Number, human.Short(p.Name)))
@@ -82,6 +84,9 @@ func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial) {
 	if t.Suspect != "" {
 		field("suspect", human.Short(t.Suspect))
 	}
+	if hint != "" {
+		field("likely", hint+".")
+	}
 }
 
 // showCopies writes every run, and reports whether it cut any output.
@@ -90,7 +95,7 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 		fmt.Fprintln(out, "\nIt has not run.")
 	}
 	for i, c := range t.Copies {
-		fmt.Fprintf(out, "\n%s: %s in %s (%s), %s, %s", copyTitle(t, i), c.Stage, human.Short(c.Room), human.Short(c.Engine), c.Ending(), human.Duration(c.Took))
+		fmt.Fprintf(out, "\n%s: %s in %s (%s), %s, %s", copyTitle(t, i), c.Stage, human.Short(c.Room), human.Short(c.Engine), c.Ending(), c.Time())
 		if answer := t.Answer(c); answer != "" && t.Verdict == grade.Disagreed && c.Stage == t.Stage {
 			fmt.Fprintf(out, ", answer %s", answer)
 		}
@@ -102,7 +107,7 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 		for _, call := range c.Calls {
 			indent := "  "
 			if c.IsSession() {
-				fmt.Fprintf(out, "  call %d: %s, %s\n", call.Number, call.Ending, human.Duration(call.Took))
+				fmt.Fprintf(out, "  call %d: %s, %s\n", call.Number, call.Ending, call.Time())
 				indent = "    "
 				showLines(out, indent+"> ", call.Action)
 			}
@@ -152,7 +157,7 @@ func showMismatch(out io.Writer, p *plan.Plan, t *analysis.Trial, pair []*analys
 	diff := t.Difference
 	if diff == nil {
 		fmt.Fprintf(out, "\nThe copies ended differently (limits: %s):\n", analysis.Limits(p))
-		both(func(i int) string { return pair[i].Ending() + " after " + human.Duration(pair[i].Took) })
+		both(func(i int) string { return pair[i].Ending() + " after " + pair[i].Time() })
 		return
 	}
 	fmt.Fprintf(out, "\nThe first difference is at byte %d (from 0) of %s, on line %d:\n", diff.Offset, diff.In, diff.Line)
@@ -173,17 +178,5 @@ func showMismatch(out io.Writer, p *plan.Plan, t *analysis.Trial, pair []*analys
 	both(func(i int) string { return diff.Sides[i].Value })
 	if diff.Distance != "" {
 		fmt.Fprintf(out, "They are %s.\n", diff.Distance)
-	}
-}
-
-func showReplay(out io.Writer, t *analysis.Trial, bundleArg string) {
-	rooms := t.ReplayRooms()
-	if len(rooms) == 0 {
-		return
-	}
-	fmt.Fprintf(out, "\nTo run it again:\n  %s\n", t.ReplayCommand(bundleArg))
-	builtIn := []string{"quickjs", "goja", "wasm"}
-	if rooms = slices.DeleteFunc(rooms, func(room string) bool { return slices.Contains(builtIn, room) }); len(rooms) > 0 {
-		fmt.Fprintf(out, "Add -rooms FILE, with a rooms file that defines %s.\n", plain.Text(human.List(rooms)))
 	}
 }

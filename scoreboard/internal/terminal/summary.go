@@ -90,4 +90,27 @@ func summarizeTrials(out io.Writer, b *bundle.Bundle) {
 			fmt.Fprintf(out, "%s %s: %s.\n", human.Int(total), verdict, strings.Join(parts, ", "))
 		}
 	}
+	summarizeHints(out, b)
+}
+
+// summarizeHints names the likely cause of the first trials that have one.
+func summarizeHints(out io.Writer, b *bundle.Bundle) {
+	const most = 3
+	// A hint follows from the file and the outcome, and a million trials may share those.
+	type kind struct {
+		file    *plan.Entry
+		outcome grade.Outcome
+	}
+	p, hinter, asked, given := b.Plan, analysis.NewHinter(b), map[kind]bool{}, map[string]bool{"": true}
+	for trial := 0; trial < p.Trials() && len(given) <= most; trial++ {
+		k := kind{p.Entry(p.CandidateOf(trial)), b.Tally.Outcome(trial)}
+		if k.outcome.Verdict == grade.Agreed || asked[k] {
+			continue
+		}
+		asked[k] = true
+		if hint := hinter.Hint(trial, k.outcome); !given[hint] {
+			given[hint] = true
+			fmt.Fprintf(out, "The likely cause in trial %d: %s.\n", trial, hint)
+		}
+	}
 }
