@@ -1,11 +1,28 @@
 #!/usr/bin/env bash
 # Runs go vet and golangci-lint on everything, the tests behind build tags included,
-# and compares the exported Go names with the release's.
+# compares the exported Go names with the release's, and runs ruff and mypy on the Python.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CGO_ENABLED=0
 . scripts/common.sh
 
+# Python from before these checks is left alone for as long as its text is that of this commit.
+readonly UNCHECKED=851e2a6a346853cb5f27e27a03213e6ed886eace
+
+lint_python() {
+	local tools old file all=() sources=()
+	tools=$(python_env python3 "$CACHE/tools" ruff==0.17.8 mypy==1.18.2)/bin
+	old=$(git ls-tree -r "$UNCHECKED")
+	while IFS= read -r -d '' file; do
+		[[ -f $file && $old != *"$(git hash-object "$file")"* ]] || continue
+		all+=("$file")
+		case /$file in */testdata/* | */testkit/* | */tests/*) ;; *) sources+=("$file") ;; esac
+	done < <(git ls-files -z --cached --others --exclude-standard '*.py' '*.pyi')
+	"$tools/ruff" check --quiet --no-cache "${all[@]}"
+	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy "${sources[@]}"
+}
+
 go vet -tags k8s,live ./...
 go_tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint v2.15.0 run --build-tags k8s,live ./...
 scripts/compat.sh
+lint_python

@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
 readonly SEAWEEDFS=4.18
-readonly SCIENCE=(numpy==2.3.5 scipy==1.16.3 pandas==2.3.3 matplotlib==3.10.9 joblib==1.5.2)
+readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2)
 readonly TOOLS=$CACHE/tools
 
 # Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
