@@ -90,7 +90,7 @@ func (l *Language) Script(name string) record.File {
 	return record.File{Path: name, Content: record.Bytes(script("sandbox/" + name))}
 }
 
-//go:embed js python/main.py sandbox
+//go:embed js python/runtime1/main.py python/_fanseal/*.py sandbox
 var scripts embed.FS
 
 func script(name string) string {

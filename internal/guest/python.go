@@ -1,9 +1,12 @@
 package guest
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -27,43 +30,97 @@ var python = &Language{
 	OutOfMemory: regexp.MustCompile(`(?m)^[\w.]*MemoryError\b.*\n?\z`),
 }
 
+// codingLine matches a source that names its own encoding, in one of its first two lines.
+var codingLine = regexp.MustCompile(`\A(?:[ \t\f]*(?:#.*)?\n)?[ \t\f]*#.*coding[:=]`)
+
 // buildPython ships each source as a file for the runtime to compile, since only
-// Python can tell whether it parses. The candidate's first line is its name.
+// Python can tell whether it parses. The candidate's first line is its path.
 func buildPython(spec *Spec, sources plan.Sources, built Built) error {
+	if spec.Runtime == 1 {
+		return buildPython1(spec, sources, built)
+	}
+	stored := func(path, text string) plan.FileTemplate {
+		list := partList{sources: sources}
+		list.stored(text)
+		return plan.FileTemplate{Path: path, Parts: list.parts}
+	}
 	var files []plan.FileTemplate
-	mainName, hasCandidate := "", "False"
+	modules, program, hasCandidate := []string{"__init__"}, "", "False"
 	if spec.Main != nil {
-		text, err := cleanSource(*spec.Main)
+		text, err := pythonSource(*spec.Main)
 		if err != nil {
 			return err
 		}
-		main := partList{sources: sources}
-		main.stored(text)
-		mainName, files = spec.Main.Name, append(files, plan.FileTemplate{Path: runtimeFolder + "/program", Parts: main.parts})
+		program = strings.ToValidUTF8(spec.Main.Name, "\ufffd")
+		files = append(files, stored(program, text))
 	}
 	if len(spec.Candidates) > 0 {
 		hasCandidate = "True"
 		files = append(files, plan.FileTemplate{Path: runtimeFolder + "/candidate", Parts: []plan.Part{{Slot: plan.SlotCandidate}}})
+		if spec.Main != nil {
+			modules = append(modules, "candidate", "names")
+		}
 	}
+	for _, module := range modules {
+		name := "/_fanseal/" + module + ".py"
+		files = append(files, stored(runtimeFolder+name, script("python"+name)))
+	}
+
+	taken := takenPaths(spec)
 	for i, file := range spec.Candidates {
-		text, err := cleanSource(file)
+		text, err := pythonSource(file)
 		if err != nil {
 			text = fmt.Sprintf("raise SystemExit(%s)\n", quote(err.Error()))
 		}
 		entry := partList{sources: sources}
-		entry.text(quoteName(file.Name) + "\n")
+		entry.text(quoteName(freePath(file, taken)) + "\n")
 		entry.stored(text)
 		built.Entries[i].Parts = entry.parts
 	}
 
 	start := partList{sources: sources}
-	start.stored(lineEnds.Replace(script("python/main.py")))
-	start.text("\n\nrun(")
+	start.text(`__import__("_fanseal").run(globals(),`)
 	start.arguments(spec)
-	start.text(fmt.Sprintf(",%s,%s)\n", quoteName(mainName), hasCandidate))
+	start.text(fmt.Sprintf(",%s,%s)\n", quote(program), hasCandidate))
 	files = append([]plan.FileTemplate{{Path: runtimeFolder + "/main.py", Parts: start.parts}}, files...)
 	built.Stage.Template = project(built.Stage, "python3", files...)
 	return nil
+}
+
+// pythonSource is [cleanSource], but leaves it to Python to decode a source that names its encoding.
+func pythonSource(file File) (string, error) {
+	if text := lineEnds.Replace(string(file.Content)); codingLine.MatchString(text) && !utf8.ValidString(text) {
+		return text, nil
+	}
+	return cleanSource(file)
+}
+
+// takenPaths maps each path that a stage fills to whether it is a file, and not a folder.
+func takenPaths(spec *Spec) map[string]bool {
+	taken := map[string]bool{runtimeFolder: true}
+	files := spec.Files
+	if spec.Main != nil {
+		files = append([]File{*spec.Main}, files...)
+	}
+	for _, file := range files {
+		for name := file.Name; name != "." && name != "/"; name = path.Dir(name) {
+			taken[name] = name == file.Name
+		}
+	}
+	return taken
+}
+
+// freePath returns where a candidate is written. One from outside the sweep's folder may find its place taken.
+func freePath(candidate File, taken map[string]bool) string {
+	wanted := cmp.Or(candidate.Path, candidate.Name)
+	_, clashes := taken[wanted]
+	for folder := path.Dir(wanted); folder != "." && folder != "/"; folder = path.Dir(folder) {
+		clashes = clashes || taken[folder]
+	}
+	if clashes {
+		return runtimeFolder + "/apart/" + path.Base(wanted)
+	}
+	return wanted
 }
 
 // quoteName quotes a file name, which unlike a source may be any bytes.

@@ -17,7 +17,7 @@ func TestPython(t *testing.T) {
 		}},
 		{name: "nothing else", stdout: "['params']\n",
 			stage: stage{main: "trial.py\nprint([n for n in dir() if n[0] != '_'])"}},
-		{name: "one namespace", stdout: "6 True\n", stage: stage{
+		{name: "each other's names", stdout: "6 True\n", stage: stage{
 			main:       "trial.py\nfrom __future__ import annotations\nimport pickle\ngain = 2\nprint(control(3), pickle.loads(pickle.dumps(control)) is control)",
 			candidates: []string{"a.py\n\ufeff#!/usr/bin/env python3\r\ndef control(x):\r\n    return gain * x"},
 		}},
@@ -39,6 +39,62 @@ func TestPython(t *testing.T) {
 		{name: "fenced", exit: 1, stderr: []string{"a.py:1:", "Markdown"}, stage: stage{main: "trial.py\nprint(1)", candidates: []string{"a.py\n```python\n```"}}},
 		{name: "Latin-1", exit: 1, stderr: []string{"a.py:1:", "UTF-8"}, stage: stage{main: "trial.py\nprint(1)", candidates: []string{"a.py\n# caf\xe9"}}},
 		{name: "memory", exit: 1, stderr: []string{"trial.py", "\nMemoryError"}, stage: stage{main: "trial.py\nbytearray(1 << 60)"}},
+	})
+}
+
+// Every name that the candidate binds here is also one of the program's, which it must not be given in its place.
+const pythonScopes = `a.py
+x: int
+def default(): return (lambda n=n, *rest, k=k: (n, k, rest))()
+def closure(n): return lambda: n
+def walrus():
+    [(n := i) for i in (5,)]
+    return n
+def counter():
+    n = 0
+    def step():
+        nonlocal n
+        n += 1
+    step()
+    return n
+def caught():
+    try: 1 / 0
+    except ZeroDivisionError as n: return type(n).__name__
+def imported():
+    import os.path, math as n
+    return n.__name__, os.__name__
+def made():
+    class Box:
+        n = "own"
+        twice = n * 2
+        def get(self): return n
+    return Box.twice, Box().get()
+def results():
+    return default(), closure(4)(), walrus(), counter(), caught(), imported(), made(), [rest for rest in rest], f"{x:>{n}}"
+`
+
+func TestPythonNames(t *testing.T) {
+	runExamples(t, []host{python}, []example{
+		{name: "scopes", stdout: "((2, 3, ()), 4, 5, 1, 'ZeroDivisionError', ('math', 'os'), ('ownown', 2), [7], ' 1')\n", stage: stage{
+			main:       "trial.py\nx, n, k, rest, os, i = 1, 2, 3, [7], 0, 0\nprint(results())",
+			candidates: []string{pythonScopes},
+		}},
+		{name: "star imports and built-ins", stdout: "3.0 mine fed a\n", stage: stage{
+			main:       "trial.py\nfrom math import *\ndef input(): return 'fed'\nprint(root(9), sorted(), ask(), globals()['ascii_lowercase'][0])",
+			candidates: []string{"a.py\nfrom string import *\ndef root(x): return sqrt(x)\ndef sorted(): return 'mine'\ndef ask(): return input()"},
+		}},
+		{name: "not yet", exit: 1, stderr: []string{"Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    print(gain)\n", "NameError: name 'gain' is not defined"},
+			stage: stage{main: "trial.py\ngain = 1", candidates: []string{"a.py\nprint(gain)"}}},
+		{name: "named like a standard module", stdout: "__candidate__ 1\n", stage: stage{
+			main: "trial.py\nprint(least.__module__, least())", candidates: []string{"subs/heapq.py\nimport heapq\ndef least(): return heapq.heappop([1])"},
+		}},
+		{name: "in the program's place", stdout: "1 True\n", stage: stage{
+			main: "a.py\nprint(n, open(__file__).read().startswith('print'))", candidates: []string{"a.py\nn = 1"},
+		}},
+		{name: "in a file's place", stdout: "data\n", stage: stage{candidates: []string{"d/a.py\nprint(open('d').read())"}, files: []string{"d\ndata"}}},
+		{name: "long expression", stdout: "900\n", stage: stage{
+			main: "trial.py\nprint(n)", candidates: []string{"a.py\nn = 0" + strings.Repeat("+1", 900)},
+		}},
 	})
 }
 

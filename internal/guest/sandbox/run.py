@@ -1,20 +1,22 @@
 # The runner: reads one job from stdin and runs it in this process.
-def run():
+def run() -> None:
     # json is loaded while the sandbox waits, since every program needs it.
-    import json, os, sys
+    import json  # noqa: F401
+    import os
+    import sys
 
     token = sys.argv.pop()
 
-    def mark(fd, words):
-        os.write(fd, ("\x1e%s:%s\n" % (token, words)).encode())
+    def mark(fd: int, words: str) -> None:
+        os.write(fd, f"\x1e{token}:{words}\n".encode())
 
-    def read(size):
+    def read(size: int) -> bytearray:
         data = bytearray()
         while len(data) < size:
             data += os.read(0, min(size - len(data), 1 << 20)) or sys.exit(1)
         return data
 
-    def field():
+    def field() -> bytearray:
         return read(int(read(8), 16))
 
     work = os.path.join(os.environ.get("TMPDIR") or "/tmp", "work")
@@ -38,7 +40,7 @@ def run():
     # From here on it is as if the command had been "python3 main".
     sys.argv[:] = [main]
     sys.path[0] = os.path.dirname(os.path.abspath(main))
-    sys.stdout.reconfigure(line_buffering=True)
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     scope = sys.modules["__main__"].__dict__
     del scope["run"]
     scope["__file__"] = main
@@ -46,13 +48,13 @@ def run():
     mark(1, "start")
     mark(2, "start")
     try:
-        with open(main, "rb") as file:
-            source = file.read()
+        with open(main, "rb") as script:
+            source = script.read()
         exec(compile(source, main, "exec"), scope)
-    except SystemExit:
+    except (SystemExit, KeyboardInterrupt):
         raise
     except BaseException as error:
-        error.__traceback__ = error.__traceback__.tb_next
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(1)
 
