@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -33,6 +32,9 @@ func (a *axis) len() int { return max(a.Len(), a.series.Len) }
 // readAxis reads one parameter's values, in any of their forms.
 func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	const forms = "a value, a list, or one of {values: [...]}, {value: ...}, {range: [...]}, {linspace: [...]} and {logspace: [...]}"
+	if err := l.checkSpelling(node); err != nil {
+		return nil, err
+	}
 	switch {
 	case node.Key == "":
 		return nil, node.Errorf("a parameter has no name; give it one")
@@ -41,10 +43,6 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	case node.Kind == input.List:
 		return l.listAxis(node, node.Key)
 	case node.Kind != input.Map:
-		if node.Kind == input.String && likeSeveralValues.MatchString(node.Text) {
-			l.noticef(node.Place, "%s is the one text %s; for several values write a list such as [1, 2, 3], or {range: [from, to, step]}",
-				input.Shorten(node.Key), input.Quote(node.Text))
-		}
 		return constantAxis(node, node.Key)
 	}
 	name := node.Key
@@ -62,9 +60,6 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	return found, err
 }
 
-// likeSeveralValues matches the ways in which other tools write a list or a range.
-var likeSeveralValues = regexp.MustCompile(`^(-?[\d.]+(\s*(,|:|\.\.)\s*-?[\d.]+)+|(np\.)?(a?range|linspace|logspace)\(.*)$`)
-
 func constantAxis(node *input.Node, name string) (*axis, error) {
 	value, err := node.JSON()
 	return newAxis(node.Place, name, []string{value}), err
@@ -74,16 +69,16 @@ func (l *loader) listAxis(node *input.Node, name string) (*axis, error) {
 	if node.Kind != input.List || len(node.Items) == 0 {
 		return nil, node.Want("a list of at least one value")
 	}
-	values, rows := make([]string, len(node.Items)), make([]input.Place, len(node.Items))
-	for i, item := range node.Items {
-		var err error
-		if values[i], err = item.JSON(); err != nil {
-			return nil, err
-		}
-		rows[i] = item.Place
+	values := make([]string, len(node.Items))
+	err := input.Visit(node.Items, func(i int, item *input.Node) (err error) {
+		values[i], err = item.JSON()
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	found := newAxis(node.Place, name, values)
-	l.dropRepeats(found, rows)
+	l.dropRepeats(found, func(row int) input.Place { return node.Items[row].Place })
 	return found, nil
 }
 
@@ -94,13 +89,19 @@ func (l *loader) tableAxis(node *input.Node) (*axis, error) {
 		return nil, err
 	}
 	found := &axis{Place: node.Place, Axis: rows.Axis}
-	l.dropRepeats(found, rows.Rows)
+	l.dropRepeats(found, rows.Row)
 	return found, nil
 }
 
 func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 	if node.Kind == input.List {
+		if err := l.checkSpelling(node); err != nil {
+			return nil, err
+		}
 		return table.FromList(node)
+	}
+	if unzipped, zipped := strings.CutSuffix(node.Text, ".gz"); zipped && table.IsFile(unzipped) {
+		return nil, node.Errorf("%s is compressed; unzip it, and name %s", input.Shorten(node.Text), input.Shorten(unzipped))
 	}
 	if node.Kind != input.String || !table.IsFile(node.Text) {
 		if node.Key == "candidates" {
@@ -113,7 +114,7 @@ func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 	if err != nil {
 		return nil, node.Wrap(err)
 	}
-	rows, err := table.Parse(path, data)
+	rows, err := l.tables.Parse(path, data)
 	if err == nil {
 		l.Notices = append(l.Notices, rows.Notices...)
 	}
@@ -121,8 +122,8 @@ func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 }
 
 // dropRepeats keeps the first of each set of equal rows. 2 and 2.0 are equal.
-func (l *loader) dropRepeats(a *axis, rows []input.Place) {
-	seen := make(map[string]struct{}, len(rows))
+func (l *loader) dropRepeats(a *axis, placeOf func(row int) input.Place) {
+	seen, rows := map[string]struct{}{}, a.Len()
 	cells := make([]string, len(a.Columns))
 	kept, first, repeated := 0, -1, ""
 	for row := range rows {
@@ -143,10 +144,10 @@ func (l *loader) dropRepeats(a *axis, rows []input.Place) {
 	}
 	switch {
 	case first >= 0 && len(a.Columns) == 1:
-		l.noticef(rows[first], "%s has the value %s more than once, which counts as one point (%d of %d kept)",
-			input.Shorten(a.Columns[0].Name), input.Shorten(repeated), kept, len(rows))
+		l.noticef(placeOf(first), "%s has the value %s more than once, which counts as one point (%d of %d kept)",
+			input.Shorten(a.Columns[0].Name), input.Shorten(repeated), kept, rows)
 	case first >= 0:
-		l.noticef(rows[first], "this row repeats an earlier one, and counts as one point with it (%d of %d kept)", kept, len(rows))
+		l.noticef(placeOf(first), "this row repeats an earlier one, and counts as one point with it (%d of %d kept)", kept, rows)
 	}
 }
 
@@ -170,7 +171,7 @@ func seriesAxis(node *input.Node, name string) (*axis, error) {
 			return nil, item.Want(shape)
 		}
 		isCount := i == 2 && node.Key != "range"
-		found.floats = found.floats || !isCount && input.IsFloat(item.Text)
+		found.floats = found.floats || !isCount && input.IsFloat(text)
 	}
 	var err error
 	if found.series, err = newSeries(node, numbers); err != nil {
@@ -231,6 +232,11 @@ func wholeAsIntegers(a plan.Axis) {
 // expandSeries computes a series' values, which may take bytesLeft of the
 // manifest, and returns what is then left. The values share one string, to save memory.
 func (l *loader) expandSeries(a *axis, bytesLeft int) (int, error) {
+	if check := a.series.Check; check != nil {
+		if err := check(); err != nil {
+			return 0, a.Errorf("in the range of %s, %w", input.Shorten(a.Columns[0].Name), err)
+		}
+	}
 	const quotesAndComma, usualLength = 3, 8
 	var text strings.Builder
 	text.Grow(min(a.series.Len*usualLength, bytesLeft))

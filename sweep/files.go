@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -41,12 +40,17 @@ type fileList struct {
 func (l *loader) locate(written string) string { return glob.Locate(l.folder, glob.Clean(written)) }
 
 // findFiles finds every file that the sweep names, and keeps the roles apart.
+// With an error, it returns those that it found.
 func (l *loader) findFiles() (*fileList, error) {
 	f := &fileList{}
 	var candidates, mustPass, mustFail *input.Node
 	var errs []error
 	if node := l.keys.candidates; node != nil && node.Kind == input.Map {
-		errs = append(errs, node.Fields(input.Keep("files", &candidates), input.Keep("labels", &f.labelRows)))
+		err := node.Fields(input.Keep("files", &candidates), input.Keep("labels", &f.labelRows))
+		if err == nil && candidates == nil && l.Plan.Mode == plan.ModeSweep {
+			err = node.Errorf(`candidates has no files; add files: "submissions/*.js"`)
+		}
+		errs = append(errs, err)
 	}
 	if node := l.keys.controls; node != nil {
 		errs = append(errs, node.Fields(input.Keep("must_pass", &mustPass), input.Keep("must_fail", &mustFail)))
@@ -72,8 +76,8 @@ func (l *loader) findFiles() (*fileList, error) {
 		f.labels = find(f.labelRows, l.findOne)
 	}
 	f.shared = append(find(l.keys.files, l.findAll(true)), find(l.keys.taskFiles, l.findTaskFiles)...)
-	if err := cmp.Or(errs...); err != nil {
-		return nil, err
+	if err := input.Join(nil, errs...); err != nil {
+		return f, err
 	}
 	return f, l.separateRoles(f)
 }
@@ -112,7 +116,7 @@ func (l *loader) findAll(deep bool) input.Reader[[]file] {
 			if err != nil {
 				return nil, item.Want("a path or a pattern")
 			}
-			matches, err := glob.Find(l.folder, pattern, deep)
+			matches, err := l.finder.Find(pattern, deep)
 			if l.mayBeMissing(node, err) {
 				return nil, nil
 			}

@@ -64,5 +64,5 @@ func TestLinkDoesNotDisguiseTheChecker(t *testing.T) {
 // A live session that cannot list the checker's files cannot keep them from the agent.
 func TestLiveNeedsToKnowTheCheckersFiles(t *testing.T) {
 	_, err := sweep.LoadLive(linked(t, write(t, "task: {files: start}\nchecker_files: start/logs", taskFiles), "start/logs/0", "gone"))
-	inputtest.WantError(t, err, "sweep.yaml:2: ", "leads nowhere")
+	inputtest.WantMistakes(t, err, "sweep.yaml:1: ", "sweep.yaml:2: start/logs/0 is a link that leads nowhere")
 }

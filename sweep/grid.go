@@ -28,32 +28,32 @@ func (g *grid) all() []*axis {
 	return append(g.named(), g.seeds)
 }
 
-func (l *loader) readGrid(overrides []string) (g *grid, err error) {
-	g = &grid{}
-	if node := l.keys.candidates; node != nil && node.Kind != input.Map {
-		if g.candidates, err = l.readAxes(node); err != nil {
-			return nil, err
-		}
+// readGrid returns, with an error, the axes that it could read.
+func (l *loader) readGrid(overrides []string) (*grid, error) {
+	g := &grid{}
+	var err error
+	add := func(axes *[]*axis, node *input.Node) {
+		found, failure := l.readAxes(node)
+		*axes, err = append(*axes, slices.DeleteFunc(found, func(a *axis) bool { return a == nil })...), input.Join(err, failure)
 	}
-	if node := l.keys.parameters; node != nil {
-		if node.Kind != input.Map {
-			return nil, node.Want("a map such as {kp: [5, 10]}, and put rows or a table under candidates")
-		}
-		parameters, err := l.readAxes(node)
-		if err != nil {
-			return nil, err
-		}
-		g.candidates = append(g.candidates, parameters...)
+	if node := l.keys.candidates; node != nil && node.Kind != input.Map {
+		add(&g.candidates, node)
+	}
+	if node := l.keys.parameters; node != nil && node.Kind != input.Map {
+		err = input.Join(err, node.Want("a map such as {kp: [5, 10]}, and put rows or a table under candidates"))
+	} else if node != nil {
+		add(&g.candidates, node)
 	}
 	if node := l.keys.scenarios; node != nil {
-		if g.scenarios, err = l.readAxes(node); err != nil {
-			return nil, err
-		}
+		add(&g.scenarios, node)
 	}
 	if node := l.keys.seeds; node != nil {
-		if g.seeds, err = l.readSeeds(node); err != nil {
-			return nil, err
-		}
+		var failure error
+		g.seeds, failure = l.readSeeds(node)
+		err = input.Join(err, failure)
+	}
+	if err != nil || len(l.misspelt) > 0 {
+		return g, err // An override may name an axis that is missing.
 	}
 	return g, l.override(g, overrides)
 }
@@ -68,16 +68,13 @@ func (l *loader) readAxes(node *input.Node) ([]*axis, error) {
 		return nil, node.Errorf("%s has more names than the limit of %d; group values in one list or map", node.Key, table.MaxColumns)
 	}
 	axes := make([]*axis, len(node.Items))
-	for i, item := range node.Items {
-		var err error
-		if axes[i], err = l.readAxis(item); err != nil {
-			return nil, err
-		}
+	return axes, l.eachWhole(node, func(i int, item *input.Node) (err error) {
+		axes[i], err = l.readAxis(item)
 		if item.Kind == input.String && table.IsFile(item.Text) && l.keys.files == nil && l.keys.task == nil {
 			l.noticef(item.Place, "%s is the text %s; to read that file's rows, name it after candidates: or scenarios:", input.Shorten(item.Key), input.Quote(item.Text))
 		}
-	}
-	return axes, nil
+		return err
+	})
 }
 
 func (l *loader) override(g *grid, words []string) error {
@@ -89,16 +86,13 @@ func (l *loader) override(g *grid, words []string) error {
 		}
 		done[name] = true
 	}
-	for _, word := range words {
+	return input.Visit(words, func(_ int, word string) error {
 		node, err := parseOverride(word)
 		if err != nil {
 			return err
 		}
-		if err := l.replaceAxis(g, node); err != nil {
-			return err
-		}
-	}
-	return nil
+		return l.replaceAxis(g, node)
+	})
 }
 
 func overridePlace(word string) input.Place { return input.Place{File: input.Shorten(word)} }
@@ -154,23 +148,28 @@ func (l *loader) replaceAxis(g *grid, node *input.Node) (err error) {
 	return err
 }
 
-// check refuses a name that is used twice, and too many trials.
-func (g *grid) check(entries, controls int, at input.Place) error {
+// checkNames refuses a name that is used twice.
+func (g *grid) checkNames(hasFiles bool) error {
 	uses := map[string]string{}
-	if entries+controls > 0 {
+	if hasFiles {
 		uses["name"] = "holds the candidate file's name"
 	}
 	if g.seeds != nil {
 		uses["seed"] = "comes from seeds"
 	}
-	for _, a := range g.named() {
+	return input.Visit(g.named(), func(_ int, a *axis) error {
 		for _, column := range a.Columns {
 			if use, taken := uses[column.Name]; taken {
 				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), use)
 			}
 			uses[column.Name] = "comes from " + a.String()
 		}
-	}
+		return nil
+	})
+}
+
+// checkSize refuses too many trials.
+func (g *grid) checkSize(entries, controls int, at input.Place) error {
 	trials := product(big.NewInt(int64(max(entries, 1))), g.candidates)
 	trials = product(trials.Add(trials, big.NewInt(int64(controls))), g.all()[len(g.candidates):])
 	if trials.Cmp(big.NewInt(plan.MaxTrials)) <= 0 {

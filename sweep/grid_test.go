@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/sweep"
 )
@@ -225,5 +226,35 @@ func BenchmarkLoadAMillionTrials(b *testing.B) {
 				mustLoad(b, path)
 			}
 		})
+	}
+}
+
+func TestPythonSpellingsAreRefusedWithOurs(t *testing.T) {
+	for form, want := range map[string]string{
+		"range(1,5)":                "write {range: [1, 4, 1]}",
+		"range(5)":                  "write {range: [0, 4, 1]}",
+		"list(range(10, 0, -2))":    "write {range: [10, 1, -2]}",
+		"[2*i for i in range(1,5)]": "{range: [",
+		"np.arange(0, 1, 0.1)":      "{range: [from, to, step]}",
+		"np.linspace(0, 1, 5)":      "write {linspace: [0, 1, 5]}",
+		"numpy.logspace(-3, 1, 5)":  "not exponents",
+		"(1, 2)":                    "write [1, 2]",
+		"[(1,2), (3,4)]":            "write [1, 2]",
+		"[((1,2), 3)]":              "write [[1, 2], 3]",
+		"{value: {size: (1,2)}}":    "write [1, 2]",
+		"[choice(a,b)]":             "the commas in choice(a, b) cut it into 2 values",
+		"[1, 2, ..., 10]":           "{range: [from, to, step]}",
+	} {
+		for _, text := range []string{"parameters:\n  x: " + form, "parameters: {\n  x: " + form + "}", "scenarios:\n  - {x: " + form + "}"} {
+			_, err := sweep.Load(write(t, withProgram+text))
+			inputtest.WantError(t, input.First(err), "sweep.yaml:3: ", want)
+		}
+		_, err := sweep.Load(write(t, withProgram+"parameters: {x: 0}"), "x="+form)
+		inputtest.WantError(t, input.First(err), "x=", want)
+	}
+	s := mustLoad(t, write(t, withProgram+`parameters: {x: ["range(1,5)", '(1', '2)', f(x), (, ), (a) or (b), ...]}`))
+	equal(t, "text", values(s), `"range(1,5)" "(1" "2)" "f(x)" "(" ")" "(a) or (b)" "..."`)
+	for form, want := range map[string]string{"1..5": "several values", "[1 2 3]": "several values", "[1, 10**-3]": "no arithmetic"} {
+		noticed(t, mustLoad(t, write(t, withProgram+"parameters: {x: "+form+"}")), want)
 	}
 }

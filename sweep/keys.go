@@ -34,11 +34,8 @@ func defaultPlan(name string, mode plan.Mode) *plan.Plan {
 
 // readKeys reads the keys that sweeps and live sessions share, and saves the others in l.keys.
 func (l *loader) readKeys() error {
-	if l.root.Kind != input.Map {
-		return l.root.Errorf("a sweep is a map of keys; start with program: trial.js")
-	}
 	var schema *input.Node
-	err := l.root.Fields(
+	fields := []input.Field{
 		input.Into("name", &l.Plan.Name, input.Label),
 		input.Keep("program", &l.keys.program),
 		input.Keep("parameters", &l.keys.parameters),
@@ -58,12 +55,20 @@ func (l *loader) readKeys() error {
 		input.Keep("files", &l.keys.files),
 		input.Keep("checker_files", &l.keys.checkerFiles),
 		input.Keep("task", &l.keys.task),
+		input.Into("encoding", &l.tables.Encoding, input.ReadEncoding),
 		input.Keep("$schema", &schema),
-	)
-	if err != nil || l.keys.task == nil {
+	}
+	err := l.root.Fields(fields...)
+	l.misspelt = l.root.Misspelt(fields...)
+	if l.keys.task == nil {
 		return err
 	}
-	return l.readTask(l.keys.task)
+	return input.Join(err, l.readTask(l.keys.task))
+}
+
+// misspells reports whether one of the keys is misspelt, so that its absence is no second mistake.
+func (l *loader) misspells(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(l.misspelt, key) })
 }
 
 func readTier(node *input.Node) (tier record.Tier, err error) {
@@ -112,19 +117,17 @@ func readBudget(node *input.Node) (*float64, error) {
 func (l *loader) readGrading() error {
 	p := l.Plan
 	p.Math = plan.MathPortable
-	for _, field := range []input.Field{
+	return input.Visit([]input.Field{
 		input.Into("pass", &p.Scoring.Pass, input.Label),
 		input.Into("metric", &p.Scoring.Metric, l.readMetric),
 		input.Into("math", &p.Math, input.OneOf(plan.MathPortable, plan.MathNative)),
 		{Key: "agree", Read: l.readAgree},
-	} {
+	}, func(_ int, field input.Field) error {
 		if node := l.root.Get(field.Key); node != nil {
-			if err := field.Read(node); err != nil {
-				return err
-			}
+			return field.Read(node)
 		}
-	}
-	return l.checkCombination()
+		return nil
+	})
 }
 
 func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {
@@ -173,26 +176,28 @@ func readCopies(node *input.Node) (int, error) {
 }
 
 // checkCombination refuses keys that make no sense together, or without another.
-func (l *loader) checkCombination() error {
+func (l *loader) checkCombination() (err error) {
 	k, p := l.keys, l.Plan
-	hasFiles := k.candidates.Get("files") != nil
-	switch copies := max(p.Agree.Copies, 2); {
-	case k.task != nil && !hasFiles:
-		return k.task.Errorf(`a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
-	case k.task != nil && k.checker == nil && (k.pass != nil || k.metric != nil):
-		return k.task.Errorf("only a checker can score a task; add checker: check.py")
-	case k.task != nil && k.checker != nil && len(p.Task.Outputs) == 0:
-		return k.task.Errorf("the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
-	case k.program == nil && !hasFiles:
-		return l.root.Errorf(`there is nothing to run; add program: trial.js, or candidates: {files: "submissions/*.js"}`)
-	case k.checkerFiles != nil && k.checker == nil:
-		return k.checkerFiles.Errorf("checker_files need a checker; add checker: check.js")
-	case k.controls != nil && k.pass == nil:
-		return k.controls.Errorf("controls need a pass metric; add pass: with a true-or-false key that the program prints")
-	case k.pass != nil && p.Scoring.Pass == p.Scoring.Metric.Name:
-		return k.metric.Errorf("%s cannot be both true-or-false and a number; give metric another key, or remove it", input.Quote(p.Scoring.Pass))
-	case l.Rooms != nil && len(l.Rooms) < copies:
-		return l.root.Get("rooms").Errorf("%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
+	refuse := func(wrong bool, at *input.Node, format string, args ...any) {
+		if wrong {
+			err = input.Join(err, at.Errorf(format, args...))
+		}
 	}
-	return nil
+	lacks := func(key string) bool { return l.root.Get(key) == nil && !l.misspells(key) }
+	// A map of candidates without files is refused when it is read.
+	noFiles := lacks("candidates") || k.candidates != nil && k.candidates.Kind != input.Map
+	copies := max(p.Agree.Copies, 2)
+	refuse(k.task != nil && noFiles && k.program == nil, k.task, `a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
+	refuse(k.task != nil && lacks("checker") && (k.pass != nil || k.metric != nil), k.task, "only a checker can score a task; add checker: check.py")
+	refuse(k.task != nil && k.checker != nil && k.task.Get("outputs") == nil && !l.misspells("outputs"), k.task,
+		"the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
+	refuse(lacks("task") && lacks("program") && noFiles, l.root,
+		`there is nothing to run; add program: trial.js, or candidates: {files: "submissions/*.js"}`)
+	refuse(k.checkerFiles != nil && lacks("checker"), k.checkerFiles, "checker_files need a checker; add checker: check.js")
+	refuse(k.controls != nil && lacks("pass"), k.controls, "controls need a pass metric; add pass: with a true-or-false key that the program prints")
+	refuse(p.Scoring.Pass != "" && p.Scoring.Pass == p.Scoring.Metric.Name, k.metric,
+		"%s cannot be both true-or-false and a number; give metric another key, or remove it", input.Quote(p.Scoring.Pass))
+	refuse(l.Rooms != nil && len(l.Rooms) < copies, l.root.Get("rooms"),
+		"%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
+	return err
 }

@@ -24,6 +24,10 @@ func (l *loader) buildStages(f *fileList) error {
 		return err
 	}
 	entries, err := l.buildFirstStage(f)
+	if f.checker != nil {
+		built, checkerErr := l.buildStage(guest.Spec{Checker: true}, f.checker, nil, f.checkerFiles)
+		l.Plan.Checker, err = built.Stage, input.Join(err, checkerErr)
+	}
 	if err != nil {
 		return err
 	}
@@ -39,13 +43,6 @@ func (l *loader) buildStages(f *fileList) error {
 	for i, control := range f.controls {
 		l.Plan.Controls = append(l.Plan.Controls, plan.Control{Entry: entries[len(f.candidates)+i], MustPass: control.mustPass})
 	}
-	if f.checker != nil {
-		built, err := l.buildStage(guest.Spec{Checker: true}, f.checker, nil, f.checkerFiles)
-		if err != nil {
-			return err
-		}
-		l.Plan.Checker = built.Stage
-	}
 	if f.labelRows == nil {
 		return nil
 	}
@@ -55,8 +52,6 @@ func (l *loader) buildStages(f *fileList) error {
 // checkEntries names and orders the candidate files and the controls.
 func (l *loader) checkEntries(f *fileList) error {
 	switch node := l.keys.candidates; {
-	case node != nil && node.Kind == input.Map && node.Get("files") == nil:
-		return node.Errorf(`candidates has no files; add files: "submissions/*.js"`)
 	case node.Get("files") != nil && len(f.candidates) == 0:
 		return node.Get("files").Errorf("every file that matches has another role; put the candidates in a folder of their own")
 	case l.keys.controls != nil && len(f.controls) == 0:
@@ -172,7 +167,8 @@ func (l *loader) addLabels(node *input.Node, candidates []file) error {
 		entries[candidate.name] = i
 	}
 	labelled := map[int]int{}
-	for row, at := range rows.Rows {
+	for row := range rows.Len() {
+		at := rows.Row(row)
 		var name string
 		if nameColumn < 0 || json.Unmarshal([]byte(rows.Columns[nameColumn].Values[row]), &name) != nil || name == "" {
 			return at.Errorf("this row of labels has no name; add name, with a candidate file's name")

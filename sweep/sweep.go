@@ -13,6 +13,8 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/glob"
+	"github.com/fanseal/fanseal/sweep/internal/table"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -30,46 +32,42 @@ type Sweep struct {
 // Load reads the sweep file at path and all that it names. Each override is a
 // command-line word such as kp=10,20, seeds=3 or kd={range: [0, 1, 0.5]}, and
 // replaces the values of a parameter or a scenario axis, or the seeds.
-func Load(path string, overrides ...string) (*Sweep, error) {
-	l, err := open(path, plan.ModeSweep)
+//
+// The error lists every mistake that was found, a line each.
+func Load(path string, overrides ...string) (*Sweep, error) { return load(path, overrides, false) }
+
+// LoadFormat1 is [Load] as the first release did it, with that release's reading of values, its
+// runtime and its scoring. Its plan resumes a format 1 bundle, and gives that bundle's request digests.
+// It also has only that release's limits, so it may take gigabytes for a file that [Load] refuses.
+func LoadFormat1(path string, overrides ...string) (*Sweep, error) {
+	return load(path, overrides, true)
+}
+
+func load(path string, overrides []string, format1 bool) (*Sweep, error) {
+	l, err := open(path, plan.ModeSweep, format1)
 	if err != nil {
 		return nil, err
 	}
 	l.Plan.Runtime = guest.Version
-	return l.load(overrides)
-}
-
-// LoadFormat1 is [Load] as the first release did it, with that release's reading of values, its
-// runtime and its scoring. Its plan resumes a format 1 bundle, and gives that bundle's request digests.
-func LoadFormat1(path string, overrides ...string) (*Sweep, error) {
-	l, err := open(path, plan.ModeSweep)
-	if err != nil {
-		return nil, err
+	if format1 {
+		l.Plan.Runtime, l.Plan.Scoring.Version = 1, plan.ScoringVersion
 	}
-	l.format1, l.Plan.Runtime, l.Plan.Scoring.Version = true, 1, plan.ScoringVersion
-	return l.load(overrides)
-}
-
-func (l *loader) load(overrides []string) (*Sweep, error) {
-	if err := l.readGrading(); err != nil {
-		return nil, err
-	}
-	grid, err := l.readGrid(overrides)
-	if err != nil {
-		return nil, err
-	}
-	files, err := l.findFiles()
-	if err != nil {
-		return nil, err
-	}
+	err = input.Join(l.readKeys(), l.readGrading())
+	misfit := l.checkCombination()
+	grid, gridErr := l.readGrid(overrides)
+	files, filesErr := l.findFiles()
+	err = input.Join(err, misfit, gridErr, filesErr, grid.checkNames(len(files.candidates)+len(files.controls) > 0))
 	// The grid is sized before anything is expanded, read or compiled.
-	if err := grid.check(len(files.candidates), len(files.controls), l.root.Place); err != nil {
-		return nil, err
+	if gridErr == nil && len(l.misspelt) == 0 {
+		if tooMany := grid.checkSize(len(files.candidates), len(files.controls), l.root.Place); tooMany != nil {
+			return nil, input.Join(err, tooMany)
+		}
+		err = input.Join(err, l.expand(grid))
 	}
-	if err := l.expand(grid); err != nil {
-		return nil, err
+	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "candidates", "task", "files", "checker_files") {
+		err = input.Join(err, l.buildStages(files))
 	}
-	if err := l.buildStages(files); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return l.finish()
@@ -79,15 +77,16 @@ func (l *loader) load(overrides []string) (*Sweep, error) {
 // limits, min_isolation, rooms and budget, and loads nothing that grades. The
 // work folder starts exactly as it does under [Load].
 func LoadLive(path string) (*Sweep, error) {
-	l, err := open(path, plan.ModeLive)
+	l, err := open(path, plan.ModeLive, false)
 	if err != nil {
 		return nil, err
 	}
-	if l.keys.task == nil {
-		return nil, l.root.Errorf("a live session needs a task; add task: with the work folder's files")
+	err = l.readKeys()
+	if l.keys.task == nil && !l.misspells("task") {
+		return nil, input.Join(err, l.root.Errorf("a live session needs a task; add task: with the work folder's files"))
 	}
-	files, err := l.findFiles()
-	if err != nil {
+	files, filesErr := l.findFiles()
+	if err := input.Join(err, filesErr); err != nil {
 		return nil, err
 	}
 	if err := l.storeTaskFiles(files.shared); err != nil {
@@ -103,24 +102,34 @@ type loader struct {
 	folder string
 	root   *input.Node
 	keys   keys
+	// misspelt has the keys that the file's unknown keys were probably meant to be.
+	misspelt []string
+	finder   glob.Finder
+	tables   table.Reader
+	// unsaid counts the notices that there was no room for.
+	unsaid int
 	// format1 asks for the first release's reading, right or wrong.
 	format1 bool
 }
 
-func open(path string, mode plan.Mode) (*loader, error) {
+func open(path string, mode plan.Mode, format1 bool) (*loader, error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && guest.LanguageOf(path) != "" {
 		return nil, input.Place{File: path}.Errorf("this is a program; name a sweep file that has the line program: %s", filepath.Base(path))
 	}
 	if _, err := os.Stat(filepath.Join(path, "sweep.yaml")); err == nil {
 		return nil, input.Place{File: path}.Errorf("this is a folder; name %s", filepath.Join(path, "sweep.yaml"))
 	}
-	root, notices, err := input.Load(path)
+	root, notices, err := input.LoadAs(path, format1)
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{folder: filepath.Dir(path), root: root}
+	if root.Kind != input.Map {
+		return nil, root.Errorf("a sweep is a map of keys; start with program: trial.js")
+	}
+	l := &loader{folder: filepath.Dir(path), root: root, format1: format1}
+	l.finder, l.tables = glob.Finder{Folder: l.folder, Format1: format1}, table.Reader{Format1: format1}
 	l.Plan, l.Notices = defaultPlan(defaultName(path), mode), notices
-	return l, l.readKeys()
+	return l, nil
 }
 
 // defaultName is the file's name, or its folder's when that is just "sweep".
@@ -135,7 +144,13 @@ func defaultName(path string) string {
 	return input.Printable(name)
 }
 
+const mostNotices = 50
+
 func (l *loader) noticef(at input.Place, format string, args ...any) {
+	if len(l.Notices) > mostNotices {
+		l.unsaid++
+		return
+	}
 	l.Notices = append(l.Notices, at.Noticef(format, args...))
 }
 
@@ -158,8 +173,7 @@ func (l *loader) finish() (*Sweep, error) {
 		return nil, planTooLarge(l.root.Place)
 	}
 	loaded := l.Sweep
-	const mostNotices = 50
-	if more := len(loaded.Notices) - mostNotices; more > 1 {
+	if more := len(loaded.Notices) + l.unsaid - mostNotices; more > 1 {
 		loaded.Notices = append(loaded.Notices[:mostNotices], input.Place{File: l.root.File}.Noticef("%d more notices are left out", more))
 	}
 	return &loaded, nil

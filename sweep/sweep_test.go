@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
@@ -224,7 +226,8 @@ func FuzzLoad(f *testing.F) {
 		}
 		s, err := sweep.Load(path, slices.DeleteFunc([]string{override}, func(word string) bool { return word == "" })...)
 		if err != nil {
-			inputtest.WantError(t, err, ": ")
+			inputtest.WantError(t, input.First(err), ": ")
+			inputtest.WantLine(t, strings.ReplaceAll(err.Error(), "\n", " "))
 			return
 		}
 		noticed(t, s)
@@ -261,4 +264,28 @@ func TestAMetricThatSoundsLikeACostGetsANotice(t *testing.T) {
 	for _, name := range []string{"steps", "terrors", "uptime", "glossary", "{name: time, goal: maximize}", "{name: cost, goal: minimize}"} {
 		equal(t, name, mustLoad(t, write(t, withProgram+"metric: "+name)).Notices, nil)
 	}
+}
+
+func TestEveryMistakeIsReportedOnce(t *testing.T) {
+	more := files{"bad.ts": "let b: = 2", "a.csv": "a,b\n1\n"}
+	for text, want := range map[string][]string{
+		"progam: trial.js\npas: ok\ncontrols: {must_pass: trial.js}": {`1: unknown key "progam"`, `2: unknown key "pas"`},
+		"program: bad.ts\nchecker: a.csv\nseeds: 0\nlimits: {time: 1, memory: 1}": {
+			"bad.ts:1", "2: a.csv is not a program", "3: seeds cannot", "4: time cannot", "4: memory cannot",
+		},
+		withProgram + "candidates: a.csv\nparameters:\n  a: [.inf, 1e999]\n  b: []\n  c: 1\nscenarios: {c: 1}\nfiles: [x, y]": {
+			"a.csv:2: ", "4: JSON has no", "4: a double", "5: b is an empty", `7: the name "c"`, "8: x: ", "8: y: ",
+		},
+		withProgram + "parameters: {a: &a [.inf], b: *a}\nencoding: klingon": {"2: JSON has no", "3: encoding cannot"},
+		"task: {workdir: a, setup: []}\nmetric: m":                           {"workdir", "setup", "needs attempts", "only a checker"},
+	} {
+		_, err := sweep.Load(write(t, text, more))
+		inputtest.WantMistakes(t, err, want...)
+	}
+	text := withProgram
+	for i := range 100 {
+		text += "zz" + strconv.Itoa(i) + ": 1\n"
+	}
+	_, err := sweep.Load(write(t, text))
+	inputtest.WantMistakes(t, err, append(slices.Repeat([]string{"unknown key"}, 20), "more mistakes are left out")...)
 }

@@ -18,26 +18,29 @@ import (
 const runtimeFolder = ".fanseal"
 
 func (l *loader) readTask(node *input.Node) error {
+	var misplaced error
 	switch {
 	case l.keys.program != nil:
-		return l.keys.program.Errorf("a sweep has a program or a task, not both; remove one")
+		misplaced = l.keys.program.Errorf("a sweep has a program or a task, not both; remove one")
 	case l.keys.files != nil:
-		return l.keys.files.Errorf("a task has its own files; move files under task")
+		misplaced = l.keys.files.Errorf("a task has its own files; move files under task")
 	}
 	task := &plan.Task{Workdir: "/work", SessionMS: 5 * 60 * 1000}
 	l.Plan.Task = task
-	err := node.Fields(
+	fields := []input.Field{
 		input.Into("image", &task.Image, input.Word),
 		input.Into("workdir", &task.Workdir, readWorkdir),
 		input.Keep("files", &l.keys.taskFiles),
 		input.Into("setup", &task.Setup, input.Each(readCommand)),
 		input.Into("outputs", &task.Outputs, distinct(readOutput)),
 		input.Into("session_time", &task.SessionMS, input.Milliseconds(plan.MaxTimeMS)),
-	)
+	}
+	err := node.Fields(fields...)
+	l.misspelt = append(l.misspelt, node.Misspelt(fields...)...)
 	if limit := l.root.Get("limits").Get("time"); err == nil && limit != nil && l.Plan.Limits.TimeMS > task.SessionMS {
 		l.noticef(limit.Place, "a call may take %s, but the whole session ends after %s; raise session_time", l.Plan.Limits.Time(), task.Lifetime())
 	}
-	return err
+	return input.Join(misplaced, err)
 }
 
 func readWorkdir(node *input.Node) (string, error) {
@@ -108,6 +111,7 @@ func (l *loader) storeTaskFiles(files []file) error {
 // candidate that cannot be read becomes an attempt that fails.
 func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error) {
 	var entries []plan.Entry
+	bytesLeft := plan.MaxManifestBytes
 	for i, f := range slices.Concat(candidates, controls) {
 		entry, err := l.readAttempt(f)
 		switch {
@@ -117,9 +121,27 @@ func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error)
 			l.noticef(f.by.Place, "an attempt cannot be read, and will fail: %w", err)
 			entry.First = failingCall(input.Printable(err.Error()))
 		}
+		for _, call := range entry.Calls {
+			bytesLeft -= leastBytes(call)
+		}
+		if bytesLeft < 0 {
+			return nil, planTooLarge(f.by.Place)
+		}
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// leastBytes is no more than a call takes in the manifest.
+func leastBytes(call plan.Template) int {
+	size := len(`{"kind":"project","steps":[""]},`)
+	for _, text := range slices.Concat(call.Steps, call.Artifacts) {
+		size += len(text)
+	}
+	for _, file := range call.Files {
+		size += len(`{"path":,"parts":[]}`) + len(file.Path)
+	}
+	return size
 }
 
 // readAttempt keeps the file's local path out of its errors, since they reach the bundle.
@@ -130,7 +152,7 @@ func (l *loader) readAttempt(f file) (plan.Entry, error) {
 		return plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add([]byte(err.Error()))}}, err
 	}
 	entry := plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add(content)}}
-	calls, err := attempt.Parse(f.name, content)
+	calls, err := attempt.Parse(f.name, content, l.format1)
 	for _, call := range calls {
 		template := call.Template()
 		// Longer content is stored once among the sources, and stays out of the manifest.

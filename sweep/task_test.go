@@ -92,8 +92,8 @@ func TestTaskRefusals(t *testing.T) {
 		{"files: start", "files: [check.py]", "belongs to the checker"},
 		{"mkdir out", "echo a: b", "in quotes"},
 		{"checker: check.py", "", "only a checker can score"},
-		{"pass: ok\n", withProgram, "not both"},
-		{"pass: ok", "files: [start]", "move files under task"},
+		{"pass: ok\n", "pass: ok\n" + withProgram, "not both"},
+		{"pass: ok", "pass: ok\nfiles: [start]", "move files under task"},
 		{`{files: "attempts/*.jsonl"}`, "[{a: 1}]", "needs attempts"},
 	} {
 		refused(t, write(t, strings.Replace(taskSweep, c.old, c.changed, 1), taskFiles), "sweep.yaml:", c.want)

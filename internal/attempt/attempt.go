@@ -118,7 +118,8 @@ func ParseCall(line []byte) (Call, error) {
 
 // Parse reads an attempt file. Its errors start with name and the line. An
 // attempt with no calls is valid: it leaves the task untouched.
-func Parse(name string, data []byte) ([]Call, error) {
+// With format1 they are the first release's, which its plans hold.
+func Parse(name string, data []byte, format1 bool) ([]Call, error) {
 	text, err := input.Decode(name, data)
 	if err != nil {
 		return nil, err
@@ -127,6 +128,7 @@ func Parse(name string, data []byte) ([]Call, error) {
 		// A guess could change the bytes that the attempt writes.
 		return nil, input.Place{File: name, Line: text.Guessed}.Errorf("this is not UTF-8; save the attempt as UTF-8")
 	}
+	text.Format1 = format1
 	var calls []Call
 	for node, err := range input.JSONLines(text) {
 		if err != nil {
@@ -156,7 +158,7 @@ func readCall(node *input.Node) (Call, error) {
 		input.Into("read", &call.Read, readText),
 	)
 	if err != nil {
-		return Call{}, err
+		return Call{}, input.First(err) // It becomes one line of an attempt's stderr.
 	}
 	if (call.Write != "") != (node.Get("content") != nil) {
 		return Call{}, node.Errorf("write and content go together; write %s", forms)

@@ -34,7 +34,7 @@ func TestParse(t *testing.T) {
 	forms["one list"] = "[" + strings.ReplaceAll(strings.TrimSpace(sample), "\n", ",\n") + "]"
 	forms["indented"] = strings.ReplaceAll(sample, `,"`, ",\n  \"")
 	for name, text := range forms {
-		if calls, err := attempt.Parse("a.jsonl", []byte(text)); err != nil || !slices.Equal(calls, sampleCalls) {
+		if calls, err := attempt.Parse("a.jsonl", []byte(text), false); err != nil || !slices.Equal(calls, sampleCalls) {
 			t.Errorf("%s gave %q, %v", name, calls, err)
 		}
 	}
@@ -42,7 +42,7 @@ func TestParse(t *testing.T) {
 
 func TestEmptyAttemptIsValid(t *testing.T) {
 	for _, text := range []string{"", "\n \n", "\ufeff", "[]"} {
-		if calls, err := attempt.Parse("a.jsonl", []byte(text)); err != nil || len(calls) > 0 {
+		if calls, err := attempt.Parse("a.jsonl", []byte(text), false); err != nil || len(calls) > 0 {
 			t.Errorf("%q gave %q, %v", text, calls, err)
 		}
 	}
@@ -102,24 +102,24 @@ func TestRefusals(t *testing.T) {
 	} {
 		_, err := attempt.ParseCall([]byte(line))
 		inputtest.WantError(t, err, want)
-		_, err = attempt.Parse("a.jsonl", []byte("{\"run\": \"ls\"}\n\n"+line+"\n{\"run\": \"ls\"}\n"))
+		_, err = attempt.Parse("a.jsonl", []byte("{\"run\": \"ls\"}\n\n"+line+"\n{\"run\": \"ls\"}\n"), false)
 		inputtest.WantError(t, err, "a.jsonl:3: ", want)
 	}
 }
 
 func TestCallLimit(t *testing.T) {
 	const line = `{"run": "true"}` + "\n"
-	if calls, err := attempt.Parse("a", []byte(strings.Repeat(line, plan.MaxCalls))); err != nil || len(calls) != plan.MaxCalls {
+	if calls, err := attempt.Parse("a", []byte(strings.Repeat(line, plan.MaxCalls)), false); err != nil || len(calls) != plan.MaxCalls {
 		t.Errorf("at the limit: %d calls, %v", len(calls), err)
 	}
-	_, err := attempt.Parse("a", []byte(strings.Repeat(line, plan.MaxCalls+1)))
+	_, err := attempt.Parse("a", []byte(strings.Repeat(line, plan.MaxCalls+1)), false)
 	inputtest.WantError(t, err, "a:10001:", "limit of 10000")
 }
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		calls, err := attempt.Parse("a.jsonl", data)
+		calls, err := attempt.Parse("a.jsonl", data, false)
 		if err != nil {
 			inputtest.WantError(t, err, "a.jsonl")
 		}

@@ -13,8 +13,10 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 // MaxDocumentBytes bounds a YAML or JSON file.
@@ -82,23 +84,24 @@ type Text struct {
 	// Guessed is the first line that was not UTF-8, in which case the file was
 	// read as Windows-1252. Otherwise it is 0.
 	Guessed int
+	// Format1 asks for the first release's reading, which had no limit on items.
+	Format1 bool
 }
 
-// Notices returns a notice if the encoding was guessed.
-func (t Text) Notices() []string {
+// Notices returns a notice if the encoding was guessed. It ends with the fix.
+func (t Text) Notices(fix string) []string {
 	if t.Guessed == 0 {
 		return nil
 	}
-	return []string{Place{t.File, t.Guessed}.Noticef("this is not UTF-8, so the file was read as Windows-1252; save it as UTF-8")}
+	return []string{Place{t.File, t.Guessed}.Noticef("this is not UTF-8, so the file was read as Windows-1252; %s", fix)}
 }
 
 var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
 // Decode reads UTF-8, UTF-16 or UTF-32, and failing those Windows-1252.
 func Decode(file string, data []byte) (Text, error) {
-	whole := Place{File: file}
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) {
-		return Text{}, whole.Errorf("this is a workbook or an archive, not text; save it as plain text, such as CSV")
+	if err := refuseWorkbook(file, data); err != nil {
+		return Text{}, err
 	}
 	text := Text{File: file}
 	from := wideEncoding(data)
@@ -111,21 +114,65 @@ func Decode(file string, data []byte) (Text, error) {
 	if from != nil {
 		var err error
 		if data, err = from.NewDecoder().Bytes(data); err != nil {
-			return Text{}, whole.Errorf("cannot decode the text: %w; save it as UTF-8", err)
+			return Text{}, Place{File: file}.Errorf("cannot decode the text: %w; save it as UTF-8", err)
 		}
 	}
+	return text.with(data)
+}
+
+// An Encoding is one that a user named.
+type Encoding struct {
+	name string
+	from encoding.Encoding
+}
+
+// ReadEncoding reads an encoding's name, as web pages give it.
+func ReadEncoding(n *Node) (*Encoding, error) {
+	from, err := htmlindex.Get(n.Text)
+	if err != nil {
+		return nil, n.Want("a name such as utf-8, windows-1252, windows-1251, shift_jis, gbk, big5 or euc-kr")
+	}
+	return &Encoding{n.Text, from}, nil
+}
+
+// Decode reads text in the encoding, and refuses bytes that have no meaning in it.
+func (e *Encoding) Decode(file string, data []byte) (Text, error) {
+	if err := refuseWorkbook(file, data); err != nil {
+		return Text{}, err
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(e.from.NewDecoder()), data)
+	if err != nil {
+		return Text{}, Place{File: file}.Wrap(err)
+	}
+	text, err := Text{File: file}.with(data)
+	// A decoder puts U+FFFD in place of such bytes.
+	if at := strings.IndexRune(text.Content, utf8.RuneError); at >= 0 {
+		return Text{}, text.at(at).Errorf("this line has a character that is damaged, or is not %s; type it again, or correct the sweep's encoding", e.name)
+	}
+	return text, err
+}
+
+func refuseWorkbook(file string, data []byte) error {
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")) {
+		return Place{File: file}.Errorf("this is a workbook or an archive, not text; save it as plain text, such as CSV")
+	}
+	return nil
+}
+
+// with returns the text with decoded data as its content.
+func (t Text) with(data []byte) (Text, error) {
 	// Old tools end a file with Ctrl-Z.
-	text.Content = strings.TrimSuffix(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
-	if strings.Contains(text.Content, "\r") {
-		text.Content = lineEnds.Replace(text.Content)
+	t.Content = strings.TrimSuffix(strings.TrimLeft(string(data), "\ufeff"), "\x1a")
+	if strings.Contains(t.Content, "\r") {
+		t.Content = lineEnds.Replace(t.Content)
 	}
-	if at := strings.IndexByte(text.Content, 0); at >= 0 {
-		return Text{}, text.at(at).Errorf("a zero byte, so this is not a text file; save it as UTF-8 text")
+	if at := strings.IndexByte(t.Content, 0); at >= 0 {
+		return Text{}, t.at(at).Errorf("a zero byte, so this is not a text file; save it as UTF-8 text")
 	}
-	if strings.HasPrefix(text.Content, "```") {
-		return Text{}, text.at(0).Errorf("the file starts with a Markdown fence; remove its first and last lines")
+	if strings.HasPrefix(t.Content, "```") {
+		return Text{}, t.at(0).Errorf("the file starts with a Markdown fence; remove its first and last lines")
 	}
-	return text, nil
+	return t, nil
 }
 
 // at returns the place of a byte of the content.
@@ -162,7 +209,10 @@ func firstNonUTF8Line(data []byte) int {
 }
 
 // Load reads a YAML or JSON file, and returns its tree and any notices.
-func Load(path string) (*Node, []string, error) {
+func Load(path string) (*Node, []string, error) { return LoadAs(path, false) }
+
+// LoadAs is [Load] with a choice of [Text.Format1].
+func LoadAs(path string, format1 bool) (*Node, []string, error) {
 	data, err := ReadFile(path, path, MaxDocumentBytes)
 	if err != nil {
 		return nil, nil, Place{}.Wrap(err)
@@ -171,6 +221,7 @@ func Load(path string) (*Node, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	text.Format1 = format1
 	root, err := Parse(text)
-	return root, text.Notices(), err
+	return root, text.Notices("save it as UTF-8"), err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 	"strings"
 	"unicode/utf8"
 )
@@ -14,6 +15,22 @@ const jsonSpace = " \t\r\n"
 // ParseJSON reads one JSON value whose text starts at the given place. Unlike
 // [json.Unmarshal], it refuses a repeated key and text that is not Unicode.
 func ParseJSON(start Place, text string) (*Node, error) {
+	return (&jsonWalker{at: start, rest: text, left: MaxItems}).parse()
+}
+
+func (t Text) walker() *jsonWalker {
+	return &jsonWalker{at: Place{t.File, 1}, rest: t.Content, left: t.mostItems()}
+}
+
+func (t Text) mostItems() int {
+	if t.Format1 {
+		return math.MaxInt
+	}
+	return MaxItems
+}
+
+func (w *jsonWalker) parse() (*Node, error) {
+	start, text := w.at, w.rest
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && start.Line > 0 {
 			start.Line += strings.Count(text[:max(syntax.Offset-1, 0)], "\n")
@@ -23,7 +40,7 @@ func ParseJSON(start Place, text string) (*Node, error) {
 	if !utf8.ValidString(text) {
 		return nil, start.Errorf("this is not UTF-8; save it as UTF-8")
 	}
-	return (&jsonWalker{at: start, rest: text}).value("", 0)
+	return w.value("", 0)
 }
 
 // JSONLines yields the values of a JSON Lines text, and stops after an error.
@@ -31,7 +48,7 @@ func ParseJSON(start Place, text string) (*Node, error) {
 // JSON list, it yields the list's items.
 func JSONLines(text Text) iter.Seq2[*Node, error] {
 	return func(yield func(*Node, error) bool) {
-		walker := jsonWalker{at: Place{text.File, 1}}
+		walker := text.walker()
 		decoder := json.NewDecoder(strings.NewReader(text.Content))
 		var raw json.RawMessage
 		for first := true; ; first = false {
@@ -44,10 +61,15 @@ func JSONLines(text Text) iter.Seq2[*Node, error] {
 				return
 			}
 			after := walker.rest[len(raw):]
-			walker.rest = walker.rest[:len(raw)]
+			walker.rest, walker.left = walker.rest[:len(raw)], text.mostItems()
+			wholeList := first && raw[0] == '[' && strings.Trim(after, jsonSpace) == ""
+			if wholeList && !text.Format1 {
+				walker.eachItem(yield)
+				return
+			}
 			node, err := walker.value("", 0)
 			values := []*Node{node}
-			if err == nil && first && node.Kind == List && strings.Trim(after, jsonSpace) == "" {
+			if err == nil && wholeList {
 				values = node.Items
 			}
 			for _, value := range values {
@@ -67,6 +89,19 @@ func notJSON(at Place, err error) error {
 type jsonWalker struct {
 	at   Place
 	rest string
+	// left is how many more items the tree may have.
+	left int
+}
+
+// eachItem yields a list's items one at a time, so that only each of them is limited.
+func (w *jsonWalker) eachItem(yield func(*Node, error) bool) {
+	w.take(1)
+	for w.skip(jsonSpace); w.rest[0] != ']'; w.skip(jsonSpace + ",") {
+		w.left = MaxItems
+		if item, err := w.value("", 1); !yield(item, err) || err != nil {
+			return
+		}
+	}
 }
 
 func (w *jsonWalker) skip(characters string) {
@@ -112,6 +147,9 @@ func (w *jsonWalker) items(node *Node, depth int) error {
 	}
 	w.take(1)
 	for w.skip(jsonSpace); w.rest[0] != '}' && w.rest[0] != ']'; w.skip(jsonSpace + ",") {
+		if w.left--; w.left < 0 {
+			return tooManyItems(w.at)
+		}
 		at, key := w.at, node.Key
 		if node.Kind == Map {
 			var err error

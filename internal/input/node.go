@@ -11,6 +11,9 @@ import (
 // MaxDepth bounds how deeply lists and maps nest.
 const MaxDepth = 64
 
+// MaxItems bounds the items of all the lists and maps in one document, or in one row of a table.
+const MaxItems = 500_000
+
 // A Kind is one of JSON's six types.
 type Kind uint8
 
@@ -31,6 +34,10 @@ type Node struct {
 	// Key is the value's key in its map. A list's items have the list's key.
 	Key  string
 	Kind Kind
+	// Plain is set for a YAML scalar that has no quotes and no tag.
+	Plain bool
+	// tagFloat is set by !!float.
+	tagFloat bool
 	// Text is a string's content, or any other scalar as written.
 	Text string
 	// Items are a list's items or a map's values, in the order written.
@@ -83,6 +90,9 @@ func (n *Node) appendJSON(out []byte) ([]byte, error) {
 		return record.AppendQuoted(out, n.Text), nil
 	case Number:
 		text, err := Canonical(n.Text)
+		if n.tagFloat {
+			text = AsFloat(text)
+		}
 		return append(out, text...), n.Wrap(err)
 	default:
 		return n.appendItems(out)
@@ -128,4 +138,8 @@ func (n *Node) refuseRepeats() error {
 
 func tooDeep(at Place) error {
 	return at.Errorf("lists and maps nest deeper than the limit of %d; flatten them", MaxDepth)
+}
+
+func tooManyItems(at Place) error {
+	return at.Errorf("lists and maps hold more items than the limit of %d; write a long list as a range, or put it in a table or a data file", MaxItems)
 }

@@ -22,8 +22,11 @@ type Field struct {
 
 // Into returns a field that reads the key's value into target.
 func Into[T any](key string, target *T, read Reader[T]) Field {
-	return Field{key, func(n *Node) (err error) {
-		*target, err = read(n)
+	return Field{key, func(n *Node) error {
+		value, err := read(n)
+		if err == nil {
+			*target = value
+		}
 		return err
 	}}
 }
@@ -33,16 +36,13 @@ func Keep(key string, target **Node) Field {
 	return Into(key, target, func(n *Node) (*Node, error) { return n, nil })
 }
 
-// Fields reads a map that may have only the given keys.
+// Fields reads a map that may have only the given keys. It reads on after a mistake.
 func (n *Node) Fields(fields ...Field) error {
-	keys := make([]string, len(fields))
-	for i, field := range fields {
-		keys[i] = field.Key
-	}
+	keys := keysOf(fields)
 	if n.Kind != Map {
 		return n.Want("a map with keys among " + strings.Join(keys, ", "))
 	}
-	for _, item := range n.Items {
+	return Visit(n.Items, func(_ int, item *Node) error {
 		at := slices.Index(keys, item.Key)
 		if key, _, glued := strings.Cut(item.Key, ":"); at < 0 && glued && slices.Contains(keys, key) {
 			return item.Errorf("the key %s runs into its value; put a space after the colon", key)
@@ -50,11 +50,27 @@ func (n *Node) Fields(fields ...Field) error {
 		if at < 0 {
 			return item.Errorf("unknown key %s; %s", Quote(item.Key), Suggest(item.Key, keys))
 		}
-		if err := fields[at].Read(item); err != nil {
-			return err
+		return fields[at].Read(item)
+	})
+}
+
+func keysOf(fields []Field) []string {
+	keys := make([]string, len(fields))
+	for i, field := range fields {
+		keys[i] = field.Key
+	}
+	return keys
+}
+
+// Misspelt returns the keys that [Node.Fields] suggests for a map's unknown ones.
+func (n *Node) Misspelt(fields ...Field) (meant []string) {
+	keys := keysOf(fields)
+	for _, item := range n.Items[:min(len(n.Items), len(keys)+mostMistakes)] {
+		if near := Nearest(item.Key, keys); near != "" && near != item.Key {
+			meant = append(meant, near)
 		}
 	}
-	return nil
+	return meant
 }
 
 // Word reads any scalar as the text that was written. It may not be blank.
@@ -103,11 +119,12 @@ func Each[T any](read Reader[T]) Reader[[]T] {
 			return nil, n.Want("at least one item")
 		}
 		values := make([]T, len(items))
-		for i, item := range items {
-			var err error
-			if values[i], err = read(item); err != nil {
-				return nil, err
-			}
+		err := Visit(items, func(i int, item *Node) (err error) {
+			values[i], err = read(item)
+			return err
+		})
+		if err != nil {
+			return nil, err
 		}
 		return values, nil
 	}

@@ -21,9 +21,27 @@ const maxExpandedBytes = 2 * MaxDocumentBytes
 func Parse(text Text) (*Node, error) {
 	// The YAML library refuses some JSON, such as an escaped surrogate pair.
 	if strings.EqualFold(filepath.Ext(text.File), ".json") || json.Valid([]byte(text.Content)) {
-		return ParseJSON(Place{text.File, 1}, text.Content)
+		return text.walker().parse()
+	}
+	if err := text.countItems(); err != nil {
+		return nil, err
 	}
 	return ParseYAML(Place{text.File, 1}, text.Content)
+}
+
+// countItems refuses a YAML text with too many items before the library, which
+// has no limit, builds them all. It counts the marks that can start one.
+func (t Text) countItems() error {
+	left := t.mostItems()
+	for i, mark := range []byte(t.Content) {
+		beforeSpace := i+1 == len(t.Content) || t.Content[i+1] <= ' '
+		if mark == ',' || mark == '[' || mark == '{' || mark == '?' || beforeSpace && (mark == '-' || mark == ':') {
+			if left--; left < 0 {
+				return tooManyItems(t.at(i))
+			}
+		}
+	}
+	return nil
 }
 
 var version12 = regexp.MustCompile(`\A((?:\s*#.*\n)*\s*%YAML +1\.)2`)
@@ -217,7 +235,7 @@ func (c *converter) scalar(from *yaml.Node, node *Node) error {
 		node.Kind = String
 		return nil
 	}
-	node.Kind = plainKind(node.Text)
+	node.Kind, node.Plain, node.tagFloat = plainKind(node.Text), !tagged, tagged && from.Tag == "!!float"
 	switch kind, known := taggedKinds[from.Tag]; {
 	case tagged && !known:
 		return unknownTag(node.Place, from.Tag)

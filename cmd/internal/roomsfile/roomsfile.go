@@ -33,30 +33,30 @@ func Load(path string, known Providers) ([]providers.Config, error) {
 	}
 	var list, schema *input.Node
 	if root.Kind == input.Map {
-		if err := root.Fields(input.Keep("rooms", &list), input.Keep("$schema", &schema)); err != nil {
-			return nil, err
-		}
+		err = root.Fields(input.Keep("rooms", &list), input.Keep("$schema", &schema))
 	}
 	switch {
+	case list == nil && err != nil:
+		return nil, err
 	case list == nil:
 		return nil, root.Errorf("the file lists no rooms; start it with rooms: and put one room on each line below")
 	case list.Kind != input.List || len(list.Items) == 0:
-		return nil, list.Want("a list such as [quickjs, {name: gvisor, provider: docker, runtime: runsc}]")
+		return nil, input.Join(err, list.Want("a list such as [quickjs, {name: gvisor, provider: docker, runtime: runsc}]"))
 	case len(list.Items) > plan.MaxRooms:
 		return nil, list.Errorf("there are more rooms than the limit of %d; split the file", plan.MaxRooms)
 	}
-	var rooms []providers.Config
-	lines := map[string]int{}
-	for _, node := range list.Items {
-		room, err := readRoom(node, filepath.Dir(path), known)
-		if err != nil {
-			return nil, err
+	rooms, lines := make([]providers.Config, len(list.Items)), map[string]int{}
+	err = input.Join(err, input.Visit(list.Items, func(i int, node *input.Node) (err error) {
+		rooms[i], err = readRoom(node, filepath.Dir(path), known)
+		name := rooms[i].Name
+		if line, repeated := lines[name]; repeated && name != "" {
+			return input.Join(err, node.Errorf("the room name %q is repeated from line %d; give each room its own name", name, line))
 		}
-		if line, repeated := lines[room.Name]; repeated {
-			return nil, node.Errorf("the room name %q is repeated from line %d; give each room its own name", room.Name, line)
-		}
-		lines[room.Name] = node.Line
-		rooms = append(rooms, room)
+		lines[name] = node.Line
+		return err
+	}))
+	if err != nil {
+		return nil, err
 	}
 	return rooms, nil
 }
@@ -67,21 +67,25 @@ func readRoom(node *input.Node, folder string, known Providers) (room providers.
 	} else {
 		room.Name, err = input.RoomName(node)
 	}
-	if err != nil {
-		return room, err
-	}
 	room.Name = cmp.Or(room.Name, room.Provider)
 	provider := known.Named(cmp.Or(room.Provider, room.Name))
 	room.Provider, room.Concurrency = provider.Name, cmp.Or(room.Concurrency, provider.Concurrency, runtime.NumCPU())
-	return room, check(node, &room, known)
+	if err != nil && (room.Provider == "" || node.Get("provider") != nil && node.Get("provider").Text != room.Provider) {
+		return room, err // Without its provider, no more can be said of the room.
+	}
+	return room, input.Join(err, check(node, &room, known))
 }
 
 func readKeys(node *input.Node, room *providers.Config, folder string, known Providers) error {
-	for _, key := range []string{"tier", "isolation", "min_isolation"} {
-		if value := node.Get(key); value != nil {
-			return value.Errorf("a room cannot state its %s, which comes from evidence; remove the key, and see what worker -check finds", key)
+	var stated error
+	rest := *node
+	rest.Items = slices.DeleteFunc(slices.Clone(node.Items), func(value *input.Node) bool {
+		tier := slices.Contains([]string{"tier", "isolation", "min_isolation"}, value.Key)
+		if tier {
+			stated = input.Join(stated, value.Errorf("a room cannot state its %s, which comes from evidence; remove the key, and see what worker -check finds", value.Key))
 		}
-	}
+		return tier
+	})
 	fields := []input.Field{
 		input.Into("name", &room.Name, input.RoomName),
 		input.Into("provider", &room.Provider, input.OneOf(known.Names()...)),
@@ -117,7 +121,7 @@ func readKeys(node *input.Node, room *providers.Config, folder string, known Pro
 			return err
 		}})
 	}
-	return node.Fields(fields...)
+	return input.Join(stated, rest.Fields(fields...))
 }
 
 func check(node *input.Node, room *providers.Config, known Providers) error {
@@ -129,16 +133,19 @@ func check(node *input.Node, room *providers.Config, known Providers) error {
 	case known.Named(room.Name).BuiltIn && room.Provider != room.Name:
 		return node.Errorf("%q is the name of a built-in room; give this %s room another", room.Name, room.Provider)
 	}
-	for _, value := range slices.SortedFunc(slices.Values(node.Items), func(a, b *input.Node) int { return cmp.Compare(a.Key, b.Key) }) {
-		if takers := known.Taking(value.Key).Names(); !slices.Contains(takers, room.Provider) {
+	misplaced := input.Visit(node.Items, func(_ int, value *input.Node) error {
+		if takers := known.Taking(value.Key).Names(); len(takers) > 0 && !slices.Contains(takers, room.Provider) {
 			return value.Errorf("%s does not apply to the provider %s; remove it, or use %s", value.Key, room.Provider, strings.Join(takers, " or "))
 		}
-	}
-	switch {
-	case room.Command != nil && room.Engine == "":
-		return node.Get("command").Errorf("command needs an engine; add its name, such as engine: v8, so that rooms which share one are known")
-	case room.Command == nil && room.Engine != "":
-		return node.Get("engine").Errorf("engine only names a command; add command, or remove engine")
+		return nil
+	})
+	switch command, engine := node.Get("command"), node.Get("engine"); {
+	case misplaced != nil:
+		return misplaced
+	case room.Command != nil && engine == nil:
+		return command.Errorf("command needs an engine; add its name, such as engine: v8, so that rooms which share one are known")
+	case command == nil && engine != nil:
+		return engine.Errorf("engine only names a command; add command, or remove engine")
 	}
 	return nil
 }

@@ -173,7 +173,7 @@ func FuzzLoad(f *testing.F) {
 		}
 		rooms, err := roomsfile.Load(path, withAttic)
 		if err != nil {
-			inputtest.WantError(t, err, "rooms.yaml")
+			inputtest.WantLine(t, strings.ReplaceAll(err.Error(), "\n", " "), "rooms.yaml")
 		}
 		for _, room := range rooms {
 			if room.Name == "" || room.Provider == "" || room.Concurrency < 1 {

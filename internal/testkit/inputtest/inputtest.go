@@ -30,13 +30,24 @@ func Write(tb testing.TB, sets ...Files) string {
 	return folder
 }
 
-// WantError fails unless err is safe to print and holds every phrase.
+// WantError fails unless err is one mistake that is safe to print and holds every phrase.
 func WantError(tb testing.TB, err error, phrases ...string) {
 	tb.Helper()
 	if err == nil {
 		tb.Fatalf("no error, want one with %q", phrases)
 	}
 	WantLine(tb, err.Error(), phrases...)
+}
+
+// WantMistakes fails unless err has one line for each phrase, in order.
+func WantMistakes(tb testing.TB, err error, phrases ...string) {
+	tb.Helper()
+	if err == nil || strings.Count(err.Error(), "\n") != len(phrases)-1 {
+		tb.Fatalf("got %v\nwant a line for each of %q", err, phrases)
+	}
+	for i, line := range strings.Split(err.Error(), "\n") {
+		WantLine(tb, line, phrases[i])
+	}
 }
 
 // WantLine fails unless a message is one printable line that holds every phrase.

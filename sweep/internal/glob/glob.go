@@ -19,6 +19,48 @@ import (
 // MaxVisits bounds how many files and folders one pattern may look at.
 const MaxVisits = 1_000_000
 
+// Limits on all the patterns of a [Finder], since a few patterns or links can lead to the same files without end.
+const (
+	maxAllVisits    = 2 * MaxVisits
+	maxRepeats      = 50_000
+	maxPatternBytes = 4096
+	maxPatternNames = 64
+)
+
+// A Finder finds the files of one sweep.
+type Finder struct {
+	// Folder is where relative paths start.
+	Folder string
+	// Format1 lifts the limits on all patterns together, which the first release lacked.
+	Format1 bool
+
+	visits, repeats int
+	// reached has the real path of each file and folder that a search took.
+	reached map[string]bool
+}
+
+func (f *Finder) checkCost() error {
+	switch {
+	case f.Format1:
+	case f.visits > maxAllVisits:
+		return fmt.Errorf("the sweep's patterns look at more files than the limit of %d; join patterns, or name smaller folders", maxAllVisits)
+	case f.repeats > maxRepeats:
+		return fmt.Errorf("patterns and links lead to the same files again more often than the limit of %d; name each file once", maxRepeats)
+	}
+	return nil
+}
+
+func (f *Finder) reach(path string) error {
+	if f.reached == nil {
+		f.reached = map[string]bool{}
+	}
+	if f.reached[path] {
+		f.repeats++
+	}
+	f.reached[path] = true
+	return f.checkCost()
+}
+
 // A Match is a file that was found.
 type Match struct {
 	// Base is the folder that the user named: a pattern's part before its first
@@ -51,13 +93,19 @@ func Clean(written string) string { return path.Clean(strings.ReplaceAll(written
 // matching one, if deep is set.
 //
 // It is an error to find nothing, or a link that leads out of [Match.Base].
-func Find(folder, pattern string, deep bool) ([]Match, error) {
-	pattern = Clean(pattern)
+func (f *Finder) Find(pattern string, deep bool) ([]Match, error) {
+	folder, pattern := f.Folder, Clean(pattern)
+	if len(pattern) > maxPatternBytes || strings.Count(pattern, "*/") > maxPatternNames {
+		return nil, fmt.Errorf("%s is longer than the limit of %d bytes and %d wildcard folders; shorten it", input.Quote(pattern), maxPatternBytes, maxPatternNames)
+	}
+	if err := f.reach(Locate(folder, pattern)); err != nil {
+		return nil, err
+	}
 	info, err := os.Stat(Locate(folder, pattern))
 	if err == nil && !info.IsDir() {
 		return []Match{{Base: path.Dir(pattern), Rest: path.Base(pattern), Named: true, Info: info}}, nil
 	}
-	s := search{base: pattern, deep: deep}
+	s := search{finder: f, base: pattern, deep: deep}
 	if err != nil {
 		wildcard := strings.IndexAny(pattern, "*?[")
 		if wildcard < 0 {
@@ -110,7 +158,8 @@ func within(root, target string) bool {
 // A search walks the folders itself. doublestar's walk follows links wherever
 // they lead, has no limit, and hides other files on Windows.
 type search struct {
-	base string
+	finder *Finder
+	base   string
 	// files matches the paths that are wanted, and folders those on the way to them.
 	files   string
 	folders []string
@@ -130,6 +179,10 @@ func (s *search) walk(folder string, trail []string, all bool) error {
 	if err != nil {
 		return input.FileError(trail[len(trail)-1], path.Join(s.base, folder), err)
 	}
+	s.finder.visits += len(entries)
+	if err := s.finder.checkCost(); err != nil {
+		return err
+	}
 	for _, entry := range entries {
 		if s.visits++; s.visits > MaxVisits {
 			return fmt.Errorf("%s holds more files than the limit of %d; name a smaller folder", s.base, MaxVisits)
@@ -147,6 +200,9 @@ func (s *search) visit(rest string, entry fs.DirEntry, trail []string, all bool)
 		return nil
 	}
 	target, shown := filepath.Join(trail[len(trail)-1], entry.Name()), path.Join(s.base, rest)
+	if err := s.finder.reach(target); err != nil {
+		return err
+	}
 	info, err := os.Stat(target)
 	all = all || wanted && s.deep
 	switch isFolder := info != nil && info.IsDir(); {

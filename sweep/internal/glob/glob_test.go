@@ -33,7 +33,7 @@ func TestFind(t *testing.T) {
 		{"d/*", true, "d|a.js d|e/f.js"},
 		{"d/", false, "d|.env d|a.js d|e/f.js"},
 	} {
-		matches, err := glob.Find(folder, c.pattern, c.deep)
+		matches, err := (&glob.Finder{Folder: folder}).Find(c.pattern, c.deep)
 		var got []string
 		for _, match := range matches {
 			got = append(got, match.Base+"|"+match.Rest)
@@ -45,7 +45,7 @@ func TestFind(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"*.JS": "matches no file", "dd/*.js": `did you mean "d"?`, "[a.js": "close each [", "a.sj": `did you mean "a.js"?`,
 	} {
-		_, err := glob.Find(folder, pattern, false)
+		_, err := (&glob.Finder{Folder: folder}).Find(pattern, false)
 		inputtest.WantError(t, err, want)
 	}
 }
@@ -62,7 +62,7 @@ func TestOnlyStarsQuestionMarksAndClassesAreSpecial(t *testing.T) {
 		"**/d[^.]e": "d-e", "**/d[.-9]e": "d.e", "[.]h": "", "[^x]h": "", "**/.h": ".h d/.h", ".*/*": ".d/x",
 		"[b-1a]": "a", "[^b-a]": "! a b",
 	} {
-		matches, err := glob.Find(folder, pattern, false)
+		matches, err := (&glob.Finder{Folder: folder}).Find(pattern, false)
 		var got []string
 		for _, match := range matches {
 			got = append(got, match.Path())

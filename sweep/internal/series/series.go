@@ -14,6 +14,8 @@ import (
 type Series struct {
 	Len    int
 	Points iter.Seq[float64]
+	// Check, if it is set, refuses points that a double would change. It costs as much as computing them.
+	Check func() error
 }
 
 // Range counts from from to to by step, and includes to if a step lands on it.
@@ -31,12 +33,11 @@ func Range(from, to, step *big.Rat, most int) (Series, error) {
 		return Series{}, fmt.Errorf("the range has more points than the limit of %d; take a larger step", most)
 	}
 	count := int(last.Int64()) + 1
+	points := arithmetic(from, step, count)
 	if from.IsInt() && step.IsInt() && !integersAreExact(from, to) {
-		if err := checkExact(from, step, count); err != nil {
-			return Series{}, err
-		}
+		points.Check = func() error { return checkExact(from, step, count) }
 	}
-	return arithmetic(from, step, count), nil
+	return points, nil
 }
 
 // Linspace returns count evenly spaced points from first to last.
@@ -77,7 +78,7 @@ func arithmetic(first, step *big.Rat, count int) Series {
 	end.Add(end, start)
 	if max(start.BitLen(), end.BitLen(), stride.BitLen(), scale.BitLen()) <= mantissaBits {
 		// Doubles hold both operands, and IEEE 754 division rounds correctly.
-		return Series{count, func(yield func(float64) bool) {
+		return Series{Len: count, Points: func(yield func(float64) bool) {
 			for i := range int64(count) {
 				if !yield(float64(start.Int64()+i*stride.Int64()) / float64(scale.Int64())) {
 					return
@@ -85,7 +86,7 @@ func arithmetic(first, step *big.Rat, count int) Series {
 			}
 		}}
 	}
-	return Series{count, func(yield func(float64) bool) {
+	return Series{Len: count, Points: func(yield func(float64) bool) {
 		numerator, denominator := new(big.Int).Set(start), new(big.Float).SetInt(scale)
 		exact, quotient := new(big.Float), new(big.Float).SetPrec(precision)
 		for range count {
@@ -109,7 +110,7 @@ func Logspace(first, last *big.Rat, count int) (Series, error) {
 		return Series{}, errors.New("the ends must have one sign and not be 0; write the values themselves, not their exponents, as in [1e-3, 10, 5]")
 	}
 	ratio := root(precise().SetRat(new(big.Rat).Quo(last, first)), max(count-1, 1))
-	return Series{count, func(yield func(float64) bool) {
+	return Series{Len: count, Points: func(yield func(float64) bool) {
 		point, next := precise().SetRat(first), precise()
 		for range count {
 			if rounded, _ := point.Float64(); !yield(rounded) {

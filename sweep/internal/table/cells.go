@@ -21,7 +21,10 @@ type reading struct{ point, comma string }
 var (
 	groupedPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[, '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:\.\d+)?$`)
 	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:,\d+)?$`)
-	accounting   = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
+	// likeList matches thousands that could as well be a list. 1,024 and 1,234.5 could not.
+	likeList   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[, ][1-9]\d\d)+$`)
+	longList   = regexp.MustCompile(`^\d+(?:,\d+)+$`)
+	accounting = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
 )
 
 func readNumber(cell string) reading {
@@ -88,17 +91,18 @@ type notation struct {
 	point, comma bool
 	// fraction is set by a cell such as 0,5, which is unlikely to be a list.
 	fraction bool
+	format1  bool
 }
 
 func (t *Table) notation(separator rune) notation {
-	found := notation{separator: separator}
+	found := notation{separator: separator, format1: t.format1}
 	for _, column := range t.Columns {
-		if isCommaText(column, separator) {
+		if found.isCommaText(column) {
 			continue
 		}
 		for _, cell := range column.Values {
 			r := readNumber(cell)
-			found.point = found.point || r.point != "" && r.comma == "" && strings.Count(cell, ",") < 2
+			found.point = found.point || r.point != "" && r.comma == "" && (strings.Count(cell, ",") < 2 || !t.format1)
 			found.comma = found.comma || r.point == "" && r.comma != "" && strings.Count(cell, ".") < 2
 			found.fraction = found.fraction || r.point == "" && strings.HasPrefix(strings.TrimPrefix(r.comma, "-"), "0.")
 		}
@@ -106,10 +110,12 @@ func (t *Table) notation(separator rune) notation {
 	return found
 }
 
-// isCommaText reports whether a column of a comma-separated file holds text,
-// so that a quoted "64,32" in it is text as well.
-func isCommaText(column plan.Column, separator rune) bool {
-	return separator == ',' && slices.ContainsFunc(column.Values, func(cell string) bool { return cell != "" && !looksNumeric(cell) })
+// isCommaText reports whether "64,32" in a column is text. In a comma-separated
+// file any other text shows that it is, and in any file a list such as 64,32,16.
+func (n notation) isCommaText(column plan.Column) bool {
+	return slices.ContainsFunc(column.Values, func(cell string) bool {
+		return (n.separator == ',' || !n.format1 && strings.Count(cell, ",") > 1 && longList.MatchString(cell)) && cell != "" && !looksNumeric(cell)
+	})
 }
 
 // number picks a cell's reading. It reports false where that would be a guess.
@@ -122,7 +128,7 @@ func (n notation) number(cell string, r reading) (string, bool) {
 	case r.point == "" && strings.Count(cell, ".") > 1 && !n.comma:
 		return "", true // An address or a version, such as 10.200.100.100.
 	case r.point == "":
-		return r.comma, n.separator != ',' || n.fraction && !n.point
+		return r.comma, n.separator != ',' && (n.format1 || !n.point || n.fraction) || n.fraction && !n.point
 	case n.point && !n.comma:
 		return r.point, true
 	case n.comma && !n.point:
@@ -136,7 +142,7 @@ func (t *Table) typeCells(separator rune) error {
 	marks := t.notation(separator)
 	for _, column := range t.Columns {
 		if at := slices.IndexFunc(column.Values, hasLeadingZero); at >= 0 {
-			t.noticef(t.Rows[at], "%s starts with a zero, so the column %s is read as text", input.Quote(column.Values[at]), input.Quote(column.Name))
+			t.noticef(t.Row(at), "%s starts with a zero, so the column %s is read as text", input.Quote(column.Values[at]), input.Quote(column.Name))
 			for i, cell := range column.Values {
 				column.Values[i] = asText(cell)
 			}
@@ -148,7 +154,10 @@ func (t *Table) typeCells(separator rune) error {
 }
 
 func (t *Table) typeColumn(column plan.Column, marks notation) error {
-	commasAreText := isCommaText(column, marks.separator)
+	commasAreText := marks.isCommaText(column)
+	if err := t.checkLists(column, marks, commasAreText); err != nil {
+		return err
+	}
 	numbers, floats, firstText, textCell := false, false, -1, ""
 	for i, cell := range column.Values {
 		r := readNumber(cell)
@@ -159,11 +168,11 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 		var err error
 		switch word := strings.ToLower(cell); {
 		case !sure:
-			return t.Rows[i].Errorf("%s in the column %s can be read in two ways; write numbers with a decimal point and no thousands mark (1234, or 1.2340), and keep lists in a .jsonl file",
+			return t.Row(i).Errorf("%s in the column %s can be read in two ways; write numbers with a decimal point and no thousands mark (1234, or 1.2340), and keep lists in a .jsonl file",
 				input.Quote(cell), input.Quote(column.Name))
 		case number != "":
 			if column.Values[i], err = input.Canonical(number); err != nil {
-				return t.Rows[i].Errorf("in the column %s, %w (in a .jsonl file)", input.Quote(column.Name), err)
+				return t.Row(i).Errorf("in the column %s, %w, in a .jsonl file, since quotes mean nothing in CSV", input.Quote(column.Name), err)
 			}
 			numbers, floats = true, floats || input.IsFloat(number)
 		case word == "true" || word == "false" || word == "null" || word == "":
@@ -181,10 +190,41 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	}
 	if numbers && firstText >= 0 {
 		if accounting.MatchString(textCell) {
-			return t.Rows[firstText].Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(textCell), input.Quote(column.Name))
+			return t.Row(firstText).Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(textCell), input.Quote(column.Name))
 		}
-		t.noticef(t.Rows[firstText], "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(textCell), input.Quote(column.Name))
+		t.noticef(t.Row(firstText), "%s is text in the column %s, which also has numbers; check that it is meant", input.Quote(textCell), input.Quote(column.Name))
 	}
+	return nil
+}
+
+// checkLists refuses a column whose 128,256 could be a number or a list. Any number
+// in it but a plain count shows that it is no list. So, less surely, does one like 1,200.
+func (t *Table) checkLists(column plan.Column, marks notation, commasAreText bool) error {
+	first, number, likely := -1, "", false
+	for i, cell := range column.Values {
+		if t.format1 || strings.TrimFunc(cell, isDigit) == "" || commasAreText && strings.Contains(cell, ",") {
+			continue
+		}
+		read, sure := marks.number(cell, readNumber(cell))
+		switch {
+		case read == "" || !sure:
+			continue
+		case input.IsFloat(read) || !likeList.MatchString(cell):
+			return nil
+		case first < 0:
+			first, number = i, read
+		}
+		likely = likely || !isDigit(rune(cell[1]))
+	}
+	if first < 0 {
+		return nil
+	}
+	cell, name := input.Quote(column.Values[first]), input.Quote(column.Name)
+	if !likely {
+		return t.Row(first).Errorf("%s in the column %s can be read in two ways, as a number or a list; write %s with no thousands mark, or keep lists in a .jsonl file",
+			cell, name, input.Shorten(number))
+	}
+	t.noticef(t.Row(first), "%s in the column %s is read as the number %s; keep lists in a .jsonl file", cell, name, input.Shorten(number))
 	return nil
 }
 

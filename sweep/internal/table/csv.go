@@ -19,17 +19,20 @@ import (
 type row struct {
 	input.Place
 	cells []string
+	// width counts the cells up to the last that is not empty.
+	width int
 	// beforeGap is set in a sample when a blank line follows the row.
 	beforeGap bool
 }
 
-// width counts the cells up to the last that is not empty.
-func (r row) width() int {
-	width := len(r.cells)
-	for width > 0 && r.cells[width-1] == "" {
-		width--
+func newRow(at input.Place, cells []string) row {
+	r := row{Place: at, cells: cells}
+	for i, cell := range cells {
+		if cells[i] = strings.TrimFunc(cell, isPadding); cells[i] != "" {
+			r.width = i + 1
+		}
 	}
-	return width
+	return r
 }
 
 func (r row) filled() int {
@@ -42,11 +45,11 @@ func (r row) filled() int {
 	return filled
 }
 
-// rows yields the records that are not blank, and stops after an error.
+// rows yields the records that are not blank, and stops after an error. It reuses their cells.
 func rows(text input.Text, separator rune) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
 		reader := csv.NewReader(strings.NewReader(unpadQuotes(text.Content, separator)))
-		reader.Comma, reader.FieldsPerRecord = separator, -1
+		reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
 		for {
 			cells, err := reader.Read()
 			if errors.Is(err, io.EOF) {
@@ -60,11 +63,8 @@ func rows(text input.Text, separator rune) iter.Seq2[row, error] {
 				yield(row{}, at.Errorf(`a quote is stray or never closed; put the whole cell in quotes, and write "" for a quote inside it`))
 				return
 			}
-			for i, cell := range cells {
-				cells[i] = strings.TrimFunc(cell, isPadding)
-			}
 			line, _ := reader.FieldPos(0)
-			if next := (row{Place: input.Place{File: text.File, Line: line}, cells: cells}); next.width() > 0 && !yield(next, nil) {
+			if next := newRow(input.Place{File: text.File, Line: line}, cells); next.width > 0 && !yield(next, nil) {
 				return
 			}
 		}
@@ -100,6 +100,8 @@ func unpadQuotes(content string, separator rune) string {
 type layout struct {
 	separator rune
 	header    row
+	// first is the row below the header, if there is one.
+	first row
 	// titles counts the rows above the header. badRows counts the sampled rows with the wrong width.
 	titles, badRows int
 }
@@ -114,9 +116,9 @@ func detectLayout(text input.Text, choices []rune) layout {
 	text.Content = text.Content[:min(len(text.Content), sampleBytes)]
 	var best, single layout
 	for _, separator := range choices {
-		next := findHeader(sample(text, separator))
+		next := findHeader(sample(text, separator), text.Format1)
 		next.separator = separator
-		if next.header.width() > 1 && (best.separator == 0 || next.betterThan(best)) {
+		if next.header.width > 1 && (best.separator == 0 || next.betterThan(best)) {
 			best = next
 		}
 		// A header with an empty cell after its one name still shows the separator.
@@ -134,7 +136,7 @@ func (l layout) betterThan(other layout) bool {
 	if l.badRows != other.badRows {
 		return l.badRows < other.badRows
 	}
-	return l.header.width() > other.header.width()
+	return l.header.width > other.header.width
 }
 
 func sample(text input.Text, separator rune) []row {
@@ -147,20 +149,23 @@ func sample(text input.Text, separator rune) []row {
 		if last := len(first) - 1; last >= 0 {
 			first[last].beforeGap = next.Line > first[last].Line+1+strings.Count(strings.Join(first[last].cells, ""), "\n")
 		}
+		next.cells = slices.Clone(next.cells)
 		first = append(first, next)
 	}
 	return first
 }
 
 // findHeader takes the first row that is not a title as the header.
-func findHeader(rows []row) layout {
+func findHeader(rows []row, format1 bool) layout {
 	const mostTitles = 10
 	if len(rows) == 0 {
 		return layout{}
 	}
 	found := layout{header: rows[0]}
 	for i := 1; i < min(len(rows)-1, mostTitles+1) && found.titles == 0; i++ {
-		if !slices.ContainsFunc(rows[i].cells, looksNumeric) && areTitles(rows[:i], rows[i], rows[i+1]) {
+		cells := rows[i].cells
+		withYears := !format1 && !slices.ContainsFunc(cells, isValue) && !looksNumeric(cells[0])
+		if (withYears || !slices.ContainsFunc(cells, looksNumeric)) && areTitles(rows[:i], rows[i], rows[i+1]) {
 			found = layout{header: rows[i], titles: i}
 		}
 	}
@@ -171,6 +176,8 @@ func findHeader(rows []row) layout {
 	}
 	if found.titles == len(rows)-1 {
 		found.badRows++ // A header with no rows below it is probably the wrong one.
+	} else {
+		found.first = rows[found.titles+1]
 	}
 	return found
 }
@@ -182,7 +189,7 @@ func areTitles(above []row, header, first row) bool {
 	comments, narrower, oneCell := true, true, true
 	for _, title := range above {
 		comments = comments && strings.HasPrefix(title.cells[0], "#") && (title.filled() == 1 || title.filled() != first.filled())
-		narrower = narrower && title.filled() < header.filled() && title.width() < header.width()
+		narrower = narrower && title.filled() < header.filled() && title.width < header.width
 		oneCell = oneCell && title.filled() == 1
 	}
 	switch {
@@ -197,7 +204,7 @@ func areTitles(above []row, header, first row) bool {
 }
 
 func fits(next, header row) bool {
-	return len(next.cells) >= header.width() && next.width() <= header.width()
+	return len(next.cells) >= header.width && next.width <= header.width
 }
 
 var separatorLine = regexp.MustCompile(`\A"?(?i:sep)=([\t,;|:])"?[ ,;]*\n`)
@@ -208,29 +215,16 @@ func fromCSV(text input.Text) (*Table, error) {
 		choices, text.Content = []rune(match[1]), text.Content[len(match[0])-1:]
 	}
 	found := detectLayout(text, choices)
-	table := &Table{}
-	var header row
-	for next, err := range rows(text, found.separator) {
-		switch {
-		case err != nil:
-		case next.Line < found.header.Line:
-			table.noticef(next.Place, "skipped as a title, since line %d is the header", found.header.Line)
-		case header.cells == nil:
-			header = next
-			err = table.addHeader(header)
-		case !fits(next, header):
-			err = wrongWidth(next, header, found.separator)
-		case len(table.Rows) > 0 && header.width() > 1 && slices.Equal(next.cells, header.cells):
-			table.noticef(next.Place, "skipped, since it repeats the header")
-		default:
-			err = table.addRow(next.Place, next.cells)
-		}
-		if err != nil {
-			return nil, err
-		}
+	table := &Table{file: text.File, format1: text.Format1}
+	header, err := table.addRows(text, found)
+	if err != nil {
+		return nil, err
 	}
-	if len(table.Rows) == 0 {
+	if len(table.lines) == 0 {
 		return nil, input.Place{File: text.File, Line: max(header.Line, 1)}.Errorf("the table has no rows; write a header of names, and a line below it for each row")
+	}
+	if !table.format1 {
+		table.dropUnits()
 	}
 	if err := table.dropUnnamed(header.Place); err != nil {
 		return nil, err
@@ -244,32 +238,74 @@ func fromCSV(text input.Text) (*Table, error) {
 	return table, table.typeCells(found.separator)
 }
 
-func (t *Table) addHeader(header row) error {
-	names := header.cells[:header.width()]
-	if err := checkSize(header.Place, 0, len(names)); err != nil {
-		return err
+// addRows reads the header and the rows below it.
+func (t *Table) addRows(text input.Text, found layout) (header row, err error) {
+	count, err := countRows(text, found)
+	if err != nil && !t.format1 {
+		return header, err
 	}
-	for i, name := range names {
+	t.lines = make([]int32, 0, count)
+	repeated := false
+	for next, err := range rows(text, found.separator) {
 		switch {
-		case looksNumeric(name):
-			return header.Errorf("%s is a number where a column's name should be; start the file with a header of names", input.Quote(name))
-		case name != "" && slices.Contains(names[:i], name):
-			return header.Errorf("the column %s is repeated; rename or remove one", input.Quote(name))
+		case err != nil:
+		case next.Line < found.header.Line:
+			t.noticef(next.Place, "skipped as a title, since line %d is the header", found.header.Line)
+		case header.cells == nil:
+			header = next
+			header.cells = slices.Clone(next.cells)
+			err = t.addHeader(header, found.first, count)
+		case !fits(next, header):
+			err = wrongWidth(next, header, found.separator)
+		case len(t.lines) > 0 && header.width > 1 && slices.Equal(next.cells, header.cells):
+			if !repeated {
+				t.noticef(next.Place, "skipped, since it repeats the header, as is any later line that does")
+			}
+			repeated = true
+		default:
+			err = t.addRow(next.Place, next.cells)
 		}
-		t.Columns = append(t.Columns, plan.Column{Name: name})
+		if err != nil {
+			return header, err
+		}
 	}
-	return nil
+	return header, nil
+}
+
+// countRows refuses a table that is too large before encoding/csv, which has no limit, stores any of it.
+func countRows(text input.Text, found layout) (rows int, err error) {
+	at, cells, quoted, filled := input.Place{File: text.File, Line: 1}, 1, false, false
+	for _, c := range []byte(text.Content) {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case c == '\n':
+			if at.Line++; !quoted {
+				cells, filled = 1, false
+			}
+		case rune(c) == found.separator && !quoted:
+			if cells++; cells > maxRowCells {
+				return 0, checkSize(at, 0, cells)
+			}
+		case c > ' ' && !filled && at.Line > found.header.Line:
+			rows, filled = rows+1, true
+			if err := checkSize(at, rows, min(found.header.width, MaxColumns)); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return rows, nil
 }
 
 func wrongWidth(next, header row, separator rune) error {
 	cells, fix := len(next.cells), "give every row all its cells, and remove any notes above or below the table"
-	if next.width() > header.width() {
-		cells, fix = next.width(), "name every column, remove any title, and quote cells that hold a "+strconv.QuoteRune(separator)
+	if next.width > header.width {
+		cells, fix = next.width, "name every column, remove any title, and quote cells that hold a "+strconv.QuoteRune(separator)
 	}
-	if separator == ',' && cells > header.width() {
+	if separator == ',' && cells > header.width {
 		fix += ", such as decimal commas"
 	}
-	return next.Errorf("the header on line %d has %d columns and this row has %d; %s", header.Line, header.width(), cells, fix)
+	return next.Errorf("the header on line %d has %d columns and this row has %d; %s", header.Line, header.width, cells, fix)
 }
 
 // dropUnnamed removes the columns without a name that hold nothing, or only the
@@ -294,11 +330,11 @@ var totalsLabel = regexp.MustCompile(`(?i)^(grand )?totals?:?$`)
 
 // refuseTotals keeps a spreadsheet's last line from becoming a candidate.
 func (t *Table) refuseTotals() error {
-	last := len(t.Rows) - 1
+	last := len(t.lines) - 1
 	label := t.Columns[0].Values[last]
 	hasSum := slices.ContainsFunc(t.Columns, func(column plan.Column) bool { return looksNumeric(column.Values[last]) })
 	if last > 1 && hasSum && totalsLabel.MatchString(label) {
-		return t.Rows[last].Errorf("the last row, %s, looks like a row of totals; remove it, or move it up if it is meant", input.Quote(label))
+		return t.Row(last).Errorf("the last row, %s, looks like a row of totals; remove it, or move it up if it is meant", input.Quote(label))
 	}
 	return nil
 }

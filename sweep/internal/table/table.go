@@ -17,15 +17,30 @@ const (
 	MaxBytes   = plan.MaxManifestBytes
 	MaxColumns = 1000
 	MaxCells   = 10_000_000
+	// maxRowCells bounds a CSV row with its empty cells, of which a spreadsheet may write 16,384.
+	maxRowCells = 100_000
 )
 
 // A Table has at least one row and one column. Its values are canonical JSON
 // texts, or empty where a row leaves a column out.
 type Table struct {
 	plan.Axis
-	// Rows has the place of each row.
-	Rows    []input.Place
 	Notices []string
+	// file and lines give the place of each row.
+	file    string
+	lines   []int32
+	format1 bool
+}
+
+// Row returns the place of a row.
+func (t *Table) Row(row int) input.Place { return input.Place{File: t.file, Line: int(t.lines[row])} }
+
+// A Reader reads files of rows.
+type Reader struct {
+	// Encoding is the one that the sweep names, or nil.
+	Encoding *input.Encoding
+	// Format1 asks for the first release's reading, right or wrong.
+	Format1 bool
 }
 
 var (
@@ -41,11 +56,16 @@ func hasType(name string, types []string) bool {
 }
 
 // Parse reads a file's content, in the format that its name gives.
-func Parse(file string, data []byte) (*Table, error) {
-	text, err := input.Decode(file, data)
+func (r Reader) Parse(file string, data []byte) (*Table, error) {
+	decode := input.Decode
+	if r.Encoding != nil {
+		decode = r.Encoding.Decode
+	}
+	text, err := decode(file, data)
 	if err != nil {
 		return nil, err
 	}
+	text.Format1 = r.Format1
 	var table *Table
 	if hasType(file, jsonTypes) {
 		table, err = fromMaps(input.Place{File: file, Line: 1}, input.JSONLines(text))
@@ -55,7 +75,8 @@ func Parse(file string, data []byte) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table.Notices = append(text.Notices(), table.Notices...)
+	const fix = "if that is right, add the line encoding: windows-1252 to the sweep, or else name another, as in encoding: shift_jis"
+	table.Notices = append(text.Notices(fix), table.Notices...)
 	return table, nil
 }
 
@@ -74,7 +95,7 @@ func FromList(list *input.Node) (*Table, error) {
 }
 
 func fromMaps(start input.Place, rows iter.Seq2[*input.Node, error]) (*Table, error) {
-	table, columns := &Table{}, map[string]int{}
+	table, columns := &Table{file: start.File}, map[string]int{}
 	for row, err := range rows {
 		if err == nil {
 			err = table.addMap(row, columns)
@@ -100,13 +121,13 @@ func (t *Table) addMap(row *input.Node, columns map[string]int) error {
 		if _, known := columns[cell.Key]; known {
 			continue
 		}
-		if err := checkSize(row.Place, len(t.Rows)+1, len(t.Columns)+1); err != nil {
+		if err := checkSize(row.Place, len(t.lines)+1, len(t.Columns)+1); err != nil {
 			return err
 		}
 		columns[cell.Key] = len(t.Columns)
-		t.Columns = append(t.Columns, plan.Column{Name: cell.Key, Values: make([]string, len(t.Rows))})
+		t.Columns = append(t.Columns, plan.Column{Name: cell.Key, Values: make([]string, len(t.lines))})
 	}
-	last := len(t.Rows)
+	last := len(t.lines)
 	if err := t.addRow(row.Place, nil); err != nil {
 		return err
 	}
@@ -122,7 +143,7 @@ func (t *Table) addMap(row *input.Node, columns map[string]int) error {
 
 // addRow adds a row whose first columns hold the cells.
 func (t *Table) addRow(at input.Place, cells []string) error {
-	t.Rows = append(t.Rows, at)
+	t.lines = append(t.lines, int32(at.Line))
 	for i := range t.Columns {
 		cell := ""
 		if i < len(cells) {
@@ -130,7 +151,7 @@ func (t *Table) addRow(at input.Place, cells []string) error {
 		}
 		t.Columns[i].Values = append(t.Columns[i].Values, cell)
 	}
-	return checkSize(at, len(t.Rows), len(t.Columns))
+	return checkSize(at, len(t.lines), len(t.Columns))
 }
 
 func checkSize(at input.Place, rows, columns int) error {

@@ -13,7 +13,7 @@ import (
 
 // read returns a table's rows as JSON objects, and its notices.
 func read(file, text string) (rows, notices string, err error) {
-	got, err := table.Parse(file, []byte(text))
+	got, err := table.Reader{}.Parse(file, []byte(text))
 	if err != nil {
 		return "", "", err
 	}
@@ -85,6 +85,23 @@ func TestCells(t *testing.T) {
 		{"kp\n0,5\n1,25\n", `{"kp":0.5}{"kp":1.25}`, ""},
 		{"a,b,c,d\n0.5,1,2.0,1e3\n2,3,4,\n", `{"a":0.5,"b":1,"c":2.0,"d":1000.0}{"a":2.0,"b":3,"c":4.0}`, ""},
 		{"a;b\n2,0;1.000\n-3;null\n", `{"a":2.0,"b":1000}{"a":-3.0,"b":null}`, ""},
+		{"# gains\n# kp,kd\n1,2\n", `{"kp":1,"kd":2}`, `named "kp"`},
+		{"#kp\n1\n", `{"kp":1}`, `named "kp"`},
+		{"# of runs,kp\n1,2\n", `{"# of runs":1,"kp":2}`, ""},
+		{"#runs,runs\n1,2\n", `{"#runs":1,"runs":2}`, ""},
+		{"kp,10\n1,2\n", `{"kp":1,"10":2}`, `"10" is a column's name`},
+		{"Sales\nland,2018,2019\nfr,1,2\n", `{"land":"fr","2018":1,"2019":2}`, "t.csv:1: skipped as a title"},
+		{"2018\n5\n", `{"2018":5}`, `"2018" is a column's name`},
+		{"n\n\"2,192,098\"\n\"128,256\"\n", `{"n":2192098}{"n":128256}`, ""},
+		{"a,n\n0.5,\"10,000\"\n1,\"12,500\"\n", `{"a":0.5,"n":10000}{"a":1.0,"n":12500}`, ""},
+		{"a,n\n0.5,\"1,200\"\n1,950\n", `{"a":0.5,"n":1200}{"a":1.0,"n":950}`, `t.csv:2: "1,200" in the column "n" is read as the number 1200`},
+		{"a\tn\n1\t64,32\n2\t64,32,16\n", `{"a":1,"n":"64,32"}{"a":2,"n":"64,32,16"}`, ""},
+		{"kp,kd\n-,-\n1,2\n", `{"kp":1,"kd":2}`, "t.csv:2: skipped as a row of units"},
+		{"id,kp,g,n\nunit,N·m/rad,m/s^2,epochs\na,1,2,3\n", `{"id":"a","kp":1,"g":2,"n":3}`, "row of units"},
+		{",t,mode\n,[K],\n0,1,a\n", `{"t":1,"mode":"a"}`, "row of units"},
+		{"kp,kd\nauto,-\n1,2\n", `{"kp":"auto","kd":"-"}{"kp":1,"kd":2}`, `"auto" is text`},
+		{"id,kp\nA,-\nB,2\n", `{"id":"A","kp":"-"}{"id":"B","kp":2}`, `"-" is text`},
+		{"size\nm\nl\n", `{"size":"m"}{"size":"l"}`, ""},
 		{"kp,\n0.5,\n", `{"kp":0.5}`, ""},
 		{"a,b\n1.234,\n,null\n", `{"a":1.234}{"b":null}`, ""},
 		{"a,b\nno,2026-01-02\n=1+1,\"x\n\"\"y\"\"\"\n", `{"a":"no","b":"2026-01-02"}{"a":"=1+1","b":"x\n\"y\""}`, ""},
@@ -131,6 +148,14 @@ func TestRefusals(t *testing.T) {
 		{"t.csv:2", "kp;kd\n1.234;2\n", "two ways"},
 		{"t.csv:3", "kp;kd\n0.5;0,5\n1.234;2\n", "two ways"},
 		{"t.csv:2", "layers\n\"64,32\"\n", "two ways"},
+		{"t.csv:2", "a,n\n0.5,\"128,256\"\n1,64\n", `"128,256" in the column "n" can be read in two ways, as a number or a list`},
+		{"t.csv:2", "n\n\"128,256,512\"\n", "a number or a list"},
+		{"t.csv:2", "a\tn\n0.5\t128,256\n", "a number or a list"},
+		{"t.csv:2", "a,n\n1,128 256\n", "a number or a list"},
+		{"t.csv:2", "a;n\n0.5;64,32\n", "two ways"},
+		{"t.csv:1", "small,64\nlarge,128\n", "a header of names"},
+		{"t.csv:1", "a,0.5\n1,2\n", "a header of names"},
+		{"t.csv:1", "# kp kd\n1.0 2.0\n", "spaces separate these columns"},
 		{"t.csv:3", "kp,kd\n1,2\n(3),4\n", "negative number"},
 		{"t.csv:2", "id\n9007199254740993\n", "a double cannot hold"},
 		{"t.csv", "PK\x03\x04", "workbook"},
@@ -152,7 +177,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(cleanRows, true)
 	f.Fuzz(func(t *testing.T, text string, lines bool) {
 		file := map[bool]string{false: "t.csv", true: "t.jsonl"}[lines]
-		got, err := table.Parse(file, []byte(text))
+		got, err := table.Reader{}.Parse(file, []byte(text))
 		if err != nil {
 			inputtest.WantError(t, err, file)
 			return
@@ -162,7 +187,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatal("accepted a table with no rows")
 		}
 		for _, column := range got.Columns {
-			if column.Name == "" || len(column.Values) != len(got.Rows) {
+			if column.Name == "" || len(column.Values) != got.Len() || got.Row(got.Len()-1).Line < 1 {
 				t.Fatalf("accepted the column %+v", column)
 			}
 			for _, value := range column.Values {

@@ -1,0 +1,109 @@
+package table
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+var (
+	year = regexp.MustCompile(`^(19\d|20[0-3])\d$`)
+	// commented matches the first name of a header that np.savetxt or gnuplot wrote.
+	commented = regexp.MustCompile(`^#+\s*([^#\s].*)$`)
+)
+
+// isValue reports whether a cell is a number that is unlikely to be a column's name.
+func isValue(cell string) bool { return looksNumeric(cell) && !year.MatchString(cell) }
+
+// addHeader names the columns, and makes room for their rows. first is the row below the header, if that is known.
+func (t *Table) addHeader(header, first row, rows int) error {
+	names := slices.Clone(header.cells[:header.width])
+	if err := checkSize(header.Place, 0, len(names)); err != nil {
+		return err
+	}
+	if !t.format1 {
+		if err := t.uncomment(header.Place, names, first); err != nil {
+			return err
+		}
+	}
+	if at := slices.IndexFunc(names, looksNumeric); at >= 0 {
+		if !namesColumns(names, first) {
+			return header.Errorf("%s is a number where a column's name should be; start the file with a header of names", input.Quote(names[at]))
+		}
+		t.noticef(header.Place, "this line is read as the header, so %s is a column's name; if it holds values, add a header above it", input.Quote(names[at]))
+	}
+	for i, name := range names {
+		if name != "" && slices.Contains(names[:i], name) {
+			return header.Errorf("the column %s is repeated; rename or remove one", input.Quote(name))
+		}
+		t.Columns = append(t.Columns, plan.Column{Name: name, Values: make([]string, 0, min(rows, MaxCells/len(names)))})
+	}
+	return nil
+}
+
+// uncomment takes the # from the first name, unless it counts something, as in "# of runs".
+func (t *Table) uncomment(at input.Place, names []string, first row) error {
+	match := commented.FindStringSubmatch(names[0])
+	if match == nil || strings.HasPrefix(match[1], "of ") || slices.Contains(names, match[1]) {
+		return nil
+	}
+	if count := len(strings.Fields(match[1])); len(names) == 1 && count > 1 && first.width == 1 && len(strings.Fields(first.cells[0])) == count {
+		return at.Errorf(`spaces separate these columns; save the table with commas, as np.savetxt does with delimiter=","`)
+	}
+	t.noticef(at, "the # marks the header as a comment, so the first column is named %s", input.Quote(match[1]))
+	names[0] = match[1]
+	return nil
+}
+
+// namesColumns tells a header that has numbers among its names from a first row of
+// values: its numbers are years, or they are whole and a word stands above a number.
+func namesColumns(names []string, first row) bool {
+	wordAboveNumber := false
+	for i, name := range names {
+		if looksNumeric(name) && strings.TrimFunc(name, isDigit) != "" {
+			return false
+		}
+		wordAboveNumber = wordAboveNumber || name != "" && !looksNumeric(name) && i < first.width && looksNumeric(first.cells[i])
+	}
+	return wordAboveNumber || !slices.ContainsFunc(names, isValue)
+}
+
+const unitSymbol = `(?:[pnµμumcdkMG]?(?:[mgsAKNJVΩlL]|mol|Hz|Pa|Wh?|Nm|Ns|rad|[Oo]hms?|i?B|eV)|deg[CF]?|°[CF]?|%|[$€£¥]|USD|EUR|` +
+	`min|h|hr|rpm|dB|bar|psi|ft|in|lb|px|(?i:sec|second|minute|hour|day|meter|metre|degree|radian|byte|step)s?)(?:\^?-?\d|[²³])?`
+
+var (
+	unit = regexp.MustCompile(`^(?:1/)?` + unitSymbol + `(?:[ /*·.(]+` + unitSymbol + `\)?)*$|^[\[(](?:\D|1/).*[\])]$`)
+	// noUnit is what a row of units has for a column without one.
+	noUnit = regexp.MustCompile(`^(?:[\[(]?[-–—]*[\])]?|#? ?(?i:units?):?)$`)
+)
+
+// dropUnits removes a first row that gives the unit of each column of numbers. A
+// row such as "auto,auto" or "baseline,-" is a candidate, and stays.
+func (t *Table) dropUnits() {
+	var aboveNumbers, known, unknown bool
+	for _, column := range t.Columns {
+		cell, below := column.Values[0], column.Values[1:]
+		at := slices.IndexFunc(below, func(cell string) bool { return cell != "" })
+		switch numbers := at >= 0 && looksNumeric(below[at]); {
+		case noUnit.MatchString(cell):
+			aboveNumbers = aboveNumbers || numbers && cell != ""
+		case !numbers || looksNumeric(cell):
+			return
+		case unit.MatchString(cell):
+			known = true
+		default:
+			unknown = true
+		}
+	}
+	if !known && (unknown || !aboveNumbers) {
+		return
+	}
+	t.noticef(t.Row(0), "skipped as a row of units; if it holds values, move it down")
+	t.lines = t.lines[1:]
+	for i := range t.Columns {
+		t.Columns[i].Values = t.Columns[i].Values[1:]
+	}
+}
