@@ -13,6 +13,8 @@ type level int
 
 const (
 	failing level = iota
+	// unusable is an output without the metrics.
+	unusable
 	notPassing
 	passing
 )
@@ -35,7 +37,7 @@ func readNight(ctx context.Context, b *bundle.Bundle, ignorePass bool) (*night, 
 	disagreed := func(trial int) bool { return b.Tally.Outcome(trial).Verdict == grade.Disagreed }
 	return n, b.Scan(ctx, disagreed, func(run *bundle.Run) error {
 		if run.Stage == stages[len(stages)-1] && run.Ending == record.EndOK {
-			n.levels[run.Answer.Compared()] = failing
+			n.levels[run.Answer.Compared()] = unusable
 			if score, err := grade.ScoreOf(rule, run.Answer.Last().Stdout); err == nil {
 				n.levels[run.Answer.Compared()] = n.levelOf(score)
 			}

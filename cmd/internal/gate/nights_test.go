@@ -17,7 +17,8 @@ import (
 )
 
 // A file's answers have a letter for each room. An upper-case letter is an output that
-// passes, a lower-case one an output that does not, ! a failure and ? a new output each time.
+// passes, a lower-case one an output that does not, - one without metrics,
+// ! a failure and ? a new output each time.
 type file struct{ path, content, answers string }
 
 // A suite is a night of files, each run in as many rooms as its answers have letters.
@@ -51,6 +52,8 @@ func (s suite) batch() bt.Batch {
 		switch letter := answers[ask.Param("name")][room]; letter {
 		case '!':
 			return bt.Answer{Ending: record.EndExit}
+		case '-':
+			return bt.Answer{Stdout: "no metrics"}
 		case '?':
 			return bt.Answer{Stdout: fmt.Sprintf(`{"ok":true,"at":%d}`, ask.Attempt)}
 		default:
@@ -130,6 +133,7 @@ func TestOnlyTheSplitIsAccepted(t *testing.T) {
 		{"ABA", "AAB", "", "Red"},
 		{"ABC", "ABA", "", "Green"},
 		{"A!A", "A!!", "", "Red, node does worse"},
+		{"-!-", "-!!", "", "Red, node does worse"},
 		{"A!!", "A!A", "", "Green"},
 		{"Aaa", "AaA", "", "Green"},
 		{"A!", "!A", "", "Red"},

@@ -62,7 +62,7 @@ func (s side) rooms() (names []string) {
 func (s split) String() string {
 	var texts []string
 	for _, rooms := range s.sides() {
-		remark := map[level]string{failing: " (failed)", notPassing: " (did not pass)"}[rooms[0].level]
+		remark := map[level]string{failing: " (failed)", unusable: " (bad output)", notPassing: " (did not pass)"}[rooms[0].level]
 		if rooms[0].varies {
 			remark = " (varied)"
 		}
