@@ -98,19 +98,22 @@ func TestThePrintedCommandRerunsATrial(t *testing.T) {
 			u := newUser(t)
 			config := room(t)
 			u.sweep(`console.error("a clue"); throw new Error("the cause")`)
-			if name == "gvisor" {
-				u.Env = append(u.Env, "DOCKER_HOST="+config.Endpoint)
-				u.Write("sweep.yaml", u.Read("sweep.yaml")+"min_isolation: kernel")
-			}
 			u.Run("enqueue", "-keygen", "other.key").Want(0)
-			rooms := u.rooms(nil, renamed(config, "left"), renamed(config, "right"))
+			rooms := u.rooms([]string{"quickjs"}, renamed(config, "mine"))
 			failed := u.Run("enqueue", "sweep.yaml", "-rooms", rooms, "-key", "other.key", "-bundle", "my bundle").Want(1)
-			u.must(os.Remove(u.Path("rooms.json")))
-			for _, printed := range []string{failed.Stdout, u.Run("report", "my bundle", "-show", "0").Want(0).Stdout} {
-				u.rerun(printed).Want(0, "in left: the same", "in right: the same", "  | a clue\n", "the cause")
+			shown := u.Run("report", "my bundle", "-show", "0").Want(0).Stdout
+			if !strings.Contains(failed.Stdout, shown) {
+				t.Errorf("enqueue printed\n%s\nand report\n%s", failed.Stdout, shown)
 			}
+			u.must(os.Remove(u.Path("rooms.json")))
+			how := "mine is made here with " + config.Provider
+			if config.Provider == "docker" {
+				u.Env = append(u.Env, "DOCKER_HOST="+config.Endpoint)
+				how += ", from the image " + config.Image + " under " + config.Runtime
+			}
+			u.rerun(shown).Want(0, how, "in mine: the same", "in quickjs: the same", "  | a clue\n", "the cause")
 			// An audit runs only in the reader's own rooms.
-			u.Run("report", "my bundle", "-replay", "-room", "left").Want(2, "-rooms FILE")
+			u.Run("report", "my bundle", "-replay", "-room", "mine").Want(2, "-rooms FILE")
 		})
 	}
 }
