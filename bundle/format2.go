@@ -1,6 +1,8 @@
 package bundle
 
 import (
+	"encoding/json"
+
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -13,16 +15,11 @@ type format2 struct{}
 func (format2) number() int { return 2 }
 
 type (
-	// planV2 repeats the fields of planV1 up to the last that it replaces, which keeps their order.
+	// planV2 hides two fields of planV1, and so has them last.
 	planV2 struct {
-		Name          string      `json:"name"`
-		Mode          plan.Mode   `json:"mode"`
-		Entries       []entryV2   `json:"entries,omitempty"`
-		CandidateAxes []axisV1    `json:"candidate_axes,omitempty"`
-		ScenarioAxes  []axisV1    `json:"scenario_axes,omitempty"`
-		Seeds         []string    `json:"seeds,omitempty"`
-		Controls      []controlV2 `json:"controls,omitempty"`
 		planV1
+		Entries  []entryV2   `json:"entries,omitempty"`
+		Controls []controlV2 `json:"controls,omitempty"`
 	}
 	entryV2 struct {
 		entryV1
@@ -39,7 +36,14 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 }
 func (format2) decodeLine(text []byte, exact bool) (line, error) { return decodeLineV1(text, exact) }
 
-func (format2) encodePlan(p *plan.Plan) ([]byte, error)    { return format1{}.encodePlan(p) }
+func (format2) encodePlan(p *plan.Plan) ([]byte, error) {
+	return json.Marshal(struct {
+		*plan.Plan
+		Entries  []plan.Entry   `json:"entries,omitempty"`
+		Controls []plan.Control `json:"controls,omitempty"`
+	}{p, p.Entries, p.Controls})
+}
+
 func (format2) decodePlan(text []byte) (*plan.Plan, error) { return decodePlanAs(new(planV2), text) }
 
 func (f format2) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
