@@ -97,6 +97,9 @@ type SessionSpec struct {
 }
 
 // A Session is one open sandbox. Calls are made one at a time.
+//
+// Its lifetime is counted by the clock, unless it has a method Expired() bool. It then
+// ends itself, having allowed for a busy machine, and Expired says whether it has.
 type Session interface {
 	// Call takes a project request. It writes the files, runs each step with
 	// sh -c in the work folder until one fails, ends whatever they left

@@ -106,9 +106,13 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (*Se
 func (s *Session) Call(ctx context.Context, request *record.Request) (call *Call, expired bool) {
 	lifetime, cancel := context.WithDeadline(ctx, s.start.Add(s.lifetime))
 	defer cancel()
+	over := func() bool { return lifetime.Err() != nil }
+	if timed, ok := s.sandbox.(interface{ Expired() bool }); ok {
+		lifetime, over = ctx, timed.Expired
+	}
 	call = s.room.Do(request, func() (providers.Answer, error) { return s.sandbox.Call(lifetime, request) })
 	call.Billed = 0 // Close returns the bill for the whole session
-	return call, call.Fault != nil && ctx.Err() == nil && lifetime.Err() != nil
+	return call, call.Fault != nil && ctx.Err() == nil && over()
 }
 
 // Close destroys the sandbox and returns its billable time. One that could not

@@ -45,7 +45,7 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 		return providers.Answer{}, err
 	}
 	process := s.cluster.start(ctx, s.pod, s.bounded(launch.Argv()), bytes.NewReader(payload), launch.Stdout(), launch.Stderr())
-	launch.Wait(ctx, process.Gone)
+	launch.Wait(ctx, process.Gone, nil)
 	process.Stop()
 	var evidence boot.Evidence
 	switch {

@@ -35,7 +35,9 @@ func memoryUsed(pid int, limit int64) int64 {
 	return total
 }
 
-func resident(process string) int64 { return sumOf(process+"/status", "RssAnon:", "RssShmem:", "VmSwap:") }
+func resident(process string) int64 {
+	return sumOf(process+"/status", "RssAnon:", "RssShmem:", "VmSwap:")
+}
 
 // share divides each page among the processes that hold it. One that has hidden its maps counts in full.
 func share(process string) int64 {

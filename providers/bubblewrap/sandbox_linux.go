@@ -20,6 +20,7 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
@@ -126,6 +127,7 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
 		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
+		Look:       func() meter.Reading { return meter.Processes(firstProcess()) },
 		Examine:    func() boot.Evidence { return examine(running) },
 		Destroy: func() error {
 			closeAll(p.ours[stdinFD])
@@ -138,7 +140,8 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 }
 
 func (h *host) command(spec hosted.Spec, files []*os.File) *exec.Cmd {
-	cmd := exec.Command(h.bwrap, h.arguments(spec)...)
+	argv := slices.Concat(signalReset(), []string{h.bwrap}, h.arguments(spec))
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = "/", append([]string{"PATH=" + h.path}, hosted.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[stdinFD], files[stdoutFD], files[stderrFD], files[infoFD:]
 	// In a session of its own it does not hear a Ctrl-C at the worker's terminal.
@@ -148,6 +151,17 @@ func (h *host) command(spec hosted.Spec, files []*os.File) *exec.Cmd {
 	}
 	return cmd
 }
+
+// signalReset is a command that keeps a sandbox from inheriting what this process
+// ignores or blocks, as SIGHUP under nohup. It is empty if there is nothing, or no GNU env.
+var signalReset = sync.OnceValue(func() []string {
+	const none = ":\t0000000000000000\n"
+	status, _ := os.ReadFile("/proc/self/status")
+	if strings.Contains(string(status), "SigBlk"+none+"SigIgn"+none) || exec.Command("env", "--default-signal", "true").Run() != nil {
+		return nil
+	}
+	return []string{"env", "--default-signal"}
+})
 
 // drain reads to the end even if the writer gives up, since the end shows that every process is gone.
 func drain(to io.Writer, from io.Reader) {

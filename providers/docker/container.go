@@ -107,7 +107,7 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 	}()
 	watching, stopWatching := context.WithCancel(context.Background())
 	return &hosted.Sandbox{
-		ID: id, Stdin: streams.Conn, Gone: gone, PollMeminfo: h.gVisor,
+		ID: id, Stdin: streams.Conn, Gone: gone, PollMeminfo: h.gVisor, Look: h.looker(ctx, id),
 		Examine: h.watch(watching, id, gone, spec.Workdir != ""),
 		Destroy: func() error {
 			stopWatching()

@@ -9,13 +9,14 @@ import (
 	"github.com/docker/docker/api/types/events"
 	"github.com/docker/docker/api/types/filters"
 
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 )
 
 // watch listens for the engine's first bad news about one container, until ctx ends. It
 // listens from the start, since the engine soon forgets both old events and ended containers.
-// A session outlives a kill for memory. A run ends with it, even if its other processes go on.
+// A session outlives a pause or a kill for memory. A run ends with either, even if its other processes go on.
 // examine returns what the engine has said, after a short wait for news that is on its way.
 func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, session bool) (examine func() boot.Evidence) {
 	wanted := filters.NewArgs(filters.Arg("container", id), filters.Arg("event", string(events.ActionKill)), filters.Arg("event", string(events.ActionPause)))
@@ -25,17 +26,17 @@ func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, sessi
 	var evidence boot.Evidence
 	heard := make(chan struct{})
 	go func() {
-		messages, failed := h.client.Events(ctx, events.ListOptions{Since: "1", Filters: wanted})
-		select {
-		case message := <-messages:
-			if evidence.OutOfMemory = message.Action == events.ActionOOM; !evidence.OutOfMemory {
-				evidence.Err = errors.New("the container was stopped from outside, or its engine is shutting down")
-			}
-		case err := <-failed:
+		action, err := h.firstEvent(ctx, wanted)
+		switch {
+		case err != nil:
 			evidence = lostEngine(err)
+		case action == events.ActionOOM:
+			evidence.OutOfMemory = true
+		default:
+			evidence.Err = errors.New("the container was stopped or paused from outside, or its engine is shutting down")
 		}
 		close(heard)
-		if evidence.OutOfMemory {
+		if !session && (action == events.ActionOOM || action == events.ActionPause) {
 			_ = h.client.ContainerKill(ctx, id, "KILL") // it may have ended already
 		}
 	}()
@@ -55,6 +56,21 @@ func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, sessi
 		}
 		return boot.Evidence{}
 	}
+}
+
+// firstEvent listens again whenever the stream ends while the engine still answers, since proxies close quiet streams.
+func (h *host) firstEvent(ctx context.Context, wanted filters.Args) (action events.Action, _ error) {
+	err := retry.Policy{First: 50 * time.Millisecond, Max: time.Second}.Do(ctx, func() error {
+		messages, failed := h.client.Events(ctx, events.ListOptions{Since: "1", Filters: wanted})
+		select {
+		case message := <-messages:
+			action = message.Action
+			return nil
+		case err := <-failed:
+			return err
+		}
+	}, func(error) (time.Duration, bool) { return 0, ctx.Err() == nil && h.ping(requestTimeout) == nil })
+	return action, err
 }
 
 func lostEngine(err error) boot.Evidence {

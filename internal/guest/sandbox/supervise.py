@@ -6,7 +6,7 @@ import os, select, signal, sys, time
 token, lifetime, payload_file, *rest = sys.argv[1:]
 split, is_init = rest.index("--"), lifetime != "0"
 os.environ.update(pair.split("=") for pair in rest[:split])
-START, DRAIN, POLL, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 256, 24 << 20
+START, DRAIN, POLL, LATE, PAUSE, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 0.05, 0.5, 256, 24 << 20
 
 
 def write(fd, data):
@@ -64,9 +64,60 @@ def is_over(group, ceiling):
     return sum(map(min, first, map(share_of, group))) > ceiling
 
 
+def ids_in(folder):
+    try:
+        return list(filter(str.isdigit, os.listdir(folder)))
+    except OSError:
+        return []
+
+
+def stat(task):
+    return text("/proc/%s/stat" % task).rpartition(b") ")[2].split()
+
+
 def members(group):
-    pids = filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else [])
-    return [pid for pid in pids if text("/proc/%s/stat" % pid).rpartition(b") ")[2].split()[2:3] == [b"%d" % group]]
+    return [pid for pid in ids_in("/proc") if stat(pid)[2:3] == [b"%d" % group]]
+
+
+def cpu_of(group):
+    """Counts the children that have been waited for, this process's too."""
+    return sum(map(int, stat("self")[13:15] + [ticks for pid in group for ticks in stat(pid)[11:15]])) / 100
+
+
+def is_awake(group):
+    """A thread that has just ended has woken its parent. One that has lowered its own priority has chosen to wait."""
+    threads = (stat("%s/task/%s" % (pid, thread)) for pid in group for thread in ids_in("/proc/%s/task" % pid) or [pid])
+    return any(not thread or thread[0] in b"RD" and int(thread[16]) <= os.getpriority(os.PRIO_PROCESS, 0) for thread in threads)
+
+
+class Meter:
+    """The rule for time, as in providers/internal/meter."""
+
+    def __init__(self, group):
+        self.interval = min(max(time_ms / 1e5, 2 * POLL), 0.1)
+        self.start, self.base, self.awake = time.monotonic(), cpu_of(group), True
+        self.wall = self.cpu = self.asleep = self.unseen = 0
+
+    def since(self):
+        return time.monotonic() - self.start - self.wall
+
+    def look(self, group, awake):
+        """Returns whether the program must be stopped."""
+        passed, used = self.since(), max(cpu_of(group) - self.base - self.cpu, 0)
+        self.wall, self.cpu = self.wall + passed, self.cpu + used
+        slept = not awake and not self.awake and passed < self.interval + PAUSE
+        if passed > 2 * self.interval + LATE and not slept:
+            if not (awake and self.awake):
+                self.unseen += max(passed - self.interval - used, 0)
+            passed = self.interval
+        self.asleep, self.awake = self.asleep + (0 if awake else passed), awake
+        charge = max(self.cpu, min(self.cpu + self.asleep, self.wall - self.unseen))
+        # The host judges by whole milliseconds.
+        return 1000 * charge > time_ms + 2 or 1000 * self.wall > longest_ms
+
+    def end(self, group):
+        self.look(group, self.awake and self.since() <= 2 * self.interval + LATE)
+        return "used %d %d %d %d" % tuple(1000 * figure for figure in (self.wall, self.cpu, self.asleep, self.unseen))
 
 
 def memory_kills():
@@ -80,6 +131,9 @@ def spawn(argv):
     if pid == 0:
         try:
             os.setsid()
+            for each in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+                signal.signal(each, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, [])
             for fd, end in enumerate([child_in, child_out, child_err]):
                 os.dup2(end, fd)
             os.execvp(argv[0], argv)
@@ -100,13 +154,14 @@ def kill(group):
 
 
 def watch(pid, feed, out, err):
-    """Relays the child's streams until it ends. Returns its status, and why it was stopped, if it was."""
+    """Relays the child's streams until it ends. Returns its status, why it was stopped if it was, and its times."""
     # The engine's own memory, which is about this process's, is not the program's.
     ceiling = memory_bytes + memory_of("self") + SPARE_BYTES
     streams, allowed = {out: 1, err: 2}, {out: output_bytes + MARK_BYTES, err: output_bytes + MARK_BYTES}
-    unsent, group, polls, next_poll = memoryview(body), [pid], 0, 0
-    status, why, started, deadline = None, None, False, time.monotonic() + START
+    unsent, group, next_poll = memoryview(body), [pid], 0
+    status, why, meter, used, deadline = None, None, None, "used 0 0 0 0", time.monotonic() + START
     while status is None or streams:
+        before = time.monotonic()
         waiting = list(streams) + [source] * is_init
         readable, writable, _ = select.select(waiting, [feed] if unsent else [], [], POLL if streams else 0.001)
         now = time.monotonic()
@@ -122,8 +177,10 @@ def watch(pid, feed, out, err):
             elif not data:
                 del streams[fd]
             else:
-                if fd == out and not started and status is None:
-                    started, deadline = True, now + time_ms / 1000
+                if fd == out and not meter and status is None:
+                    meter = Meter(group)
+                    if now - before > PAUSE:
+                        meter.start, meter.wall, meter.unseen = before, now - before, now - before
                 write(streams[fd], data[:max(allowed[fd], 0)])
                 allowed[fd] -= len(data)
         if status is not None:
@@ -134,17 +191,20 @@ def watch(pid, feed, out, err):
         ended, result = os.waitpid(pid, os.WNOHANG)
         if ended:
             status, deadline = result, now + DRAIN
+            used = meter.end(group) if meter else used
         elif min(allowed.values()) < 0:
             why = why or "signal"
-        elif now > deadline:
-            why = why or ("time" if started else "signal")
+        elif not meter and now > deadline:
+            why = why or "signal"
+        elif meter and meter.since() >= meter.interval:
+            group = members(pid)
+            why = why or ("time" if meter.look(group, is_awake(group)) else None)
         elif now > next_poll:
-            polls, next_poll = polls + 1, now + POLL
-            group = members(pid) if polls % 10 == 0 else group
+            next_poll = now + POLL
             why = why or ("memory" if is_over(group, ceiling) else None)
         if why or ended:
             kill(pid)
-    return status, why
+    return status, why, used
 
 
 for number_of_signal in signal.SIGALRM, signal.SIGTERM:
@@ -152,12 +212,12 @@ for number_of_signal in signal.SIGALRM, signal.SIGTERM:
 signal.alarm(int(lifetime))
 source = 0 if payload_file == "-" else os.open(payload_file, os.O_RDONLY)
 os.set_blocking(source, True)
-time_ms, memory_bytes, output_bytes, body = int(field()), int(field()), int(field()), field()
+time_ms, longest_ms, memory_bytes, output_bytes, body = int(field()), int(field()), int(field()), int(field()), field()
 
 kills_before = memory_kills()
 child = spawn([arg.replace("{MiB}", str(max(16, memory_bytes >> 20))) for arg in rest[split + 1:]])
 try:
-    status, why = watch(*child)
+    status, why, used = watch(*child)
 finally:
     kill(child[0])
 if memory_kills() != kills_before:
@@ -166,6 +226,7 @@ if os.WIFEXITED(status):
     code, why = os.WEXITSTATUS(status), why or "exit"
 else:
     code, why = 128 + os.WTERMSIG(status), why or "signal"
+mark(1, used)
 for fd in 1, 2:
     mark(fd, "end %d %s" % (code, why))
 while is_init and os.read(source, 4096):

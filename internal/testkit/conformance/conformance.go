@@ -59,6 +59,9 @@ var cases = []testCase{
 	{name: "disk_filler", run: exhausts("disk"), projects: true},
 	{name: "child_left_behind", run: childLeftBehind, projects: true},
 	{name: "not_utf8", run: notUTF8, projects: true},
+	{name: "idlers", run: idlers, projects: true},
+	{name: "signals", run: signals, projects: true, only: record.Python},
+	{name: "killed", run: killed, projects: true},
 	{name: "exit_like_a_limit", run: exitLikeALimit, projects: true},
 }
 

@@ -31,15 +31,30 @@ func childrenOverTheLimit(t *tester) {
 
 func timesOut(program string) func(*tester) {
 	return func(t *tester) {
-		const limit = time.Second
+		const limit = 300 * time.Millisecond
 		job := t.job(program, "")
 		job.Request.TimeoutMS = limit.Milliseconds()
 		start := time.Now()
-		t.expect(job, record.EndTimeout)
+		if answer := t.run(job); answer.Ending != record.EndTimeout || answer.CPU < limit/10 {
+			t.Fatalf("want a timeout and its processor time, got %v and %s", answer.CPU, Describe(answer))
+		}
 		if took := time.Since(start); took < limit || took > ample {
 			t.Errorf("a limit of %v stopped the program after %v", limit, took)
 		}
 		t.stillWorks()
+	}
+}
+
+// idlers keep themselves from running, which is not the machine's doing.
+func idlers(t *tester) {
+	ways := []string{"sleeps", "stops"}
+	if t.language == record.Python {
+		ways = append(ways, "crowds")
+	}
+	for _, way := range ways {
+		job := t.job("idle", way)
+		job.Request.TimeoutMS = 200
+		t.expect(job, record.EndTimeout)
 	}
 }
 

@@ -47,6 +47,19 @@ func (t *tester) exits(code int) {
 	}
 }
 
+func signals(t *tester) { t.prints(t.job("signals", ""), "[] set()\n") }
+
+// killed dies of SIGKILL and SIGTERM, which anyone may have sent, and of SIGABRT, which is its own.
+func killed(t *tester) {
+	for _, signal := range []int{9, 15} {
+		_, err := t.room.Run(t.Context(), t.job("killed", signal))
+		_ = t.fault(err, providers.Crashed)
+	}
+	if out := t.expect(t.job("killed", 6), record.EndExit); out.ExitCode != 134 {
+		t.Errorf("the exit code is %d, want 134", out.ExitCode)
+	}
+}
+
 func notUTF8(t *tester) { t.prints(t.job("bytes", ""), "\xff\xfe\x00\r\n\x80") }
 
 func dataFiles(t *tester) {

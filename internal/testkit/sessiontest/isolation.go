@@ -51,10 +51,11 @@ func leftRunning(a *tester) {
 
 // signals are the ones that ordinary scripts send.
 func signals(a *tester) {
-	for _, step := range []string{`trap 'kill 0' EXIT; sleep 600 &`, `kill -s TERM $$`, `kill -s KILL $PPID; sleep 600`} {
+	for _, step := range []string{`trap 'kill 0' EXIT; sleep 600 &`, `kill -s TERM $$`, `kill -s INT $$`, `kill -s KILL $PPID; sleep 600`} {
 		a.expect(command(step), record.EndExit)
 		a.goesOn()
 	}
+	a.prints(`cat /proc/self/status | awk '/^Sig(Ign|Blk)/ && $2 !~ /^0*$/'`, "")
 	if result := a.expect(command("yes | head -n 1"), record.EndOK); result.Last() != (record.Output{Stdout: "y\n"}) {
 		a.Errorf("a closed pipe did not end its writer quietly: %+v", result.Last())
 	}

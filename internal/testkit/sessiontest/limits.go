@@ -20,9 +20,17 @@ func (a *tester) soon() time.Duration {
 func timeLimit(a *tester) {
 	request := command("true", "echo before; echo kept >file; trap '' TERM; while :; do :; done", "echo never")
 	request.TimeoutMS, request.Artifacts = a.soon().Milliseconds(), []string{"file"}
-	result := a.expect(request, record.EndTimeout)
-	if len(result.Steps) != 2 || result.Last().Stdout != "before\n" || len(result.Artifacts) != 1 {
+	answer := a.call(request)
+	if answer.Ending != record.EndTimeout || answer.CPU < request.Timeout()/10 {
+		a.Fatalf("want a timeout and its processor time, got %v and %s", answer.CPU, conformance.Describe(answer))
+	}
+	if result := answer.Result; len(result.Steps) != 2 || result.Last().Stdout != "before\n" || len(result.Artifacts) != 1 {
 		a.Errorf("what was done before the limit is lost: %+v", result)
+	}
+	for _, step := range []string{"sleep 600", "kill -s STOP $$"} {
+		request := command(step)
+		request.TimeoutMS = 200
+		a.expect(request, record.EndTimeout)
 	}
 	a.goesOn()
 }

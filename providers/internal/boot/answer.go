@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
@@ -25,44 +24,22 @@ const (
 // exitTerminated is the code of a program whose sandbox was asked to stop.
 const exitTerminated = 143
 
-// Wait returns when the program has ended, gone over its time or output limit or
-// failed to start, when gone is closed, or when ctx ends. Call it as the payload
-// is sent. A provider that gets all the output at once skips it.
-func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}) {
-	limit := l.request.Timeout()
-	if !l.options.ShellParent {
-		limit += Grace
-	}
-	timer := time.NewTimer(StartTime)
-	defer timer.Stop()
-	for started := l.started; ; started = nil {
-		select {
-		case <-started:
-			timer.Reset(limit)
-			continue
-		case <-timer.C:
-			l.mu.Lock()
-			l.late = started == nil && !l.reported()
-			l.mu.Unlock()
-		case <-l.done:
-		case <-gone:
-		case <-ctx.Done():
-		}
-		return
-	}
-}
-
 // InDoubt reports whether [Evidence] could change the answer: the program was
 // killed, or the sandbox went down under it. Otherwise it need not be gathered.
 func (l *Launch) InDoubt() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.late || l.stdout.kept.Truncated || l.stderr.kept.Truncated {
+	if l.options.ShellParent && l.usage.Stopped || l.flooded() {
 		return false
 	}
-	// A shell parent cannot tell a signal from an exit with its code.
-	signalled := l.why == "signal" || l.why == "exit" && l.options.ShellParent
-	return !l.reported() || signalled && (l.code == ExitKilled || l.code == exitTerminated)
+	return !l.reported() || l.killed()
+}
+
+func (l *Launch) flooded() bool { return l.stdout.kept.Truncated || l.stderr.kept.Truncated }
+
+// killed reports whether the program died of a signal that anyone may have sent.
+func (l *Launch) killed() bool {
+	return l.why == "signal" && (l.code == ExitKilled || l.code == exitTerminated)
 }
 
 // Evidence is what the provider knows from outside the sandbox.
@@ -79,15 +56,10 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	doubt := l.InDoubt()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if fault := l.fault(ctx, evidence, doubt); fault != nil {
+	stoppedFor, fault := l.judge(ctx, evidence, doubt)
+	if fault != nil {
+		fault.CPU = l.usage.CPU
 		return providers.Answer{}, fault
-	}
-	var stoppedFor record.Ending
-	switch {
-	case l.why == "memory" || doubt && evidence.OutOfMemory:
-		stoppedFor = record.EndMemory
-	case l.late || l.why == "time":
-		stoppedFor = record.EndTimeout
 	}
 	output, memory := Conclude(mark.Output(l.code, l.stdout.kept, l.stderr.kept), stoppedFor)
 	result := record.Result{Kind: l.request.Kind, Output: output}
@@ -97,34 +69,45 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 			Steps: []record.Step{{Command: l.request.Steps[0], Output: output}},
 		}
 	}
-	answer := providers.Answer{Result: result, Ending: result.Ending()}
+	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: l.usage.CPU}
 	if memory {
 		answer.Ending = record.EndMemory
 	}
 	return answer, nil
 }
 
-func (l *Launch) fault(ctx context.Context, evidence Evidence, doubt bool) *providers.FaultError {
+// judge returns the limit that the program hit, if it hit one, or why there is no answer.
+func (l *Launch) judge(ctx context.Context, evidence Evidence, doubt bool) (record.Ending, *providers.FaultError) {
 	started := l.stdout.began || l.stderr.began
-	// A start mark may have been lost on its way, so only the parent's report proves that nothing ran.
-	ran := started || !l.reported()
-	switch {
-	case started && !doubt:
-		return nil
-	case ctx.Err() != nil:
-		return &providers.FaultError{Kind: providers.Cancelled, Ran: ran, Err: context.Cause(ctx)}
-	case evidence.OutOfMemory || l.why == "memory":
-		return nil
-	case evidence.Err != nil:
-		return &providers.FaultError{Kind: providers.Broken, Ran: ran, Err: evidence.Err}
+	fault := func(kind providers.FaultKind, err error) (record.Ending, *providers.FaultError) {
+		// A start mark may have been lost on its way, so only the parent's report proves that nothing ran.
+		return "", &providers.FaultError{Kind: kind, Ran: started || !l.reported(), Err: err}
+	}
+	usage := l.usage
+	usage.Stopped = usage.Stopped || l.why == "time"
+	timedOut, starved := usage.Verdict(l.request.Timeout())
+	switch doubt = doubt || !started; {
+	case doubt && ctx.Err() != nil:
+		return fault(providers.Cancelled, context.Cause(ctx))
+	case l.why == "memory" || doubt && evidence.OutOfMemory:
+		return record.EndMemory, nil
+	case doubt && evidence.Err != nil:
+		return fault(providers.Broken, evidence.Err)
 	case !started:
 		said := bytes.TrimSpace(append(bytes.Clone(l.stderr.early.Bytes), l.stdout.early.Bytes...))
-		return &providers.FaultError{Kind: providers.Broken, Ran: ran,
-			Err: fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing"))}
-	case !l.reported():
-		return &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: errors.New("the sandbox went down under the program")}
+		return fault(providers.Broken, fmt.Errorf("the program did not start: %.400q", cmp.Or(string(said), "the sandbox said nothing")))
+	case l.flooded():
+		return record.EndOutputLimit, nil
+	case starved != nil:
+		return "", starved
+	case doubt && !l.reported():
+		return fault(providers.Crashed, errors.New("the sandbox went down under the program, or stopped answering"))
+	case timedOut:
+		return record.EndTimeout, nil
+	case doubt:
+		return fault(providers.Crashed, fmt.Errorf("the program was killed by signal %d, from outside or by itself", l.code-128))
 	}
-	return nil
+	return "", nil
 }
 
 // memoryAbort matches what native code, such as V8, says before it aborts for lack of memory.

@@ -22,7 +22,12 @@ func TestEvidence(t *testing.T) {
 	}{
 		{"early@start\n@end 0 exit\nlate", lost, "ok"},
 		{"@start\n@end 137 exit\n", memory, "exit"},
-		{"@start\n@end 137 signal\n", Evidence{}, "exit"},
+		{"@start\n@end 137 signal\n", Evidence{}, "crashed"},
+		{"@start\n@end 139 signal\n", lost, "exit"},
+		{"@start\n@used 9000 900 0 0\n@end 0 exit\n", Evidence{}, "ok"},
+		{"@start\n@used 600 1100 0 0\n@end 0 exit\n", Evidence{}, "timeout"},
+		{"@start\n@used 9000 0 200 8800\n@end 0 exit\n", Evidence{}, "broken"},
+		{"@start\n@used 16000 900 0 0\n@end 137 time\n", Evidence{}, "broken"},
 		{"@start\n@end 137 signal\n", memory, "memory"},
 		{"@start\n@end 143 signal\n", lost, "broken"},
 		{"@start\n@end 137 time\n", Evidence{}, "timeout"},
@@ -36,7 +41,7 @@ func TestEvidence(t *testing.T) {
 		{"@end 127 exit\n", Evidence{}, "broken"},
 	} {
 		launch := New(Options{Language: record.JavaScript})
-		job := providers.Job{Request: &record.Request{Kind: record.KindJavaScript}, Limits: providers.Limits{OutputBytes: 100}}
+		job := providers.Job{Request: &record.Request{Kind: record.KindJavaScript, TimeoutMS: 1000}, Limits: providers.Limits{OutputBytes: 100}}
 		_, err := launch.Payload(job)
 		if err == nil {
 			_, err = io.WriteString(io.MultiWriter(launch.Stdout(), launch.Stderr()), strings.ReplaceAll(c.stream, "@", mark.Prefix(launch.token)))

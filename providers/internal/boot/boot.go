@@ -7,7 +7,7 @@
 //	// and launch.Stderr(). Close gone when it has ended and all is copied.
 //	payload, err := launch.Payload(job)
 //	// Write payload to its stdin, in the background. No EOF is needed.
-//	launch.Wait(ctx, gone)
+//	launch.Wait(ctx, gone, look)
 //	answer, err := launch.Answer(ctx, boot.Evidence{...})
 //	// Destroy the sandbox, whatever happened.
 //
@@ -28,8 +28,9 @@
 //
 // Runner and parent speak through marks in stdout and stderr (see package mark):
 //
-//	start          the program's output begins, and its time
-//	end CODE WHY   the program is over; WHY is exit, signal, time or memory
+//	start                         the program's output begins, and its time
+//	used WALL CPU ASLEEP UNSEEN   a supervisor's [meter.Usage], in milliseconds
+//	end CODE WHY                  the program is over; WHY is exit, signal, time or memory
 //
 // An end mark shows that the sandbox outlived the program, so an exit with 124
 // or 137 is not mistaken for a kill, and nobody waits for the sandbox to stop or
@@ -61,6 +62,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -75,7 +77,7 @@ var CountKillsSh string
 const (
 	// StartTime is the longest [Launch.Wait] waits for the program to start.
 	StartTime = 30 * time.Second
-	// Grace is how long past the time limit [Launch.Wait] waits for a supervisor's report.
+	// Grace is how long past a run's longest time [Launch.Wait] waits for a supervisor's report.
 	Grace = 3 * time.Second
 )
 
@@ -103,6 +105,8 @@ type Options struct {
 	ShellParent bool
 	// MemoryBytes is the limit that a shell parent tells the interpreter. A supervisor takes it from the job.
 	MemoryBytes int64
+	// Patient lets a starved run go on until [guest.LongestWall], and not only for [meter.Overtime].
+	Patient bool
 	// Lifetime, if set, is for a command that is process 1 of its sandbox. The
 	// sandbox then outlives the program, until stdin is closed or this time is up.
 	// A shell parent needs cat and sleep for that.
@@ -125,8 +129,8 @@ type Launch struct {
 	// code and why are the words of the end mark.
 	code int
 	why  string
-	// late is set when the program was still running at its time limit.
-	late bool
+	// usage is what Wait has measured, or else what a supervisor has reported.
+	usage meter.Usage
 }
 
 // New returns a launch that waits for its job.

@@ -49,7 +49,7 @@ func onHost(t *testing.T) RunFunc {
 			_, _ = stdin.Write(payload)
 			_ = cmd.Wait()
 		}()
-		launch.Wait(ctx, gone)
+		launch.Wait(ctx, gone, nil)
 		<-gone
 		return launch.Answer(ctx, Evidence{})
 	}

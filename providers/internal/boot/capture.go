@@ -1,11 +1,14 @@
 package boot
 
 import (
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 )
 
 // maxEarlyBytes bounds what is kept of the output from before the program's start.
@@ -58,6 +61,13 @@ func (s *stream) mark(text string) bool {
 	case text == "start":
 		s.began = true
 		l.closeStarted()
+	case strings.HasPrefix(text, "used ") && !l.options.ShellParent:
+		var wall, cpu, asleep, unseen uint32
+		if _, err := fmt.Sscanf(text, "used %d %d %d %d", &wall, &cpu, &asleep, &unseen); err != nil {
+			return false
+		}
+		milli := func(n uint32) time.Duration { return time.Duration(n) * time.Millisecond }
+		l.usage = meter.Usage{Wall: milli(wall), CPU: milli(cpu), Asleep: milli(asleep), Unseen: milli(unseen)}
 	case len(words) == 3 && words[0] == "end":
 		code, err := strconv.ParseUint(words[1], 10, 8)
 		if err != nil {

@@ -7,14 +7,20 @@ while [ "$1" != -- ]; do
 done
 shift
 
-# The shell's own remarks, such as "Killed", are not the program's output.
-exec 3<&0 4>&2 2>/dev/null
+# The shell's own remarks are not the program's output.
+exec 3<&0 4>&2 5>&1 2>/dev/null
+count_kills
+kills_before=$kills
 
-run() {
-	count_kills
-	kills_before=$kills
-	(exec "$@" 2>&4 3<&- 4>&-)
-	code=$? why=exit
+# run prints the program's exit code. A remark before it, such as "Killed", is all that tells
+# a signal from an exit with its code, and bash makes none in a pipeline's own shell.
+run() { exec sh -c '(exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"' sh "$@" 2>&1; }
+
+report() {
+	why=exit
+	while read -r code || { code=137 why=signal && false; }; do
+		case $code in '' | *[!0-9]*) why=signal ;; *) break ;; esac
+	done
 	count_kills
 	[ "$kills" = "$kills_before" ] || why=memory
 	# The program may have left a full pipe in non-blocking mode.
@@ -24,16 +30,24 @@ run() {
 }
 
 if [ "$$" != 1 ] || [ "$lifetime" = 0 ]; then
-	run "$@"
+	run "$@" | report
 	exit
 fi
 
-# Stdin closes when the worker is gone.
-{
-	cat <&3
-	kill -s TERM 1
-	kill -9 -1
-} | run "$@" &
+# A job started with & would ignore SIGINT and SIGQUIT for good. This one gets
+# into the background by killing the shell that waits for it.
+(
+	read -r waiter _ </proc/self/stat
+	# Stdin closes when the worker is gone.
+	{
+		cat <&3
+		kill -s TERM 1
+		kill -9 -1
+	} | run "$@" | {
+		kill -9 "$waiter"
+		report
+	}
+)
 
 # The clock runs in process 1, because nothing in the sandbox can stop that one.
 command -v timeout >/dev/null && exec timeout -s KILL "$lifetime" sleep "$lifetime"

@@ -58,7 +58,8 @@ func insideWork(name string) bool {
 // stdin. It is called once. Its error is that of [Check].
 //
 // A payload is a series of fields, each after its length in eight hex digits. A
-// supervisor reads the three limits and one field more, which it hands to the
+// supervisor reads the time limit, the longest time by the clock, the limits on
+// memory and output, and one field more, which it hands to the
 // runner. The runner reads the script's path (empty for a javascript request),
 // the number of files, and each one's path and content.
 func (l *Launch) Payload(job providers.Job) ([]byte, error) {
@@ -85,7 +86,8 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 		return body, nil
 	}
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
-	return appendFields(nil, decimal(job.Request.TimeoutMS), decimal(job.MemoryBytes), decimal(job.OutputBytes), string(body)), nil
+	return appendFields(nil, decimal(job.Request.TimeoutMS), decimal(l.longest().Milliseconds()),
+		decimal(job.MemoryBytes), decimal(job.OutputBytes), string(body)), nil
 }
 
 func appendFields(dst []byte, fields ...string) []byte {

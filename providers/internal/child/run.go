@@ -43,21 +43,21 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	if err = p.send(job); err == nil {
 		err = t.read(p.frames)
 	}
-	clock, stopped := endWatch()
-	timedOut, starved := clock.Verdict()
+	clock := endWatch()
+	timedOut, starved := clock.Verdict(job.Request.Timeout())
 	cancelled := !uncancelled()
-	if reusable = t.done && t.flags == 0 && !cancelled && !stopped; !reusable {
+	if reusable = t.done && t.flags == 0 && !cancelled && !clock.Stopped; !reusable {
 		p.close()
 	}
 	fault := func(kind providers.FaultKind, err error) (providers.Answer, bool, error) {
-		return answer, false, &providers.FaultError{Kind: kind, Ran: true, Instance: instance, CPU: clock.CPU(), Err: err}
+		return answer, false, &providers.FaultError{Kind: kind, Ran: true, Instance: instance, CPU: clock.CPU, Err: err}
 	}
 
 	out := mark.Output(killedCode, t.stdout, t.stderr)
 	outOfMemory := t.flags&flagOutOfMemory != 0
 	switch {
 	case outOfMemory || t.overflowed():
-	case t.done && clock.CPU() <= job.Request.Timeout():
+	case t.done && clock.CPU <= job.Request.Timeout():
 		out.ExitCode = int(t.exitCode)
 	case timedOut:
 		out.TimedOut = true
@@ -79,7 +79,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	default:
 		return fault(providers.Crashed, fmt.Errorf("the engine went down under the program: %w (%s)", err, p.exitReason()))
 	}
-	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance, CPU: clock.CPU()}
+	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance, CPU: clock.CPU}
 	if answer.Ending = answer.Result.Ending(); outOfMemory {
 		answer.Ending = record.EndMemory
 	}
@@ -87,7 +87,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 }
 
 // watch kills the child once its job is out of time, until end is called.
-func (p *process) watch(limit time.Duration, t *transcript) (end func() (_ *meter.Meter, stopped bool)) {
+func (p *process) watch(limit time.Duration, t *transcript) (end func() meter.Usage) {
 	pid := p.cmd.Process.Pid
 	before, used := cpuOf(pid), time.Duration(0)
 	// A guest has no way to sleep, so it is charged its processor time alone.
@@ -112,12 +112,13 @@ func (p *process) watch(limit time.Duration, t *transcript) (end func() (_ *mete
 			timer.Reset(clock.Interval())
 		}
 	})
-	return func() (*meter.Meter, bool) {
+	return func() meter.Usage {
 		mu.Lock()
 		defer mu.Unlock()
 		ended = true
 		timer.Stop()
-		return clock, look()
+		look()
+		return clock.Usage
 	}
 }
 

@@ -30,7 +30,7 @@ func FuzzTranscript(f *testing.F) {
 			}
 		}
 		if endings != 1 {
-			t.Errorf("want one of an error, an answer and an overflow; got %v and %+v", err, got)
+			t.Errorf("want one of an error, an answer and an overflow; got %v and %+v", err, &got)
 		}
 	})
 }

@@ -93,11 +93,13 @@ func (s *server) serve(load Loader) error {
 		if kind != frameJob || len(job) < 8 {
 			return errors.New("the parent sent no job")
 		}
-		s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:]))
+		if err := s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:])); err != nil {
+			return err
+		}
 	}
 }
 
-func (s *server) run(memoryBytes int64, code string) {
+func (s *server) run(memoryBytes int64, code string) error {
 	s.mu.Lock()
 	s.running, s.lastBeat = true, time.Now()
 	if !s.engine.BoundsMemory() {
@@ -109,7 +111,9 @@ func (s *server) run(memoryBytes int64, code string) {
 
 	job := engine.Job{Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr}}
 	outcome, err := s.evaluate(job)
-	if err != nil {
+	if errors.Is(err, syscall.ENOMEM) {
+		return err
+	} else if err != nil {
 		// The same program breaks the engine every time, so this is its result.
 		reason, _, _ := strings.Cut(err.Error(), "\n")
 		fmt.Fprintf(job.Stderr, "the engine failed on this program, which may run in a room with another engine: %.300s\n", reason)
@@ -128,6 +132,7 @@ func (s *server) run(memoryBytes int64, code string) {
 		flags |= flagReplace
 	}
 	s.finish(frameDone, []byte{outcome.ExitCode, flags})
+	return nil
 }
 
 // evaluate runs a job, and turns the engine's panic into an error.

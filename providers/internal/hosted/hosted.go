@@ -11,6 +11,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -69,6 +70,8 @@ type Sandbox struct {
 	Examine func() boot.Evidence
 	// Destroy ends the sandbox, and returns once Gone is closed. It is called once.
 	Destroy func() error
+	// Look shows what the sandbox's processes are doing. It is nil if they are on another machine.
+	Look func() meter.Reading
 	// MemoryUsed, if set, returns the memory in use, for a sandbox with no limit of its own.
 	MemoryUsed func() int64
 	// PollMeminfo has a session watch its memory limit from inside the sandbox.

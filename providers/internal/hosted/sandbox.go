@@ -3,6 +3,7 @@ package hosted
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
@@ -24,6 +25,8 @@ type backend struct {
 	host Host
 	// paths are the interpreters' paths, where the search path will not do.
 	paths map[record.Language]string
+	// hidden is set once a sandbox could not be seen from here. Runs then need a supervisor to time them.
+	hidden atomic.Bool
 }
 
 type sandbox struct {
@@ -50,10 +53,11 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 	if err != nil {
 		return nil, err
 	}
+	b.hidden.Store(started.Look == nil)
 	s := &sandbox{started: started, launch: launch, memoryBytes: spec.MemoryBytes}
 	s.ID, s.Gone = started.ID, started.Gone
 	s.Shell = shell.Sandbox{
-		Stdin: started.Stdin, MemoryUsed: started.MemoryUsed, PollMeminfo: started.PollMeminfo,
+		Stdin: started.Stdin, Look: started.Look, MemoryUsed: started.MemoryUsed, PollMeminfo: started.PollMeminfo,
 		HostFailure: func() error { return started.Examine().Err },
 	}
 	return s, nil
@@ -62,7 +66,7 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 // plan returns the launch for a run, and the sandbox that it needs.
 func (b *backend) plan(order lifecycle.Order) (*boot.Launch, Spec) {
 	options := order.Options
-	options.ShellParent = options.ShellParent || b.room.Facts.Shell
+	options.ShellParent = options.ShellParent || b.room.Facts.Shell && !b.hidden.Load()
 	options.Paths, options.MemoryBytes = b.paths, order.MemoryBytes
 	options.Lifetime = order.Idle + order.Limit + b.room.Slack
 	launch := boot.New(options)
@@ -93,7 +97,7 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 	if answer.Ending == record.EndTimeout {
 		// It may be the host that hung, and not the program.
 		if err := s.started.Examine().Err; err != nil {
-			return providers.Answer{}, &providers.FaultError{Kind: providers.Broken, Ran: true, Err: err}
+			return providers.Answer{}, &providers.FaultError{Kind: providers.Broken, Ran: true, CPU: answer.CPU, Err: err}
 		}
 	}
 	return answer, err
@@ -115,7 +119,7 @@ func (s *sandbox) wait(ctx context.Context) (outOfMemory bool) {
 			}
 		})
 	}
-	s.launch.Wait(ctx, s.Gone)
+	s.launch.Wait(ctx, s.Gone, s.started.Look)
 	cancel()
 	watcher.Wait()
 	return outOfMemory

@@ -41,7 +41,8 @@ type Failure interface {
 
 // An Order says what a sandbox is wanted for.
 type Order struct {
-	// Limit and MemoryBytes are the limits of the run or the session.
+	// Limit and MemoryBytes are the limits of the run or the session. In a free room on
+	// this host, Limit is the longest that a starved one may take.
 	Limit       time.Duration
 	MemoryBytes int64
 	// StartTime is allowed for creating it. The default is the profile's.

@@ -77,7 +77,7 @@ func (r *Room) finish(in *instance, fault *providers.FaultError) (billed time.Du
 	if fault != nil && fault.Kind == providers.Busy && details.ID != "" {
 		fault.Kind = providers.Broken
 	}
-	if r.Local && r.Config.USDPerSecond <= 0 {
+	if r.patient() {
 		r.discard(in)
 	} else {
 		billed, _ = r.destroy(in) // a failure is reported to the operator, and the answer stands

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 )
@@ -17,6 +18,9 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		return providers.Answer{}, err
 	}
 	order.Options = r.Facts.Options(r.Config, job.Language)
+	if r.patient() {
+		order.Limit, order.Options.Patient = guest.LongestWall(order.Limit), true
+	}
 	run := func(ctx context.Context, sandbox Sandbox) (providers.Answer, error) { return sandbox.Run(ctx, job) }
 	if in := r.takeWarm(order); in != nil {
 		if in.ready(ctx) == nil && !Closed(in.sandbox.details().Gone) {
@@ -27,6 +31,9 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 	}
 	return r.Use(ctx, order, run)
 }
+
+// patient reports whether a sandbox's life costs nothing, so that it can wait for a busy machine.
+func (r *Room) patient() bool { return r.Local && r.Config.USDPerSecond <= 0 }
 
 func (r *Room) admit(order Order) error {
 	if r.Refuses != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/shell"
 	"github.com/fanseal/fanseal/record"
@@ -30,6 +31,9 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 	if err := cmp.Or(shell.Admit(r.traits, spec), r.admit(order)); err != nil {
 		return nil, err
 	}
+	if r.patient() {
+		order.Limit = guest.LongestWall(order.Limit)
+	}
 	in, err := r.acquire(ctx, order)
 	if err != nil {
 		hangUp()
@@ -42,6 +46,7 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 	}()
 	sandbox := details.Shell
 	sandbox.Instance, sandbox.Stdout, sandbox.Stderr = details.ID, stdout, stderr
+	sandbox.Longest = order.Limit
 	sandbox.Destroy = func() error {
 		hangUp()
 		_, err := r.destroy(in)
@@ -60,7 +65,7 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 
 // A billedSession charges each call with the sandbox's life since the call before.
 type billedSession struct {
-	providers.Session
+	shell.Session
 	paidUntil time.Time
 }
 

@@ -19,6 +19,8 @@ import (
 const (
 	// PauseTime is how late a look must be to count as a pause of the machine.
 	PauseTime = 500 * time.Millisecond
+	// lateTime is the delay that any look may have.
+	lateTime = 50 * time.Millisecond
 	// Overtime is how far past its limit a run may go in a sandbox whose life is budgeted.
 	Overtime = 15 * time.Second
 )
@@ -41,17 +43,45 @@ type Reading struct {
 	State State
 }
 
+// A Usage says where a run's time has gone.
+type Usage struct {
+	Wall, CPU, Asleep time.Duration
+	// Unseen is the time in pauses and before late looks, through which the run may or may not have slept.
+	Unseen time.Duration
+	// Stopped is set if the run was stopped for its time.
+	Stopped bool
+}
+
+func (u *Usage) charge() time.Duration { return max(u.CPU, min(u.CPU+u.Asleep, u.Wall-u.Unseen)) }
+
+// Verdict reports whether the run timed out. The fault is for one that the machine left undecided.
+func (u *Usage) Verdict(limit time.Duration) (timedOut bool, fault *providers.FaultError) {
+	switch charge := u.charge(); {
+	case charge > limit:
+		return true, nil
+	// Overtime is too short for a long run to make up for the small delays of any machine.
+	case u.Stopped && charge >= u.Wall/5*4:
+		return true, nil
+	case u.Stopped || charge+u.Unseen > limit:
+		return false, &providers.FaultError{Kind: providers.Broken, Ran: true, CPU: u.CPU, Err: fmt.Errorf(
+			"the run was starved or paused, and had %v of processor time in %v: lower the room's concurrency, or free its machine",
+			u.CPU.Round(time.Millisecond), u.Wall.Round(time.Millisecond))}
+	}
+	return false, nil
+}
+
 // A Meter measures one run. It is for one goroutine at a time.
 type Meter struct {
+	// Usage is as of the last reading.
+	Usage
 	limit, longest time.Duration
 	read           func() Reading
 
-	start, last time.Time
-	state       State
-	base, cpu   time.Duration
-	// unseen is the time in pauses, through which the run may or may not have slept.
-	asleep, unseen time.Duration
-	stopped        bool
+	start time.Time
+	base  time.Duration
+	// state is that of the last reading that was not a pause, which was taken at seen.
+	state State
+	seen  time.Time
 }
 
 // Start begins to measure a run that may take up to longest by the clock. read may be nil.
@@ -60,12 +90,12 @@ func Start(limit, longest time.Duration, read func() Reading) *Meter {
 		read = func() Reading { return Reading{} }
 	}
 	now, first := time.Now(), read()
-	return &Meter{limit: limit, longest: longest, read: read, start: now, last: now, state: first.State, base: first.CPU}
+	return &Meter{limit: limit, longest: longest, read: read, start: now, seen: now, state: first.State, base: first.CPU}
 }
 
 // Missed says that the run may have begun this long before Start, during a pause.
 func (m *Meter) Missed(pause time.Duration) {
-	m.start, m.unseen = m.start.Add(-pause), m.unseen+pause
+	m.start, m.Unseen = m.start.Add(-pause), m.Unseen+pause
 }
 
 // Interval is how often [Meter.Look] should be called.
@@ -76,64 +106,37 @@ func (m *Meter) Interval() time.Duration {
 // Look takes a reading, and reports whether the run must be stopped.
 func (m *Meter) Look() (stop bool) {
 	// A sandbox's pause is accounted for when it ends, as this process's own is.
-	if reading := m.read(); reading.State != Paused {
+	if reading := m.read(); reading.State != Paused || time.Since(m.start) > m.longest {
 		m.advance(reading)
 	}
-	m.stopped = m.charge() > m.limit || time.Since(m.start) > m.longest
-	return m.stopped
+	m.Stopped = m.charge() > m.limit || m.Wall > m.longest
+	return m.Stopped
 }
 
 // End takes the last reading of a run that has ended by itself, and so no longer shows what it was doing.
 func (m *Meter) End() {
 	reading := Reading{CPU: m.read().CPU, State: m.state}
-	if time.Since(m.last) > m.Interval()+PauseTime {
-		reading.State = Asleep
+	if time.Since(m.seen) > m.late() {
+		reading.State = Paused
 	}
 	m.advance(reading)
 }
 
+func (m *Meter) late() time.Duration { return 2*m.Interval() + lateTime }
+
 func (m *Meter) advance(reading Reading) {
 	now := time.Now()
-	passed, used := now.Sub(m.last), max(reading.CPU-m.base-m.cpu, 0)
-	if passed > m.Interval()+PauseTime {
+	passed, used := now.Sub(m.seen), max(reading.CPU-m.base-m.CPU, 0)
+	// A late look says little about the time before it, unless the run has plainly gone on as it was.
+	slept := reading.State == Asleep && m.state == Asleep && passed < m.Interval()+PauseTime
+	if passed > m.late() && !slept {
 		if reading.State != Awake || m.state != Awake {
-			m.unseen += max(passed-m.Interval()-used, 0)
+			m.Unseen += max(passed-m.Interval()-used, 0)
 		}
 		passed = m.Interval()
 	}
 	if reading.State == Asleep {
-		m.asleep += passed
+		m.Asleep += passed
 	}
-	m.last, m.state, m.cpu = now, reading.State, m.cpu+used
-}
-
-func (m *Meter) wall() time.Duration   { return m.last.Sub(m.start) }
-func (m *Meter) charge() time.Duration { return max(m.cpu, min(m.cpu+m.asleep, m.wall()-m.unseen)) }
-
-// CPU is the run's processor time up to the last reading.
-func (m *Meter) CPU() time.Duration { return m.cpu }
-
-// Waited is how long the machine has held the run up.
-func (m *Meter) Waited() time.Duration { return max(m.wall()-m.charge(), 0) }
-
-// Verdict reports whether the run timed out. The fault is for one that the machine left undecided.
-func (m *Meter) Verdict() (timedOut bool, fault *providers.FaultError) {
-	wall := time.Since(m.start)
-	switch {
-	case m.charge() > m.limit:
-		return true, nil
-	// Overtime is too short for a long run to make up for the small delays of any machine.
-	case m.stopped && m.charge() > wall/5*4:
-		return true, nil
-	case m.stopped || m.charge()+m.unseen > m.limit:
-		return false, Starved(m.cpu, wall)
-	}
-	return false, nil
-}
-
-// Starved is the fault of a run that the machine held up.
-func Starved(cpu, wall time.Duration) *providers.FaultError {
-	return &providers.FaultError{Kind: providers.Broken, Ran: true, CPU: cpu, Err: fmt.Errorf(
-		"the run was starved or paused, and had %v of processor time in %v: lower the room's concurrency, or free its machine",
-		cpu.Round(time.Millisecond), wall.Round(time.Millisecond))}
+	m.seen, m.state, m.Wall, m.CPU = now, reading.State, now.Sub(m.start), m.CPU+used
 }

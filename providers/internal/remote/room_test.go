@@ -17,6 +17,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -204,13 +205,14 @@ func TestBillRunsFromCreationToDeletion(t *testing.T) {
 	})
 }
 
-func TestSilentProgramTimesOut(t *testing.T) {
+func TestSilentSandboxIsNoVerdict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, room := openScripted(t, profile)
 		s.script(map[string]step{"program": hang})
-		answer, err := room.Run(t.Context(), job)
-		if err != nil || answer.Ending != record.EndTimeout || answer.Billed != job.Request.Timeout()+boot.Grace {
-			t.Errorf("ending %q, billed %v, error %v", answer.Ending, answer.Billed, err)
+		_, err := room.Run(t.Context(), job)
+		wait := job.Request.Timeout() + meter.Overtime + boot.Grace
+		if fault := providers.AsFault(err); fault.Kind != providers.Crashed || fault.Billed < wait || fault.Billed > wait+meter.PauseTime {
+			t.Errorf("got %+v", *fault)
 		}
 	})
 }

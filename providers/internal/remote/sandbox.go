@@ -142,7 +142,7 @@ func (s *sandbox) exec(ctx context.Context, launch *boot.Launch, outputBytes int
 	}
 	stream := lifecycle.StartStream(ctx, exec)
 	defer stream.Stop()
-	if launch.Wait(ctx, stream.Gone); lifecycle.Closed(stream.Gone) {
+	if launch.Wait(ctx, stream.Gone, nil); lifecycle.Closed(stream.Gone) {
 		return stream.Err
 	}
 	return context.Cause(ctx)

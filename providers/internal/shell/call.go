@@ -43,11 +43,15 @@ func (s *session) Call(ctx context.Context, request *record.Request) (providers.
 		return providers.Answer{}, fault
 	}
 	result := record.Result{Kind: record.KindProject, Outcome: record.OutcomeCompleted}
+	before := s.look().CPU
 	memory, err := s.carryOut(ctx, request, &result)
+	cpu := max(s.look().CPU-before, 0)
 	if err != nil {
-		return providers.Answer{}, s.fail(ctx, err)
+		fault := s.fail(ctx, err)
+		fault.CPU = cpu
+		return providers.Answer{}, fault
 	}
-	answer := providers.Answer{Result: result, Ending: result.Ending(), Instance: s.sandbox.Instance, Environment: s.sandbox.Environment}
+	answer := providers.Answer{Result: result, Ending: result.Ending(), Instance: s.sandbox.Instance, Environment: s.sandbox.Environment, CPU: cpu}
 	if memory && answer.Ending == record.EndExit {
 		answer.Ending = record.EndMemory
 	}

@@ -7,7 +7,7 @@ trap 'exit 1' ALRM
 # The shell's own remarks, such as "Killed", must not reach a step's output.
 exec 4>&2 2>/dev/null
 unset secret work left env sh rm head mkdir chmod readlink sleep reopen kills kills_before at part step job word
-unset index code entry folder process line key value unit name count fixed
+unset index code entry folder process line key value unit name count fixed reports ticks awake waiter
 
 finish() { say "done $secret${1:+ $*}"; }
 
@@ -59,9 +59,9 @@ wipe_scratch() {
 # clock SECONDS ends the session by itself, should the host vanish without closing stdin.
 clock() { { tool "$sleep" "$1" && kill -s ALRM $$; } </dev/null >/dev/null 4>&- & }
 
-# open WORKDIR SECONDS
+# open WORKDIR SECONDS REPORTS, where the last is true if the host cannot see the processes.
 open() {
-	work=$1
+	work=$1 reports=$3
 	# run kills every process it can and wipes /tmp, so this must be a sandbox of our own.
 	if [ ! -r "/proc/$$/status" ] || others; then
 		finish shared
@@ -91,6 +91,7 @@ open() {
 		[ ! -e "$entry" ] || [ -w "$entry" ] || tool "$chmod" u+w "$entry" || fixed=$fixed$entry:
 	done
 	wipe_scratch
+	say_processes
 	clock "$2"
 	finish ok
 }
@@ -164,10 +165,49 @@ start_step() {
 	say "end $index $code"
 }
 
+# launch runs start_step in the background, as job.
+launch() {
+	if [ -n "$env" ] || [ "$$" != 1 ]; then
+		start_step &
+		job=$!
+		return
+	fi
+	# Without &, no signal is ignored. The job kills the shell that waits for it, and process 1 adopts it.
+	{ job=$(
+		read -r waiter _ </proc/self/stat
+		{
+			read -r job _ </proc/self/stat
+			echo "$job"
+			exec </dev/null >&5 5>&-
+			start_step
+		} | { read -r job && echo "$job"; kill -9 "$waiter"; }
+	); } 5>&1
+}
+
 say_memory() {
 	while read -r key value unit; do
 		[ "$key" != 'Active(anon):' ] || { say "used $value"; break; }
 	done </proc/meminfo
+}
+
+# say_processes gives the processor time of the whole sandbox, and whether a thread of the running step is awake.
+say_processes() {
+	[ "$reports" = true ] || return 0
+	ticks=0 awake=false
+	for process in /proc/[0-9]*; do
+		read -r value <"$process/stat" || { awake=true; continue; }
+		set -- ${value##*) }
+		# A name with a line break cuts the line short, and what is left must not be evaluated.
+		case ${15}:${12}${13}${14}${15} in :* | *:*[!0-9]*) continue ;; esac
+		ticks=$((ticks + ${12} + ${13} + ${14} + ${15}))
+		[ "$process" != "/proc/$$" ] || continue
+		for entry in "$process"/task/*; do
+			[ "$awake" = false ] && read -r value <"$entry/stat" || break
+			case ${value##*) } in [RD]*) awake=true ;; esac
+		done
+	done
+	[ -n "$job" ] || awake=false
+	say "seen $ticks $awake"
 }
 
 # run SECONDS STEP... starts each step, and obeys the host's words while it runs. A step
@@ -177,12 +217,12 @@ run() {
 	left=$1 index=0 kills_before=$kills
 	shift
 	for step; do
-		start_step &
-		job=$!
+		launch
 		while read -r word || exit 1; do
 			case $word in
 			check) kill -0 "$job" || say "end $index 137" ;;
 			measure) say_memory ;;
+			look) say_processes ;;
 			*) break ;;
 			esac
 		done
@@ -192,7 +232,9 @@ run() {
 	kill -9 -1
 	wait
 	while others; do kill -9 -1; done
+	job=
 	wipe_scratch || exit 1
+	say_processes
 	if killed_for_memory; then finish memory; else finish ok; fi
 	clock "$left"
 	# Skip whatever a step wrote to stdin, up to the host's echo of the secret.

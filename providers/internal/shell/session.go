@@ -10,11 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/mark"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/providers/internal/posix"
 )
 
@@ -35,10 +37,17 @@ var (
 	errSilent   = errors.New("the sandbox stopped answering")
 )
 
+// A Session is a [providers.Session] that keeps its own time.
+type Session interface {
+	providers.Session
+	Expired() bool
+}
+
 type session struct {
-	spec     providers.SessionSpec
-	sandbox  Sandbox
-	token    string
+	spec    providers.SessionSpec
+	sandbox Sandbox
+	token   string
+	// deadline is when even a starved session ends.
 	deadline time.Time
 	// life ends with the session, and its cause says why.
 	life context.Context
@@ -46,29 +55,33 @@ type session struct {
 	// fault is why a call has failed, once one has.
 	fault *providers.FaultError
 
-	input     chan string
-	changed   chan struct{}
-	copiers   sync.WaitGroup
-	destroy   func() error
-	lifeTimer *time.Timer
+	input   chan string
+	changed chan struct{}
+	copiers sync.WaitGroup
+	destroy func() error
+
+	ageMu sync.Mutex
+	age   *meter.Meter
 
 	mu      sync.Mutex
 	current *exchange
+	// reported is the driver's last word on the sandbox's processes.
+	reported meter.Reading
+	// lookAsked is set until it next reports.
+	lookAsked atomic.Bool
 }
 
 // Open starts the driver. The session owns the sandbox from here on, and
 // destroys it if Open fails. Its error is a [*providers.FaultError].
-func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (providers.Session, error) {
+func Open(ctx context.Context, spec providers.SessionSpec, sandbox Sandbox) (Session, error) {
 	s := &session{
-		spec: spec, sandbox: sandbox, token: rand.Text(), deadline: time.Now().Add(spec.Lifetime),
+		spec: spec, sandbox: sandbox, token: rand.Text(), deadline: time.Now().Add(sandbox.Longest),
 		input: make(chan string, 16), changed: make(chan struct{}, 1), destroy: sync.OnceValue(sandbox.Destroy),
 		current: newExchange(0, maxStartErrorBytes),
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
-	s.lifeTimer = time.AfterFunc(spec.Lifetime, func() {
-		s.end(errLifetime)
-		_ = s.destroy() // Close reports it
-	})
+	s.age = meter.Start(spec.Lifetime, sandbox.Longest, s.look)
+	s.copiers.Go(s.expire)
 	s.copiers.Go(s.feed)
 	s.copiers.Go(func() { s.drain(stdout, sandbox.Stdout) })
 	s.copiers.Go(func() { s.drain(stderr, sandbox.Stderr) })
@@ -99,7 +112,7 @@ func (s *session) start(ctx context.Context) error {
 	opening := newExchange(0, 0)
 	// This is sent apart from open, since loading the driver clears the variable that holds the secret.
 	s.send(say + environment + boot.CountKillsSh + driverSh)
-	if err := s.perform(ctx, opening, "open "+posix.Quote(s.spec.Workdir, s.secondsLeft())); err != nil {
+	if err := s.perform(ctx, opening, "open "+posix.Quote(s.spec.Workdir, s.secondsLeft(), strconv.FormatBool(s.sandbox.Look == nil))); err != nil {
 		return err
 	}
 	switch status, detail, _ := strings.Cut(opening.status, " "); status {
@@ -144,7 +157,7 @@ func (s *session) send(text string) {
 func (s *session) drain(stream int, from io.Reader) {
 	scanner := mark.NewScanner(s.token,
 		func(data []byte) { s.current.data(stream, data) },
-		func(words string) bool { return s.current.mark(stream, words) })
+		func(words string) bool { return s.noteReport(words) || s.current.mark(stream, words) })
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
 		s.mu.Lock()
@@ -209,6 +222,7 @@ func (s *session) fail(ctx context.Context, err error) *providers.FaultError {
 	switch {
 	case s.fault != nil:
 		fault = new(*s.fault)
+		fault.CPU = 0
 	case ok:
 	case ctx.Err() != nil || errors.Is(err, errClosed):
 		fault = &providers.FaultError{Kind: providers.Cancelled, Ran: true, Err: err}
@@ -229,7 +243,6 @@ func (s *session) fail(ctx context.Context, err error) *providers.FaultError {
 
 // Close implements [providers.Session].
 func (s *session) Close() error {
-	s.lifeTimer.Stop()
 	s.end(errClosed)
 	err := s.destroy()
 	s.copiers.Wait()

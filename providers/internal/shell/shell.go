@@ -42,13 +42,14 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
 )
 
 // Engine is the engine of the language [record.Shell].
 const Engine record.Engine = "sh"
 
-// Grace is how long past its lifetime a session's driver lives, if the host is gone.
+// Grace is how long past [Sandbox.Longest] a session's driver lives, if the host is gone.
 const Grace = 5 * time.Second
 
 // Argv returns the command to start in the sandbox. It ends when its stdin does.
@@ -63,9 +64,13 @@ type Sandbox struct {
 	Stdout, Stderr io.Reader
 	// Destroy ends the sandbox, and with it any read or write in progress. It is called once.
 	Destroy func() error
-	// HostFailure, if set, is called when the driver stops answering. It returns the
+	// HostFailure, if set, is called when the driver stops answering or a step times out. It returns the
 	// provider's own failure, such as a lost connection, or nil if there is none.
 	HostFailure func() error
+	// Look, if set, shows the sandbox's processes from outside. Otherwise the driver reports on them.
+	Look func() meter.Reading
+	// Longest is how long a starved session may last by the clock. It is at least the session's lifetime.
+	Longest time.Duration
 	// PollMeminfo has the driver watch the memory limit through /proc/meminfo. It is
 	// for gVisor, where a limit from outside ends the whole sandbox and not the step.
 	PollMeminfo bool

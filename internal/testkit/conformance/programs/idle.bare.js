@@ -1,0 +1,2 @@
+if (ARG === "stops") process.kill(process.pid, "SIGSTOP");
+setTimeout(() => {}, 600000);

@@ -1,0 +1,2 @@
+process.kill(process.pid, Number(ARG));
+setTimeout(() => {}, 600000);
