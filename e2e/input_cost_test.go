@@ -54,6 +54,8 @@ var costlyInputs = []costlyInput{
 	{"aliases just under the limit", "trials, more than the limit", true,
 		withRepeats("parameters:\n  a: &a [%1]\n"+numberedLines("  b%d_%d: *a\n", 900), "0,", 9000)},
 	{"long series", "limit of 64MiB", true, justLines("parameters: {a: {logspace: [1e-300, 1e300, 1e7]}}")},
+	{"dense series", "equal as doubles than the limit", false, justLines("parameters: {a: {linspace: [1, 1.0000000000000002, 1e7]}}")},
+	{"directives", "%TAG lines", false, func(user) string { return numberedLines("%%TAG !a%d_%d! x\n", 2000) }},
 	{"many series", "trials, more than the limit", false, justLines("parameters:\n" + numberedLines("  a%d_%d: {range: [1e22, 9e28, 1e22]}\n", 1000))},
 	{"wide CSV", "more columns than the limit", false, inTable("t.csv", withRepeats("a,b\n1,2%", ",", 20<<20))},
 	{"long CSV", "more cells than the limit", false, inTable("t.csv", withRepeats("a\n%", "1\n", 11_000_000))},
@@ -86,6 +88,13 @@ var costlyInputs = []costlyInput{
 		u.Write("data/0/file", "")
 		return "files: data"
 	}},
+	{"many calls", "limit of 64MiB", true, func(u user) string {
+		first := u.Write("attempts/0", strings.Repeat(`{"run":"a"}`, 10_000))
+		for i := range 5000 {
+			u.must(os.Link(first, u.Path(fmt.Sprint("attempts/", i+1))))
+		}
+		return "task: {}\ncandidates: {files: attempts}"
+	}},
 	{"pipe as a table", "pipe, socket or device", false, func(u user) string {
 		u.must(syscall.Mkfifo(u.Path("t.csv"), 0o600))
 		return "candidates: t.csv"
@@ -93,12 +102,20 @@ var costlyInputs = []costlyInput{
 	{"device as a file", "pipe, socket or device", false, justLines("files: /dev/zero")},
 }
 
+func (c costlyInput) sweep(u user) string {
+	text := c.write(u)
+	if strings.HasPrefix(text, "task:") {
+		return u.Write("sweep.yaml", text)
+	}
+	return u.sweep("", text)
+}
+
 func TestCostlyInputIsRefused(t *testing.T) {
 	for _, c := range costlyInputs {
 		if !c.slow {
 			t.Run(c.name, func(t *testing.T) {
 				u := newUser(t)
-				u.Run("enqueue", u.sweep("", c.write(u)), "-dry-run").Want(2, c.refusal)
+				u.Run("enqueue", c.sweep(u), "-dry-run").Want(2, c.refusal)
 			})
 		}
 	}
@@ -115,12 +132,13 @@ func TestOtherFilesHaveTheSameLimits(t *testing.T) {
 	u.Run("enqueue", "sweep.yaml", "-dry-run", "-rooms", "pipe").Want(2, "pipe, socket or device")
 }
 
-// The baseline, an ordinary small sweep, comes first.
+// The baseline, an ordinary small sweep, comes first. Linux starts a child's peak at
+// its parent's, so a peak may be overstated by this process's own.
 func BenchmarkRefusingCostlyInput(b *testing.B) {
 	for _, c := range append([]costlyInput{{name: "small sweep", write: justLines("parameters: {a: [1, 2]}")}}, costlyInputs...) {
 		b.Run(c.name, func(b *testing.B) {
 			u := newUser(b)
-			path, code := u.sweep("", c.write(u)), min(len(c.refusal), 2)
+			path, code := c.sweep(u), min(len(c.refusal), 2)
 			var total cost
 			for b.Loop() {
 				process := u.Start("enqueue", path, "-dry-run")

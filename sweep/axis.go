@@ -229,25 +229,31 @@ func wholeAsIntegers(a plan.Axis) {
 	}
 }
 
+// quotesAndComma is what the manifest adds to each value.
+const quotesAndComma = 3
+
 // expandSeries computes a series' values, which may take bytesLeft of the
-// manifest, and returns what is then left. The values share one string, to save memory.
-func (l *loader) expandSeries(a *axis, bytesLeft int) (int, error) {
+// manifest. The values share one string, to save memory.
+func (l *loader) expandSeries(a *axis, bytesLeft int) error {
 	if check := a.series.Check; check != nil {
 		if err := check(); err != nil {
-			return 0, a.Errorf("in the range of %s, %w", input.Shorten(a.Columns[0].Name), err)
+			return a.Errorf("in the range of %s, %w", input.Shorten(a.Columns[0].Name), err)
 		}
 	}
-	const quotesAndComma, usualLength = 3, 8
+	const usualLength, mostEqual = 8, 100_000
 	var text strings.Builder
 	text.Grow(min(a.series.Len*usualLength, bytesLeft))
-	scratch, previous, count := make([]byte, 0, 32), 0.0, 0
+	scratch, previous, count, equal := make([]byte, 0, 32), 0.0, 0, 0
 	for point := range a.series.Points {
 		if count > 0 && point == previous {
+			if equal++; equal > mostEqual && !l.format1 {
+				return a.Errorf("more points of %s are equal as doubles than the limit of %d; take fewer", input.Shorten(a.Columns[0].Name), mostEqual)
+			}
 			continue
 		}
 		scratch = input.AppendFloat(scratch[:0], point)
 		if bytesLeft -= len(scratch) + quotesAndComma; bytesLeft < 0 {
-			return 0, planTooLarge(a.Place)
+			return planTooLarge(a.Place)
 		}
 		text.Write(append(scratch, ' '))
 		previous, count, a.floats = point, count+1, a.floats || point != math.Trunc(point)
@@ -262,5 +268,5 @@ func (l *loader) expandSeries(a *axis, bytesLeft int) (int, error) {
 	if count < a.series.Len {
 		l.noticef(a.Place, "some points of %s are equal as doubles, and count as one (%d of %d kept)", input.Shorten(column.Name), count, a.series.Len)
 	}
-	return bytesLeft, nil
+	return nil
 }

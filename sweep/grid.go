@@ -190,15 +190,23 @@ func product(n *big.Int, axes []*axis) *big.Int {
 }
 
 // expand writes the grid into the plan.
-func (l *loader) expand(g *grid) (err error) {
+func (l *loader) expand(g *grid) error {
 	bytesLeft := plan.MaxManifestBytes
 	for _, a := range g.all() {
 		if a.series.Len > 0 {
-			if bytesLeft, err = l.expandSeries(a, bytesLeft); err != nil {
+			if err := l.expandSeries(a, bytesLeft); err != nil {
 				return err
 			}
 		}
 		l.settleTypes(a.Axis)
+		for _, column := range a.Columns {
+			for _, value := range column.Values {
+				bytesLeft -= len(value) + quotesAndComma
+			}
+		}
+		if bytesLeft < 0 {
+			return planTooLarge(a.Place)
+		}
 	}
 	for _, a := range g.candidates {
 		l.Plan.CandidateAxes = append(l.Plan.CandidateAxes, a.Axis)

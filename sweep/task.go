@@ -111,9 +111,9 @@ func (l *loader) storeTaskFiles(files []file) error {
 // candidate that cannot be read becomes an attempt that fails.
 func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error) {
 	var entries []plan.Entry
-	bytesLeft := plan.MaxManifestBytes
+	bytesLeft, parsed := plan.MaxManifestBytes, map[record.Digest][]plan.Template{}
 	for i, f := range slices.Concat(candidates, controls) {
-		entry, err := l.readAttempt(f)
+		entry, err := l.readAttempt(f, parsed)
 		switch {
 		case err != nil && i >= len(candidates):
 			return nil, f.by.Errorf("a control cannot be read: %w", err)
@@ -145,13 +145,17 @@ func leastBytes(call plan.Template) int {
 }
 
 // readAttempt keeps the file's local path out of its errors, since they reach the bundle.
-func (l *loader) readAttempt(f file) (plan.Entry, error) {
+// Equal files share their calls, through parsed.
+func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (plan.Entry, error) {
 	content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.name, plan.MaxSourceBytes)
 	if err != nil {
 		// The error is stored as the content, so that the plan differs from one with an empty attempt.
 		return plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add([]byte(err.Error()))}}, err
 	}
 	entry := plan.Entry{Source: plan.Source{Name: f.name, Digest: l.Plan.Sources.Add(content)}}
+	if entry.Calls = parsed[entry.Digest]; entry.Calls != nil {
+		return entry, nil
+	}
 	calls, err := attempt.Parse(f.name, content, l.format1)
 	for _, call := range calls {
 		template := call.Template()
@@ -162,6 +166,7 @@ func (l *loader) readAttempt(f file) (plan.Entry, error) {
 		}
 		entry.Calls = append(entry.Calls, template)
 	}
+	parsed[entry.Digest] = entry.Calls
 	return entry, err
 }
 

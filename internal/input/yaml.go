@@ -32,6 +32,11 @@ func Parse(text Text) (*Node, error) {
 // countItems refuses a YAML text with too many items before the library, which
 // has no limit, builds them all. It counts the marks that can start one.
 func (t Text) countItems() error {
+	// The library compares each directive with every other.
+	const mostDirectives = 1000
+	if !t.Format1 && strings.Count(t.Content, "\n%TAG") > mostDirectives {
+		return t.at(0).Errorf("there are more %%TAG lines than the limit of %d; remove them", mostDirectives)
+	}
 	left := t.mostItems()
 	for i, mark := range []byte(t.Content) {
 		beforeSpace := i+1 == len(t.Content) || t.Content[i+1] <= ' '

@@ -23,6 +23,7 @@ var (
 	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:,\d+)?$`)
 	// likeList matches thousands that could as well be a list. 1,024 and 1,234.5 could not.
 	likeList   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[, ][1-9]\d\d)+$`)
+	withUnit   = regexp.MustCompile(`^-?(?:[$€£¥] ?\d[\d.,]*|\d[\d.,]*(?:%| ` + unitSymbol + `))$`)
 	longList   = regexp.MustCompile(`^\d+(?:,\d+)+$`)
 	accounting = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
 )
@@ -187,6 +188,9 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 		if floats && value != "" && (value[0] == '-' || isDigit(rune(value[0]))) {
 			column.Values[i] = input.AsFloat(value)
 		}
+	}
+	if !numbers && withUnit.MatchString(textCell) {
+		t.noticef(t.Row(firstText), "%s in the column %s is text; for a number, leave out the unit", input.Quote(textCell), input.Quote(column.Name))
 	}
 	if numbers && firstText >= 0 {
 		if accounting.MatchString(textCell) {

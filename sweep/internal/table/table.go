@@ -107,6 +107,9 @@ func fromMaps(start input.Place, rows iter.Seq2[*input.Node, error]) (*Table, er
 	if len(table.Columns) == 0 {
 		return nil, start.Errorf(`there are no values here; write one map for each row, such as {"kp": 5}`)
 	}
+	for i := range table.Columns {
+		table.pad(i)
+	}
 	return table, nil
 }
 
@@ -114,21 +117,17 @@ func (t *Table) addMap(row *input.Node, columns map[string]int) error {
 	if row.Kind != input.Map {
 		return row.Errorf(`a row must be a map of names to values; write it as {"kp": 5}`)
 	}
+	t.lines = append(t.lines, int32(row.Line))
 	for _, cell := range row.Items {
 		if cell.Key == "" {
 			return cell.Errorf("a value has no name; give it one")
 		}
-		if _, known := columns[cell.Key]; known {
-			continue
+		if _, known := columns[cell.Key]; !known {
+			columns[cell.Key] = len(t.Columns)
+			t.Columns = append(t.Columns, plan.Column{Name: cell.Key})
 		}
-		if err := checkSize(row.Place, len(t.lines)+1, len(t.Columns)+1); err != nil {
-			return err
-		}
-		columns[cell.Key] = len(t.Columns)
-		t.Columns = append(t.Columns, plan.Column{Name: cell.Key, Values: make([]string, len(t.lines))})
 	}
-	last := len(t.lines)
-	if err := t.addRow(row.Place, nil); err != nil {
+	if err := checkSize(row.Place, len(t.lines), len(t.Columns)); err != nil {
 		return err
 	}
 	for _, cell := range row.Items {
@@ -136,9 +135,16 @@ func (t *Table) addMap(row *input.Node, columns map[string]int) error {
 		if err != nil {
 			return err
 		}
-		t.Columns[columns[cell.Key]].Values[last] = value
+		t.pad(columns[cell.Key])[len(t.lines)-1] = value
 	}
 	return nil
+}
+
+// pad gives a column a value for each row. Until it has to, a column that rows leave out takes no memory.
+func (t *Table) pad(index int) []string {
+	column := &t.Columns[index]
+	column.Values = append(column.Values, make([]string, len(t.lines)-len(column.Values))...)
+	return column.Values
 }
 
 // addRow adds a row whose first columns hold the cells.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/sweep/internal/table"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -101,6 +102,7 @@ func TestCells(t *testing.T) {
 		{",t,mode\n,[K],\n0,1,a\n", `{"t":1,"mode":"a"}`, "row of units"},
 		{"kp,kd\nauto,-\n1,2\n", `{"kp":"auto","kd":"-"}{"kp":1,"kd":2}`, `"auto" is text`},
 		{"id,kp\nA,-\nB,2\n", `{"id":"A","kp":"-"}{"id":"B","kp":2}`, `"-" is text`},
+		{"mass,model\n1.5 kg,7B\n", `{"mass":"1.5 kg","model":"7B"}`, `t.csv:2: "1.5 kg" in the column "mass" is text; for a number`},
 		{"size\nm\nl\n", `{"size":"m"}{"size":"l"}`, ""},
 		{"kp,\n0.5,\n", `{"kp":0.5}`, ""},
 		{"a,b\n1.234,\n,null\n", `{"a":1.234}{"b":null}`, ""},
@@ -172,12 +174,20 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	japanese, err := input.ReadEncoding(&input.Node{Text: "shift_jis"})
+	if err != nil {
+		f.Fatal(err)
+	}
 	f.Add(clean, false)
+	f.Add("# kp,2018\n-,m/s\n1,\"1,200\"\n", false)
+	f.Add(`[{"a": 1}, {"b": [2.0]}]`, true)
 	f.Add("sep=;\nTitle\n\n;a; \"b\" \n0;1.234,5;\"x\"\"\"\n", false)
 	f.Add(cleanRows, true)
 	f.Fuzz(func(t *testing.T, text string, lines bool) {
 		file := map[bool]string{false: "t.csv", true: "t.jsonl"}[lines]
-		got, err := table.Reader{}.Parse(file, []byte(text))
+		// The text's length picks the reader, so that a small change tries another.
+		reader := []table.Reader{{}, {Format1: true}, {Encoding: japanese}}[len(text)%3]
+		got, err := reader.Parse(file, []byte(text))
 		if err != nil {
 			inputtest.WantError(t, err, file)
 			return
