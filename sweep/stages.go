@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,6 +109,11 @@ func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (bui
 		spec.Main = &all[0]
 	}
 	spec.Candidates, spec.Files = all[len(main):len(programs)], all[len(programs):]
+	spec.Notice = func(text string) { l.noticef(first.by.Place, "%s", text) }
+	spec.Exists = func(path string) bool {
+		info, err := os.Stat(glob.Locate(l.folder, path))
+		return err == nil && !info.IsDir()
+	}
 	if built, err = guest.Build(spec, l.Plan.Sources); err != nil {
 		return built, first.by.Errorf("%w", err)
 	}
@@ -146,7 +152,7 @@ func (l *loader) readAll(files []file) ([]guest.File, error) {
 		if err != nil {
 			return nil, f.by.Wrap(err)
 		}
-		all[i] = guest.File{Name: f.name, Content: content, Path: sandboxName(f.Match)}
+		all[i] = guest.File{Name: f.name, Content: content, Path: sandboxName(f.Match), OnDisk: f.Path()}
 	}
 	return all, nil
 }

@@ -5,11 +5,15 @@
 //
 // A script is global sloppy-mode code. It finds one configurable global,
 //
-//	__fanseal = {write(fd, string), exit(code)}
+//	__fanseal = {write(fd, string), exit(code), run(script), wait(milliseconds)}
 //
-// and is followed by its promise jobs. An uncaught exception, or a rejection
-// that is still unhandled after the last job, gives exit code 1. It is passed
-// to the script's global function __fanseal_uncaught, or else printed.
+// It is followed by the last script that it gave to run, and then by the promise
+// jobs. If it has called wait, the engine then sleeps for the last time given,
+// calls the global function __fanseal_wake, and goes on with the jobs of that.
+//
+// An uncaught exception, or a rejection that is still unhandled after the last
+// job, gives exit code 1. It is passed to the script's global function
+// __fanseal_uncaught, or else printed.
 package engine
 
 import (
@@ -46,6 +50,8 @@ type Outcome struct {
 const (
 	// HostName is the global through which a script reaches its host.
 	HostName = "__fanseal"
+	// NextScript is the fd under which an engine gives [Host.Write] the argument of run.
+	NextScript = 3
 	// MaxCallDepth is close to the depth that node allows.
 	MaxCallDepth = 11000
 )

@@ -3,6 +3,7 @@ package engine
 import (
 	_ "embed" // for uncaught.js
 	"errors"
+	"time"
 )
 
 //go:embed uncaught.js
@@ -15,8 +16,9 @@ const scriptName = "main.js"
 // Where ok is false, the value is the one that was thrown.
 type Instance[V any] interface {
 	Eval(code, name string) (value V, ok bool)
-	// Drain runs the promise jobs.
-	Drain() (thrown V, ok bool)
+	// Turn runs a task and then, unless that throws, the promise jobs.
+	Turn(task func() (V, bool)) (thrown V, ok bool)
+	// Call may be repeated without end, so it keeps no memory but its value's.
 	Call(function, argument V) (value V, ok bool)
 	// Write passes a string to [Host.Write], and ignores any other value.
 	Write(fd int, text V)
@@ -25,6 +27,10 @@ type Instance[V any] interface {
 // A Host holds the state of one run. The engine's callbacks call it.
 type Host[V any] struct {
 	job Job
+
+	// script and alarm are what the script has asked for with run and wait.
+	script *string
+	alarm  *time.Duration
 
 	rejections map[uintptr]Rejection[V]
 	rejected   int
@@ -54,18 +60,42 @@ func (h *Host[V]) Run(job Job, start func() Instance[V]) (outcome Outcome, err e
 		*h = Host[V]{}
 	}()
 	instance := start()
-	thrown, ok := instance.Eval(job.Code, scriptName)
-	if ok {
-		thrown, ok = instance.Drain()
+	if thrown, ok := h.loop(instance); !ok {
+		h.report(instance, thrown)
+		return Outcome{ExitCode: 1}, nil
 	}
-	if ok {
+	return Outcome{}, nil
+}
+
+// loop runs the script and all that it asks for.
+func (h *Host[V]) loop(instance Instance[V]) (thrown V, ok bool) {
+	h.script = &h.job.Code
+	if thrown, ok = h.turn(instance, func() (V, bool) { return h.runScripts(instance) }); !ok || h.alarm == nil {
+		return thrown, ok
+	}
+	wake, ok := instance.Eval("__fanseal_wake", "wake.js")
+	for thrown = wake; ok && h.alarm != nil; {
+		time.Sleep(*h.alarm)
+		h.alarm = nil
+		thrown, ok = h.turn(instance, func() (V, bool) { return instance.Call(wake, wake) })
+	}
+	return thrown, ok
+}
+
+func (h *Host[V]) runScripts(instance Instance[V]) (thrown V, ok bool) {
+	for ok = true; ok && h.script != nil; {
+		code := *h.script
+		h.script = nil
+		thrown, ok = instance.Eval(code, scriptName)
+	}
+	return thrown, ok
+}
+
+func (h *Host[V]) turn(instance Instance[V], task func() (V, bool)) (thrown V, ok bool) {
+	if thrown, ok = instance.Turn(task); ok {
 		thrown, ok = h.firstRejection()
 	}
-	if ok {
-		return Outcome{}, nil
-	}
-	h.report(instance, thrown)
-	return Outcome{ExitCode: 1}, nil
+	return thrown, ok
 }
 
 func (h *Host[V]) report(instance Instance[V], thrown V) {
@@ -88,10 +118,17 @@ func (h *Host[V]) Write(fd int, text []byte) {
 		_, err = h.job.Stdout.Write(text)
 	case 2:
 		_, err = h.job.Stderr.Write(text)
+	case NextScript:
+		h.script = new(string(text))
 	}
 	if err != nil {
 		h.Fail(err)
 	}
+}
+
+// Wait asks for a call of __fanseal_wake, this long after the promise jobs.
+func (h *Host[V]) Wait(milliseconds int) {
+	h.alarm = new(time.Duration(milliseconds) * time.Millisecond)
 }
 
 // Exit ends the run with the low byte of code, as a process would. It does not return.

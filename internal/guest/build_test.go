@@ -21,7 +21,7 @@ func TestAFaultInTheProgramNamesItsPlaceAndFix(t *testing.T) {
 		"```js\n1\n```":                  {"trial.js:1:", "keep only the code"},
 		"\xff\xfel\x00":                  {"trial.js:1:", "save it as UTF-8"},
 		"\nimport './gone.js'":           {"trial.js:2:", `"./gone.js"`, "list it under files"},
-		"import fs from 'node:fs'":       {"trial.js:1:", `require("node:fs")`},
+		"import _ from 'lodash'":         {"trial.js:1:", `require("lodash")`},
 		"import { b } from './ok.js'; b": {"trial.js:1:", `No matching export in "ok.js" for import "b"`},
 		"import './bad.js'":              {"bad.js:2:"},
 		"import './far.js'":              {"far.js:3:", `"./gone.js"`},

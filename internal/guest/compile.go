@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -12,18 +13,41 @@ import (
 // A compiled file is ready to go into the script, as the body of a function.
 type compiled struct {
 	name string
+	// path is where the sandbox would have the file.
+	path string
 	code string
 	// lineMap is empty when code is the file as written.
 	lineMap string
 	strict  bool
 	// async is set for a file that may await at its top level.
 	async bool
-	// commonJS is set for a file that may use module or exports.
+	// commonJS is set for a file that may use module, exports or the like.
 	commonJS bool
-	needs    features
-	// imports are the declared files that it names.
-	imports []string
+	// global is set for a file that runs as a global script.
+	global bool
+	needs  features
+	// imports are the declared files that it names, and required maps each path in a require to one of them.
+	imports  []string
+	required map[string]string
+	// nodeUses are what it uses that only node has.
+	nodeUses []string
+	notices  []string
+	// lowered, if set, is the file for an engine that cannot parse probe.
+	lowered *compiled
+	probe   string
 }
+
+// A role says how a file is run.
+type role int
+
+const (
+	// A declared file is seen through its exports. The top-level names of the others stay visible.
+	asDeclared role = iota
+	// asLone is a program with no candidates, or a candidate with no program.
+	asLone
+	asProgram
+	asCandidate
+)
 
 const (
 	powerFunction = "$fanseal.power"
@@ -35,24 +59,33 @@ const (
 
 var (
 	// esbuild turns ** into calls of this helper, whose own body would refuse a BigInt.
-	powerHelper    = regexp.MustCompile(`(?m)^(var __pow\d* =) Math\.pow;$`)
-	loweringHelper = regexp.MustCompile(`(?m)^(?:var|const) (?:__(?:pow|asyncGenerator|forAwait|using|decoratorStart|toESM)|import_meta)\d* =`)
-	mayBeModule    = regexp.MustCompile(`\b(?:import|export|await)\b|\brequire\(["'` + "`" + `]\.`)
-	mayBeCommonJS  = regexp.MustCompile(`\b(?:module|exports)\b`)
-	htmlComment    = regexp.MustCompile(`(?m)<!--|(?:^|\*/)[\s\pZ\x{b}\x{feff}]*-->`)
-	fencedLine     = regexp.MustCompile("(?m)^" + fence)
+	powerHelper = regexp.MustCompile(`(?m)^(var __pow\d* =) Math\.pow;$`)
+	mayBeModule = regexp.MustCompile(`\b(?:import|export|await)\b|\brequire\(["'` + "`" + `]\.`)
+	htmlComment = regexp.MustCompile(`(?m)<!--|(?:^|\*/)[\s\pZ\x{b}\x{feff}]*-->`)
+	fencedLine  = regexp.MustCompile("(?m)^" + fence)
 )
 
 // A parsed file has been printed by esbuild on its own, with no import followed.
 type parsed struct {
 	File
-	portable bool
-	text     string
-	printed  string
-	lineMap  string
+	dialect
+	text    string
+	printed string
+	lineMap string
 }
 
-func parse(file File, portable bool) (*parsed, error) {
+// A dialect says what esbuild rewrites.
+type dialect struct {
+	runtime1, portable bool
+	// lowering rewrites the syntax that some engines lack, and keepNames undoes the renaming of functions.
+	lowering, keepNames bool
+}
+
+func (s *Spec) dialect() dialect {
+	return dialect{runtime1: s.Runtime == 1, portable: s.portable(), lowering: s.Runtime == 1 && s.portable()}
+}
+
+func parse(file File, dialect dialect) (*parsed, error) {
 	text, err := cleanSource(file)
 	if err != nil {
 		return nil, err
@@ -60,13 +93,14 @@ func parse(file File, portable bool) (*parsed, error) {
 	if rest, ok := strings.CutPrefix(text, "#!"); ok {
 		text = "//" + rest
 	}
-	d := &parsed{File: file, portable: portable, text: text}
+	d := &parsed{File: file, dialect: dialect, text: text}
 	if err := checkNesting(d.Name, text); err != nil {
 		return nil, err
 	}
 	result := api.Transform(text+noSourceMap, api.TransformOptions{
 		Sourcefile: sourceName, Loader: d.loader(), Supported: d.supported(), LegalComments: api.LegalCommentsNone,
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, TreeShaking: api.TreeShakingFalse,
+		KeepNames: d.keepNames,
 	})
 	if len(result.Errors) > 0 {
 		return nil, d.explain(result.Errors[0])
@@ -87,37 +121,38 @@ func (d *parsed) loader() api.Loader {
 
 // supported lists the syntax to rewrite: what some engine lacks or computes in its own way.
 func (d *parsed) supported() map[string]bool {
-	supported := map[string]bool{"dynamic-import": false, "import-meta": false, "decorators": false}
-	for _, syntax := range []string{"exponent-operator", "async-generator", "for-await", "using"} {
-		supported[syntax] = !d.portable
+	return map[string]bool{
+		"dynamic-import": false, "import-meta": false, "decorators": false, "exponent-operator": !d.portable,
+		"async-generator": !d.lowering, "for-await": !d.lowering, "using": !d.lowering,
 	}
-	return supported
 }
 
-// compile returns the file as written if it can run so. An entry is a program or candidate,
-// whose top-level names must stay visible. A declared file is seen through its exports.
-func (d *parsed) compile(isEntry bool, library library) (*compiled, error) {
-	u := &compiled{name: d.Name, code: d.printed, lineMap: d.lineMap}
-	linked := false
+// compile returns the file as written if it can run so.
+func (d *parsed) compile(as role, library *library) (*compiled, error) {
+	u := &compiled{name: d.Name, path: cmp.Or(d.Path, d.Name), code: d.printed, lineMap: d.lineMap}
+	var out bundled
 	if mayBeModule.MatchString(d.printed) {
 		var err error
-		if linked, err = d.link(u, isEntry, library); err != nil {
+		if out, err = d.link(u, as != asDeclared, library); err != nil {
 			return nil, err
 		}
 	}
-	rewritten := linked || d.loader() == api.LoaderTS || isAmbiguous(d.text) || d.portable && loweringHelper.MatchString(u.code)
-	u.code = powerHelper.ReplaceAllString(u.code, "$1 $"+powerFunction+";")
-	u.needs = featuresOf(u.code, d.portable)
 	if len(u.imports) > 0 {
 		u.needs |= needsModules
 	}
-	u.strict = u.strict || strings.HasPrefix(u.code, `"use strict";`)
-	u.commonJS = mayBeCommonJS.MatchString(u.code)
-	if !rewritten {
-		u.code, u.lineMap = d.text, ""
+	u.strict = u.strict || strings.HasPrefix(u.code, useStrict)
+	if d.runtime1 {
+		d.finish1(u, out.isModule || len(u.imports) > 0)
+		return u, nil
 	}
-	return u, nil
+	return d.finish(u, out, as, library)
 }
+
+func withOwnPower(code string) string {
+	return powerHelper.ReplaceAllString(code, "$1 $"+powerFunction+";")
+}
+
+func (d *parsed) mustBePrinted() bool { return d.loader() == api.LoaderTS || isAmbiguous(d.text) }
 
 // isAmbiguous reports whether engines might disagree on where a line, a comment
 // or the script ends. They all read esbuild's output alike.

@@ -30,6 +30,8 @@ type File struct {
 	// Path is where a candidate lies among the declared files, since its Name is only
 	// long enough to tell it from the others. It defaults to Name.
 	Path string
+	// OnDisk leads from the sweep's folder to the file, wherever that is. It defaults to Path.
+	OnDisk string
 }
 
 // A Spec is one stage as the user wrote it.
@@ -47,6 +49,16 @@ type Spec struct {
 	Math plan.Math
 	// Runtime is 1 to get the requests of that version. Otherwise it is the newest.
 	Runtime int
+	// Exists, if set, reports whether a path like [File.OnDisk] has a file, declared or not.
+	Exists func(path string) bool
+	// Notice, if set, is given what the user should know before the batch.
+	Notice func(text string)
+}
+
+func (s *Spec) notice(format string, args ...any) {
+	if s.Notice != nil {
+		s.Notice(fmt.Sprintf(format, args...))
+	}
 }
 
 func (s *Spec) portable() bool { return s.Math != plan.MathNative }

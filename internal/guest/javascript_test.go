@@ -10,13 +10,15 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
+func inRuntime1(source string) stage { return stage{main: "trial.js\n" + source, runtime: 1} }
+
 func TestConsole(t *testing.T) {
 	runExamples(t, hosts, []example{
 		{name: "streams", stage: program(`console.log("a"); console.warn("b"); console.info(1.5); console.error("c", 2); console.debug()`),
 			stdout: "a\n1.5\n\n", stderr: []string{"b\nc 2\n"}},
 		{name: "primitives", stage: program(`console.log(-0); console.log(0, NaN, 1e21, 12n, null, undefined, true, Symbol("s"), "x")`),
 			stdout: "-0\n0 NaN 1e+21 12n null undefined true Symbol(s) x\n"},
-		{name: "objects", stage: program(`
+		{name: "objects in runtime 1", stage: inRuntime1(`
 			class Point { constructor() { this.x = -0 } }
 			const loop = { "a b": "it's\n", list: [1, [2n], {}] };
 			loop.self = loop;
@@ -27,7 +29,8 @@ func TestConsole(t *testing.T) {
 Map(1) { 'k' => Set(1) { 1 } } Point { x: -0 } Float64Array(2) [ 0, 0 ] {} [ undefined, 1 ]
 [RangeError: no] 1970-01-01T00:00:00.000Z /a/g [Function: f] { x: [Getter] } [Number: 1]
 `},
-		{name: "depth", stage: program(`let a = []; for (let i = 0; i < 1000; i++) a = [a]; console.log(a)`),
+		{name: "depth", stage: program(`let a = []; for (let i = 0; i < 1000; i++) a = [a]; console.log(a)`), stdout: "[ [ [ [Array] ] ] ]\n"},
+		{name: "depth in runtime 1", stage: inRuntime1(`let a = []; for (let i = 0; i < 1000; i++) a = [a]; console.log(a)`),
 			stdout: strings.Repeat("[ ", 32) + "[...]" + strings.Repeat(" ]", 32) + "\n"},
 		{name: "specifiers", stage: program(`console.log("%s|%d|%i|%f|%j|%o|%c|%%|%x", "s", "1.5", 2.7, "3.5m", {a: [1]}, "q", "red", "more"); console.log("%s %d", 1); console.log("100%%")`),
 			stdout: "s|1.5|2|3.5|{\"a\":[1]}|'q'||%|%x more\n1 %d\n100%%\n"},

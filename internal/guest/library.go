@@ -16,7 +16,12 @@ import (
 
 // A library is a stage's declared files. Each is compiled at most once, on its
 // own, so that every importer shares its text and its state.
-type library map[string]*module
+type library struct {
+	spec    *Spec
+	modules map[string]*module
+	// onDisk gives the name of the file at each [File.OnDisk].
+	onDisk map[string]string
+}
 
 type module struct {
 	// outline and compiled are worked out when first needed.
@@ -39,10 +44,10 @@ func isScript(name string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs", ".ts"}, path.Ext(name))
 }
 
-func newLibrary(files []File, portable bool) library {
-	l := library{}
-	for _, file := range files {
-		m := &module{outline: sync.OnceValues(func() (outline, error) { return l.outlineOf(file, portable) })}
+func newLibrary(spec *Spec) *library {
+	l := &library{spec: spec, modules: map[string]*module{}, onDisk: map[string]string{}}
+	for _, file := range spec.Files {
+		m := &module{outline: sync.OnceValues(func() (outline, error) { return l.outlineOf(file) })}
 		m.compiled = sync.OnceValues(func() (*compiled, error) {
 			o, err := m.outline()
 			switch {
@@ -51,19 +56,19 @@ func newLibrary(files []File, portable bool) library {
 			case !isScript(file.Name):
 				return compileData(file)
 			}
-			return o.parsed.compile(false, l)
+			return o.parsed.compile(asDeclared, l)
 		})
-		l[file.Name] = m
+		l.modules[file.Name], l.onDisk[file.onDisk()] = m, file.Name
 	}
 	return l
 }
 
 // outlineOf outlines a script without looking into what it imports, which may be itself.
-func (l library) outlineOf(file File, portable bool) (outline, error) {
+func (l *library) outlineOf(file File) (outline, error) {
 	if !isScript(file.Name) {
 		return outline{}, nil
 	}
-	d, err := parse(file, portable)
+	d, err := parse(file, l.spec.dialect())
 	if err != nil || !mayBeModule.MatchString(d.printed) {
 		return outline{parsed: d}, err
 	}
@@ -87,24 +92,45 @@ func compileData(file File) (*compiled, error) {
 	return &compiled{name: file.Name, code: "module.exports=" + value}, nil
 }
 
-// find returns the declared file that an import names. A candidate is known by
-// its bare name wherever it was saved, so a path is also tried from the top.
-func (l library) find(importer, specifier string) (string, bool) {
+func (f File) onDisk() string { return cmp.Or(f.OnDisk, f.Path, f.Name) }
+
+// spellings lists the files that a path in an import may mean, in order.
+func spellings(base string) []string {
+	return []string{base, base + ".js", base + ".ts", strings.TrimSuffix(base, ".js") + ".ts", base + ".mjs", base + ".json"}
+}
+
+// find returns the declared file that an import names: the one that node would
+// find, or if there is none, one that has that name in the sandbox, with a notice.
+func (l *library) find(importer File, specifier string) (name, notice string, err error) {
 	if path.IsAbs(specifier) {
-		return "", false
+		return "", "", notDeclared(specifier)
 	}
-	for _, base := range []string{path.Join(path.Dir(importer), specifier), path.Join("/", specifier)[1:]} {
-		for _, name := range []string{base, base + ".js", base + ".ts", strings.TrimSuffix(base, ".js") + ".ts", base + ".mjs", base + ".json"} {
-			if l[name] != nil {
-				return name, true
+	beside := path.Join(path.Dir(importer.onDisk()), specifier)
+	if !l.spec.dialect().runtime1 {
+		for _, at := range append(spellings(beside), path.Join(beside, "index.js"), path.Join(beside, "index.ts")) {
+			if declared, ok := l.onDisk[at]; ok {
+				return declared, "", nil
+			}
+			if l.spec.Exists != nil && l.spec.Exists(at) {
+				return "", "", &importError{fmt.Sprintf("%.100q %s", specifier, undeclaredFile), declareIt}
 			}
 		}
 	}
-	return "", false
+	for _, name = range slices.Concat(spellings(path.Join(path.Dir(importer.Name), specifier)), spellings(path.Join("/", specifier)[1:])) {
+		if l.modules[name] != nil {
+			return name, fmt.Sprintf("%s imports %.100q, and since there is no %s it gets the declared file %s", importer.Name, specifier, beside, name), nil
+		}
+	}
+	return "", "", notDeclared(specifier)
 }
 
+const (
+	undeclaredFile = "is there, but is not among the files declared for this stage"
+	declareIt      = "list it under files, or under checker_files for a checker"
+)
+
 func notDeclared(specifier string) error {
-	fix := "list it under files, or under checker_files for a checker"
+	fix := declareIt
 	if !strings.ContainsAny(specifier, "./") {
 		fix = fmt.Sprintf("only declared files can be imported; a room with node also has require(%.100q)", specifier)
 	}
@@ -113,8 +139,8 @@ func notDeclared(specifier string) error {
 
 // stub is the [stubber] of a finished script. Where it can, it copies exports
 // into variables, since a getter on every use slows a tight loop severalfold.
-func (l library) stub(name string, static bool) (string, error) {
-	o, err := l[name].outline()
+func (l *library) stub(name string, static bool) (string, error) {
+	o, err := l.modules[name].outline()
 	load := "$fanseal.load(" + quoteName(name) + ")"
 	switch {
 	case err != nil:
@@ -132,21 +158,21 @@ func (l library) stub(name string, static bool) (string, error) {
 	return code.String(), nil
 }
 
-func (l library) importsItself(name string) bool {
+func (l *library) importsItself(name string) bool {
 	imports := func(name string) []string {
 		// A script that does not parse imports nothing, and fails its own importer.
-		o, _ := l[name].outline()
+		o, _ := l.modules[name].outline()
 		return o.imports
 	}
 	return reachable(imports(name), imports)[name]
 }
 
 // closure returns the declared files that a compiled file may import, directly or not.
-func (l library) closure(of *compiled) ([]*compiled, error) {
+func (l *library) closure(of *compiled) ([]*compiled, error) {
 	var files []*compiled
 	var firstErr error
 	reachable(of.imports, func(name string) []string {
-		u, err := l[name].compiled()
+		u, err := l.modules[name].compiled()
 		if err != nil {
 			firstErr = cmp.Or(firstErr, err)
 			return nil

@@ -60,11 +60,10 @@ func checkCandidateSize(file File) error {
 	if len(file.Content) > maxCandidateBytes {
 		return &sourceError{file.Name, 1, fmt.Sprintf("a candidate may have at most %d MiB", maxCandidateBytes>>20), "shorten it"}
 	}
-	isLetter := func(c byte) bool { return 'a' <= c|' ' && c|' ' <= 'z' || c == '_' || c == '$' || c >= 0x80 }
 	text, links, last := string(file.Content), 0, byte(0)
 	for i := range len(text) {
 		c := text[i]
-		startsName := isLetter(c) && (i == 0 || !isLetter(text[i-1]) && (text[i-1] < '0' || text[i-1] > '9'))
+		startsName := isLetter(c) && (i == 0 || !isWordByte(text[i-1]))
 		if startsName || strings.IndexByte("=?*<`(", c) >= 0 || c == '[' && last == ']' {
 			if links++; links > maxCandidateLinks {
 				problem := fmt.Sprintf("a candidate may have at most %d names and operators", maxCandidateLinks)

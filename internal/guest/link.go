@@ -14,6 +14,7 @@ import (
 const (
 	ownNamespace  = "own"
 	stubNamespace = "declared"
+	nodeNamespace = "node"
 	// stubSuffix hides a file's extension, by which esbuild would guess at its kind of module.
 	stubSuffix    = "#stub"
 	topLevelAwait = "Top-level await"
@@ -32,14 +33,19 @@ type bundled struct {
 	isModule      bool
 	imports       []string
 	exports       []string
+	// hasImport is set for a file that uses import, and not only require.
+	hasImport bool
+	// required, nodeUses and notices are those of a [compiled] file.
+	required          map[string]string
+	nodeUses, notices []string
 }
 
 // A stubber returns the code that stands for a declared file in its importer.
 // static is set for an import statement, and not for a call.
 type stubber func(name string, static bool) (string, error)
 
-// link replaces u's code if the file is a module or imports a declared file, and reports whether it did.
-func (d *parsed) link(u *compiled, isEntry bool, library library) (bool, error) {
+// link replaces u's code if the file is a module or imports something.
+func (d *parsed) link(u *compiled, isEntry bool, library *library) (bundled, error) {
 	out, problem := d.bundle(api.FormatCommonJS, library, library.stub)
 	// As CommonJS an entry could not await, and would build an exports object for nobody.
 	if isEntry && (out.isModule || problem != nil && strings.HasPrefix(problem.Text, topLevelAwait)) {
@@ -50,25 +56,24 @@ func (d *parsed) link(u *compiled, isEntry bool, library library) (bool, error) 
 		u.async = strings.Contains(out.code, "await")
 	}
 	if problem != nil {
-		return false, d.explain(*problem)
+		return out, d.explain(*problem)
 	}
-	if !out.isModule && len(out.imports) == 0 {
-		return false, nil
+	if out.isModule || out.hasImport || len(out.imports) > 0 {
+		u.code, u.lineMap, u.strict, u.imports = out.code, out.lineMap, out.isModule, out.imports
 	}
-	u.code, u.lineMap, u.strict, u.imports = out.code, out.lineMap, out.isModule, out.imports
-	return true, nil
+	return out, nil
 }
 
 // bundle runs esbuild's bundler on this file alone. The plugin answers for every path, so nothing is read from disk.
-func (d *parsed) bundle(format api.Format, library library, stub stubber) (bundled, *api.Message) {
+func (d *parsed) bundle(format api.Format, library *library, stub stubber) (bundled, *api.Message) {
 	if line := d.computedImport(); line > 0 {
 		return bundled{}, &api.Message{Detail: errComputedImport, Location: &api.Location{Line: line}}
 	}
-	linker := &linker{parsed: d, library: library, stub: stub}
+	linker := &linker{parsed: d, library: library, stub: stub, found: bundled{required: map[string]string{}}}
 	result := api.Build(api.BuildOptions{
 		EntryPoints: []string{sourceName}, Outfile: "out.js", Bundle: true, Format: format, Platform: api.PlatformNeutral,
 		Supported: d.supported(), LegalComments: api.LegalCommentsNone, TreeShaking: api.TreeShakingFalse, TsconfigRaw: "{}",
-		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, Metafile: true,
+		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, Metafile: true, KeepNames: d.keepNames,
 		Plugins: []api.Plugin{{Name: "declared files", Setup: func(build api.PluginBuild) {
 			build.OnResolve(api.OnResolveOptions{Filter: ".*"}, linker.resolve)
 			build.OnLoad(api.OnLoadOptions{Filter: ".*"}, linker.load)
@@ -77,23 +82,26 @@ func (d *parsed) bundle(format api.Format, library library, stub stubber) (bundl
 	if len(result.Errors) > 0 {
 		return bundled{}, &result.Errors[0]
 	}
-	out, err := readBundle(result)
-	if err != nil {
+	out := linker.found
+	if err := out.read(result); err != nil {
 		return bundled{}, &api.Message{Text: err.Error()}
 	}
-	slices.Sort(linker.imports)
-	out.imports = slices.Compact(linker.imports)
+	// The plugin is called in any order.
+	for _, list := range []*[]string{&out.imports, &out.nodeUses, &out.notices} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
 	return out, nil
 }
 
-func readBundle(result api.BuildResult) (bundled, error) {
+func (out *bundled) read(result api.BuildResult) error {
 	const source = ownNamespace + ":" + sourceName
 	var meta struct {
 		Inputs  map[string]struct{ Format string }
 		Outputs map[string]struct{ Exports []string }
 	}
 	err := json.Unmarshal([]byte(result.Metafile), &meta)
-	out := bundled{isModule: meta.Inputs[source].Format == "esm"}
+	out.isModule = meta.Inputs[source].Format == "esm"
 	for _, output := range meta.Outputs {
 		out.exports = append(out.exports, output.Exports...)
 	}
@@ -104,7 +112,7 @@ func readBundle(result api.BuildResult) (bundled, error) {
 			out.lineMap, err = lineMap(file.Contents, source)
 		}
 	}
-	return out, err
+	return err
 }
 
 var (
@@ -130,11 +138,11 @@ func (d *parsed) computedImport() int {
 // A linker is the plugin of one run of the bundler.
 type linker struct {
 	*parsed
-	library library
+	library *library
 	stub    stubber
 
-	mu      sync.Mutex
-	imports []string
+	mu    sync.Mutex
+	found bundled
 }
 
 func (l *linker) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
@@ -145,18 +153,30 @@ func (l *linker) resolve(args api.OnResolveArgs) (api.OnResolveResult, error) {
 	if args.Kind == api.ResolveJSRequireResolve || args.Kind == api.ResolveJSRequireCall && !strings.HasPrefix(args.Path, ".") {
 		return api.OnResolveResult{Path: args.Path, External: true}, nil
 	}
-	name, found := l.library.find(l.Name, args.Path)
-	if !found {
-		return api.OnResolveResult{}, notDeclared(args.Path)
-	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	static := args.Kind == api.ResolveJSImportStatement
+	l.found.hasImport = l.found.hasImport || args.Kind != api.ResolveJSRequireCall
+	if !l.runtime1 && isNodeModule(args.Path) {
+		l.found.nodeUses = append(l.found.nodeUses, "its import of "+quote(args.Path))
+		code := "module.exports = $fanseal.builtin(" + quote(args.Path) + ");"
+		return api.OnResolveResult{Path: args.Path + stubSuffix, Namespace: nodeNamespace, PluginData: code}, nil
+	}
+	name, notice, err := l.library.find(l.File, args.Path)
+	if err != nil {
+		return api.OnResolveResult{}, err
+	}
 	code, err := l.stub(name, static)
 	if err != nil {
 		return api.OnResolveResult{}, &importError{fmt.Sprintf("%q does not build", args.Path), err.Error()}
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.imports = append(l.imports, name)
+	l.found.imports = append(l.found.imports, name)
+	if notice != "" {
+		l.found.notices = append(l.found.notices, notice)
+	}
+	if args.Kind == api.ResolveJSRequireCall {
+		l.found.required[args.Path] = name
+	}
 	result := api.OnResolveResult{Path: name + stubSuffix, Namespace: stubNamespace, PluginData: code}
 	if !static {
 		result.Suffix = "?call"

@@ -121,6 +121,7 @@ type stage struct {
 	params, scenario []string
 	submission       string
 	math             plan.Math
+	runtime          int
 }
 
 func files(texts ...string) (all []guest.File) {
@@ -148,7 +149,7 @@ func axes(pairs []string) (all []plan.Axis) {
 }
 
 func (s stage) build() (*plan.Plan, error) {
-	spec := guest.Spec{Candidates: files(s.candidates...), Files: files(s.files...), Checker: s.submission != "", Math: s.math}
+	spec := guest.Spec{Candidates: files(s.candidates...), Files: files(s.files...), Checker: s.submission != "", Math: s.math, Runtime: s.runtime}
 	if s.main != "" {
 		spec.Main = &files(s.main)[0]
 		spec.Language = guest.LanguageOf(spec.Main.Name)

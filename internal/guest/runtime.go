@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -16,23 +15,25 @@ import (
 // runtime must not move the user's lines.
 var oneLine = map[string]bool{"template-literal": false}
 
-// The runtime's pieces, minified. All but the core are statements.
+// The pieces that every version of the runtime has.
 var (
-	coreScript = sync.OnceValue(func() string {
-		lazy := map[string]string{}
-		for _, name := range []string{"host", "inspect", "trace"} {
-			lazy[strings.ToUpper(name)] = quote("(" + minifyFunction(name, nil) + ")")
-		}
-		return minifyFunction("core", lazy)
-	})
-	modulesScript = sync.OnceValue(func() string { return minify(script("js/modules.js"), nil) })
-	shareScript   = sync.OnceValue(func() string { return minify(script("js/share.js"), nil) })
-	processScript = sync.OnceValue(func() string { return minify(script("js/process.js"), nil) })
+	modulesScript = pieceScript("modules")
+	shareScript   = pieceScript("share")
 	powerScript   = sync.OnceValue(func() string {
-		general := "(function($give){" + withMath("$give(power);") + "})"
+		general := "(function($give){" + bundleMath(mathSource()+"$give(power);") + "})"
 		return minify(script("js/power.js"), map[string]string{"GENERAL": quote(general)})
 	})
 )
+
+// minifyCore fills in js/core.js.
+func minifyCore(source, inspect string) string {
+	return minifyFunction(source, map[string]string{"HOST": lazyFunction("host"), "INSPECT": inspect, "TRACE": lazyFunction("trace")})
+}
+
+// lazyFunction returns a file that is one function, as a string to evaluate on first use.
+func lazyFunction(name string) string {
+	return quote("(" + minifyFunction(script("js/"+name+".js"), nil) + ")")
+}
 
 func minify(source string, define map[string]string) string {
 	result := api.Transform(source, api.TransformOptions{
@@ -43,11 +44,11 @@ func minify(source string, define map[string]string) string {
 	return strings.TrimSpace(string(result.Code))
 }
 
-// minifyFunction returns a file that is one function expression. The minifier
+// minifyFunction minifies one function expression. The minifier
 // would drop it as unused, so it is minified as an assignment.
-func minifyFunction(name string, define map[string]string) string {
+func minifyFunction(source string, define map[string]string) string {
 	const assign = "kept="
-	code := minify(assign+script("js/"+name+".js"), define)
+	code := minify(assign+source, define)
 	return strings.Trim(strings.TrimPrefix(code, assign), "();")
 }
 
@@ -60,7 +61,7 @@ func mustBuild(errors []api.Message) {
 
 // features says which optional pieces of the runtime some code needs. Its
 // low bits stand for mathNames.
-type features uint32
+type features uint64
 
 var mathNames = [...]string{
 	"sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
@@ -72,36 +73,34 @@ const (
 	needsModules
 	needsShare
 	needsProcess
+	needsGlobals
+	needsPowerGlobal
+	needsFormat
+	needsConsole
+	needsClock
+	needsTimers
+	needsCommonJS
+	needsScript
+	needsGenerators
+	needsException
+	needsBase64
+	needsClone
+	needsText
+	needsGaps
 
 	allOfMath = needsPower - 1
 )
 
-var (
-	mathUse = regexp.MustCompile(`\bMath\b(?:\.(\w+))?`)
-	// Code that makes code, or looks up globals by name, may reach anything.
-	dynamicUse = regexp.MustCompile(`\b(?:eval|Function)\b|\bglobalThis[^.]`)
-)
+var mathUse = regexp.MustCompile(`\bMath\b(?:\.(\w+))?`)
 
-// featuresOf looks at code as esbuild prints it, without comments and escapes.
-// It errs on the side of too much, which costs only time.
-func featuresOf(code string, portable bool) features {
-	var needed features
-	dynamic := dynamicUse.MatchString(code)
-	if dynamic || strings.Contains(code, "process") {
-		needed |= needsProcess
-	}
-	if !portable {
-		return needed
-	}
-	if strings.Contains(code, powerFunction) {
-		needed |= needsPower
-	}
+// mathFeatures returns the functions of Math that printed code can reach.
+func mathFeatures(code string, dynamic bool) (needed features) {
 	if dynamic {
-		return needed | allOfMath
+		return allOfMath
 	}
 	for _, use := range mathUse.FindAllStringSubmatch(code, -1) {
 		if use[1] == "" {
-			return needed | allOfMath
+			return allOfMath
 		}
 		if i := slices.Index(mathNames[:], use[1]); i >= 0 {
 			needed |= 1 << i
@@ -125,33 +124,10 @@ var mathSource = sync.OnceValue(func() string {
 	})
 })
 
-// setUpScript returns the statements that install the needed pieces.
-func setUpScript(needed features) string {
-	var install strings.Builder
-	for i, name := range mathNames {
-		if needed&(1<<i) != 0 {
-			fmt.Fprintf(&install, "Math.%s = %[1]s;\n", name)
-		}
-	}
-	var code string
-	if install.Len() > 0 {
-		code = withMath(install.String())
-	}
-	for _, piece := range []struct {
-		features
-		script func() string
-	}{{needsPower, powerScript}, {needsModules, modulesScript}, {needsShare, shareScript}, {needsProcess, processScript}} {
-		if needed&piece.features != 0 {
-			code += piece.script()
-		}
-	}
-	return code
-}
-
-// withMath returns one statement, which holds the code in uses and the parts of js/math that it needs.
-func withMath(uses string) string {
+// bundleMath returns one statement, without the functions that the code does not use.
+func bundleMath(code string) string {
 	result := api.Build(api.BuildOptions{
-		Stdin:  &api.StdinOptions{Contents: mathSource() + uses},
+		Stdin:  &api.StdinOptions{Contents: code},
 		Bundle: true, Format: api.FormatIIFE, Target: api.ES2020, Supported: oneLine,
 		MinifyWhitespace: true, MinifyIdentifiers: true, MinifySyntax: true,
 	})

@@ -1,7 +1,7 @@
 package guest_test
 
 import (
-	"fmt"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,7 +42,13 @@ func TestRuntime1GivesTheFirstReleasesRequests(t *testing.T) {
 				texts = append(texts, digest.String())
 			}
 			slices.Sort(texts)
-			for ending, got := range map[string][]string{".digests": requests, ".texts": {record.Sum(fmt.Append(nil, texts)).String()}} {
+			parts := []any{texts, loaded.Plan.Program.Template}
+			for _, entry := range loaded.Plan.Entries {
+				parts = append(parts, entry.Parts)
+			}
+			stored, err := json.Marshal(parts)
+			need.NoError(t, err)
+			for ending, got := range map[string][]string{".digests": requests, ".plan": {record.Sum(stored).String()}} {
 				want, err := os.ReadFile(filepath.Join(dir, name+ending))
 				need.NoError(t, err)
 				if !slices.Equal(got, strings.Fields(string(want))) {

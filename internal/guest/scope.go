@@ -22,11 +22,11 @@ var (
 		while with yield`)
 )
 
-// words returns all that may be a variable's name in code, sorted.
+// words returns all that may be a name or a keyword in code, sorted.
 func words(code string) []string {
 	all := identifier.FindAllString(code, -1)
 	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(word string) bool { return slices.Contains(reserved, word) })
+	return slices.Compact(all)
 }
 
 // among returns those of the names that are, or are not, in a sorted list.
@@ -37,28 +37,44 @@ func among(names, sorted []string, in bool) []string {
 	})
 }
 
-// unbound returns those of the names that code uses and does not declare, and
-// reports whether it could tell.
-func unbound(code string, names []string) ([]string, bool) {
+// markUnbound prints code with "$unbound." before each of the names, wherever it is
+// not declared. It reports whether it could.
+func markUnbound(code string, names []string) (string, bool) {
 	if len(names) == 0 {
-		return nil, true
+		return "", true
 	}
 	define := map[string]string{}
 	for _, name := range names {
 		define[name] = "$unbound." + name
 	}
 	result := api.Transform(code, api.TransformOptions{Define: define})
+	return string(result.Code), len(result.Errors) == 0
+}
+
+// unbound returns those of the names that code uses and does not declare, and
+// reports whether it could tell.
+func unbound(code string, names []string) ([]string, bool) {
+	marked, ok := markUnbound(code, names)
 	var used []string
-	for _, use := range unboundUse.FindAllSubmatch(result.Code, -1) {
-		used = append(used, string(use[1]))
+	for _, use := range unboundUse.FindAllStringSubmatch(marked, -1) {
+		used = append(used, use[1])
 	}
 	slices.Sort(used)
-	return among(names, used, true), len(result.Errors) == 0
+	return among(names, used, true), ok
+}
+
+// seesGlobalScope reports whether code could tell that its top level is a function's body.
+func seesGlobalScope(code string) bool {
+	if !strings.Contains(code, "this") && !strings.Contains(code, "global") && !strings.Contains(code, "eval") && !strings.Contains(code, "Function") {
+		return false
+	}
+	used, _ := unbound(code, []string{"Function", "eval", "global", "globalThis", "this"})
+	return len(used) > 0
 }
 
 // topLevelNames returns what a program declares outside any function or block.
 func topLevelNames(code string) []string {
-	names := slices.DeleteFunc(words(code), func(name string) bool { return name == "undefined" })
+	names := slices.DeleteFunc(words(code), func(name string) bool { return name == "undefined" || slices.Contains(reserved, name) })
 	undeclared, ok := unbound(code+"\n;$fanseal.probe("+strings.Join(names, ",")+")", names)
 	if !ok {
 		return nil

@@ -4,7 +4,6 @@ package goja
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"reflect"
 
@@ -46,7 +45,8 @@ func (m *machine) start() engine.Instance[goja.Value] {
 	object := m.vm.NewObject()
 	outer, err := m.vm.RunProgram(m.outerProgram)
 	m.outer, _ = goja.AssertFunction(outer)
-	err = errors.Join(err, object.Set("write", m.write), object.Set("exit", m.exit), m.vm.Set(engine.HostName, object))
+	err = errors.Join(err, object.Set("write", m.write), object.Set("exit", m.exit),
+		object.Set("run", m.run), object.Set("wait", m.wait), m.vm.Set(engine.HostName, object))
 	if err != nil {
 		m.host.Fail(err)
 	}
@@ -55,6 +55,16 @@ func (m *machine) start() engine.Instance[goja.Value] {
 
 func (m *machine) write(call goja.FunctionCall) goja.Value {
 	m.Write(integer(call.Argument(0)), call.Argument(1))
+	return goja.Undefined()
+}
+
+func (m *machine) run(call goja.FunctionCall) goja.Value {
+	m.Write(engine.NextScript, call.Argument(0))
+	return goja.Undefined()
+}
+
+func (m *machine) wait(call goja.FunctionCall) goja.Value {
+	m.host.Wait(integer(call.Argument(0)))
 	return goja.Undefined()
 }
 
@@ -82,29 +92,31 @@ func (m *machine) track(promise *goja.Promise, operation goja.PromiseRejectionOp
 }
 
 func (m *machine) Eval(code, name string) (goja.Value, bool) {
-	return m.enter(func() (goja.Value, error) { return m.vm.RunScript(name, code) })
+	return m.valueOrThrown(m.vm.RunScript(name, code))
 }
-
-// Drain has nothing to do: goja runs the jobs when its outermost call returns.
-func (*machine) Drain() (goja.Value, bool) { return nil, true }
 
 func (m *machine) Call(function, argument goja.Value) (goja.Value, bool) {
-	call, _ := goja.AssertFunction(function)
-	return m.enter(func() (goja.Value, error) { return call(goja.Undefined(), argument) })
+	call, isFunction := goja.AssertFunction(function)
+	if !isFunction {
+		return m.vm.NewTypeError("not a function"), false
+	}
+	return m.valueOrThrown(call(goja.Undefined(), argument))
 }
 
-// enter wraps f in an outermost call of its own, which it aborts if f throws.
-// goja would otherwise run the promise jobs even then, as no other engine does.
-func (m *machine) enter(f func() (goja.Value, error)) (goja.Value, bool) {
-	var failure error
-	inner := m.vm.ToValue(func(goja.FunctionCall) (value goja.Value) {
-		if value, failure = f(); failure != nil {
+// Turn wraps the task in an outermost call, at whose end goja runs the promise jobs. It
+// aborts that call if the task throws: goja would run them even then, as no other engine does.
+func (m *machine) Turn(task func() (goja.Value, bool)) (goja.Value, bool) {
+	thrown, ok := goja.Undefined(), true
+	_, err := m.outer(goja.Undefined(), m.vm.ToValue(func(goja.FunctionCall) goja.Value {
+		if thrown, ok = task(); !ok {
 			panic(new(goja.InterruptedError))
 		}
-		return value
-	})
-	value, err := m.outer(goja.Undefined(), inner)
-	return m.valueOrThrown(value, cmp.Or(failure, err))
+		return goja.Undefined()
+	}))
+	if !ok {
+		return thrown, false
+	}
+	return m.valueOrThrown(thrown, err)
 }
 
 func (m *machine) Write(fd int, text goja.Value) {

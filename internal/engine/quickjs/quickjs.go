@@ -63,6 +63,8 @@ func (m *machine) boot() {
 	object := lib.XJS_NewObject(m.tls, m.context)
 	m.define(object, "write", 2, callback(m, m.write))
 	m.define(object, "exit", 1, callback(m, m.exit))
+	m.define(object, "run", 1, callback(m, m.run))
+	m.define(object, "wait", 1, callback(m, m.wait))
 	lib.XJS_SetPropertyStr(m.tls, m.context, lib.XJS_GetGlobalObject(m.tls, m.context), m.cString(engine.HostName), object)
 }
 
@@ -108,7 +110,10 @@ func (m *machine) Eval(code, name string) (value, bool) {
 	return m.valueOrThrown(lib.XJS_Eval(m.tls, m.context, m.cString(code), lib.Tsize_t(len(code)), m.cString(name), lib.MJS_EVAL_TYPE_GLOBAL))
 }
 
-func (m *machine) Drain() (value, bool) {
+func (m *machine) Turn(task func() (value, bool)) (value, bool) {
+	if thrown, ok := task(); !ok {
+		return thrown, false
+	}
 	for {
 		switch status := lib.XJS_ExecutePendingJob(m.tls, m.runtime, m.scratch); {
 		case status == 0:
@@ -122,7 +127,9 @@ func (m *machine) Drain() (value, bool) {
 func (m *machine) Call(function, argument value) (value, bool) {
 	arguments := lib.Xjs_malloc(m.tls, m.context, lib.Tsize_t(unsafe.Sizeof(argument)))
 	*at[value](arguments) = argument
-	return m.valueOrThrown(lib.XJS_Call(m.tls, m.context, function, undefined, 1, arguments))
+	result := lib.XJS_Call(m.tls, m.context, function, undefined, 1, arguments)
+	lib.Xjs_free(m.tls, m.context, arguments)
+	return m.valueOrThrown(result)
 }
 
 func (m *machine) valueOrThrown(result value) (value, bool) {
@@ -142,7 +149,7 @@ func (m *machine) Write(fd int, text value) {
 	}
 }
 
-// QuickJS pads the arguments of write and exit to their arity.
+// QuickJS pads the arguments of these four to their arity.
 
 func (m *machine) write(_ *libc.TLS, _ uintptr, _ value, _ int32, argv uintptr) value {
 	arguments := at[[2]value](argv)
@@ -152,6 +159,16 @@ func (m *machine) write(_ *libc.TLS, _ uintptr, _ value, _ int32, argv uintptr) 
 
 func (m *machine) exit(_ *libc.TLS, _ uintptr, _ value, _ int32, argv uintptr) value {
 	m.host.Exit(m.integer(*at[value](argv)))
+	return undefined
+}
+
+func (m *machine) run(_ *libc.TLS, _ uintptr, _ value, _ int32, argv uintptr) value {
+	m.Write(engine.NextScript, *at[value](argv))
+	return undefined
+}
+
+func (m *machine) wait(_ *libc.TLS, _ uintptr, _ value, _ int32, argv uintptr) value {
+	m.host.Wait(m.integer(*at[value](argv)))
 	return undefined
 }
 

@@ -63,7 +63,12 @@ func (m *machine) Eval(code, name string) (handle, bool) {
 	return m.valueOrThrown(m.call("qjs_eval", m.cString(code), uint64(len(code)), m.cString(name), 0))
 }
 
-func (m *machine) Drain() (handle, bool) {
+func (m *machine) Turn(task func() (handle, bool)) (handle, bool) {
+	value, ok := task()
+	if !ok {
+		return value, false
+	}
+	m.release(value)
 	for m.call("qjs_is_job_pending") != 0 {
 		if int32(m.call("qjs_execute_pending_job")) < 0 {
 			return handle(m.call("qjs_get_exception")), false
@@ -75,7 +80,9 @@ func (m *machine) Drain() (handle, bool) {
 func (m *machine) Call(function, argument handle) (handle, bool) {
 	arguments := m.malloc(4)
 	binary.LittleEndian.PutUint32(m.read(arguments, 4), uint32(argument))
-	return m.valueOrThrown(m.call("qjs_call", uint64(function), m.call("qjs_get_undefined"), 1, arguments))
+	result := m.call("qjs_call", uint64(function), uint64(function), 1, arguments)
+	m.call("free", arguments)
+	return m.valueOrThrown(result)
 }
 
 func (m *machine) valueOrThrown(result uint64) (handle, bool) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
+
+	"github.com/fanseal/fanseal/internal/engine"
 )
 
 // link supplies every import of the module. These are all that a guest can
@@ -61,10 +63,16 @@ func (m *machine) hostCall(a []uint64) uint64 {
 	for i := range min(count, 2) {
 		arguments[i] = handle(m.word(list + 4*i))
 	}
-	if string(name) == "exit" {
+	switch string(name) {
+	case "exit":
 		m.host.Exit(m.integer(arguments[0]))
+	case "run":
+		m.Write(engine.NextScript, arguments[0])
+	case "wait":
+		m.host.Wait(m.integer(arguments[0]))
+	default:
+		m.Write(m.integer(arguments[0]), arguments[1])
 	}
-	m.Write(m.integer(arguments[0]), arguments[1])
 	return m.call("qjs_get_undefined")
 }
 

@@ -112,7 +112,7 @@ func (m *machine) boot() engine.Instance[handle] {
 	m.call("qjs_set_interrupt_handler", 1)
 	m.scratch = m.malloc(8)
 	object := m.call("qjs_new_object")
-	for _, name := range []string{"write", "exit"} {
+	for _, name := range []string{"write", "exit", "run", "wait"} {
 		cName := m.cString(name)
 		m.call("qjs_set_prop_string", object, cName, m.call("qjs_new_host_function", cName, uint64(len(name)), 0))
 	}
