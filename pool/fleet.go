@@ -287,7 +287,7 @@ func describeNeeds(needs record.Needs) string {
 	case needs.Language == record.Shell:
 		text = "keep sessions"
 	case needs.Project && needs.Language == record.JavaScript:
-		text += " with data files"
+		text += " with node or data files"
 	}
 	if needs.Image != "" {
 		text += " on the image " + needs.Image

@@ -19,6 +19,7 @@ package engine
 import (
 	"io"
 	"runtime/debug"
+	"time"
 )
 
 // An Engine runs one script at a time, each in a fresh instance.
@@ -38,6 +39,8 @@ type Job struct {
 	MemoryBytes int64
 	// A write that fails ends the run with that error.
 	Stdout, Stderr io.Writer
+	// Sleep, if set, takes the place of [time.Sleep] while the script waits.
+	Sleep func(time.Duration)
 }
 
 // An Outcome is how a script ended.

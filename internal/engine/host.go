@@ -51,6 +51,9 @@ var errStopped = errors.New("the script was stopped")
 
 // Run drives a job through the instance that start returns.
 func (h *Host[V]) Run(job Job, start func() Instance[V]) (outcome Outcome, err error) {
+	if job.Sleep == nil {
+		job.Sleep = time.Sleep
+	}
 	*h = Host[V]{job: job}
 	defer func() {
 		if h.stopped {
@@ -75,7 +78,7 @@ func (h *Host[V]) loop(instance Instance[V]) (thrown V, ok bool) {
 	}
 	wake, ok := instance.Eval("__fanseal_wake", "wake.js")
 	for thrown = wake; ok && h.alarm != nil; {
-		time.Sleep(*h.alarm)
+		h.job.Sleep(*h.alarm)
 		h.alarm = nil
 		thrown, ok = h.turn(instance, func() (V, bool) { return instance.Call(wake, wake) })
 	}

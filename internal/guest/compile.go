@@ -32,6 +32,8 @@ type compiled struct {
 	// nodeUses are what it uses that only node has.
 	nodeUses []string
 	notices  []string
+	// renamed are the top-level names that esbuild has given a 2, such as Promise.
+	renamed []string
 	// lowered, if set, is the file for an engine that cannot parse probe.
 	lowered *compiled
 	probe   string

@@ -118,7 +118,7 @@ func (b *scriptBuilder) entryParts(candidate *entry) []plan.Part {
 	if candidate.commonJS && !b.runtime1 {
 		l.text("$fanseal.adopt();")
 	}
-	b.openMain(l)
+	b.openMain(l, candidate.compiled)
 	for _, name := range candidate.borrows {
 		if !b.runtime1 && isAddedGlobal(name) {
 			l.text("delete globalThis." + name + ";")
@@ -128,12 +128,17 @@ func (b *scriptBuilder) entryParts(candidate *entry) []plan.Part {
 	return l.parts
 }
 
-// openMain starts the program, in a block if it has a module of its own.
-func (b *scriptBuilder) openMain(l *scriptList) {
+// openMain starts the program, in a block that has its module, and its candidate's names as they were written.
+func (b *scriptBuilder) openMain(l *scriptList, candidate *compiled) {
 	l.parts = append(l.parts, b.mainHead...)
-	if names := b.moduleNames("let", "$fanseal.main", b.main.compiled); names != "" {
-		l.text("{" + names)
+	if !b.runtime1 {
+		l.text("{" + b.moduleNames("let", "$fanseal.main", b.main.compiled))
 	}
+	l.either(candidate, func(form *compiled) {
+		for _, name := range form.renamed {
+			l.text(fmt.Sprintf("let %s=%[1]s2;", name))
+		}
+	})
 	l.text(b.opening(b.main.compiled))
 }
 
@@ -149,14 +154,14 @@ func (b *scriptBuilder) scriptParts() []plan.Part {
 	if len(b.spec.Candidates) > 0 {
 		l.slot(plan.SlotCandidate, true)
 	} else {
-		b.openMain(l)
+		b.openMain(l, &compiled{})
 	}
 	closing := "\n"
 	if b.spec.Main != nil {
 		l.body(b.main.compiled)
 		closing += "})()"
 	}
-	if b.moduleNames("", "", b.main.compiled) != "" {
+	if b.spec.Main != nil && !b.runtime1 {
 		closing += "}"
 	}
 	if len(b.spec.Candidates) > 0 {

@@ -21,7 +21,8 @@ var (
 		"RegExp":      regexp.MustCompile(`^\.\w`),
 	}
 
-	markedUse = regexp.MustCompile(`(typeof )?\$unbound\.(\w+)(\.(?:on|once)\("\w+"|\.[\w$]+|\("[^."][^"]*"\)| = )?`)
+	// A marked call is printed as (0, $unbound.require)("fs").
+	markedUse = regexp.MustCompile(`(typeof )?\$unbound\.(\w+)(\.(?:on|once)\("\w+"|\.[\w$]+|\)\("[^."][^"]*"\)| = )?`)
 	// A statement alone in a try block is a test for what the engine has.
 	triedLine    = regexp.MustCompile(`(?m)^ *try \{\n.*\n *\} catch`)
 	indentedLine = regexp.MustCompile(`(?m)^ .*$`)
@@ -48,8 +49,8 @@ func nodeUses(code string, codeWords []string, isMain bool) (uses []string) {
 	}
 	for _, use := range all {
 		switch name, rest := use[2], use[3]; {
-		case name == "require" && strings.HasPrefix(rest, "("):
-			uses = append(uses, name+rest)
+		case name == "require" && strings.HasPrefix(rest, ")"):
+			uses = append(uses, name+rest[1:])
 		case excused[name]:
 		case slices.Contains(nodeGlobals, name):
 			uses = append(uses, name)
@@ -78,7 +79,7 @@ func (e *entry) nodeUse(declared func(name string) bool) string {
 func (b *scriptBuilder) needsNode(candidates []entry) bool {
 	reason := b.main.nodeUse(func(name string) bool {
 		return slices.ContainsFunc(candidates, func(c entry) bool {
-			return strings.Contains(c.code, name) && slices.Contains(topLevelNames(c.code), name)
+			return strings.Contains(c.code, name) && slices.Contains(append(topLevelNames(c.code), c.renamed...), name)
 		})
 	})
 	var reasons []string

@@ -60,10 +60,7 @@ var (
 // featuresOf looks at code as esbuild prints it, without comments and escapes.
 // It errs on the side of too much, which costs only time.
 func featuresOf(code string, codeWords []string, portable bool) features {
-	has := func(word string) bool {
-		_, found := slices.BinarySearch(codeWords, word)
-		return found
-	}
+	has := func(word string) bool { return isAmong(word, codeWords) }
 	dynamic := slices.ContainsFunc([]string{"eval", "Function", "global", "globalThis"}, has) && dynamicUse.MatchString(code)
 	needed := consoleFeatures(code)
 	if dynamic {

@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -14,7 +15,8 @@ var (
 	metaHelper      = regexp.MustCompile(`(?m)^((?:var|const) import_meta\d* =) \{\};$`)
 
 	moduleSyntax  = regexp.MustCompile(`\b(?:import|export)\b`)
-	namedFunction = regexp.MustCompile(`\b(?:function\*?|class) ([\w$]+)|([\w$]+) = (?:async )?(?:function\b|class\b|\([^()]*\) =>)`)
+	namedFunction = regexp.MustCompile(`(?:function\*?|class) ([\w$]+)|([\w$]+) = (?:async )?(?:(?:function\*?|class) ?([\w$]*)|\([^()]*\) =>)`)
+	numberedName  = regexp.MustCompile(`(?m)^(?:var|let|const|class|(?:async )?function\*?) ([\w$]+)2\b`)
 	commonJSNames = []string{"module", "exports", "require", "__filename", "__dirname"}
 
 	// newSyntax is what some engines lack: how it may look, its helper, and a text that only the others parse.
@@ -40,6 +42,7 @@ func (d *parsed) finish(u *compiled, out bundled, as role, library *library) (*c
 	case !d.keepNames && renamesFunction(printed, d.text):
 		return d.again(func(to *dialect) { to.keepNames = true }, as, library)
 	default:
+		u.renamed = renamedAtTop(printed, d.text)
 		u.code = generatorHelper.ReplaceAllString(withOwnPower(u.code), "$1 $$fanseal.generators.$2, $$unused = ")
 		u.code = metaHelper.ReplaceAllString(u.code, "$1 $$fanseal.meta("+strings.ReplaceAll(quoteName(u.path), "$", "$$")+");")
 	}
@@ -92,12 +95,24 @@ func (d *parsed) addLowered(u *compiled, as role, library *library) (err error) 
 	return nil
 }
 
+// renamedAtTop returns the file's top-level names that esbuild keeps for the globals of its own helpers.
+func renamedAtTop(printed, text string) (names []string) {
+	written := words(text)
+	for _, match := range numberedName.FindAllStringSubmatch(printed, -1) {
+		if isAmong(match[1], written) && !isAmong(match[1]+"2", written) && !slices.Contains(commonJSNames, match[1]) {
+			names = append(names, match[1])
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // renamesFunction reports whether esbuild gave a function or class a number or
 // an underscore, as it does when two scopes use one name.
 func renamesFunction(printed, text string) bool {
 	written := words(text)
 	return slices.ContainsFunc(namedFunction.FindAllStringSubmatch(printed, -1), func(match []string) bool {
-		name := match[1] + match[2]
-		return len(among([]string{name}, written, true)) == 0 && !strings.HasPrefix(name, "__")
+		name := cmp.Or(match[1], strings.TrimPrefix(match[3], "extends"), match[2])
+		return !isAmong(name, written) && !strings.HasPrefix(name, "__")
 	})
 }

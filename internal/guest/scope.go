@@ -31,10 +31,12 @@ func words(code string) []string {
 
 // among returns those of the names that are, or are not, in a sorted list.
 func among(names, sorted []string, in bool) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, found := slices.BinarySearch(sorted, name)
-		return found != in
-	})
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isAmong(name, sorted) != in })
+}
+
+func isAmong(name string, sorted []string) bool {
+	_, found := slices.BinarySearch(sorted, name)
+	return found
 }
 
 // markUnbound prints code with "$unbound." before each of the names, wherever it is

@@ -102,6 +102,8 @@
       if (isList) {
         const indices = !typed && keys.filter(isIndex);
         keys = keys.slice(typed ? 0 : indices.length);
+        // goja has these two properties of a match the other way round.
+        if (keys[0] == "input" && keys[1] == "index") keys.splice(0, 2, "index", "input");
         size = object.length;
         start = label() == "Array " ? "" : label(`(${size})`);
         contents = () => elements(object, indices, inner);
