@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -75,8 +76,12 @@ func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 	if shortage == "" {
 		return nil
 	}
-	return fmt.Errorf("%s\nname more built-in rooms with -room %s, or pass -rooms FILE with a file such as\n"+
-		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage, strings.Join(known.BuiltIn().Names(), ","))
+	builtIn := "name more built-in rooms with -room " + strings.Join(known.BuiltIn().Names(), ",") + ", or "
+	if slices.ContainsFunc(p.Stages(), func(stage record.Stage) bool { return p.Needs(stage).Project }) {
+		builtIn = "no built-in room can do that, so "
+	}
+	return fmt.Errorf("%s\n%spass -rooms FILE with a file such as\n"+
+		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage, builtIn)
 }
 
 // Run runs the batch and prints its summary. It returns the bundle, if one was

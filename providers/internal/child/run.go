@@ -30,7 +30,7 @@ type transcript struct {
 	stdout, stderr  mark.Buffer
 	done            bool
 	exitCode, flags byte
-	cpu             atomic.Int64
+	cpu, slept      atomic.Int64
 }
 
 // run runs one job. Unless reusable is set, the child has been closed.
@@ -45,8 +45,8 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	}
 	clock := endWatch()
 	timedOut, starved := clock.Verdict(job.Request.Timeout())
-	cancelled := !uncancelled()
-	if reusable = t.done && t.flags == 0 && !cancelled && !clock.Stopped; !reusable {
+	cancelled, overslept := !uncancelled(), t.overslept(job.Request.Timeout())
+	if reusable = t.done && t.flags == 0 && !cancelled && !clock.Stopped && !overslept; !reusable {
 		p.close()
 	}
 	fault := func(kind providers.FaultKind, err error) (providers.Answer, bool, error) {
@@ -57,9 +57,9 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	outOfMemory := t.flags&flagOutOfMemory != 0
 	switch {
 	case outOfMemory || t.overflowed():
-	case t.done && clock.CPU <= job.Request.Timeout():
+	case t.done && !overslept && clock.CPU <= job.Request.Timeout():
 		out.ExitCode = int(t.exitCode)
-	case timedOut:
+	case timedOut || overslept:
 		out.TimedOut = true
 	case cancelled:
 		return fault(providers.Cancelled, ctx.Err())
@@ -90,7 +90,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 func (p *process) watch(limit time.Duration, t *transcript) (end func() meter.Usage) {
 	pid := p.cmd.Process.Pid
 	before, used := cpuOf(pid), time.Duration(0)
-	// A guest has no way to sleep, so it is charged its processor time alone.
+	// The meter charges processor time alone, since a guest sleeps only by its child, which reports that.
 	clock := meter.Start(limit, guest.LongestWall(limit), func() meter.Reading { return meter.Reading{CPU: used, State: meter.Awake} })
 	look := func() bool {
 		used = max(cpuOf(pid)-before, time.Duration(t.cpu.Load()))
@@ -106,7 +106,7 @@ func (p *process) watch(limit time.Duration, t *transcript) (end func() meter.Us
 		defer mu.Unlock()
 		switch {
 		case ended:
-		case look():
+		case look() || t.overslept(limit):
 			p.kill()
 		default:
 			timer.Reset(clock.Interval())
@@ -153,6 +153,8 @@ func (t *transcript) read(frames *frameReader) error {
 			t.done, t.exitCode, t.flags = true, payload[0], payload[1]
 		case kind == frameCPU && len(payload) == 8:
 			t.cpu.Store(int64(binary.BigEndian.Uint64(payload)))
+		case kind == frameSlept && len(payload) == 8:
+			t.slept.Store(int64(binary.BigEndian.Uint64(payload)))
 		case kind == frameFailure:
 			return fmt.Errorf("%.300q", payload)
 		default:
@@ -160,6 +162,12 @@ func (t *transcript) read(frames *frameReader) error {
 		}
 	}
 	return nil
+}
+
+// overslept reports whether the job's sleep took it past its limit.
+func (t *transcript) overslept(limit time.Duration) bool {
+	slept := t.slept.Load()
+	return slept > 0 && slept > int64(limit)-t.cpu.Load()
 }
 
 func (t *transcript) overflowed() bool { return t.stdout.Truncated || t.stderr.Truncated }

@@ -63,6 +63,7 @@ type server struct {
 	lastBeat time.Time
 	// cpuBefore is the processor time that the child had used before this job.
 	cpuBefore time.Duration
+	slept     time.Duration
 }
 
 func (s *server) serve(load Loader) error {
@@ -105,11 +106,11 @@ func (s *server) run(memoryBytes int64, code string) error {
 	if !s.engine.BoundsMemory() {
 		s.heap.setLimit(memoryBytes)
 	}
-	s.cpuBefore = ownCPU()
+	s.cpuBefore, s.slept = ownCPU(), 0
 	s.timer.Reset(watchEvery)
 	s.mu.Unlock()
 
-	job := engine.Job{Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr}}
+	job := engine.Job{Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr}, Sleep: s.sleep}
 	outcome, err := s.evaluate(job)
 	if errors.Is(err, syscall.ENOMEM) {
 		return err
@@ -148,6 +149,18 @@ func (s *server) evaluate(job engine.Job) (_ engine.Outcome, err error) {
 
 func (s *server) reportCPU() {
 	s.pending = binary.BigEndian.AppendUint64(appendHeader(s.pending, frameCPU, 8), uint64(ownCPU()-s.cpuBefore))
+}
+
+// sleep reports what the guest asked for, and not what a busy machine made of it.
+func (s *server) sleep(total time.Duration) {
+	for ; total > 0; total -= watchEvery {
+		step := min(total, watchEvery)
+		time.Sleep(step)
+		s.mu.Lock()
+		s.slept += step
+		s.pending = binary.BigEndian.AppendUint64(appendHeader(s.pending, frameSlept, 8), uint64(s.slept))
+		s.mu.Unlock()
+	}
 }
 
 // finish sends the frame that ends an exchange.

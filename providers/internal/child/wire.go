@@ -5,7 +5,7 @@
 // Parent and child exchange frames over the child's stdin and stdout:
 //
 //	parent: setup            child: ready, or failure
-//	parent: job              child: any number of stdout, stderr and CPU, then done
+//	parent: job              child: any number of stdout, stderr, CPU and slept, then done
 //
 // The parent trusts nothing that a child sends after ready. It owns the time
 // and output limits, and enforces both by killing. On Linux a child cannot
@@ -37,6 +37,7 @@ const (
 	frameDone                         // the exit code, then flags
 	frameFailure                      // why the child cannot serve
 	frameCPU                          // the job's processor time so far, in 8 bytes of nanoseconds
+	frameSlept                        // the time that the job has slept so far, likewise
 )
 
 // The flags of frameDone.
