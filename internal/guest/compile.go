@@ -96,7 +96,10 @@ func parse(file File, dialect dialect) (*parsed, error) {
 		text = "//" + rest
 	}
 	d := &parsed{File: file, dialect: dialect, text: text}
-	if err := checkNesting(d.Name, text); err != nil {
+	if err = checkNesting(d.Name, text); err == nil && !d.runtime1 {
+		err = d.checkCost()
+	}
+	if err != nil {
 		return nil, err
 	}
 	result := api.Transform(text+noSourceMap, api.TransformOptions{

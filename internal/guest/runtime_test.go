@@ -1,6 +1,7 @@
 package guest_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -41,7 +42,7 @@ func TestOnlyThePowersOfASourceAreRewritten(t *testing.T) {
 		"x = 2 ** -3 ** 2":                          "",
 		"x = 2 * a.b[c](d) ** e?.f ** -1.5e-3 + 1":  "x = 2 * __pow(a.b[c](d), __pow(e?.f, -1.5e-3)) + 1",
 		"function f(a) { return(a + 1) ** (a**2) }": "function f(a) { return __pow((a + 1), (__pow(a,2))) }",
-		"x = `** ${i++ ** 2}` + /[/]\\**/.source":     "x = `** ${__pow(i++, 2)}` + /[/]\\**/.source",
+		"x = `** ${i++ ** 2}` + /[/]\\**/.source":   "x = `** ${__pow(i++, 2)}` + /[/]\\**/.source",
 		"x = new A(1).b ** 2 / 3, y = '**' / 2":     "x = __pow(new A(1).b, 2) / 3, y = '**' / 2",
 		"if (a) (b) ** 2":                           "if (a) __pow(b, 2);",
 	} {
@@ -83,4 +84,24 @@ func TestAModuleKeepsNamesThatTheBundlerUses(t *testing.T) {
 	runExamples(t, []host{quickJS}, []example{{name: "Promise", stdout: "Promise 1\n", stage: stage{
 		main: "trial.js\nconsole.log(Promise.name, new Promise().own)", candidates: []string{"a.js\nexport class Promise { own = 1 }"},
 	}}})
+}
+
+func TestASmallSourceCannotCostMuchToBuild(t *testing.T) {
+	doubling := "enum E { a0 = 'x'"
+	for i := range 12 {
+		doubling += fmt.Sprintf(", a%d = a%d + E.a%[2]d", i+1, i)
+	}
+	for source, want := range map[string]string{
+		doubling + "}": "an enum's string",
+		strings.Repeat("a ? (b) : c => ", 8) + "1" + strings.Repeat(" : d", 8):               "read in two ways",
+		strings.Repeat("function f() {", 201) + strings.Repeat("}", 201):                     "nests too deep",
+		strings.Repeat("[\n", 900) + strings.Repeat("1,\n", 2000) + strings.Repeat("]", 900): "nests too deep",
+		strings.Repeat("a=", 50_001) + "1":                                                   "operators",
+	} {
+		if _, err := (stage{main: "trial.ts\n" + source}).build(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40s: got %v, want it to say %q", source, err, want)
+		}
+	}
+	ordinary := strings.Repeat("{ enum E { a = 'x', b = a + 'y', c = 1 << 20 }; const f = (x: number): number => x ? (x + 1) : 0, g = x ? (y) => 1 : 2 }\n", 20)
+	stage{main: "trial.ts\n" + ordinary}.plan(t)
 }
