@@ -91,6 +91,9 @@ func (u user) wantAll(want string) {
 
 // inBothLanguages gives a test the arguments of a sweep, in the embedded rooms and in two bubblewrap rooms.
 func inBothLanguages(t *testing.T, slots int, lines []string, test func(u user, args []string)) {
+	if testing.Short() {
+		t.Skip("it computes for seconds")
+	}
 	t.Parallel()
 	t.Run("javascript", func(t *testing.T) {
 		u := newUser(t)

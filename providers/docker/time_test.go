@@ -73,6 +73,17 @@ func TestAStarvedContainerGoesOnAndASleeperDoesNot(t *testing.T) {
 	}
 }
 
+func TestAStarvedSessionOutlastsItsLifetime(t *testing.T) {
+	t.Parallel()
+	config := testbed.Docker(t, testbed.Runc)
+	config.CPUs, config.Image = 0.1, testbed.BusyboxImage
+	room := hostedtest.Open(t, Open, config).(providers.SessionRoom)
+	session, err := room.OpenSession(t.Context(), providers.SessionSpec{Workdir: "/work", Lifetime: 6 * time.Second, Limits: hostedtest.Limits})
+	need.NoError(t, err)
+	defer func() { need.NoError(t, session.Close()) }()
+	hostedtest.Says(t, session, "yes >/dev/null & sleep 7; echo done", "done\n")
+}
+
 func TestAContainerKilledOrPausedFromOutside(t *testing.T) {
 	config := testbed.Docker(t, testbed.Runc)
 	config.Languages, config.Warm = []record.Language{record.JavaScript}, new(0)

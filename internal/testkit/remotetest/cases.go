@@ -56,10 +56,7 @@ func largeJobAndOutput(f *Fixture) {
 
 func programKillsItself(f *Fixture) {
 	f.Open()
-	answer, err := f.Room.Run(f.Context(), f.Job("import os\nos.kill(os.getpid(), 9)"))
-	if err != nil || answer.Ending != record.EndExit || answer.Result.Last().ExitCode != 137 {
-		f.Errorf("got %+v, %v; want exit 137", answer, err)
-	}
+	f.Faults(f.Context(), f.Job("import os\nos.kill(os.getpid(), 9)"), providers.Crashed, true)
 }
 
 func noCredential(f *Fixture) {

@@ -120,6 +120,22 @@ func TestEndings(t *testing.T) {
 	}
 }
 
+func TestEveryShellTellsAKillFromAnExit(t *testing.T) {
+	for _, shell := range []string{"dash", "bash", "busybox"} {
+		t.Run(shell, func(t *testing.T) {
+			bin := t.TempDir()
+			need.NoError(t, os.Symlink(need.Program(t, shell), bin+"/sh"))
+			t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+			for source, crashes := range map[string]bool{"os._exit(137)": false, "os.kill(os.getpid(), 9)": true, "os.kill(os.getpid(), 15)": true} {
+				answer, err := onHost(t)(t.Context(), Options{Language: record.Python, ShellParent: true}, jobFor(record.Python, "import os; "+source, time.Minute))
+				if crashed := err != nil && providers.AsFault(err).Kind == providers.Crashed; crashed != crashes || !crashes && answer.Result.Last().ExitCode != 137 {
+					t.Errorf("%s: got %+v and %v", source, answer, err)
+				}
+			}
+		})
+	}
+}
+
 func TestMissingCommandRunsNothing(t *testing.T) {
 	options := Options{Language: record.JavaScript, Command: []string{"no-such-engine"}}
 	_, err := onHost(t)(t.Context(), options, jobFor(record.JavaScript, "1", time.Minute))

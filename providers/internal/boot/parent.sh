@@ -13,8 +13,8 @@ count_kills
 kills_before=$kills
 
 # run prints the program's exit code. A remark before it, such as "Killed", is all that tells
-# a signal from an exit with its code, and bash makes none in a pipeline's own shell.
-run() { exec sh -c '(exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"' sh "$@" 2>&1; }
+# a signal from an exit with its code, and bash makes none in POSIX mode or in a pipeline's own shell.
+run() { exec sh -c '${BASH:+set +o posix}; (exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"' sh "$@" 2>&1; }
 
 report() {
 	why=exit
