@@ -256,6 +256,13 @@ setInterval(() => {}, 50)
 `)
 	u.Run("enqueue", "sweep.yaml", "-rooms", u.everyRoom(), "-bundle", "out").Want(1)
 	u.wantOutcomes("name", map[string]string{"sleeps.js": "failed timeout", "repeats.js": "failed timeout"})
+	for name, rooms := range u.outputs() {
+		for room, out := range rooms {
+			if !out.TimedOut {
+				t.Errorf("%s in %s: exit %d\n%s", name, room, out.ExitCode, out.Stderr)
+			}
+		}
+	}
 }
 
 func TestPortableMathsChangesOnlyMaths(t *testing.T) {

@@ -46,6 +46,17 @@ func beside(b *testing.B, code, baseline string) {
 
 func BenchmarkEmptyProgram(b *testing.B) { beside(b, string(program("").request(b).Code), ";") }
 
+func BenchmarkBesideRuntime1(b *testing.B) {
+	for name, s := range map[string]stage{
+		"empty": program(""), "a number": program("console.log(6 * 7)"), "several values": program("console.log('x', 6 * 7)"), "an object": program("console.log(params)"),
+		"cart-pole": {main: testdata(b, "cartpole.js"), params: []string{"kp", "40", "kd", "7.5", "theta0", "0.1"}},
+	} {
+		first := s
+		first.runtime = 1
+		b.Run(name, func(b *testing.B) { beside(b, string(s.request(b).Code), string(first.request(b).Code)) })
+	}
+}
+
 func BenchmarkAllOfMathUnused(b *testing.B) {
 	beside(b, string(program("const all = Math").request(b).Code), string(program("").request(b).Code))
 }

@@ -15,6 +15,13 @@ import (
 	"github.com/fanseal/fanseal/sweep"
 )
 
+func TestRuntime1SeesTheFirstReleasesStackInGoja(t *testing.T) {
+	runExamples(t, hosts[1:2], []example{{
+		name: "stack", stage: inRuntime1(`console.log(new Error().stack.split("\n").slice(-3).join())`),
+		stdout: "\tat github.com/fanseal/fanseal/internal/engine/goja.(*machine).enter.func1 (native),\tat host:1:7(3),\n",
+	}})
+}
+
 func TestRuntime1GivesTheFirstReleasesRequests(t *testing.T) {
 	archive, err := txtar.ParseFile("testdata/runtime1.txtar")
 	need.NoError(t, err)

@@ -103,9 +103,12 @@ func (m *machine) Call(function, argument goja.Value) (goja.Value, bool) {
 	return m.valueOrThrown(call(goja.Undefined(), argument))
 }
 
-// Turn wraps the task in an outermost call, at whose end goja runs the promise jobs. It
+func (m *machine) Turn(task func() (goja.Value, bool)) (goja.Value, bool) { return m.enter(task) }
+
+// enter wraps the task in an outermost call, at whose end goja runs the promise jobs. It
 // aborts that call if the task throws: goja would run them even then, as no other engine does.
-func (m *machine) Turn(task func() (goja.Value, bool)) (goja.Value, bool) {
+// Its name is in every error's stack, and so in stored outputs that must replay.
+func (m *machine) enter(task func() (goja.Value, bool)) (goja.Value, bool) {
 	thrown, ok := goja.Undefined(), true
 	_, err := m.outer(goja.Undefined(), m.vm.ToValue(func(goja.FunctionCall) goja.Value {
 		if thrown, ok = task(); !ok {
