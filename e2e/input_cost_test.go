@@ -59,6 +59,7 @@ var costlyInputs = []costlyInput{
 	{"many series", "trials, more than the limit", false, justLines("parameters:\n" + numberedLines("  a%d_%d: {range: [1e22, 9e28, 1e22]}\n", 1000))},
 	{"wide CSV", "more columns than the limit", false, inTable("t.csv", withRepeats("a,b\n1,2%", ",", 20<<20))},
 	{"long CSV", "more cells than the limit", false, inTable("t.csv", withRepeats("a\n%", "1\n", 11_000_000))},
+	{"cell of escapes", "limit of 64MiB", true, inTable("t.csv", withRepeats("a\n%", "\x01", 20<<20))},
 	{"long JSON line", tooManyItems, false, inTable("t.jsonl", withRepeats(`{"a": [%1]}`, "1,", 4_000_000))},
 	{"long JSON list", "more cells than the limit", true, inTable("t.json", withRepeats("[%{}]", "{},", 11_000_000))},
 	{"sparse rows", "more cells than the limit", true, inTable("t.jsonl", withRepeats(numberedLines(`{"a%d":%d}`, 1000)+"%", "{}", 10_000))},

@@ -231,19 +231,17 @@ func BenchmarkLoadAMillionTrials(b *testing.B) {
 
 func TestPythonSpellingsAreRefusedWithOurs(t *testing.T) {
 	for form, want := range map[string]string{
-		"range(1,5)":                "write {range: [1, 4, 1]}",
-		"range(5)":                  "write {range: [0, 4, 1]}",
+		"range(1,5)": "write {range: [1, 4, 1]}", "range(5)": "write {range: [0, 4, 1]}",
 		"list(range(10, 0, -2))":    "write {range: [10, 1, -2]}",
-		"[2*i for i in range(1,5)]": "{range: [",
-		"np.arange(0, 1, 0.1)":      "{range: [from, to, step]}",
-		"np.linspace(0, 1, 5)":      "write {linspace: [0, 1, 5]}",
-		"numpy.logspace(-3, 1, 5)":  "not exponents",
-		"(1, 2)":                    "write [1, 2]",
-		"[(1,2), (3,4)]":            "write [1, 2]",
-		"[((1,2), 3)]":              "write [[1, 2], 3]",
-		"{value: {size: (1,2)}}":    "write [1, 2]",
-		"[choice(a,b)]":             "the commas in choice(a, b) cut it into 2 values",
-		"[1, 2, ..., 10]":           "{range: [from, to, step]}",
+		"[2*i for i in range(1,5)]": "{range: [", "np.arange(0, 1, 0.1)": "{range: [from, to, step]}",
+		"np.linspace(0, 1, 5)":     "write {linspace: [0, 1, 5]}",
+		"numpy.logspace(-3, 1, 5)": "not exponents",
+		"(1, 2)":                   "write [1, 2]",
+		"[(1,2), (3,4)]":           "write [1, 2]",
+		"[((1,2), 3)]":             "write [[1, 2], 3]",
+		"{value: {size: (1,2)}}":   "write [1, 2]",
+		"[choice(a,b)]":            "the commas in choice(a, b) cut it into 2 values",
+		"[1, 2, ..., 10]":          "{range: [from, to, step]}",
 	} {
 		for _, text := range []string{"parameters:\n  x: " + form, "parameters: {\n  x: " + form + "}", "scenarios:\n  - {x: " + form + "}"} {
 			_, err := sweep.Load(write(t, withProgram+text))

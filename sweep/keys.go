@@ -48,7 +48,7 @@ func (l *loader) readKeys() error {
 		input.Into("min_isolation", &l.Plan.MinIsolation, readTier),
 		input.Into("rooms", &l.Rooms, distinct(input.RoomName)),
 		input.Keep("math", &l.keys.math),
-		input.Field{Key: "limits", Read: l.readLimits},
+		{Key: "limits", Read: l.readLimits},
 		input.Into("budget", &l.BudgetUSD, readBudget),
 		input.Keep("checker", &l.keys.checker),
 		input.Keep("controls", &l.keys.controls),

@@ -241,5 +241,11 @@ func asText(cell string) string {
 	if cell == "" {
 		return ""
 	}
-	return string(record.AppendQuoted(make([]byte, 0, len(cell)+2), cell))
+	size := len(cell) + len(`""`)
+	for _, c := range []byte(cell) {
+		if c < ' ' {
+			size += len(`u0000`)
+		}
+	}
+	return string(record.AppendQuoted(make([]byte, 0, size), cell))
 }
