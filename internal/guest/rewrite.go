@@ -32,7 +32,8 @@ var (
 // finish settles a file's text and needs. u holds what esbuild made of it.
 func (d *parsed) finish(u *compiled, out bundled, as role, library *library) (*compiled, error) {
 	printed, written, hasPower := u.code, d.text, d.portable && powerHelper.MatchString(u.code)
-	asWritten := !d.mustBePrinted() && !out.hasImport && !syntaxHelper.MatchString(printed) && !(out.isModule && moduleSyntax.MatchString(d.printed))
+	linked := out.hasImport || out.isModule && moduleSyntax.MatchString(d.printed)
+	asWritten := !linked && !d.mustBePrinted() && !syntaxHelper.MatchString(printed)
 	if asWritten && hasPower {
 		written, asWritten = d.withPowerCalls()
 	}
@@ -51,7 +52,7 @@ func (d *parsed) finish(u *compiled, out bundled, as role, library *library) (*c
 	u.strict = u.strict || path.Ext(d.Name) == ".mjs"
 	u.commonJS = len(among(commonJSNames, used, true)) > 0 || metaHelper.MatchString(printed)
 	u.global = as == asLone && !out.isModule && seesGlobalScope(u.code) && d.checkNoReturn() == nil
-	u.nodeUses, u.notices = append(out.nodeUses, nodeUses(printed, used, as == asLone || as == asProgram)...), out.notices
+	u.nodeUses, u.notices = slices.Concat(out.nodeUses, nodeUses(printed, used, as == asLone || as == asProgram)), out.notices
 	u.needs |= featuresOf(printed, used, d.portable)
 	for needs, needed := range map[features]bool{
 		needsPower | needsPowerGlobal: hasPower,

@@ -166,14 +166,9 @@
   }
 
   function convert(letter, value) {
-    const numeric = (parse) => inspect(typeof value == "bigint" && letter != "f" ? value : typeof value == "symbol" ? NaN : parse(value));
+    const parse = { d: Number, i: parseInt, f: parseFloat }[letter];
+    if (parse) return inspect(typeof value == "bigint" && letter != "f" ? value : typeof value == "symbol" ? NaN : parse(value));
     switch (letter) {
-      case "d":
-        return numeric(Number);
-      case "i":
-        return numeric(parseInt);
-      case "f":
-        return numeric(parseFloat);
       case "j":
         try {
           return `${JSON.stringify(value)}`;
