@@ -55,7 +55,7 @@ func TestFinishingInOneRoomOnlyIsAMismatchAtTheLimit(t *testing.T) {
 	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "seeds: 1")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(1)
 	u.wantOutcomes("seed", map[string]string{"0": "disagreed limit"})
-	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after 10", "goja     ok after")
+	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after", " s (10", "goja     ok after")
 }
 
 func TestUnusableCostsFailAndRankLast(t *testing.T) {

@@ -14,7 +14,12 @@ kills_before=$kills
 
 # run prints the program's exit code. A remark before it, such as "Killed", is all that tells
 # a signal from an exit with its code, and bash makes none in POSIX mode or in a pipeline's own shell.
-run() { exec sh -c '${BASH:+set +o posix}; (exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"' sh "$@" 2>&1; }
+run() {
+	exec 2>&1
+	launch='(exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"'
+	[ -z "$BASH_VERSION" ] || exec sh -c "set +o posix; $launch" sh "$@"
+	eval "$launch"
+}
 
 report() {
 	why=exit

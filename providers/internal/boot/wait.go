@@ -57,7 +57,8 @@ func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}, look func() met
 	clock := meter.Start(limit, longest, look)
 	clock.Missed(missed)
 	tick.Reset(clock.Interval())
-	for next(nil) && !clock.Look() {
+	for !clock.Stopped && next(nil) {
+		clock.Look()
 	}
 	if !clock.Stopped {
 		clock.End()
