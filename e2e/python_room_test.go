@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -101,5 +102,33 @@ func TestAVirtualEnvironmentInTheTemporaryFolder(t *testing.T) {
 	}
 	if got := u.Report("out").Candidates[0]; got.Passed != 1 {
 		t.Errorf("the attempt did not pass: %+v", got)
+	}
+}
+
+func TestTheEnvironmentCoversInstalledPackages(t *testing.T) {
+	u := newUser(t)
+	testbed.Bubblewrap(t)
+	rooms := u.Write("rooms.yaml", "rooms: [{name: a, provider: bubblewrap, languages: [python]}]")
+	// Each call makes a virtual environment in a new folder, as a nightly job does.
+	check := func(version, ownModule string) (environment, said string) {
+		packages := u.newVenv("/var/tmp")
+		u.install(packages, "numpy/__init__.py", "")
+		u.install(packages, "numpy-"+version+".dist-info/RECORD", "numpy/__init__.py,sha256=same,0\n../../../bin/f2py,sha256="+packages+",1\n")
+		u.install(packages, "mine.py", ownModule)
+		result := u.Run("worker", "-check", "-rooms", rooms).Want(0, "environment: sha256:")
+		return regexp.MustCompile(`environment: \S+`).FindString(result.Stdout), result.Stderr
+	}
+	first, said := check("2.3.0", "n = 1")
+	if !strings.Contains(said, "compileall") {
+		t.Errorf("packages without bytecode got no notice: %s", said)
+	}
+	if again, _ := check("2.3.0", "n = 1"); again != first {
+		t.Errorf("the same packages gave %s and %s", first, again)
+	}
+	if newer, _ := check("2.5.0", "n = 1"); newer == first {
+		t.Error("another version of numpy gave the same digest")
+	}
+	if edited, _ := check("2.3.0", "n = 2"); edited == first {
+		t.Error("an edited module gave the same digest")
 	}
 }

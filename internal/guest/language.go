@@ -16,11 +16,12 @@ var Languages = []*Language{javaScript, python}
 
 // A Language is all that the rest of fanseal knows about one kind of program.
 //
-// Each also has four scripts in the sandbox folder, named with its first extension:
+// Each also has five scripts in the sandbox folder, named with its first extension:
 //
 //	run        reads a job from stdin and runs it
 //	supervise  starts run under the job's limits, and reports how it ended
 //	probe      prints what the sandbox has
+//	packages   prints a digest of what is installed for it
 //	reach      prints whether a pod can reach its cluster's API
 type Language struct {
 	Name record.Language

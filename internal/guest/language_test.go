@@ -19,7 +19,7 @@ func TestEveryLanguageIsComplete(t *testing.T) {
 				t.Errorf("%s belongs to both %s and %s", extension, got, language.Name)
 			}
 		}
-		for _, name := range []string{"run", "supervise", "probe", "reach"} {
+		for _, name := range []string{"run", "supervise", "probe", "packages", "reach"} {
 			if language.Script(name).Content == "" {
 				t.Errorf("the %s script of %s is empty", name, language.Name)
 			}

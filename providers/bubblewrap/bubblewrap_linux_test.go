@@ -122,7 +122,7 @@ func TestShowsTheInterpreterAndNotItsHome(t *testing.T) {
 	}
 	t.Setenv("PATH", shims+":"+os.Getenv("PATH"))
 	session := hostedtest.Session(t, hostedtest.Open(t, Open, config), "/work")
-	hostedtest.Says(t, session, "python3 -c 'import mine'; ls "+home+"/secret /etc/passwd /etc/ssh /run /sys 2>/dev/null; ls /etc", "mine\nalternatives\nld.so.cache\n")
+	hostedtest.Says(t, session, "python3 -c 'import mine'; ls "+home+"/secret /etc/passwd /etc/ssh /run /sys 2>/dev/null; ls /etc | grep -vx matplotlibrc", "mine\nalternatives\nld.so.cache\n")
 }
 
 func TestMemoryOutsideAnyOneProcess(t *testing.T) {

@@ -65,7 +65,11 @@ func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) 
 	if _, err := room.Probe(ctx); err != nil {
 		return explain(err)
 	}
-	digest, err := digestOf(programs)
+	packages, err := room.Packages(ctx)
+	if err != nil {
+		return err
+	}
+	digest, err := digestOf(programs, packages)
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 var system = []string{
 	"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/include", "/usr/share",
 	"/usr/local/bin", "/usr/local/lib", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
+	// Debian's matplotlib does not load without it.
+	"/etc/matplotlibrc",
 }
 
 var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
@@ -147,9 +149,10 @@ func searchPath(programs []program) string {
 	return strings.Join(append(dirs, systemPath...), ":")
 }
 
-// digestOf returns the SHA-256 of the programs' files and of sh, one after another.
-func digestOf(programs []program) (record.Digest, error) {
+// digestOf returns the SHA-256 of the packages' digest, the programs' files and sh, one after another.
+func digestOf(programs []program, packages record.Digest) (record.Digest, error) {
 	hash := sha256.New()
+	hash.Write(packages[:])
 	for _, p := range append(programs, program{file: "/bin/sh"}) {
 		file, err := os.Open(p.file)
 		if err != nil {

@@ -32,7 +32,8 @@ func traitsAndBill(f *Fixture) {
 	f.checkClean(fmt.Sprint(traits))
 	if traits.Isolation != f.provider.Tier || traits.Provider != f.Config.Provider || !traits.Projects ||
 		traits.Engines[record.JavaScript] != "v8" || traits.Engines[record.Python] != "cpython" ||
-		!strings.Contains(traits.Policy, "egress=denied") || !strings.Contains(traits.Environment, " node=") {
+		!strings.Contains(traits.Policy, "egress=denied") || !strings.Contains(traits.Environment, " node=") ||
+		!strings.Contains(traits.Environment, " packages=") {
 		f.Errorf("the traits are %+v", traits)
 	}
 	answer := f.Works()

@@ -97,6 +97,11 @@ func (r *Room) Probe(ctx context.Context) (boot.Facts, error) {
 	return facts, err
 }
 
+// Packages returns a digest of what is installed in the sandboxes. Call it after [Room.Probe].
+func (r *Room) Packages(ctx context.Context) (record.Digest, error) {
+	return r.Facts.Packages(ctx, r.runOnce, r.Notice)
+}
+
 // runOnce runs a job of the room's own in a new sandbox.
 func (r *Room) runOnce(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
 	order := lifecycle.Order{Limit: job.Request.Timeout(), MemoryBytes: job.MemoryBytes, Options: options}

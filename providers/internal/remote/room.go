@@ -31,6 +31,8 @@ type backend struct {
 	profile Profile
 	// first is the inspection of the room's first sandbox, which every later one must match.
 	first Inspection
+	// packages is the digest of what that sandbox has installed.
+	packages record.Digest
 }
 
 // Open removes what dead workers left at the service, and looks inside one
@@ -83,7 +85,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	}
 	b.room.Offer(record.Traits{
 		Provider: b.profile.Provider.Name, Isolation: isolation, Engines: engines, Image: b.profile.Image,
-		Policy: b.first.Policy, Environment: b.profile.Secrets.Clean(b.first.Environment + facts.Software()),
+		Policy: b.first.Policy, Environment: b.profile.Secrets.Clean(b.first.Environment + facts.Software() + " packages=" + b.packages.Short()),
 	})
 	return nil
 }
@@ -94,12 +96,17 @@ func (b *backend) probe(ctx context.Context, made lifecycle.Sandbox) (_ boot.Fac
 	if b.first, err = s.inspect(ctx); err != nil {
 		return boot.Facts{}, err
 	}
-	return boot.Probe(ctx, func(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
+	facts, err := boot.Probe(ctx, func(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
 		if options.ShellParent {
 			return providers.Answer{}, errors.New("not tried, since only node or python3 can apply the limits here")
 		}
 		return s.execute(ctx, options, job)
 	})
+	if err == nil {
+		// A template or a tag keeps its name when it is built again.
+		b.packages, err = facts.Packages(ctx, s.execute, b.room.Notice)
+	}
+	return facts, err
 }
 
 // tier checks the tier that the service promises against what the sandbox shows. Nothing
