@@ -1,36 +1,42 @@
 # The supervisor: runs the runner as a child, under the job's limits.
 # Arguments: token, lifetime, payload file, variables, "--", the runner.
 # With a lifetime it is process 1 of its sandbox, and stays until stdin closes or that time is up.
-import os, select, signal, sys, time
+from __future__ import annotations
+
+import os
+import select
+import signal
+import sys
+import time
 
 token, lifetime, payload_file, *rest = sys.argv[1:]
 split, is_init = rest.index("--"), lifetime != "0"
-os.environ.update(pair.split("=") for pair in rest[:split])
+os.environ.update(dict(pair.split("=") for pair in rest[:split]))
 START, DRAIN, POLL, LATE, PAUSE, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 0.05, 0.5, 256, 24 << 20
 
 
-def write(fd, data):
+def write(fd: int, data: bytes) -> None:
     while data:
         select.select([], [fd], [])
         data = data[os.write(fd, data):]
 
 
-def mark(fd, words):
-    write(fd, ("\x1e%s:%s\n" % (token, words)).encode())
+def mark(fd: int, words: str) -> None:
+    write(fd, f"\x1e{token}:{words}\n".encode())
 
 
-def read(size):
+def read(size: int) -> bytearray:
     data = bytearray()
     while len(data) < size:
         data += os.read(source, min(size - len(data), 1 << 20)) or sys.exit(1)
     return data
 
 
-def field():
+def field() -> bytearray:
     return read(int(read(8), 16))
 
 
-def text(path):
+def text(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
             return file.read()
@@ -38,21 +44,21 @@ def text(path):
         return b""
 
 
-def number(content, key):
+def number(content: bytes, key: bytes) -> int:
     words = content.partition(key)[2].split()
     return int(words[0]) if words and words[0].isdigit() else 0
 
 
-def memory_of(pid):
-    status = text("/proc/%s/status" % pid)
+def memory_of(pid: str) -> int:
+    status = text(f"/proc/{pid}/status")
     return 1024 * (number(status, b"\nRssAnon:") or number(status, b"\nVmRSS:"))
 
 
-def share_of(pid):
-    return 1024 * number(text("/proc/%s/smaps_rollup" % pid), b"\nPss_Anon:") or memory_of(pid)
+def share_of(pid: str) -> int:
+    return 1024 * number(text(f"/proc/{pid}/smaps_rollup"), b"\nPss_Anon:") or memory_of(pid)
 
 
-def is_over(group, ceiling):
+def is_over(group: list[str], ceiling: int) -> bool:
     """Shared pages count once. That takes longer, so the cheap upper bounds come first."""
     if sum(map(memory_of, group)) <= ceiling:
         return False
@@ -64,44 +70,44 @@ def is_over(group, ceiling):
     return sum(map(min, first, map(share_of, group))) > ceiling
 
 
-def ids_in(folder):
+def ids_in(folder: str) -> list[str]:
     try:
         return list(filter(str.isdigit, os.listdir(folder)))
     except OSError:
         return []
 
 
-def stat(task):
-    return text("/proc/%s/stat" % task).rpartition(b") ")[2].split()
+def stat(task: str) -> list[bytes]:
+    return text(f"/proc/{task}/stat").rpartition(b") ")[2].split()
 
 
-def members(group):
+def members(group: int) -> list[str]:
     return [pid for pid in ids_in("/proc") if stat(pid)[2:3] == [b"%d" % group]]
 
 
-def cpu_of(group):
+def cpu_of(group: list[str]) -> float:
     """Counts the children that have been waited for, this process's too."""
     return sum(map(int, stat("self")[13:15] + [ticks for pid in group for ticks in stat(pid)[11:15]])) / 100
 
 
-def is_awake(group):
+def is_awake(group: list[str]) -> bool:
     """A thread that has just ended has woken its parent. One that has lowered its own priority has chosen to wait."""
-    threads = (stat("%s/task/%s" % (pid, thread)) for pid in group for thread in ids_in("/proc/%s/task" % pid) or [pid])
+    threads = (stat(f"{pid}/task/{thread}") for pid in group for thread in ids_in(f"/proc/{pid}/task") or [pid])
     return any(not thread or thread[0] in b"RD" and int(thread[16]) <= os.getpriority(os.PRIO_PROCESS, 0) for thread in threads)
 
 
 class Meter:
     """The rule for time, as in providers/internal/meter."""
 
-    def __init__(self, group):
+    def __init__(self, group: list[str]) -> None:
         self.interval = min(max(time_ms / 1e5, 2 * POLL), 0.1)
         self.start, self.base, self.awake = time.monotonic(), cpu_of(group), True
-        self.wall = self.cpu = self.asleep = self.unseen = 0
+        self.wall = self.cpu = self.asleep = self.unseen = 0.0
 
-    def since(self):
+    def since(self) -> float:
         return time.monotonic() - self.start - self.wall
 
-    def look(self, group, awake):
+    def look(self, group: list[str], awake: bool) -> bool:
         """Returns whether the program must be stopped."""
         passed, used = self.since(), max(cpu_of(group) - self.base - self.cpu, 0)
         self.wall, self.cpu = self.wall + passed, self.cpu + used
@@ -115,16 +121,16 @@ class Meter:
         # The host judges by whole milliseconds.
         return 1000 * charge > time_ms + 2 or 1000 * self.wall > longest_ms
 
-    def end(self, group):
+    def end(self, group: list[str]) -> str:
         self.look(group, self.awake and self.since() <= 2 * self.interval + LATE)
-        return "used %d %d %d %d" % tuple(1000 * figure for figure in (self.wall, self.cpu, self.asleep, self.unseen))
+        return "used " + " ".join(str(int(1000 * figure)) for figure in (self.wall, self.cpu, self.asleep, self.unseen))
 
 
-def memory_kills():
+def memory_kills() -> int:
     return number(text("/sys/fs/cgroup/memory.events") + text("/sys/fs/cgroup/memory/memory.oom_control"), b"oom_kill ")
 
 
-def spawn(argv):
+def spawn(argv: list[str]) -> tuple[int, int, int, int]:
     """Returns the child's ID, and the far ends of its stdin, stdout and stderr."""
     (child_in, feed), (out, child_out), (err, child_err) = os.pipe(), os.pipe(), os.pipe()
     pid = os.fork()
@@ -138,7 +144,7 @@ def spawn(argv):
                 os.dup2(end, fd)
             os.execvp(argv[0], argv)
         except OSError as error:
-            write(2, ("%s: %s\n" % (argv[0], error)).encode())
+            write(2, f"{argv[0]}: {error}\n".encode())
         os._exit(127)
     for end in child_in, child_out, child_err:
         os.close(end)
@@ -146,20 +152,23 @@ def spawn(argv):
     return pid, feed, out, err
 
 
-def kill(group):
+def kill(group: int) -> None:
     try:
         os.killpg(group, signal.SIGKILL)
     except OSError:
         pass
 
 
-def watch(pid, feed, out, err):
+def watch(pid: int, feed: int, out: int, err: int) -> tuple[int, str | None, str]:
     """Relays the child's streams until it ends. Returns its status, why it was stopped if it was, and its times."""
     # The engine's own memory, which is about this process's, is not the program's.
     ceiling = memory_bytes + memory_of("self") + SPARE_BYTES
     streams, allowed = {out: 1, err: 2}, {out: output_bytes + MARK_BYTES, err: output_bytes + MARK_BYTES}
-    unsent, group, next_poll = memoryview(body), [pid], 0
-    status, why, meter, used, deadline = None, None, None, "used 0 0 0 0", time.monotonic() + START
+    unsent, group, next_poll = memoryview(body), [str(pid)], 0.0
+    status: int | None = None
+    why: str | None = None
+    meter: Meter | None = None
+    used, deadline = "used 0 0 0 0", time.monotonic() + START
     while status is None or streams:
         before = time.monotonic()
         waiting = list(streams) + [source] * is_init
@@ -169,11 +178,12 @@ def watch(pid, feed, out, err):
             try:
                 unsent = unsent[os.write(feed, unsent):]
             except OSError:
-                unsent = None
+                unsent = unsent[:0]
         for fd in readable:
             data = os.read(fd, 1 << 20)
             if fd == source:
-                data or sys.exit(1)
+                if not data:
+                    sys.exit(1)
             elif not data:
                 del streams[fd]
             else:
@@ -228,6 +238,6 @@ else:
     code, why = 128 + os.WTERMSIG(status), why or "signal"
 mark(1, used)
 for fd in 1, 2:
-    mark(fd, "end %d %s" % (code, why))
+    mark(fd, f"end {code} {why}")
 while is_init and os.read(source, 4096):
     pass
