@@ -71,6 +71,8 @@ function takeRows(axes = [], number) {
   return [pairs, number];
 }
 
+const wholeAsIntegers = (text) => text.replace(/"(?:[^"\\]|\\.)*"|-?(0)\.0(?=[,\]}])|(-?\d+)\.0(?=[,\]}])/g, (all, zero, whole) => zero ?? whole ?? all);
+
 function trialOf(number) {
   const seeds = plan.seeds ? [{ columns: [{ name: "seed", values: plan.seeds }] }] : [];
   const [noise, candidate] = takeRows([...(plan.scenario_axes ?? []), ...seeds], number);
@@ -78,7 +80,7 @@ function trialOf(number) {
   const control = plan.controls?.[candidate - (plan.entries?.length ?? 1) * points];
   const [point, entryNumber] = takeRows(plan.candidate_axes, control ? 0 : candidate);
   const entry = control ?? plan.entries?.[entryNumber];
-  return { entry, noise: object(noise), params: object([...(entry ? [["name", quote(entry.name)]] : []), ...point, ...noise]) };
+  return { entry, noise: format > 1 ? wholeAsIntegers(object(noise)) : object(noise), params: object([...(entry ? [["name", quote(entry.name)]] : []), ...point, ...noise]) };
 }
 
 function callsOf(entry) {
