@@ -51,7 +51,7 @@ func (d *parsed) finish(u *compiled, out bundled, as role, library *library) (*c
 	used := words(printed)
 	u.strict = u.strict || path.Ext(d.Name) == ".mjs"
 	u.commonJS = len(among(commonJSNames, used, true)) > 0 || metaHelper.MatchString(printed)
-	u.global = as == asLone && !out.isModule && seesGlobalScope(u.code) && d.checkNoReturn() == nil
+	u.global = as == asLone && !out.isModule && seesGlobalScope(u.code) && !hidesBuiltIn(u.code) && d.checkNoReturn() == nil
 	u.nodeUses, u.notices = slices.Concat(out.nodeUses, nodeUses(printed, used, as == asLone || as == asProgram)), out.notices
 	u.needs |= featuresOf(printed, used, d.portable)
 	for needs, needed := range map[features]bool{

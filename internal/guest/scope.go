@@ -74,6 +74,12 @@ func seesGlobalScope(code string) bool {
 	return len(used) > 0
 }
 
+// hidesBuiltIn reports whether code, as a global script, would take a name that the runtime or node relies on.
+func hidesBuiltIn(code string) bool {
+	return len(among(strings.Fields(`Array BigInt Boolean Buffer Date Error Function JSON Map Math Number Object Promise
+		Reflect RegExp Set String Symbol WeakMap WeakSet console crypto escape process`), topLevelNames(code), true)) > 0
+}
+
 // topLevelNames returns what a program declares outside any function or block.
 func topLevelNames(code string) []string {
 	names := slices.DeleteFunc(words(code), func(name string) bool { return name == "undefined" || slices.Contains(reserved, name) })

@@ -28,6 +28,8 @@
     const listeners = [], nanoseconds = () => Math.round(runtime.now() * 1e6);
     const stream = (fd) => ({
       write(text, encoding, done = encoding) {
+        // The host takes only text, so bytes must be UTF-8.
+        if (text instanceof Uint8Array) text = decodeURIComponent(Array.from(text, (byte) => "%" + byte.toString(16).padStart(2, "0")).join(""));
         host.write(fd, wellFormed("" + text));
         if (typeof done == "function") Promise.resolve().then(() => done());
         return true;
