@@ -7,6 +7,7 @@ import (
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // blame counts a fault against the room, and against the trial if that room has faulted
@@ -42,8 +43,11 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
 	case f.RoomDown:
 		r.faultsInARow = max(r.faultsInARow, faultsBeforeRest-1)
-		a.trial.faulted = a.trial.faulted.With(r.index)
-		h.countFault(r, f.Message)
+		if f.Ran {
+			h.blame(a, 1, f.Message)
+		} else {
+			h.countFault(r, f.Message)
+		}
 	case f.Kind == providers.Cancelled:
 		status = record.StatusCancelled
 		if !h.stopping {
@@ -78,6 +82,8 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 func (h *harness) onCrash(a *assignment, reason string) record.Status {
 	t, r := a.trial, a.room
 	switch {
+	case h.plan.Scoring.Version == plan.ScoringVersion:
+		t.rerun &^= grade.RoomSet(0).With(r.index) // every crash counts, in triage too
 	case r.failing():
 		h.blame(a, 1, reason)
 		return record.StatusRoomFault

@@ -148,10 +148,8 @@ func (h *harness) loop(ctx context.Context) error {
 			err = storeError(h.writer.Status().Err)
 		case <-ticker.C:
 			now := time.Now()
-			if now.Sub(awake) > reportDelay {
-				// This process was paused, and its rooms may have been too.
-				h.extendDeadlines(now)
-				h.blockedSince = time.Time{}
+			if pause := now.Sub(awake); pause > reportDelay {
+				h.makeUpFor(pause)
 			}
 			awake = now
 			if err = h.expire(now); err == nil {

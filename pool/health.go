@@ -19,13 +19,15 @@ func (w *Worker) runAndCheckRoom(ctx context.Context, d Delivery) (last *Report)
 			return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
 		}
 	}
+	start := time.Now()
 	last = w.run(ctx, d)
+	lasted := time.Since(start)
 	switch f := last.Failure; {
 	case f == nil || last.Expired || !w.needsSmokeTest(f.Kind):
 	case w.retest(ctx, &testing) != nil:
 		f.Kind, f.RoomDown = providers.Broken, true
-	case f.Kind == providers.Crashed && last.Record != nil && !w.room.About.Paid():
-		if w.outlast(ctx, d.Task(), last.Record.Duration()) != nil {
+	case f.Kind == providers.Crashed && !w.room.About.Paid():
+		if w.outlast(ctx, d.Task(), lasted) != nil {
 			f.Kind, f.RoomDown, f.Message = providers.Broken, true, f.Message+"; a program that only waits fails there too"
 		}
 	}
@@ -66,7 +68,7 @@ func (w *Worker) retest(ctx context.Context, spent *time.Duration) error {
 // outlast runs a program that only waits, for twice as long as a run that crashed had lasted.
 // A smoke test is too brief to meet whatever is killing the room's sandboxes now and then.
 func (w *Worker) outlast(ctx context.Context, task *Task, lasted time.Duration) error {
-	const shortest, longest = 2 * time.Second, 10 * time.Minute
+	const shortest = 2 * time.Second
 	language := guest.Lookup(task.Needs.Language)
 	if language == nil {
 		language = guest.Find(func(l *guest.Language) bool { return w.room.About.Engines[l.Name] != "" })
@@ -74,7 +76,7 @@ func (w *Worker) outlast(ctx context.Context, task *Task, lasted time.Duration) 
 	if language == nil {
 		return nil
 	}
-	wait := min(max(2*lasted, shortest), longest)
+	wait := max(2*lasted, shortest)
 	request, err := guest.Request(language.Name, fmt.Sprintf(language.Wait, wait.Milliseconds()), 2*wait)
 	if err != nil {
 		return err

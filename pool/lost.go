@@ -32,12 +32,22 @@ func (a *assignment) resetDeadline(now time.Time) {
 	a.deadline, a.workerGone = now.Add(allowed+deadlineSlack), time.Time{}
 }
 
-// extendDeadlines makes up for an outage or a pause of this machine, during which nobody could report.
+// extendDeadlines makes up for an outage, during which nobody could report.
 func (h *harness) extendDeadlines(now time.Time) {
 	for _, a := range h.tasks {
 		if !a.withdrawing || a.worker != "" {
 			a.resetDeadline(now)
 		}
+	}
+}
+
+// makeUpFor moves every deadline by a pause of this process, in which its rooms may have been paused too.
+func (h *harness) makeUpFor(pause time.Duration) {
+	for _, a := range h.tasks {
+		a.deadline = a.deadline.Add(pause)
+	}
+	if !h.blockedSince.IsZero() {
+		h.blockedSince = h.blockedSince.Add(pause)
 	}
 }
 

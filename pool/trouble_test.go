@@ -12,6 +12,7 @@ import (
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // crashesOnTrials makes a room that passes every check of its health, and crashes on every trial.
@@ -77,6 +78,13 @@ func TestOneRoomAloneNeverDecides(t *testing.T) {
 			t.Errorf("%d runs, with %+v", b.Runs, b.Tally.Counts())
 		}
 	})
+	inBubble(t, "format 1 keeps its rule", func(t *testing.T) {
+		r := newRig(t, 10, "x", "y")
+		r.plan.Scoring.Version, r.rooms[1].answer = plan.ScoringVersion, crashesOnTrials
+		if b, _ := r.finish(); b.Tally.Counts().Disagreed != 10 {
+			t.Errorf("%+v", b.Tally.Counts())
+		}
+	})
 	inBubble(t, "a room that triage names is avoided", func(t *testing.T) {
 		r := newRig(t, 400, "x", "x", "x")
 		r.rooms[2].answer = func(int, *record.Request) (string, error) { return "wrong", nil }
@@ -101,6 +109,11 @@ func TestKillsFromOutsideAreNeverAVerdict(t *testing.T) {
 	})
 	inBubble(t, "long runs never do", func(t *testing.T) {
 		killed(t, 1, 3*time.Second).wantNoVerdict("a program that only waits fails there too")
+	})
+	inBubble(t, "rooms that are never idle together", func(t *testing.T) {
+		r := killed(t, 1, time.Minute)
+		r.rooms[0].killsEvery, r.rooms[1].killsEvery, r.options.Wait = 20*time.Second, 23*time.Second, time.Hour
+		r.wantNoVerdict("a room fault every time")
 	})
 	inBubble(t, "every worker is killed, again and again", func(t *testing.T) {
 		r, start := newRig(t, 1, "x", "y"), time.Now()

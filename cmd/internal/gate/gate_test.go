@@ -4,6 +4,7 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -106,6 +107,31 @@ func TestColours(t *testing.T) {
 			t.Errorf("%s: Unfinished is %t", c.says, result.Unfinished)
 		}
 	}
+}
+
+func TestAMismatchHidesNoWorseScore(t *testing.T) {
+	costs := func(quickjs, goja string, changes ...func(*bt.Batch)) *bundle.Bundle {
+		return write(t, night(func(ask bt.Ask) bt.Answer {
+			return scored("true", map[string]string{"quickjs": quickjs, "goja": goja}[ask.Room])
+		}), changes...)
+	}
+	five, near, accepted := costs("5", "5"), costs("5", "5.1"), mustKnow(t, "params: {n: 2}")
+	wantGate(t, "Green", costs("5.1", "5.1"), gate.Options{Baseline: near})
+	wantGate(t, "Red, cost went from 5.1 to 9", costs("9", "9"), gate.Options{Baseline: near})
+	wantGate(t, "Red, cost went from 5.1 to 9", costs("9", "9.1"), gate.Options{Baseline: near})
+	wantGate(t, "Green", costs("9", "9.1"), gate.Options{Baseline: near, Tolerance: 4})
+	wantGate(t, "Green", near, gate.Options{Baseline: five, Known: accepted})
+	wantGate(t, "Red, cost went from 5 to 9", costs("9", "9.1"), gate.Options{Baseline: five, Known: accepted})
+
+	checked := func(b *bt.Batch) { bt.AddChecker(b.Plan) }
+	judged := gate.Options{Baseline: costs("5", "5", checked), Known: accepted}
+	wantGate(t, "Green", costs("5", "6", checked), judged)
+	wantGate(t, "Red, no room submits what scored", costs("4", "6", checked), judged)
+
+	passedOnce := write(t, night(func(ask bt.Ask) bt.Answer {
+		return scored(strconv.FormatBool(ask.Room == "goja" && ask.Purpose == record.Grading), "5")
+	}))
+	wantGate(t, "Red, false in every room", write(t, night(always(scored("false", "5")))), gate.Options{Baseline: passedOnce})
 }
 
 func TestUsersTextStaysText(t *testing.T) {

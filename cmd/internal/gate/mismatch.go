@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
 )
 
 // A history is what the baseline says of one of tonight's mismatches.
@@ -23,8 +24,8 @@ func (r *Result) historyOf(trial int, rooms split, before []link) history {
 	for _, l := range before {
 		verdict := r.baseline.Tally.Outcome(l.before).Verdict
 		verdicts[verdict] = true
-		if r.batch.best(trial) < r.baseline.best(l.before) {
-			h.fell = "no room does as well as in the baseline" + r.whichFile(trial, l)
+		if how := r.fell(trial, l.before, rooms); how != "" {
+			h.fell = how + r.whichFile(trial, l)
 		}
 		if verdict != grade.Disagreed {
 			continue
@@ -43,6 +44,22 @@ func (r *Result) historyOf(trial int, rooms split, before []link) history {
 		h.category = wasFailure
 	}
 	return h
+}
+
+// fell says how a mismatch is worse in every room than a trial of the baseline, or returns "".
+func (r *Result) fell(trial, before int, rooms split) string {
+	if r.batch.best(trial) < r.baseline.best(before) {
+		return "no room does as well as in the baseline"
+	}
+	if change, worse := r.metricChange(trial, before); worse {
+		return change + ", at best"
+	}
+	// The checker judges no submission of a mismatch, so only the baseline's is known to be as good.
+	unjudged := r.batch.Plan.Checker != nil && rooms.stage == record.StageProgram && r.baseline.Tally.Outcome(before).Verdict == grade.Agreed
+	if unjudged && r.batch.Tally.Split(trial, rooms.stage).Gave[r.baseline.Tally.Output(before, rooms.stage)] == 0 {
+		return "no room submits what scored in the baseline"
+	}
+	return ""
 }
 
 // assessMismatch accepts a split that a known difference describes, or that is no worse than the baseline.

@@ -24,12 +24,13 @@ type night struct {
 	*bundle.Bundle
 	// ignorePass is set when the other night has no pass rule, and so passes all that scores.
 	ignorePass bool
-	// levels holds what the outputs in mismatches would have scored.
+	// levels and values hold what the outputs in mismatches would have scored.
 	levels map[record.Digest]level
+	values map[record.Digest]float64
 }
 
 func readNight(ctx context.Context, b *bundle.Bundle, ignorePass bool) (*night, error) {
-	n := &night{Bundle: b, ignorePass: ignorePass, levels: map[record.Digest]level{}}
+	n := &night{Bundle: b, ignorePass: ignorePass, levels: map[record.Digest]level{}, values: map[record.Digest]float64{}}
 	rule, stages := b.Plan.Scoring, b.Plan.Stages()
 	if b.Tally.Counts().Disagreed == 0 || rule.Pass == "" && rule.Metric.Name == "" {
 		return n, nil
@@ -39,7 +40,7 @@ func readNight(ctx context.Context, b *bundle.Bundle, ignorePass bool) (*night, 
 		if run.Stage == stages[len(stages)-1] && run.Ending == record.EndOK {
 			n.levels[run.Answer.Compared()] = unusable
 			if score, err := grade.ScoreOf(rule, run.Answer.Last().Stdout); err == nil {
-				n.levels[run.Answer.Compared()] = n.levelOf(score)
+				n.levels[run.Answer.Compared()], n.values[run.Answer.Compared()] = n.levelOf(score), score.Value
 			}
 		}
 		return nil
@@ -53,17 +54,43 @@ func (n *night) levelOf(score grade.Score) level {
 	return notPassing
 }
 
-// best returns the level of the room in which a trial did best.
+// best returns the level of a trial's best run.
 func (n *night) best(trial int) level {
 	outcome := n.Tally.Outcome(trial)
 	if outcome.Verdict == grade.Agreed {
 		return n.levelOf(outcome.Score)
 	}
 	best := failing
-	for _, a := range n.split(trial).answers {
-		best = max(best, a.level)
+	for output := range n.Tally.Split(trial, outcome.Stage).Gave {
+		best = max(best, n.levelOfOutput(output))
 	}
 	return best
+}
+
+// levelOfOutput takes an output that is not scored, such as a submission, as passing.
+func (n *night) levelOfOutput(output record.Digest) level {
+	if scored, ok := n.levels[output]; ok {
+		return scored
+	}
+	if output.IsZero() {
+		return failing
+	}
+	return passing
+}
+
+// metrics returns the values of a trial's metric in its rooms. One that varies by chance has none.
+func (n *night) metrics(trial int) (values []float64) {
+	switch outcome := n.Tally.Outcome(trial); {
+	case outcome.Verdict == grade.Agreed:
+		return []float64{outcome.Value}
+	case outcome.Cause != grade.CauseNondeterministic:
+		for output := range n.Tally.Split(trial, outcome.Stage).Gave {
+			if value, ok := n.values[output]; ok {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
 }
 
 // split returns what each room answered. It is empty unless the trial disagreed.
@@ -80,11 +107,7 @@ func (n *night) split(trial int) split {
 			if !gave.Has(i) {
 				continue
 			}
-			if a.output, given = output, given+1; output.IsZero() {
-				a.level = failing
-			} else if scored, ok := n.levels[output]; ok {
-				a.level = min(a.level, scored)
-			}
+			a.output, a.level, given = output, min(a.level, n.levelOfOutput(output)), given+1
 		}
 		if a.varies = given > 1; given > 0 {
 			s.answers = append(s.answers, a)

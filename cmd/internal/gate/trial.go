@@ -60,19 +60,13 @@ func (r *Result) compare(trial, before int) (category, string) {
 			return regression, "it was a mismatch, and now " + r.batch.Plan.Scoring.Pass + " is false in every room"
 		}
 		return regression, r.batch.Plan.Scoring.Pass + " was true, and is now false"
-	case was.Verdict != grade.Agreed:
-		return unremarkable, ""
 	}
-	change := ""
-	if metric := r.batch.Plan.Scoring.Metric; metric.Name == r.baseline.Plan.Scoring.Metric.Name && now.Value != was.Value {
-		change = fmt.Sprintf("%s went from %g to %g", metric.Name, was.Value, now.Value)
-		loss := was.Value - now.Value
-		if metric.Goal == plan.Minimize {
-			loss = -loss
-		}
-		if loss > r.options.Tolerance {
-			return regression, change
-		}
+	change, worse := r.metricChange(trial, before)
+	if worse {
+		return regression, change
+	}
+	if was.Verdict != grade.Agreed {
+		return unremarkable, ""
 	}
 	for _, stage := range r.batch.Plan.Stages() {
 		if slices.Contains(r.baseline.Plan.Stages(), stage) && r.batch.Tally.Output(trial, stage) != r.baseline.Tally.Output(before, stage) {
@@ -80,6 +74,24 @@ func (r *Result) compare(trial, before int) (category, string) {
 		}
 	}
 	return unremarkable, ""
+}
+
+// metricChange compares tonight's best room with the baseline's worst. It returns "" if they are level.
+func (r *Result) metricChange(trial, before int) (change string, worse bool) {
+	metric, tonight, earlier := r.batch.Plan.Scoring.Metric, r.batch.metrics(trial), r.baseline.metrics(before)
+	if metric.Name != r.baseline.Plan.Scoring.Metric.Name || len(tonight) == 0 || len(earlier) == 0 {
+		return "", false
+	}
+	now, was := slices.Max(tonight), slices.Min(earlier)
+	loss := was - now
+	if metric.Goal == plan.Minimize {
+		now, was = slices.Min(tonight), slices.Max(earlier)
+		loss = now - was
+	}
+	if now == was {
+		return "", false
+	}
+	return fmt.Sprintf("%s went from %g to %g", metric.Name, was, now), loss > r.options.Tolerance
 }
 
 // whichFile names the baseline's file, if it may not be the one that a reader expects.
