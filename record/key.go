@@ -117,14 +117,23 @@ func LoadKey(path string) (*PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	der, err := pemBody(text, "PRIVATE KEY")
+	key, err := ParseKey(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return key, nil
+}
+
+// ParseKey reads a PKCS #8 key from PEM text.
+func ParseKey(text []byte) (*PrivateKey, error) {
+	der, err := pemBody(text, "PRIVATE KEY")
+	if err != nil {
+		return nil, err
 	}
 	parsed, err := x509.ParsePKCS8PrivateKey(der)
 	key, ok := parsed.(ed25519.PrivateKey)
 	if err != nil || !ok {
-		return nil, fmt.Errorf("%s: not an Ed25519 private key", path)
+		return nil, errors.New("not an Ed25519 private key")
 	}
 	return newPrivateKey(key)
 }
