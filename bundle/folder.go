@@ -33,7 +33,15 @@ func (f Folder) List(_ context.Context, folder string) ([]string, error) {
 
 // Open implements [Store].
 func (f Folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
-	return os.Open(f.path(name))
+	return openRegular(f.path(name))
+}
+
+// openRegular refuses a pipe or a device, which might never open or never end.
+func openRegular(path string) (io.ReadCloser, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, &DamageError{File: path, Err: errors.New("it is not an ordinary file")}
+	}
+	return os.Open(path)
 }
 
 // Create implements [Store]. The file gets its name only once it is whole and on disk.
@@ -58,18 +66,27 @@ func (f Folder) Create(_ context.Context, name string, data []byte) (err error) 
 		return err
 	}
 	if os.Link(temp.Name(), path) != nil {
-		old, err := os.ReadFile(path)
+		same, err := holds(path, data)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			// The file system has no hard links. The folder's lock keeps other writers out.
 			return errors.Join(os.Rename(temp.Name(), path), syncFolder(filepath.Dir(path)))
 		case err != nil:
 			return err
-		case !bytes.Equal(old, data):
+		case !same:
 			return fmt.Errorf("%s exists: %w", path, ErrConflict)
 		}
 	}
 	return syncFolder(filepath.Dir(path))
+}
+
+func holds(path string, data []byte) (bool, error) {
+	file, err := openRegular(path)
+	if err != nil {
+		return false, err
+	}
+	old, err := io.ReadAll(io.LimitReader(file, int64(len(data))+1))
+	return bytes.Equal(old, data), errors.Join(err, file.Close())
 }
 
 // Lock makes the folder if need be and keeps other writers out of it, until the

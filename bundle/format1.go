@@ -225,7 +225,7 @@ func unmarshalLineV1(text []byte, stored any) (err error) {
 	const payloadPrefix = `,"payload":"`
 	run, isRun := stored.(*runLineV1)
 	start := bytes.LastIndex(text, []byte(payloadPrefix))
-	if !isRun || start < 0 {
+	if !isRun || start < 0 || len(text) >= readAhead { // a long line is mostly output, and costly to copy
 		return json.Unmarshal(text, stored)
 	}
 	start += len(payloadPrefix)

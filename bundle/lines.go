@@ -10,12 +10,8 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-const (
-	// maxLineBytes is enough for the largest plan, or an answer whose every byte needs escaping.
-	maxLineBytes = 160 << 20
-	// linePayloadType is the DSSE payload type under which whole lines are signed.
-	linePayloadType = "application/vnd.fanseal.line+json"
-)
+// linePayloadType is the DSSE payload type under which whole lines are signed.
+const linePayloadType = "application/vnd.fanseal.line+json"
 
 type lineType string
 

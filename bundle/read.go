@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -32,6 +33,8 @@ type reader struct {
 	trusted  bool
 	visit    func(*Bundle, *Run)
 	segments int
+	// unsigned counts the bytes of bookkeeping since the last checkpoint.
+	unsigned int
 }
 
 func (r *reader) read(ctx context.Context) (*Bundle, error) {
@@ -74,7 +77,10 @@ func (r *reader) read(ctx context.Context) (*Bundle, error) {
 // check applies the rules that need only the plan. It runs on many lines at once.
 func (r *reader) check(raw *rawLine) {
 	raw.digest = record.Sum(raw.text)
-	if raw.line, raw.err = r.format.decodeLine(raw.text, !r.trusted); raw.err == nil {
+	if raw.err = checkShape(raw.text); raw.err != nil {
+		return
+	}
+	if raw.line, raw.err = r.format.decodeLine(raw.text, !r.trusted && !raw.long()); raw.err == nil {
 		raw.err = r.checkLine(raw.line, raw.text)
 	}
 }
@@ -113,12 +119,34 @@ func (r *reader) use(raw *rawLine) error {
 	if err := r.add(raw.line); err != nil {
 		return raw.damage(err)
 	}
+	if err := r.countUnsigned(raw); err != nil {
+		return raw.damage(err)
+	}
 	if raw.endsFile && h.Type != typeCheckpoint && h.Type != typeSeal {
 		return raw.damage(errors.New("the file is cut short after this line: no checkpoint or seal ends it"))
+	}
+	// Encoding a line again takes several times its size, so a long one must first pass every other rule.
+	if raw.long() && !r.trusted {
+		if _, err := r.format.decodeLine(raw.text, true); err != nil {
+			return raw.damage(err)
+		}
 	}
 	r.Lines, r.Head = raw.number, raw.digest
 	if run, ok := raw.line.(*runLine); ok && r.visit != nil {
 		r.visit(r.Bundle, run.Run)
+	}
+	return nil
+}
+
+// countUnsigned bounds the bookkeeping that nobody has signed yet.
+func (r *reader) countUnsigned(raw *rawLine) error {
+	switch kind := raw.line.header().Type; {
+	case kind == typeCheckpoint:
+		r.unsigned = 0
+	case lineLimit(kind) == maxBookkeepingBytes:
+		if r.unsigned += len(raw.text); r.unsigned > maxUnsignedBytes {
+			return fmt.Errorf("no checkpoint follows within the limit of %s", input.FormatSize(maxUnsignedBytes))
+		}
 	}
 	return nil
 }

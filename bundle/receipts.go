@@ -63,6 +63,9 @@ func IsReceipts(start []byte) bool { return typeOf(start) == typeReceipts }
 // answer against its receipt. It returns the key that signed and the runs, with
 // their requests. It cannot tell whether the batch had other runs of the trial.
 func ReadReceipts(text []byte) (*record.PublicKey, []*Run, error) {
+	if err := checkShape(text); err != nil {
+		return nil, nil, err
+	}
 	format, err := formatOf(text)
 	if err != nil {
 		return nil, nil, err

@@ -120,6 +120,9 @@ func (l *roomLine) apply(b *Bundle) error {
 		}
 	}
 	b.SatOut = slices.DeleteFunc(b.SatOut, func(s SatOut) bool { return s.Room.Name == l.Name })
+	if l.SatOut != "" && len(b.SatOut) == maxSatOut {
+		return fmt.Errorf("more than %d rooms sit out", maxSatOut)
+	}
 	if l.SatOut != "" {
 		b.SatOut = append(b.SatOut, SatOut{Room: l.Room, Reason: l.SatOut})
 	}

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 )
@@ -24,6 +26,9 @@ const (
 	backlogBytes = 4 * segmentBytes
 	// maxOutage is how long a store may be unavailable before the writer gives up.
 	maxOutage = 15 * time.Minute
+	// A write is overdue after writeTime, and a second more for each slowRate bytes.
+	writeTime = 5 * time.Second
+	slowRate  = 256 << 10
 )
 
 // A segmenter signs, chains, compresses and stores queued lines in the background.
@@ -43,6 +48,10 @@ type segmenter struct {
 	// pendingBytes counts the pending lines, and writingBytes those being stored.
 	pendingBytes, writingBytes int
 	state                      WriterStatus
+	// due is when the write in progress should have ended. It is zero if there is none.
+	due time.Time
+	// unstored counts the runs among the pending lines and those being stored.
+	unstored int
 
 	wake, progress chan struct{}
 	closing, done  chan struct{}
@@ -71,6 +80,9 @@ func (s *segmenter) queue(l line, size int) {
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, l)
 	s.pendingBytes += size
+	if l.header().Type == typeRun {
+		s.unstored++
+	}
 	// A paid run is waiting for its reservation to be stored.
 	if s.pendingBytes >= segmentBytes || l.header().Type == typeReserve {
 		signal(s.wake)
@@ -82,6 +94,7 @@ func (s *segmenter) status() WriterStatus {
 	defer s.mu.Unlock()
 	status := s.state
 	status.Backlogged = s.pendingBytes+s.writingBytes >= backlogBytes || status.Outage != nil
+	status.Overdue = !s.due.IsZero() && time.Now().After(s.due)
 	return status
 }
 
@@ -122,7 +135,16 @@ func (s *segmenter) close(ctx context.Context) error {
 	}
 	s.abort()
 	<-s.done
-	return s.status().Err
+	err := s.status().Err
+	if errors.Is(err, context.Canceled) {
+		err = fmt.Errorf("gave up waiting for the store: %w", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil && s.unstored > 0 {
+		err = fmt.Errorf("%w; the last %s may be lost", err, plain.Count(s.unstored, "run"))
+	}
+	return err
 }
 
 func (s *segmenter) flush(ctx context.Context) error {
@@ -139,8 +161,11 @@ func (s *segmenter) flush(ctx context.Context) error {
 	s.update(func() {
 		s.writingBytes = 0
 		for _, l := range lines {
-			if reserve, ok := l.(*reserveLine); ok {
-				s.state.Reserved = reserve.ID
+			switch l := l.(type) {
+			case *reserveLine:
+				s.state.Reserved = l.ID
+			case *runLine:
+				s.unstored--
 			}
 		}
 	})
@@ -194,8 +219,8 @@ func (s *segmenter) encode(lines []line) ([][]byte, error) {
 	for first := range min(step, len(lines)) {
 		group.Go(func() (err error) {
 			for i := first; i < len(lines) && err == nil; i += step {
-				if texts[i], err = s.format.encodeLine(lines[i], s.key); len(texts[i]) > maxLineBytes-smallLine {
-					err = fmt.Errorf("a %s line is longer than the limit of %d MiB", lines[i].header().Type, maxLineBytes>>20)
+				if texts[i], err = s.format.encodeLine(lines[i], s.key); err == nil {
+					err = checkWritten(texts[i])
 				}
 			}
 			return err
@@ -212,14 +237,23 @@ func (s *segmenter) checkEncoding(l line) error {
 		return nil
 	}
 	text, err := s.format.encodeLine(l, s.key)
-	if err == nil {
-		_, err = s.format.decodeLine(text, true)
+	if err != nil {
+		return err
 	}
-	return err
+	_, err = s.format.decodeLine(text, true)
+	return cmp.Or(checkWritten(text), err)
+}
+
+func (s *segmenter) setDue(due time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.due = due
 }
 
 // create stores an object, and keeps trying while the store is unavailable.
 func (s *segmenter) create(ctx context.Context, name string, data []byte) error {
+	s.setDue(time.Now().Add(writeTime + time.Duration(len(data)/slowRate)*time.Second))
+	defer s.setDue(time.Time{})
 	policy := retry.Policy{First: 100 * time.Millisecond, Max: 3 * time.Second, Deadline: time.Now().Add(maxOutage)}
 	return policy.Do(ctx, func() error {
 		if err := s.store.Create(ctx, name, data); err != nil {

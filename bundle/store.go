@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 )
@@ -84,7 +83,7 @@ func (s Source) listSegments(ctx context.Context) ([]string, error) {
 
 func (s Source) open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if s.store == nil {
-		return os.Open(name)
+		return openRegular(name)
 	}
 	return s.store.Open(ctx, name)
 }

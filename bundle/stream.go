@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fanseal/fanseal/record"
 )
@@ -21,7 +22,8 @@ import (
 type rawLine struct {
 	file   string
 	number int
-	text   []byte
+	// text is valid until the line has been used.
+	text []byte
 	// endsFile is set on the last line of a segment or an exported file.
 	endsFile bool
 
@@ -29,6 +31,9 @@ type rawLine struct {
 	line   line
 	err    error
 }
+
+// long reports whether the line fills the read-ahead, so that no other is read until it has been used.
+func (r *rawLine) long() bool { return len(r.text) >= readAhead }
 
 func (r *rawLine) damage(err error) error {
 	return &DamageError{File: r.file, Line: r.number, Err: err}
@@ -44,6 +49,8 @@ type lineReader struct {
 	in, stored, unzipped *bufio.Reader
 	unzip                gzip.Reader
 	count                int
+	// long holds each long line in turn. Only the pages that a line reaches take memory.
+	long []byte
 	// err ends the reading. It may have been met just after a line that was whole.
 	err error
 }
@@ -76,7 +83,7 @@ func (r *lineReader) next(ctx context.Context) (*rawLine, error) {
 	if r.err != nil || r.file == nil {
 		return nil, r.err
 	}
-	text, err := readLine(r.in)
+	text, err := r.readLine()
 	if err != nil {
 		return nil, r.explain(err)
 	}
@@ -127,14 +134,25 @@ func (r *lineReader) explain(err error) error {
 }
 
 // readLine returns a line without its newline. A line that lacks one is an error.
-func readLine(in *bufio.Reader) ([]byte, error) {
-	var text []byte
-	for {
-		part, err := in.ReadSlice('\n')
-		if text = append(text, part...); len(text) > maxLineBytes {
-			return nil, fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
+func (r *lineReader) readLine() ([]byte, error) {
+	// The first line is given the plan's limit, however a later format may start it.
+	limit := maxPlanLineBytes
+	for text := []byte(nil); ; {
+		part, err := r.in.ReadSlice('\n')
+		if text == nil && r.count > 0 {
+			limit = lineLimit(typeOf(part))
 		}
-		if err == nil {
+		switch size := len(text) + len(part); {
+		case size > limit:
+			return nil, tooLong(limit)
+		case size > readAhead && len(text) <= readAhead:
+			// Growing by steps would leave several times the line's size as garbage.
+			if cap(r.long) < limit {
+				r.long = make([]byte, 0, limit)
+			}
+			text = append(r.long, text...)
+		}
+		if text = append(text, part...); err == nil {
 			return text[:len(text)-1], nil
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -146,12 +164,18 @@ func readLine(in *bufio.Reader) ([]byte, error) {
 // A chunk is some consecutive lines, which one goroutine checks.
 type chunk struct {
 	lines []*rawLine
+	// size is about how much memory the lines take.
+	size int64
 	// err is what ended the reading after these lines.
 	err  error
 	done chan struct{}
 }
 
-const chunkBytes = 128 << 10
+const (
+	chunkBytes = 128 << 10
+	// readAhead bounds the lines that have been read and not yet used.
+	readAhead = 8 << 20
+)
 
 // inOrder calls check on many lines at once, and then use on each line in order.
 func inOrder(ctx context.Context, lines *lineReader, check func(*rawLine), use func(*rawLine) error) error {
@@ -160,13 +184,21 @@ func inOrder(ctx context.Context, lines *lineReader, check func(*rawLine), use f
 	defer running.Wait()
 	defer stop()
 
-	// The channel's size bounds both the memory in flight and the goroutines.
+	// The channel's size bounds the goroutines, and space the memory in flight.
+	space := semaphore.NewWeighted(readAhead)
 	chunks := make(chan *chunk, 2*runtime.GOMAXPROCS(0))
 	running.Go(func() {
 		defer close(chunks)
 		for more := true; more; {
 			c := &chunk{done: make(chan struct{})}
+			// A chunk takes one byte of space before it is read, and so waits for a long line before it.
+			if space.Acquire(ctx, 1) != nil {
+				return
+			}
 			more = c.fill(ctx, lines)
+			if c.size = min(c.size, readAhead-1); space.Acquire(ctx, c.size) != nil {
+				return
+			}
 			select {
 			case chunks <- c:
 			case <-ctx.Done():
@@ -190,19 +222,20 @@ func inOrder(ctx context.Context, lines *lineReader, check func(*rawLine), use f
 		if c.err != nil {
 			return c.err
 		}
+		space.Release(c.size + 1)
 	}
 	return ctx.Err()
 }
 
 // fill reads the chunk's lines and reports whether more may follow.
 func (c *chunk) fill(ctx context.Context, lines *lineReader) bool {
-	for size := 0; size < chunkBytes; {
+	for c.size < chunkBytes {
 		raw, err := lines.next(ctx)
 		if c.err = err; raw == nil {
 			return false
 		}
 		c.lines = append(c.lines, raw)
-		size += len(raw.text) + 64
+		c.size += int64(len(raw.text)) + 64
 	}
 	return true
 }

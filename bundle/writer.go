@@ -221,6 +221,8 @@ type WriterStatus struct {
 	Reserved int
 	// Backlogged is set when so much is waiting that no more work should be started.
 	Backlogged bool
+	// Overdue is set while a write has taken longer than a working store would need.
+	Overdue bool
 	// Outage is the error of a write that is being retried.
 	Outage error
 	// Err is what stopped the writer for good.
