@@ -106,3 +106,21 @@ func TestAFullDiskLeavesABundleThatResumes(t *testing.T) {
 	u.Run("enqueue", cartpole, "-bundle", "out").Want(0, "resuming")
 	u.WantCartpole("out")
 }
+
+func TestAResumeAfterAnEditSaysWhatDiffers(t *testing.T) {
+	u := newUser(t)
+	args := u.stuckBatch("-bundle", "out")
+	process := u.Start("enqueue", args...)
+	process.Await("into out")
+	process.Stop(os.Interrupt).Want(3)
+	for _, edit := range []struct{ file, old, with, says string }{
+		{"trial.js", "40", "41", "the program trial.js was edited"},
+		{"sweep.yaml", "40, 1]", "41, 1]", "the parameter n had 40 values, and has 41"},
+		{"sweep.yaml", "time: 1h", "time: 2h", "limits.time was 1h0m0s, and is 2h0m0s"},
+		{"sweep.yaml", "maximize", "minimize", "metric.goal was maximize, and is minimize"},
+	} {
+		u.edit(edit.file, edit.old, edit.with)
+		u.Run("enqueue", args...).Want(2, "another plan: "+edit.says+"; undo the change")
+		u.edit(edit.file, edit.with, edit.old)
+	}
+}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,13 +9,14 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var (
-	// ErrOtherPlan is a bundle that was begun from another sweep.
-	ErrOtherPlan = errors.New("the bundle was begun from another plan: a source, an axis, the scoring, a limit or the agreement rule differs")
+	// ErrOtherPlan is a bundle that was begun from another sweep. The error that wraps it says what differs.
+	ErrOtherPlan = errors.New("the bundle was begun from another plan")
 	// ErrHandOver is a cause to cancel a batch's context with. The batch then stops
 	// without recording a pause, so that another harness continues it.
 	ErrHandOver = errors.New("the harness is handing the batch over")
@@ -48,7 +50,7 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 	stored, err1 := batch.writer.Plan.Identity()
 	asked, err2 := p.Identity()
 	if err = errors.Join(err1, err2); err == nil && stored != asked {
-		err = ErrOtherPlan
+		err = fmt.Errorf("%w: %s", ErrOtherPlan, difference(batch.writer.Plan, p))
 	}
 	if err != nil {
 		return nil, errors.Join(err, batch.Close())
@@ -78,7 +80,7 @@ func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*B
 	}
 	batch := &Batch{writer: writer, resumed: true, terms: writer.Terms, submissions: submissions}
 	if writer.Plan.Mode != plan.ModeSweep {
-		return nil, errors.Join(ErrOtherPlan, batch.Close())
+		return nil, errors.Join(fmt.Errorf("%w: it holds live sessions", ErrOtherPlan), batch.Close())
 	}
 	return batch, nil
 }
@@ -131,17 +133,22 @@ func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
 	if err == nil {
 		err = newHarness(b, queue, options).run(ctx)
 	}
-	if err == nil {
-		// A finished batch waits for its store without limit, until it is interrupted.
-		closing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout, cancel) })()
-		return storeError(b.writer.Close(closing))
+	closing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	if err != nil {
+		// Only a finished batch waits for its store without limit.
+		defer time.AfterFunc(closeTimeout, giveUp).Stop()
 	}
-	if closeErr := b.Close(); closeErr != nil {
-		return storeError(closeErr)
-	}
-	return err
+	defer context.AfterFunc(ctx, func() {
+		// Whoever interrupts wants to be done, and waits only for a store that is working.
+		for end := time.Now().Add(closeTimeout); time.Now().Before(end) && retry.Sleep(closing, tickInterval); {
+			if b.writer.Status().Overdue {
+				break
+			}
+		}
+		giveUp()
+	})()
+	return cmp.Or(storeError(b.writer.Close(closing)), err)
 }
 
 func storeError(err error) error {

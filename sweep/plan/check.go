@@ -183,7 +183,7 @@ func (p *Plan) Digests() []record.Digest {
 // and all that a version of fanseal generates, so a batch resumes across versions.
 func (p *Plan) Identity() (record.Digest, error) {
 	asked := *p
-	asked.Name, asked.Runtime = "", 0
+	asked.Name, asked.Runtime, asked.Scoring.Version = "", 0, ScoringVersion
 	asked.Program, asked.Checker = p.Program.asWritten(), p.Checker.asWritten()
 	asked.Entries, asked.Controls = slices.Clone(p.Entries), slices.Clone(p.Controls)
 	for _, entry := range asked.entries() {

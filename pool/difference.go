@@ -1,0 +1,138 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// A fact is one part of a plan's identity, under the name that the sweep's author knows it by.
+type fact struct {
+	name   string
+	values []string
+	// file is set for a source, in place of values.
+	file record.Digest
+}
+
+// difference says in what the asked plan departs from the stored one, given that their identities differ.
+func difference(stored, asked *plan.Plan) string {
+	old := map[string]fact{}
+	for _, f := range factsOf(stored) {
+		old[f.name] = f
+	}
+	var found []string
+	for _, f := range factsOf(asked) {
+		was, existed := old[f.name]
+		delete(old, f.name)
+		switch {
+		case !existed:
+			found = append(found, f.name+" is new")
+		case was.file != f.file:
+			found = append(found, f.name+" was edited")
+		case !slices.Equal(was.values, f.values):
+			found = append(found, change(f.name, was.values, f.values))
+		}
+	}
+	for _, f := range factsOf(stored) {
+		if _, gone := old[f.name]; gone {
+			found = append(found, f.name+" is gone")
+		}
+	}
+	const shown = 5
+	switch {
+	case len(found) == 0:
+		return "its files or axes are ordered or grouped differently"
+	case len(found) > shown:
+		found = append(found[:shown], plain.Count(len(found)-shown, "more difference"))
+	}
+	return strings.Join(found, "; ")
+}
+
+func change(name string, was, is []string) string {
+	at := 0
+	for at < min(len(was), len(is)) && was[at] == is[at] {
+		at++
+	}
+	switch {
+	case len(was) != len(is):
+		return fmt.Sprintf("%s had %s, and has %d", name, plain.Count(len(was), "value"), len(is))
+	case len(is) > 1:
+		name = fmt.Sprintf("value %d of %s", at+1, name)
+	}
+	show := func(value string) string { return plain.Line(cmp.Or(value, "not set"), 60) }
+	return fmt.Sprintf("%s was %s, and is %s", name, show(was[at]), show(is[at]))
+}
+
+type facts []fact
+
+func (f *facts) set(name string, values ...string) { *f = append(*f, fact{name: name, values: values}) }
+
+func (f *facts) files(role string, sources ...plan.Source) {
+	for _, source := range sources {
+		*f = append(*f, fact{name: role + " " + plain.Line(source.Name, 200), file: source.Digest})
+	}
+}
+
+func (f *facts) stage(role string, stage *plan.Stage) {
+	if stage == nil {
+		return
+	}
+	f.set(role+"'s language", string(stage.Language))
+	if !stage.Main.Digest.IsZero() {
+		f.files(role, stage.Main)
+	}
+	f.files(role+"'s file", stage.Files...)
+}
+
+func (f *facts) axes(role string, axes []plan.Axis) {
+	for _, axis := range axes {
+		for _, column := range axis.Columns {
+			f.set(role+" "+plain.Line(column.Name, 200), column.Values...)
+		}
+	}
+}
+
+func factsOf(p *plan.Plan) (f facts) {
+	f.stage("the program", p.Program)
+	f.stage("the checker", p.Checker)
+	for _, entry := range p.Entries {
+		f.files("the candidate", entry.Source)
+	}
+	for _, control := range p.Controls {
+		f.files(map[bool]string{true: "the passing control", false: "the failing control"}[control.MustPass], control.Source)
+	}
+	if task := p.Task; task != nil {
+		f.files("the task's file", task.Files...)
+		f.set("task.image", task.Image)
+		f.set("task.workdir", task.Workdir)
+		f.set("task.setup", task.Setup...)
+		f.set("task.outputs", task.Outputs...)
+		f.set("task.session_time", task.Lifetime().String())
+	}
+	f.axes("the parameter", p.CandidateAxes)
+	f.axes("the scenario axis", p.ScenarioAxes)
+	f.set("seeds", p.Seeds...)
+	f.set("math", string(p.Math))
+	f.set("pass", p.Scoring.Pass)
+	f.set("metric.name", p.Scoring.Metric.Name)
+	f.set("metric.goal", string(p.Scoring.Metric.Goal))
+	f.set("metric.reduce", string(p.Scoring.Metric.Reduce))
+	copies := strconv.Itoa(p.Agree.Copies)
+	if p.Agree.Copies == plan.AllCopies {
+		copies = "all"
+	}
+	f.set("agree.copies", copies)
+	f.set("agree.differ_by", string(p.Agree.DifferBy))
+	f.set("min_isolation", p.MinIsolation.String())
+	f.set("limits.time", p.Limits.Time().String())
+	f.set("limits.memory", input.FormatSize(p.Limits.MemoryBytes))
+	f.set("limits.output", input.FormatSize(p.Limits.OutputBytes))
+	return f
+}
