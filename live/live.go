@@ -129,8 +129,10 @@ func (r *Recorder) Close(ctx context.Context) error {
 	}
 	var errs []error
 	for _, session := range sessions {
-		_, err := session.Close(ctx)
-		errs = append(errs, err)
+		// Nobody gets these sessions' files.
+		if _, err := session.Close(ctx); !errors.Is(err, ErrOutputs) {
+			errs = append(errs, err)
+		}
 	}
 	errs = append(errs, r.write(func(w *bundle.Writer) error {
 		r.open = nil

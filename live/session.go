@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -197,8 +198,11 @@ func (s *Session) end(expired bool) error {
 	})
 }
 
-// Close returns those of the task's output files that exist, and destroys the
-// sandbox. It returns no files if the session has already ended.
+// ErrOutputs is a session that closed, and whose output files cannot be returned whole.
+var ErrOutputs = errors.New("the output files cannot be returned")
+
+// Close returns those of the task's output files that exist, and destroys the sandbox. It returns no
+// files if the session has already ended. If they are over the output limit or refused, the error is [ErrOutputs].
 func (s *Session) Close(ctx context.Context) ([]record.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -206,10 +210,17 @@ func (s *Session) Close(ctx context.Context) ([]record.File, error) {
 		return nil, s.end(false)
 	}
 	call, err := s.send(ctx, s.plan.Task.LastCall())
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case call.Result.ArtifactsTruncated:
+		err = fmt.Errorf("%w: together they are over the output limit of %d bytes; write less, or raise limits.output", ErrOutputs, s.plan.Limits.OutputBytes)
+	case call.Result.Outcome != record.OutcomeCompleted:
+		err = fmt.Errorf("%w: refused: %s", ErrOutputs, call.Result.OutcomeDetail)
+	default:
+		return slices.Clone(call.Result.Artifacts), s.end(false)
 	}
-	return slices.Clone(call.Result.Artifacts), s.end(false)
+	return nil, cmp.Or(s.end(false), err)
 }
 
 // Attempt returns the agent's calls so far as JSON Lines: a candidate file for a sweep of the same task.

@@ -5,6 +5,7 @@ package liveio
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -54,8 +55,12 @@ type server struct {
 func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Writer, attempts string) (err error) {
 	s := &server{recorder: recorder, attempts: attempts}
 	defer func() {
-		if s.session != nil {
-			err = errors.Join(err, s.close(ctx, new(reply)))
+		if s.session == nil {
+			return
+		}
+		// Nobody gets this session's files.
+		if closeErr := s.close(ctx, new(reply)); !errors.Is(closeErr, live.ErrOutputs) {
+			err = errors.Join(err, closeErr)
 		}
 	}()
 	lines := bufio.NewScanner(in)
@@ -115,7 +120,9 @@ func (s *server) do(ctx context.Context, line []byte, r *reply) (err error) {
 	case s.session == nil:
 		return errors.New(`no session is open; send {"open": true} first`)
 	case is("close"):
-		return s.close(ctx, r)
+		err = s.close(ctx, r)
+		r.Ended = err != nil
+		return err
 	}
 	call, err := attempt.ParseCall(line)
 	switch {
@@ -148,5 +155,5 @@ func (s *server) close(ctx context.Context, r *reply) error {
 	}
 	path := filepath.Join(s.attempts, fmt.Sprintf("%.8s-%d.jsonl", s.recorder.Batch(), session.Trial()))
 	r.Trial, r.Outputs, r.Attempt = new(session.Trial()), &outputs, path
-	return errors.Join(closeErr, cli.WriteFile(path, cli.Bytes(session.Attempt())))
+	return cmp.Or(cli.WriteFile(path, cli.Bytes(session.Attempt())), closeErr)
 }
