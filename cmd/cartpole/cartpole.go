@@ -91,7 +91,7 @@ func verifyLatest(ctx context.Context, console *cli.Console, out string) error {
 	if dir == "" {
 		return fmt.Errorf("there is no batch in %s; run the example without -verify first", out)
 	}
-	trust, err := cli.LoadTrust(nil)
+	trust, err := cli.LoadTrust(ctx, nil)
 	if err != nil {
 		return err
 	}

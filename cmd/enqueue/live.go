@@ -43,7 +43,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	if config.Store, err = wiring.Store(ctx, o.waiter(console), job.Location); err != nil {
 		return err
 	}
-	if config.Key, err = cli.SigningKey(console, o.key); err != nil {
+	if config.Key, err = cli.SigningKey(ctx, console, o.key); err != nil {
 		return err
 	}
 	var recorder *live.Recorder

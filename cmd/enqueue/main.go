@@ -153,7 +153,7 @@ func keygen(console *cli.Console, path string) error {
 		return fmt.Errorf("%s exists, and a key is never replaced; name another file", path)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("the key %s cannot be made (%w); name a file in a folder that you can write", path, err)
 	}
 	console.Printf("key %s\n  private: %s (keep it where only the harness can read it)\n  public:  %s.pub (give it to readers)\n",
 		key.Public().ID(), path, path)

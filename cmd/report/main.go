@@ -92,7 +92,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if err := o.checkFlags(flags); err != nil {
 		return err
 	}
-	if o.trust, err = cli.LoadTrust(o.pubs); err != nil {
+	if o.trust, err = cli.LoadTrust(ctx, o.pubs); err != nil {
 		return err
 	}
 	if isReceiptFile(o.location) {

@@ -117,7 +117,7 @@ func (o *options) serve(ctx context.Context, console *cli.Console, client *fleet
 }
 
 func (o *options) harness(ctx context.Context, console *cli.Console, client *fleet.Client, log *slog.Logger) error {
-	key, err := cli.SigningKey(console, o.key)
+	key, err := cli.SigningKey(ctx, console, o.key)
 	if err != nil {
 		return err
 	}

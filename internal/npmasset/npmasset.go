@@ -18,6 +18,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -62,7 +63,7 @@ func (a Asset) spec() string { return a.Package + "@" + a.Version }
 func (a Asset) Local() ([]byte, error) {
 	var firstErr error
 	for _, candidate := range a.searchPaths() {
-		content, err := os.ReadFile(candidate)
+		content, err := input.ReadFile(candidate, candidate, maxFileBytes)
 		if err == nil {
 			if err = a.verify(candidate, content); err == nil {
 				return content, nil

@@ -39,7 +39,7 @@ func Dial(ctx context.Context, url string) (*redis.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	secure, err := a.tlsConfig()
+	secure, err := a.tlsConfig(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package redisconn
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/fanseal/fanseal/internal/input"
 )
 
 // Passwords may come from the environment, where other users of the machine cannot see them.
@@ -145,13 +148,13 @@ func (a *address) setQuery(query string) (err error) {
 }
 
 // tlsConfig leaves the server's name to the dialer, since under Sentinel it changes.
-func (a *address) tlsConfig() (*tls.Config, error) {
+func (a *address) tlsConfig(ctx context.Context) (*tls.Config, error) {
 	if !a.secure() {
 		return nil, nil
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if file := a.query.Get("ca"); file != "" {
-		text, err := os.ReadFile(file)
+		text, err := input.ReadPEM(ctx, file)
 		if err != nil {
 			return nil, fmt.Errorf("%w: ca: %w", ErrURL, err)
 		}
@@ -163,7 +166,7 @@ func (a *address) tlsConfig() (*tls.Config, error) {
 		config.RootCAs = roots
 	}
 	if a.query.Has("cert") || a.query.Has("key") {
-		pair, err := tls.LoadX509KeyPair(a.query.Get("cert"), a.query.Get("key"))
+		pair, err := input.KeyPair(ctx, a.query.Get("cert"), a.query.Get("key"))
 		if err != nil {
 			return nil, fmt.Errorf("%w: cert and key: %w", ErrURL, err)
 		}

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
@@ -44,7 +45,7 @@ type identity struct {
 	variables []string
 }
 
-func identityFromEnvironment() (who identity, err error) {
+func identityFromEnvironment(ctx context.Context) (who identity, err error) {
 	who.tls = &tls.Config{MinVersion: tls.VersionTLS12}
 	cert, key := os.Getenv(certVariable), os.Getenv(keyVariable)
 	if cert == "" && key == "" || os.Getenv(tokenVariable) != "" {
@@ -56,7 +57,7 @@ func identityFromEnvironment() (who identity, err error) {
 	}
 	// The errors are dropped: they quote the variable's value, which may be a pasted key.
 	if cert != "" || key != "" {
-		pair, err := tls.LoadX509KeyPair(cert, key)
+		pair, err := input.KeyPair(ctx, cert, key)
 		if err != nil {
 			return who, fmt.Errorf("%s and %s must name the readable PEM files of a client certificate and its key", certVariable, keyVariable)
 		}
@@ -65,7 +66,7 @@ func identityFromEnvironment() (who identity, err error) {
 	}
 	if ca := os.Getenv(caVariable); ca != "" {
 		who.tls.RootCAs = x509.NewCertPool()
-		if text, err := os.ReadFile(ca); err != nil || !who.tls.RootCAs.AppendCertsFromPEM(text) {
+		if text, err := input.ReadPEM(ctx, ca); err != nil || !who.tls.RootCAs.AppendCertsFromPEM(text) {
 			return who, fmt.Errorf("%s must name a readable PEM file with the gateway's certificate authority", caVariable)
 		}
 	}

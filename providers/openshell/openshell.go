@@ -34,7 +34,7 @@ func Provider() providers.Provider {
 
 // Open implements [providers.Opener]. It makes one sandbox.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	who, err := identityFromEnvironment()
+	who, err := identityFromEnvironment(ctx)
 	if err != nil {
 		return nil, err
 	}

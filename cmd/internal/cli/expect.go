@@ -3,10 +3,10 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -54,20 +55,28 @@ type expectation struct {
 	lines map[record.Digest]int
 }
 
-func loadExpectation(path string) (expectation, error) {
-	text, err := os.Open(path)
-	if err != nil {
-		return expectation{}, fmt.Errorf("-expect: %w", err)
-	}
+const (
+	// maxExpectBytes is enough for both stages of the largest plan.
+	maxExpectBytes = 2 << 30
+	// maxRemarkBytes bounds the lines that hold no digest.
+	maxRemarkBytes = 16 << 20
+)
+
+func loadExpectation(ctx context.Context, path string) (expectation, error) {
 	e := expectation{file: path, lines: map[record.Digest]int{}}
-	err = e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
-	return e, cmp.Or(err, text.Close())
+	err := input.ReadStream(ctx, path, maxExpectBytes, func(text io.Reader) error {
+		return e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+	})
+	if err != nil {
+		return e, fmt.Errorf("-expect: %w", err)
+	}
+	return e, nil
 }
 
 func (e expectation) read(text io.Reader) error {
 	const fix = "make the file with enqueue SWEEP -dry-run -digests"
 	scanner := bufio.NewScanner(text)
-	for number := 1; scanner.Scan(); number++ {
+	for number, remarks := 1, 0; scanner.Scan(); number++ {
 		line, _, _ := strings.Cut(scanner.Text(), "#")
 		var digest record.Digest
 		if err := digest.UnmarshalText([]byte(strings.TrimSpace(line))); err != nil {
@@ -75,6 +84,8 @@ func (e expectation) read(text io.Reader) error {
 		}
 		if !digest.IsZero() {
 			e.lines[digest] = number
+		} else if remarks += len(scanner.Bytes()) + 1; remarks > maxRemarkBytes {
+			return fmt.Errorf("%s:%d: comments and empty lines are over the limit of %s; %s", e.file, number, input.FormatSize(maxRemarkBytes), fix)
 		}
 	}
 	if err := scanner.Err(); err != nil {

@@ -1,50 +1,82 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
 )
 
 func defaultKeyPath() (string, error) {
 	dir, err := os.UserConfigDir()
+	return filepath.Join(dir, "fanseal", "harness.key"), err
+}
+
+// readKey passes the text of a key's file or pipe to parse.
+func readKey(ctx context.Context, path string, parse func([]byte) error) error {
+	text, err := input.ReadPEM(ctx, path)
 	if err != nil {
-		return "", fmt.Errorf("there is no place for a default key (%w); make one with enqueue -keygen FILE and pass -key FILE", err)
+		return err
 	}
-	return filepath.Join(dir, "fanseal", "harness.key"), nil
+	if err := parse(text); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func loadKey(ctx context.Context, path string) (key *record.PrivateKey, err error) {
+	err = readKey(ctx, path, func(text []byte) (err error) {
+		key, err = record.ParseKey(text)
+		return err
+	})
+	return key, err
 }
 
 // SigningKey loads the key at path. With no path it loads the user's default
 // key, which it makes on first use.
-func SigningKey(console *Console, path string) (*record.PrivateKey, error) {
-	if path != "" {
-		key, err := record.LoadKey(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("there is no key at %s; make one with: %s", path, CommandLine("enqueue", "-keygen", path))
+func SigningKey(ctx context.Context, console *Console, path string) (key *record.PrivateKey, err error) {
+	if path == "" {
+		if path, err = ownKey(console); err != nil {
+			return nil, err
 		}
-		return key, err
 	}
+	key, err = loadKey(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no key at %s; make one with: %s", path, CommandLine("enqueue", "-keygen", path))
+	} else if err != nil {
+		return nil, fmt.Errorf("the signing key (-key): %w", err)
+	}
+	// Windows has no such bits, and a pipe's say nothing about where the key is kept.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o044 != 0 && runtime.GOOS != "windows" {
+		console.Noticef("warning: others can read the signing key %s, and so sign as you; run: %s", path, CommandLine("chmod", "600", path))
+	}
+	return key, nil
+}
+
+// ownKey returns the path of the user's default key, and makes the key if it is missing.
+func ownKey(console *Console) (string, error) {
 	path, err := defaultKeyPath()
 	if err != nil {
-		return nil, err
+		return "", fmt.Errorf("there is no place for your signing key (%w); %s", err, keyElsewhere)
 	}
-	if key, err := record.LoadKey(path); !errors.Is(err, fs.ErrNotExist) {
-		return key, err
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
 	}
-	key, err := NewKey(path)
-	if errors.Is(err, fs.ErrExist) {
-		// Another process made it first.
-		return record.LoadKey(path)
-	}
-	if err == nil {
+	if _, err = NewKey(path); err == nil {
 		console.Noticef("made your signing key, %s; give readers %s", path, filepath.Base(path)+".pub")
+	} else if _, statErr := os.Stat(path); statErr != nil { // or else another process made it first
+		return "", fmt.Errorf("your signing key %s cannot be made (%w); %s", path, err, keyElsewhere)
 	}
-	return key, err
+	return path, nil
 }
+
+const keyElsewhere = "make one with enqueue -keygen FILE and pass -key FILE"
 
 // NewKey makes a key at path, and its public half at path.pub. It never replaces one.
 func NewKey(path string) (*record.PrivateKey, error) {
@@ -66,17 +98,17 @@ type Trust struct {
 }
 
 // LoadTrust reads the given public keys. With none, it trusts the user's default key if there is one.
-func LoadTrust(paths []string) (Trust, error) {
+func LoadTrust(ctx context.Context, paths []string) (Trust, error) {
 	trust := Trust{ids: map[record.Digest]string{}, Given: len(paths) > 0}
 	for _, path := range paths {
-		key, err := record.LoadPublicKey(path)
-		if err != nil {
+		var key record.PublicKey
+		if err := readKey(ctx, path, key.UnmarshalText); err != nil {
 			return Trust{}, fmt.Errorf("-pub: %w", err)
 		}
 		trust.ids[key.ID()] = "the key in " + path
 	}
 	if path, err := defaultKeyPath(); err == nil && !trust.Given {
-		if own, err := record.LoadKey(path); err == nil {
+		if own, err := loadKey(ctx, path); err == nil {
 			trust.ids[own.Public().ID()] = "your own key"
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/npmasset"
 	"github.com/fanseal/fanseal/scoreboard"
 )
@@ -21,7 +23,11 @@ const PageName = "index.html"
 // WritePage renders the scoreboard into dir, with ECharts beside it if that can be had.
 func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir string, options scoreboard.Options) (string, error) {
 	path := filepath.Join(dir, PageName)
-	if old, err := os.ReadFile(path); err == nil && len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
+	old, err := input.ReadFile(path, path, maxPageBytes)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the page cannot be replaced, so name another folder with -o: %w", err)
+	}
+	if len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
 		return "", fmt.Errorf("%s is not a scoreboard, and is left alone; name another folder with -o", path)
 	}
 	if err := WriteFile(path, func(w io.Writer) error { return scoreboard.Page(ctx, w, b, options) }); err != nil {

@@ -87,7 +87,7 @@ func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 // Run runs the batch and prints its summary. It returns the bundle, if one was
 // opened, with the error that gives the exit code.
 func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err error) {
-	key, err := SigningKey(j.Console, j.KeyFile)
+	key, err := SigningKey(ctx, j.Console, j.KeyFile)
 	if err != nil {
 		return nil, err
 	}
@@ -173,6 +173,9 @@ func (j *Job) stoppedShort(err error) error {
 		return Incomplete.Errorf("%w\nthis one has stopped, and the other goes on", err)
 	case errors.Is(err, syscall.ENOSPC):
 		return Incomplete.Errorf("%w\nthe disk is full; what was stored is intact. Make room, then resume with: %s", err, j.Resume)
+	}
+	if _, paused := errors.AsType[*pool.PausedError](err); !paused {
+		return Incomplete.Errorf("%w\nwhat was stored is intact; resume with: %s", err, j.Resume)
 	}
 	return Incomplete.Errorf("%w\nwhat has finished is stored; resume with: %s", err, j.Resume)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/input"
@@ -35,6 +34,9 @@ func ReadError(location string, err error) error {
 	if _, damaged := errors.AsType[*bundle.DamageError](err); damaged {
 		return Unverified.Errorf("%s fails verification: %w", location, err)
 	}
+	if errors.Is(err, context.Canceled) {
+		return Incomplete.Errorf("interrupted while reading %s", location)
+	}
 	if errors.Is(err, bundle.ErrNewerFormat) {
 		return Unverified.Errorf("%s: %w", location, err)
 	}
@@ -48,7 +50,10 @@ type Checks struct {
 	PageFile, ExpectFile string
 }
 
-const maxPageBytes = 64 << 20
+const (
+	maxPageBytes     = 64 << 20
+	maxReceiptsBytes = 1 << 30
+)
 
 // Verify is the strict check. It makes every check that it can, and reports all that fail.
 func Verify(ctx context.Context, console *Console, source bundle.Source, location string, checks Checks) error {
@@ -61,7 +66,7 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 		}
 	}
 	if checks.ExpectFile != "" {
-		if expected, err = loadExpectation(checks.ExpectFile); err != nil {
+		if expected, err = loadExpectation(ctx, checks.ExpectFile); err != nil {
 			return err
 		}
 	}
@@ -122,7 +127,7 @@ func checkPage(ctx context.Context, b *bundle.Bundle, name string, page []byte) 
 
 // VerifyReceipts checks a file that report -receipt wrote.
 func VerifyReceipts(console *Console, path string, trust Trust) error {
-	text, err := os.ReadFile(path)
+	text, err := input.ReadFile(path, path, maxReceiptsBytes)
 	if err != nil {
 		return err
 	}
