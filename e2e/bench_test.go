@@ -35,11 +35,16 @@ func (c *cost) add(more cost) {
 
 func (u user) measure(name string, args ...string) cost {
 	u.TB.Helper()
+	return u.measureExit(0, name, args...)
+}
+
+func (u user) measureExit(code int, name string, args ...string) cost {
+	u.TB.Helper()
 	start := time.Now()
 	process := u.Start(name, args...)
 	<-process.Done
 	wall := time.Since(start)
-	process.Wait().Want(0)
+	process.Wait().Want(code)
 	usage, _ := process.State.SysUsage().(*syscall.Rusage)
 	return cost{wall, process.State.UserTime() + process.State.SystemTime(), float64(usage.Maxrss) * 1024 / 1e6}
 }
@@ -206,4 +211,22 @@ func (u user) wholeJob(trials int) (whole, verify, resume cost) {
 	u.TB.Logf("%d trials: run %v, verify %v, report %v, resume %v", trials, run, verify, page, resume)
 	u.must(os.RemoveAll(u.Path("out")))
 	return whole, verify, resume
+}
+
+// BenchmarkCostlyInputs gives the time and the peak memory of each refusal, beside those of verifying a small bundle.
+func BenchmarkCostlyInputs(b *testing.B) {
+	f := newForger(b)
+	baseline := costlyInput{name: "baseline", write: func(f forger) []string { return []string{f.dir, "-pub", f.dir + "/harness.pub"} }}
+	for _, input := range append([]costlyInput{baseline}, costlyInputs...) {
+		b.Run(input.name, func(b *testing.B) {
+			f.user = newUser(b)
+			args := append(input.write(f), "-verify")
+			var total cost
+			for b.Loop() {
+				total.add(f.measureExit(input.code, "report", args...))
+			}
+			b.ReportMetric(total.peakMB, "peak-MB")
+			b.ReportMetric(total.cpu.Seconds()/float64(b.N), "cpu-s/op")
+		})
+	}
 }
