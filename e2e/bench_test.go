@@ -213,11 +213,11 @@ func (u user) wholeJob(trials int) (whole, verify, resume cost) {
 	return whole, verify, resume
 }
 
-// BenchmarkCostlyInputs gives the time and the peak memory of each refusal, beside those of verifying a small bundle.
-func BenchmarkCostlyInputs(b *testing.B) {
+// BenchmarkHostileFiles gives the time and the peak memory of each refusal, beside those of verifying a small bundle.
+func BenchmarkHostileFiles(b *testing.B) {
 	f := newForger(b)
-	baseline := costlyInput{name: "baseline", write: func(f forger) []string { return []string{f.dir, "-pub", f.dir + "/harness.pub"} }}
-	for _, input := range append([]costlyInput{baseline}, costlyInputs...) {
+	baseline := hostileFile{name: "baseline", write: func(f forger) []string { return []string{f.dir, "-pub", f.dir + "/harness.pub"} }}
+	for _, input := range append([]hostileFile{baseline}, hostileFiles...) {
 		b.Run(input.name, func(b *testing.B) {
 			f.user = newUser(b)
 			args := append(input.write(f), "-verify")

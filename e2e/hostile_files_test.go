@@ -20,8 +20,8 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A costlyInput is a small file that would take much memory or time if it were read without limits.
-type costlyInput struct {
+// A hostileFile is a small file that would take much memory or time if it were read without limits.
+type hostileFile struct {
 	name string
 	// write writes the file, and returns report's arguments.
 	write func(f forger) []string
@@ -33,7 +33,7 @@ type costlyInput struct {
 
 const hugeLine = 151 << 20
 
-var costlyInputs = []costlyInput{
+var hostileFiles = []hostileFile{
 	{"30 huge lines", func(f forger) []string {
 		return f.bundle(bytes.Repeat(f.hugeLine("", "x", hugeLine, ""), 30))
 	}, 4, "line 1 (in costly.jsonl.gz): the line is longer than the limit of 80MiB", true},
@@ -152,9 +152,9 @@ func (f forger) sparse(name, start string, size int64) string {
 	return name
 }
 
-func TestCostlyInputsAreRefused(t *testing.T) {
+func TestHostileFilesAreRefused(t *testing.T) {
 	f := newForger(t)
-	for _, input := range costlyInputs {
+	for _, input := range hostileFiles {
 		if input.huge && testing.Short() {
 			continue
 		}
