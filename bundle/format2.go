@@ -23,7 +23,8 @@ type (
 	}
 	entryV2 struct {
 		entryV1
-		Path string `json:"path,omitempty"`
+		Path      string `json:"path,omitempty"`
+		WantsNode bool   `json:"wants_node,omitempty"`
 	}
 	controlV2 struct {
 		entryV2

@@ -108,6 +108,7 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 	keepsEveryField(t, format1{}, func(run *runLine, p *plan.Plan) {
 		run.CPUMicros = 0
 		p.Entries[0].Path, p.Controls[0].Path = "", ""
+		p.Entries[0].WantsNode, p.Controls[0].WantsNode = false, false
 	})
 }
 

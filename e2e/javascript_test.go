@@ -239,8 +239,15 @@ assert.ok(new Buffer())
 	if got := u.outcomes("embedded", "name")["plain.js"]; got != "agreed" {
 		t.Errorf("the candidate that needs no node %s", got)
 	}
-	u.Run("enqueue", "sweep.yaml", "-rooms", u.nodeRooms(), "-bundle", "out").Want(0)
+	u.Run("enqueue", "sweep.yaml", "-rooms", u.nodeRooms("quickjs", "goja"), "-bundle", "out").Want(0)
 	u.wantStdout(2, map[string]string{"plain.js": "1\n", "tested.js": "2\n"})
+}
+
+func TestWhatTheEmbeddedRoomsLackIsNamedBeforeTheBatch(t *testing.T) {
+	u := newUser(t)
+	u.Run("enqueue", u.sweep(`console.log((1e4).toLocaleString())`), "-dry-run").Want(0, "trial.js uses toLocaleString")
+	u.Write("README.md", "notes")
+	u.Run("enqueue", u.sweep("1", "files: [README.md]"), "-dry-run").Want(2, "nothing imports the declared file README.md")
 }
 
 func TestTimersThatOutlastTheLimitTimeOut(t *testing.T) {

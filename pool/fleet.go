@@ -32,6 +32,8 @@ type fleetView struct {
 	failing grade.RoomSet
 	// suspects are those that triage has lately found to differ from the others with their engine.
 	suspects grade.RoomSet
+	// withNode are the rooms for candidates that want node. It is empty until the batch has both.
+	withNode grade.RoomSet
 	// enough is set when the usable rooms can give every copy of every stage.
 	enough bool
 }
@@ -187,6 +189,9 @@ func (h *harness) updateUsableRooms() error {
 			}
 		}
 	}
+	if h.wantsNode && !maps.Equal(usable, h.fleet.usable) {
+		h.fleet.withNode = h.roomsWithNode()
+	}
 	changed := !maps.Equal(usable, h.fleet.usable) || failing != h.fleet.failing || suspects != h.fleet.suspects
 	h.fleet.usable, h.fleet.failing, h.fleet.suspects = usable, failing, suspects
 	if err := h.fixRosters(); err != nil {
@@ -201,9 +206,27 @@ func (h *harness) updateUsableRooms() error {
 	return nil
 }
 
+// roomsWithNode returns those that ever joined, if they are enough, so that their absence for a while fails no trial.
+func (h *harness) roomsWithNode() (rooms grade.RoomSet) {
+	needs := h.plan.Needs(record.StageProgram)
+	needs.Project = true
+	for index, about := range h.tally.Rooms() {
+		if about.Lacks(needs) == "" && h.mayUse(about.Name) {
+			rooms = rooms.With(index)
+		}
+	}
+	if copies := h.plan.Agree.Copies; copies == plan.AllCopies || h.tally.Copies(record.StageProgram, rooms) < copies {
+		return 0
+	}
+	return rooms
+}
+
 func (h *harness) enoughFor(stage record.Stage) bool {
-	if h.plan.Agree.Copies != plan.AllCopies {
-		return h.tally.Copies(stage, h.fleet.usable[stage]) >= h.plan.Agree.Copies
+	if usable := h.fleet.usable[stage]; h.plan.Agree.Copies != plan.AllCopies {
+		if stage == record.StageProgram && h.fleet.withNode != 0 {
+			usable &= h.fleet.withNode
+		}
+		return h.tally.Copies(stage, usable) >= h.plan.Agree.Copies
 	}
 	roster := h.tally.Roster(stage)
 	return roster != 0 && roster&^h.fleet.usable[stage] == 0
@@ -246,7 +269,9 @@ func (h *harness) shortage() string {
 			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(roomNames(h.tally, missing), ", ")
 		}
 	}
-	if parts[0] == "" {
+	if parts[0] == "" && h.fleet.withNode != 0 {
+		parts[0] = "some candidates need node, and the batch lacks " + strings.Join(roomNames(h.tally, h.fleet.withNode&^h.fleet.usable[record.StageProgram]), ", ")
+	} else if parts[0] == "" {
 		parts[0] = "copies: all needs every room that the sweep names"
 	}
 	for _, name := range slices.Sorted(maps.Keys(h.fleet.satOut)) {

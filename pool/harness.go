@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,6 +49,9 @@ type harness struct {
 	// warnedRooms have reported on another room's task. The operator is told once for each.
 	warnedRooms map[string]bool
 
+	// wantsNode is set if some candidate or control does.
+	wantsNode bool
+
 	stopping bool
 	// lastFault is the latest room fault, for the message of a pause.
 	lastFault string
@@ -70,6 +74,8 @@ func newHarness(b *Batch, queue Queue, options Options) *harness {
 	}
 	h.fleet = fleetView{rooms: map[string]*room{}, satOut: map[string]string{}}
 	h.backlog = backlog{open: map[int]*openTrial{}, next: h.plan.Trials(), end: h.plan.AllTrials(), triaged: b.writer.Triaged}
+	h.wantsNode = slices.ContainsFunc(h.plan.Entries, func(e plan.Entry) bool { return e.WantsNode }) ||
+		slices.ContainsFunc(h.plan.Controls, func(c plan.Control) bool { return c.WantsNode })
 	h.publish()
 	return h
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -36,6 +37,10 @@ func (h *harness) onReport(report *Report) error {
 	}
 	if !plausibleMS(report.BilledMS) || !a.room.about.Paid() {
 		report.BilledMS = 0
+	}
+	// The first release's workers name no engine, and their embedded ones lack some of what a later runtime calls.
+	if report.Ending == record.EndExit && report.Engine == "" && h.plan.Runtime > 1 && !a.room.about.Projects {
+		report.Failure = &Failure{Kind: providers.Unusable, Ran: true, Message: "its worker is too old for this program; upgrade it"}
 	}
 	switch {
 	case late:

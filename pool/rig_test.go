@@ -40,6 +40,8 @@ type fakeRoom struct {
 	// answer defaults to printing the seed. It is called under the room's lock.
 	answer func(seed int, request *record.Request) (string, error)
 
+	// embedded makes it a room without files.
+	embedded bool
 	// killsEvery, if set, is how often something kills whatever runs there.
 	killsEvery time.Duration
 
@@ -56,7 +58,7 @@ var (
 
 func (r *fakeRoom) Traits() record.Traits {
 	return record.Traits{
-		Provider: "fake", Isolation: max(r.tier, record.Process), Projects: true,
+		Provider: "fake", Isolation: max(r.tier, record.Process), Projects: !r.embedded,
 		Engines: map[record.Language]record.Engine{record.JavaScript: r.engine, record.Shell: "sh"},
 	}
 }

@@ -153,7 +153,7 @@ func (h *harness) advance(t *openTrial) {
 			// A resume keeps no submission for a trial that had agreed before a late answer came.
 			(outcome.Stage == record.StageProgram || t.submission != ""):
 			t.stage, t.triage, t.faults = outcome.Stage, true, 0
-			if t.rerun = h.tally.Triage(t.index, t.stage, h.fleet.usable[t.stage]&^h.fleet.failing); t.rerun != 0 {
+			if t.rerun = h.tally.Triage(t.index, t.stage, h.suited(t)&^h.fleet.failing); t.rerun != 0 {
 				h.triaged++
 			}
 		default:
@@ -170,14 +170,26 @@ func (h *harness) roomsNeeded(t *openTrial) grade.RoomSet {
 	case t.faults >= maxFaults, t.alone && t.busy != 0:
 		return 0
 	case t.triage:
-		return t.rerun & h.fleet.usable[t.stage] &^ h.fleet.failing &^ t.busy
+		return t.rerun & h.suited(t) &^ h.fleet.failing &^ t.busy
 	}
 	return h.tally.Wanted(t.index, t.stage, t.busy)
 }
 
-// eligibleAmong keeps the usable rooms. It leaves out suspects, and those that have faulted on the trial, if a healthy one remains.
+// suited returns the usable rooms, less those without node if the trial's candidate is kept from them.
+func (h *harness) suited(t *openTrial) grade.RoomSet {
+	usable := h.fleet.usable[t.stage]
+	if h.fleet.withNode == 0 || t.stage != record.StageProgram {
+		return usable
+	}
+	if entry := h.plan.Entry(h.plan.CandidateOf(t.index)); entry != nil && entry.WantsNode {
+		return usable & h.fleet.withNode
+	}
+	return usable
+}
+
+// eligibleAmong keeps the suited rooms. It leaves out suspects, and those that have faulted on the trial, if a healthy one remains.
 func (h *harness) eligibleAmong(t *openTrial, rooms grade.RoomSet) eligibleRooms {
-	allowed := rooms & h.fleet.usable[t.stage]
+	allowed := rooms & h.suited(t)
 	for _, doubtful := range []grade.RoomSet{t.faulted, h.fleet.suspects} {
 		if allowed&^doubtful&^h.fleet.failing != 0 {
 			allowed &^= doubtful

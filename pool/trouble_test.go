@@ -165,3 +165,42 @@ func TestAWorkerThatComesBackAsAnotherRoomIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestAWorkerOfTheFirstReleaseFailsNoTrialOfALaterRuntime(t *testing.T) {
+	inBubble(t, "it sits out", func(t *testing.T) {
+		r := newRig(t, 20, "x", "y", "z")
+		r.plan.Runtime, r.rooms[2].embedded = 2, true
+		r.queue.onReport = func(report *pool.Report) []*pool.Report {
+			if report.Room == "c" && report.Result != nil {
+				report.Result.ExitCode = 1
+				report.Engine, report.Ending, report.Record.Result = "", record.EndExit, report.Result.Digest()
+			}
+			return []*pool.Report{report}
+		}
+		if b, _ := r.finishAgreed(); len(b.SatOut) != 1 || !strings.Contains(b.SatOut[0].Reason, "upgrade it") {
+			t.Errorf("sat out: %v", b.SatOut)
+		}
+	})
+}
+
+func TestACandidateThatWantsNodeWaitsForItsRooms(t *testing.T) {
+	inBubble(t, "and runs in no other", func(t *testing.T) {
+		r, start := newRig(t, 100, "w", "x", "y", "z"), time.Now()
+		source := plan.Source{Name: "a.js", Digest: r.plan.Sources.Add([]byte("a"))}
+		r.plan.Entries = []plan.Entry{{Source: source, WantsNode: true}, {Source: source}}
+		r.rooms[0].embedded, r.rooms[1].embedded = true, true
+		r.queue.onFleet = func(fleet *pool.Fleet) error {
+			if time.Since(start) > time.Second {
+				fleet.Offers = fleet.Offers[:3]
+			}
+			return nil
+		}
+		r.wantNoVerdict("some candidates need node, and the batch lacks d")
+		r.queue.onFleet = nil
+		_, runs := r.finishAgreed()
+		embedded := func(run *bundle.Run) bool { return run.Room < "c" }
+		if count(runs, embedded) == 0 || count(runs, func(run *bundle.Run) bool { return embedded(run) && run.Trial < 100 }) > 0 {
+			t.Error("the embedded rooms ran the wrong candidate")
+		}
+	})
+}

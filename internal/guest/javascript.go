@@ -117,7 +117,8 @@ func buildJavaScript(spec *Spec, sources plan.Sources, built Built) error {
 	needsNode := false
 	if !b.runtime1 {
 		b.noticeImports(all)
-		needsNode = b.needsNode(candidates)
+		b.noticeLocales(all)
+		needsNode = b.needsNode(candidates, built.Entries)
 	}
 	built.Stage.Template = b.template(built.Stage, needsNode)
 	return nil
@@ -182,8 +183,12 @@ func (b *scriptBuilder) noticeImports(entries []entry) {
 func (b *scriptBuilder) template(stage *plan.Stage, needsNode bool) plan.Template {
 	parts := b.scriptParts()
 	unimported := func(file File) bool { return !isScript(file.Name) && b.registered[file.Name] == nil }
-	if !needsNode && !slices.ContainsFunc(b.spec.Files, unimported) {
+	data := slices.IndexFunc(b.spec.Files, unimported)
+	if !needsNode && data < 0 {
 		return plan.Template{Kind: record.KindJavaScript, Code: parts}
+	}
+	if !needsNode && !b.runtime1 {
+		b.spec.notice("nothing imports the declared file %s, so only rooms that have node can run this stage; if it is not needed, declare only the scripts", b.spec.Files[data].Name)
 	}
 	own := []plan.FileTemplate{{Path: runtimeFolder + "/main.js", Parts: parts}}
 	if b.library.modules["package.json"] != nil {

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var (
@@ -74,9 +76,9 @@ func (e *entry) nodeUse(declared func(name string) bool) string {
 	return ""
 }
 
-// needsNode reports whether the stage must run in rooms with node, and tells the user why. A stage
-// has one set of rooms, so while some candidate can do without node, the others do not decide.
-func (b *scriptBuilder) needsNode(candidates []entry) bool {
+// needsNode reports whether the stage must run in rooms with node, and tells the user why.
+// While some candidate can do without node, the others only mark their entries.
+func (b *scriptBuilder) needsNode(candidates []entry, entries []plan.Entry) bool {
 	reason := b.main.nodeUse(func(name string) bool {
 		return slices.ContainsFunc(candidates, func(c entry) bool {
 			return strings.Contains(c.code, name) && slices.Contains(append(topLevelNames(c.code), c.renamed...), name)
@@ -84,9 +86,9 @@ func (b *scriptBuilder) needsNode(candidates []entry) bool {
 	})
 	var reasons []string
 	built := 0
-	for _, candidate := range candidates {
+	for i, candidate := range candidates {
 		if why := candidate.nodeUse(func(name string) bool { return slices.Contains(b.mainNames, name) }); why != "" {
-			reasons = append(reasons, why)
+			reasons, entries[i].WantsNode = append(reasons, why), true
 		}
 		if candidate.failure == nil {
 			built++
@@ -96,12 +98,26 @@ func (b *scriptBuilder) needsNode(candidates []entry) bool {
 	case reason == "" && len(reasons) == 0:
 		return false
 	case reason == "" && len(reasons) < built:
-		b.spec.notice("%s, as do %d of the %d candidates in all. They fail in quickjs, goja and wasm; to run them, "+
-			"pass -rooms FILE with only rooms that have node, such as bubblewrap or docker", reasons[0], len(reasons), len(candidates))
+		b.spec.notice("%s, as do %d of the %d candidates in all. Unless there are two rooms with node, they fail; "+
+			"pass -rooms FILE with rooms such as bubblewrap or docker", reasons[0], len(reasons), len(candidates))
 		return false
 	case reason == "":
 		reason = reasons[0]
 	}
 	b.spec.notice("%s, so only rooms that have node can run this stage", reason)
 	return true
+}
+
+var localeUse = regexp.MustCompile(`\.(toLocale\w*String|localeCompare)\(`)
+
+// noticeLocales tells of the first use of a locale, on which the embedded engines may agree with each other and not with node.
+func (b *scriptBuilder) noticeLocales(entries []entry) {
+	for _, e := range entries {
+		for _, u := range e.files() {
+			if use := localeUse.FindStringSubmatch(u.code); use != nil {
+				b.spec.notice("%s uses %s, and quickjs, goja and wasm have no locales; for node's results, pass -rooms FILE with only rooms that have node", u.name, use[1])
+				return
+			}
+		}
+	}
 }

@@ -102,6 +102,8 @@ type Entry struct {
 	// Path leads to the file from the sweep's folder. Unlike Name, it does not depend on the other files.
 	// It is empty in format 1, and for a file that the sweep names by an absolute path.
 	Path string `json:"path,omitempty"`
+	// WantsNode sends the entry's trials to the rooms that have files, if there are enough. Format 1 lacks it.
+	WantsNode bool `json:"wants_node,omitempty"`
 }
 
 // A Control is an entry whose outcome is known: it must pass every trial, or none.
