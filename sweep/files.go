@@ -168,30 +168,42 @@ func isLocal(clean string) bool {
 func (l *loader) separateRoles(f *fileList) error {
 	ofChecker := indexOf(f.checker, f.checkerFiles)
 	for _, exposed := range []*[]file{&f.program, &f.candidates, &f.controls, &f.shared} {
-		*exposed = l.leaveOut(*exposed, ofChecker, "it is the checker's")
+		*exposed = l.leaveOut(*exposed, ofChecker, "the checker's")
 		if at := slices.IndexFunc(*exposed, ofChecker.has); at >= 0 && (exposed == &f.shared || l.Plan.Mode == plan.ModeSweep) {
 			leak := (*exposed)[at]
 			return leak.by.Errorf("%s belongs to the checker, and may not reach a candidate; remove it from one list, or give each stage its own copy", leak.Path())
 		}
 	}
 	namedHelpers := slices.DeleteFunc(slices.Clone(f.shared), func(helper file) bool { return !helper.Named })
-	f.candidates = l.leaveOut(f.candidates, indexOf(f.program, namedHelpers), "it is the program or one of its files")
+	f.candidates = l.leaveOut(f.candidates, indexOf(f.program, namedHelpers), "the program or one of its files")
 	f.candidates = slices.DeleteFunc(f.candidates, indexOf(f.labels).has)
-	f.shared = l.leaveOut(f.shared, indexOf(f.candidates, f.controls, f.labels), "it is a candidate, a control or their labels")
+	f.shared = l.leaveOut(f.shared, indexOf(f.candidates, f.controls, f.labels), "a candidate, a control or their labels")
 	f.shared = slices.DeleteFunc(f.shared, indexOf(f.program).has)
 	f.checkerFiles = slices.DeleteFunc(f.checkerFiles, indexOf(f.checker).has)
 	return nil
 }
 
-// leaveOut drops the unwanted files that came by a pattern or a folder.
-func (l *loader) leaveOut(files []file, unwanted fileIndex, why string) []file {
-	return slices.DeleteFunc(files, func(f file) bool {
+// leaveOut drops the unwanted files that came by a pattern or a folder, with one notice for each of those.
+func (l *loader) leaveOut(files []file, unwanted fileIndex, role string) []file {
+	var firsts []file
+	counts := map[*input.Node]int{}
+	files = slices.DeleteFunc(files, func(f file) bool {
 		drop := !f.Named && unwanted.has(f)
 		if drop {
-			l.noticef(f.by.Place, "%s is left out of %s, since %s", f.Path(), input.Quote(f.by.Text), why)
+			if counts[f.by]++; counts[f.by] == 1 {
+				firsts = append(firsts, f)
+			}
 		}
 		return drop
 	})
+	for _, f := range firsts {
+		if count := counts[f.by]; count == 1 {
+			l.noticef(f.by.Place, "%s is left out of %s, since it is %s", f.Path(), input.Quote(f.by.Text), role)
+		} else {
+			l.noticef(f.by.Place, "%d files, such as %s, are left out of %s, since each is %s", count, f.Path(), input.Quote(f.by.Text), role)
+		}
+	}
+	return files
 }
 
 // A fileIndex is a set of files on disk, whichever link or spelling leads to

@@ -142,10 +142,21 @@ var secrets = files{"check.js": "console.log('secret checker')", "answers.json":
 
 const withChecker = withProgram + "checker: check.js\nchecker_files: [answers.json]\npass: ok\n"
 
+func TestOneNoticeCountsWhatAPatternLeavesOut(t *testing.T) {
+	class := files{"subs/a/main.js": "", "subs/b/main.js": "", "subs/c/main.js": "", "subs/c/util.js": "", "late/d.js": "", "late/notes.txt": ""}
+	s := mustLoad(t, write(t, "candidates: {files: [subs/*/main.js, late/d.js]}\nfiles: [subs, late]", class))
+	equal(t, "notices", len(s.Notices), 2)
+	noticed(t, s, `sweep.yaml:2: 3 files, such as subs/a/main.js, are left out of "subs", since each is a candidate`)
+	noticed(t, s, `sweep.yaml:2: late/d.js is left out of "late", since it is a candidate`)
+}
+
 func TestCheckersFilesNeverReachACandidate(t *testing.T) {
-	for _, line := range []string{`candidates: {files: "*.js"}`, `files: ["*.js*", "*.txt"]`, "files: .", `controls: {must_fail: "[ac]*.js"}`} {
+	const one, both = "check.js is left out", "2 files, such as answers.json, are left out"
+	for line, notice := range map[string]string{
+		`candidates: {files: "*.js"}`: one, `files: ["*.js*", "*.txt"]`: both, "files: .": both, `controls: {must_fail: "[ac]*.js"}`: one,
+	} {
 		s := mustLoad(t, write(t, withChecker+line, secrets))
-		noticed(t, s, "sweep.yaml:5: check.js is left out", "the checker's")
+		noticed(t, s, "sweep.yaml:5: "+notice, "the checker's")
 		if strings.Contains(sent(t, s.Plan, record.StageProgram), "secret ") {
 			t.Errorf("%s sends a secret to the first stage", line)
 		}
