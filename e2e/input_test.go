@@ -55,6 +55,10 @@ func TestTablesAreReadRightlyOrRefused(t *testing.T) {
 		want []string
 	}{
 		"list or number": {"gain,layers\n0.5,\"128,256\"\n", 2, []string{`t.csv:2: "128,256" in the column "layers"`, ".jsonl"}},
+		"savetxt spaces": {"# kp kd\n0.10 2.00\n0.30 3.00\n", 2, []string{"spaces separate these columns", `delimiter=","`}},
+		"savetxt bare":   {"0.10 2.00\n0.30 3.00\n", 2, []string{"a header of names"}},
+		"two comments":   {"# run 3, by Ann\n# kp, kd\n0.5,1\n", 0, []string{`sees {"kp":0.5,"kd":1}`}},
+		"a unit of 1":    {"mass,n\n[kg],1\n2,3\n", 0, []string{`sees {"mass":2,"n":3}`}},
 		"savetxt":        {"# kp,kd\n1.000000000000000000e+00,2.500000000000000000e-01\n", 0, []string{`sees {"kp":1.0,"kd":0.25}`}},
 		"year":           {"land,2018\nfr,5\n", 0, []string{`sees {"land":"fr","2018":5}`}},
 		"thousands":      {"land,people\nfr,\"2,192,098\"\n", 0, []string{`sees {"land":"fr","people":2192098}`}},

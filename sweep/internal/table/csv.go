@@ -104,6 +104,8 @@ type layout struct {
 	first row
 	// titles counts the rows above the header. badRows counts the sampled rows with the wrong width.
 	titles, badRows int
+	// comments is set if the header is a comment, so that a later comment is no row.
+	comments bool
 }
 
 // separators are in order of preference. A comma is the likeliest to be part of a cell.
@@ -157,29 +159,46 @@ func sample(text input.Text, separator rune) []row {
 
 // findHeader takes the first row that is not a title as the header.
 func findHeader(rows []row, format1 bool) layout {
-	const mostTitles = 10
 	if len(rows) == 0 {
 		return layout{}
 	}
-	found := layout{header: rows[0]}
-	for i := 1; i < min(len(rows)-1, mostTitles+1) && found.titles == 0; i++ {
-		cells := rows[i].cells
-		withYears := !format1 && !slices.ContainsFunc(cells, isValue) && !looksNumeric(cells[0])
-		if (withYears || !slices.ContainsFunc(cells, looksNumeric)) && areTitles(rows[:i], rows[i], rows[i+1]) {
-			found = layout{header: rows[i], titles: i}
+	titles := countTitles(rows, format1)
+	found := layout{header: rows[titles], titles: titles}
+	_, marked := found.header.uncommented()
+	found.comments = marked && !format1
+	for _, next := range rows[titles+1:] {
+		if found.comments && next.isComment() {
+			continue
 		}
-	}
-	for _, next := range rows[found.titles+1:] {
+		if found.first.cells == nil {
+			found.first = next
+		}
 		if !fits(next, found.header) {
 			found.badRows++
 		}
 	}
-	if found.titles == len(rows)-1 {
+	if found.first.cells == nil {
 		found.badRows++ // A header with no rows below it is probably the wrong one.
-	} else {
-		found.first = rows[found.titles+1]
 	}
 	return found
+}
+
+func countTitles(rows []row, format1 bool) int {
+	const mostTitles = 10
+	if at := headerAmongComments(rows); at >= 0 && !format1 {
+		return at
+	}
+	for i := 1; i < min(len(rows)-1, mostTitles+1); i++ {
+		cells := rows[i].cells
+		names := !slices.ContainsFunc(cells, looksNumeric)
+		if !format1 {
+			names = !slices.ContainsFunc(cells, isValue) && !looksNumeric(cells[0]) && !rows[i].isNumbers()
+		}
+		if names && areTitles(rows[:i], rows[i], rows[i+1]) {
+			return i
+		}
+	}
+	return 0
 }
 
 // areTitles reports whether the rows above header are titles. It needs good
@@ -224,6 +243,11 @@ func fromCSV(text input.Text) (*Table, error) {
 		return nil, input.Place{File: text.File, Line: max(header.Line, 1)}.Errorf("the table has no rows; write a header of names, and a line below it for each row")
 	}
 	if !table.format1 {
+		if len(header.cells) == 1 && len(choices) > 1 && found.first.cells != nil {
+			if err := table.checkOneColumn(header, found.first); err != nil {
+				return nil, err
+			}
+		}
 		table.dropUnits()
 	}
 	if err := table.dropUnnamed(header.Place); err != nil {
@@ -245,23 +269,28 @@ func (t *Table) addRows(text input.Text, found layout) (header row, err error) {
 		return header, err
 	}
 	t.lines = make([]int32, 0, count)
-	repeated := false
+	noticed := map[string]bool{}
+	skip := func(line row, why string) {
+		if !noticed[why] {
+			t.noticef(line.Place, "%s", why)
+		}
+		noticed[why] = true
+	}
 	for next, err := range rows(text, found.separator) {
 		switch {
 		case err != nil:
 		case next.Line < found.header.Line:
-			t.noticef(next.Place, "skipped as a title, since line %d is the header", found.header.Line)
+			skip(next, "skipped as a title, since line "+strconv.Itoa(found.header.Line)+" is the header")
 		case header.cells == nil:
 			header = next
 			header.cells = slices.Clone(next.cells)
 			err = t.addHeader(header, found.first, count)
+		case found.comments && next.isComment():
+			skip(next, "skipped as a comment, as is any later line that starts with a # and a space")
 		case !fits(next, header):
 			err = wrongWidth(next, header, found.separator)
 		case len(t.lines) > 0 && header.width > 1 && slices.Equal(next.cells, header.cells):
-			if !repeated {
-				t.noticef(next.Place, "skipped, since it repeats the header, as is any later line that does")
-			}
-			repeated = true
+			skip(next, "skipped, since it repeats the header, as is any later line that does")
 		default:
 			err = t.addRow(next.Place, next.cells)
 		}
@@ -298,6 +327,9 @@ func countRows(text input.Text, found layout) (rows int, err error) {
 }
 
 func wrongWidth(next, header row, separator rune) error {
+	if numbers, mark := splitNumbers(next.cells[0]); next.width == 1 && (len(numbers) == header.width || isUnsplit(next.cells[0])) {
+		return unsplitError(next.Place, mark)
+	}
 	cells, fix := len(next.cells), "give every row all its cells, and remove any notes above or below the table"
 	if next.width > header.width {
 		cells, fix = next.width, "name every column, remove any title, and quote cells that hold a "+strconv.QuoteRune(separator)

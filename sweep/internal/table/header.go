@@ -9,11 +9,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-var (
-	year = regexp.MustCompile(`^(19\d|20[0-3])\d$`)
-	// commented matches the first name of a header that np.savetxt or gnuplot wrote.
-	commented = regexp.MustCompile(`^#+\s*([^#\s].*)$`)
-)
+var year = regexp.MustCompile(`^(19\d|20[0-3])\d$`)
 
 // isValue reports whether a cell is a number that is unlikely to be a column's name.
 func isValue(cell string) bool { return looksNumeric(cell) && !year.MatchString(cell) }
@@ -25,7 +21,11 @@ func (t *Table) addHeader(header, first row, rows int) error {
 		return err
 	}
 	if !t.format1 {
-		if err := t.uncomment(header.Place, names, first); err != nil {
+		var marked bool
+		if names, marked = header.uncommented(); marked {
+			t.noticef(header.Place, "the # marks the header as a comment, so the first column is named %s", input.Quote(names[0]))
+		}
+		if err := t.refuseNumbers(newRow(header.Place, names)); err != nil {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func (t *Table) addHeader(header, first row, rows int) error {
 		if !namesColumns(names, first) {
 			return header.Errorf("%s is a number where a column's name should be; start the file with a header of names", input.Quote(names[at]))
 		}
-		t.noticef(header.Place, "this line is read as the header, so %s is a column's name; if it holds values, add a header above it", input.Quote(names[at]))
+		t.noticeOfName(header.Place, names[at])
 	}
 	for i, name := range names {
 		if name != "" && slices.Contains(names[:i], name) {
@@ -44,18 +44,8 @@ func (t *Table) addHeader(header, first row, rows int) error {
 	return nil
 }
 
-// uncomment takes the # from the first name, unless it counts something, as in "# of runs".
-func (t *Table) uncomment(at input.Place, names []string, first row) error {
-	match := commented.FindStringSubmatch(names[0])
-	if match == nil || strings.HasPrefix(match[1], "of ") || slices.Contains(names, match[1]) {
-		return nil
-	}
-	if count := len(strings.Fields(match[1])); len(names) == 1 && count > 1 && first.width == 1 && len(strings.Fields(first.cells[0])) == count {
-		return at.Errorf(`spaces separate these columns; save the table with commas, as np.savetxt does with delimiter=","`)
-	}
-	t.noticef(at, "the # marks the header as a comment, so the first column is named %s", input.Quote(match[1]))
-	names[0] = match[1]
-	return nil
+func (t *Table) noticeOfName(header input.Place, name string) {
+	t.noticef(header, "this line is read as the header, so %s is a column's name; if it holds values, add a header above it", input.Quote(name))
 }
 
 // namesColumns tells a header that has numbers among its names from a first row of
@@ -81,24 +71,29 @@ var (
 )
 
 // dropUnits removes a first row that gives the unit of each column of numbers. A
-// row such as "auto,auto" or "baseline,-" is a candidate, and stays.
+// row such as "auto,auto" or "baseline,-" is a candidate, and stays. Beside a unit, 1 is
+// that of a pure number, though "min,1" is likelier a candidate.
 func (t *Table) dropUnits() {
-	var aboveNumbers, known, unknown bool
+	var aboveNumbers, known, minutes, one, unknown bool
 	for _, column := range t.Columns {
 		cell, below := column.Values[0], column.Values[1:]
 		at := slices.IndexFunc(below, func(cell string) bool { return cell != "" })
 		switch numbers := at >= 0 && looksNumeric(below[at]); {
 		case noUnit.MatchString(cell):
 			aboveNumbers = aboveNumbers || numbers && cell != ""
+		case numbers && (cell == "1" || cell == "[1]" || cell == "(1)"):
+			one = true
 		case !numbers || looksNumeric(cell):
 			return
+		case cell == "min":
+			minutes = true
 		case unit.MatchString(cell):
 			known = true
 		default:
 			unknown = true
 		}
 	}
-	if !known && (unknown || !aboveNumbers) {
+	if !known && (one || !minutes && (unknown || !aboveNumbers)) {
 		return
 	}
 	t.noticef(t.Row(0), "skipped as a row of units; if it holds values, move it down")

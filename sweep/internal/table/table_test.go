@@ -87,6 +87,31 @@ func TestCells(t *testing.T) {
 		{"a,b,c,d\n0.5,1,2.0,1e3\n2,3,4,\n", `{"a":0.5,"b":1,"c":2.0,"d":1000.0}{"a":2.0,"b":3,"c":4.0}`, ""},
 		{"a;b\n2,0;1.000\n-3;null\n", `{"a":2.0,"b":1000}{"a":-3.0,"b":null}`, ""},
 		{"# gains\n# kp,kd\n1,2\n", `{"kp":1,"kd":2}`, `named "kp"`},
+		{"# run 3, by Ann\n# kp, kd\n0.5,1\n", `{"kp":0.5,"kd":1}`, "t.csv:1: skipped as a title"},
+		{"# run 3, by Ann\n# mode, id\nfast,a\n", `{"mode":"fast","id":"a"}`, "t.csv:1: skipped as a title"},
+		{"#run 3,Ann\n#kp,kd\n0.5,1\n", `{"kp":0.5,"kd":1}`, "t.csv:1: skipped as a title"},
+		{"# run 3, by Ann\n# m, g\n0.5,1\n", `{"m":0.5,"g":1}`, "t.csv:1: skipped as a title"},
+		{"# run 3, by Ann\nid,kd\na,1\n", `{"id":"a","kd":1}`, "t.csv:1: skipped as a title"},
+		{strings.Repeat("# a note, and more\n", 20) + "# kp;kd\n1;2\n", `{"kp":1,"kd":2}`, "line 21 is the header"},
+		{"# gains\n# learning rate\n0.5\n", `{"learning rate":0.5}`, "t.csv:1: skipped as a title"},
+		{"# kp,kd\n# run 3, by Ann\n1,2\n", `{"kp":1,"kd":2}`, "t.csv:2: skipped as a comment"},
+		{"# mass,len\n# kg,m\n# ---\n# 0,1\n1,2\n# end\n", `{"mass":1,"len":2}`, "t.csv:2: skipped as a comment"},
+		{"# max mass,max len\nkg,m\n1,2\n", `{"max mass":1,"max len":2}`, "row of units"},
+		{"# kp,kd\nauto,off\n1,2\n", `{"kp":"auto","kd":"off"}{"kp":1,"kd":2}`, `"auto" is text`},
+		{"#,hue\n#a,red\nb,2\n", `{"#":"#a","hue":"red"}{"#":"b","hue":2}`, `"red" is text`},
+		{"text,n\n# Title,1\n", `{"text":"# Title","n":1}`, ""},
+		{"# gains\n# by Ann\nmode\nfast\n", `{"mode":"fast"}`, "line 3 is the header"},
+		{"mass,len,n\n[kg],[m],1\n1.0,2,3\n", `{"mass":1.0,"len":2,"n":3}`, "t.csv:2: skipped as a row of units"},
+		{"mass,n\nkg,[1]\n1,2\n", `{"mass":1,"n":2}`, "row of units"},
+		{"t,n\nmin,-\n1,2\n", `{"t":1,"n":2}`, "row of units"},
+		{"t,n\nmin,1\n5,2\n", `{"t":"min","n":1}{"t":5,"n":2}`, `"min" is text`},
+		{"t,n\n-,1\n5,2\n", `{"t":"-","n":1}{"t":5,"n":2}`, `"-" is text`},
+		{"layers\n64 32\n", `{"layers":"64 32"}`, ""},
+		{"hidden layers\n64 32\n", `{"hidden layers":"64 32"}`, `"64 32" is text in the one column`},
+		{"drop rates\n0.5 0.1\n0.5 0.2 0.1\n", `{"drop rates":"0.5 0.1"}{"drop rates":"0.5 0.2 0.1"}`, ""},
+		{"sep=,\nstart point\n0.5 0.1\n", `{"start point":"0.5 0.1"}`, ""},
+		{"id,1 2\na,3 4\n", `{"id":"a","1 2":"3 4"}`, ""},
+		{"nan\n1\n", `{"nan":1}`, `"nan" is a column's name`},
 		{"#kp\n1\n", `{"kp":1}`, `named "kp"`},
 		{"# of runs,kp\n1,2\n", `{"# of runs":1,"kp":2}`, ""},
 		{"#runs,runs\n1,2\n", `{"#runs":1,"runs":2}`, ""},
@@ -158,6 +183,17 @@ func TestRefusals(t *testing.T) {
 		{"t.csv:1", "small,64\nlarge,128\n", "a header of names"},
 		{"t.csv:1", "a,0.5\n1,2\n", "a header of names"},
 		{"t.csv:1", "# kp kd\n1.0 2.0\n", "spaces separate these columns"},
+		{"t.csv:1", "# kp kd\n1.0e-01 2.0e+00\n3.0e-01 nan\n", "spaces separate these columns"},
+		{"t.csv:1", "# gains\n0.1 2.0\n0.3 3.0\n", "spaces separate these columns"},
+		{"t.csv:1", "kp kd\n0.1  2.0\n0.3 -3.0\n", "spaces separate these columns"},
+		{"t.csv:2", "# run 3, by Ann\n# kp kd\n0.1 2.0\n0.3 3.0\n", "spaces separate these columns"},
+		{"t.csv:2", "# kp,kd\n0.1 2.0\n0.3 3.0\n", "spaces separate these columns"},
+		{"t.csv:1", "# kp kd\n0.1,2.0\n0.3,3.0\n", "',' separates the numbers and not the header's names"},
+		{"t.csv:1", "# kp kd\n0,5\n1,2\n", "',' separates the numbers"},
+		{"t.csv:2", "# kp,kd\n0.1\t2.0\n0.3\t3.0\n", `'\t' separates the numbers`},
+		{"t.csv:1", "1.0e-01 2.0e+00\n3.0e-01 3.0e+00\n", "a header of names"},
+		{"t.csv:1", "nan -inf\n1 2\n", "a header of names"},
+		{"t.csv:1", "1 2,3 4\n5 6,7 8\n", "a header of names"},
 		{"t.csv:3", "kp,kd\n1,2\n(3),4\n", "negative number"},
 		{"t.csv:2", "id\n9007199254740993\n", "a double cannot hold"},
 		{"t.csv", "PK\x03\x04", "workbook"},
@@ -173,6 +209,28 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+// Whatever np.savetxt is asked for, its file is read rightly or refused.
+func TestSavetxtIsNeverMisread(t *testing.T) {
+	for _, title := range []string{"", "# gains\n", "# run 3, by Ann\n", "# run 3\n# \n"} {
+		for _, header := range []string{"", "# kp kd\n", "# kp,kd\n", "# kp, kd\n", "# kp\tkd\n", "kp kd\n", "kp,kd\n"} {
+			for _, delimiter := range []string{" ", ",", ", ", "\t", ";"} {
+				for _, number := range []string{"%.18e", "%.2f", "%.3f", "%8.3f"} {
+					if header == "" && strings.Contains(title, ",") {
+						continue // Nothing tells this title from a header.
+					}
+					line := number + delimiter + number + "\n"
+					text := title + header + fmt.Sprintf(line+line, 0.5, 2.0, 0.25, -3.0)
+					rows, _, err := read("t.csv", text)
+					readable := strings.Contains(header, delimiter[:1]) && delimiter != " "
+					if err == nil && rows != `{"kp":0.5,"kd":2.0}{"kp":0.25,"kd":-3.0}` || err != nil && readable {
+						t.Errorf("%q gave %s, %v", text, rows, err)
+					}
+				}
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	japanese, err := input.ReadEncoding(&input.Node{Text: "shift_jis"})
 	if err != nil {
@@ -183,6 +241,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`[{"a": 1}, {"b": [2.0]}]`, true)
 	f.Add("sep=;\nTitle\n\n;a; \"b\" \n0;1.234,5;\"x\"\"\"\n", false)
 	f.Add(cleanRows, true)
+	f.Add("# run 3, by Ann\n# kp kd\n# [kg],1\n0.1 2.0\n", false)
 	f.Fuzz(func(t *testing.T, text string, lines bool) {
 		file := map[bool]string{false: "t.csv", true: "t.jsonl"}[lines]
 		// The text's length picks the reader, so that a small change tries another.
