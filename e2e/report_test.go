@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,7 +68,7 @@ func TestEveryFormatHasTheGroups(t *testing.T) {
 		"-baseline=out":    {"By model:", "large: 1 candidate, 1 of 1 trial passed"},
 	} {
 		u.Run("report", "out", "-group", "model", flag).Want(0, want...)
-		if refused := u.Run("report", "out", "-group", "modle", flag).Want(2, "prompt and model"); refused.Stdout != "" {
+		if refused := u.Run("report", "out", "-group", "maker", flag).Want(2, "prompt and model"); refused.Stdout != "" {
 			t.Errorf("%s printed %q before its error", flag, refused.Stdout)
 		}
 		if plain := u.Run("report", "out", flag).Want(0).Stdout; strings.Contains(plain, want[0]) {
@@ -84,7 +85,7 @@ func (u user) rerun(printed string) clitest.Result {
 	_, rest, _ := strings.Cut(printed, "To run it again:\n")
 	command, _, _ := strings.Cut(rest, "\n")
 	stranger := *u.User
-	stranger.Dir, stranger.Env = u.TB.TempDir(), append(u.Env[:len(u.Env):len(u.Env)], "XDG_CONFIG_HOME="+u.TB.TempDir())
+	stranger.Dir, stranger.Env = u.TB.TempDir(), append(slices.Clone(u.Env), "XDG_CONFIG_HOME="+u.TB.TempDir())
 	return stranger.Run("/bin/sh", "-c", command)
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -137,7 +138,7 @@ func (h *harness) onWorkersGone(now time.Time) error {
 		}
 	}
 	for _, held := range orphans {
-		h.notice("a worker of the room %s has gone; moving its %d running tasks", held[0].room.about.Name, len(held))
+		h.notice("a worker of the room %s has gone; moving its %s", held[0].room.about.Name, plain.Count(len(held), "running task"))
 		for _, a := range held {
 			const note = "its worker went away"
 			if a.task.Alone {

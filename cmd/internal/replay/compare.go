@@ -55,7 +55,7 @@ func (s *storedStage) compare(reports []*pool.Report, out *Comparison) {
 	}
 	var matching []string
 	for _, stored := range s.copies {
-		if s.firstDifference(stored.calls, calls) < 0 {
+		if s.firstDifference(stored.calls, calls) < 0 && !slices.Contains(matching, stored.room) {
 			matching = append(matching, stored.room)
 		}
 	}

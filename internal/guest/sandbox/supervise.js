@@ -6,7 +6,8 @@
   const [token, lifetime, payloadFile, ...rest] = process.argv.slice(1);
   const split = rest.indexOf("--"), isInit = lifetime !== "0";
   const env = { ...process.env, ...Object.fromEntries(rest.slice(0, split).map((pair) => pair.split("="))) };
-  const START_MS = 30000, DRAIN_MS = 250, POLL_MS = 10, LATE_MS = 50, PAUSE_MS = 500, MARK_BYTES = 256, SPARE_BYTES = 24 << 20;
+  const START_MS = 30000, DRAIN_MS = 250, POLL_MS = 10, LATE_MS = 50, SLEEP_LOOKS = 3, PAUSE_MS = 500;
+  const MARK_BYTES = 256, SPARE_BYTES = 24 << 20;
   const attempt = (action, otherwise) => { try { return action(); } catch { return otherwise; } };
   const text = (file) => attempt(() => fs.readFileSync(file, "latin1"), "");
 
@@ -52,7 +53,7 @@
   // The rule for time, as in providers/internal/meter. The program may have begun during a pause, which is missed.
   function startMeter(timeMS, longestMS, base, missed) {
     const interval = Math.min(Math.max(timeMS / 100, 2 * POLL_MS), 100), start = now() - missed;
-    let wall = missed, cpu = 0, asleep = 0, unseen = missed, wasAwake = true;
+    let wall = missed, cpu = 0, asleep = 0, unseen = missed, wasAwake = true, napLooks = 0, nap = 0;
     const since = () => now() - start - wall;
     // look returns whether the program must be stopped.
     function look(group, awake) {
@@ -65,13 +66,15 @@
         if (!(awake && wasAwake)) unseen += Math.max(passed - interval - used, 0);
         passed = interval;
       }
-      if (!(wasAwake = awake)) asleep += passed;
+      wasAwake = awake;
+      [napLooks, nap] = awake ? [0, 0] : [napLooks + 1, nap + passed];
+      if (napLooks >= SLEEP_LOOKS) [asleep, nap] = [asleep + nap, 0];
       // The host judges by whole milliseconds.
       return Math.max(cpu, Math.min(cpu + asleep, wall - unseen)) > timeMS + 2 || wall > longestMS;
     }
     function end(group) {
       look(group, wasAwake && since() <= 2 * interval + LATE_MS);
-      return "used " + [wall, cpu, asleep, unseen].map(Math.floor).join(" ");
+      return "used " + [wall, cpu, asleep, unseen + nap].map(Math.floor).join(" ");
     }
     return { isDue: () => since() >= interval, look, end };
   }

@@ -13,6 +13,7 @@ token, lifetime, payload_file, *rest = sys.argv[1:]
 split, is_init = rest.index("--"), lifetime != "0"
 os.environ.update(dict(pair.split("=") for pair in rest[:split]))
 START, DRAIN, POLL, LATE, PAUSE, MARK_BYTES, SPARE_BYTES = 30, 0.25, 0.01, 0.05, 0.5, 256, 24 << 20
+SLEEP_LOOKS = 3
 
 
 def write(fd: int, data: bytes) -> None:
@@ -102,7 +103,8 @@ class Meter:
     def __init__(self, group: list[str]) -> None:
         self.interval = min(max(time_ms / 1e5, 2 * POLL), 0.1)
         self.start, self.base, self.awake = time.monotonic(), cpu_of(group), True
-        self.wall = self.cpu = self.asleep = self.unseen = 0.0
+        self.wall = self.cpu = self.asleep = self.unseen = self.nap = 0.0
+        self.nap_looks = 0
 
     def since(self) -> float:
         return time.monotonic() - self.start - self.wall
@@ -116,14 +118,18 @@ class Meter:
             if not (awake and self.awake):
                 self.unseen += max(passed - self.interval - used, 0)
             passed = self.interval
-        self.asleep, self.awake = self.asleep + (0 if awake else passed), awake
+        self.awake = awake
+        self.nap_looks, self.nap = (0, 0.0) if awake else (self.nap_looks + 1, self.nap + passed)
+        if self.nap_looks >= SLEEP_LOOKS:
+            self.asleep, self.nap = self.asleep + self.nap, 0.0
         charge = max(self.cpu, min(self.cpu + self.asleep, self.wall - self.unseen))
         # The host judges by whole milliseconds.
         return 1000 * charge > time_ms + 2 or 1000 * self.wall > longest_ms
 
     def end(self, group: list[str]) -> str:
         self.look(group, self.awake and self.since() <= 2 * self.interval + LATE)
-        return "used " + " ".join(str(int(1000 * figure)) for figure in (self.wall, self.cpu, self.asleep, self.unseen))
+        figures = self.wall, self.cpu, self.asleep, self.unseen + self.nap
+        return "used " + " ".join(str(int(1000 * figure)) for figure in figures)
 
 
 def memory_kills() -> int:

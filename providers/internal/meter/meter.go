@@ -21,6 +21,9 @@ const (
 	PauseTime = 500 * time.Millisecond
 	// lateTime is the delay that any look may have.
 	lateTime = 50 * time.Millisecond
+	// sleepLooks is how many looks in a row show sleep. One can miss threads that hand work to each
+	// other, as a tenth do under gVisor, and over a starved run's long life those would add up.
+	sleepLooks = 3
 	// Overtime is how far past its limit a run may go in a sandbox whose life is budgeted.
 	Overtime = 15 * time.Second
 )
@@ -64,7 +67,7 @@ func (u *Usage) Verdict(limit time.Duration) (timedOut bool, fault *providers.Fa
 		return true, nil
 	case u.Stopped || charge+u.Unseen > limit:
 		return false, &providers.FaultError{Kind: providers.Broken, Ran: true, CPU: u.CPU, Err: fmt.Errorf(
-			"the run was starved or paused, and had %v of processor time in %v: lower the room's concurrency, or free its machine",
+			"the run was starved or paused, and had %v of processor time in %v; if this goes on, lower the room's concurrency, or free its machine",
 			u.CPU.Round(time.Millisecond), u.Wall.Round(time.Millisecond))}
 	}
 	return false, nil
@@ -82,6 +85,9 @@ type Meter struct {
 	// state is that of the last reading that was not a pause, which was taken at seen.
 	state State
 	seen  time.Time
+	// napLooks counts the latest readings that were all asleep, and nap is their time that is not yet charged.
+	napLooks int
+	nap      time.Duration
 }
 
 // Start begins to measure a run that may take up to longest by the clock. read may be nil.
@@ -120,6 +126,7 @@ func (m *Meter) End() {
 		reading.State = Paused
 	}
 	m.advance(reading)
+	m.Unseen += m.nap // it ended before enough looks could tell
 }
 
 func (m *Meter) late() time.Duration { return 2*m.Interval() + lateTime }
@@ -135,8 +142,10 @@ func (m *Meter) advance(reading Reading) {
 		}
 		passed = m.Interval()
 	}
-	if reading.State == Asleep {
-		m.Asleep += passed
+	if m.napLooks, m.nap = m.napLooks+1, m.nap+passed; reading.State != Asleep {
+		m.napLooks, m.nap = 0, 0
+	} else if m.napLooks >= sleepLooks {
+		m.Asleep, m.nap = m.Asleep+m.nap, 0
 	}
 	m.seen, m.state, m.Wall, m.CPU = now, reading.State, now.Sub(m.start), m.CPU+used
 }

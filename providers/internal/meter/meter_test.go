@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -49,6 +50,8 @@ func TestTheRule(t *testing.T) {
 		"starved":                      {patient, []stretch{{200, 0.04, Awake, false}}, "ok"},
 		"starved, with a nap":          {patient, []stretch{{100, 0.04, Awake, false}, {5, 0, Asleep, false}}, "ok"},
 		"starved, with a long sleep":   {patient, []stretch{{100, 0.04, Awake, false}, {7, 0, Asleep, false}}, "timeout"},
+		"starved, and often mistaken":  {patient, slices.Repeat([]stretch{{0.8, 0.04, Awake, false}, {0.2, 0.04, Asleep, false}}, 100), "ok"},
+		"many naps":                    {patient, slices.Repeat([]stretch{{0.1, 0.04, Awake, false}, {0.3, 0, Asleep, false}}, 35), "timeout"},
 		"starved, and endless":         {patient, []stretch{{1000, 0.04, Awake, false}}, "timeout"},
 		"starved past all patience":    {patient, []stretch{{1000, 0.01, Awake, false}}, "broken"},
 		"asleep":                       {patient, []stretch{{10.2, 0, Asleep, false}}, "timeout"},
