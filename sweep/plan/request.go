@@ -90,9 +90,16 @@ func (r *Recipe) Digests() iter.Seq[record.Digest] {
 
 // Request joins the recipe's parts.
 func (r *Recipe) Request(sources Sources) (*record.Request, error) {
+	// A small plan could name one large source without end.
+	const maxBytes = 2 * MaxTotalSourceBytes
+	var size int64
 	for digest := range r.Digests() {
-		if _, ok := sources[digest]; !ok {
+		source, ok := sources[digest]
+		if !ok {
 			return nil, fmt.Errorf("the source %s is missing", digest.Short())
+		}
+		if size += int64(len(source)); size > maxBytes {
+			return nil, fmt.Errorf("the request is larger than the limit of %d GiB", maxBytes>>30)
 		}
 	}
 	request := &record.Request{

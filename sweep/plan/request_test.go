@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,5 +95,13 @@ func TestSubmission(t *testing.T) {
 		if got, ok := c.plan.Submission(&result); ok != (c.want != "") || ok && got != c.want {
 			t.Errorf("%s gave %s, %t", c.result, got, ok)
 		}
+	}
+}
+
+func TestARequestCannotRepeatASourceWithoutEnd(t *testing.T) {
+	sources := plan.Sources{}
+	recipe := plan.Recipe{Template: plan.Template{Code: slices.Repeat([]plan.Part{{Source: sources.Add(make([]byte, 1<<20))}}, 3000)}}
+	if _, err := recipe.Request(sources); err == nil || !strings.Contains(err.Error(), "2 GiB") {
+		t.Errorf("got %v", err)
 	}
 }
