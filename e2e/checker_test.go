@@ -28,7 +28,7 @@ var moreCheats = map[string]string{
 func TestEveryCandidateScoresWhatTheCheckerComputes(t *testing.T) {
 	u := newUser(t)
 	node := need.Program(t, "node")
-	u.copyWithAmpleTime("model-written")
+	u.copyExample("model-written")
 	for name, source := range moreCheats {
 		u.Write("controllers/"+name, source)
 	}
@@ -93,7 +93,7 @@ func TestCrashingTheCheckerEarnsNothing(t *testing.T) {
 
 func TestASurprisingControlStopsTheBatch(t *testing.T) {
 	u := newUser(t)
-	u.copyWithAmpleTime("model-written")
+	u.copyExample("model-written")
 	u.Write("controls/zero.js", u.Read("controls/lqr.js"))
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(1, "zero.js must fail")
 	u.Run("report", "out", "-verify").Want(0, "sealed as stopped")

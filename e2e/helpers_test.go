@@ -60,13 +60,6 @@ func (u user) copyExample(name string) {
 	u.must(os.CopyFS(u.Dir, os.DirFS(clitest.Example(name))))
 }
 
-// copyWithAmpleTime copies an example whose short time limit suits only a quiet machine, and raises that limit.
-func (u user) copyWithAmpleTime(name string) {
-	u.TB.Helper()
-	u.copyExample(name)
-	u.edit("sweep.yaml", "time: 3s", "time: 10s")
-}
-
 // rooms writes a rooms file with the built-in rooms that are named, and the given ones.
 func (u user) rooms(builtIn []string, configs ...providers.Config) string {
 	u.TB.Helper()

@@ -14,7 +14,7 @@ import (
 
 func TestStrangers(t *testing.T) {
 	u := newUser(t)
-	u.copyWithAmpleTime("strangers")
+	u.copyExample("strangers")
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(1, "2 of 11 trials disagreed")
 	u.wantOutcomes("name", map[string]string{
 		"polite.js": "agreed", "leaves-a-mark.js": "agreed",
@@ -38,7 +38,7 @@ func TestShowMeasuresADifferenceInLastPlaces(t *testing.T) {
 		console.log(JSON.stringify({ state: [1, sorts ? 0.3 : 0.1 + 0.2] }));`
 	u.Run("enqueue", u.sweep(program), "-bundle", "out").Want(1)
 	shown := u.Run("report", "out", "-show", "0").Want(0, "state[1]", "0.30000000000000004", "last place", "engine").Stdout
-	_, command, _ := strings.Cut(shown[strings.LastIndex(shown, "report out -replay"):], " ")
+	_, command, _ := strings.Cut(shown[strings.LastIndex(shown, "report "):], " ")
 	command, _, _ = strings.Cut(command, "\n")
 	u.Run("report", strings.Fields(command)...).Want(0, "0.30000000000000004")
 }
@@ -52,10 +52,10 @@ func TestOutputAtTheLimit(t *testing.T) {
 
 func TestFinishingInOneRoomOnlyIsAMismatchAtTheLimit(t *testing.T) {
 	u := newUser(t)
-	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "seeds: 1")
+	sweep := u.sweep(`if ([2, 1].sort((a, b) => a > b)[0] === 1) for (;;);`, "seeds: 1", "limits: {time: 1s}")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(1)
 	u.wantOutcomes("seed", map[string]string{"0": "disagreed limit"})
-	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after", " s (10", "goja     ok after")
+	u.Run("report", "out", "-show", "0").Want(0, "quickjs  timed out after", " s (1", "goja     ok after")
 }
 
 func TestUnusableCostsFailAndRankLast(t *testing.T) {
@@ -110,7 +110,7 @@ func TestEachOfManyCandidateFilesFailsAlone(t *testing.T) {
 	u.Write("in/fenced.js", "```js\nconst answer = () => 1;\n```\n")
 	u.Write("in/loop.js", "for (;;);")
 	u.Write("in/gigabyte.js", `for (let i = 0; i < 1024; i++) console.log("x".repeat(1 << 20));`)
-	sweep := u.sweep(`console.log(JSON.stringify({ n: answer() }))`, `candidates: {files: "in/*.js"}`, "metric: {name: n, goal: maximize}")
+	sweep := u.sweep(`console.log(JSON.stringify({ n: answer() }))`, `candidates: {files: "in/*.js"}`, "metric: {name: n, goal: maximize}", "limits: {time: 2s}")
 	u.Run("enqueue", sweep, "-bundle", "out").Want(0)
 	u.wantCounts("out", grade.Counts{Trials: 200, Agreed: 196, Failed: 4, CrossEngine: 196})
 	got := u.outcomes("out", "name")
