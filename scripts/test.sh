@@ -18,6 +18,7 @@ run_tests() {
 scripts/lint.sh
 # Built ahead, so that two packages' tests do not both build them.
 CGO_ENABLED=0 go build -o .tools/test-bin/ ./cmd/... ./examples/fanout-cartpole
-CGO_ENABLED=1 run_tests -race ./...
+# Many tests mostly wait, so even two cores can take four at once.
+CGO_ENABLED=1 run_tests -race -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" ./...
 # Millions of calls through interpreters would take an hour under the race detector.
 CGO_ENABLED=0 run_tests -run SameBits ./internal/guest

@@ -58,7 +58,7 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	defer l.mu.Unlock()
 	stoppedFor, fault := l.judge(ctx, evidence, doubt)
 	if fault != nil {
-		fault.CPU = l.usage.CPU
+		fault.CPU = max(l.usage.CPU, l.reaped)
 		return providers.Answer{}, fault
 	}
 	output, memory := Conclude(mark.Output(l.code, l.stdout.kept, l.stderr.kept), stoppedFor)
@@ -69,7 +69,7 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 			Steps: []record.Step{{Command: l.request.Steps[0], Output: output}},
 		}
 	}
-	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: l.usage.CPU}
+	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: max(l.usage.CPU, l.reaped)}
 	if memory {
 		answer.Ending = record.EndMemory
 	}

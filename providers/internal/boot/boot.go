@@ -30,6 +30,7 @@
 //
 //	start                         the program's output begins, and its time
 //	used WALL CPU ASLEEP UNSEEN   a supervisor's [meter.Usage], in milliseconds
+//	cpu TIME...    from a shell parent: its processor time, with the interpreter's start
 //	end CODE WHY                  the program is over; WHY is exit, signal, time or memory
 //
 // An end mark shows that the sandbox outlived the program, so an exit with 124
@@ -131,6 +132,8 @@ type Launch struct {
 	why  string
 	// usage is what Wait has measured, or else what a supervisor has reported.
 	usage meter.Usage
+	// reaped is the processor time by a shell parent, which covers a run that ended before any look.
+	reaped time.Duration
 }
 
 // New returns a launch that waits for its job.

@@ -68,6 +68,12 @@ func (s *stream) mark(text string) bool {
 		}
 		milli := func(n uint32) time.Duration { return time.Duration(n) * time.Millisecond }
 		l.usage = meter.Usage{Wall: milli(wall), CPU: milli(cpu), Asleep: milli(asleep), Unseen: milli(unseen)}
+	case len(words) > 1 && words[0] == "cpu":
+		l.reaped = 0
+		for _, word := range words[1:] {
+			part, _ := time.ParseDuration(word) // a shell that spells it otherwise adds nothing
+			l.reaped += max(part, 0)
+		}
 	case len(words) == 3 && words[0] == "end":
 		code, err := strconv.ParseUint(words[1], 10, 8)
 		if err != nil {
