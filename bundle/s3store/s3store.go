@@ -41,9 +41,6 @@ const (
 
 // A Store is a [bundle.Store] under one prefix of a bucket. It is safe for concurrent use.
 type Store struct {
-	// Notice, if it is set before the store is used, is told when the store is slow to answer.
-	Notice func(string)
-
 	client *s3.Client
 	bucket string
 	// prefix is empty or ends with a slash.
@@ -52,6 +49,15 @@ type Store struct {
 	unconditional *atomic.Bool
 	// noticed is the Unix time of the last notice.
 	noticed *atomic.Int64
+	// notice is a pointer so that a Store can be compared.
+	notice *func(string)
+}
+
+// OnSilence names a function to tell when the store is slow to answer. Call it before the store is used.
+func (s *Store) OnSilence(notice func(string)) {
+	if notice != nil {
+		s.notice = &notice
+	}
 }
 
 // Open returns the store at s3://bucket/prefix. It finds credentials, and sends nothing to the store.
@@ -124,8 +130,8 @@ func (s *Store) watch(uploadBytes int) (stop func() bool) {
 	patience := slowAnswer + time.Duration(uploadBytes/usualUploadRate)*time.Second
 	return time.AfterFunc(patience, func() {
 		last, now := s.noticed.Load(), time.Now()
-		if s.Notice != nil && now.Sub(time.Unix(last, 0)) >= idleTimeout && s.noticed.CompareAndSwap(last, now.Unix()) {
-			s.Notice(fmt.Sprintf("waiting for %s, which has not answered in %s; if that lasts, check the network and AWS_ENDPOINT_URL", s, patience))
+		if s.notice != nil && now.Sub(time.Unix(last, 0)) >= idleTimeout && s.noticed.CompareAndSwap(last, now.Unix()) {
+			(*s.notice)(fmt.Sprintf("waiting for %s, which has not answered in %s; if that lasts, check the network and AWS_ENDPOINT_URL", s, patience))
 		}
 	}).Stop
 }

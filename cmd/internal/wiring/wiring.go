@@ -55,7 +55,7 @@ func Store(ctx context.Context, waiter cli.Waiter, location string) (bundle.Stor
 	if err != nil {
 		return nil, err
 	}
-	store.Notice = waiter.Notice
+	store.OnSilence(waiter.Notice)
 	var conditional bool
 	err = waiter.Await(ctx, store.String(), cli.StoreAway, func(ctx context.Context) (err error) {
 		conditional, err = store.Probe(ctx)
@@ -79,7 +79,7 @@ func Source(ctx context.Context, notice func(string), location string) (bundle.S
 		if err != nil {
 			return bundle.Source{}, err
 		}
-		store.Notice = notice
+		store.OnSilence(notice)
 		return bundle.InStore(store), nil
 	}
 	info, err := os.Stat(location)
