@@ -42,7 +42,7 @@ func openBundleRoot(ctx context.Context, waiter cli.Waiter, prefix string) (*bun
 	if err != nil {
 		return nil, refusalError{err}
 	}
-	store.Notice = waiter.Notice
+	store.OnSilence(waiter.Notice)
 	var conditional bool
 	err = waiter.Await(ctx, store.String(), cli.StoreAway, func(ctx context.Context) (err error) {
 		conditional, err = store.Probe(ctx)
