@@ -123,6 +123,27 @@ func TestStarvedRunsScoreAsOnAQuietMachine(t *testing.T) {
 	})
 }
 
+func TestAKilledParentTimesNothingOut(t *testing.T) {
+	u := newUser(t)
+	args := u.pythonInTwoRooms(inPython, testbed.Bubblewrap(t), "parameters: {work: [0], sleep: [10]}", "limits: {time: 3s}")
+	run := u.Start("enqueue", args...)
+	program := awaitProgram(t, run)
+	parentOf := func(pid int) (parent int) {
+		_, _ = fmt.Sscanf(procText(pid, "stat"), "%d %s %s %d", new(int), new(string), new(string), &parent) // 0 if it has ended
+		return parent
+	}
+	first := program
+	for first != 0 && procText(first, "comm") != "timeout\n" {
+		first = parentOf(first)
+	}
+	// Stopped first, no shell can report another's death.
+	shells := slices.DeleteFunc(descendants(first), func(pid int) bool { return procText(pid, "comm") != "sh\n" })
+	signalAll(syscall.SIGSTOP, shells...)
+	signalAll(syscall.SIGKILL, shells...)
+	run.Wait().Want(0)
+	u.wantAll("agreed")
+}
+
 func TestAPausedMachineTimesNothingOut(t *testing.T) {
 	inBothLanguages(t, 1, []string{"parameters: {work: [4]}", "limits: {time: 3s}"}, func(u user, args []string) {
 		command := u.Start("enqueue", args...)

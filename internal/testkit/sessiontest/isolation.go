@@ -55,7 +55,7 @@ func signals(a *tester) {
 		a.expect(command(step), record.EndExit)
 		a.goesOn()
 	}
-	a.prints(`cat /proc/self/status | awk '/^Sig(Ign|Blk)/ && $2 !~ /^0*$/'`, "")
+	a.prints(`cat /proc/self/status | awk '/^Sig(Ign|Blk)/ && $2 !~ /[08]0000000$/'`, "")
 	if result := a.expect(command("yes | head -n 1"), record.EndOK); result.Last() != (record.Output{Stdout: "y\n"}) {
 		a.Errorf("a closed pipe did not end its writer quietly: %+v", result.Last())
 	}

@@ -62,6 +62,9 @@ func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}, look func() met
 	}
 	if !clock.Stopped {
 		clock.End()
+	} else if look != nil && look().Deserted {
+		// The program is over, and whatever should have said so was killed.
+		clock.Stopped, clock.Asleep = false, 0
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -44,6 +44,8 @@ type Reading struct {
 	// CPU is the processor time so far, from any fixed start.
 	CPU   time.Duration
 	State State
+	// Deserted is set for a sandbox in which no program is left.
+	Deserted bool
 }
 
 // A Usage says where a run's time has gone.

@@ -81,7 +81,7 @@ func FuzzParseStat(f *testing.F) {
 	f.Add(") T 1 1\n(")
 	f.Fuzz(func(t *testing.T, name string) {
 		got := parseStat("7 (" + name + ") R 5 7 7 0 -1 0 0 0 0 0 1 20 300 4000 20 19 3 0" + strings.Repeat(" 0", 30))
-		if want := (stat{state: 'R', parent: "5", cpu: 4321 * Tick, nice: 19, threads: 3}); got != want {
+		if want := (stat{state: 'R', name: name, parent: "5", cpu: 4321 * Tick, nice: 19, threads: 3}); got != want {
 			t.Errorf("got %+v", got)
 		}
 		parseStat(name)

@@ -2,6 +2,7 @@ package meter
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -10,15 +11,21 @@ import (
 // Tick is the unit of processor time in Linux's /proc.
 const Tick = 10 * time.Millisecond
 
+// scaffolding names the processes that a shell parent keeps around a program.
+var scaffolding = []string{"sh", "cat", "sleep", "timeout"}
+
 // Processes looks at a sandbox on this Linux host: the processes that it was started
 // with, which no guest can stop, and all their descendants.
 func Processes(first ...int) Reading {
-	var total Reading
+	total := Reading{Deserted: true}
 	for _, pid := range first {
 		process := "/proc/" + strconv.Itoa(pid)
 		own := readStat(process)
-		if own.state == 'T' {
+		switch own.state {
+		case 'T':
 			return Reading{State: Paused}
+		case 0, 'Z':
+			total.State = Awake // the sandbox has ended, and only the machine delays the news
 		}
 		total.add(process, own, own.nice)
 	}
@@ -29,6 +36,7 @@ func Processes(first ...int) Reading {
 // before its children, so that one that it reaps meanwhile does not count twice.
 func (r *Reading) add(process string, own stat, usualNice int) {
 	r.CPU += own.cpu
+	r.Deserted = r.Deserted && (own.state == 'Z' && own.threads <= 1 || slices.Contains(scaffolding, own.name))
 	for _, thread := range threads(process, own.threads) {
 		seen := own
 		if own.threads > 1 && r.State != Awake {
@@ -80,8 +88,8 @@ func children(thread string) []string {
 
 // A stat is what proc_pid_stat(5) says. It is zero for a process that has ended.
 type stat struct {
-	state  byte
-	parent string
+	state        byte
+	name, parent string
 	// cpu includes the children that have been waited for.
 	cpu           time.Duration
 	nice, threads int
@@ -94,10 +102,12 @@ func readStat(folder string) stat {
 
 func parseStat(text string) (s stat) {
 	// The name comes first, and a guest may put anything in it.
-	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
+	end := strings.LastIndexByte(text, ')')
+	fields := strings.Fields(text[end+1:])
 	if len(fields) < 18 {
 		return s
 	}
+	_, s.name, _ = strings.Cut(text[:max(end, 0)], "(")
 	s.state, s.parent = fields[0][0], fields[1]
 	for _, field := range fields[11:15] {
 		ticks, _ := strconv.ParseUint(field, 10, 32)
