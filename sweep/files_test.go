@@ -143,7 +143,7 @@ var secrets = files{"check.js": "console.log('secret checker')", "answers.json":
 const withChecker = withProgram + "checker: check.js\nchecker_files: [answers.json]\npass: ok\n"
 
 func TestOneNoticeCountsWhatAPatternLeavesOut(t *testing.T) {
-	class := files{"subs/a/main.js": "", "subs/b/main.js": "", "subs/c/main.js": "", "subs/c/util.js": "", "late/d.js": "", "late/notes.txt": ""}
+	class := files{"subs/a/main.js": "", "subs/b/main.js": "", "subs/c/main.js": "", "subs/c/util.js": "", "late/d.js": "", "late/helper.js": ""}
 	s := mustLoad(t, write(t, "candidates: {files: [subs/*/main.js, late/d.js]}\nfiles: [subs, late]", class))
 	equal(t, "notices", len(s.Notices), 2)
 	noticed(t, s, `sweep.yaml:2: 3 files, such as subs/a/main.js, are left out of "subs", since each is a candidate`)
