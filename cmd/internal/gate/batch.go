@@ -79,6 +79,8 @@ func (r *Result) checkScoring() {
 	}
 	if old.Metric.Name != "" && rule.Metric.Name != old.Metric.Name {
 		r.problem("the baseline's metric, %s, is gone, %s", old.Metric.Name, fix)
+	} else if old.Metric.Name != "" && rule.Metric.Goal != old.Metric.Goal {
+		r.problem("the baseline's goal, to %s %s, is reversed, %s", old.Metric.Goal, old.Metric.Name, fix)
 	}
 	if rule.Pass != old.Pass || rule.Metric.Name != old.Metric.Name || rule.Metric.Goal != old.Metric.Goal {
 		r.notes = append(r.notes, "the baseline has another pass rule, metric or goal")

@@ -118,10 +118,17 @@ func TestAMismatchHidesNoWorseScore(t *testing.T) {
 	five, near, accepted := costs("5", "5"), costs("5", "5.1"), mustKnow(t, "params: {n: 2}")
 	wantGate(t, "Green", costs("5.1", "5.1"), gate.Options{Baseline: near})
 	wantGate(t, "Red, cost went from 5.1 to 9", costs("9", "9"), gate.Options{Baseline: near})
-	wantGate(t, "Red, cost went from 5.1 to 9", costs("9", "9.1"), gate.Options{Baseline: near})
+	wantGate(t, "Red, cost went from 5 to 9 in quickjs", costs("9", "9.1"), gate.Options{Baseline: near})
 	wantGate(t, "Green", costs("9", "9.1"), gate.Options{Baseline: near, Tolerance: 4})
 	wantGate(t, "Green", near, gate.Options{Baseline: five, Known: accepted})
 	wantGate(t, "Red, cost went from 5 to 9", costs("9", "9.1"), gate.Options{Baseline: five, Known: accepted})
+
+	// One room that holds its score does not hide another's loss.
+	gojaApart := mustKnow(t, "params: {n: 2}, rooms: goja")
+	wantGate(t, "Red, cost went from 5 to 500 in quickjs", costs("500", "5.1"), gate.Options{Baseline: near})
+	wantGate(t, "Green", costs("4", "5.1"), gate.Options{Baseline: near})
+	wantGate(t, "Red, cost went from 5 to 500 in quickjs", costs("500", "5"), gate.Options{Baseline: five, Known: gojaApart})
+	wantGate(t, "Green", costs("5", "500"), gate.Options{Baseline: near, Known: gojaApart})
 
 	checked := func(b *bt.Batch) { bt.AddChecker(b.Plan) }
 	judged := gate.Options{Baseline: costs("5", "5", checked), Known: accepted}

@@ -31,7 +31,8 @@ func (r *Result) historyOf(trial int, rooms split, before []link) history {
 			continue
 		}
 		was := r.baseline.split(l.before)
-		if how := rooms.beyond(was, func(room string) bool { return r.baseline.Tally.Room(room) < 0 }); how != "" {
+		how := rooms.beyond(was, func(room string) bool { return r.baseline.Tally.Room(room) < 0 })
+		if how = cmp.Or(how, r.slipped(trial, []link{l}, rooms, nil)); how != "" {
 			h.spread = fmt.Sprintf("%s, where the baseline has %s%s", how, was, r.whichFile(trial, l))
 		}
 	}
@@ -51,13 +52,25 @@ func (r *Result) fell(trial, before int, rooms split) string {
 	if r.batch.best(trial) < r.baseline.best(before) {
 		return "no room does as well as in the baseline"
 	}
-	if change, worse := r.metricChange(trial, before); worse {
+	if change, worse := r.metricChange(trial, before, anyRoom); worse {
 		return change + ", at best"
 	}
 	// The checker judges no submission of a mismatch, so only the baseline's is known to be as good.
 	unjudged := r.batch.Plan.Checker != nil && rooms.stage == record.StageProgram && r.baseline.Tally.Outcome(before).Verdict == grade.Agreed
 	if unjudged && r.batch.Tally.Split(trial, rooms.stage).Gave[r.baseline.Tally.Output(before, rooms.stage)] == 0 {
 		return "no room submits what scored in the baseline"
+	}
+	return ""
+}
+
+// slipped says which room of a mismatch has a worse metric than its own in the baseline, or returns "".
+func (r *Result) slipped(trial int, before []link, rooms split, excused []string) string {
+	for _, l := range before {
+		for _, a := range rooms.answers {
+			if change, worse := r.metricChange(trial, l.before, a.room); worse && !slices.Contains(excused, a.room) {
+				return change + " in " + a.room
+			}
+		}
 	}
 	return ""
 }
@@ -73,6 +86,10 @@ func (r *Result) assessMismatch(trial int, now grade.Outcome, a *assessment) {
 		}
 		// An entry without rooms stands for the baseline's split, if that has one.
 		fits := k.rooms == nil && h.spread == "" || k.rooms != nil && rooms.confinedTo(k.rooms)
+		if fits && k.rooms != nil {
+			slipped := r.slipped(trial, a.before, rooms, k.rooms)
+			fits, worse = slipped == "", cmp.Or(worse, slipped)
+		}
 		if a.known = i; fits && h.fell == "" {
 			a.category, a.detail = accepted, k.reason
 			return

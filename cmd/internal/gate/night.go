@@ -78,14 +78,17 @@ func (n *night) levelOfOutput(output record.Digest) level {
 	return passing
 }
 
-// metrics returns the values of a trial's metric in its rooms. One that varies by chance has none.
-func (n *night) metrics(trial int) (values []float64) {
+const anyRoom = ""
+
+// metrics returns the values of a trial's metric in a room. One that varies by chance has none.
+func (n *night) metrics(trial int, room string) (values []float64) {
+	at := n.Tally.Room(room)
 	switch outcome := n.Tally.Outcome(trial); {
 	case outcome.Verdict == grade.Agreed:
 		return []float64{outcome.Value}
 	case outcome.Cause != grade.CauseNondeterministic:
-		for output := range n.Tally.Split(trial, outcome.Stage).Gave {
-			if value, ok := n.values[output]; ok {
+		for output, gave := range n.Tally.Split(trial, outcome.Stage).Gave {
+			if value, ok := n.values[output]; ok && (room == anyRoom || at >= 0 && gave.Has(at)) {
 				values = append(values, value)
 			}
 		}

@@ -249,6 +249,7 @@ func TestChangesToTheSweep(t *testing.T) {
 	wantGate(t, "Red, pass rule, ok, is gone", usual("5", func(p *plan.Plan) { p.Scoring.Pass = "" }), options)
 	wantGate(t, "Red, metric, cost, is gone", usual("5", func(p *plan.Plan) { p.Scoring.Metric = plan.Metric{} }), options)
 	wantGate(t, "Red, went from 5 to 4", usual("4", func(p *plan.Plan) { p.Scoring.Metric.Goal = plan.Maximize }), options)
+	wantGate(t, "Red, to minimize cost, is reversed", usual("9", func(p *plan.Plan) { p.Scoring.Metric.Goal = plan.Maximize }), options)
 	bare := usual("5", func(p *plan.Plan) { p.Scoring = plan.Scoring{Version: plan.NewestScoring} })
 	wantGate(t, "Green, another pass rule", write(t, night(always(scored("false", "9")))), gate.Options{Baseline: bare})
 

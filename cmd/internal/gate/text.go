@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -94,7 +95,7 @@ func (r *Result) best() []string {
 			break
 		}
 		text := fmt.Sprintf("rank %d: %s - passed %d of %d", standing.Rank,
-			plain.Clip(describe(p.CandidateParams(standing.Candidate)), maxTextBytes/2), standing.Passed, p.TrialsEach())
+			plain.Clip(cmp.Or(describe(p.CandidateParams(standing.Candidate)), "the program"), maxTextBytes/2), standing.Passed, p.TrialsEach())
 		if standing.HasMetric {
 			text += fmt.Sprintf(", %s %.6g", p.Scoring.Metric.Name, standing.Metric)
 		}

@@ -61,7 +61,7 @@ func (r *Result) compare(trial, before int) (category, string) {
 		}
 		return regression, r.batch.Plan.Scoring.Pass + " was true, and is now false"
 	}
-	change, worse := r.metricChange(trial, before)
+	change, worse := r.metricChange(trial, before, anyRoom)
 	if worse {
 		return regression, change
 	}
@@ -76,9 +76,9 @@ func (r *Result) compare(trial, before int) (category, string) {
 	return unremarkable, ""
 }
 
-// metricChange compares tonight's best room with the baseline's worst. It returns "" if they are level.
-func (r *Result) metricChange(trial, before int) (change string, worse bool) {
-	metric, tonight, earlier := r.batch.Plan.Scoring.Metric, r.batch.metrics(trial), r.baseline.metrics(before)
+// metricChange compares tonight's best value in a room with the baseline's worst. It returns "" if they are level.
+func (r *Result) metricChange(trial, before int, room string) (change string, worse bool) {
+	metric, tonight, earlier := r.batch.Plan.Scoring.Metric, r.batch.metrics(trial, room), r.baseline.metrics(before, room)
 	if metric.Name != r.baseline.Plan.Scoring.Metric.Name || len(tonight) == 0 || len(earlier) == 0 {
 		return "", false
 	}
