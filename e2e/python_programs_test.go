@@ -123,3 +123,42 @@ func TestAPythonCandidateAndItsProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUndeclaredHelperIsNotReplacedByItsNamesake(t *testing.T) {
+	u := newUser(t)
+	rooms := u.twoBubblewraps()
+	u.usePython()
+	u.writeAll(`-- sweep.yaml --
+program: grade.py
+candidates: {files: ["subs/*/main.py", "flat/*.py"]}
+files: [util.py, subs/declared/util.py]
+-- grade.py --
+print(name)
+-- util.py --
+name = "the root's"
+-- subs/declared/util.py --
+name = "its own"
+-- subs/module/util.py --
+name = "not declared"
+-- subs/package/util/__init__.py --
+name = "not declared"
+-- subs/package/main.py --
+import os, util as u
+name = u.name
+-- flat/util.py --
+name = "a rival"
+`)
+	for _, file := range []string{"subs/declared/main.py", "subs/module/main.py", "subs/alone/main.py", "flat/one.py"} {
+		u.writeAll("-- " + file + " --\n\nfrom util import name")
+	}
+	u.Run("enqueue", "sweep.yaml", "-rooms", rooms, "-bundle", "out").Want(0, "module/main.py:2: its own module util is there, but is not among the files")
+	u.wantStdout(2, map[string]string{"declared/main.py": "its own\n", "alone/main.py": "the root's\n", "one.py": "the root's\n"})
+	for _, name := range []string{"module/main.py", "package/main.py"} {
+		if got := u.outcomes("out", "name")[name]; got != "failed exit" {
+			t.Errorf("%s, whose helper is not declared, %s", name, got)
+		}
+	}
+
+	asProgram := u.Write("program.yaml", "program: subs/module/main.py\nfiles: util.py")
+	u.Run("enqueue", asProgram, "-rooms", rooms, "-dry-run").Want(2, "its own module util is there")
+}

@@ -7,6 +7,7 @@
 package guest
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -33,6 +34,9 @@ type File struct {
 	// OnDisk leads from the sweep's folder to the file, wherever that is. It defaults to Path.
 	OnDisk string
 }
+
+func (f File) place() string  { return cmp.Or(f.Path, f.Name) }
+func (f File) onDisk() string { return cmp.Or(f.OnDisk, f.place()) }
 
 // A Spec is one stage as the user wrote it.
 type Spec struct {

@@ -92,8 +92,6 @@ func compileData(file File) (*compiled, error) {
 	return &compiled{name: file.Name, code: "module.exports=" + value}, nil
 }
 
-func (f File) onDisk() string { return cmp.Or(f.OnDisk, f.Path, f.Name) }
-
 // spellings lists the files that a path in an import may mean, in order.
 func spellings(base string) []string {
 	return []string{base, base + ".js", base + ".ts", strings.TrimSuffix(base, ".js") + ".ts", base + ".mjs", base + ".json"}

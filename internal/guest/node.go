@@ -98,7 +98,7 @@ func (b *scriptBuilder) needsNode(candidates []entry, entries []plan.Entry) bool
 	case reason == "" && len(reasons) == 0:
 		return false
 	case reason == "" && len(reasons) < built:
-		b.spec.notice("%s, as do %d of the %d candidates in all. Unless there are two rooms with node, they fail; "+
+		b.spec.notice("%s. Candidates that need node (%d of %d) fail unless two rooms have it; "+
 			"pass -rooms FILE with rooms such as bubblewrap or docker", reasons[0], len(reasons), len(candidates))
 		return false
 	case reason == "":

@@ -44,10 +44,16 @@ func buildPython(spec *Spec, sources plan.Sources, built Built) error {
 		list.stored(text)
 		return plan.FileTemplate{Path: path, Parts: list.parts}
 	}
+	taken := takenPaths(spec)
+	helpers := newHelperCheck(spec, taken)
+	read := func(file File) (string, error) {
+		text, err := pythonSource(file)
+		return text, cmp.Or(err, helpers.check(file, text))
+	}
 	var files []plan.FileTemplate
 	modules, program, hasCandidate := []string{"__init__"}, "", "False"
 	if spec.Main != nil {
-		text, err := pythonSource(*spec.Main)
+		text, err := read(*spec.Main)
 		if err != nil {
 			return err
 		}
@@ -66,16 +72,20 @@ func buildPython(spec *Spec, sources plan.Sources, built Built) error {
 		files = append(files, stored(runtimeFolder+name, script("python"+name)))
 	}
 
-	taken := takenPaths(spec)
+	var firstErr error
 	for i, file := range spec.Candidates {
-		text, err := pythonSource(file)
+		text, err := read(file)
 		if err != nil {
+			firstErr = cmp.Or(firstErr, err)
 			text = fmt.Sprintf("raise SystemExit(%s)\n", quote(err.Error()))
 		}
 		entry := partList{sources: sources}
 		entry.text(quoteName(freePath(file, taken)) + "\n")
 		entry.stored(text)
 		built.Entries[i].Parts = entry.parts
+	}
+	if firstErr != nil {
+		spec.notice("a candidate will fail: %v", firstErr)
 	}
 
 	start := partList{sources: sources}
@@ -112,7 +122,7 @@ func takenPaths(spec *Spec) map[string]bool {
 
 // freePath returns where a candidate is written. One from outside the sweep's folder may find its place taken.
 func freePath(candidate File, taken map[string]bool) string {
-	wanted := cmp.Or(candidate.Path, candidate.Name)
+	wanted := candidate.place()
 	_, clashes := taken[wanted]
 	for folder := path.Dir(wanted); folder != "." && folder != "/"; folder = path.Dir(folder) {
 		clashes = clashes || taken[folder]
