@@ -233,7 +233,7 @@ func TestPythonSpellingsAreRefusedWithOurs(t *testing.T) {
 	for form, want := range map[string]string{
 		"range(1,5)": "write {range: [1, 4, 1]}", "range(5)": "write {range: [0, 4, 1]}",
 		"list(range(10, 0, -2))":    "write {range: [10, 1, -2]}",
-		"[2*i for i in range(1,5)]": "{range: [", "np.arange(0, 1, 0.1)": "{range: [from, to, step]}",
+		"[2*i for i in range(1,5)]": "write the values out", "np.arange(0, 1, 0.1)": "{range: [from, to, step]}",
 		"np.linspace(0, 1, 5)":     "write {linspace: [0, 1, 5]}",
 		"numpy.logspace(-3, 1, 5)": "not exponents",
 		"(1, 2)":                   "write [1, 2]",

@@ -12,7 +12,7 @@ import (
 
 // To YAML, Python's ranges and tuples are text, which commas may cut into pieces.
 var (
-	pythonSeries = regexp.MustCompile(`^(?:\*|(?:list|tuple)\(|.* for \w+ in )?(?:\w+\.)?(a?range|linspace|logspace|geomspace)\((.*?)\)+$`)
+	pythonSeries = regexp.MustCompile(`^(?:\*|(?:list|tuple)\(|(.*) for \w+ in )?(?:\w+\.)?(a?range|linspace|logspace|geomspace)\((.*?)\)+$`)
 	pythonTuple  = regexp.MustCompile(`^\([-+\d.e ()]*,[-+\d.e (),]*\)$`)
 	// likeSeveralValues matches the ways in which other tools write a list or a range. Each may also be meant, as 16:9 is.
 	likeSeveralValues = regexp.MustCompile(`^-?[\d.]+((\s*(,|;|:|\.\.)\s*|\s+)-?[\d.]+)+$`)
@@ -87,8 +87,10 @@ func (l *loader) checkText(at *input.Node, text string) error {
 	}
 	name, shown := input.Shorten(at.Key), input.Shorten(text)
 	switch call := pythonSeries.FindStringSubmatch(text); {
+	case call != nil && call[1] != "":
+		return at.Errorf("%s is Python, which a sweep does not run; write the values out, as in [1, 2, 4], %s", shown, keepAsText)
 	case call != nil:
-		return at.Errorf("%s is Python, which a sweep does not run; write %s, %s", shown, ourSeries(call[1], call[2]), keepAsText)
+		return at.Errorf("%s is Python, which a sweep does not run; write %s, %s", shown, ourSeries(call[2], call[3]), keepAsText)
 	case pythonTuple.MatchString(text):
 		return at.Errorf("%s is a tuple, which a sweep does not have; write %s, %s", shown, brackets.Replace(shown), keepAsText)
 	case likeSeveralValues.MatchString(text):

@@ -25,6 +25,8 @@ var (
 	likeList   = regexp.MustCompile(`^[1-9]\d{0,2}(?:[, ][1-9]\d\d)+$`)
 	withUnit   = regexp.MustCompile(`^-?(?:[$€£¥] ?\d[\d.,]*|\d[\d.,]*(?:%| ` + unitSymbol + `))$`)
 	longList   = regexp.MustCompile(`^\d+(?:,\d+)+$`)
+	pair       = regexp.MustCompile(`^\d+,(?:0|[1-9]\d*)$`)
+	bracketed  = regexp.MustCompile(`^[\[(][^,]+(?:,[^,]*)+[\])]$`)
 	accounting = regexp.MustCompile(`^\([\d.,]*\d\)$|^\d[\d.,]*-$`)
 )
 
@@ -159,6 +161,7 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	if err := t.checkLists(column, marks, commasAreText); err != nil {
 		return err
 	}
+	t.noticePairs(column, marks, commasAreText)
 	numbers, floats, firstText, textCell := false, false, -1, ""
 	for i, cell := range column.Values {
 		r := readNumber(cell)
@@ -192,6 +195,9 @@ func (t *Table) typeColumn(column plan.Column, marks notation) error {
 	if !numbers && withUnit.MatchString(textCell) {
 		t.noticef(t.Row(firstText), "%s in the column %s is text; for a number, leave out the unit", input.Quote(textCell), input.Quote(column.Name))
 	}
+	if !numbers && bracketed.MatchString(textCell) {
+		t.noticef(t.Row(firstText), "%s in the column %s is text; keep lists in a .jsonl file", input.Quote(textCell), input.Quote(column.Name))
+	}
 	if numbers && firstText >= 0 {
 		if accounting.MatchString(textCell) {
 			return t.Row(firstText).Errorf("%s in the column %s looks like a negative number; write it with a minus in front", input.Quote(textCell), input.Quote(column.Name))
@@ -223,13 +229,36 @@ func (t *Table) checkLists(column plan.Column, marks notation, commasAreText boo
 	if first < 0 {
 		return nil
 	}
-	cell, name := input.Quote(column.Values[first]), input.Quote(column.Name)
 	if !likely {
 		return t.Row(first).Errorf("%s in the column %s can be read in two ways, as a number or a list; write %s with no thousands mark, or keep lists in a .jsonl file",
-			cell, name, input.Shorten(number))
+			input.Quote(column.Values[first]), input.Quote(column.Name), input.Shorten(number))
 	}
-	t.noticef(t.Row(first), "%s in the column %s is read as the number %s; keep lists in a .jsonl file", cell, name, input.Shorten(number))
+	t.noticeNumber(first, column, number)
 	return nil
+}
+
+// noticePairs tells of a column of decimal commas that could all be lists of two, as 64,32 could.
+// Semicolons and a cell such as 0,5 leave no doubt.
+func (t *Table) noticePairs(column plan.Column, marks notation, commasAreText bool) {
+	isOther := func(cell string) bool {
+		return strings.TrimFunc(cell, isDigit) != "" && !pair.MatchString(cell)
+	}
+	if commasAreText || marks.separator == ';' && marks.fraction || slices.ContainsFunc(column.Values, isOther) {
+		return
+	}
+	at := slices.IndexFunc(column.Values, func(cell string) bool { return strings.Contains(cell, ",") })
+	if at < 0 {
+		return
+	}
+	cell := column.Values[at]
+	if number, sure := marks.number(cell, readNumber(cell)); sure && input.IsFloat(number) {
+		t.noticeNumber(at, column, number)
+	}
+}
+
+func (t *Table) noticeNumber(row int, column plan.Column, number string) {
+	t.noticef(t.Row(row), "%s in the column %s is read as the number %s; keep lists in a .jsonl file",
+		input.Quote(column.Values[row]), input.Quote(column.Name), input.Shorten(number))
 }
 
 // hasLeadingZero recognises a code such as 007, whose zeros a number would lose.

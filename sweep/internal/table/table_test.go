@@ -83,7 +83,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestCells(t *testing.T) {
 	for _, c := range []struct{ text, rows, notice string }{
-		{"kp\n0,5\n1,25\n", `{"kp":0.5}{"kp":1.25}`, ""},
+		{"kp\n0,5\n1,05\n", `{"kp":0.5}{"kp":1.05}`, ""},
+		{"kp\n0,5\n1,25\n", `{"kp":0.5}{"kp":1.25}`, `"0,5" in the column "kp" is read as the number 0.5`},
+		{"a\tn\n1\t64,32\n2\t8\n", `{"a":1,"n":64.32}{"a":2,"n":8.0}`, `t.csv:2: "64,32" in the column "n" is read as the number 64.32`},
+		{"a;n\n0,5;64,32\n", `{"a":0.5,"n":64.32}`, ""},
+		{"a,n\n1,\"[64, 32]\"\n", `{"a":1,"n":"[64, 32]"}`, "is text; keep lists in a .jsonl file"},
 		{"a,b,c,d\n0.5,1,2.0,1e3\n2,3,4,\n", `{"a":0.5,"b":1,"c":2.0,"d":1000.0}{"a":2.0,"b":3,"c":4.0}`, ""},
 		{"a;b\n2,0;1.000\n-3;null\n", `{"a":2.0,"b":1000}{"a":-3.0,"b":null}`, ""},
 		{"# gains\n# kp,kd\n1,2\n", `{"kp":1,"kd":2}`, `named "kp"`},
