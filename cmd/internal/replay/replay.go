@@ -77,6 +77,7 @@ func Sample(b *bundle.Bundle, n int, seed string) func(trial int) bool {
 const maxTries = 3
 
 type replayer struct {
+	stored []record.Room
 	// mu guards the budget that is left, the count of reservations, and the calls of report.
 	mu       sync.Mutex
 	leftUSD  float64
@@ -103,7 +104,7 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 		}
 	}
 
-	r := &replayer{leftUSD: options.BudgetUSD, report: report}
+	r := &replayer{stored: b.Tally.Rooms(), leftUSD: options.BudgetUSD, report: report}
 	r.refunded.L = &r.mu
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * slots)
@@ -134,6 +135,9 @@ func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored *stor
 			return errors.Join(err, ctx.Err())
 		}
 		stored.compare(d.reports, &comparison)
+	}
+	if comparison.Outcome == Different && !slices.ContainsFunc(r.stored, func(was record.Room) bool { return was.Environment == room.Environment }) {
+		comparison.Remark += "; this room's engine, image or packages are not those of any room in the bundle"
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

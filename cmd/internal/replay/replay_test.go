@@ -48,6 +48,8 @@ func TestACrashOfTheAuditorsRoomIsNoDifference(t *testing.T) {
 		need.NoError(t, replay.Run(t.Context(), b, replay.Options{Workers: []*pool.Worker{worker}}, func(c replay.Comparison) { got = append(got, c) }))
 		if len(got) != 1 || got[0].Outcome != c.want {
 			t.Errorf("%d crashes against %+v give %+v, want the outcome %d", c.crashes, c.stored, got, c.want)
+		} else if blamed := strings.Contains(got[0].Remark, "packages"); blamed != (c.want == replay.Different) {
+			t.Errorf("a room unlike the bundle's gives the remark %q", got[0].Remark)
 		}
 	}
 }
