@@ -75,7 +75,9 @@ type Process struct {
 
 // Start starts a command that is to die with this process. Linux sends that
 // signal when the thread that started the command ends, so Start keeps the thread.
+// On Linux the command gets no descriptors but those that it names.
 func Start(cmd *exec.Cmd) (Process, error) {
+	keepInherited()
 	p, started := Process{cmd, make(chan struct{})}, make(chan error)
 	go func() {
 		defer close(p.Exited)

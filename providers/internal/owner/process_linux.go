@@ -5,7 +5,19 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 )
+
+// keepInherited keeps from all children the descriptors that this process was started with. One may hold a key.
+var keepInherited = sync.OnceFunc(func() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+})
 
 // processTable tells apart hosts, and containers on one host, that share a name.
 func processTable() string {

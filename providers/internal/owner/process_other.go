@@ -8,6 +8,8 @@ import (
 	"syscall"
 )
 
+func keepInherited() {}
+
 func processTable() string { return "" }
 
 // started cannot tell a process from a later one with its ID, and so errs towards alive.
