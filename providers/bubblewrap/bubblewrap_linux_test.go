@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -91,6 +93,55 @@ func TestCtrlCIsNoCrash(t *testing.T) {
 	if err := syscall.Kill(-worker.Process.Pid, syscall.SIGINT); err != nil {
 		t.Fatal(err)
 	}
+	if endings, err := worker.Endings(); err != nil || endings != "ok <nil>\nok <nil>\n" {
+		t.Errorf("the worker said %q: %v", endings, err)
+	}
+}
+
+// A sandbox leaves bwrap's group a moment before it is set to die with bwrap. Here that moment lasts.
+func TestDestroysASandboxThatOutlivesBwrap(t *testing.T) {
+	testbed.Bubblewrap(t)
+	folder, err := os.MkdirTemp("", "fanseal-shim-")
+	need.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
+	shim := `#!/bin/sh
+for word; do shift; [ "$word" = --die-with-parent ] || set -- "$@" "$word"; done
+exec ` + need.Program(t, "bwrap") + ` "$@"`
+	h := &host{bwrap: folder + "/bwrap", view: view(nil), path: searchPath(nil)}
+	need.NoError(t, errors.Join(os.WriteFile(h.bwrap, []byte(shim), 0o755), exec.Command("chmod", "-R", "a+rX", folder).Run()))
+	h.guard, err = startGuard()
+	need.NoError(t, err)
+	t.Cleanup(func() { need.NoError(t, h.Close()) })
+
+	output, stdout := io.Pipe()
+	sandbox, err := h.Start(t.Context(), hosted.Spec{
+		Argv: []string{"sh", "-c", fmt.Sprint("echo; exec sleep ", hostedtest.Ample.Seconds())}, Stdout: stdout, Stderr: os.Stderr, MemoryBytes: 64 << 20,
+	})
+	need.NoError(t, err)
+	go func() {
+		<-sandbox.Gone
+		_ = stdout.Close()
+	}()
+	_, err = output.Read(make([]byte, 1))
+	need.NoError(t, err)
+	destroyed := make(chan error, 1)
+	go func() { destroyed <- sandbox.Destroy() }()
+	hostedtest.Eventually(t, "the sandbox is destroyed", func() bool { return len(destroyed) == 1 })
+	need.NoError(t, <-destroyed)
+}
+
+// A shell hands a worker such a descriptor for -key <(command).
+func TestInheritedDescriptorStaysOutside(t *testing.T) {
+	secret, err := os.CreateTemp(t.TempDir(), "")
+	need.NoError(t, err)
+	t.Cleanup(func() { _ = secret.Close() })
+	const descriptor = 63
+	path := fmt.Sprint("/proc/self/fd/", descriptor)
+	order := hostedtest.Order{
+		Config: testbed.Bubblewrap(t), Step: "! test -L " + path,
+		Script: "require('assert').throws(() => require('fs').readlinkSync('" + path + "'))",
+	}
+	worker := hostedtest.StartWorker(t, order, func(cmd *exec.Cmd) { cmd.ExtraFiles = append(make([]*os.File, descriptor-3), secret) })
 	if endings, err := worker.Endings(); err != nil || endings != "ok <nil>\nok <nil>\n" {
 		t.Errorf("the worker said %q: %v", endings, err)
 	}

@@ -121,8 +121,8 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
 		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
 		defer h.guard.watch(running.Process.Pid, firstProcess(), spec.MemoryBytes+hosted.SpareBytes)()
+		killAfter(running, firstProcess())
 		copies.Wait()
-		<-running.Exited
 	}()
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
@@ -179,6 +179,17 @@ func kill(bwrap owner.Process) error {
 		return fmt.Errorf("stopping bwrap: %w", err)
 	}
 	return nil
+}
+
+// killAfter waits for bwrap to end, and then ends its sandbox. For a moment
+// of its set-up, a sandbox has left bwrap's group and does not yet die with it.
+func killAfter(bwrap owner.Process, firstProcess int) {
+	// Found this early, the process is held by a descriptor, and not by an ID that another may get.
+	first, err := os.FindProcess(firstProcess)
+	<-bwrap.Exited
+	if err == nil && firstProcess > 0 {
+		_, _ = first.Kill(), first.Release() // as a rule it is gone already
+	}
 }
 
 // examine reports the host's failure if bwrap itself was killed, which no guest can do.
