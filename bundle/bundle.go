@@ -98,7 +98,7 @@ type SatOut struct {
 // A Run is one run line.
 type Run struct {
 	record.Receipt
-	// Answer is nil when the run was not answered.
+	// Answer is nil when the run was not answered. Its outputs may leave their bytes apart; see [Bundle.Fill].
 	Answer *record.Result
 	// Asked is the request of a live call. For a planned run, use [Bundle.Request].
 	Asked *record.Request
@@ -152,14 +152,20 @@ func (b *Bundle) Request(run *Run, siblings []*Run) (*record.Request, error) {
 		return b.Plan.Request(run.Trial, run.Stage, max(run.Sequence-1, 0), "")
 	}
 	for _, first := range siblings {
-		if submission, ok := b.Submission(first); ok {
-			request, err := b.Plan.Request(run.Trial, run.Stage, 0, submission)
-			if err != nil || request.Digest() == run.Request {
-				return request, err
-			}
+		if request, err := b.checkerRequest(first); err != nil || request != nil && request.Digest() == run.Request {
+			return request, err
 		}
 	}
 	return nil, fmt.Errorf("no first-stage run of trial %d made the checker's request", run.Trial)
+}
+
+// checkerRequest returns the request that a run's answer makes for the checker, or nil if it makes none.
+func (b *Bundle) checkerRequest(run *Run) (*record.Request, error) {
+	if _, ok := b.Submission(run); !ok {
+		return nil, nil
+	}
+	recipe, _ := b.Plan.CheckerRecipe(run.Trial, run.Answer)
+	return recipe.Request(b.Plan.Sources)
 }
 
 // Submission returns what a run gives the checker. It reports false unless the

@@ -165,13 +165,13 @@ func TestEachFormatHoldsOnlyItsOwn(t *testing.T) {
 	timed := func(lines []string) []string {
 		return editRuns(t, lines, func(_ *runLine, r *record.Receipt) { r.CPUMicros = 1 })
 	}
-	renumbered := func(lines []string) []string {
-		lines[0] = strings.NewReplacer(`"format":1`, `"format":2`, `"format":2`, `"format":1`).Replace(lines[0])
+	rescored := func(lines []string) []string {
+		lines[0] = strings.NewReplacer(`"version":1`, `"version":2`, `"version":2`, `"version":1`).Replace(lines[0])
 		return lines
 	}
 	all := map[string]*bundle.Bundle{"first": first, "second": second}
 	for _, f := range []forgery{
-		{"second", "", timed}, {"first", "that format 1 lacks", timed}, {"first", "cannot hold", renumbered}, {"second", "cannot hold", renumbered},
+		{"second", "", timed}, {"first", "that format 1 lacks", timed}, {"first", "cannot hold", rescored}, {"second", "cannot hold", rescored},
 	} {
 		_, err := readText(t, t.TempDir(), resign(t, f.forge(linesOf(t, all[f.sample]))))
 		f.check(t, err)

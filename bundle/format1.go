@@ -165,7 +165,11 @@ func (format1) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 }
 
 func (format1) decodeLine(text []byte, exact bool) (line, error) {
-	l, err := decodeLineV1(text, exact)
+	stored, err := decodeStored(newLineV1, text, exact)
+	if err != nil {
+		return nil, err
+	}
+	l, err := fromLineV1(stored)
 	if run, ok := l.(*runLine); ok && run.Receipt != receiptV1(&run.Receipt) {
 		return nil, errLaterReceipt
 	}
@@ -179,20 +183,37 @@ func encodeLineV1(l line, key *record.PrivateKey) ([]byte, error) {
 	case *roomLine:
 		return json.Marshal(&roomLineV1{l.head, l.Name, traitsV1(l.Traits), l.Where, l.USDPerSecond, l.SatOut})
 	case *sealLine:
-		return json.Marshal(&sealLineV1{l.head, l.Stopped, countsV1(l.Counts), l.Runs, l.StartedMS, l.EndedMS, l.signed})
+		return json.Marshal(toSealV1(l))
 	case *runLine:
-		receipt := l.Receipt // Sign writes to it, and the run is shared with the caller
-		envelope, err := receipt.Sign(key)
+		stored, err := toRunV1(l, key)
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(&runLineV1{l.head, l.Trial, l.Room, l.Settles, l.Note, optional(l.Asked, toRequestV1), toAnswerV1(l.Answer, envelope)})
+		return json.Marshal(&stored)
 	}
 	return json.Marshal(l)
 }
 
-func decodeLineV1(text []byte, exact bool) (line, error) {
-	create, ok := newLineV1[typeOf(text)]
+func toSealV1(l *sealLine) sealLineV1 {
+	counts := countsV1{l.Trials, l.Agreed, l.Failed, l.Disagreed, l.Incomplete, l.CrossEngine}
+	return sealLineV1{l.head, l.Stopped, counts, l.Runs, l.StartedMS, l.EndedMS, l.signed}
+}
+
+func (c countsV1) counts() grade.Counts {
+	return grade.Counts{Trials: c.Trials, Agreed: c.Agreed, Failed: c.Failed, Disagreed: c.Disagreed, Incomplete: c.Incomplete, CrossEngine: c.CrossEngine}
+}
+
+func toRunV1(l *runLine, key *record.PrivateKey) (runLineV1, error) {
+	receipt := l.Receipt // Sign writes to it, and the run is shared with the caller
+	envelope, err := receipt.Sign(key)
+	if err != nil {
+		return runLineV1{}, err
+	}
+	return runLineV1{l.head, l.Trial, l.Room, l.Settles, l.Note, optional(l.Asked, toRequestV1), toAnswerV1(l.Answer, envelope)}, nil
+}
+
+func decodeStored(newLine map[lineType]func() storedLine, text []byte, exact bool) (storedLine, error) {
+	create, ok := newLine[typeOf(text)]
 	if !ok {
 		return nil, fmt.Errorf("not a line of a bundle: it starts %.30q", text)
 	}
@@ -203,6 +224,10 @@ func decodeLineV1(text []byte, exact bool) (line, error) {
 	if stored.header().Type != typeOf(text) || exact && !encodesTo(stored, text) {
 		return nil, errEncoding
 	}
+	return stored, nil
+}
+
+func fromLineV1(stored storedLine) (line, error) {
 	switch l := stored.(type) {
 	case *planLine:
 		if l.Key == nil || l.Format < 1 {
@@ -213,9 +238,9 @@ func decodeLineV1(text []byte, exact bool) (line, error) {
 	case *roomLineV1:
 		return &roomLine{l.head, record.Room{Name: l.Name, Traits: record.Traits(l.traitsV1), Where: l.Where, USDPerSecond: l.USDPerSecond}, l.SatOut}, nil
 	case *sealLineV1:
-		return &sealLine{l.head, l.Stopped, grade.Counts(l.countsV1), l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+		return &sealLine{l.head, l.Stopped, l.counts(), l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
 	case *runLineV1:
-		return l.open()
+		return l.open(l.run(), optional(l.Request, requestV1.live))
 	}
 	return stored.(line), nil
 }
@@ -223,23 +248,22 @@ func decodeLineV1(text []byte, exact bool) (line, error) {
 // unmarshalLineV1 decodes a run's payload apart. It is most of the line, and encoding/json is slow on it.
 func unmarshalLineV1(text []byte, stored any) (err error) {
 	const payloadPrefix = `,"payload":"`
-	run, isRun := stored.(*runLineV1)
+	run, isRun := stored.(interface{ envelope() *envelopeV1 })
 	start := bytes.LastIndex(text, []byte(payloadPrefix))
 	if !isRun || start < 0 || len(text) >= readAhead { // a long line is mostly output, and costly to copy
 		return json.Unmarshal(text, stored)
 	}
 	start += len(payloadPrefix)
 	payload, _, _ := bytes.Cut(text[start:], []byte(`"`))
-	if err := json.Unmarshal(slices.Concat(text[:start], text[start+len(payload):]), run); err != nil || run.Envelope == nil {
+	if err := json.Unmarshal(slices.Concat(text[:start], text[start+len(payload):]), run); err != nil || run.envelope() == nil {
 		return err
 	}
-	run.Envelope.Payload, err = base64.StdEncoding.AppendDecode(nil, payload)
+	run.envelope().Payload, err = base64.StdEncoding.AppendDecode(nil, payload)
 	return err
 }
 
 // open decodes the line's receipt.
-func (l *runLineV1) open() (line, error) {
-	run := l.run()
+func (l *runLineV1) open(run *Run, asked *record.Request) (line, error) {
 	if run.Envelope == nil {
 		return nil, errors.New("the run has no receipt")
 	}
@@ -250,6 +274,6 @@ func (l *runLineV1) open() (line, error) {
 	if l.Trial != receipt.Trial || l.Room != receipt.Room {
 		return nil, errors.New("the line and its receipt name different trials or rooms")
 	}
-	run.Receipt, run.Asked, run.Note, run.Settles = *receipt, optional(l.Request, requestV1.live), l.Note, l.Settles
+	run.Receipt, run.Asked, run.Note, run.Settles = *receipt, asked, l.Note, l.Settles
 	return &runLine{head: l.head, Run: run}, nil
 }

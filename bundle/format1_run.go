@@ -80,8 +80,8 @@ func receiptV1(r *record.Receipt) record.Receipt {
 	}
 }
 
-func toFileV1(f record.File) fileV1 { return fileV1(f) }
-func (f fileV1) live() record.File  { return record.File(f) }
+func toFileV1(f record.File) fileV1 { return fileV1{f.Path, f.Content} }
+func (f fileV1) live() record.File  { return record.File{Path: f.Path, Content: f.Content} }
 
 func toRequestV1(r record.Request) requestV1 {
 	return requestV1{r.Protocol, r.MinIsolation, r.TimeoutMS, r.SoftwareMode, r.SoftwareIdentities, r.Kind, r.Code, each(r.Files, toFileV1), r.Steps, r.Artifacts}
@@ -117,15 +117,20 @@ func toAnswerV1(result *record.Result, e *record.Envelope) answerV1 {
 	return answerV1{optional(result, toResultV1), &envelopeV1{e.PayloadType, e.Payload, signatures}}
 }
 
+func (a answerV1) envelope() *envelopeV1 { return a.Envelope }
+
 // run returns a run whose receipt is still in its envelope.
 func (a answerV1) run() *Run {
 	return &Run{Answer: optional(a.Result, resultV1.live), Envelope: optional(a.Envelope, envelopeV1.live)}
 }
 
-func (f format1) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
-
 func (f format1) decodeReceipts(text []byte) (receiptFile, error) {
-	file, err := decodeReceiptsV1(f, text)
+	var stored receiptFileV1
+	if err := unmarshalReceipts(f, text, &stored, &stored); err != nil {
+		return receiptFile{}, err
+	}
+	requests := each(stored.Requests, func(r *requestV1) *record.Request { return optional(r, requestV1.live) })
+	file := receiptFile{stored.Key, requests, each(stored.Runs, answerV1.run)}
 	for _, run := range file.runs {
 		if run.Envelope == nil {
 			continue
@@ -134,23 +139,22 @@ func (f format1) decodeReceipts(text []byte) (receiptFile, error) {
 			return receiptFile{}, errLaterReceipt
 		}
 	}
-	return file, err
+	return file, nil
 }
 
-func encodeReceiptsV1(f format, file receiptFile) ([]byte, error) {
+func (f format1) encodeReceipts(file receiptFile) ([]byte, error) {
 	requests := each(file.requests, func(r *record.Request) *requestV1 { return optional(r, toRequestV1) })
 	runs := each(file.runs, func(run *Run) answerV1 { return toAnswerV1(run.Answer, run.Envelope) })
 	return json.Marshal(&receiptFileV1{typeReceipts, f.number(), file.key, requests, runs})
 }
 
-func decodeReceiptsV1(f format, text []byte) (receiptFile, error) {
-	var file receiptFileV1
-	if err := json.Unmarshal(text, &file); err != nil {
-		return receiptFile{}, fmt.Errorf("the receipt file is unreadable: %w", err)
+// unmarshalReceipts decodes a receipt file into stored, of which top is a part.
+func unmarshalReceipts(f format, text []byte, stored any, top *receiptFileV1) error {
+	if err := json.Unmarshal(text, stored); err != nil {
+		return fmt.Errorf("the receipt file is unreadable: %w", err)
 	}
-	if !encodesTo(&file, bytes.TrimRight(text, "\r\n")) || file.Type != typeReceipts || file.Format != f.number() || file.Key == nil || len(file.Runs) == 0 {
-		return receiptFile{}, errors.New("the receipt file is not encoded as fanseal writes it")
+	if !encodesTo(stored, bytes.TrimRight(text, "\r\n")) || top.Type != typeReceipts || top.Format != f.number() || top.Key == nil {
+		return errors.New("the receipt file is not encoded as fanseal writes it")
 	}
-	requests := each(file.Requests, func(r *requestV1) *record.Request { return optional(r, requestV1.live) })
-	return receiptFile{file.Key, requests, each(file.Runs, answerV1.run)}, nil
+	return nil
 }

@@ -2,50 +2,138 @@ package bundle
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// format2 is format 1's lines, with the processor time in each receipt, and
-// verdicts by scoring version 2. A line that gains a field gets a type here
-// that embeds format 1's, with that field left out when it is zero.
+// format2 is format 1's lines with more fields, and verdicts by scoring version 2. A line
+// that gains a field gets a type here that embeds format 1's, and hides what it replaces.
+// A new field is left out when it is zero.
 type format2 struct{}
 
 func (format2) number() int { return 2 }
 
 type (
-	// planV2 hides two fields of planV1, and so has them last.
-	planV2 struct {
-		planV1
-		Entries  []entryV2   `json:"entries,omitempty"`
-		Controls []controlV2 `json:"controls,omitempty"`
+	runLineV2 struct {
+		runLineV1
+		Request *requestV2 `json:"request,omitempty"`
+		answerV2
 	}
-	entryV2 struct {
-		entryV1
-		Path      string `json:"path,omitempty"`
-		WantsNode bool   `json:"wants_node,omitempty"`
+	answerV2 struct {
+		Result   *resultV2   `json:"result,omitempty"`
+		Envelope *envelopeV1 `json:"envelope"`
 	}
-	controlV2 struct {
-		entryV2
-		MustPass bool `json:"must_pass"`
+	requestV2 struct {
+		requestV1
+		Files   []fileV2 `json:"files,omitempty"`
+		Argv    []string `json:"argv,omitempty"`
+		Env     []string `json:"env,omitempty"`
+		Folders []string `json:"folders,omitempty"`
+		Outputs []string `json:"outputs,omitempty"`
+	}
+	resultV2 struct {
+		resultV1
+		Artifacts []fileV2 `json:"artifacts,omitempty"`
+	}
+	fileV2 struct {
+		Path       string        `json:"path"`
+		Content    record.Bytes  `json:"content"`
+		Digest     record.Digest `json:"sha256,omitzero"`
+		Size       int64         `json:"size,omitempty"`
+		Executable bool          `json:"executable,omitempty"`
+	}
+	sealLineV2 struct {
+		sealLineV1
+		Approximate int `json:"approximate,omitempty"`
+		Unchecked   int `json:"unchecked,omitempty"`
+		signed
+	}
+	receiptFileV2 struct {
+		receiptFileV1
+		Requests []*requestV2 `json:"requests"`
+		Runs     []answerV2   `json:"runs"`
 	}
 )
 
+var newLineV2 = func() map[lineType]func() storedLine {
+	lines := maps.Clone(newLineV1)
+	lines[typeRun] = func() storedLine { return new(runLineV2) }
+	lines[typeSeal] = func() storedLine { return new(sealLineV2) }
+	return lines
+}()
+
 func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
+	switch l := l.(type) {
+	case *sealLine:
+		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.signed})
+	case *runLine:
+		stored, err := toRunV1(l, key)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), answerV2{optional(l.Answer, toResultV2), stored.Envelope}})
+	}
 	return encodeLineV1(l, key)
 }
-func (format2) decodeLine(text []byte, exact bool) (line, error) { return decodeLineV1(text, exact) }
 
-func (format2) encodePlan(p *plan.Plan) ([]byte, error) {
-	return json.Marshal(struct {
-		*plan.Plan
-		Entries  []plan.Entry   `json:"entries,omitempty"`
-		Controls []plan.Control `json:"controls,omitempty"`
-	}{p, p.Entries, p.Controls})
+func (format2) decodeLine(text []byte, exact bool) (line, error) {
+	stored, err := decodeStored(newLineV2, text, exact)
+	switch l := stored.(type) {
+	case nil:
+		return nil, err
+	case *sealLineV2:
+		counts := l.counts()
+		counts.Approximate, counts.Unchecked = l.Approximate, l.Unchecked
+		return &sealLine{l.head, l.Stopped, counts, l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+	case *runLineV2:
+		return l.open(l.run(), optional(l.Request, requestV2.live))
+	}
+	return fromLineV1(stored)
 }
 
-func (format2) decodePlan(text []byte) (*plan.Plan, error) { return decodePlanAs(new(planV2), text) }
+func toFileV2(f record.File) fileV2 { return fileV2(f) }
+func (f fileV2) live() record.File  { return record.File(f) }
 
-func (f format2) encodeReceipts(file receiptFile) ([]byte, error) { return encodeReceiptsV1(f, file) }
-func (f format2) decodeReceipts(text []byte) (receiptFile, error) { return decodeReceiptsV1(f, text) }
+func toRequestV2(r record.Request) requestV2 {
+	return requestV2{toRequestV1(r), each(r.Files, toFileV2), r.Argv, r.Env, r.Folders, r.Outputs}
+}
+
+func (r requestV2) live() record.Request {
+	request := r.requestV1.live()
+	request.Files, request.Argv, request.Env, request.Folders, request.Outputs = each(r.Files, fileV2.live), r.Argv, r.Env, r.Folders, r.Outputs
+	return request
+}
+
+func toResultV2(r record.Result) resultV2 {
+	return resultV2{toResultV1(r), each(r.Artifacts, toFileV2)}
+}
+
+func (r resultV2) live() record.Result {
+	result := r.resultV1.live()
+	result.Artifacts = each(r.Artifacts, fileV2.live)
+	return result
+}
+
+func (a answerV2) envelope() *envelopeV1 { return a.Envelope }
+
+func (a answerV2) run() *Run {
+	return &Run{Answer: optional(a.Result, resultV2.live), Envelope: optional(a.Envelope, envelopeV1.live)}
+}
+
+func (f format2) encodeReceipts(file receiptFile) ([]byte, error) {
+	requests := each(file.requests, func(r *record.Request) *requestV2 { return optional(r, toRequestV2) })
+	runs := each(file.runs, func(run *Run) answerV2 {
+		return answerV2{optional(run.Answer, toResultV2), toAnswerV1(nil, run.Envelope).Envelope}
+	})
+	return json.Marshal(&receiptFileV2{receiptFileV1{Type: typeReceipts, Format: f.number(), Key: file.key}, requests, runs})
+}
+
+func (f format2) decodeReceipts(text []byte) (receiptFile, error) {
+	var file receiptFileV2
+	if err := unmarshalReceipts(f, text, &file, &file.receiptFileV1); err != nil {
+		return receiptFile{}, err
+	}
+	requests := each(file.Requests, func(r *requestV2) *record.Request { return optional(r, requestV2.live) })
+	return receiptFile{file.Key, requests, each(file.Runs, answerV2.run)}, nil
+}

@@ -60,7 +60,10 @@ func TestFormat1IsFrozen(t *testing.T) {
 }
 
 // A filler gives every exported field a value other than zero, each text and number its own.
-type filler struct{ count int }
+type filler struct {
+	count int
+	skip  []string
+}
 
 func filled[T any](f *filler) *T {
 	value := new(T)
@@ -72,8 +75,8 @@ func (f *filler) fill(v reflect.Value) {
 	f.count++
 	switch v.Kind() {
 	case reflect.Struct:
-		for _, field := range v.Fields() {
-			if field.CanSet() {
+		for about, field := range v.Fields() {
+			if field.CanSet() && !slices.Contains(f.skip, v.Type().Name()+"."+about.Name) {
 				f.fill(field)
 			}
 		}
@@ -103,29 +106,27 @@ func (f *filler) fill(v reflect.Value) {
 }
 
 // A new field of an exported struct fails these tests until the newest format has a
-// place for it. Make the writer drop or refuse it in format 1, and clear it here.
+// place for it. Make the writer drop or refuse it in format 1, and list it here.
 func TestFormat1KeepsEveryField(t *testing.T) {
-	keepsEveryField(t, format1{}, func(run *runLine, p *plan.Plan) {
-		run.CPUMicros = 0
-		p.Entries[0].Path, p.Controls[0].Path = "", ""
-		p.Entries[0].WantsNode, p.Controls[0].WantsNode = false, false
-	})
+	keepsEveryField(t, format1{}, strings.Fields(`Receipt.CPUMicros Entry.Path Entry.WantsNode Counts.Approximate Counts.Unchecked
+		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
+		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
+		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {
-	keepsEveryField(t, format2{}, func(*runLine, *plan.Plan) {})
+	keepsEveryField(t, format2{}, nil)
 }
 
-func keepsEveryField(t *testing.T, format format, clearLater func(*runLine, *plan.Plan)) {
+func keepsEveryField(t *testing.T, format format, later []string) {
 	key, err := record.GenerateKey()
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := new(filler)
+	f := &filler{skip: later}
 	start, room, seal, run := filled[startLine](f), filled[roomLine](f), filled[sealLine](f), filled[runLine](f)
 	start.Type, room.Type, seal.Type, run.Type = typeStart, typeRoom, typeSeal, typeRun
 	want := filled[plan.Plan](f)
-	clearLater(run, want)
 	if run.Envelope, err = run.Sign(key); err != nil {
 		t.Fatal(err)
 	}

@@ -19,14 +19,17 @@ type receiptFile struct {
 	runs []*Run
 }
 
-// RunsFor reads one trial's runs again, in the bundle's order.
+// RunsFor reads one trial's runs again, in the bundle's order, with the bytes of all their outputs.
 func (b *Bundle) RunsFor(ctx context.Context, trial int) ([]*Run, error) {
 	var runs []*Run
 	err := b.Scan(ctx, func(t int) bool { return t == trial }, func(run *Run) error {
 		runs = append(runs, run)
 		return nil
 	})
-	return runs, err
+	if err != nil {
+		return nil, err
+	}
+	return runs, b.Fill(ctx, runs...)
 }
 
 // Receipts returns a file with one trial's requests, answers and receipts,
@@ -73,6 +76,9 @@ func ReadReceipts(text []byte) (*record.PublicKey, []*Run, error) {
 	file, err := format.decodeReceipts(text)
 	if err != nil {
 		return nil, nil, err
+	}
+	if len(file.runs) == 0 {
+		return nil, nil, errors.New("the receipt file holds no run")
 	}
 	requests, used := map[record.Digest]*record.Request{}, map[record.Digest]bool{}
 	for _, request := range file.requests {

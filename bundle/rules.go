@@ -25,7 +25,12 @@ type state struct {
 	runsOf       sparseArray[uint32]
 	triaged      map[trialStage]bool
 	// checkerRequests holds the request digest that each trial's checker runs must have.
-	checkerRequests sparseArray[record.Digest]
+	// otherCheckerRequests has those of the copies that submitted something else, where the plan lets them.
+	checkerRequests      sparseArray[record.Digest]
+	otherCheckerRequests map[int][]record.Digest
+	// outputs are those whose bytes are stored.
+	outputs     map[outputID]bool
+	outputCache *outputCache
 }
 
 type trialStage struct {
@@ -94,6 +99,7 @@ func (l *planLine) apply(b *Bundle) error {
 	b.Ended = b.Started
 	b.missing = p.Digests()
 	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[trialStage]bool{}
+	b.otherCheckerRequests, b.outputs, b.outputCache = map[int][]record.Digest{}, map[outputID]bool{}, new(outputCache)
 	return (&sourcesLine{Sources: l.Sources}).apply(b)
 }
 
@@ -104,7 +110,10 @@ func (l *sourcesLine) apply(b *Bundle) error {
 		}
 		b.Plan.Sources[s.Digest], b.missing = s.Content, b.missing[1:]
 	}
-	return nil
+	if len(b.missing) > 0 {
+		return nil
+	}
+	return b.Plan.CheckFiles()
 }
 
 func (l *roomLine) apply(b *Bundle) error {

@@ -76,14 +76,11 @@ func (l *runLine) check(b *Bundle, trusted bool) error {
 			return err
 		}
 	}
-	if submission, ok := b.Submission(l.Run); ok {
-		request, err := b.Plan.Request(l.Trial, record.StageChecker, 0, submission)
-		if err != nil {
-			return err
-		}
+	request, err := b.checkerRequest(l.Run)
+	if request != nil {
 		l.checkerRequest = request.Digest()
 	}
-	return nil
+	return err
 }
 
 // checkDigests recomputes the run's digests from the plan and the answer.
@@ -133,9 +130,13 @@ func (l *runLine) apply(b *Bundle) error {
 	if err := b.checkOrder(run); err != nil {
 		return err
 	}
+	if err := b.checkStoredOnce(run); err != nil {
+		return err
+	}
 	if err := b.settle(run.Settles, room, run.BilledMS); err != nil {
 		return err
 	}
+	eachOutput([]*Run{run}, func(file *record.File) { b.outputs[idOf(file)] = true })
 	b.Runs++
 	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
 	b.Usage[room].Runs++
@@ -175,7 +176,7 @@ func (b *Bundle) checkOrder(run *Run) error {
 	if b.Plan.Mode == plan.ModeSweep && b.Plan.Agree.Copies == plan.AllCopies && b.Tally.Roster(run.Stage) == 0 {
 		return errors.New("a run comes before the rooms of copies: all were fixed")
 	}
-	if run.Stage == record.StageChecker && (run.Request.IsZero() || run.Request != b.checkerRequests.get(run.Trial)) {
+	if run.Stage == record.StageChecker && !b.submitted(run.Trial, run.Request) {
 		return wrongRequest("the checker was not given what the first stage of trial %d submitted", run.Trial)
 	}
 	open := b.sessions[run.Session]
@@ -198,6 +199,11 @@ func (b *Bundle) checkOrder(run *Run) error {
 		return errors.New("a session goes on after a call that ended it")
 	}
 	return nil
+}
+
+// submitted reports whether a trial's checker may be given this request.
+func (b *Bundle) submitted(trial int, request record.Digest) bool {
+	return !request.IsZero() && request == b.checkerRequests.get(trial) || slices.Contains(b.otherCheckerRequests[trial], request)
 }
 
 func (l *closeLine) apply(b *Bundle) error {
@@ -240,10 +246,17 @@ func (b *Bundle) finish(s *session, ending record.Ending) {
 		b.triaged[trialStage{run.Trial, run.Stage}] = true
 		b.Triaged = len(b.triaged)
 	}
-	if ending == record.EndOK && !s.checkerRequest.IsZero() && b.checkerRequests.get(run.Trial).IsZero() {
-		b.checkerRequests.set(run.Trial, s.checkerRequest)
+	checks := s.checkerRequest
+	switch {
+	case run.Stage == record.StageChecker:
+		checks = run.Request
+	case ending != record.EndOK || checks.IsZero() || b.submitted(run.Trial, checks):
+	case b.checkerRequests.get(run.Trial).IsZero():
+		b.checkerRequests.set(run.Trial, checks)
+	case b.Plan.Agree.Compare == plan.CompareMetrics:
+		b.otherCheckerRequests[run.Trial] = append(b.otherCheckerRequests[run.Trial], checks)
 	}
 	b.Tally.Add(grade.Attempt{
-		Trial: run.Trial, Stage: run.Stage, Purpose: run.Purpose, Room: s.room, Ending: ending, Result: run.Answer,
+		Trial: run.Trial, Stage: run.Stage, Purpose: run.Purpose, Room: s.room, Ending: ending, Result: run.Answer, Checks: checks,
 	})
 }

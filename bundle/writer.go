@@ -133,6 +133,12 @@ func cleanText(texts ...*string) {
 // AddRoom records a room. If satOut is not empty, it is the reason why the room sits out.
 func (w *Writer) AddRoom(room record.Room, satOut string) error {
 	cleanText(&room.Name, &room.Provider, &room.Image, &room.Environment, &room.Policy, &room.Where, &satOut)
+	if w.Format() == 1 {
+		// A room may not gain an engine within a batch, and the first release knew of neither.
+		room.Engines = maps.Clone(room.Engines)
+		delete(room.Engines, record.Command)
+		delete(room.Engines, record.WASI)
+	}
 	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: satOut}, smallLine)
 }
 
@@ -172,10 +178,14 @@ func (w *Writer) AddRun(run *Run) error {
 	run.Batch, run.Plan = w.Batch, w.PlanDigest
 	cleanText(&run.Note, &run.Environment, &run.Policy, &run.Instance, &run.SoftwareIdentity, &run.SoftwareRuleID, (*string)(&run.Unanswered))
 	run.RecordDigest = run.Digest()
+	if slices.ContainsFunc(outputsOf(run), func(file record.File) bool { return file.Apart() }) {
+		return &AnswerError{Reason: "an output lacks its bytes"}
+	}
 	l := &runLine{head: head{Type: typeRun}, Run: run}
 	if err := l.check(w.Bundle, false); err != nil {
 		return err
 	}
+	l.Run = w.withoutRepeats(run)
 	const envelopeBytes = 1600
 	size := envelopeBytes
 	if run.Answer != nil {

@@ -1,5 +1,7 @@
 package grade
 
+import "github.com/fanseal/fanseal/record"
+
 // A crash is a sandbox that went down under a program. The program may have
 // done it, or the machine, so one crash says nothing.
 
@@ -15,7 +17,7 @@ func (t *Tally) addCrash(s *stage, a Attempt) bool {
 	if t.firstScoring() {
 		c.crashes = min(c.crashes+1, crashLimit)
 		if c.crashes < crashLimit && c.disagree() && c.answered.Has(a.Room) {
-			s.mismatches[a.Trial].observe(a)
+			s.mismatches[a.Trial].observe(a, record.Digest{})
 		}
 		return c.crashes == crashLimit
 	}

@@ -8,7 +8,8 @@ import (
 
 // A Split says which rooms gave which answer in a mismatch, triage included.
 type Split struct {
-	// Gave is keyed by [record.Result.Compared], and by the zero digest for a failure.
+	// Gave is keyed by [record.Result.Compared], and by the zero digest for a failure. Where
+	// metrics are compared, the answers that agree share the key of the first.
 	Gave map[record.Digest]RoomSet
 	// Graded are the rooms whose copies count, and Repeated those that answered more than once.
 	Graded, Repeated RoomSet

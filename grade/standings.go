@@ -15,7 +15,7 @@ type Standing struct {
 	Candidate int
 	// Rank counts from 1. It is 0 for a control, and while a trial is incomplete.
 	Rank int
-	// Scored counts the candidate's agreed trials, and Passed those of them that passed.
+	// Scored counts the candidate's trials that score, and Passed those of them that passed.
 	Passed, Scored        int
 	Disagreed, Incomplete int
 	// Metric is the reduced metric over the scored trials, if HasMetric.
@@ -30,7 +30,7 @@ func (t *Tally) Standing(candidate int) Standing {
 	values := make([]float64, 0, 32)
 	for trial := candidate * each; trial < (candidate+1)*each; trial++ {
 		switch outcome := t.verdict(trial); outcome.Verdict {
-		case Agreed:
+		case Agreed, Unchecked:
 			standing.Scored++
 			values = append(values, outcome.Value)
 			if outcome.Passed {

@@ -18,6 +18,8 @@ type Attempt struct {
 	Ending record.Ending
 	// Result is needed when Ending is [record.EndOK].
 	Result *record.Result
+	// Checks is the digest of the checker's request that this attempt answers, or that its result makes.
+	Checks record.Digest
 }
 
 // A Tally holds the state of every trial of a plan. It is not safe for concurrent change.
@@ -30,6 +32,8 @@ type Tally struct {
 	controls Counts
 	// waiting is the cause of every incomplete trial.
 	waiting Cause
+	// unchecked is what [Tally.Unchecked] returns.
+	unchecked map[int][]record.Digest
 }
 
 type stage struct {
@@ -43,6 +47,8 @@ type stage struct {
 	pages      []*[pageSize]copies
 	mismatches map[int]*mismatch
 	crashes    map[trialRoom]uint8
+	// clusters holds the metrics of the trials that are in progress or disagree, if the plan compares them.
+	clusters map[int][]cluster
 }
 
 const pageSize = 1024
@@ -60,16 +66,18 @@ type copies struct {
 	crashes   uint8
 	failures  failures
 	succeeded bool
-	differ    bool
-	passed    bool
-	unusable  bool
+	// inexact is set once two successes differ in any byte, and differ once they disagree.
+	inexact  bool
+	differ   bool
+	passed   bool
+	unusable bool
 }
 
 func (c *copies) disagree() bool { return c.succeeded && (c.differ || c.failures != 0) }
 
 // NewTally returns the tally of a plan on which nothing has run.
 func NewTally(p *plan.Plan) *Tally {
-	t := &Tally{plan: p, trials: p.Trials(), waiting: CausePending}
+	t := &Tally{plan: p, trials: p.Trials(), waiting: CausePending, unchecked: map[int][]record.Digest{}}
 	controls := p.AllTrials() - t.trials
 	t.counts = Counts{Trials: t.trials, Incomplete: t.trials}
 	t.controls = Counts{Trials: controls, Incomplete: controls}
@@ -77,6 +85,7 @@ func NewTally(p *plan.Plan) *Tally {
 		t.stages = append(t.stages, stage{
 			name: name, language: p.Needs(name).Language,
 			pages: make([]*[pageSize]copies, p.AllTrials()/pageSize+1), mismatches: map[int]*mismatch{}, crashes: map[trialRoom]uint8{},
+			clusters: map[int][]cluster{},
 		})
 	}
 	return t
@@ -108,9 +117,13 @@ func (t *Tally) Add(a Attempt) {
 	}
 	c := s.at(a.Trial)
 	c.attempts = max(c.attempts, c.attempts+1) // stays at the maximum, where c.attempts+1 would wrap to 0
+	var answer record.Digest
+	if a.Ending == record.EndOK && (a.Purpose != record.Triage || s.mismatches[a.Trial] != nil) {
+		answer = t.answerOf(s, a)
+	}
 	if a.Purpose == record.Triage {
 		if a.Ending != record.EndCrash || t.firstScoring() {
-			s.mismatches[a.Trial].observe(a)
+			s.mismatches[a.Trial].observe(a, answer)
 		}
 		return
 	}
@@ -123,13 +136,18 @@ func (t *Tally) Add(a Attempt) {
 		counts = &t.controls
 	}
 	counts.add(t.verdict(a.Trial), -1)
+	isCopy := t.Wanted(a.Trial, a.Stage, 0) != 0
 	if before := *c; a.Ending != record.EndCrash || t.addCrash(s, a) {
-		if t.addCopy(c, a); c.disagree() {
+		if t.addCopy(s, a, answer); c.disagree() {
 			if s.mismatches[a.Trial] == nil {
 				s.mismatches[a.Trial] = newMismatch(&before)
 			}
-			s.mismatches[a.Trial].observe(a)
+			s.mismatches[a.Trial].observe(a, answer)
 		}
+	}
+	t.trackSubmission(s, a, isCopy)
+	if !c.disagree() && t.Wanted(a.Trial, a.Stage, 0) == 0 {
+		delete(s.clusters, a.Trial)
 	}
 	counts.add(t.verdict(a.Trial), +1)
 }
@@ -137,19 +155,26 @@ func (t *Tally) Add(a Attempt) {
 // firstScoring reports whether the plan is graded by scoring version 1.
 func (t *Tally) firstScoring() bool { return t.plan.Scoring.Version <= plan.ScoringVersion }
 
-func (t *Tally) addCopy(c *copies, a Attempt) {
+func (t *Tally) addCopy(s *stage, a Attempt, answer record.Digest) {
+	c := s.at(a.Trial)
 	c.answered = c.answered.With(a.Room)
 	switch {
 	case a.Ending != record.EndOK:
 		c.failures.add(a.Ending)
 	case c.succeeded:
-		c.differ = c.differ || a.Result.Compared() != c.output
-	case a.Stage == record.StageProgram && t.plan.Checker != nil:
+		c.differ = c.differ || answer != c.output
+		if t.byMetrics() && a.Result.Compared() != c.output {
+			c.inexact = true
+			if score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout); err == nil && !t.submits(s) {
+				c.value = t.worse(c.value, score.Value)
+			}
+		}
+	case t.submits(s):
 		_, usable := t.plan.Submission(a.Result)
-		c.succeeded, c.output, c.unusable = true, a.Result.Compared(), !usable
+		c.succeeded, c.output, c.unusable = true, answer, !usable
 	default:
 		score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout)
-		c.succeeded, c.output, c.unusable = true, a.Result.Compared(), err != nil
+		c.succeeded, c.output, c.unusable = true, answer, err != nil || t.byMetrics() && MetricsOf(t.plan.Scoring, a.Result.Last().Stdout) == nil
 		c.passed, c.value = score.Passed, score.Value
 	}
 }
@@ -158,6 +183,14 @@ func (t *Tally) addCopy(c *copies, a Attempt) {
 // supposing that the busy rooms answer. It is empty when none is missing.
 func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
 	s := t.stage(name)
+	missing := t.missing(s, trial, busy)
+	if missing == 0 && name == record.StageChecker && len(t.unchecked[trial]) > busy.Len() {
+		return ^busy
+	}
+	return missing
+}
+
+func (t *Tally) missing(s *stage, trial int, busy RoomSet) RoomSet {
 	c := s.at(trial)
 	have := c.counted() | busy
 	switch {
@@ -227,6 +260,11 @@ func (t *Tally) verdict(trial int) Outcome {
 		return outcome
 	}
 	first := &t.stages[0]
+	if t.plan.Agree.Draft() {
+		outcome.Verdict = Unchecked
+		return outcome
+	}
+	outcome.Approximate = first.at(trial).inexact || t.stage(outcome.Stage).at(trial).inexact
 	outcome.CrossEngine = first.sameEngine.count(first.at(trial).answered) > 1
 	return outcome
 }

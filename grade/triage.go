@@ -19,13 +19,9 @@ func newMismatch(before *copies) *mismatch {
 	}
 }
 
-func (m *mismatch) observe(a Attempt) {
+func (m *mismatch) observe(a Attempt, answer record.Digest) {
 	if m == nil || a.Ending == "" {
 		return
-	}
-	var answer record.Digest
-	if a.Ending == record.EndOK {
-		answer = a.Result.Compared()
 	}
 	m.gave[answer] = m.gave[answer].With(a.Room)
 	if m.seen.Has(a.Room) {

@@ -16,9 +16,14 @@ const (
 	Incomplete Verdict = "incomplete"
 	// Failed means that every copy failed, or that the metrics are unusable.
 	Failed Verdict = "failed"
-	// Agreed means that every copy printed the same usable bytes. Only these trials score.
+	// Agreed means that every copy gave the same usable answer, by the plan's rule.
 	Agreed Verdict = "agreed"
+	// Unchecked takes the place of Agreed in a draft, whose one copy nothing has checked.
+	Unchecked Verdict = "unchecked"
 )
+
+// Scores reports whether a trial with this verdict has a score.
+func (v Verdict) Scores() bool { return v == Agreed || v == Unchecked }
 
 // A Cause says why a trial has a verdict other than [Agreed].
 type Cause string
@@ -59,10 +64,12 @@ type Outcome struct {
 	Stage record.Stage
 	// Suspect names the one room that differs from the others in a mismatch, if there is one.
 	Suspect string
-	// Score is set for an agreed trial.
+	// Score is set if the verdict scores. Of copies that differ within the tolerance, it is the worse.
 	Score
 	// CrossEngine is set when an agreed trial's program ran on more than one engine.
 	CrossEngine bool
+	// Approximate is set when an agreed trial's copies share their metrics, by the plan's rule, but not every byte.
+	Approximate bool
 }
 
 // Counts says how many trials have each verdict.
@@ -73,18 +80,26 @@ type Counts struct {
 	Disagreed   int `json:"disagreed"`
 	Incomplete  int `json:"incomplete"`
 	CrossEngine int `json:"cross_engine"`
+	// Approximate counts some of the agreed trials. Unchecked is a verdict of its own.
+	Approximate int `json:"approximate"`
+	Unchecked   int `json:"unchecked"`
 }
 
 func (c *Counts) add(o Outcome, n int) {
 	switch o.Verdict {
 	case Agreed:
 		c.Agreed += n
+	case Unchecked:
+		c.Unchecked += n
 	case Failed:
 		c.Failed += n
 	case Disagreed:
 		c.Disagreed += n
 	case Incomplete:
 		c.Incomplete += n
+	}
+	if o.Approximate {
+		c.Approximate += n
 	}
 	if o.CrossEngine {
 		c.CrossEngine += n

@@ -46,10 +46,15 @@ type Limits struct {
 // request has one step, such as "python3 .fanseal/main.py": the room writes the
 // files into an empty work folder and there runs the step's last word, a path,
 // with its own engine for Language. No shell is involved.
+// For [record.Command] and [record.WASI] it runs the request's Argv instead.
 type Job struct {
 	Request  *record.Request
 	Language record.Language
 	Limits
+	// LargeFiles is the folder on this host that holds the files which the request leaves apart, each under
+	// its path, and nothing else. Jobs with the same such files have the same folder, and it lasts until the
+	// room is closed. Any user can read it. The program must find them in its work folder, read-only.
+	LargeFiles string
 }
 
 // Needs returns what the job demands of a room.

@@ -91,14 +91,6 @@ func (f *fields) list(name, itemName string, items []string) {
 	}
 }
 
-func (f *fields) files(name, prefix string, files []File) {
-	f.count(name, len(files))
-	for _, file := range files {
-		f.text(prefix+"_path", file.Path)
-		f.text(prefix+"_content", string(file.Content))
-	}
-}
-
 // sum finishes the digest. f must not be used afterwards.
 func (f *fields) sum() Digest {
 	d := Sum(f.buf)

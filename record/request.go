@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Protocol is the request protocol number that fanseal writes.
 const Protocol = 4
@@ -14,12 +17,6 @@ const (
 	// KindProject is files to write, commands to run and files to read back.
 	KindProject Kind = "project"
 )
-
-// A File is a path inside the work folder, with forward slashes, and its content.
-type File struct {
-	Path    string `json:"path"`
-	Content Bytes  `json:"content"`
-}
 
 // A Request is everything a sandbox is asked to do.
 type Request struct {
@@ -37,7 +34,21 @@ type Request struct {
 	Files     []File   `json:"files,omitempty"`
 	Steps     []string `json:"steps,omitempty"`
 	Artifacts []string `json:"artifacts,omitempty"`
+
+	// The rest is for a project request outside a session. Format 1 lacks it.
+	//
+	// Argv, for [Command] and [WASI], is what to run. The one step is then only a label.
+	Argv []string `json:"argv,omitempty"`
+	// Env holds NAME=VALUE pairs, which win over the sandbox's own.
+	Env []string `json:"env,omitempty"`
+	// Folders are made in the work folder, though no file may be in them.
+	Folders []string `json:"folders,omitempty"`
+	// Outputs are patterns for the files to read back after a success; see [Request.Keeps].
+	Outputs []string `json:"outputs,omitempty"`
 }
+
+// isPlain reports whether r has none of the lists that format 1 lacks.
+func (r *Request) isPlain() bool { return len(r.Argv)+len(r.Env)+len(r.Folders)+len(r.Outputs) == 0 }
 
 // Timeout is the request's time limit.
 func (r *Request) Timeout() time.Duration { return time.Duration(r.TimeoutMS) * time.Millisecond }
@@ -60,6 +71,12 @@ func (r *Request) Digest() Digest {
 	f.files("files", "file", r.Files)
 	f.list("steps", "step_command", r.Steps)
 	f.list("artifacts", "artifact_path", r.Artifacts)
+	if !r.isPlain() {
+		f.list("argv", "argument", r.Argv)
+		f.list("env", "variable", r.Env)
+		f.list("folders", "folder_path", r.Folders)
+		f.list("outputs", "output_pattern", r.Outputs)
+	}
 	return f.sum()
 }
 
@@ -67,7 +84,7 @@ func (r *Request) Digest() Digest {
 // so that its digest covers all of it.
 func (r *Request) WellFormed() bool {
 	if r.Kind == KindJavaScript {
-		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0
+		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0 && r.isPlain()
 	}
-	return r.Kind == KindProject && r.Code == ""
+	return r.Kind == KindProject && r.Code == "" && !slices.ContainsFunc(r.Files, func(f File) bool { return !f.consistent() })
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 )
@@ -156,10 +157,13 @@ func (r *Result) checkProject(req *Request) error {
 			return fmt.Errorf("step %d is not the command that was asked for", i+1)
 		}
 	}
+	if len(req.Outputs) > 0 {
+		return r.checkOutputs(req)
+	}
 	wanted := req.Artifacts
 	for _, file := range r.Artifacts {
 		at := slices.Index(wanted, file.Path)
-		if at < 0 {
+		if at < 0 || file != (File{Path: file.Path, Content: file.Content}) {
 			return fmt.Errorf("the file %.80q was not asked for, or is out of order", file.Path)
 		}
 		wanted = wanted[at+1:]
@@ -176,7 +180,7 @@ func (r *Result) Size() int {
 // sizes measures each stream, and the artifacts together. It returns their total and the largest.
 func (r *Result) sizes() (total, largest int) {
 	for _, file := range r.Artifacts {
-		total += len(file.Content)
+		total += max(len(file.Content), int(min(file.Size, math.MaxInt32)))
 	}
 	total, largest = total+len(r.Stdout)+len(r.Stderr), max(total, len(r.Stdout), len(r.Stderr))
 	for _, step := range r.Steps {

@@ -46,10 +46,16 @@ const (
 	JavaScript Language = "javascript"
 	Python     Language = "python"
 	Shell      Language = "shell"
+	// Command is any program that the sandbox's own system can start. Format 1 lacks it, and WASI.
+	Command Language = "command"
+	// WASI is a WebAssembly module that is a command of WASI preview 1.
+	WASI Language = "wasi"
 )
 
 // Valid reports whether l is one of the languages above.
-func (l Language) Valid() bool { return slices.Contains([]Language{JavaScript, Python, Shell}, l) }
+func (l Language) Valid() bool {
+	return slices.Contains([]Language{JavaScript, Python, Shell, Command, WASI}, l)
+}
 
 // An Engine names an implementation of a language, without its version:
 // "quickjs", "goja", "v8", "cpython", "sh". Rooms with the same name share bugs,
@@ -108,6 +114,8 @@ func (t *Traits) Lacks(n Needs) string {
 		return fmt.Sprintf("its tier, %s, is below the floor, %s", t.Isolation, n.MinIsolation)
 	case t.Engines[n.Language] == "" && n.Language == Shell:
 		return "it does not keep sessions"
+	case t.Engines[n.Language] == "" && n.Language == Command:
+		return "it does not run commands"
 	case t.Engines[n.Language] == "":
 		return fmt.Sprintf("it does not run %s", n.Language)
 	case n.Project && !t.Projects:

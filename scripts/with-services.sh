@@ -9,7 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
 readonly SEAWEEDFS=4.18
-readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2)
+readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2 gymnasium==1.4.0)
 readonly TOOLS=$CACHE/tools
 
 # Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
@@ -45,6 +45,7 @@ start_docker() {
 apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace
 # Debian's Python makes no virtual environment without a package that has no program of its own.
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv:python3-venv
+apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
 install_seaweedfs
 install_science
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/fanseal/fanseal/record"
@@ -14,6 +15,8 @@ const (
 	MaxTrials      = 10_000_000
 	MaxRooms       = 64
 	MaxSourceBytes = 16 << 20
+	// MaxFileBytes bounds a large file, which is one over MaxSourceBytes.
+	MaxFileBytes = 512 << 20
 	// MaxTotalSourceBytes bounds a plan's sources together, as written and as compiled.
 	MaxTotalSourceBytes = 1 << 30
 	// MaxManifestBytes bounds the JSON form of a plan, which is mostly its axes.
@@ -42,8 +45,13 @@ func (p *Plan) checkRules() error {
 		return errors.New("the metric has an unknown goal or reduction")
 	case !slices.Contains([]DifferBy{ByRoom, ByEngine, ByProvider}, p.Agree.DifferBy):
 		return fmt.Errorf("unknown differ_by %q", p.Agree.DifferBy)
-	case p.Agree.Copies != AllCopies && (p.Agree.Copies < 2 || p.Agree.Copies > MaxRooms):
-		return fmt.Errorf("copies must be from 2 to %d", MaxRooms)
+	case p.Agree.Copies < 0 || p.Agree.Copies > MaxRooms:
+		return fmt.Errorf("copies must be from 1 to %d", MaxRooms)
+	case p.Agree.Draft() && p.Scoring.Version == ScoringVersion:
+		return errors.New("scoring version 1 has no drafts: copies must be at least 2")
+	case p.Agree.Compare != CompareMetrics && (p.Agree.Compare != "" || p.Agree.RTol != 0 || p.Agree.ATol != 0),
+		!(p.Agree.RTol >= 0 && p.Agree.RTol < 1 && p.Agree.ATol >= 0 && p.Agree.ATol <= math.MaxFloat64):
+		return errors.New("the comparison is unknown, or its tolerance is out of range")
 	case limits.TimeMS <= 0 || limits.TimeMS > MaxTimeMS,
 		limits.MemoryBytes <= 0 || limits.MemoryBytes > MaxMemoryBytes,
 		limits.OutputBytes <= 0 || limits.OutputBytes > MaxOutputBytes:
@@ -64,7 +72,8 @@ func (p *Plan) checkStages() error {
 		return errors.New("the session's time limit is out of range")
 	}
 	for _, stage := range p.programs() {
-		if !stage.Language.Valid() {
+		// Only a program with an argv has one of the languages that format 1 lacks.
+		if hasArgv := stage.Language == record.Command || stage.Language == record.WASI; !stage.Language.Valid() || hasArgv != (len(stage.Template.Argv) > 0) {
 			return fmt.Errorf("unknown language %q", stage.Language)
 		}
 	}
@@ -73,7 +82,8 @@ func (p *Plan) checkStages() error {
 			return fmt.Errorf("unknown request kind %q", template.Kind)
 		}
 		for part := range template.parts {
-			if !slices.Contains([]Slot{"", SlotParams, SlotNoise, SlotSubmission, SlotCandidate}, part.Slot) {
+			if !slices.Contains([]Slot{"", SlotParams, SlotNoise, SlotSubmission, SlotCandidate}, part.Slot) &&
+				(part.Slot != SlotParamsJSON || p.Scoring.Version == ScoringVersion) {
 				return fmt.Errorf("unknown slot %q", part.Slot)
 			}
 		}
@@ -162,9 +172,10 @@ func (p *Plan) Digests() []record.Digest {
 		}
 	}
 	for _, stage := range p.programs() {
-		add(stage.Main.Digest)
-		for _, file := range stage.Files {
-			add(file.Digest)
+		for _, file := range append([]Source{stage.Main}, stage.Files...) {
+			if !file.Large {
+				add(file.Digest)
+			}
 		}
 	}
 	for _, entry := range p.entries() {
@@ -197,5 +208,9 @@ func (s *Stage) asWritten() *Stage {
 	if s == nil {
 		return nil
 	}
-	return &Stage{Language: s.Language, Main: Source{Digest: s.Main.Digest}, Files: s.Files}
+	t := &s.Template
+	return &Stage{
+		Language: s.Language, Main: Source{Digest: s.Main.Digest}, Files: s.Files,
+		Template: Template{Argv: t.Argv, Env: t.Env, Folders: t.Folders, Outputs: t.Outputs},
+	}
 }

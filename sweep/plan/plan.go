@@ -85,6 +85,9 @@ type Source struct {
 	// Name is the path by which the sandbox knows the file.
 	Name   string        `json:"name"`
 	Digest record.Digest `json:"sha256"`
+	// Large is set for a file whose pieces are stored in its place; see [Sources.AddFile]. Format 1 lacks both fields.
+	Executable bool `json:"executable,omitempty"`
+	Large      bool `json:"large,omitempty"`
 }
 
 // An Entry is a candidate file: a program, or a recorded attempt at a task.
@@ -183,11 +186,34 @@ const (
 // AllCopies is the value of Agree.Copies that asks for a copy in every room that the batch starts with.
 const AllCopies = 0
 
-// Agree says how many copies of a trial run, and how their rooms must differ.
+// Agree says how many copies of a trial run, how their rooms must differ, and what they must share.
 type Agree struct {
 	Copies   int      `json:"copies"`
 	DifferBy DifferBy `json:"differ_by"`
+
+	// Compare is empty to compare bytes. Format 1 lacks it, and the tolerances.
+	Compare Compare `json:"compare,omitempty"`
+	// Two metrics a and b agree if |a-b| <= ATol + RTol*max(|a|, |b|).
+	RTol float64 `json:"rtol,omitempty"`
+	ATol float64 `json:"atol,omitempty"`
 }
+
+// Draft reports whether each trial has one copy, which nothing checks.
+func (a Agree) Draft() bool { return a.Copies == 1 }
+
+// Fewest is the least number of rooms that a stage needs.
+func (a Agree) Fewest() int {
+	if a.Copies == AllCopies {
+		return 2
+	}
+	return a.Copies
+}
+
+// Compare names what two copies must share, if not every byte.
+type Compare string
+
+// CompareMetrics compares only the metrics, within the tolerances.
+const CompareMetrics Compare = "metrics"
 
 // DifferBy names what two rooms must not share to count as two copies.
 type DifferBy string

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -22,7 +23,7 @@ func (s Sources) Add(content []byte) record.Digest {
 // A Slot is a place in a template that each trial fills.
 type Slot string
 
-// The slots. All but the candidate's are filled with a string literal that holds
+// The slots. All but the last two are filled with a string literal that holds
 // JSON, which the guest runtime parses; see [record.AppendQuoted].
 const (
 	// SlotParams is the object that the program sees as params.
@@ -33,6 +34,8 @@ const (
 	SlotSubmission Slot = "submission"
 	// SlotCandidate is replaced by the parts of the trial's entry, if it has one.
 	SlotCandidate Slot = "candidate"
+	// SlotParamsJSON is the same object as plain JSON, for [ParamsFile]. Format 1 lacks it.
+	SlotParamsJSON Slot = "params_json"
 )
 
 // A Part is one piece of a request's text. Exactly one field is set.
@@ -49,12 +52,12 @@ type Template struct {
 	Files     []FileTemplate `json:"files,omitempty"`
 	Steps     []string       `json:"steps,omitempty"`
 	Artifacts []string       `json:"artifacts,omitempty"`
-}
 
-// A FileTemplate is a file whose content is a list of parts.
-type FileTemplate struct {
-	Path  string `json:"path"`
-	Parts []Part `json:"parts"`
+	// These are as in [record.Request]. In a stage, Argv and Env may hold [Placeholders]. Format 1 lacks them.
+	Argv    []string `json:"argv,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	Folders []string `json:"folders,omitempty"`
+	Outputs []string `json:"outputs,omitempty"`
 }
 
 // parts yields every part of the template.
@@ -88,12 +91,19 @@ func (r *Recipe) Digests() iter.Seq[record.Digest] {
 	}
 }
 
-// Request joins the recipe's parts.
+// Request joins the recipe's parts. It leaves a large file's content apart, and needs none of its sources.
 func (r *Recipe) Request(sources Sources) (*record.Request, error) {
 	// A small plan could name one large source without end.
 	const maxBytes = 2 * MaxTotalSourceBytes
 	var size int64
-	for digest := range r.Digests() {
+	joined := *r
+	joined.Files = slices.Clone(r.Files)
+	for i := range joined.Files {
+		if joined.Files[i].Large() {
+			joined.Files[i].Parts = nil
+		}
+	}
+	for digest := range joined.Digests() {
 		source, ok := sources[digest]
 		if !ok {
 			return nil, fmt.Errorf("the source %s is missing", digest.Short())
@@ -105,9 +115,12 @@ func (r *Recipe) Request(sources Sources) (*record.Request, error) {
 	request := &record.Request{
 		Protocol: record.Protocol, MinIsolation: r.MinIsolation, TimeoutMS: r.TimeoutMS,
 		Kind: r.Kind, Code: join(r.Code, sources), Steps: r.Steps, Artifacts: r.Artifacts,
+		Argv: r.Argv, Env: r.Env, Folders: r.Folders, Outputs: r.Outputs,
 	}
-	for _, file := range r.Files {
-		request.Files = append(request.Files, record.File{Path: file.Path, Content: join(file.Parts, sources)})
+	for _, file := range joined.Files {
+		request.Files = append(request.Files, record.File{
+			Path: file.Path, Content: join(file.Parts, sources), Digest: file.Digest, Size: file.Size, Executable: file.Executable,
+		})
 	}
 	return request, nil
 }
@@ -153,6 +166,24 @@ func (p *Plan) Recipe(trial int, stage record.Stage, call int, submission string
 	return recipe
 }
 
+// OutputsFolder is where a checker finds the first stage's outputs. They lie apart, so that they can replace none of its own files.
+const OutputsFolder = "outputs"
+
+// CheckerRecipe returns the request that checks a first stage's result: its [Plan.Submission]
+// and, for a checker that has a work folder, its outputs. It reports false as Submission does.
+func (p *Plan) CheckerRecipe(trial int, result *record.Result) (Recipe, bool) {
+	submission, ok := p.Submission(result)
+	recipe := p.Recipe(trial, record.StageChecker, 0, submission)
+	if p.Task == nil && recipe.Kind == record.KindProject {
+		for _, file := range result.Artifacts {
+			recipe.Files = append(recipe.Files, FileTemplate{
+				Path: OutputsFolder + "/" + file.Path, Parts: []Part{{Text: file.Content}}, Digest: file.Digest, Size: file.Size,
+			})
+		}
+	}
+	return recipe, ok
+}
+
 // Request is [Plan.Recipe] joined with the plan's own sources.
 func (p *Plan) Request(trial int, stage record.Stage, call int, submission string) (*record.Request, error) {
 	recipe := p.Recipe(trial, stage, call, submission)
@@ -181,6 +212,8 @@ func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Tem
 			switch part.Slot {
 			case SlotParams:
 				out = append(out, Part{Text: record.Bytes(quote(p.Params(trial).JSON()))})
+			case SlotParamsJSON:
+				out = append(out, Part{Text: record.Bytes(p.Params(trial).JSON() + "\n")})
 			case SlotNoise:
 				out = append(out, Part{Text: record.Bytes(quote(p.noise(trial)))})
 			case SlotSubmission:
@@ -195,9 +228,16 @@ func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Tem
 		}
 		return out
 	}
-	filled := Template{Kind: t.Kind, Code: fillParts(t.Code), Steps: t.Steps, Artifacts: t.Artifacts}
+	filled := *t
+	filled.Code, filled.Files, filled.Argv, filled.Env = fillParts(t.Code), nil, p.expand(t.Argv, trial), p.expand(t.Env, trial)
 	for _, file := range t.Files {
-		filled.Files = append(filled.Files, FileTemplate{Path: file.Path, Parts: fillParts(file.Parts)})
+		if file.Parts = fillParts(file.Parts); file.Path == "" && entry != nil {
+			file = FileTemplate{
+				Path: entry.Name, Parts: []Part{{Source: entry.Digest}},
+				Digest: entry.Digest, Size: int64(len(p.Sources[entry.Digest])), Executable: entry.Executable,
+			}
+		}
+		filled.Files = append(filled.Files, file)
 	}
 	return filled
 }

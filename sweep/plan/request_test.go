@@ -42,7 +42,11 @@ func TestSessionCalls(t *testing.T) {
 		var got []string
 		for call := range p.Calls(trial, record.StageProgram) {
 			made := request(t, p, trial, record.StageProgram, call)
-			got = append(got, fmt.Sprint(made.Files, made.Steps, made.Artifacts))
+			var files []string
+			for _, file := range made.Files {
+				files = append(files, fmt.Sprintf("{%s %s}", file.Path, file.Content))
+			}
+			got = append(got, fmt.Sprint(files, made.Steps, made.Artifacts))
 		}
 		equal(t, "calls", got, want)
 		equal(t, "the checker's calls", p.Calls(trial, record.StageChecker), 1)

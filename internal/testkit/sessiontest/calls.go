@@ -23,7 +23,7 @@ func steps(a *tester) {
 		a.Errorf("the steps are %+v", result.Steps)
 	}
 	if files := result.Artifacts; len(files) != 2 || files[0] != (record.File{Path: "out", Content: "one\n"}) {
-		a.Errorf("the artifacts are %q", files)
+		a.Errorf("the artifacts are %#v", files)
 	}
 	for step, code := range map[string]int{"exit 124": 124, "exit 137": 137, "no-such-program": 127, "echo 'unclosed": 2} {
 		if result := a.expect(command(step), record.EndExit); result.Last().ExitCode != code {

@@ -154,7 +154,7 @@ func (a *tester) prints(step, want string) {
 func (a *tester) holds(path, want string) {
 	a.Helper()
 	if files := a.expect(reading(path), record.EndOK).Artifacts; len(files) != 1 || string(files[0].Content) != want {
-		a.Fatalf("%q: want %d bytes, %.80q; got %.80q", path, len(want), want, files)
+		a.Fatalf("%q: want %d bytes, %.80q; got %#.80v", path, len(want), want, files)
 	}
 }
 

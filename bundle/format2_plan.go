@@ -1,0 +1,91 @@
+package bundle
+
+import (
+	"encoding/json"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// Format 2's plan. A plan's digest is that of its encoding as planV2.
+type (
+	planV2 struct {
+		planV1
+		Entries  []entryV2   `json:"entries,omitempty"`
+		Controls []controlV2 `json:"controls,omitempty"`
+		Program  *stageV2    `json:"program,omitempty"`
+		Task     *taskV2     `json:"task,omitempty"`
+		Checker  *stageV2    `json:"checker,omitempty"`
+		Agree    agreeV2     `json:"agree"`
+	}
+	sourceV2 struct {
+		sourceV1
+		Executable bool `json:"executable,omitempty"`
+		Large      bool `json:"large,omitempty"`
+	}
+	entryV2 struct {
+		sourceV2
+		Labels    []labelV1    `json:"labels,omitempty"`
+		Parts     []partV1     `json:"parts,omitempty"`
+		Calls     []templateV2 `json:"calls,omitempty"`
+		First     *templateV2  `json:"first,omitempty"`
+		Path      string       `json:"path,omitempty"`
+		WantsNode bool         `json:"wants_node,omitempty"`
+	}
+	controlV2 struct {
+		entryV2
+		MustPass bool `json:"must_pass"`
+	}
+	stageV2 struct {
+		Language record.Language `json:"language"`
+		Main     sourceV2        `json:"main,omitzero"`
+		Files    []sourceV2      `json:"files,omitempty"`
+		Template templateV2      `json:"template"`
+	}
+	taskV2 struct {
+		Image     string     `json:"image,omitempty"`
+		Workdir   string     `json:"workdir"`
+		Files     []sourceV2 `json:"files,omitempty"`
+		Setup     []string   `json:"setup,omitempty"`
+		Outputs   []string   `json:"outputs,omitempty"`
+		SessionMS int64      `json:"session_ms"`
+	}
+	templateV2 struct {
+		Kind      record.Kind      `json:"kind"`
+		Code      []partV1         `json:"code,omitempty"`
+		Files     []fileTemplateV2 `json:"files,omitempty"`
+		Steps     []string         `json:"steps,omitempty"`
+		Artifacts []string         `json:"artifacts,omitempty"`
+		Argv      []string         `json:"argv,omitempty"`
+		Env       []string         `json:"env,omitempty"`
+		Folders   []string         `json:"folders,omitempty"`
+		Outputs   []string         `json:"outputs,omitempty"`
+	}
+	fileTemplateV2 struct {
+		fileTemplateV1
+		Digest     record.Digest `json:"sha256,omitzero"`
+		Size       int64         `json:"size,omitempty"`
+		Executable bool          `json:"executable,omitempty"`
+	}
+	agreeV2 struct {
+		agreeV1
+		Compare plan.Compare `json:"compare,omitempty"`
+		RTol    float64      `json:"rtol,omitempty"`
+		ATol    float64      `json:"atol,omitempty"`
+	}
+)
+
+// encodePlan puts last, as planV2 does, the fields that hide planV1's.
+func (format2) encodePlan(p *plan.Plan) ([]byte, error) {
+	return json.Marshal(struct {
+		*plan.Plan
+		Entries  []plan.Entry   `json:"entries,omitempty"`
+		Controls []plan.Control `json:"controls,omitempty"`
+		Program  *plan.Stage    `json:"program,omitempty"`
+		Task     *plan.Task     `json:"task,omitempty"`
+		Checker  *plan.Stage    `json:"checker,omitempty"`
+		Agree    plan.Agree     `json:"agree"`
+	}{p, p.Entries, p.Controls, p.Program, p.Task, p.Checker, p.Agree})
+}
+
+func (format2) decodePlan(text []byte) (*plan.Plan, error) { return decodePlanAs(new(planV2), text) }
