@@ -29,7 +29,7 @@ type Batch struct {
 	resumed bool
 	terms   bundle.Terms
 	// submissions holds, by trial, the stored program outputs that a checker has yet to judge.
-	submissions map[int]string
+	submissions map[int]submissions
 }
 
 // Open resumes the bundle in the store, or begins one with the given ID if
@@ -61,26 +61,31 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 
 // Resume opens the unsealed bundle in the store, under the terms it last had.
 func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*Batch, error) {
-	submissions := map[int]string{}
+	submitted := map[int]submissions{}
 	writer, err := bundle.Resume(ctx, store, key, func(b *bundle.Bundle, run *bundle.Run) {
 		if b.Plan.Checker == nil {
 			return
 		}
-		if _, known := submissions[run.Trial]; !known {
-			if text, ok := b.Submission(run); ok {
-				submissions[run.Trial] = text
-			}
-		}
-		if verdict := b.Tally.Outcome(run.Trial).Verdict; verdict == grade.Agreed || verdict == grade.Failed {
-			delete(submissions, run.Trial)
+		submitted[run.Trial] = submitted[run.Trial].with(b, run)
+		if verdict := b.Tally.Outcome(run.Trial).Verdict; verdict.Scores() || verdict == grade.Failed {
+			delete(submitted, run.Trial)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	batch := &Batch{writer: writer, resumed: true, terms: writer.Terms, submissions: submissions}
+	batch := &Batch{writer: writer, resumed: true, terms: writer.Terms, submissions: submitted}
 	if writer.Plan.Mode != plan.ModeSweep {
 		return nil, errors.Join(fmt.Errorf("%w: it holds live sessions", ErrOtherPlan), batch.Close())
+	}
+	var runs []*bundle.Run
+	for _, all := range submitted {
+		for _, s := range all {
+			runs = append(runs, s.run)
+		}
+	}
+	if err := writer.Fill(ctx, runs...); err != nil {
+		return nil, errors.Join(err, batch.Close())
 	}
 	return batch, nil
 }
@@ -111,6 +116,8 @@ type Options struct {
 	Notice func(string)
 	// Progress is called a few times a second.
 	Progress func(Progress)
+	// Failed is called for each trial that fails, with the answer that came last, if there is one.
+	Failed func(trial int, outcome grade.Outcome, last *record.Result)
 }
 
 // A PausedError is a batch that stopped short, and can be resumed.

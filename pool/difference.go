@@ -89,6 +89,15 @@ func (f *facts) stage(role string, stage *plan.Stage) {
 		f.files(role, stage.Main)
 	}
 	f.files(role+"'s file", stage.Files...)
+	for _, file := range stage.Files {
+		if file.Executable {
+			f.set("the executable bit of " + plain.Line(file.Name, 200))
+		}
+	}
+	t := &stage.Template
+	for key, words := range [][]string{t.Argv, t.Env, t.Folders, t.Outputs} {
+		f.set(role+"'s "+[]string{"command", "env", "list of empty folders", "list of outputs"}[key], words...)
+	}
 }
 
 func (f *facts) axes(role string, axes []plan.Axis) {
@@ -130,6 +139,9 @@ func factsOf(p *plan.Plan) (f facts) {
 	}
 	f.set("agree.copies", copies)
 	f.set("agree.differ_by", string(p.Agree.DifferBy))
+	f.set("agree.compare", cmp.Or(string(p.Agree.Compare), "bytes"))
+	f.set("agree.rtol", fmt.Sprint(p.Agree.RTol))
+	f.set("agree.atol", fmt.Sprint(p.Agree.ATol))
 	f.set("min_isolation", p.MinIsolation.String())
 	f.set("limits.time", p.Limits.Time().String())
 	f.set("limits.memory", input.FormatSize(p.Limits.MemoryBytes))

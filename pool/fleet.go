@@ -293,13 +293,16 @@ func Shortage(p *plan.Plan, rooms []record.Room) string {
 				fit = fit.With(tally.Room(about.Name))
 			}
 		}
-		copies := max(p.Agree.Copies, 2)
+		copies := p.Agree.Fewest()
 		if tally.Copies(stage, fit) >= copies {
 			continue
 		}
 		have := "none"
 		if fit != 0 {
 			have = "only " + strings.Join(roomNames(tally, fit), ", ")
+		}
+		if copies == 1 {
+			return fmt.Sprintf("the %s needs a room that can %s, and has %s", stage, describeNeeds(needs), have+unfit)
 		}
 		return fmt.Sprintf("the %s needs %d rooms that differ by %s and %s, and has %s", stage, copies, p.Agree.DifferBy, describeNeeds(needs), have+unfit)
 	}
@@ -311,6 +314,8 @@ func describeNeeds(needs record.Needs) string {
 	switch {
 	case needs.Language == record.Shell:
 		text = "keep sessions"
+	case needs.Language == record.Command:
+		text = "run commands"
 	case needs.Project && needs.Language == record.JavaScript:
 		text += " with node or data files"
 	}

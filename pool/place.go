@@ -8,6 +8,7 @@ import (
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // An assignment is one task that has been placed in a room.
@@ -17,6 +18,8 @@ type assignment struct {
 	stage   record.Stage
 	purpose record.Purpose
 	room    *room
+	// submission is what a checker's task judges.
+	submission *submission
 	// reservation numbers the money set aside for it in the bundle. It is 0 in a free room.
 	reservation int
 
@@ -122,13 +125,20 @@ func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 func (h *harness) assign(t *openTrial, r *room) (err error) {
 	task := &Task{ID: TaskID(rand.Text()), Needs: h.plan.Needs(t.stage), Limits: h.plan.Limits, Alone: t.alone}
 	task.Limits.TimeMS = h.plan.TimeLimit(t.stage).Milliseconds()
-	for call := range h.plan.Calls(t.index, t.stage) {
-		task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, t.submission))
+	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
+	if t.stage == record.StageChecker {
+		a.submission = t.submissions.next(h.tally.Unchecked(t.index))
+		a.submission.checking++
+		recipe, _ := h.plan.CheckerRecipe(t.index, a.submission.run.Answer)
+		task.Recipes = []plan.Recipe{recipe}
+	} else {
+		for call := range h.plan.Calls(t.index, t.stage) {
+			task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, ""))
+		}
 	}
 	if h.plan.IsSession(t.stage) {
 		task.Workdir = h.plan.Task.Workdir
 	}
-	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
 	if t.triage {
 		a.purpose = record.Triage
 	} else if t.index >= h.plan.Trials() {
@@ -173,6 +183,9 @@ func (h *harness) dispatch(reserved int) {
 // finish removes an assignment and advances its trial.
 func (h *harness) finish(a *assignment) {
 	delete(h.tasks, a.task.ID)
+	if a.submission != nil {
+		a.submission.checking--
+	}
 	a.room.load--
 	a.trial.busy &^= grade.RoomSet(0).With(a.room.index)
 	h.advance(a.trial)

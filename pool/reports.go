@@ -3,6 +3,7 @@ package pool
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -39,7 +40,8 @@ func (h *harness) onReport(report *Report) error {
 		report.BilledMS = 0
 	}
 	// The first release's workers name no engine, and their embedded ones lack some of what a later runtime calls.
-	if report.Ending == record.EndExit && report.Engine == "" && h.plan.Runtime > 1 && !a.room.about.Projects {
+	// They also pass over the fields of a request that they do not know.
+	if report.Engine == "" && report.Result != nil && (usesFormat2(&a.task.Recipes[0]) || report.Ending == record.EndExit && h.plan.Runtime > 1 && !a.room.about.Projects) {
 		report.Failure = &Failure{Kind: providers.Unusable, Ran: true, Message: "its worker is too old for this program; upgrade it"}
 	}
 	switch {
@@ -58,7 +60,7 @@ func (h *harness) onReport(report *Report) error {
 		return err
 	}
 	wasFailing := a.room.failing()
-	a.room.answered(report.Record.Duration()*time.Duration(a.calls), report.Result.Size()+len(a.trial.submission))
+	a.room.answered(report.Record.Duration()*time.Duration(a.calls), report.Result.Size()+a.trial.submissions.size())
 	a.trial.rerun &^= grade.RoomSet(0).With(a.room.index)
 	othersCrashed := a.trial.crashed != 0 && report.Ending == record.EndOK
 	if othersCrashed {
@@ -72,6 +74,10 @@ func (h *harness) onReport(report *Report) error {
 		return h.updateUsableRooms()
 	}
 	return nil
+}
+
+func usesFormat2(r *plan.Recipe) bool {
+	return len(r.Env)+len(r.Folders)+len(r.Outputs) > 0 || slices.ContainsFunc(r.Files, func(f plan.FileTemplate) bool { return !f.Digest.IsZero() })
 }
 
 func plausibleMS(ms int64) bool { return ms >= 0 && ms <= 2*plan.MaxTimeMS }
@@ -136,9 +142,7 @@ func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservat
 	if err := h.writer.AddRun(run); err != nil {
 		return err
 	}
-	if text, ok := h.writer.Submission(run); ok && a.trial.submission == "" {
-		a.trial.submission = text
-	}
+	a.trial.submissions, a.trial.last = a.trial.submissions.with(h.writer.Bundle, run), run.Answer
 	if !session {
 		a.calls = 1
 		return nil
@@ -197,9 +201,9 @@ func (h *harness) onLateReport(a *assignment, report *Report) error {
 		h.notice("a late answer from the room %s was rejected: %s", report.Room, rejected)
 		return nil
 	}
-	submission := a.trial.submission
-	if a.trial = h.trialAt(a.trial.index); a.trial.submission == "" {
-		a.trial.submission = submission
+	submitted := a.trial.submissions
+	if a.trial = h.trialAt(a.trial.index); len(a.trial.submissions) == 0 {
+		a.trial.submissions = submitted
 	}
 	h.advance(a.trial)
 	return nil

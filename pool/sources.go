@@ -30,7 +30,7 @@ func (c *sourceCache) requests(ctx context.Context, d Delivery) ([]*record.Reque
 	sources := plan.Sources{}
 	for i := range recipes {
 		var err error
-		for digest := range recipes[i].Digests() {
+		for digest := range recipes[i].WithoutLarge().Digests() {
 			if sources[digest], err = c.get(ctx, d, digest); err != nil {
 				return nil, fmt.Errorf("fetching the source %s: %w", digest.Short(), err)
 			}

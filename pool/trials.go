@@ -31,10 +31,11 @@ type backlog struct {
 
 // An openTrial is a trial in progress, at one of its stages.
 type openTrial struct {
-	index int
-	stage record.Stage
-	// submission is the program's output, for the checker.
-	submission string
+	index       int
+	stage       record.Stage
+	submissions submissions
+	// last is the latest answer to it in this execution.
+	last *record.Result
 	// busy are the rooms that have a task for it, and faulted those that have faulted on it.
 	busy, faulted grade.RoomSet
 	faults        int
@@ -129,7 +130,7 @@ func (h *harness) exhausted() bool { return len(h.open) == 0 && !h.skipFinished(
 // trialAt returns a trial's state, opening it if need be.
 func (h *harness) trialAt(trial int) *openTrial {
 	if h.open[trial] == nil {
-		h.open[trial] = &openTrial{index: trial, stage: record.StageProgram, submission: h.submissions[trial]}
+		h.open[trial] = &openTrial{index: trial, stage: record.StageProgram, submissions: h.submissions[trial]}
 		delete(h.submissions, trial)
 	}
 	return h.open[trial]
@@ -151,12 +152,16 @@ func (h *harness) advance(t *openTrial) {
 			t.stage, t.faulted, t.crashed, t.faults, t.alone = outcome.Stage, 0, 0, 0, false
 		case outcome.Verdict == grade.Disagreed && !t.triage && h.triaged < h.options.Triage &&
 			// A resume keeps no submission for a trial that had agreed before a late answer came.
-			(outcome.Stage == record.StageProgram || t.submission != ""):
+			// A checker that was given different ones has no difference of its own to explain.
+			(outcome.Stage == record.StageProgram || len(t.submissions) == 1):
 			t.stage, t.triage, t.faults = outcome.Stage, true, 0
 			if t.rerun = h.tally.Triage(t.index, t.stage, h.suited(t)&^h.fleet.failing); t.rerun != 0 {
 				h.triaged++
 			}
 		default:
+			if outcome.Verdict == grade.Failed && h.options.Failed != nil {
+				h.options.Failed(t.index, outcome, t.last)
+			}
 			h.restSuspect(outcome.Suspect)
 			delete(h.open, t.index)
 			return

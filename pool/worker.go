@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ type Worker struct {
 	// alone is held for writing by a task that must run by itself.
 	alone   sync.RWMutex
 	sources sourceCache
+	large   largeFiles
 
 	// health is the latest smoke test: when it began, and its error.
 	health struct {
@@ -43,7 +45,7 @@ func (w *Worker) Offer() Offer {
 }
 
 // Close closes the room. No task may be running.
-func (w *Worker) Close() error { return w.room.Close() }
+func (w *Worker) Close() error { return errors.Join(w.room.Close(), w.large.close()) }
 
 // reportTimeout bounds the last report of a task whose context has ended.
 const reportTimeout = 30 * time.Second
@@ -94,8 +96,13 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 		spec := providers.SessionSpec{Needs: task.Needs, Workdir: task.Workdir, Lifetime: task.Limits.Time(), Limits: limits}
 		return w.runSession(ctx, d, spec, requests)
 	}
+	large, done, err := w.large.use(ctx, d, &task.Recipes[0])
+	if err != nil {
+		return &Report{Failure: &Failure{Kind: providers.Broken, Message: err.Error()}}
+	}
+	defer done()
 	return w.reportOf(task, w.room.Do(requests[0], func() (providers.Answer, error) {
-		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits})
+		return w.room.Run(ctx, providers.Job{Request: requests[0], Language: task.Needs.Language, Limits: limits, LargeFiles: large})
 	}))
 }
 

@@ -55,7 +55,13 @@ func largestReport(task *pool.Task, taskBytes int) int {
 	for _, recipe := range task.Recipes {
 		steps = max(steps, len(recipe.Steps))
 	}
-	return fixedBytes + 8*taskBytes + 2*(2*steps+1)*int(task.Limits.OutputBytes)
+	// Each output has a path, a digest and a size.
+	const outputsBytes = record.MaxOutputFiles << 11
+	named := 0
+	if len(task.Recipes) > 0 && len(task.Recipes[0].Outputs) > 0 {
+		named = outputsBytes
+	}
+	return fixedBytes + named + 8*taskBytes + 2*(2*steps+1)*int(task.Limits.OutputBytes)
 }
 
 func (s *sentTasks) source(digest record.Digest) record.Bytes {

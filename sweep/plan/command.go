@@ -10,6 +10,9 @@ import (
 // ParamsFile is the path for which ${params} stands.
 const ParamsFile = ".fanseal/params.json"
 
+// NoisePlaceholder stands for a trial's scenario and seed as JSON, from which randomness is seeded. No parameter has its name.
+const NoisePlaceholder = "${}"
+
 // placeholder matches ${NAME}, and the $${ that stands for a plain ${.
 var placeholder = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}`)
 
@@ -43,6 +46,8 @@ func (p *Plan) expand(words []string, trial int) (expanded []string) {
 			switch found {
 			case "$${":
 				return "${"
+			case NoisePlaceholder:
+				return p.noise(trial)
 			case "${params}":
 				return ParamsFile
 			}

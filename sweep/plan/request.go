@@ -91,18 +91,24 @@ func (r *Recipe) Digests() iter.Seq[record.Digest] {
 	}
 }
 
+// WithoutLarge returns the recipe with no parts in its large files.
+func (r *Recipe) WithoutLarge() *Recipe {
+	small := *r
+	small.Files = slices.Clone(r.Files)
+	for i := range small.Files {
+		if small.Files[i].Large() {
+			small.Files[i].Parts = nil
+		}
+	}
+	return &small
+}
+
 // Request joins the recipe's parts. It leaves a large file's content apart, and needs none of its sources.
 func (r *Recipe) Request(sources Sources) (*record.Request, error) {
 	// A small plan could name one large source without end.
 	const maxBytes = 2 * MaxTotalSourceBytes
 	var size int64
-	joined := *r
-	joined.Files = slices.Clone(r.Files)
-	for i := range joined.Files {
-		if joined.Files[i].Large() {
-			joined.Files[i].Parts = nil
-		}
-	}
+	joined := r.WithoutLarge()
 	for digest := range joined.Digests() {
 		source, ok := sources[digest]
 		if !ok {

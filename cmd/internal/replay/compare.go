@@ -1,13 +1,16 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // An answer is how one call ended. As in grading, any two failures count as the same.
@@ -16,11 +19,11 @@ type answer struct {
 	result *record.Result
 }
 
-func (a answer) same(b answer) bool {
+func (s *storedStage) same(a, b answer) bool {
 	if a.ending != record.EndOK || b.ending != record.EndOK {
 		return (a.ending == record.EndOK) == (b.ending == record.EndOK)
 	}
-	return a.result.Compared() == b.result.Compared()
+	return grade.Same(s.rule, a.result, b.result)
 }
 
 func (a answer) String() string {
@@ -28,7 +31,11 @@ func (a answer) String() string {
 	if a.result != nil {
 		text += fmt.Sprintf(", stdout %.400q", a.result.Last().Stdout)
 		for _, file := range a.result.Artifacts {
-			text += fmt.Sprintf(", %s %.200q", file.Path, file.Content)
+			if file.Digest.IsZero() {
+				text += fmt.Sprintf(", %s %.200q", file.Path, file.Content)
+			} else {
+				text += fmt.Sprintf(", %s (%d bytes, sha256 %s)", file.Path, file.Size, file.Digest.Short())
+			}
 		}
 	}
 	return text
@@ -54,25 +61,48 @@ func (s *storedStage) compare(reports []*pool.Report, out *Comparison) {
 		}
 	}
 	var matching []string
-	for _, stored := range s.copies {
-		if s.firstDifference(stored.calls, calls) < 0 && !slices.Contains(matching, stored.room) {
+	var differing []answer
+	for _, stored := range slices.Backward(s.copies) {
+		if s.firstDifference(stored.calls, calls) >= 0 {
+			differing = stored.calls
+		} else if !slices.Contains(matching, stored.room) {
 			matching = append(matching, stored.room)
 		}
 	}
+	slices.Reverse(matching)
 	out.Outcome, out.Replayed = Same, calls[len(calls)-1].String()
 	out.Remark = "the same as the stored copy from " + strings.Join(matching, ", ")
-	if len(matching) == 0 {
-		stored := s.copies[0].calls
+	if s.rule.Compare == plan.CompareMetrics {
+		out.Remark = "its metrics agree with those of the stored copy from " + strings.Join(matching, ", ")
+	}
+	// As in grading, it must agree with every copy, and not only with one.
+	if stored := differing; stored != nil && (len(matching) == 0 || !s.disputed && s.rule.Compare == plan.CompareMetrics) {
 		at := s.firstDifference(stored, calls)
 		out.Outcome, out.Remark = Different, "not the same as any stored copy"
 		if s.live {
 			out.Remark = fmt.Sprintf("call %d is not the same as the stored one", at+1)
+		} else if a, b := stored[len(stored)-1], calls[len(calls)-1]; a.ending == record.EndOK && b.ending == record.EndOK {
+			out.Remark = cmp.Or(s.where(a.result, b.result), out.Remark)
 		}
 		out.Stored, out.Replayed = stored[min(at, len(stored)-1)].String(), calls[min(at, len(calls)-1)].String()
 	}
 	if s.disputed {
 		out.Outcome = Disputed
 	}
+}
+
+// where names the metric or the output in which a replayed success differs. It returns "" for any other difference.
+func (s *storedStage) where(stored, replayed *record.Result) string {
+	if s.rule.Compare == plan.CompareMetrics {
+		gap := grade.Gaps(s.rule, stored.Last().Stdout, replayed.Last().Stdout, 1)[0]
+		return fmt.Sprintf("the metric %.80q is %.80s, and %.80s in the bundle", gap.Path, gap.B, gap.A)
+	}
+	for _, file := range replayed.Artifacts {
+		if !file.Digest.IsZero() && !slices.ContainsFunc(stored.Artifacts, func(f record.File) bool { return f.Path == file.Path && f.Digest == file.Digest }) {
+			return fmt.Sprintf("the output %.80q is not the same as the stored one", file.Path)
+		}
+	}
+	return ""
 }
 
 func (s *storedStage) anyFailed() bool {
@@ -82,13 +112,13 @@ func (s *storedStage) anyFailed() bool {
 // firstDifference returns the call at which two copies count as different, or -1.
 func (s *storedStage) firstDifference(stored, replayed []answer) int {
 	if !s.live {
-		if stored[len(stored)-1].same(replayed[len(replayed)-1]) {
+		if s.same(stored[len(stored)-1], replayed[len(replayed)-1]) {
 			return -1
 		}
 		return max(len(stored), len(replayed))
 	}
 	for i, call := range stored {
-		if i == len(replayed) || !call.same(replayed[i]) {
+		if i == len(replayed) || !s.same(call, replayed[i]) {
 			return i
 		}
 	}

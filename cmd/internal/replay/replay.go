@@ -17,6 +17,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // An Outcome says how a replayed run compares.
@@ -78,6 +79,9 @@ const maxTries = 3
 
 type replayer struct {
 	stored []record.Room
+	plan   *plan.Plan
+	// checkers are the workers that can run the checker.
+	checkers []*pool.Worker
 	// mu guards the budget that is left, the count of reservations, and the calls of report.
 	mu       sync.Mutex
 	leftUSD  float64
@@ -104,19 +108,24 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 		}
 	}
 
-	r := &replayer{stored: b.Tally.Rooms(), leftUSD: options.BudgetUSD, report: report}
+	r := &replayer{stored: b.Tally.Rooms(), plan: b.Plan, checkers: workers[record.StageChecker], leftUSD: options.BudgetUSD, report: report}
 	r.refunded.L = &r.mu
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2 * slots)
 	whole := func(run *bundle.Run) *bundle.Run { return run }
 	err := bundle.ByTrial(ctx, b, options.Trials, whole, func(trial int, runs []*bundle.Run) error {
+		stages := map[record.Stage]*storedStage{}
 		for _, stage := range b.Plan.Stages() {
-			stored, err := readStage(b, trial, stage, runs)
-			if err != nil || stored == nil {
+			var err error
+			if stages[stage], err = readStage(ctx, b, trial, stage, runs); err != nil {
 				return err
 			}
+		}
+		for _, stage := range b.Plan.Stages() {
 			for _, worker := range workers[stage] {
-				group.Go(func() error { return r.replay(ctx, worker, stored) })
+				if stored := stages[stage]; stored != nil {
+					group.Go(func() error { return r.replay(ctx, worker, stored, stages[record.StageChecker]) })
+				}
 			}
 		}
 		return ctx.Err()
@@ -124,18 +133,46 @@ func Run(ctx context.Context, b *bundle.Bundle, options Options, report func(Com
 	return errors.Join(err, group.Wait())
 }
 
-func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored *storedStage) error {
+// run makes a stage's requests in one room. It returns how they compare, and the last report.
+func (r *replayer) run(ctx context.Context, worker *pool.Worker, stored *storedStage) (comparison Comparison, last *pool.Report, err error) {
 	room := worker.Offer().Room
-	comparison := Comparison{Trial: stored.trial, Stage: stored.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
+	comparison = Comparison{Trial: stored.trial, Stage: stored.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
 	worst := room.Cost(room.Longest(stored.task.Limits.Time()))
 	for try := 0; try < maxTries && comparison.Outcome == Unanswered && r.reserve(worst); try++ {
-		d := &delivery{task: stored.task}
+		d := &delivery{task: stored.task, sources: r.plan.Sources}
 		err := worker.Handle(ctx, d)
 		if r.refund(worst - room.Cost(d.billed)); err != nil || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
+			return comparison, nil, errors.Join(err, ctx.Err())
 		}
 		stored.compare(d.reports, &comparison)
+		last = d.reports[len(d.reports)-1]
 	}
+	return comparison, last, nil
+}
+
+// checkAfresh judges a submission that differs from the stored ones as grading by metrics would: by what the checker makes of it.
+func (r *replayer) checkAfresh(ctx context.Context, first Comparison, submitted *record.Result, checker storedStage) (Comparison, error) {
+	recipe, usable := r.plan.CheckerRecipe(first.Trial, submitted)
+	if !usable {
+		return first, nil
+	}
+	task := *checker.task
+	checker.task, task.Recipes = &task, []plan.Recipe{recipe}
+	checked, _, err := r.run(ctx, r.checkers[first.Trial%len(r.checkers)], &checker)
+	checked.Stage, checked.Room, checked.Stderr = first.Stage, first.Room, first.Stderr+checked.Stderr
+	checked.Remark = "it submits other bytes, so they were checked: " + checked.Remark
+	return checked, err
+}
+
+func (r *replayer) replay(ctx context.Context, worker *pool.Worker, stored, checker *storedStage) error {
+	comparison, last, err := r.run(ctx, worker, stored)
+	if comparison.Outcome == Different && r.plan.Agree.Compare == plan.CompareMetrics && checker != nil && checker != stored && last.Ending == record.EndOK {
+		comparison, err = r.checkAfresh(ctx, comparison, last.Result, *checker)
+	}
+	if err != nil {
+		return err
+	}
+	room := worker.Offer().Room
 	if comparison.Outcome == Different && !slices.ContainsFunc(r.stored, func(was record.Room) bool { return was.Environment == room.Environment }) {
 		comparison.Remark += "; this room's engine, image or packages are not those of any room in the bundle"
 	}
@@ -170,6 +207,7 @@ func (r *replayer) refund(refundUSD float64) {
 // A delivery hands one task to a worker and keeps its reports.
 type delivery struct {
 	task    *pool.Task
+	sources plan.Sources
 	reports []*pool.Report
 	billed  time.Duration
 }
@@ -177,8 +215,8 @@ type delivery struct {
 func (d *delivery) Task() *pool.Task                    { return d.task }
 func (d *delivery) Claim(context.Context) (bool, error) { return true, nil }
 
-func (d *delivery) Source(context.Context, record.Digest) (record.Bytes, error) {
-	return "", errors.New("a replayed request names no source")
+func (d *delivery) Source(_ context.Context, digest record.Digest) (record.Bytes, error) {
+	return d.sources[digest], nil
 }
 
 func (d *delivery) Report(_ context.Context, report *pool.Report) error {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"context"
 	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -20,6 +21,8 @@ type storedStage struct {
 	disputed bool
 	// live is set for a live session. It has no output files, so every call is compared.
 	live bool
+	// rule is the plan's. Before a checker it is that of bytes; see [replayer.checkAfresh].
+	rule plan.Agree
 }
 
 // A storedCopy is one room's answers. Outside sessions there is one call.
@@ -29,9 +32,12 @@ type storedCopy struct {
 }
 
 // readStage returns nil if the stage has no stored answer.
-func readStage(b *bundle.Bundle, trial int, stage record.Stage, runs []*bundle.Run) (*storedStage, error) {
+func readStage(ctx context.Context, b *bundle.Bundle, trial int, stage record.Stage, runs []*bundle.Run) (*storedStage, error) {
 	p := b.Plan
 	s := &storedStage{trial: trial, stage: stage, live: p.Mode == plan.ModeLive}
+	if stage == record.StageChecker || p.Checker == nil {
+		s.rule = p.Agree
+	}
 	s.task = &pool.Task{Needs: p.Needs(stage), Limits: p.Limits}
 	s.task.Limits.TimeMS = p.TimeLimit(stage).Milliseconds()
 	if p.IsSession(stage) {
@@ -44,7 +50,7 @@ func readStage(b *bundle.Bundle, trial int, stage record.Stage, runs []*bundle.R
 		}
 		if s.copies = append(s.copies, stored); s.task.Recipes == nil {
 			var err error
-			if s.task.Recipes, err = recipesOf(b, attempt, runs); err != nil {
+			if s.task.Recipes, err = recipesOf(ctx, b, attempt, runs); err != nil {
 				return nil, err
 			}
 		}
@@ -53,7 +59,11 @@ func readStage(b *bundle.Bundle, trial int, stage record.Stage, runs []*bundle.R
 		return nil, nil
 	}
 	last := func(of storedCopy) answer { return of.calls[len(of.calls)-1] }
-	s.disputed = slices.ContainsFunc(s.copies, func(other storedCopy) bool { return !last(other).same(last(s.copies[0])) })
+	s.disputed = slices.ContainsFunc(s.copies, func(other storedCopy) bool { return !s.same(last(other), last(s.copies[0])) })
+	if p.Agree.Compare == plan.CompareMetrics {
+		outcome := b.Tally.Outcome(trial)
+		s.disputed = outcome.Verdict == grade.Disagreed && outcome.Stage == stage
+	}
 	return s, nil
 }
 
@@ -95,27 +105,32 @@ func (s *storedStage) readCopy(b *bundle.Bundle, attempt []*bundle.Run) (storedC
 }
 
 // recipesOf rebuilds the requests of an attempt.
-func recipesOf(b *bundle.Bundle, attempt, siblings []*bundle.Run) ([]plan.Recipe, error) {
-	first := attempt[0]
-	if b.Plan.Mode == plan.ModeSweep && b.Plan.IsSession(first.Stage) {
+func recipesOf(ctx context.Context, b *bundle.Bundle, attempt, siblings []*bundle.Run) (recipes []plan.Recipe, err error) {
+	switch first := attempt[0]; {
+	case first.Asked != nil:
+		for _, run := range attempt {
+			if run.Answer != nil {
+				recipes = append(recipes, recipeOf(run.Asked))
+			}
+		}
+	case first.Stage == record.StageProgram:
 		// Every planned call is replayed, even if this copy stopped early.
-		attempt = nil
 		for call := range b.Plan.Calls(first.Trial, first.Stage) {
-			planned := *first
-			planned.Sequence = call + 1
-			attempt = append(attempt, &planned)
+			recipes = append(recipes, b.Plan.Recipe(first.Trial, first.Stage, call, ""))
 		}
-	}
-	var recipes []plan.Recipe
-	for _, run := range attempt {
-		if run.Asked != nil && run.Answer == nil {
-			break
+	default:
+		at := slices.IndexFunc(siblings, func(run *bundle.Run) bool {
+			_, err = b.Request(first, []*bundle.Run{run})
+			return err == nil
+		})
+		if err == nil {
+			err = b.Fill(ctx, siblings...)
 		}
-		request, err := b.Request(run, siblings)
 		if err != nil {
 			return nil, err
 		}
-		recipes = append(recipes, recipeOf(request))
+		recipe, _ := b.Plan.CheckerRecipe(first.Trial, siblings[at].Answer)
+		recipes = append(recipes, recipe)
 	}
 	return recipes, nil
 }
