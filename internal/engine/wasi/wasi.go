@@ -1,0 +1,2 @@
+// Package wasi runs commands of WASI preview 1 on wazero.
+package wasi
