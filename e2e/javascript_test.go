@@ -211,7 +211,7 @@ func TestAProgramThatNeedsNodeGoesToItsRooms(t *testing.T) {
 		`require("node:assert")`: `require("node:assert")`, `import fs from "fs"`: `its import of "fs"`,
 		`Buffer.from("a")`: "Buffer", `process.stdin.resume()`: "process.stdin",
 	} {
-		u.Run("enqueue", u.sweep(source), "-dry-run").Want(2, "trial.js needs node, for "+why, "provider: bubblewrap")
+		u.Run("enqueue", u.sweep(source), "-dry-run").Want(0, "trial.js needs node, for "+why, "local-2: provider bubblewrap")
 	}
 	u.Run("enqueue", u.sweep(`if (typeof Buffer == "function") Buffer.from("a"); try { require("fs") } catch {}`), "-dry-run").Want(0)
 
@@ -234,7 +234,7 @@ import assert from "node:assert"
 class Buffer { size = 2 }
 assert.ok(new Buffer())
 `)
-	u.Run("enqueue", "sweep.yaml", "-bundle", "embedded").Want(0, `tested.js needs node, for its import of "node:assert"`, "-rooms FILE")
+	u.Run("enqueue", "sweep.yaml", "-room", "quickjs,goja", "-bundle", "embedded").Want(0, `tested.js needs node, for its import of "node:assert"`)
 	u.Run("report", "embedded", "-show", "1").Want(0, "this room has no node")
 	if got := u.outcomes("embedded", "name")["plain.js"]; got != "agreed" {
 		t.Errorf("the candidate that needs no node %s", got)
@@ -247,7 +247,7 @@ func TestWhatTheEmbeddedRoomsLackIsNamedBeforeTheBatch(t *testing.T) {
 	u := newUser(t)
 	u.Run("enqueue", u.sweep(`console.log((1e4).toLocaleString())`), "-dry-run").Want(0, "trial.js uses toLocaleString")
 	u.Write("README.md", "notes")
-	u.Run("enqueue", u.sweep("1", "files: [README.md]"), "-dry-run").Want(2, "nothing imports the declared file README.md")
+	u.Run("enqueue", u.sweep("1", "files: [README.md]"), "-dry-run").Want(0, "nothing imports the declared file README.md")
 }
 
 func TestTimersThatOutlastTheLimitTimeOut(t *testing.T) {

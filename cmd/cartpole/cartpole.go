@@ -57,7 +57,7 @@ func grade(ctx context.Context, console *cli.Console, files fs.FS, dir string) e
 		return err
 	}
 	known := builtin.Providers()
-	rooms, err := known.ChooseRooms("", known.Names())
+	rooms, err := known.ChooseRooms("", known.Names(), s.Plan)
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,7 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 }
 
 func (o *options) runHere(ctx context.Context, job *cli.Job) (*bundle.Bundle, error) {
-	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms, job.Plan)
 	if err != nil {
 		return nil, err
 	}

@@ -22,6 +22,9 @@ import (
 // has not been opened, since opening a paid room costs money.
 const assumedOverhead = 3 * time.Minute
 
+// localProvider stands for that of a local room, which is known only once it is open.
+const localProvider = "bubblewrap or else docker"
+
 func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	console, p := job.Console, job.Plan
 	offers, err := o.offers(ctx, job)
@@ -40,11 +43,14 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	if len(p.Controls) > 0 {
 		console.Printf("and %s, with %s\n", plain.Count(len(p.Controls), "control"), plain.Count(p.AllTrials()-p.Trials(), "trial"))
 	}
-	console.Printf("%d sandboxes: %d copies of each %s, each with a different %s, at tier %s or above\n",
-		p.AllTrials()*copies*len(p.Stages()), copies, stages, p.Agree.DifferBy, p.MinIsolation)
+	each := fmt.Sprintf("%d copies of each %s, each with a different %s", copies, stages, p.Agree.DifferBy)
+	if p.Agree.Draft() {
+		each = "a draft, with one unchecked copy of each " + stages
+	}
+	console.Printf("%d sandboxes: %s, at tier %s or above\n", p.AllTrials()*copies*len(p.Stages()), each, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
 		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
-	console.Printf("ranking: %s\n", plain.Text(rankingOf(p.Scoring)))
+	console.Printf("ranking: %s\n", plain.Text(cmp.Or(rankingOf(p.Scoring), unranked(p.Agree))))
 	printAxes(console, p)
 	printRooms(job, offers)
 	printCost(job, offers, copies)
@@ -65,10 +71,14 @@ func atBest(room record.Room, p *plan.Plan) record.Room {
 		for _, language := range provider.Languages {
 			room.Engines[language] = provider.Engine
 		}
+		room.Projects = slices.Contains(provider.Languages, record.WASI)
 		return room
 	}
 	own := record.Engine("that of " + room.Name)
 	room.Isolation, room.Projects, room.Image = record.VM, true, p.Needs(record.StageProgram).Image
+	if room.Provider == localProvider {
+		own, room.Isolation, room.Image = "this machine's", record.Container, ""
+	}
 	room.Engines = map[record.Language]record.Engine{}
 	for _, language := range guest.RoomLanguages() {
 		room.Engines[language] = own
@@ -85,7 +95,14 @@ func rankingOf(rule plan.Scoring) string {
 		end := map[plan.Goal]string{plan.Maximize: "highest", plan.Minimize: "lowest"}[metric.Goal]
 		by = append(by, fmt.Sprintf("%s %s of %s", end, metric.Reduce, metric.Name))
 	}
-	return cmp.Or(strings.Join(by, ", then "), "none; the sweep only compares bytes")
+	return strings.Join(by, ", then ")
+}
+
+func unranked(agree plan.Agree) string {
+	if agree.Draft() {
+		return "none"
+	}
+	return "none; the sweep only compares " + cmp.Or(string(agree.Compare), "bytes")
 }
 
 // offers returns the fleet's live rooms, or the configured ones, unopened.
@@ -96,8 +113,11 @@ func (o *options) offers(ctx context.Context, job *cli.Job) (offers []pool.Offer
 			return len(job.Terms.Rooms) > 0 && !slices.Contains(job.Terms.Rooms, offer.Room.Name)
 		}), err
 	}
-	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms, job.Plan)
 	for _, config := range configs {
+		if cli.IsLocal(config) {
+			config.Provider = localProvider
+		}
 		offers = append(offers, pool.Offer{Slots: config.Concurrency, Room: record.Room{
 			Name: config.Name, USDPerSecond: config.USDPerSecond,
 			Traits: record.Traits{Provider: config.Provider, OverheadMS: assumedOverhead.Milliseconds()},

@@ -79,7 +79,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 // liveRoom returns the first of the chosen rooms that is not an embedded engine, which keeps no sessions.
 func (o *options) liveRoom(job *cli.Job) (providers.Config, error) {
 	known := wiring.Providers()
-	configs, err := known.ChooseRooms(o.rooms, job.Terms.Rooms)
+	configs, err := known.ChooseRooms(o.rooms, job.Terms.Rooms, nil)
 	if err != nil {
 		return providers.Config{}, err
 	}

@@ -18,8 +18,6 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
-	"github.com/fanseal/fanseal/cmd/internal/wiring"
-	"github.com/fanseal/fanseal/internal/plain"
 )
 
 //go:embed help.txt
@@ -47,7 +45,7 @@ func main() { cli.Main("enqueue", run) }
 
 func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.bundle, "bundle", "", "write the bundle to this `folder` or s3:// URL, or resume the one there (default: a new folder)")
-	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file` (default: "+plain.List(wiring.Providers().DefaultRooms(), "and")+")")
+	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file` (default: the built-in rooms that fit the program)")
 	flags.List(&o.room, "room", "use only these `rooms`, in place of the sweep's list")
 	flags.StringVar(&o.redis, "redis", "", "run on the workers of the Redis at this `URL`")
 	flags.StringVar(&o.key, "key", "", "sign with the key in this `file` (default: your own, made on first use)")

@@ -12,7 +12,6 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
-	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
 )
 
@@ -63,7 +62,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.IntVar(&o.sample, "sample", 0, "with -replay, take this `number` of trials at random (default: all)")
 	flags.StringVar(&o.seed, "seed", "", "with -sample, draw by this `text` (default: a random one, which is printed)")
 	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output; -room may then name the bundle's rooms")
-	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: "+plain.List(wiring.Providers().DefaultRooms(), "and")+")")
+	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: the built-in rooms that fit the program)")
 	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
 	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -12,6 +13,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/replay"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
 )
 
 // shownDifferences bounds how many differences a replay prints in full.
@@ -29,6 +31,9 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 	}
 	rooms := wiring.Providers().Open(ctx, o.console, configs)
 	defer rooms.Close()
+	if rooms.NoSandbox != nil && slices.ContainsFunc(b.Plan.Stages(), func(stage record.Stage) bool { return rooms.For(b.Plan.Needs(stage)) == nil }) {
+		return rooms.NoSandbox
+	}
 	for _, out := range rooms.SatOut {
 		o.console.Noticef("the room %s sits out: %s", out.Room.Name, out.Reason)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/providers"
@@ -16,12 +17,16 @@ import (
 // that of a room in the bundle, so that the command that -show prints needs no rooms file.
 func (o *options) replayRooms(b *bundle.Bundle, oneTrial bool) (configs []providers.Config, err error) {
 	known := wiring.Providers()
+	if o.rooms == "" && len(o.room) == 0 && b.Plan.Program != nil && cli.WantsNode(b.Plan) {
+		return roomsLikeTheBatch(b)
+	}
 	if !oneTrial || o.rooms != "" || len(o.room) == 0 {
-		return known.ChooseRooms(o.rooms, o.room)
+		return known.ChooseRooms(o.rooms, o.room, b.Plan)
 	}
 	for _, name := range o.room {
-		chosen, err := known.ChooseRooms("", []string{name})
-		if at := b.Tally.Room(name); err != nil && at >= 0 {
+		chosen, err := known.ChooseRooms("", []string{name}, b.Plan)
+		// A rooms file may have given a built-in name to a container room.
+		if at := b.Tally.Room(name); at >= 0 && (err != nil || isOtherContainer(&b.Tally.Rooms()[at], chosen[0])) {
 			chosen = []providers.Config{o.roomLike(&b.Tally.Rooms()[at])}
 		} else if err != nil {
 			return nil, err
@@ -31,6 +36,20 @@ func (o *options) replayRooms(b *bundle.Bundle, oneTrial bool) (configs []provid
 		}
 	}
 	return configs, nil
+}
+
+// roomsLikeTheBatch returns default rooms that have node only if the batch's had it, since every room replays every candidate.
+func roomsLikeTheBatch(b *bundle.Bundle) ([]providers.Config, error) {
+	p, program := *b.Plan, *b.Plan.Program
+	p.Entries, p.Controls, p.Program = nil, nil, &program
+	if slices.ContainsFunc(b.Tally.Rooms(), func(room record.Room) bool { return room.Projects && room.Engines[record.JavaScript] != "" }) {
+		program.Template.Kind = record.KindProject
+	}
+	return wiring.Providers().ChooseRooms("", nil, &p)
+}
+
+func isOtherContainer(room *record.Room, builtIn providers.Config) bool {
+	return room.Provider != builtIn.Provider && (room.Provider == "docker" || room.Provider == "bubblewrap")
 }
 
 // roomLike returns a free room on this machine that is like one in a bundle.

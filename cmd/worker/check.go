@@ -14,7 +14,7 @@ import (
 
 // check opens the rooms one at a time, so that each one's time is its own.
 func (o *options) check(ctx context.Context, console *cli.Console) error {
-	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room, nil)
 	if err != nil {
 		return err
 	}

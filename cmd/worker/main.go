@@ -31,7 +31,7 @@ func main() { cli.Main("worker", run) }
 func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.redis, "redis", "", "the fleet's Redis `URL`")
 	flags.List(&o.room, "room", "the `name` of the room to serve or check")
-	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file`; "+plain.List(wiring.Providers().BuiltIn().Names(), "and")+" need none")
+	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file`; "+plain.List(wiring.Providers().BuiltInNames(), "and")+" need none")
 	flags.IntVar(&o.concurrency, "concurrency", 0, "run this `number` of tasks at once (default: the room's own)")
 	flags.DurationVar(&o.drain, "drain", time.Minute, "how long running tasks may go on after SIGTERM")
 	flags.Bool("harness", false, "hold the key and run detached batches; serve no room")
@@ -100,7 +100,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) serve(ctx context.Context, console *cli.Console, client *fleet.Client, log *slog.Logger) error {
-	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room)
+	configs, err := wiring.Providers().ChooseRooms(o.rooms, o.room, nil)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -15,46 +16,58 @@ import (
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // Providers chooses and opens rooms of the providers that a program was built with.
 type Providers struct{ roomsfile.Providers }
 
-// DefaultRooms names the rooms to use when none is named: the first two that are built in.
-func (known Providers) DefaultRooms() []string { return known.BuiltIn().Names()[:2] }
+// BuiltInNames lists the rooms that need no rooms file, with two of the local ones.
+func (known Providers) BuiltInNames() []string {
+	return append(known.BuiltIn().Names(), localName(1), localName(2))
+}
 
-// ChooseRooms returns the named rooms, from the rooms file or else built in.
-// With no names it returns the file's rooms, or with no file the default ones.
-func (known Providers) ChooseRooms(file string, names []string) ([]providers.Config, error) {
+// ChooseRooms returns the named rooms, from the rooms file or else built in. With no names it
+// returns the file's rooms, or with no file the default ones for the plan, which may be nil.
+func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (chosen []providers.Config, err error) {
 	var offered []providers.Config
 	if file != "" {
-		if _, err := os.Stat(file); err != nil && known.Named(strings.Split(file, ",")[0]).BuiltIn {
+		if _, err := os.Stat(file); err != nil && slices.Contains(known.BuiltInNames(), strings.Split(file, ",")[0]) {
 			return nil, fmt.Errorf("-rooms takes a file; to choose rooms by name, pass -room %s", file)
 		}
-		var err error
 		if offered, err = roomsfile.Load(file, known.Providers); err != nil || len(names) == 0 {
 			return offered, err
 		}
 	}
 	if len(names) == 0 {
-		names = known.DefaultRooms()
+		for _, config := range known.defaultRooms(p) {
+			if indexOfRoom(chosen, config.Name) < 0 {
+				chosen = append(chosen, config)
+			}
+		}
 	}
-	var chosen []providers.Config
 	for _, name := range names {
 		config, ok := known.BuiltInRoom(name)
-		if at := slices.IndexFunc(offered, func(c providers.Config) bool { return c.Name == name }); at >= 0 {
-			config, ok = offered[at], true
-		}
-		if !ok {
+		switch at := indexOfRoom(offered, name); {
+		case at >= 0:
+			config = offered[at]
+		case localNames.MatchString(name):
+			config = localRoom(name, p)
+		case !ok:
 			return nil, known.unknownRoom(name, file, offered)
 		}
 		chosen = append(chosen, config)
 	}
+	shareCPUs(chosen)
 	return chosen, nil
 }
 
+func indexOfRoom(configs []providers.Config, name string) int {
+	return slices.IndexFunc(configs, func(c providers.Config) bool { return c.Name == name })
+}
+
 func (known Providers) unknownRoom(name, file string, offered []providers.Config) error {
-	names := known.BuiltIn().Names()
+	names := known.BuiltInNames()
 	for _, config := range offered {
 		if !slices.Contains(names, config.Name) {
 			names = append(names, config.Name)
@@ -62,44 +75,96 @@ func (known Providers) unknownRoom(name, file string, offered []providers.Config
 	}
 	fix := input.Suggest(name, names)
 	if file == "" && input.Nearest(name, names) == "" {
-		fix = "only " + plain.List(known.BuiltIn().Names(), "and") + " are built in, so describe it in a rooms file and pass -rooms FILE"
+		fix = "only " + plain.List(names, "and") + " are built in, so describe it in a rooms file and pass -rooms FILE"
 	}
 	return fmt.Errorf("there is no room %q; %s", name, fix)
 }
 
 // OpenWorker opens and smoke-tests one of the rooms that [Providers.ChooseRooms] returns.
 func (known Providers) OpenWorker(ctx context.Context, console *Console, config providers.Config) (*pool.Worker, error) {
-	config.Notices = console
-	return pool.OpenWorker(ctx, known.Named(config.Provider).Open, config)
+	rooms := known.Open(ctx, console, []providers.Config{config})
+	if len(rooms.Workers) == 0 {
+		return nil, errors.New(rooms.SatOut[0].Reason)
+	}
+	return rooms.Workers[0], nil
 }
 
 // Rooms are the rooms of this process: those that work, and those that sit out.
 type Rooms struct {
 	Workers []*pool.Worker
 	// About describes the room of each worker.
-	About   []record.Room
-	SatOut  []bundle.SatOut
-	console *Console
+	About  []record.Room
+	SatOut []bundle.SatOut
+	// NoSandbox says what to install, if local rooms were chosen and none can be made.
+	NoSandbox error
+	console   *Console
 }
 
 // Open opens the rooms concurrently. The result must be closed.
 func (known Providers) Open(ctx context.Context, console *Console, configs []providers.Config) *Rooms {
-	workers, errs := make([]*pool.Worker, len(configs)), make([]error, len(configs))
-	var opening sync.WaitGroup
-	for i, config := range configs {
-		opening.Go(func() { workers[i], errs[i] = known.OpenWorker(ctx, console, config) })
+	o := &opening{
+		known: known, console: console, configs: slices.Clone(configs),
+		workers: make([]*pool.Worker, len(configs)), errs: make([]error, len(configs)),
 	}
-	opening.Wait()
-	rooms := &Rooms{console: console}
-	for i, config := range configs {
-		if errs[i] == nil {
-			rooms.Workers, rooms.About = append(rooms.Workers, workers[i]), append(rooms.About, workers[i].Offer().Room)
+	all := make([]int, len(configs))
+	for i := range all {
+		all[i] = i
+	}
+	o.open(ctx, all)
+	rooms := &Rooms{console: console, NoSandbox: o.fallBack(ctx)}
+	for i, config := range o.configs {
+		if o.errs[i] == nil {
+			rooms.Workers, rooms.About = append(rooms.Workers, o.workers[i]), append(rooms.About, o.workers[i].Offer().Room)
 			continue
 		}
 		about := record.Room{Name: config.Name, Traits: record.Traits{Provider: config.Provider}, Where: config.Where}
-		rooms.SatOut = append(rooms.SatOut, bundle.SatOut{Room: about, Reason: errs[i].Error()})
+		rooms.SatOut = append(rooms.SatOut, bundle.SatOut{Room: about, Reason: o.errs[i].Error()})
 	}
 	return rooms
+}
+
+// An opening is some rooms on their way to being open. Each ends with a worker or an error.
+type opening struct {
+	known   Providers
+	console *Console
+	configs []providers.Config
+	workers []*pool.Worker
+	errs    []error
+	// firstToSay maps each notice, without its room's name, to the room that gave it first.
+	firstToSay sync.Map
+}
+
+func (o *opening) open(ctx context.Context, indexes []int) {
+	var group sync.WaitGroup
+	for _, i := range indexes {
+		config := o.configs[i]
+		config.Notices = roomNotices{o, config.Name}
+		group.Go(func() { o.workers[i], o.errs[i] = pool.OpenWorker(ctx, o.known.Named(config.Provider).Open, config) })
+	}
+	group.Wait()
+}
+
+// roomNotices passes on a room's notices, but not those that another room has given: rooms on one machine find the same things.
+type roomNotices struct {
+	*opening
+	name string
+}
+
+func (n roomNotices) Write(line []byte) (int, error) {
+	if first, _ := n.firstToSay.LoadOrStore(strings.TrimPrefix(string(line), "room "+n.name+": "), n.name); first != n.name {
+		return len(line), nil
+	}
+	return n.console.Write(line)
+}
+
+// For returns the workers whose rooms meet the needs.
+func (r *Rooms) For(needs record.Needs) (workers []*pool.Worker) {
+	for i, worker := range r.Workers {
+		if r.About[i].Lacks(needs) == "" {
+			workers = append(workers, worker)
+		}
+	}
+	return workers
 }
 
 // Close closes the rooms. A failure changes no result, so it is only a notice.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,8 +59,8 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		return nil, Incomplete.Errorf("interrupted before anything ran")
 	}
 	if err := known.TooFewRooms(j.Plan, rooms.About); err != nil {
-		if len(rooms.SatOut) == 0 {
-			return nil, err
+		if len(rooms.SatOut) == 0 || rooms.NoSandbox != nil {
+			return nil, cmp.Or(rooms.NoSandbox, err)
 		}
 		// Go on, so that the bundle records which rooms sat out, but do not wait: no more will come.
 		j.Wait = 0
@@ -76,9 +77,11 @@ func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 	if shortage == "" {
 		return nil
 	}
-	builtIn := "name more built-in rooms with -room " + strings.Join(known.BuiltIn().Names(), ",") + ", or "
-	if slices.ContainsFunc(p.Stages(), func(stage record.Stage) bool { return p.Needs(stage).Project }) {
-		builtIn = "no built-in room can do that, so "
+	builtIn := ""
+	if names := known.builtInFor(p); slices.ContainsFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(rooms, func(room record.Room) bool { return room.Name == name })
+	}) {
+		builtIn = "name more built-in rooms with -room " + strings.Join(names, ",") + ", or "
 	}
 	return fmt.Errorf("%s\n%spass -rooms FILE with a file such as\n"+
 		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage, builtIn)

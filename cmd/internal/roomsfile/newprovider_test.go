@@ -75,7 +75,7 @@ func TestANewProviderIsCheckedByTheParserAndTheSchema(t *testing.T) {
 func TestANewProvidersRoomOpens(t *testing.T) {
 	known := cli.Providers{Providers: withAttic}
 	folder := inputtest.Write(t, inputtest.Files{"rooms.yaml": "rooms: [{name: loft, provider: attic, corner: north}]"})
-	configs := must[[]providers.Config](t)(known.ChooseRooms(filepath.Join(folder, "rooms.yaml"), nil))
+	configs := must[[]providers.Config](t)(known.ChooseRooms(filepath.Join(folder, "rooms.yaml"), nil, nil))
 	opened := known.Open(t.Context(), &cli.Console{Out: io.Discard, Err: io.Discard}, configs)
 	defer opened.Close()
 	if len(opened.Workers) != 1 {

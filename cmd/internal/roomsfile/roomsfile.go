@@ -22,6 +22,9 @@ import (
 
 const maxConcurrency = 10_000
 
+// reservedNames mean the same room everywhere. A file may give any other built-in name to a room of its own.
+var reservedNames = []string{"quickjs", "goja", "wasm"}
+
 // Load reads a rooms file, in YAML or JSON, and fills in its defaults.
 func Load(path string, known Providers) ([]providers.Config, error) {
 	root, _, err := input.Load(path)
@@ -130,7 +133,7 @@ func check(node *input.Node, room *providers.Config, known Providers) error {
 		return node.Errorf("the room has no name; add name and provider")
 	case room.Provider == "":
 		return node.Errorf("the room %q has no provider; %s", room.Name, input.Suggest(room.Name, known.Names()))
-	case known.Named(room.Name).BuiltIn && room.Provider != room.Name:
+	case slices.Contains(reservedNames, room.Name) && room.Provider != room.Name:
 		return node.Errorf("%q is the name of a built-in room; give this %s room another", room.Name, room.Provider)
 	}
 	misplaced := input.Visit(node.Items, func(_ int, value *input.Node) error {

@@ -71,6 +71,8 @@ func NewUser(tb testing.TB) *User {
 	u := &User{TB: tb, Dir: tb.TempDir(), Env: []string{
 		"HOME=" + home, "XDG_CONFIG_HOME=" + filepath.Join(home, ".config"), "AWS_EC2_METADATA_DISABLED=true",
 		"PATH=" + Build(tb) + string(os.PathListSeparator) + os.Getenv("PATH"), "FANSEAL_OFFLINE=1",
+		// Where bubblewrap cannot run, the default rooms must not find this machine's own Docker engine.
+		"DOCKER_HOST=unix:///nonexistent/docker.sock",
 	}}
 	if cache, err := os.UserCacheDir(); err == nil {
 		u.Env = append(u.Env, "XDG_CACHE_HOME="+cache)

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// defaultRooms returns the built-in rooms for a plan's stages: embedded engines where they will do, and else local rooms.
+func (known Providers) defaultRooms(p *plan.Plan) (rooms []providers.Config) {
+	if p == nil {
+		return known.embeddedRooms(record.JavaScript, 2)
+	}
+	var local []record.Language
+	for _, stage := range p.Stages() {
+		if needs := p.Needs(stage); needsLocal(needs) {
+			local = append(local, needs.Language)
+		} else {
+			rooms = append(rooms, known.embeddedRooms(needs.Language, min(p.Agree.Fewest(), 2))...)
+		}
+	}
+	if len(local) == 0 && !WantsNode(p) {
+		return rooms
+	}
+	for i := range p.Agree.Fewest() {
+		room := localRoom(localName(i+1), p)
+		// A stage that the embedded engines can run stays with them. Node for a few candidates is wanted, not required.
+		if !WantsNode(p) {
+			room.Languages = slices.Compact(slices.Clone(local))
+		}
+		rooms = append(rooms, room)
+	}
+	return rooms
+}
+
+// embeddedRooms returns the first n built-in rooms that run a language.
+func (known Providers) embeddedRooms(language record.Language, n int) (rooms []providers.Config) {
+	for _, provider := range known.BuiltIn() {
+		if len(rooms) < n && slices.Contains(provider.Languages, language) {
+			room, _ := known.BuiltInRoom(provider.Name)
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms
+}
+
+// WantsNode reports whether some of a plan's candidates need node, though its program does not.
+func WantsNode(p *plan.Plan) bool {
+	return slices.ContainsFunc(p.Entries, func(e plan.Entry) bool { return e.WantsNode }) ||
+		slices.ContainsFunc(p.Controls, func(c plan.Control) bool { return c.WantsNode })
+}
+
+// builtInFor names the built-in rooms that may be able to run some stage of a plan.
+func (known Providers) builtInFor(p *plan.Plan) (names []string) {
+	rooms := known.defaultRooms(p)
+	for _, stage := range p.Stages() {
+		switch needs := p.Needs(stage); {
+		case needs.Image != "" || needs.MinIsolation > record.Container:
+			return nil
+		case needs.Language == record.JavaScript && needs.MinIsolation == record.Container:
+			rooms = append(rooms, localRoom(localName(1), p), localRoom(localName(2), p))
+		case !needsLocal(needs):
+			rooms = append(rooms, known.embeddedRooms(needs.Language, plan.MaxRooms)...)
+		}
+	}
+	for _, room := range rooms {
+		if !slices.Contains(names, room.Name) && (IsLocal(room) || p.MinIsolation <= record.Process) {
+			names = append(names, room.Name)
+		}
+	}
+	return names
+}
+
+// needsLocal reports whether a stage is beyond the embedded engines.
+func needsLocal(needs record.Needs) bool { return needs.Project && needs.Language != record.WASI }

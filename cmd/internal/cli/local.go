@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// The local rooms are local-1, local-2 and so on. They use bubblewrap, or Docker where that cannot run.
+var localNames = regexp.MustCompile(`^local-[1-9][0-9]?$`)
+
+func localName(n int) string { return "local-" + strconv.Itoa(n) }
+
+// localRoom returns a bubblewrap room that carries the image for Docker to use in its place. p may be nil.
+func localRoom(name string, p *plan.Plan) providers.Config {
+	return providers.Config{Name: name, Provider: "bubblewrap", Image: stockImage(p)}
+}
+
+// IsLocal reports whether a room is one of the built-in local ones. No rooms file can give bubblewrap an image.
+func IsLocal(config providers.Config) bool {
+	return config.Provider == "bubblewrap" && config.Image != ""
+}
+
+func stockImage(p *plan.Plan) string {
+	var node, python bool
+	if p != nil {
+		node = WantsNode(p)
+		for _, stage := range p.Stages() {
+			needs := p.Needs(stage)
+			node = node || needs.Language == record.JavaScript && (needs.Project || p.Checker == nil)
+			python = python || needs.Language != record.JavaScript && needs.Language != record.WASI
+		}
+	}
+	switch {
+	case node && python:
+		return "node:22" // unlike the slim one, it has python3
+	case node:
+		return "node:22-slim"
+	}
+	return "python:3-slim"
+}
+
+// shareCPUs divides the processors among the local rooms, which all run on them.
+func shareCPUs(configs []providers.Config) {
+	local := indexesOfLocal(configs)
+	for _, i := range local {
+		configs[i].Concurrency = (runtime.NumCPU() + len(local) - 1) / len(local)
+	}
+}
+
+func indexesOfLocal(configs []providers.Config) (indexes []int) {
+	for i, config := range configs {
+		if IsLocal(config) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// fallBack opens the local rooms with Docker if bubblewrap opened none of them. They move together,
+// so that their packages are the same. The error says that this machine has neither.
+func (o *opening) fallBack(ctx context.Context) error {
+	local := indexesOfLocal(o.configs)
+	anyOpen := func() bool { return slices.ContainsFunc(local, func(i int) bool { return o.errs[i] == nil }) }
+	if len(local) == 0 || anyOpen() || ctx.Err() != nil {
+		return nil
+	}
+	first := local[0]
+	bubblewrapErr := o.errs[first]
+	for _, i := range local {
+		o.configs[i].Provider = "docker"
+	}
+	if o.open(ctx, local); anyOpen() {
+		o.console.Noticef("using Docker, since bubblewrap cannot be used (%v). The image %s has none of this machine's packages; "+
+			"for one that has yours, pass -rooms FILE with rooms: [{name: a, provider: docker, image: IMAGE}, {name: b, provider: docker, image: IMAGE}]",
+			bubblewrapErr, o.configs[first].Image)
+		return nil
+	}
+	install := "Docker"
+	if runtime.GOOS == "linux" {
+		install = "bubblewrap (sudo apt install bubblewrap) or Docker"
+	}
+	err := fmt.Errorf("no sandbox works on this machine, and nothing runs without one; install %s\nbubblewrap: %w\ndocker: %w", install, bubblewrapErr, o.errs[first])
+	for _, i := range local {
+		o.errs[i] = err
+	}
+	return err
+}
