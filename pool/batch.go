@@ -67,7 +67,8 @@ func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*B
 			return
 		}
 		submitted[run.Trial] = submitted[run.Trial].with(b, run)
-		if verdict := b.Tally.Outcome(run.Trial).Verdict; verdict.Scores() || verdict == grade.Failed {
+		// A late success can undo a checker's failure by crashes.
+		if o := b.Tally.Outcome(run.Trial); o.Verdict.Scores() || o.Verdict == grade.Failed && o.Cause != grade.CauseChecker {
 			delete(submitted, run.Trial)
 		}
 	})

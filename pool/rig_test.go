@@ -39,6 +39,8 @@ type fakeRoom struct {
 	takes  time.Duration
 	// answer defaults to printing the seed. It is called under the room's lock.
 	answer func(seed int, request *record.Request) (string, error)
+	// job, if set, takes its place for a test that needs more than stdout.
+	job func(providers.Job) (providers.Answer, error)
 
 	// embedded makes it a room without files.
 	embedded bool
@@ -89,7 +91,9 @@ func (r *fakeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer
 	}
 	stdout, err := "42\n", error(nil)
 	if !smoke {
-		r.runs++
+		if r.runs++; r.job != nil {
+			return r.job(job)
+		}
 		if match := seedInCode.FindStringSubmatch(string(job.Request.Code)); match != nil {
 			stdout = match[1]
 		}
@@ -235,6 +239,7 @@ func (r *rig) run(ctx context.Context) error {
 		if err != nil {
 			r.t.Fatal(err)
 		}
+		defer func() { _ = worker.Close() }()
 		workers = append(workers, worker)
 	}
 	batch, err := pool.Open(ctx, &r.store, bundletest.Key(r.t), record.NewBatchID(), r.plan, r.terms)

@@ -172,7 +172,7 @@ func (h *harness) advance(t *openTrial) {
 // roomsNeeded returns the rooms from which the trial could use another run.
 func (h *harness) roomsNeeded(t *openTrial) grade.RoomSet {
 	switch {
-	case t.faults >= maxFaults, t.alone && t.busy != 0:
+	case t.faults >= maxFaults, t.alone && t.busy != 0, t.stage == record.StageChecker && len(t.submissions) == 0:
 		return 0
 	case t.triage:
 		return t.rerun & h.suited(t) &^ h.fleet.failing &^ t.busy

@@ -1,0 +1,37 @@
+package plan_test
+
+import (
+	"bytes"
+	"testing"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+func TestPlaceholdersAreFilledOnce(t *testing.T) {
+	p := &plan.Plan{Seeds: []string{"7"}, CandidateAxes: []plan.Axis{list("k", "0.5"), list("text", `"a b; $(false) ${k}"`), list("dims", `[1,"x"]`)}}
+	p.Program = &plan.Stage{Template: plan.Template{
+		Kind: record.KindProject, Env: []string{"NOISE=" + plan.NoisePlaceholder},
+		Argv:  []string{"./sim", "${text}", "-k${k},$${k}", "${params}", "${args}"},
+		Files: []plan.FileTemplate{{Path: plan.ParamsFile, Parts: []plan.Part{{Slot: plan.SlotParamsJSON}}}},
+	}}
+	got := request(t, p, 0, record.StageProgram, 0)
+	equal(t, "argv", got.Argv, []string{
+		"./sim", "a b; $(false) ${k}", "-k0.5,${k}", plan.ParamsFile, "--k=0.5", "--text=a b; $(false) ${k}", `--dims=[1,"x"]`, "--seed=7",
+	})
+	equal(t, "env", got.Env, []string{`NOISE={"seed":7}`})
+	equal(t, "params", got.Files[0].Content, `{"k":0.5,"text":"a b; $(false) ${k}","dims":[1,"x"],"seed":7}`+"\n")
+}
+
+func TestALargeFileIsStoredInPiecesAndLeftApart(t *testing.T) {
+	p := &plan.Plan{Sources: plan.Sources{}}
+	content := append(bytes.Repeat([]byte{1}, plan.MaxSourceBytes), 2)
+	source, file := p.Sources.AddFile("data", content, false)
+	p.Program = &plan.Stage{Files: []plan.Source{source}, Template: plan.Template{Kind: record.KindProject, Files: []plan.FileTemplate{file}}}
+	equal(t, "distinct pieces", len(p.Digests()), 2)
+	equal(t, "check", p.CheckFiles(), nil)
+	equal(t, "files", request(t, p, 0, record.StageProgram, 0).Files, []record.File{{Path: "data", Digest: record.Sum(content), Size: int64(len(content))}})
+
+	file.Parts[0], file.Parts[4] = file.Parts[4], file.Parts[0]
+	equal(t, "pieces out of order are refused", p.CheckFiles() != nil, true)
+}
