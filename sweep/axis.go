@@ -21,6 +21,8 @@ type axis struct {
 	series series.Series
 	// floats is set for a series that was written with a float.
 	floats bool
+	// gaps has, for a table's column, the first row that leaves it out.
+	gaps map[string]*input.Place
 }
 
 func newAxis(at input.Place, name string, values []string) *axis {
@@ -125,11 +127,15 @@ func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 func (l *loader) dropRepeats(a *axis, placeOf func(row int) input.Place) {
 	seen, rows := map[string]struct{}{}, a.Len()
 	cells := make([]string, len(a.Columns))
+	a.gaps = map[string]*input.Place{}
 	kept, first, repeated := 0, -1, ""
 	for row := range rows {
 		for i, column := range a.Columns {
 			cells[i] = plan.WholeAsIntegers(column.Values[row])
 			column.Values[kept] = column.Values[row]
+			if cells[i] == "" && a.gaps[column.Name] == nil {
+				a.gaps[column.Name] = new(placeOf(row))
+			}
 		}
 		// JSON text has no raw line break.
 		point := strings.Join(cells, "\n")

@@ -33,6 +33,8 @@ type fileList struct {
 	// shared are the first stage's helpers and data, or the task's files.
 	shared                []file
 	checker, checkerFiles []file
+	// folders and checkerFolders are the empty folders among each stage's files.
+	folders, checkerFolders []file
 	// labelRows is the value of candidates.labels.
 	labelRows *input.Node
 }
@@ -76,10 +78,37 @@ func (l *loader) findFiles() (*fileList, error) {
 		f.labels = find(f.labelRows, l.findOne)
 	}
 	f.shared = append(find(l.keys.files, l.findAll(true)), find(l.keys.taskFiles, l.findTaskFiles)...)
+	f.shared, f.folders = splitFolders(f.shared)
+	f.checkerFiles, f.checkerFolders = splitFolders(f.checkerFiles)
+	if l.keys.program == nil && l.keys.task == nil {
+		errs = append(errs, l.findCommandFiles(f))
+	}
 	if err := input.Join(nil, errs...); err != nil {
 		return f, err
 	}
-	return f, l.separateRoles(f)
+	if err := l.separateRoles(f); err != nil {
+		return f, err
+	}
+	return f, l.impliedCommand(f)
+}
+
+func splitFolders(found []file) (files, folders []file) {
+	for _, f := range found {
+		if !f.Info.IsDir() {
+			files = append(files, f)
+		} else if f.name != "" {
+			folders = append(folders, f)
+		}
+	}
+	return files, folders
+}
+
+func namesOf(files []file) (names []string) {
+	for _, f := range files {
+		names = append(names, f.name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 // mayBeMissing reports whether err only says that an unneeded file is missing. A live
@@ -116,6 +145,7 @@ func (l *loader) findAll(deep bool) input.Reader[[]file] {
 			if err != nil {
 				return nil, item.Want("a path or a pattern")
 			}
+			l.finder.EmptyFolders = !l.format1 && (node == l.keys.files || node == l.keys.checkerFiles)
 			matches, err := l.finder.Find(pattern, deep)
 			if l.mayBeMissing(node, err) {
 				return nil, nil
@@ -265,10 +295,10 @@ func sortByName(files []file) error {
 
 // checkTotal refuses too many bytes before any is read. It does not count a file
 // that is too large by itself, since that one is never read.
-func checkTotal(lists ...[]file) error {
+func checkTotal(each int64, lists ...[]file) error {
 	var total int64
 	for _, next := range slices.Concat(lists...) {
-		if next.Info.Size() <= plan.MaxSourceBytes {
+		if next.Info.Size() <= each {
 			total += next.Info.Size()
 		}
 		if total > plan.MaxTotalSourceBytes {

@@ -1,7 +1,9 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 
@@ -18,6 +20,7 @@ type keys struct {
 	candidates, controls            *input.Node
 	checker, checkerFiles           *input.Node
 	pass, metric, agree, math       *input.Node
+	command, outputs, env           *input.Node
 }
 
 func defaultPlan(name string, mode plan.Mode) *plan.Plan {
@@ -57,6 +60,9 @@ func (l *loader) readKeys() error {
 		input.Keep("task", &l.keys.task),
 		input.Into("encoding", &l.tables.Encoding, input.ReadEncoding),
 		input.Keep("$schema", &schema),
+	}
+	if !l.format1 {
+		fields = append(fields, input.Field{Key: "command", Read: l.readCommandLine}, input.Field{Key: "outputs", Read: l.readOutputs}, input.Field{Key: "env", Read: l.readEnv})
 	}
 	err := l.root.Fields(fields...)
 	l.misspelt = l.root.Misspelt(fields...)
@@ -158,19 +164,51 @@ var (
 )
 
 func (l *loader) readAgree(node *input.Node) error {
-	return node.Fields(
-		input.Into("copies", &l.Plan.Agree.Copies, readCopies),
-		input.Into("differ_by", &l.Plan.Agree.DifferBy, input.OneOf(plan.ByRoom, plan.ByEngine, plan.ByProvider)),
-	)
+	const bytes plan.Compare = "bytes"
+	agree := &l.Plan.Agree
+	fields := []input.Field{
+		input.Into("copies", &agree.Copies, l.readCopies),
+		input.Into("differ_by", &agree.DifferBy, input.OneOf(plan.ByRoom, plan.ByEngine, plan.ByProvider)),
+	}
+	if l.format1 {
+		return node.Fields(fields...)
+	}
+	err := node.Fields(append(fields,
+		input.Into("compare", &agree.Compare, input.OneOf(bytes, plan.CompareMetrics)),
+		input.Into("rtol", &agree.RTol, readFraction),
+		input.Into("atol", &agree.ATol, input.Amount),
+	)...)
+	agree.RTol, agree.ATol = math.Abs(agree.RTol), math.Abs(agree.ATol) // -0 would be stored as such.
+	switch tolerance := cmp.Or(node.Get("rtol"), node.Get("atol")); {
+	case tolerance != nil && agree.Compare == bytes:
+		return input.Join(err, tolerance.Errorf("bytes are equal or not, so %s cannot apply; write compare: metrics, or remove %[1]s", tolerance.Key))
+	case tolerance != nil:
+		agree.Compare = plan.CompareMetrics
+	case agree.Compare == bytes:
+		agree.Compare = ""
+	}
+	return err
 }
 
-func readCopies(node *input.Node) (int, error) {
+func readFraction(node *input.Node) (float64, error) {
+	fraction, err := input.Amount(node)
+	if err != nil || fraction >= 1 {
+		return 0, node.Want("a fraction from 0 to under 1, such as 1e-9, with no quotes")
+	}
+	return fraction, nil
+}
+
+func (l *loader) readCopies(node *input.Node) (int, error) {
 	if node.Text == "all" {
 		return plan.AllCopies, nil
 	}
-	copies, err := input.Whole(2, plan.MaxRooms)(node)
+	fewest := 1
+	if l.format1 {
+		fewest = 2
+	}
+	copies, err := input.Whole(fewest, plan.MaxRooms)(node)
 	if err != nil {
-		return 0, node.Want(fmt.Sprintf("all, or a whole number from 2 to %d", plan.MaxRooms))
+		return 0, node.Want(fmt.Sprintf("all, or a whole number from %d to %d", fewest, plan.MaxRooms))
 	}
 	return copies, nil
 }
@@ -186,13 +224,14 @@ func (l *loader) checkCombination() (err error) {
 	lacks := func(key string) bool { return l.root.Get(key) == nil && !l.misspells(key) }
 	// A map of candidates without files is refused when it is read.
 	noFiles := lacks("candidates") || k.candidates != nil && k.candidates.Kind != input.Map
-	copies := max(p.Agree.Copies, 2)
-	refuse(k.task != nil && noFiles && k.program == nil, k.task, `a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
+	copies := p.Agree.Fewest()
+	refuse(k.command != nil && k.program != nil, k.command, "a sweep has a program or a command, not both; remove one")
+	refuse(k.task != nil && noFiles && k.program == nil && k.command == nil, k.task, `a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
 	refuse(k.task != nil && lacks("checker") && (k.pass != nil || k.metric != nil), k.task, "only a checker can score a task; add checker: check.py")
 	refuse(k.task != nil && k.checker != nil && k.task.Get("outputs") == nil && !l.misspells("outputs"), k.task,
 		"the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
-	refuse(lacks("task") && lacks("program") && noFiles, l.root,
-		`there is nothing to run; add program: trial.js, or candidates: {files: "submissions/*.js"}`)
+	refuse(lacks("task") && lacks("program") && lacks("command") && noFiles, l.root,
+		`there is nothing to run; add program: trial.js, command: ./sim ${args}, or candidates: {files: "submissions/*.js"}`)
 	refuse(k.checkerFiles != nil && lacks("checker"), k.checkerFiles, "checker_files need a checker; add checker: check.js")
 	refuse(k.controls != nil && lacks("pass"), k.controls, "controls need a pass metric; add pass: with a true-or-false key that the program prints")
 	refuse(p.Scoring.Pass != "" && p.Scoring.Pass == p.Scoring.Metric.Name, k.metric,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,24 +13,26 @@ import (
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/internal/executable"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // buildStages reads the files into the plan's stages, entries and controls.
 func (l *loader) buildStages(f *fileList) error {
-	if err := l.checkEntries(f); err != nil {
-		return err
-	}
-	if err := checkTotal(f.program, f.shared, f.checker, f.checkerFiles, f.controls, f.candidates); err != nil {
+	if err := checkTotal(l.fileLimit(), f.program, f.shared, f.checker, f.checkerFiles, f.controls, f.candidates); err != nil {
 		return err
 	}
 	entries, err := l.buildFirstStage(f)
 	if f.checker != nil {
-		built, checkerErr := l.buildStage(guest.Spec{Checker: true}, f.checker, nil, f.checkerFiles)
+		built, checkerErr := l.buildStage(guest.Spec{Checker: true}, f.checker, nil, f.checkerFiles, f.checkerFolders)
 		l.Plan.Checker, err = built.Stage, input.Join(err, checkerErr)
 	}
 	if err != nil {
+		return err
+	}
+	if err := l.equipStages(f); err != nil {
 		return err
 	}
 	for i, found := range slices.Concat(f.candidates, f.controls) {
@@ -72,8 +75,11 @@ func (l *loader) checkEntries(f *fileList) error {
 
 // buildFirstStage returns an entry for each candidate file and then each control.
 func (l *loader) buildFirstStage(f *fileList) ([]plan.Entry, error) {
+	if l.command != nil {
+		return l.buildCommand(f)
+	}
 	if l.Plan.Task == nil {
-		built, err := l.buildStage(guest.Spec{}, f.program, slices.Concat(f.candidates, f.controls), f.shared)
+		built, err := l.buildStage(guest.Spec{}, f.program, slices.Concat(f.candidates, f.controls), f.shared, f.folders)
 		l.Plan.Program = built.Stage
 		return built.Entries, err
 	}
@@ -83,32 +89,37 @@ func (l *loader) buildFirstStage(f *fileList) ([]plan.Entry, error) {
 	return l.readAttempts(f.candidates, f.controls)
 }
 
-func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (built guest.Built, err error) {
+func (l *loader) buildStage(spec guest.Spec, main, entries, helpers, folders []file) (built guest.Built, err error) {
 	programs := slices.Concat(main, entries)
 	first := programs[0]
 	spec.Math, spec.Runtime, spec.Language = l.Plan.Math, l.Plan.Runtime, guest.LanguageOf(first.name)
 	for i, next := range slices.Concat(programs, helpers) {
 		switch language := guest.LanguageOf(next.name); {
 		case language == "" && i < len(programs):
-			return built, notAProgram(next)
+			return built, l.notAProgram(next, spec.Checker)
+		case i >= len(programs) && spec.Language == record.Python && !l.format1:
+			// To Python, a script in another language is data.
 		case language != "" && language != spec.Language:
 			return built, next.by.Errorf("%s is %s and %s is %s; keep each stage to one language", next.Path(), language, first.Path(), spec.Language)
 		}
 	}
-	if err := checkNames(slices.Concat(main, helpers)); err != nil {
+	if err := checkNames(slices.Concat(main, helpers, folders)); err != nil {
 		return built, err
 	}
 	if err := sortByName(helpers); err != nil {
 		return built, err
 	}
-	all, err := l.readAll(slices.Concat(programs, helpers))
+	all, err := l.readAll(programs, plan.MaxSourceBytes)
 	if err != nil {
+		return built, err
+	}
+	if spec.Files, err = l.readAll(helpers, l.fileLimit()); err != nil {
 		return built, err
 	}
 	if len(main) > 0 {
 		spec.Main = &all[0]
 	}
-	spec.Candidates, spec.Files = all[len(main):len(programs)], all[len(programs):]
+	spec.Candidates, spec.Folders = all[len(main):], namesOf(folders)
 	spec.Notice = func(text string) { l.noticef(first.by.Place, "%s", text) }
 	spec.Exists = func(path string) bool {
 		info, err := os.Stat(glob.Locate(l.folder, path))
@@ -120,7 +131,7 @@ func (l *loader) buildStage(spec guest.Spec, main, entries, helpers []file) (bui
 	return built, nil
 }
 
-func notAProgram(f file) error {
+func (l *loader) notAProgram(f file, isChecker bool) error {
 	var endings []string
 	for _, language := range guest.Languages {
 		endings = append(endings, language.Extensions...)
@@ -129,8 +140,15 @@ func notAProgram(f file) error {
 	switch {
 	case strings.HasSuffix(f.name, ".jsonl"):
 		fix = "a recorded attempt needs a task"
+	case isModule(f.name) && isChecker:
+		return f.by.Errorf("a module such as %s cannot be a checker; write the checker in Python or JavaScript", f.Path())
+	case isModule(f.name):
+		return f.by.Errorf("%s is a module, and the stage is not; keep each stage to one language, or write a command that reads ${name}", f.Path())
+	case isChecker:
+	case f.by == l.keys.program:
+		fix += ", or .wasm. For any other, write command: " + localPath(f.Path()) + " ${args}"
 	case !f.Named:
-		fix = "narrow the pattern to " + plain.List(endings, "or") + " files"
+		fix = "narrow the pattern to " + plain.List(endings, "or") + " files, or add a command that takes ${name}"
 	}
 	return f.by.Errorf("%s is not a program; %s", f.Path(), fix)
 }
@@ -145,14 +163,33 @@ func checkNames(files []file) error {
 	return sortByName(files)
 }
 
-func (l *loader) readAll(files []file) ([]guest.File, error) {
+// localPath spells a path so that a command does not take it for one of the room's programs.
+func localPath(clean string) string {
+	if isLocal(clean) {
+		return "./" + clean
+	}
+	return clean
+}
+
+// fileLimit bounds each of a stage's declared files.
+func (l *loader) fileLimit() int64 {
+	if l.format1 {
+		return plan.MaxSourceBytes
+	}
+	return plan.MaxFileBytes
+}
+
+func (l *loader) readAll(files []file, limit int64) ([]guest.File, error) {
 	all := make([]guest.File, len(files))
 	for i, f := range files {
-		content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.Path(), plan.MaxSourceBytes)
+		content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.Path(), limit)
 		if err != nil {
 			return nil, f.by.Wrap(err)
 		}
 		all[i] = guest.File{Name: f.name, Content: content, Path: sandboxName(f.Match), OnDisk: f.Path()}
+		// Windows has no executable bit, so there the content decides.
+		all[i].Executable = !l.format1 && (f.Info.Mode()&0o100 != 0 ||
+			runtime.GOOS == "windows" && executable.Check("", content, true) == nil)
 	}
 	return all, nil
 }

@@ -58,14 +58,23 @@ func load(path string, overrides []string, format1 bool) (*Sweep, error) {
 	files, filesErr := l.findFiles()
 	err = input.Join(err, misfit, gridErr, filesErr, grid.checkNames(len(files.candidates)+len(files.controls) > 0))
 	// The grid is sized before anything is expanded, read or compiled.
+	hasGrid := false
 	if gridErr == nil && len(l.misspelt) == 0 {
 		if tooMany := grid.checkSize(len(files.candidates), len(files.controls), l.root.Place); tooMany != nil {
 			return nil, input.Join(err, tooMany)
 		}
-		err = input.Join(err, l.expand(grid))
+		gridErr = l.expand(grid)
+		err, hasGrid = input.Join(err, gridErr), gridErr == nil
 	}
-	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "candidates", "task", "files", "checker_files") {
-		err = input.Join(err, l.buildStages(files))
+	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "command", "candidates", "task", "files", "checker_files") {
+		namesErr := l.checkEntries(files)
+		if err = input.Join(err, namesErr); namesErr == nil && hasGrid {
+			l.listParameters(grid, files)
+			err = input.Join(err, l.checkPlaceholders())
+		}
+		if namesErr == nil && (l.keys.command == nil || l.command != nil) {
+			err = input.Join(err, l.buildStages(files))
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -102,6 +111,12 @@ type loader struct {
 	folder string
 	root   *input.Node
 	keys   keys
+	// command has the first stage's words, if it is a command or a module. In env, each Key is a variable's name.
+	command, env []*input.Node
+	outputs      []string
+	// parameters starts with the candidate file's name, if hasEntries is set.
+	parameters []*parameter
+	hasEntries bool
 	// misspelt has the keys that the file's unknown keys were probably meant to be.
 	misspelt []string
 	finder   glob.Finder
@@ -113,13 +128,16 @@ type loader struct {
 }
 
 func open(path string, mode plan.Mode, format1 bool) (*loader, error) {
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && guest.LanguageOf(path) != "" {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && (guest.LanguageOf(path) != "" || isModule(path)) {
 		return nil, input.Place{File: path}.Errorf("this is a program; name a sweep file that has the line program: %s", filepath.Base(path))
 	}
 	if _, err := os.Stat(filepath.Join(path, "sweep.yaml")); err == nil {
 		return nil, input.Place{File: path}.Errorf("this is a folder; name %s", filepath.Join(path, "sweep.yaml"))
 	}
 	root, notices, err := input.LoadAs(path, format1)
+	if err != nil && !format1 {
+		err = explainBraces(path, err)
+	}
 	if err != nil {
 		return nil, err
 	}

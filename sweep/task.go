@@ -22,6 +22,10 @@ func (l *loader) readTask(node *input.Node) error {
 	switch {
 	case l.keys.program != nil:
 		misplaced = l.keys.program.Errorf("a sweep has a program or a task, not both; remove one")
+	case l.keys.command != nil:
+		misplaced = l.keys.command.Errorf("a sweep has a command or a task, not both; remove one")
+	case l.keys.outputs != nil:
+		misplaced = l.keys.outputs.Errorf("a task has its own outputs; move outputs under task")
 	case l.keys.files != nil:
 		misplaced = l.keys.files.Errorf("a task has its own files; move files under task")
 	}
@@ -97,10 +101,10 @@ func (l *loader) storeTaskFiles(files []file) error {
 	if err := checkNames(files); err != nil {
 		return err
 	}
-	if err := checkTotal(files); err != nil {
+	if err := checkTotal(plan.MaxSourceBytes, files); err != nil {
 		return err
 	}
-	all, err := l.readAll(files)
+	all, err := l.readAll(files, plan.MaxSourceBytes)
 	for _, f := range all {
 		l.Plan.Task.Files = append(l.Plan.Task.Files, plan.Source{Name: f.Name, Digest: l.Plan.Sources.Add(f.Content)})
 	}

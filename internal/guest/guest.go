@@ -33,8 +33,11 @@ type File struct {
 	Path string
 	// OnDisk leads from the sweep's folder to the file, wherever that is. It defaults to Path.
 	OnDisk string
+	// Executable matters to a declared file, in a stage that has a work folder.
+	Executable bool
 }
 
+func (f File) large() bool    { return len(f.Content) > plan.MaxSourceBytes }
 func (f File) place() string  { return cmp.Or(f.Path, f.Name) }
 func (f File) onDisk() string { return cmp.Or(f.OnDisk, f.place()) }
 
@@ -47,6 +50,8 @@ type Spec struct {
 	Candidates []File
 	// Files are the declared helpers and data.
 	Files []File
+	// Folders are made though they are empty, in a stage that has a work folder.
+	Folders []string
 	// Checker gives the program the global submission.
 	Checker bool
 	// Math is portable unless it is [plan.MathNative].
@@ -87,7 +92,11 @@ func Build(spec Spec, sources plan.Sources) (Built, error) {
 		built.Stage.Main = store(*spec.Main)
 	}
 	for _, file := range spec.Files {
-		built.Stage.Files = append(built.Stage.Files, store(file))
+		source := plan.Source{Name: file.Name} // A large file makes the stage a project, which stores it.
+		if !file.large() {
+			source = store(file)
+		}
+		built.Stage.Files = append(built.Stage.Files, source)
 	}
 	for _, file := range spec.Candidates {
 		built.Entries = append(built.Entries, plan.Entry{Source: store(file)})

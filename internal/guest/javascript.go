@@ -182,7 +182,7 @@ func (b *scriptBuilder) noticeImports(entries []entry) {
 // template returns the stage's request: a project if it needs node or reads data files, and else one script.
 func (b *scriptBuilder) template(stage *plan.Stage, needsNode bool) plan.Template {
 	parts := b.scriptParts()
-	unimported := func(file File) bool { return !isScript(file.Name) && b.registered[file.Name] == nil }
+	unimported := func(file File) bool { return file.large() || !isScript(file.Name) && b.registered[file.Name] == nil }
 	data := slices.IndexFunc(b.spec.Files, unimported)
 	if !needsNode && data < 0 {
 		return plan.Template{Kind: record.KindJavaScript, Code: parts}
@@ -195,5 +195,5 @@ func (b *scriptBuilder) template(stage *plan.Stage, needsNode bool) plan.Templat
 		// The user's might say that every script below it is a module.
 		own = append(own, plan.FileTemplate{Path: runtimeFolder + "/package.json", Parts: []plan.Part{{Text: "{}"}}})
 	}
-	return project(stage, "node", own...)
+	return project(b.spec, b.sources, stage, "node", own...)
 }

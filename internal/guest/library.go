@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A library is a stage's declared files. Each is compiled at most once, on its
@@ -65,6 +67,9 @@ func newLibrary(spec *Spec) *library {
 
 // outlineOf outlines a script without looking into what it imports, which may be itself.
 func (l *library) outlineOf(file File) (outline, error) {
+	if file.large() {
+		return outline{}, &sourceError{file.Name, 1, fmt.Sprintf("an imported file may have at most %d MiB", plan.MaxSourceBytes>>20), `read it with require("fs")`}
+	}
 	if !isScript(file.Name) {
 		return outline{}, nil
 	}

@@ -47,10 +47,14 @@ func (l *partList) arguments(spec *Spec) {
 
 // project returns a request that writes the stage's declared files, and then
 // the runtime's, and runs the first of those.
-func project(stage *plan.Stage, command string, own ...plan.FileTemplate) plan.Template {
-	template := plan.Template{Kind: record.KindProject, Steps: []string{command + " " + own[0].Path}}
-	for _, file := range stage.Files {
-		template.Files = append(template.Files, plan.FileTemplate{Path: file.Name, Parts: []plan.Part{{Source: file.Digest}}})
+func project(spec *Spec, sources plan.Sources, stage *plan.Stage, command string, own ...plan.FileTemplate) plan.Template {
+	template := plan.Template{Kind: record.KindProject, Steps: []string{command + " " + own[0].Path}, Folders: spec.Folders}
+	for i, file := range spec.Files {
+		written := plan.FileTemplate{Path: file.Name, Parts: []plan.Part{{Source: stage.Files[i].Digest}}}
+		if file.Executable || file.large() {
+			stage.Files[i], written = sources.AddFile(file.Name, file.Content, file.Executable)
+		}
+		template.Files = append(template.Files, written)
 	}
 	template.Files = append(template.Files, own...)
 	return template

@@ -93,7 +93,7 @@ func buildPython(spec *Spec, sources plan.Sources, built Built) error {
 	start.arguments(spec)
 	start.text(fmt.Sprintf(",%s,%s)\n", quote(program), hasCandidate))
 	files = append([]plan.FileTemplate{{Path: runtimeFolder + "/main.py", Parts: start.parts}}, files...)
-	built.Stage.Template = project(built.Stage, "python3", files...)
+	built.Stage.Template = project(spec, sources, built.Stage, "python3", files...)
 	return nil
 }
 

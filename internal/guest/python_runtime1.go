@@ -43,6 +43,6 @@ func buildPython1(spec *Spec, sources plan.Sources, built Built) error {
 	start.arguments(spec)
 	start.text(fmt.Sprintf(",%s,%s)\n", quoteName(mainName), hasCandidate))
 	files = append([]plan.FileTemplate{{Path: runtimeFolder + "/main.py", Parts: start.parts}}, files...)
-	built.Stage.Template = project(built.Stage, "python3", files...)
+	built.Stage.Template = project(spec, sources, built.Stage, "python3", files...)
 	return nil
 }

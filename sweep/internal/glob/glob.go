@@ -33,6 +33,8 @@ type Finder struct {
 	Folder string
 	// Format1 lifts the limits on all patterns together, which the first release lacked.
 	Format1 bool
+	// EmptyFolders makes a match of each wanted folder that has nothing in it.
+	EmptyFolders bool
 
 	visits, repeats int
 	// reached has the real path of each file and folder that a search took.
@@ -183,6 +185,7 @@ func (s *search) walk(folder string, trail []string, all bool) error {
 	if err := s.finder.checkCost(); err != nil {
 		return err
 	}
+	before := len(s.found)
 	for _, entry := range entries {
 		if s.visits++; s.visits > MaxVisits {
 			return fmt.Errorf("%s holds more files than the limit of %d; name a smaller folder", s.base, MaxVisits)
@@ -191,7 +194,12 @@ func (s *search) walk(folder string, trail []string, all bool) error {
 			return err
 		}
 	}
-	return nil
+	if !all || !s.finder.EmptyFolders || len(s.found) > before {
+		return nil
+	}
+	info, err := os.Stat(trail[len(trail)-1])
+	s.found = append(s.found, Match{Base: s.base, Rest: folder, Info: info})
+	return err
 }
 
 func (s *search) visit(rest string, entry fs.DirEntry, trail []string, all bool) error {
