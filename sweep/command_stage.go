@@ -2,10 +2,12 @@ package sweep
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/engine/wasi"
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
@@ -108,6 +110,9 @@ func (l *loader) checkPrograms(language record.Language, files, candidates []gue
 }
 
 func checkModule(module guest.File) error {
+	if err := wasi.Check(module.Content); err != nil {
+		return fmt.Errorf("%s: %w", module.OnDisk, err)
+	}
 	return nil
 }
 

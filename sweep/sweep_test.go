@@ -160,7 +160,7 @@ func TestRefusals(t *testing.T) {
 		"metric: {name: a, goal: maximise}":        `did you mean "maximize"?`,
 		"metric: {goal: minimize}":                 "no name",
 		"metric: a\npass: a":                       "both true-or-false and a number",
-		"agree: {copies: 1}":                       "all, or a whole number from 2 to 64",
+		"agree: {copies: 0}":                       "all, or a whole number from 1 to 64",
 		"agree: {differ_by: engines}":              `did you mean "engine"?`,
 		"min_isolation: gvisor":                    "process, container, kernel, vm",
 		"math: fast":                               "portable, native",

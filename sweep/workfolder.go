@@ -53,6 +53,9 @@ func (l *loader) equipStages(f *fileList) error {
 		}
 		template := &stage.Template
 		template.Env, equipped = slices.Clone(variables), true
+		if stage.Language == record.WASI {
+			template.Env = append(template.Env, "FANSEAL_NOISE="+plan.NoisePlaceholder)
+		}
 		if slices.ContainsFunc(slices.Concat(template.Argv, template.Env), func(word string) bool { return slices.Contains(plan.Placeholders(word), paramsName) }) {
 			template.Files = append(template.Files, plan.FileTemplate{Path: plan.ParamsFile, Parts: []plan.Part{{Slot: plan.SlotParamsJSON}}})
 		}
