@@ -130,7 +130,7 @@ func TestLanguages(t *testing.T) {
 	for line, want := range map[string]string{
 		"files: a.py":                          "a.py is python and trial.js is javascript",
 		"candidates: {files: a.py}":            "one language",
-		"checker_files: c/a.js\nchecker: a.py": "one language",
+		"checker_files: a.py\nchecker: c/a.js": "one language",
 		"candidates: {files: c/*}":             "c/README.md is not a program; narrow the pattern",
 		"candidates: {files: t/*}":             "needs a task",
 	} {

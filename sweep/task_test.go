@@ -42,7 +42,11 @@ func requests(t *testing.T, p *plan.Plan, trial int) []string {
 		if err != nil {
 			t.Fatal(err)
 		}
-		all = append(all, fmt.Sprint(request.Files, request.Steps, request.Artifacts))
+		var written []struct{ path, content string }
+		for _, file := range request.Files {
+			written = append(written, struct{ path, content string }{file.Path, string(file.Content)})
+		}
+		all = append(all, fmt.Sprint(written, request.Steps, request.Artifacts))
 	}
 	return all
 }
