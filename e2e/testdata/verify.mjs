@@ -24,7 +24,10 @@ function digest(domain, fields) {
 }
 
 const list = (name, items, each) => [name, items?.length ?? 0, ...(items ?? []).flatMap(each)];
-const files = (name, prefix, items) => list(name, items, (file) => [`${prefix}_path`, file.path, `${prefix}_content`, file.content]);
+const files = (name, prefix, items) => list(name, items, (file) => [`${prefix}_path`, file.path, ...(file.sha256
+  ? [`${prefix}_sha256`, file.sha256, `${prefix}_size`, file.size ?? 0, `${prefix}_executable`, file.executable ?? false]
+  : [`${prefix}_content`, file.content])]);
+const EXTRAS = Object.entries({ argv: "argument", env: "variable", folders: "folder_path", outputs: "output_pattern" });
 const OUTPUT = { exit_code: 0, timed_out: false, stdout: "", stderr: "", stdout_truncated: false, stderr_truncated: false };
 const output = (prefix, from) => Object.entries(OUTPUT).flatMap(([name, absent]) => [prefix + name, from[name] ?? absent]);
 const RECORD = `request_sha256 result_sha256 unanswered provider isolation environment policy software_identity
@@ -37,6 +40,7 @@ const requestDigest = (r) => digest("plimsoll.run-request.v2", [
     "grant_profile", "", ...files("files", "file", r.files),
     ...list("steps", r.steps, (step) => ["step_command", step]),
     ...list("artifacts", r.artifacts, (path) => ["artifact_path", path]),
+    ...(EXTRAS.some(([name]) => r[name]?.length) ? EXTRAS.flatMap(([name, item]) => list(name, r[name], (text) => [item, text])) : []),
   ]),
 ]);
 
@@ -53,7 +57,7 @@ const texts = readFileSync(process.argv[2], "utf8").split("\n").slice(0, -1);
 const { plan, batch, format, key: pem } = JSON.parse(texts[0]);
 const key = createPublicKey(pem);
 const planDigest = sha256(texts[0].slice(texts[0].indexOf(',"plan":') + 8, texts[0].lastIndexOf(',"sources":[')));
-const sources = new Map(), submissions = new Map(), sessions = new Map(), rooms = new Map();
+const sources = new Map(), submissions = new Map(), sessions = new Map(), rooms = new Map(), outputs = new Set();
 
 function checkSignature(type, payload, signature) {
   const message = Buffer.concat([Buffer.from(`DSSEv1 ${type.length} ${type} ${payload.length} `), payload]);
@@ -80,7 +84,7 @@ function trialOf(number) {
   const control = plan.controls?.[candidate - (plan.entries?.length ?? 1) * points];
   const [point, entryNumber] = takeRows(plan.candidate_axes, control ? 0 : candidate);
   const entry = control ?? plan.entries?.[entryNumber];
-  return { entry, noise: format > 1 ? wholeAsIntegers(object(noise)) : object(noise), params: object([...(entry ? [["name", quote(entry.name)]] : []), ...point, ...noise]) };
+  return { entry, pairs: [...point, ...noise], noise: format > 1 ? wholeAsIntegers(object(noise)) : object(noise), params: object([...(entry ? [["name", quote(entry.name)]] : []), ...point, ...noise]) };
 }
 
 function callsOf(entry) {
@@ -89,25 +93,41 @@ function callsOf(entry) {
   return [first, ...(entry.calls ?? []), { kind: "project", artifacts: plan.task.outputs }];
 }
 
-function requestOf({ trial, stage, sequence }) {
-  const slots = { ...trialOf(trial), submission: submissions.get(trial) };
+function expand(words = [], { entry, pairs, noise }) {
+  const given = pairs.map(([name, value]) => [name, value.startsWith('"') ? JSON.parse(value) : value]);
+  const values = new Map([["name", entry?.name], ...given, ["params", ".fanseal/params.json"], ["", noise]]);
+  return words.flatMap((word) => word === "${args}" ? given.map(([name, value]) => `--${name}=${value}`)
+    : word.replace(/\$\$\{|\$\{([^}]*)\}/g, (_, name) => (name === undefined ? "${" : values.get(name) ?? "")));
+}
+
+function requestOf({ trial, stage, sequence }, { submission, kept = [] } = {}) {
+  const slots = { ...trialOf(trial), submission }, { entry } = slots;
   const join = (parts) => Buffer.concat((parts ?? []).map(({ text, source, slot }) => {
+    if (slot === "params_json") return bytes(slots.params + "\n");
     if (slot) return slot === "candidate" ? join(slots.entry?.parts) : bytes(quote(slots[slot]));
     return source ? sources.get(source) : bytes(text);
   }));
   const template = sequence ? callsOf(slots.entry)[sequence - 1] : plan[stage].template;
   return {
     ...template, minimum_isolation: plan.min_isolation, timeout_ms: plan.limits.time_ms,
-    code: join(template.code), files: template.files?.map(({ path, parts }) => ({ path, content: join(parts) })),
+    code: join(template.code), files: [
+      ...(template.files ?? []).map((file) => (file.path ? { ...file, content: file.sha256 ? "" : join(file.parts) }
+        : { path: entry.name, sha256: entry.sha256, size: sources.get(entry.sha256).length, executable: entry.executable })),
+      ...kept.map((file) => ({ ...file, path: `outputs/${file.path}` })),
+    ],
+    argv: expand(template.argv, slots), env: expand(template.env, slots),
   };
 }
 
 function noteSubmission(receipt, result) {
-  if (!plan.checker || receipt.ending !== "ok" || receipt.purpose === "triage" || submissions.has(receipt.trial)) return;
+  if (!plan.checker || receipt.ending !== "ok" || receipt.purpose === "triage" || receipt.stage !== "program") return;
+  const earlier = submissions.get(receipt.trial) ?? [];
+  if (earlier.length && plan.agree.compare !== "metrics") return;
+  const add = (made) => submissions.set(receipt.trial, [...earlier, requestDigest(requestOf({ trial: receipt.trial, stage: "checker" }, made))]);
   if (!plan.task) {
-    submissions.set(receipt.trial, quote(bytes((result.steps?.at(-1) ?? result).stdout)));
+    add({ submission: quote(bytes((result.steps?.at(-1) ?? result).stdout)), kept: result.artifacts });
   } else if (receipt.sequence === callsOf(trialOf(receipt.trial).entry).length) {
-    submissions.set(receipt.trial, object((result.artifacts ?? []).map(({ path, content }) => [path, quote(bytes(content))])));
+    add({ submission: object((result.artifacts ?? []).map(({ path, content }) => [path, quote(bytes(content))])) });
   }
 }
 
@@ -119,7 +139,11 @@ function checkRun({ envelope, request, result }) {
   const room = rooms.get(receipt.room);
   assert.deepEqual([receipt.batch, receipt.plan_sha256, receipt.provider, receipt.isolation], [batch, planDigest, room.provider, room.isolation]);
   assert.equal(subject[0].digest.sha256, digest("plimsoll.run-record.v4", RECORD.flatMap((name) => [name, receipt[name]])));
-  assert.equal(receipt.request_sha256, requestDigest(request ?? requestOf(receipt)));
+  assert((receipt.stage === "checker" ? submissions.get(receipt.trial) : [requestDigest(request ?? requestOf(receipt))]).includes(receipt.request_sha256));
+  for (const file of result?.artifacts ?? []) {
+    if (file.sha256 && !outputs.has(file.sha256)) assert.equal(sha256(bytes(file.content)), file.sha256);
+    outputs.add(file.sha256);
+  }
   assert.equal(receipt.result_sha256, result ? resultDigest(result) : "");
   noteSubmission(receipt, result);
   if (receipt.session) {
@@ -150,6 +174,9 @@ for (const text of texts) {
     assert.deepEqual([line.calls, line.last_sha256], sessions.get(line.session));
     sessions.delete(line.session);
   }
+}
+for (const file of [plan.program, plan.checker].flatMap((stage) => stage?.template.files ?? [])) {
+  if (file.sha256) assert.equal(sha256(Buffer.concat(file.parts.map(({ source }) => sources.get(source)))), file.sha256);
 }
 assert.deepEqual([line.type, line.runs, sessions.size], ["seal", runs, 0]);
 console.log(`${runs} runs verified`);
