@@ -26,7 +26,8 @@ func Smoke(ctx context.Context, room Room) error {
 		return errors.New("the room offers no language")
 	}
 	for _, language := range guest.RoomLanguages() {
-		if engines[language] == "" {
+		// A sandbox may cost money, and one that runs anything else can run a command.
+		if engines[language] == "" || language == record.Command && len(engines) > 1 {
 			continue
 		}
 		var answer Answer
@@ -51,6 +52,12 @@ func Smoke(ctx context.Context, room Room) error {
 func smokeRun(ctx context.Context, room Room, language record.Language) (Answer, error) {
 	if language == record.Shell {
 		return smokeSession(ctx, room)
+	}
+	if language == record.Command {
+		return room.Run(ctx, Job{Language: language, Limits: smokeLimits, Request: &record.Request{
+			Protocol: record.Protocol, TimeoutMS: smokeTime.Milliseconds(),
+			Kind: record.KindProject, Steps: []string{"exec"}, Argv: []string{"sh", "-c", "echo $((6 * 7))"},
+		}})
 	}
 	request, err := guest.Request(language, guest.Lookup(language).Smoke, smokeTime)
 	if err != nil {

@@ -82,8 +82,8 @@ func Names() (names []record.Language) {
 	return names
 }
 
-// RoomLanguages returns all that a room can offer: each language, and then [record.Shell].
-func RoomLanguages() []record.Language { return append(Names(), record.Shell) }
+// RoomLanguages returns all that a room can offer: each language, then [record.Command] and [record.Shell].
+func RoomLanguages() []record.Language { return append(Names(), record.Command, record.Shell) }
 
 // Script returns one of the language's sandbox scripts, such as "probe".
 func (l *Language) Script(name string) record.File {

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) { hostedtest.Main(m, Open) }
 
 func TestConformance(t *testing.T) {
 	room := hostedtest.Open(t, Open, testbed.Bubblewrap(t))
-	hostedtest.Offers(t, room, record.Container, "javascript:v8 python:cpython shell:sh")
+	hostedtest.Offers(t, room, record.Container, "command:native javascript:v8 python:cpython shell:sh")
 	conformance.Run(t, room)
 	t.Run("sessions", func(t *testing.T) { sessiontest.Run(t, room) })
 }

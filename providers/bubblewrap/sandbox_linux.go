@@ -56,6 +56,9 @@ func (h *host) arguments(spec hosted.Spec) []string {
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
 		args = append(args, "--size", strconv.FormatInt(folders[folder], 10), "--tmpfs", folder)
 	}
+	if spec.LargeFiles != "" {
+		args = append(args, "--ro-bind", spec.LargeFiles, boot.LargeFolder)
+	}
 	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(maxProcesses)}
 	return slices.Concat(args, h.view, []string{"--remount-ro", "/", "--chdir", "/", "--"}, limits, spec.Argv)
 }

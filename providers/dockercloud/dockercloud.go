@@ -18,6 +18,7 @@ import (
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "dockercloud", Open: Open, Concurrency: 4, Priced: true,
-		Languages: guest.Names(),
+		Languages: append(guest.Names(), record.Command),
 		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "creates_per_second"},
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "e2b", Open: Open, Concurrency: 4, Priced: true,
-		Languages: guest.Names(),
+		Languages: append(guest.Names(), record.Command),
 		Settings:  []string{"command", "engine", "template", "endpoint", "creates_per_second"},
 	}
 }

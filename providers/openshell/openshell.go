@@ -21,13 +21,14 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/providers/internal/remote"
+	"github.com/fanseal/fanseal/record"
 )
 
 // Provider describes the provider.
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "openshell", Open: Open, Concurrency: 4,
-		Languages: guest.Names(),
+		Languages: append(guest.Names(), record.Command),
 		Settings:  []string{"image", "command", "engine", "cpus", "memory", "endpoint", "workspace", "creates_per_second"},
 	}
 }

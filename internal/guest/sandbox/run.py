@@ -1,4 +1,5 @@
 # The runner: reads one job from stdin and runs it in this process.
+# Arguments: the script's path if the work folder is ready, and the token.
 def run() -> None:
     # json is loaded while the sandbox waits, since every program needs it.
     import json  # noqa: F401
@@ -19,20 +20,27 @@ def run() -> None:
     def field() -> bytearray:
         return read(int(read(8), 16))
 
-    work = os.path.join(os.environ.get("TMPDIR") or "/tmp", "work")
-    try:
-        os.mkdir(work)
-    except FileExistsError:
-        work += "-" + token
-        os.mkdir(work)
-    os.chdir(work)
+    def unpack() -> str:
+        work = os.path.join(os.environ.get("TMPDIR") or "/tmp", "work")
+        try:
+            os.mkdir(work)
+        except FileExistsError:
+            work += "-" + token
+            os.mkdir(work)
+        os.chdir(work)
 
-    main = field().decode()
-    for _ in range(int(field())):
-        name = field().decode()
-        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
-        with open(name, "wb") as file:
-            file.write(field())
+        main = field().decode()
+        for _ in range(int(field())):
+            name, kind, content = field().decode(), field(), field()
+            os.makedirs(name if kind == b"folder" else os.path.dirname(name) or ".", exist_ok=True)
+            if kind != b"folder":
+                with open(name, "wb") as file:
+                    file.write(content)
+            if kind == b"executable":
+                os.chmod(name, 0o755)
+        return main
+
+    main = sys.argv[1] if len(sys.argv) > 1 else unpack()
     null = os.open(os.devnull, os.O_RDONLY)
     os.dup2(null, 0)
     os.close(null)

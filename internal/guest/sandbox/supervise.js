@@ -117,6 +117,11 @@
     function report() {
       if (over) return;
       over = true;
+      const collector = `${env.TMPDIR || "/tmp"}/.${token}`;
+      if (code !== 0 || why !== "exit" || !fs.existsSync(collector)) return end();
+      spawn("sh", [collector], { stdio: ["ignore", 1, "ignore"] }).on("error", end).on("exit", end);
+    }
+    function end() {
       mark(1, used);
       for (const fd of [1, 2]) mark(fd, `end ${code} ${why || "exit"}`);
       if (!isInit) process.exit(0);

@@ -53,6 +53,7 @@ var cases = []testCase{
 	{name: "floor", run: floor},
 	{name: "concurrent", run: concurrent},
 	{name: "data_files", run: dataFiles, projects: true},
+	{name: "work_folder", run: workFolder, projects: true},
 	{name: "fork_loop", run: exhausts("fork"), projects: true},
 	{name: "shared_pages", run: sharedPages, projects: true, only: record.Python},
 	{name: "children_over_the_limit", run: childrenOverTheLimit, projects: true},
@@ -76,11 +77,14 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 		t.Errorf("the traits lack a provider, a tier or a policy: %+v", traits)
 	}
 	offered := slices.DeleteFunc(slices.Clone(guest.Languages), func(l *guest.Language) bool { return traits.Engines[l.Name] == "" })
-	if len(offered) == 0 {
+	if len(offered) == 0 && traits.Engines[record.Command] == "" {
 		t.Fatal("the room offers no language for programs")
 	}
 	for _, language := range offered {
 		t.Run(string(language.Name), func(t *testing.T) { runCases(t, room, language.Name, options) })
+	}
+	if traits.Engines[record.Command] != "" {
+		t.Run(string(record.Command), func(t *testing.T) { runCommandCases(t, room, options) })
 	}
 }
 

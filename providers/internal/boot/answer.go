@@ -35,7 +35,9 @@ func (l *Launch) InDoubt() bool {
 	return !l.reported() || l.killed()
 }
 
-func (l *Launch) flooded() bool { return l.stdout.kept.Truncated || l.stderr.kept.Truncated }
+func (l *Launch) flooded() bool {
+	return l.stdout.kept.Truncated || l.stderr.kept.Truncated || l.stdout.files.Truncated
+}
 
 // killed reports whether the program died of a signal that anyone may have sent.
 func (l *Launch) killed() bool {
@@ -67,6 +69,15 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 		result = record.Result{
 			Kind: l.request.Kind, Outcome: record.OutcomeCompleted,
 			Steps: []record.Step{{Command: l.request.Steps[0], Output: output}},
+		}
+	}
+	if len(l.request.Outputs) > 0 && result.Ending() == record.EndOK {
+		var err error
+		if result.ArtifactsTruncated = l.stdout.files.Truncated; !result.ArtifactsTruncated {
+			result.Artifacts, result.ArtifactsTruncated, err = parseOutputs(l.stdout.files.Bytes, l.request, l.stdout.kept.Limit)
+		}
+		if err != nil {
+			return providers.Answer{}, &providers.FaultError{Kind: providers.Crashed, Ran: true, CPU: max(l.usage.CPU, l.reaped), Err: err}
 		}
 	}
 	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: max(l.usage.CPU, l.reaped)}

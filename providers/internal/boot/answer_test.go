@@ -65,7 +65,7 @@ func TestEvidence(t *testing.T) {
 func TestCheckRefusesPathsOutside(t *testing.T) {
 	for _, name := range []string{"../x", "/x", "", "a/../..", "a\x00"} {
 		request := &record.Request{Kind: record.KindProject, Steps: []string{"node main.js"}, Files: []record.File{{Path: name}}}
-		if err := Check(providers.Job{Request: request}); err == nil || providers.AsFault(err).Kind != providers.Refused {
+		if err := (Facts{}).Check(providers.Job{Request: request}); err == nil || providers.AsFault(err).Kind != providers.Refused {
 			t.Errorf("%q: got %v", name, err)
 		}
 	}

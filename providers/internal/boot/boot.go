@@ -1,8 +1,8 @@
 // Package boot is the one way a [providers.Job] is run inside a sandbox that has
-// an interpreter. The provider supplies a way to start a command there; boot
+// an interpreter or sh. The provider supplies a way to start a command there; boot
 // supplies the command, its input, and the reading of its output:
 //
-//	launch := boot.New(facts.Options(config, job.Language))
+//	launch := boot.New(facts.Options(config, job))
 //	// Start launch.Argv() in the sandbox and copy its output to launch.Stdout()
 //	// and launch.Stderr(). Close gone when it has ended and all is copied.
 //	payload, err := launch.Payload(job)
@@ -11,7 +11,7 @@
 //	answer, err := launch.Answer(ctx, boot.Evidence{...})
 //	// Destroy the sandbox, whatever happened.
 //
-// The command does not depend on the job, so it may be started long before there
+// The command depends only on the options, so it may be started long before there
 // is one. No argument of a supervised command holds a line break.
 //
 // # Inside the sandbox
@@ -24,6 +24,11 @@
 // for a provider that applies the limits from outside. Each [guest.Language]
 // brings its own runner and supervisor.
 //
+// A command, and any job with variables, outputs or large files, has sh for its runner.
+// That prepares the work folder, and is then replaced by the program. For outputs it
+// leaves a script at $TMPDIR/.TOKEN, which the parent runs after a success, once it has
+// ended what the program left running. Under a shell parent that counts as the program's time.
+//
 // # Marks
 //
 // Runner and parent speak through marks in stdout and stderr (see package mark):
@@ -31,6 +36,7 @@
 //	start                         the program's output begins, and its time
 //	used WALL CPU ASLEEP UNSEEN   a supervisor's [meter.Usage], in milliseconds
 //	cpu TIME...    from a shell parent: its processor time, with the interpreter's start
+//	files                         the rest of stdout is the outputs; see collect.sh
 //	end CODE WHY                  the program is over; WHY is exit, signal, time or memory
 //
 // An end mark shows that the sandbox outlived the program, so an exit with 124
@@ -99,6 +105,10 @@ type Options struct {
 	// Command, if set, runs the script in place of the language's interpreter.
 	// The script's path is added to it. It needs sh and mkdir.
 	Command []string
+	// Script makes sh the runner, as Command does.
+	Script bool
+	// Mounted is set where the job's large files are at [LargeFolder]. Elsewhere they need [Launch.Upload].
+	Mounted bool
 	// Supervisor is the language of the supervisor. It defaults to Language.
 	Supervisor record.Language
 	// ShellParent makes sh the parent. That saves starting a second interpreter, and
@@ -152,7 +162,7 @@ func New(options Options) *Launch {
 func (l *Launch) Argv() []string {
 	o := &l.options
 	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
-	rest := slices.Concat(Env(), []string{"--"}, l.runner())
+	rest := slices.Concat(Env(), []string{"--"}, l.child())
 	if o.ShellParent {
 		return slices.Concat([]string{"sh", "-c", CountKillsSh + parentSh, "fanseal", l.token, lifetime}, rest)
 	}
@@ -164,20 +174,30 @@ func (o *Options) interpreter(language *guest.Language) []string {
 	return []string{cmp.Or(o.Paths[language.Name], language.Interpreter)}
 }
 
-func (l *Launch) runner() []string {
-	o := &l.options
-	if len(o.Command) > 0 {
-		return []string{"sh", "-s"}
-	}
-	language := guest.Lookup(o.Language)
+func (o *Options) scripted() bool { return o.Script || len(o.Command) > 0 }
+
+// runner returns the command for an interpreter's runner, less its own arguments.
+// A limit below zero is left for a supervisor to fill in, from the payload.
+func (o *Options) runner(language *guest.Language, memoryBytes int64) []string {
 	argv := o.interpreter(language)
 	for _, arg := range language.RunArgs {
-		// A supervisor fills in the limit itself, from the payload.
-		if flag, wantsLimit := strings.CutSuffix(arg, guest.MemoryMiB); !wantsLimit || !o.ShellParent {
+		if flag, wantsLimit := strings.CutSuffix(arg, guest.MemoryMiB); !wantsLimit || memoryBytes < 0 {
 			argv = append(argv, arg)
-		} else if o.MemoryBytes > 0 {
-			argv = append(argv, flag+strconv.FormatInt(max(o.MemoryBytes>>20, 16), 10))
+		} else if memoryBytes > 0 {
+			argv = append(argv, flag+strconv.FormatInt(max(memoryBytes>>20, 16), 10))
 		}
 	}
-	return append(argv, l.token)
+	return argv
+}
+
+// child returns the command that the parent starts.
+func (l *Launch) child() []string {
+	o, memoryBytes := &l.options, int64(-1)
+	if o.scripted() {
+		return []string{"sh", "-c", readScript}
+	}
+	if o.ShellParent {
+		memoryBytes = o.MemoryBytes
+	}
+	return append(o.runner(guest.Lookup(o.Language), memoryBytes), l.token)
 }

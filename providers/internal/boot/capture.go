@@ -19,8 +19,10 @@ type stream struct {
 	launch  *Launch
 	scanner *mark.Scanner
 	// early is the output from before the start mark, and kept is the program's.
-	early, kept  mark.Buffer
-	began, ended bool
+	early, kept mark.Buffer
+	// files is what follows the files mark.
+	files                    mark.Buffer
+	began, collecting, ended bool
 }
 
 // Stdout takes the command's standard output. It never blocks or fails, and keeps no more than the job's limit.
@@ -47,6 +49,10 @@ func (s *stream) keep(data []byte) {
 	case s.ended:
 	case !s.began:
 		s.early.Add(data)
+	case s.collecting:
+		if s.files.Add(data); s.files.Truncated {
+			s.launch.closeDone()
+		}
 	default:
 		if s.kept.Add(data); s.kept.Truncated {
 			s.launch.closeDone()
@@ -61,6 +67,8 @@ func (s *stream) mark(text string) bool {
 	case text == "start":
 		s.began = true
 		l.closeStarted()
+	case text == "files" && s == &l.stdout && l.request != nil && len(l.request.Outputs) > 0:
+		s.collecting = true
 	case strings.HasPrefix(text, "used ") && !l.options.ShellParent:
 		var wall, cpu, asleep, unseen uint32
 		if _, err := fmt.Sscanf(text, "used %d %d %d %d", &wall, &cpu, &asleep, &unseen); err != nil {

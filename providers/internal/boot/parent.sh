@@ -21,12 +21,35 @@ run() {
 	eval "$launch"
 }
 
+# end_leftovers kills what the program left running. Only this script's own processes hold its stdin as descriptor 3.
+end_leftovers() {
+	[ "$$" = 1 ] && [ /proc/self/fd/3 -ef /proc/1/fd/3 ] || return
+	ended=
+	until [ "$ended" = "${ended_before-none}" ]; do
+		ended_before=$ended ended=
+		for process in /proc/[0-9]*; do
+			[ "$process/fd/3" -ef /proc/1/fd/3 ] || { kill -9 "${process#/proc/}" && ended="$ended $process"; }
+		done
+	done
+}
+
+collect() {
+	[ -f "${TMPDIR:-/tmp}/.$token" ] || return
+	end_leftovers
+	# Opened again, a pipe blocks whatever mode the program left it in.
+	(
+		command exec >>/proc/self/fd/1
+		exec sh "${TMPDIR:-/tmp}/.$token"
+	)
+}
+
 report() {
 	why=exit
 	while read -r code || { code=137 why=signal && false; }; do
 		case $code in '' | *[!0-9]*) why=signal ;; *) break ;; esac
 	done
 	read -r _ && read -r cpu
+	[ "$code" != 0 ] || collect
 	count_kills
 	[ "$kills" = "$kills_before" ] || why=memory
 	# The program may have left a full pipe in non-blocking mode.

@@ -5,47 +5,70 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/mark"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 
 // scriptName is the file of a javascript request, where the engine needs one.
 const scriptName = "main.js"
 
-// Check returns a [providers.Refused] fault for a job that no launch can run.
-// Providers call it before they make a sandbox.
-func Check(job providers.Job) error {
-	if _, _, err := contents(job.Request); err != nil {
-		return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: %w", err)}
-	}
-	if job.Language == record.Shell {
+// variable matches a pair that every shell can export.
+var variable = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+
+// Check returns a [providers.Refused] fault for a job that no launch can run in
+// a sandbox with these facts. Providers call it before they make one.
+func (f Facts) Check(job providers.Job) error {
+	_, _, err := contents(job)
+	switch {
+	case err != nil:
+		return err
+	case job.Language == record.Shell:
 		return &providers.FaultError{Kind: providers.Refused, Err: errors.New("shell commands run only in a session")}
+	case needsScript(job) && !f.Shell:
+		return refusal("env, outputs and large files need sh and its usual tools in the sandbox: use an image that has them")
 	}
 	return nil
 }
 
-// contents returns the script's path and the files to write.
-func contents(request *record.Request) (main string, files []record.File, err error) {
-	if request.Kind == record.KindJavaScript {
+func refusal(format string, args ...any) error {
+	return &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room refuses the job: "+format, args...)}
+}
+
+// contents returns the script's path, which a command lacks, and the files to write.
+func contents(job providers.Job) (main string, files []record.File, err error) {
+	request := job.Request
+	switch {
+	case (job.Language == record.Command) != (len(request.Argv) > 0):
+		return "", nil, refusal("a command, and nothing else, has a list of arguments")
+	case request.Kind == record.KindJavaScript:
 		return scriptName, []record.File{{Path: scriptName, Content: request.Code}}, nil
+	case len(request.Steps) != 1 || strings.TrimSpace(request.Steps[0]) == "" || len(request.Artifacts) > 0:
+		return "", nil, refusal("outside a session a project has one step and no artifacts")
+	case strings.ContainsRune(strings.Join(slices.Concat(request.Argv, request.Env), ""), 0):
+		return "", nil, refusal("no argument or variable can hold a zero byte")
+	case slices.ContainsFunc(request.Env, func(pair string) bool { return !variable.MatchString(pair) }):
+		return "", nil, refusal("a variable's name holds only letters, digits and _, and begins with no digit")
+	case LargeBytes(job) > 0 && job.LargeFiles == "":
+		return "", nil, refusal("it names no folder for its large files")
 	}
-	if len(request.Steps) != 1 || strings.TrimSpace(request.Steps[0]) == "" || len(request.Artifacts) > 0 {
-		return "", nil, errors.New("outside a session a project has one step and no artifacts")
-	}
+	paths := slices.Clone(request.Folders)
 	for _, file := range request.Files {
-		if !insideWork(file.Path) {
-			return "", nil, fmt.Errorf("%.80q is not a path inside the work folder", file.Path)
-		}
+		paths = append(paths, file.Path)
 	}
-	words := strings.Fields(request.Steps[0])
-	main = words[len(words)-1]
-	if !insideWork(main) {
-		return "", nil, fmt.Errorf("%.80q is not a path inside the work folder", main)
+	if job.Language != record.Command {
+		words := strings.Fields(request.Steps[0])
+		main = words[len(words)-1]
+		paths = append(paths, main)
+	}
+	for _, name := range paths {
+		if !insideWork(name) {
+			return "", nil, refusal("%.80q is not a path inside the work folder", name)
+		}
 	}
 	return main, request.Files, nil
 }
@@ -55,31 +78,39 @@ func insideWork(name string) bool {
 }
 
 // Payload gives the launch its job, and returns what to write to the command's
-// stdin. It is called once. Its error is that of [Check].
+// stdin. It is called once. Its error is that of [Facts.Check].
 //
 // A payload is a series of fields, each after its length in eight hex digits. A
 // supervisor reads the time limit, the longest time by the clock, the limits on
 // memory and output, and one field more, which it hands to the
-// runner. The runner reads the script's path (empty for a javascript request),
-// the number of files, and each one's path and content.
+// runner. An interpreter's runner reads the script's path (empty for a javascript request),
+// the number of entries, and each one's path, kind and content. The shell's reads a [script].
 func (l *Launch) Payload(job providers.Job) ([]byte, error) {
-	main, files, err := contents(job.Request)
+	main, files, err := contents(job)
 	if err != nil {
-		return nil, Check(job)
+		return nil, err
 	}
 	l.mu.Lock()
 	l.request, l.stdout.kept.Limit, l.stderr.kept.Limit = job.Request, job.OutputBytes, job.OutputBytes
+	l.stdout.files.Limit = job.OutputBytes + listBytes
 	l.mu.Unlock()
 	var body []byte
-	if len(l.options.Command) > 0 {
-		body = l.shellScript(main, files)
+	if l.options.scripted() {
+		body = l.script(job, main, files)
 	} else {
 		if job.Request.Kind == record.KindJavaScript {
 			main = ""
 		}
-		body = appendFields(nil, main, strconv.Itoa(len(files)))
+		body = appendFields(nil, main, strconv.Itoa(len(files)+len(job.Request.Folders)))
+		for _, folder := range job.Request.Folders {
+			body = appendFields(body, folder, "folder", "")
+		}
 		for _, file := range files {
-			body = appendFields(body, file.Path, string(file.Content))
+			kind := "file"
+			if file.Executable {
+				kind = "executable"
+			}
+			body = appendFields(body, file.Path, kind, string(file.Content))
 		}
 	}
 	if l.options.ShellParent {
@@ -95,21 +126,4 @@ func appendFields(dst []byte, fields ...string) []byte {
 		dst = append(fmt.Appendf(dst, "%08x", len(field)), field...)
 	}
 	return dst
-}
-
-// shellScript does the runner's work for a custom command. The braces make sh
-// read all of it before it runs any.
-func (l *Launch) shellScript(main string, files []record.File) []byte {
-	script := []byte("{\nset -e\nwork=${TMPDIR:-/tmp}/work\n" +
-		"mkdir \"$work\" 2>/dev/null || { work=$work-" + l.token + "; mkdir \"$work\"; }\ncd \"$work\"\n")
-	for _, file := range files {
-		if dir := path.Dir(file.Path); dir != "." {
-			script = fmt.Appendf(script, "mkdir -p %s\n", posix.Quote("./"+dir))
-		}
-		script = fmt.Appendf(script, "printf %s >%s\n", posix.Format(string(file.Content)), posix.Quote("./"+file.Path))
-	}
-	start := posix.Format(mark.Prefix(l.token) + "start\n")
-	return fmt.Appendf(script, "command -v %s >/dev/null || { echo %s >&2; exit 127; }\nprintf %s\nprintf %[3]s >&2\nexec %s %s </dev/null\n}\n",
-		posix.Quote(l.options.Command[0]), posix.Quote(l.options.Command[0]+": not found"), start,
-		posix.Quote(l.options.Command...), posix.Quote("./"+main))
 }

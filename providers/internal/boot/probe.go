@@ -140,20 +140,33 @@ func (f Facts) Engines(config providers.Config) (map[record.Language]record.Engi
 			return nil, fmt.Errorf("the room lists %s, but the sandbox has no %s: provide one, or drop the language", name, language.Interpreter)
 		}
 	}
+	switch {
+	case !Wants(config, record.Command):
+	case f.Shell:
+		engines[record.Command] = "native"
+	case len(config.Languages) > 0:
+		return nil, errors.New("the room lists command, but the sandbox has no sh: provide one with its usual tools, or drop the language")
+	}
 	return engines, nil
 }
 
-// Options returns the options for a language that [Facts.Engines] lists. They
+// Options returns the options for a job that passes [Facts.Check]. They
 // ask for a supervisor wherever the sandbox has an interpreter for one.
-func (f Facts) Options(config providers.Config, language record.Language) Options {
-	options := Options{Language: language}
-	if usesCommand(config, language) {
+func (f Facts) Options(config providers.Config, job providers.Job) Options {
+	options := Options{Language: job.Language, Script: needsScript(job)}
+	if usesCommand(config, job.Language) {
 		options.Command = config.Command
-		if first := f.FirstLanguage(); first != nil {
-			options.Supervisor = first.Name
-		} else {
-			options.ShellParent = true
-		}
+	} else if job.Language != record.Command {
+		return options
+	}
+	switch first := f.FirstLanguage(); {
+	case first == nil:
+		options.ShellParent = true
+	// Node would give it sockets for its output, which cannot be opened as /dev/stdout.
+	case job.Language == record.Command && f.Versions[record.Python] != "":
+		options.Supervisor = record.Python
+	default:
+		options.Supervisor = first.Name
 	}
 	return options
 }

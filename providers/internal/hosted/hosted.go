@@ -44,6 +44,8 @@ type Spec struct {
 	MemoryBytes int64
 	// Workdir is set for a session. It is writable, as /tmp always is.
 	Workdir string
+	// LargeFiles, if set, is a folder of this host that the sandbox has at [boot.LargeFolder], read-only.
+	LargeFiles string
 	// Lifetime is how long the command lasts before it ends by itself.
 	Lifetime time.Duration
 }
@@ -133,10 +135,11 @@ func (r *Room) Offer(ctx context.Context, traits record.Traits) (err error) {
 }
 
 func (r *Room) tryCommand(ctx context.Context) error {
-	answer, err := r.runOnce(ctx, r.Facts.Options(r.Config, record.JavaScript), providers.Job{
+	job := providers.Job{
 		Request:  &record.Request{Protocol: record.Protocol, Kind: record.KindJavaScript, TimeoutMS: boot.StartTime.Milliseconds(), Code: "0;\n"},
 		Language: record.JavaScript, Limits: providers.Limits{MemoryBytes: 256 << 20, OutputBytes: 4 << 10},
-	})
+	}
+	answer, err := r.runOnce(ctx, r.Facts.Options(r.Config, job), job)
 	if err == nil && answer.Ending != record.EndOK {
 		return fmt.Errorf("it ended with %s: %.300q", answer.Ending, answer.Result.Stderr)
 	}

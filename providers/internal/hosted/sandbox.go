@@ -67,10 +67,13 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 func (b *backend) plan(order lifecycle.Order) (*boot.Launch, Spec) {
 	options := order.Options
 	options.ShellParent = options.ShellParent || b.room.Facts.Shell && !b.hidden.Load()
-	options.Paths, options.MemoryBytes = b.paths, order.MemoryBytes
+	options.Paths, options.MemoryBytes, options.Mounted = b.paths, order.MemoryBytes, true
 	options.Lifetime = order.Idle + order.Limit + b.room.Slack
 	launch := boot.New(options)
-	spec := Spec{Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), MemoryBytes: order.MemoryBytes, Lifetime: options.Lifetime}
+	spec := Spec{
+		Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(),
+		MemoryBytes: order.MemoryBytes, LargeFiles: order.LargeFiles, Lifetime: options.Lifetime,
+	}
 	if !options.ShellParent {
 		spec.MemoryBytes += SpareBytes // for the supervisor
 	}

@@ -45,6 +45,9 @@ type Order struct {
 	// this host, Limit is the longest that a starved one may take.
 	Limit       time.Duration
 	MemoryBytes int64
+	// LargeFiles is the job's folder of large files, and LargeBytes their size.
+	LargeFiles string
+	LargeBytes int64
 	// StartTime is allowed for creating it. The default is the profile's.
 	StartTime time.Duration
 	// Idle is how long a warm sandbox may wait for its job.

@@ -38,8 +38,8 @@ type Room struct {
 	discards chan struct{}
 
 	mu sync.Mutex
-	// warm holds each language's warm sandboxes, oldest first. They have the limits of its last job.
-	warm    map[record.Language][]*instance
+	// warm holds the warm sandboxes of each kind, oldest first. They have the limits of its last job.
+	warm    map[kind][]*instance
 	maxWarm int
 	// lastFailure is the last failure to destroy a local sandbox.
 	lastFailure error
@@ -50,7 +50,7 @@ func New(backend Backend, config providers.Config, profile Profile) *Room {
 	life, end := context.WithCancel(context.Background())
 	r := &Room{
 		Profile: profile, Backend: backend, Config: config, life: life,
-		discards: make(chan struct{}, max(config.Concurrency, 1)+1), warm: map[record.Language][]*instance{},
+		discards: make(chan struct{}, max(config.Concurrency, 1)+1), warm: map[kind][]*instance{},
 	}
 	if profile.CreatesPerSecond != 0 {
 		r.pace.interval = time.Duration(float64(time.Second) / profile.CreatesPerSecond)

@@ -14,10 +14,13 @@ import (
 // Run implements [providers.Room].
 func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
 	order := Order{Limit: job.Request.Timeout(), MemoryBytes: job.MemoryBytes}
-	if err := cmp.Or(providers.Admit(r.traits, job.Needs()), r.admit(order), boot.Check(job)); err != nil {
+	if order.LargeBytes = boot.LargeBytes(job); order.LargeBytes > 0 {
+		order.LargeFiles = job.LargeFiles
+	}
+	if err := cmp.Or(providers.Admit(r.traits, job.Needs()), r.admit(order), r.Facts.Check(job)); err != nil {
 		return providers.Answer{}, err
 	}
-	order.Options = r.Facts.Options(r.Config, job.Language)
+	order.Options = r.Facts.Options(r.Config, job)
 	if r.patient() {
 		order.Limit, order.Options.Patient = guest.LongestWall(order.Limit), true
 	}

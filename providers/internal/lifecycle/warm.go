@@ -12,7 +12,14 @@ import (
 // idleTime is how long a warm sandbox waits for a job.
 const idleTime = 20 * time.Second
 
-// warmCount is how many sandboxes to keep warm for each language that has had a job.
+// A kind is what jobs must share, beside their limits, to use the same warm sandbox.
+type kind struct {
+	language   record.Language
+	script     bool
+	largeFiles string
+}
+
+// warmCount is how many sandboxes to keep warm for each kind that has had a job.
 func warmCount(config providers.Config) int {
 	const most = 4
 	switch {
@@ -31,31 +38,31 @@ func (r *Room) takeWarm(order Order) (taken *instance) {
 	if r.maxWarm == 0 || r.life.Err() != nil {
 		return nil
 	}
-	language := order.Options.Language
-	r.dropWarm(language, func(in *instance) bool {
+	key := kind{order.Options.Language, order.Options.Script, order.LargeFiles}
+	r.dropWarm(key, func(in *instance) bool {
 		return in.order.MemoryBytes != order.MemoryBytes || in.order.Limit != order.Limit
 	})
-	if warm := r.warm[language]; len(warm) > 0 {
-		taken, r.warm[language] = warm[0], warm[1:]
+	if warm := r.warm[key]; len(warm) > 0 {
+		taken, r.warm[key] = warm[0], warm[1:]
 		taken.expiry.Stop()
 	}
 	order.Idle = idleTime
 	// Two at most for each job, so that a lone job does not start a full set.
-	for range min(2, r.maxWarm-len(r.warm[language])) {
+	for range min(2, r.maxWarm-len(r.warm[key])) {
 		in := r.start(context.Background(), order)
 		in.expiry = time.AfterFunc(idleTime, func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.dropWarm(language, func(other *instance) bool { return other == in })
+			r.dropWarm(key, func(other *instance) bool { return other == in })
 		})
-		r.warm[language] = append(r.warm[language], in)
+		r.warm[key] = append(r.warm[key], in)
 	}
 	return taken
 }
 
-// dropWarm destroys a language's unwanted sandboxes in the background. The caller holds the lock.
-func (r *Room) dropWarm(language record.Language, unwanted func(*instance) bool) {
-	r.warm[language] = slices.DeleteFunc(r.warm[language], func(in *instance) bool {
+// dropWarm destroys the unwanted sandboxes of one kind in the background. The caller holds the lock.
+func (r *Room) dropWarm(key kind, unwanted func(*instance) bool) {
+	r.warm[key] = slices.DeleteFunc(r.warm[key], func(in *instance) bool {
 		if !unwanted(in) {
 			return false
 		}
@@ -68,7 +75,7 @@ func (r *Room) dropWarm(language record.Language, unwanted func(*instance) bool)
 func (r *Room) dropAllWarm() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for language := range r.warm {
-		r.dropWarm(language, func(*instance) bool { return true })
+	for key := range r.warm {
+		r.dropWarm(key, func(*instance) bool { return true })
 	}
 }

@@ -46,6 +46,7 @@ type Reading struct {
 	State State
 	// Deserted is set for a sandbox in which no program is left.
 	Deserted bool
+	shells   int
 }
 
 // A Usage says where a run's time has gone.

@@ -14,6 +14,9 @@ const Tick = 10 * time.Millisecond
 // scaffolding names the processes that a shell parent keeps around a program.
 var scaffolding = []string{"sh", "cat", "sleep", "timeout"}
 
+// workingShells is how many shells that parent has while a program runs, which may have any of those names.
+const workingShells = 3
+
 // Processes looks at a sandbox on this Linux host: the processes that it was started
 // with, which no guest can stop, and all their descendants.
 func Processes(first ...int) Reading {
@@ -29,6 +32,7 @@ func Processes(first ...int) Reading {
 		}
 		total.add(process, own, own.nice)
 	}
+	total.Deserted = total.Deserted && total.shells < workingShells
 	return total
 }
 
@@ -37,6 +41,9 @@ func Processes(first ...int) Reading {
 func (r *Reading) add(process string, own stat, usualNice int) {
 	r.CPU += own.cpu
 	r.Deserted = r.Deserted && (own.state == 'Z' && own.threads <= 1 || slices.Contains(scaffolding, own.name))
+	if own.name == "sh" && own.state != 'Z' {
+		r.shells++
+	}
 	for _, thread := range threads(process, own.threads) {
 		seen := own
 		if own.threads > 1 && r.State != Awake {

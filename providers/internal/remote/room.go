@@ -77,7 +77,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 		return err
 	}
 	if len(engines) == 0 {
-		return errors.New("the room offers no language: list javascript or python")
+		return errors.New("the room offers no language: list javascript, python or command")
 	}
 	isolation := tier(b.first.Tier, facts)
 	if isolation < b.first.Tier {
@@ -131,7 +131,7 @@ func (b *backend) refuses(order lifecycle.Order) string {
 		return fmt.Sprintf("its memory limit is over %d MiB, the most that a sandbox of %d MiB leaves: lower it, or use a larger sandbox",
 			max(0, size-lifecycle.HeadroomBytes)>>20, size>>20)
 	}
-	return ""
+	return boot.RefusesUpload(order.LargeBytes)
 }
 
 func (b *backend) Disconnect() error { return b.service.Close() }

@@ -111,12 +111,15 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 	launch := boot.New(options)
 	payload, err := launch.Payload(job)
 	if err == nil {
+		err = launch.Upload(job, func(path string, content []byte) error { return s.calls.Upload(ctx, path, content) })
+	}
+	if err == nil {
 		err = s.calls.Upload(ctx, options.PayloadFile, payload)
 	}
 	if err != nil {
 		return providers.Answer{}, err
 	}
-	lost := s.exec(ctx, launch, job.OutputBytes)
+	lost := s.exec(ctx, launch, boot.StreamBytes(job))
 	if AsCallError(lost).NoEffect {
 		return providers.Answer{}, lost
 	}

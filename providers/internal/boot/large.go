@@ -1,0 +1,86 @@
+package boot
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+const (
+	// LargeFolder is where a host mounts [providers.Job.LargeFiles], read-only.
+	LargeFolder = "/.fanseal-files"
+	// MaxUploadBytes bounds the large files of a sandbox that mounts none, since they must arrive within its budgeted life.
+	MaxUploadBytes = 256 << 20
+	// pieceBytes is how much of a large file is uploaded, and so held in memory, at once.
+	pieceBytes = 8 << 20
+)
+
+// LargeBytes returns the size of a job's large files together.
+func LargeBytes(job providers.Job) (total int64) {
+	for _, file := range job.Request.Files {
+		if file.Apart() {
+			total += file.Size
+		}
+	}
+	return total
+}
+
+// RefusesUpload says why large files of this size cannot be uploaded to each sandbox, or returns "".
+func RefusesUpload(size int64) string {
+	if size <= MaxUploadBytes {
+		return ""
+	}
+	return fmt.Sprintf("its large files are over %d MiB, the most that is uploaded to each sandbox: put them in the image, or use a docker or bubblewrap room", MaxUploadBytes>>20)
+}
+
+// Upload sends a job's large files to a sandbox that mounts none. put writes a new file in /tmp.
+func (l *Launch) Upload(job providers.Job, put func(path string, content []byte) error) error {
+	for i, file := range job.Request.Files {
+		if !file.Apart() {
+			continue
+		}
+		source, err := os.OpenInRoot(job.LargeFiles, file.Path)
+		if err != nil {
+			return err
+		}
+		_, pieces := l.uploaded(i, file)
+		for n := int64(0); n < int64(len(pieces)) && err == nil; n++ {
+			content := make([]byte, min(pieceBytes, file.Size-n*pieceBytes))
+			if _, err = io.ReadFull(source, content); err == nil {
+				err = put(pieces[n], content)
+			}
+		}
+		if err = errors.Join(err, source.Close()); err != nil {
+			return fmt.Errorf("uploading %.80q: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+// uploaded returns the paths in the sandbox of a request's file number i, and of its pieces.
+func (l *Launch) uploaded(i int, file record.File) (whole string, pieces []string) {
+	whole = fmt.Sprintf("/tmp/.%s-%d", l.token, i)
+	for at := int64(0); at < file.Size; at += pieceBytes {
+		pieces = append(pieces, fmt.Sprintf("%s-%d", whole, len(pieces)))
+	}
+	return whole, pieces
+}
+
+// linkLarge shows a large file in the work folder. It is a link in every room, and so never an output.
+func (l *Launch) linkLarge(s *script, i int, file record.File) {
+	target := LargeFolder + "/" + file.Path
+	if !l.options.Mounted {
+		var pieces []string
+		target, pieces = l.uploaded(i, file)
+		mode := "444"
+		if file.Executable {
+			mode = "555"
+		}
+		s.call("assemble", append([]string{target, mode}, pieces...)...)
+	}
+	s.call("ln -s", target, "./"+file.Path)
+}
