@@ -1,9 +1,10 @@
-// Package engine is what the embedded JavaScript engines share. Each subpackage
+// Package engine is what the embedded engines share. Each subpackage
 // has a function New that returns one. An engine runs in the caller's process,
 // with no time limit and no confinement: rooms add those, and benchmarks
 // measure an engine without them.
 //
-// A script is global sloppy-mode code. It finds one configurable global,
+// Package wasi runs a module, and the others a script. A script is global sloppy-mode code.
+// It finds one configurable global,
 //
 //	__fanseal = {write(fd, string), exit(code), run(script), wait(milliseconds)}
 //
@@ -20,6 +21,8 @@ import (
 	"io"
 	"runtime/debug"
 	"time"
+
+	"github.com/fanseal/fanseal/record"
 )
 
 // An Engine runs one script at a time, each in a fresh instance.
@@ -33,7 +36,11 @@ type Engine interface {
 	Close() error
 }
 
-// A Job is a script and what it may use.
+// A Native engine may run machine code that Go's scheduler cannot interrupt. Until
+// that code returns it keeps its processor, and a collection stops every goroutine.
+type Native interface{ Native() bool }
+
+// A Job is a script, or a request to a module, and what it may use.
 type Job struct {
 	Code        string
 	MemoryBytes int64
@@ -41,6 +48,11 @@ type Job struct {
 	Stdout, Stderr io.Writer
 	// Sleep, if set, takes the place of [time.Sleep] while the script waits.
 	Sleep func(time.Duration)
+
+	// Request takes the place of Code for a module. The module's own file has no content in it.
+	Request *record.Request
+	// Output is called for each of the request's outputs, in order of path, and takes that file's content.
+	Output func(path string) io.Writer
 }
 
 // An Outcome is how a script ended.

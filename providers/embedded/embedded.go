@@ -1,5 +1,5 @@
 // Package embedded is the entry point of the child processes in which the
-// quickjs, goja and wasm rooms run their guests.
+// quickjs, goja, wasm and wazero rooms run their guests.
 package embedded
 
 import (
@@ -8,6 +8,7 @@ import (
 	"github.com/fanseal/fanseal/internal/engine"
 	"github.com/fanseal/fanseal/internal/engine/goja"
 	"github.com/fanseal/fanseal/internal/engine/quickjs"
+	"github.com/fanseal/fanseal/internal/engine/wasi"
 	"github.com/fanseal/fanseal/internal/engine/wasm"
 	"github.com/fanseal/fanseal/providers/internal/child"
 )
@@ -21,7 +22,16 @@ func ServeIfChild() {
 		"quickjs": func(child.Setup) (engine.Engine, error) { return quickjs.New() },
 		"goja":    loadGoja,
 		"wasm":    func(setup child.Setup) (engine.Engine, error) { return wasm.New(setup.Module, setup.CacheDir) },
+
+		"wazero":             loadWASI(wasi.Compiler),
+		"wazero-interpreter": loadWASI(wasi.Interpreter),
 	})
+}
+
+func loadWASI(kind wasi.Kind) child.Loader {
+	return func(setup child.Setup) (engine.Engine, error) {
+		return wasi.New(kind, wasi.Program{Path: setup.ModulePath, Module: setup.Module, LargeFiles: setup.LargeFiles}, setup.CacheDir)
+	}
 }
 
 func loadGoja(child.Setup) (engine.Engine, error) {

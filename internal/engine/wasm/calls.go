@@ -32,10 +32,10 @@ func (m *machine) call64(name string, arguments ...uint64) uint64 {
 }
 
 func (m *machine) read(address, size uint64) []byte {
-	if address+size > m.memory.size {
+	if address+size > uint64(len(m.memory.Bytes())) {
 		m.host.Fail(fmt.Errorf("the module passed the address %#x, outside its memory", address))
 	}
-	return m.memory.mapping[address : address+size]
+	return m.memory.Bytes()[address : address+size]
 }
 
 func (m *machine) word(address uint64) uint64 {

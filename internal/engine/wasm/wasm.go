@@ -18,6 +18,7 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/fanseal/fanseal/internal/engine"
+	"github.com/fanseal/fanseal/internal/engine/linear"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -41,7 +42,8 @@ type machine struct {
 	runtime  wazero.Runtime
 	compiled wazero.CompiledModule
 
-	memory    linearMemory
+	memory    linear.Memory
+	limit     uint64
 	module    api.Module
 	functions map[string]api.Function
 
@@ -67,7 +69,7 @@ func New(module []byte, cacheDir string) (engine.Engine, error) {
 func open(module []byte, cache wazero.CompilationCache) (engine.Engine, error) {
 	ctx := context.Background()
 	m := &machine{cache: cache, identity: "quickjs.wasm sha256:" + record.Sum(module).String()}
-	m.memory.exceeded = m.host.OutOfMemory
+	m.memory.MayGrow = m.mayGrow
 	m.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
 	err := m.link(ctx)
 	if err == nil {
@@ -89,7 +91,7 @@ func (*machine) BoundsMemory() bool { return true }
 
 func (m *machine) Close() error {
 	ctx := context.Background()
-	return errors.Join(m.runtime.Close(ctx), m.cache.Close(ctx), m.memory.release())
+	return errors.Join(m.runtime.Close(ctx), m.cache.Close(ctx), m.memory.Release())
 }
 
 func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
@@ -119,7 +121,7 @@ func (m *machine) boot() engine.Instance[handle] {
 	m.call("qjs_set_prop_string", m.call("qjs_get_global"), m.cString(engine.HostName), object)
 	m.findRandomState()
 	m.call("free", m.malloc(spareBytes))
-	m.image = bytes.Clone(m.memory.bytes())
+	m.image = bytes.Clone(m.memory.Bytes())
 	m.stackPointer = m.module.ExportedGlobal("__stack_pointer").Get()
 	return m
 }
@@ -149,12 +151,12 @@ func (m *machine) findRandomState() {
 func (m *machine) restore(limit uint64) {
 	size := uint64(len(m.image))
 	// A memory cannot shrink or move, so either takes a new module.
-	if m.memory.size != size || uint64(len(m.memory.mapping)) < limit {
+	if uint64(len(m.memory.Bytes())) != size || m.memory.Reserved() < limit {
 		m.instantiate(limit)
-		m.module.Memory().Grow(uint32((size - m.memory.size) / pageBytes))
+		m.module.Memory().Grow(uint32((size - uint64(len(m.memory.Bytes()))) / pageBytes))
 	}
-	m.memory.limit = limit
-	copy(m.memory.bytes(), m.image)
+	m.limit = limit
+	copy(m.memory.Bytes(), m.image)
 	if global, ok := m.module.ExportedGlobal("__stack_pointer").(api.MutableGlobal); ok {
 		global.Set(m.stackPointer)
 	}
@@ -165,11 +167,19 @@ func (m *machine) instantiate(limit uint64) {
 	if m.module != nil {
 		m.check(m.module.Close(ctx))
 	}
-	m.check(m.memory.reserve(limit))
-	m.memory.limit = limit
+	m.check(m.memory.Reserve(limit))
+	m.limit = limit
 	module, err := m.runtime.InstantiateModule(ctx, m.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
 	m.check(err)
 	m.module, m.functions = module, map[string]api.Function{}
+}
+
+// mayGrow ends the run in place of refusing.
+func (m *machine) mayGrow(size uint64) bool {
+	if size > m.limit {
+		m.host.OutOfMemory()
+	}
+	return true
 }
 
 func (m *machine) check(err error) {

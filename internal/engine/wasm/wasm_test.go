@@ -44,15 +44,15 @@ func TestNothingIsLeftOfARun(t *testing.T) {
 		`for (const a = []; ; ) a.push(mark + a.length)`:                       {OutOfMemory: true},
 	} {
 		got, err := m.Run(engine.Job{Code: mark + code, MemoryBytes: limit, Stdout: io.Discard, Stderr: io.Discard})
-		if err != nil || got != want || !bytes.Contains(m.memory.bytes(), []byte("leftover")) {
+		if err != nil || got != want || !bytes.Contains(m.memory.Bytes(), []byte("leftover")) {
 			t.Fatalf("%s: got %+v, %v", code, got, err)
 		}
 		m.restore(limit)
-		if !bytes.Equal(m.memory.bytes(), m.image) || m.module.ExportedGlobal("__stack_pointer").Get() != m.stackPointer {
+		if !bytes.Equal(m.memory.Bytes(), m.image) || m.module.ExportedGlobal("__stack_pointer").Get() != m.stackPointer {
 			t.Errorf("%s: the module differs from its image", code)
 		}
 		// The mapping is reused, so look at what the next run would get by growing.
-		if _, ok := m.module.Memory().Grow(uint32(limit-len(m.image)) / pageBytes); !ok || bytes.Contains(m.memory.bytes(), []byte("leftover")) {
+		if _, ok := m.module.Memory().Grow(uint32(limit-len(m.image)) / pageBytes); !ok || bytes.Contains(m.memory.Bytes(), []byte("leftover")) {
 			t.Errorf("%s: grown memory is not blank", code)
 		}
 	}

@@ -26,16 +26,26 @@ func dataAllowance(memoryBytes int64) int64 {
 type heapWatch struct {
 	samples             [3]metrics.Sample
 	baseLive, baseTotal int64
-	// limit is zero where the engine applies its own.
-	limit int64
+	limit               int64
+	// enforced is false where the engine applies its own limit.
+	enforced bool
+	// manual keeps collections for between runs, unless a run's garbage passes its limit.
+	manual bool
 }
 
-func (w *heapWatch) start() {
+func (w *heapWatch) start(enforced bool) {
+	w.enforced = enforced
 	w.samples = [3]metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/total:bytes"},
 	}
 	runtime.GC()
 	w.baseLive, _, w.baseTotal = w.read()
+	// A heap of some tens of MiB is traded for few collections, however large the engine's own part.
+	percent := int(min(max(100*2*garbageBytes/w.baseLive, 5), 400))
+	if w.manual {
+		percent = -1
+	}
+	debug.SetGCPercent(percent)
 }
 
 func (w *heapWatch) read() (live, objects, total int64) {
@@ -44,7 +54,7 @@ func (w *heapWatch) read() (live, objects, total int64) {
 }
 
 func (w *heapWatch) setLimit(limit int64) {
-	if limit == w.limit {
+	if limit == w.limit || !w.enforced && !w.manual {
 		return
 	}
 	if limit < w.limit {
@@ -54,10 +64,20 @@ func (w *heapWatch) setLimit(limit int64) {
 	debug.SetMemoryLimit(w.baseTotal + limit + limit/4 + garbageBytes/2)
 }
 
+// tidy is called after each run.
+func (w *heapWatch) tidy() {
+	if !w.manual {
+		return
+	}
+	if _, objects, _ := w.read(); objects-w.baseLive > garbageBytes/2 {
+		runtime.GC()
+	}
+}
+
 // check reports whether the heap is over the limit, and whether the child has grown too large to keep.
 func (w *heapWatch) check() (over, tooLarge bool) {
 	live, objects, total := w.read()
 	// The live size is only as recent as the last collection, so it can miss one huge block.
 	over = live-w.baseLive > w.limit || objects-w.baseTotal > 2*w.limit+garbageBytes
-	return over && w.limit > 0, total-w.baseTotal > maxGrowthBytes
+	return over && w.enforced, total-w.baseTotal > maxGrowthBytes
 }

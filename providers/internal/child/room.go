@@ -19,24 +19,35 @@ const overheadMS = 5000
 type Setup struct {
 	Module   []byte
 	CacheDir string
+	// ModulePath is set for a child that runs a user's module. It is the module's path in the work
+	// folder, and under LargeFiles if Module is empty.
+	ModulePath string
+	// LargeFiles is as in [providers.Job].
+	LargeFiles string
 }
 
 type room struct {
 	setup  Setup
 	traits record.Traits
+	// maxIdle leaves each slot a child for a program and one for its checker, and some to spare.
+	maxIdle int
 
 	mu     sync.Mutex
 	closed bool
 	live   map[*process]struct{}
 	// idle is a stack, so that no more children are started than runs overlap.
 	idle []*process
+	// compiled holds, for each module, a channel that is closed once its first child has started or failed.
+	compiled map[record.Digest]chan struct{}
 }
 
 // Open starts the first child, whose report becomes the room's traits.
 // The provider's name selects the child's [Loader], which is given setup.
+// In a room for [record.WASI], each later child is given one module, and runs only that.
 func Open(ctx context.Context, provider providers.Provider, setup Setup, config providers.Config) (providers.Room, error) {
-	if len(config.Languages) > 0 && !slices.Contains(config.Languages, record.JavaScript) {
-		return nil, fmt.Errorf("the %s provider runs only javascript: remove languages from the room %q", provider.Name, config.Name)
+	language := provider.Languages[0]
+	if len(config.Languages) > 0 && !slices.Contains(config.Languages, language) {
+		return nil, fmt.Errorf("the %s provider runs only %s: remove languages from the room %q", provider.Name, language, config.Name)
 	}
 	first, err := startProcess(ctx, provider.Name, setup)
 	if err != nil {
@@ -45,12 +56,20 @@ func Open(ctx context.Context, provider providers.Provider, setup Setup, config 
 	traits := record.Traits{
 		Provider:    provider.Name,
 		Isolation:   record.Process,
-		Engines:     map[record.Language]record.Engine{record.JavaScript: provider.Engine},
+		Engines:     map[record.Language]record.Engine{language: provider.Engine},
+		Projects:    language == record.WASI,
 		Environment: first.Identity,
 		Policy:      first.policy(),
 		OverheadMS:  overheadMS,
 	}
-	return &room{setup: setup, traits: traits, live: map[*process]struct{}{first: {}}, idle: []*process{first}}, nil
+	r := &room{setup: setup, traits: traits, maxIdle: 2*config.Concurrency + 4, live: map[*process]struct{}{}, compiled: map[record.Digest]chan struct{}{}}
+	if language == record.WASI {
+		r.traits.OverheadMS += startTime.Milliseconds() // a run may wait for its module to compile
+		first.close()
+	} else {
+		r.live[first], r.idle = struct{}{}, []*process{first}
+	}
+	return r, nil
 }
 
 func (r ready) policy() string { return "child process, " + r.Lock.String() }
@@ -65,11 +84,12 @@ func (r *room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 	if err := providers.Admit(r.traits, job.Needs()); err != nil {
 		return providers.Answer{}, err
 	}
-	if len(job.Request.Code) > maxJobBytes-8 {
-		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the program is over 1 GiB")}
+	wanted, setup, err := r.setupFor(job)
+	if err != nil {
+		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: err}
 	}
 	for {
-		p, err := r.acquire(ctx)
+		p, err := r.acquire(ctx, wanted, setup)
 		if err != nil {
 			return providers.Answer{}, err
 		}
@@ -86,17 +106,21 @@ func (r *room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 
 var errClosed = errors.New("the room is closed")
 
-func (r *room) acquire(ctx context.Context) (*process, error) {
+func (r *room) acquire(ctx context.Context, wanted module, setup func() Setup) (*process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: err}
 	}
-	if p, err := r.takeIdle(); p != nil || err != nil {
+	if p, err := r.takeIdle(wanted); p != nil || err != nil {
 		return p, err
 	}
-	p, err := startProcess(ctx, r.traits.Provider, r.setup)
+	done := r.awaitCompiled(ctx, wanted)
+	p, err := startProcess(ctx, r.traits.Provider, setup())
+	done()
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: ctx.Err()}
+	case errors.Is(err, errTooCostly) && wanted != module{}:
+		return nil, &providers.FaultError{Kind: providers.Crashed, Ran: true, Err: err}
 	case err != nil:
 		return nil, &providers.FaultError{Kind: providers.Broken, Err: err}
 	case p.Identity != r.traits.Environment || p.policy() != r.traits.Policy:
@@ -110,22 +134,23 @@ func (r *room) acquire(ctx context.Context) (*process, error) {
 		p.close()
 		return nil, &providers.FaultError{Kind: providers.Cancelled, Err: errClosed}
 	}
-	r.live[p] = struct{}{}
+	p.module, r.live[p] = wanted, struct{}{}
 	return p, nil
 }
 
-func (r *room) takeIdle() (*process, error) {
+func (r *room) takeIdle(wanted module) (*process, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return nil, &providers.FaultError{Kind: providers.Unusable, Err: errClosed}
 	}
-	if len(r.idle) == 0 {
-		return nil, nil
+	for i, p := range slices.Backward(r.idle) {
+		if p.module == wanted {
+			r.idle = slices.Delete(r.idle, i, i+1)
+			return p, nil
+		}
 	}
-	p := r.idle[len(r.idle)-1]
-	r.idle = r.idle[:len(r.idle)-1]
-	return p, nil
+	return nil, nil
 }
 
 func (r *room) release(p *process, reusable bool) (closed bool) {
@@ -135,6 +160,11 @@ func (r *room) release(p *process, reusable bool) (closed bool) {
 		r.idle = append(r.idle, p)
 	} else {
 		delete(r.live, p)
+	}
+	if len(r.idle) > r.maxIdle {
+		r.idle[0].close()
+		delete(r.live, r.idle[0])
+		r.idle = slices.Delete(r.idle, 0, 1)
 	}
 	return r.closed
 }

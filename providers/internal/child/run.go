@@ -28,6 +28,7 @@ var errNotSent = errors.New("the child process did not take the job")
 // A transcript is what a child has said about one job.
 type transcript struct {
 	stdout, stderr  mark.Buffer
+	outputs         outputs
 	done            bool
 	exitCode, flags byte
 	cpu, slept      atomic.Int64
@@ -38,7 +39,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	p.runs++
 	instance := p.name + "/" + strconv.Itoa(p.runs)
 	uncancelled := context.AfterFunc(ctx, p.kill)
-	t := transcript{stdout: mark.Buffer{Limit: job.OutputBytes}, stderr: mark.Buffer{Limit: job.OutputBytes}}
+	t := transcript{stdout: mark.Buffer{Limit: job.OutputBytes}, stderr: mark.Buffer{Limit: job.OutputBytes}, outputs: outputs{free: job.OutputBytes}}
 	endWatch := p.watch(job.Request.Timeout(), &t)
 	if err = p.send(job); err == nil {
 		err = t.read(p.frames)
@@ -50,12 +51,14 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		p.close()
 	}
 	fault := func(kind providers.FaultKind, err error) (providers.Answer, bool, error) {
-		return answer, false, &providers.FaultError{Kind: kind, Ran: true, Instance: instance, CPU: clock.CPU, Err: err}
+		return providers.Answer{}, false, &providers.FaultError{Kind: kind, Ran: true, Instance: instance, CPU: clock.CPU, Err: err}
 	}
 
 	out := mark.Output(killedCode, t.stdout, t.stderr)
 	outOfMemory := t.flags&flagOutOfMemory != 0
 	switch {
+	case t.outputs.truncated:
+		out.ExitCode = 0 // only a success has outputs
 	case outOfMemory || t.overflowed():
 	case t.done && !overslept && clock.CPU <= job.Request.Timeout():
 		out.ExitCode = int(t.exitCode)
@@ -65,7 +68,7 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		return fault(providers.Cancelled, ctx.Err())
 	case starved != nil:
 		return fault(starved.Kind, starved.Err)
-	case p.diedOf("out of memory", "cannot allocate memory", "ThreadSanitizer failed to allocate"):
+	case p.diedOfMemory():
 		outOfMemory = true
 	case p.diedOf("stack overflow"):
 		// goja's parsers and JSON recurse on Go's stack with no check.
@@ -80,7 +83,13 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 		return fault(providers.Crashed, fmt.Errorf("the engine went down under the program: %w (%s)", err, p.exitReason()))
 	}
 	answer = providers.Answer{Result: record.Result{Kind: record.KindJavaScript, Output: out}, Instance: instance, CPU: clock.CPU}
-	if answer.Ending = answer.Result.Ending(); outOfMemory {
+	if job.Language == record.WASI {
+		if answer.Result, err = t.outputs.result(job, out); err != nil {
+			p.close()
+			return fault(providers.Crashed, err)
+		}
+	}
+	if answer.Ending = answer.Result.Ending(); outOfMemory && answer.Ending == record.EndExit {
 		answer.Ending = record.EndMemory
 	}
 	return answer, reusable, nil
@@ -130,9 +139,15 @@ func (p *process) send(job providers.Job) error {
 		}
 		p.memoryBytes = memoryBytes
 	}
-	p.request = appendHeader(p.request[:0], frameJob, 8+len(job.Request.Code))
-	p.request = append(binary.BigEndian.AppendUint64(p.request, uint64(memoryBytes)), job.Request.Code...)
-	if _, err := p.stdin.Write(p.request); err != nil {
+	err := p.write(frameJob, func() error {
+		p.message.Write(binary.BigEndian.AppendUint64(nil, uint64(memoryBytes)))
+		if job.Language == record.WASI {
+			return p.encoder.Encode(p.module.leaveOut(*job.Request))
+		}
+		p.message.WriteString(string(job.Request.Code))
+		return nil
+	})
+	if err != nil {
 		return fmt.Errorf("%w: %w", errNotSent, err)
 	}
 	return nil
@@ -149,6 +164,10 @@ func (t *transcript) read(frames *frameReader) error {
 			t.stdout.Add(payload)
 		case kind == frameStderr:
 			t.stderr.Add(payload)
+		case kind == frameFile:
+			t.outputs.start(string(payload))
+		case kind == frameContent && len(t.outputs.paths) > 0:
+			t.outputs.add(payload)
 		case kind == frameDone && len(payload) == 2:
 			t.done, t.exitCode, t.flags = true, payload[0], payload[1]
 		case kind == frameCPU && len(payload) == 8:
@@ -170,4 +189,6 @@ func (t *transcript) overslept(limit time.Duration) bool {
 	return slept > 0 && slept > int64(limit)-t.cpu.Load()
 }
 
-func (t *transcript) overflowed() bool { return t.stdout.Truncated || t.stderr.Truncated }
+func (t *transcript) overflowed() bool {
+	return t.stdout.Truncated || t.stderr.Truncated || t.outputs.truncated
+}

@@ -3,6 +3,7 @@ package child
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/gob"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/engine"
 	"github.com/fanseal/fanseal/providers/internal/confine"
+	"github.com/fanseal/fanseal/record"
 )
 
 const (
@@ -26,8 +28,8 @@ const (
 	// A heartbeat fails once the parent is gone, which ends the child on any system.
 	heartbeatEvery = time.Second
 	maxStackBytes  = 256 << 20
-	// gcPercent trades a heap of some tens of MiB for few collections.
-	gcPercent = 400
+	// compileBytes bounds the memory of a child until it has loaded its engine.
+	compileBytes = shadowFactor * 8 << 30
 )
 
 // A Loader makes a child's engine from its room's [Setup].
@@ -43,6 +45,7 @@ func ServeIfChild(loaders map[string]Loader) {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	time.Local = time.UTC
 	s := &server{in: newFrameReader(os.Stdin, maxJobBytes)}
+	s.decoder = gob.NewDecoder(&s.message)
 	err := s.serve(loaders[os.Args[2]])
 	if !errors.Is(err, io.EOF) {
 		s.finish(frameFailure, fmt.Appendf(nil, "%.1000s", err))
@@ -54,6 +57,9 @@ type server struct {
 	in     *frameReader
 	engine engine.Engine
 	timer  *time.Timer
+	// decoder reads the values that the frames add to message.
+	message bytes.Buffer
+	decoder *gob.Decoder
 
 	// mu guards the rest, which a run shares with its watcher.
 	mu       sync.Mutex
@@ -67,19 +73,27 @@ type server struct {
 }
 
 func (s *server) serve(load Loader) error {
-	_, setup, err := s.in.next()
+	_, payload, err := s.in.next()
 	if err != nil {
 		return err
 	}
+	var setup Setup
+	if err := s.decode(payload, &setup); err != nil {
+		return err
+	}
+	_ = confine.LimitData(0, compileBytes) // the lock reports a system that has no such limit
 	debug.SetMaxStack(maxStackBytes)
-	cacheDir, module, _ := bytes.Cut(setup, []byte{0})
-	if s.engine, err = load(Setup{Module: bytes.Clone(module), CacheDir: string(cacheDir)}); err != nil {
+	if s.engine, err = load(setup); err != nil {
 		return err
 	}
 	// On more processors the collector would take CPU from the other children.
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(gcPercent)
-	s.heap.start()
+	if e, ok := s.engine.(engine.Native); ok && e.Native() {
+		// The watcher needs a processor of its own, and a collection would stop it for good.
+		runtime.GOMAXPROCS(2)
+		s.heap.manual = true
+	}
+	s.heap.start(!s.engine.BoundsMemory())
 	s.timer = time.AfterFunc(watchEvery, s.watch)
 	hello, err := json.Marshal(ready{Identity: s.engine.Identity(), Lock: confine.Self()})
 	if err != nil {
@@ -87,30 +101,43 @@ func (s *server) serve(load Loader) error {
 	}
 	s.finish(frameReady, hello)
 	for {
-		kind, job, err := s.in.next()
+		kind, payload, err := s.in.next()
 		if err != nil {
 			return err
 		}
-		if kind != frameJob || len(job) < 8 {
+		if kind != frameJob || len(payload) < 8 {
 			return errors.New("the parent sent no job")
 		}
-		if err := s.run(int64(binary.BigEndian.Uint64(job)), string(job[8:])); err != nil {
+		job := engine.Job{MemoryBytes: int64(binary.BigEndian.Uint64(payload))}
+		if setup.ModulePath == "" {
+			job.Code = string(payload[8:])
+		} else {
+			job.Request = new(record.Request)
+			err = s.decode(payload[8:], job.Request)
+		}
+		if err == nil {
+			err = s.run(job)
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-func (s *server) run(memoryBytes int64, code string) error {
+func (s *server) decode(payload []byte, value any) error {
+	s.message = *bytes.NewBuffer(payload)
+	return s.decoder.Decode(value)
+}
+
+func (s *server) run(job engine.Job) error {
 	s.mu.Lock()
 	s.running, s.lastBeat = true, time.Now()
-	if !s.engine.BoundsMemory() {
-		s.heap.setLimit(memoryBytes)
-	}
+	s.heap.setLimit(job.MemoryBytes)
 	s.cpuBefore, s.slept = ownCPU(), 0
 	s.timer.Reset(watchEvery)
 	s.mu.Unlock()
 
-	job := engine.Job{Code: code, MemoryBytes: memoryBytes, Stdout: stream{s, frameStdout}, Stderr: stream{s, frameStderr}, Sleep: s.sleep}
+	job.Stdout, job.Stderr, job.Sleep, job.Output = stream{s, frameStdout}, stream{s, frameStderr}, s.sleep, s.output
 	outcome, err := s.evaluate(job)
 	if errors.Is(err, syscall.ENOMEM) {
 		return err
@@ -123,6 +150,7 @@ func (s *server) run(memoryBytes int64, code string) error {
 
 	s.mu.Lock()
 	over, tooLarge := s.heap.check()
+	s.heap.tidy()
 	s.reportCPU()
 	s.mu.Unlock()
 	var flags byte
@@ -161,6 +189,13 @@ func (s *server) sleep(total time.Duration) {
 		s.pending = binary.BigEndian.AppendUint64(appendHeader(s.pending, frameSlept, 8), uint64(s.slept))
 		s.mu.Unlock()
 	}
+}
+
+func (s *server) output(path string) io.Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending = appendFrame(s.pending, frameFile, []byte(path))
+	return stream{s, frameContent}
 }
 
 // finish sends the frame that ends an exchange.

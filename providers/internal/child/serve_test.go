@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestAnEnginesPanicIsTheProgramsResult(t *testing.T) {
-	room, err := Open(t.Context(), providers.Provider{Name: "buggy", Engine: "buggy"}, Setup{}, providers.Config{})
+	room, err := Open(t.Context(), providers.Provider{Name: "buggy", Engine: "buggy", Languages: []record.Language{record.JavaScript}}, Setup{}, providers.Config{})
 	need.NoError(t, err)
 	defer func() { need.NoError(t, room.Close()) }()
 	job := providers.Job{

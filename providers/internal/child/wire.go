@@ -5,7 +5,7 @@
 // Parent and child exchange frames over the child's stdin and stdout:
 //
 //	parent: setup            child: ready, or failure
-//	parent: job              child: any number of stdout, stderr, CPU and slept, then done
+//	parent: job              child: any number of stdout, stderr, CPU, slept, file and content, then done
 //
 // The parent trusts nothing that a child sends after ready. It owns the time
 // and output limits, and enforces both by killing. On Linux a child cannot
@@ -29,15 +29,17 @@ const marker = "-fanseal-embedded-room"
 type frameKind byte
 
 const (
-	frameSetup   frameKind = iota + 1 // Setup.CacheDir, a zero byte, then Setup.Module
+	frameSetup   frameKind = iota + 1 // a Setup, as a gob
 	frameReady                        // ready, as JSON
-	frameJob                          // the memory limit in 8 bytes, then the code
+	frameJob                          // the memory limit in 8 bytes, then the code or, for a module, the request as a gob
 	frameStdout                       // bytes
 	frameStderr                       // bytes
 	frameDone                         // the exit code, then flags
 	frameFailure                      // why the child cannot serve
 	frameCPU                          // the job's processor time so far, in 8 bytes of nanoseconds
 	frameSlept                        // the time that the job has slept so far, likewise
+	frameFile                         // the path of an output
+	frameContent                      // bytes of the last output named
 )
 
 // The flags of frameDone.

@@ -61,9 +61,9 @@ func denyFiles() error {
 	return nil
 }
 
-// allowed is what the Go runtime needs, with the C library's threads under cgo.
+// allowed is what the Go runtime and open files need, with the C library's threads under cgo.
 var allowed = []string{
-	"read", "write", "close", "ppoll", "exit", "exit_group", "restart_syscall",
+	"read", "pread64", "write", "close", "ppoll", "exit", "exit_group", "restart_syscall",
 	"munmap", "madvise", "brk",
 	"futex", "nanosleep", "clock_nanosleep", "sched_yield", "sched_getaffinity", "rseq", "set_robust_list",
 	"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sigaltstack", "getpid", "gettid",
