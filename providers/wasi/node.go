@@ -14,6 +14,7 @@ import (
 	engine "github.com/fanseal/fanseal/internal/engine/wasi"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/bubblewrap"
+	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -61,6 +62,7 @@ type order struct {
 	Env         []string `json:"env"`
 	NoiseKey    []byte   `json:"noiseKey"`
 	MemoryBytes int64    `json:"memoryBytes"`
+	LargeFolder string   `json:"largeFolder"`
 	// OverMemory is what the runner adds to stderr if the module's memory ends up over the limit.
 	OverMemory string `json:"overMemory"`
 }
@@ -72,6 +74,9 @@ func (r *nodeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer
 	module, err := engine.ModuleOf(job.Request)
 	key := engine.NoiseKey(job.Request)
 	o := order{Module: module.Path, Args: job.Request.Argv, Env: job.Request.Env, NoiseKey: key[:], MemoryBytes: job.MemoryBytes, OverMemory: rand.Text()}
+	if job.LargeFiles != "" {
+		o.LargeFolder = boot.LargeFolder
+	}
 	argument, errJSON := json.Marshal(o)
 	if err := errors.Join(err, errJSON); err != nil {
 		return providers.Answer{}, &providers.FaultError{Kind: providers.Refused, Err: err}

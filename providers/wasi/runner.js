@@ -4,7 +4,8 @@
 const fs = require("fs"), path = require("path");
 
 const TICK = 1000n, EPOCH = 946684800000000000n;
-const FAULT = 21, INVALID = 28, NO_SYSCALL = 52;
+const NO_ACCESS = 2, BAD_FD = 8, FAULT = 21, INVALID = 28, NO_SYSCALL = 52, NOT_PERMITTED = 63, READ_ONLY = 69;
+const WORK_FD = 3, LARGE_FD = 4;
 const UNLOADABLE = 126, TRAP = 134;
 
 let memory;
@@ -60,11 +61,29 @@ function randomImports(key) {
 }
 
 // The work folder has no links and no times, and lists its names in order.
-function fileImports(own) {
-  const paths = new Map([[3, "."]]), listings = new Map();
+function fileImports(own, largeFolder) {
+  const paths = new Map([[WORK_FD, "."]]), listings = new Map();
   function settle(errno, at) {
     if (errno === 0) view(at + 40, 24).fill(0);
     return errno;
+  }
+  const pathOf = (parent, at, size) => path.join(paths.get(parent) ?? ".", view(at, size).toString());
+  // A large file is a link out of the work folder, which node will not follow. So the call is
+  // made in the link's own folder, with a name that borrows the start of the memory.
+  function following(call, parent, flags, nameAt, nameSize, ...rest) {
+    if (/^(\.\.)?\//.test(path.normalize(view(nameAt, nameSize).toString()) + "/")) return NOT_PERMITTED;
+    let name;
+    try {
+      if (largeFolder) name = Buffer.from(path.relative(largeFolder, fs.readlinkSync(pathOf(parent, nameAt, nameSize))));
+    } catch {
+      // It is no link.
+    }
+    if (!name) return call(parent, flags, nameAt, nameSize, ...rest);
+    const borrowed = view(0, name.length), before = Buffer.from(borrowed);
+    name.copy(borrowed);
+    const errno = call(LARGE_FD, flags, 0, name.length, ...rest);
+    before.copy(borrowed);
+    return errno === NO_ACCESS ? READ_ONLY : errno;
   }
   function list(folder) {
     const names = fs.readdirSync(folder, "buffer").sort(Buffer.compare);
@@ -81,11 +100,12 @@ function fileImports(own) {
     path_link: () => NO_SYSCALL,
     path_symlink: () => NO_SYSCALL,
     proc_raise: () => NO_SYSCALL,
+    fd_prestat_get: (fd, at) => (fd === WORK_FD ? own.fd_prestat_get(fd, at) : BAD_FD),
     fd_filestat_get: (fd, at) => settle(own.fd_filestat_get(fd, at), at),
-    path_filestat_get: (...args) => settle(own.path_filestat_get(...args), args[4]),
+    path_filestat_get: (...args) => settle(following(own.path_filestat_get, ...args), args[4]),
     path_open(...args) {
-      const [parent, , nameAt, nameSize] = args, name = view(nameAt, nameSize).toString(), errno = own.path_open(...args);
-      if (errno === 0) paths.set(view(args[8], 4).readInt32LE(), path.join(paths.get(parent) ?? ".", name));
+      const name = pathOf(args[0], args[2], args[3]), errno = following(own.path_open, ...args);
+      if (errno === 0) paths.set(view(args[8], 4).readInt32LE(), name);
       return errno;
     },
     fd_readdir(fd, at, size, cookie, sizeAt) {
@@ -123,11 +143,11 @@ function main(order) {
 
   const env = Object.create(null);
   for (const pair of order.env ?? []) env[pair.split("=", 1)[0]] = pair.replace(/^[^=]*=?/, "");
-  const wasi = new (require("wasi").WASI)({ version: "preview1", args: order.args, env, preopens: { "/": "." }, returnOnExit: true });
+  const preopens = { "/": ".", ...(order.largeFolder && { "/large": order.largeFolder }) };
+  const wasi = new (require("wasi").WASI)({ version: "preview1", args: order.args, env, preopens, returnOnExit: true });
   const imports = { ...wasi.wasiImport };
-  for (const [name, call] of Object.entries({ ...clockImports(), ...randomImports(order.noiseKey), ...fileImports(wasi.wasiImport) })) {
-    imports[name] = guarded(call);
-  }
+  const ours = { ...clockImports(), ...randomImports(order.noiseKey), ...fileImports(wasi.wasiImport, order.largeFolder) };
+  for (const [name, call] of Object.entries(ours)) imports[name] = guarded(call);
 
   const isOver = () => memory?.buffer.byteLength > order.memoryBytes;
   let code;

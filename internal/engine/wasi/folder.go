@@ -248,8 +248,6 @@ func (p place) removable(isDir bool) sys.Errno {
 		return sys.EINVAL
 	case len(p.node.entries) > 0:
 		return sys.ENOTEMPTY
-	case p.node.readOnly:
-		return sys.EROFS
 	}
 	return 0
 }
@@ -262,8 +260,6 @@ func (f *folder) Rename(oldName, newName string) sys.Errno {
 		return errno
 	case from.parent == nil || strings.HasPrefix(path.Clean("/"+newName), path.Clean("/"+oldName)+"/"):
 		return sys.EINVAL
-	case from.node.readOnly:
-		return sys.EROFS
 	case to.node != nil:
 		if errno := to.removable(from.node.isDir()); errno != 0 {
 			return errno

@@ -76,6 +76,10 @@ func RunWith(t *testing.T, room providers.Room, options Options) {
 	if traits.Provider == "" || traits.Isolation == 0 || traits.Policy == "" {
 		t.Errorf("the traits lack a provider, a tier or a policy: %+v", traits)
 	}
+	if traits.Engines[record.WASI] != "" {
+		runModuleCases(t, room, options) // such a room offers nothing else
+		return
+	}
 	offered := slices.DeleteFunc(slices.Clone(guest.Languages), func(l *guest.Language) bool { return traits.Engines[l.Name] == "" })
 	if len(offered) == 0 && traits.Engines[record.Command] == "" {
 		t.Fatal("the room offers no language for programs")

@@ -30,11 +30,16 @@ type tester struct {
 	room     providers.Room
 	language record.Language
 	options  Options
+	// module holds the programs for WASI.
+	module record.File
 }
 
 // job builds the named program, which sees arg as the string ARG.
 func (t *tester) job(name string, arg any, files ...guest.File) providers.Job {
 	t.Helper()
+	if t.language == record.WASI {
+		return t.moduleJob(name, arg, files)
+	}
 	define := "ARG = " + string(record.AppendQuoted(nil, fmt.Sprint(arg)))
 	var request *record.Request
 	var err error
