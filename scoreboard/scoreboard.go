@@ -2,10 +2,11 @@
 //
 //   - [Page] writes the scoreboard as HTML, and [CheckPage] verifies a published one.
 //   - [JSON], [JSONL] and [CSV] export the results for other programs.
-//   - [Summary] and [Show] print the batch, or one trial, on a terminal.
+//   - [Summary], [Advice] and [Show] print the batch, or one trial, on a terminal.
 //
-// Each takes a bundle that [bundle.Read] returned, reads its runs at most once
-// more, and writes the same bytes on every platform. Users' text stays text: it
+// Each takes a bundle that [bundle.Read] returned, and writes the same bytes on
+// every platform. Most read its runs once more, and again only to locate a
+// difference in files that are stored with other runs. Users' text stays text: it
 // cannot run in a browser or a spreadsheet, or control a terminal.
 package scoreboard
 
@@ -14,6 +15,8 @@ import (
 	"io"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/export"
 	"github.com/fanseal/fanseal/scoreboard/internal/page"
 	"github.com/fanseal/fanseal/scoreboard/internal/terminal"
@@ -84,6 +87,32 @@ func (o Options) Groups(b *bundle.Bundle) ([]string, error) { return terminal.Gr
 // Summary writes a few lines for a terminal: the result, the counts, and
 // whatever needs attention. It does not read the runs again.
 func Summary(w io.Writer, b *bundle.Bundle) error { return terminal.Summary(w, b) }
+
+// Advice writes what only the runs can add to a [Summary]: where the first mismatches
+// differ, the change to the sweep that would end them, and outputs that matched no file.
+// It reads a bounded number of mismatches, and writes nothing if all is well.
+func Advice(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
+	return terminal.Advice(ctx, w, b)
+}
+
+// Differences says in a line, for each of these mismatched trials, where its copies differ and what
+// would end that. A trial is left out if there is nothing to add to its cause.
+func Differences(ctx context.Context, b *bundle.Bundle, trials []int) (map[int]string, error) {
+	return terminal.Differences(ctx, b, trials)
+}
+
+// Outputs calls visit, in plan order, for each wanted trial that has output files. They are those of the
+// copy that scored, or else of the first that succeeded, and have a digest and a size but no content.
+// A nil wanted accepts all.
+func Outputs(ctx context.Context, b *bundle.Bundle, wanted func(trial int) bool, visit func(trial int, room string, files []record.File) error) error {
+	keep := func(run *bundle.Run) *analysis.Success { return analysis.SuccessOf(b, run) }
+	return bundle.ByTrial(ctx, b, wanted, keep, func(trial int, runs []*analysis.Success) error {
+		if first, _ := analysis.Scored(b.Plan, runs); first >= 0 && len(runs[first].Files) > 0 {
+			return visit(trial, runs[first].Room, runs[first].Files)
+		}
+		return nil
+	})
+}
 
 // Show writes one trial for a terminal: its parameters and verdict, every run
 // with its output, and for a mismatch where the copies first differ. bundleArg

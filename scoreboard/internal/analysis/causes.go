@@ -20,12 +20,12 @@ type CauseCount struct {
 // Causes are sorted by verdict, and then commonest first.
 type Causes []CauseCount
 
-// CountCauses counts the trials that did not agree.
+// CountCauses counts the trials that do not score.
 func CountCauses(b *bundle.Bundle) Causes {
 	counts := Causes{}
 	for trial := range b.Plan.Trials() {
 		outcome := b.Tally.Outcome(trial)
-		if outcome.Verdict == grade.Agreed {
+		if outcome.Verdict.Scores() {
 			continue
 		}
 		at := slices.IndexFunc(counts, func(c CauseCount) bool { return c.Verdict == outcome.Verdict && c.Cause == outcome.Cause })
@@ -66,7 +66,7 @@ var CauseMeanings = map[grade.Cause]string{
 	grade.CausePending:          "A copy has not run yet.",
 	grade.CauseTimeout:          "It ran past the time limit.",
 	grade.CauseMemory:           "It ran out of memory.",
-	grade.CauseOutputLimit:      "It printed more than the output limit.",
+	grade.CauseOutputLimit:      "What it printed, or the files that it left, went over the output limit.",
 	grade.CauseCrash:            "It kept taking its sandbox down.",
 	grade.CauseExit:             "It threw an error, did not build, or exited with a status other than 0.",
 	grade.CauseBadOutput:        "It finished, but its metrics or its submission are unusable.",

@@ -52,10 +52,14 @@ type Call struct {
 	// Outputs are those that are not empty. Dropped is set when they were not kept.
 	Outputs []Excerpt
 	Dropped bool
+	// Files are the first of the files that the sweep's outputs matched, without their content. MoreFiles counts the rest.
+	Files     []record.File
+	MoreFiles int
 
 	ending   record.Ending
 	exitCode int
-	compared record.Digest
+	// answer is compared, or that of an earlier copy whose metrics agree.
+	compared, answer record.Digest
 }
 
 // An Excerpt is the start and the end of stdout, stderr or an output file.
@@ -88,6 +92,7 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 	}
 	output := run.Answer.Last()
 	c.exitCode, c.compared = output.ExitCode, run.Answer.Compared()
+	c.answer = c.compared
 	if c.Dropped = run.Sequence > t.keepCalls && (run.Asked != nil || !IsLastCall(t.bundle.Plan, run)); c.Dropped {
 		return c
 	}
@@ -99,8 +104,15 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 			c.Outputs = append(c.Outputs, newExcerpt(text.Path, text.Content, t.keepBytes))
 		}
 	}
-	const maxFiles = 8
+	const maxFiles, bytesEach = 8, 100
 	files := run.Answer.Artifacts
+	if len(files) > 0 && !files[0].Digest.IsZero() {
+		for _, file := range files[:min(len(files), t.keepBytes/bytesEach)] {
+			c.Files = append(c.Files, record.File{Path: file.Path, Digest: file.Digest, Size: file.Size})
+		}
+		c.MoreFiles = len(files) - len(c.Files)
+		return c
+	}
 	for _, file := range files[:min(len(files), maxFiles)] {
 		c.Outputs = append(c.Outputs, newExcerpt("file "+human.Short(file.Path), file.Content, t.keepBytes))
 	}

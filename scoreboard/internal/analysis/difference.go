@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
@@ -18,21 +18,28 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Difference is the first place at which two answers differ.
+// A Difference is the first place at which two answers differ, in stdout or in their files.
 type Difference struct {
+	// Gaps, which are safe to show, take the place of all else where only the metrics are compared.
+	Gaps []grade.Gap
 	// In is "stdout", or names an output file.
 	In string
-	// Offset counts bytes from 0, and Line counts from 1.
+	// Offset counts bytes from 0, and Line counts from 1. A binary file has no Line, and its Sides are in hexadecimal.
 	Offset, Line int
 	Sides        [2]Side
 	// Path is the JSON path of the first value that differs, if both texts are JSON there.
 	Path string
 	// Distance says how far apart the values are, if both are numbers.
 	Distance string
+
+	// waiting holds two files until [Locate] has their bytes.
+	waiting *bundle.Run
 }
 
 // A Side is the text of one answer around a difference.
 type Side struct {
+	// Lacks is set if the answer has no such file. Both sides are then otherwise empty.
+	Lacks bool
 	// Byte names the first differing byte, or says why there is none.
 	Byte string
 	// At is the differing character, between the text Before and After it.
@@ -41,46 +48,53 @@ type Side struct {
 	Value string
 }
 
-// compareAnswers compares stdout and the output files. It returns nil if they are the same.
-func compareAnswers(rule plan.Scoring, a, b *record.Result) *Difference {
+// Missing reports whether the difference is a file that one side lacks.
+func (d *Difference) Missing() bool { return d.Sides[0].Lacks || d.Sides[1].Lacks }
+
+// compareBytes compares stdout, and then the output files. It returns nil if they are the same.
+func compareBytes(rule plan.Scoring, a, b *record.Result) (differences []*Difference) {
 	if x, y := a.Last().Stdout, b.Last().Stdout; x != y {
-		d := textDifference("stdout", [2]string{string(x), string(y)})
-		if d.Path == "" {
+		d := &Difference{In: "stdout"}
+		if d.locateInText([2]string{string(x), string(y)}); d.Path == "" {
 			// The metrics may be indented, or share their line with other output.
 			d.locateInJSON([2]string{string(grade.MetricsOf(rule, x)), string(grade.MetricsOf(rule, y))})
 		}
-		return d
+		differences = append(differences, d)
 	}
-	for _, file := range slices.Concat(a.Artifacts, b.Artifacts) {
-		x, inA := artifact(a, file.Path)
-		y, inB := artifact(b, file.Path)
-		if x == y && inA == inB {
-			continue
-		}
-		d := textDifference("the file "+human.Short(file.Path), [2]string{x, y})
-		for i, exists := range []bool{inA, inB} {
-			if !exists {
-				d.Sides[i].Byte = "no such file"
-			}
-		}
-		return d
+	if d := compareFiles(a, b); d != nil {
+		differences = append(differences, d)
 	}
-	return nil
+	return differences
 }
 
-func artifact(result *record.Result, path string) (string, bool) {
-	for _, file := range result.Artifacts {
-		if file.Path == path {
-			return string(file.Content), true
+// compareMetrics returns the first few metrics that are further apart than the rule allows, or nil.
+func compareMetrics(rule plan.Agree, a, b record.Bytes) []*Difference {
+	const most = 5
+	gaps := grade.Gaps(rule, a, b, most)
+	if gaps == nil {
+		return nil
+	}
+	for i, gap := range gaps {
+		gaps[i].Path, gaps[i].A, gaps[i].B = "the metric "+human.Short(gap.Path), human.Short(gap.A), human.Short(gap.B)
+		if gap.Path == "" {
+			gaps[i].Path = "the metrics line"
 		}
 	}
-	return "", false
+	return []*Difference{{Gaps: gaps}}
 }
 
-func textDifference(in string, texts [2]string) *Difference {
+// Apart says how far apart a gap's values are, or "" unless both are finite numbers.
+func Apart(gap grade.Gap) string {
+	if math.IsInf(gap.Absolute, 0) {
+		return ""
+	}
+	return human.Significant(gap.Absolute, 3) + " apart, or " + human.Significant(gap.Relative, 3) + " of the larger"
+}
+
+func (d *Difference) locateInText(texts [2]string) {
 	const context = 160
 	at := CommonPrefix(texts[0], texts[1])
-	d := &Difference{In: in, Offset: at, Line: 1 + strings.Count(texts[0][:at], "\n")}
+	d.Offset, d.Line = at, 1+strings.Count(texts[0][:at], "\n")
 	for i, text := range texts {
 		start, end := plain.Boundary(text, at), at
 		s := Side{Byte: "the end of the text"}
@@ -105,7 +119,6 @@ func textDifference(in string, texts [2]string) *Difference {
 		}
 	}
 	d.locateInJSON(texts)
-	return d
 }
 
 // CommonPrefix returns the length of the prefix that two texts share.

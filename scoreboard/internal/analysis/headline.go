@@ -12,7 +12,7 @@ import (
 // Headline says what the batch found, and which end of its metric wins.
 func Headline(b *bundle.Bundle, standings []grade.Standing) string {
 	text := finding(b, standings)
-	if !HasMetric(b.Plan) || b.Stopped || b.Tally.Counts().Agreed == 0 {
+	if !HasMetric(b.Plan) || b.Stopped || Scoring(b.Tally.Counts()) == 0 {
 		return text
 	}
 	end := "highest"
@@ -21,6 +21,9 @@ func Headline(b *bundle.Bundle, standings []grade.Standing) string {
 	}
 	return fmt.Sprintf("%s The %s %s is best.", text, end, MetricTitle(b.Plan))
 }
+
+// Scoring counts the trials that score.
+func Scoring(counts grade.Counts) int { return counts.Agreed + counts.Unchecked }
 
 func finding(b *bundle.Bundle, standings []grade.Standing) string {
 	p, counts := b.Plan, b.Tally.Counts()
@@ -35,10 +38,12 @@ func finding(b *bundle.Bundle, standings []grade.Standing) string {
 		return human.Capitalize(human.Share(counts.Failed, counts.Trials, "trial")) + " failed."
 	case !Scores(p) && counts.Disagreed > 0:
 		return human.Capitalize(human.Share(counts.Disagreed, counts.Trials, "trial")) + " gave different results in different rooms."
+	case !Scores(p) && p.Agree.Draft():
+		return human.Capitalize(human.Share(counts.Unchecked, counts.Trials, "trial")) + " succeeded, unchecked."
 	case !Scores(p):
-		return human.Capitalize(human.Share(counts.Agreed, counts.Trials, "trial")) + " gave the same bytes in every room that ran them."
-	case counts.Agreed == 0:
-		return "No trial agreed, so nothing scored."
+		return human.Capitalize(human.Share(counts.Agreed, counts.Trials, "trial")) + " gave " + Shared(p) + " in every room that ran them."
+	case Scoring(counts) == 0:
+		return "No trial " + ScoredWord(p) + ", so nothing scored."
 	}
 	return rankedHeadline(p, standings)
 }

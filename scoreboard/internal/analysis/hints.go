@@ -125,8 +125,11 @@ func (h *Hinter) usesIn(source record.Digest) []use {
 	return uses
 }
 
-// Hint is [Hinter.Hint], unless the trial failed with an error about something else.
+// Hint is [Hinter.Hint], unless the trial's runs point to something else.
 func (t *Trial) Hint(h *Hinter) string {
+	if t.onlyInterpreterTimedOut() {
+		return slowInterpreter
+	}
 	saysSo := func(c *Copy) bool {
 		return slices.ContainsFunc(c.Last().Outputs, func(e Excerpt) bool { return e.Name == "stderr" && localeError.MatchString(e.Head+e.Tail) })
 	}

@@ -30,6 +30,14 @@ func FinalStage(p *plan.Plan) record.Stage {
 	return stages[len(stages)-1]
 }
 
+// Outputs returns the patterns of the files that a first stage keeps, or the paths of a task's.
+func Outputs(p *plan.Plan) []string {
+	if p.Task != nil {
+		return p.Task.Outputs
+	}
+	return p.Program.Template.Outputs
+}
+
 // MetricTitle names the metric: "mean cost", or "cost" if each candidate has one trial.
 func MetricTitle(p *plan.Plan) string {
 	metric := p.Scoring.Metric
@@ -110,6 +118,19 @@ func Expectation(control *plan.Control) string {
 		return "must pass"
 	}
 	return "must fail"
+}
+
+// Words writes a command's words, or variables, as a shell would read them back.
+func Words(words []string) string {
+	const maxBytes = 4000
+	var quoted []string
+	for _, word := range words {
+		if rest := strings.ReplaceAll(word, "=", "-"); plain.Word(rest) != rest {
+			word = plain.Word(word)
+		}
+		quoted = append(quoted, word)
+	}
+	return plain.Clip(strings.Join(quoted, " "), maxBytes)
 }
 
 // Limits describes the plan's limits.

@@ -23,17 +23,22 @@ type Trial struct {
 	Copies []*Copy
 	// Unusable says why the metrics do not score.
 	Unusable string
-	// Difference is set when two successful copies differ. Its sides are in the order of Pair.
-	Difference *Difference
+	// Differences are set when two successful copies differ. Their sides are in the order of Pair. See [Locate].
+	Differences []*Difference
+	// Leeway is set for a mismatch that is only in log lines or last bits.
+	Leeway *Leeway
 
-	bundle *bundle.Bundle
-	runs   int
+	bundle   *bundle.Bundle
+	runs     int
+	hasFiles bool
 	// keepBytes is the size of an excerpt. A session keeps them for its first keepCalls calls and its last.
 	keepBytes, keepCalls int
-	// differing are the first copy that succeeded, and the first that differs from it.
+	// differing are the first two copies that differ, or else the first that succeeded.
 	differing [2]*Copy
 	// firstAnswer is the whole answer of differing[0], kept until it has been compared.
 	firstAnswer *record.Result
+	// answers are those of a mismatch, triage included, kept until its last run.
+	answers []answer
 }
 
 // NewTrial returns a trial that has no runs yet.
@@ -56,29 +61,79 @@ func (t *Trial) Add(run *bundle.Run) {
 	c := t.Copies[at]
 	t.runs++
 	c.complete = run.Asked != nil || IsLastCall(t.bundle.Plan, run)
+	t.hasFiles = t.hasFiles || run.Purpose != record.Triage && EndsWell(t.bundle.Plan, run) && len(run.Answer.Artifacts) > 0
 	call := t.newCall(run)
 	c.Calls, c.Took, c.CPU = append(c.Calls, call), c.Took+call.Took, c.CPU+call.CPU
-	if run.Stage == t.Stage && run.Purpose != record.Triage && c.succeeded() {
+	if run.Stage == t.Stage && c.succeeded() {
 		t.examine(run, c)
 	}
-	if t.Difference != nil || t.runs == t.bundle.RunsOf(t.Number) {
-		t.firstAnswer = nil
+	if t.runs < t.bundle.RunsOf(t.Number) {
+		return
 	}
+	if t.Differences != nil && t.failedCopies() == nil && t.bundle.Plan.Task == nil {
+		t.Leeway = findLeeway(t.bundle.Plan.Agree, t.answers)
+	}
+	t.firstAnswer, t.answers = nil, nil
 }
 
 // examine explains the verdict from a successful run. That takes the whole answer, not an excerpt.
 func (t *Trial) examine(run *bundle.Run, c *Copy) {
+	p, graded := t.bundle.Plan, run.Purpose != record.Triage
+	if t.Cause == grade.CauseBadOutput && graded {
+		t.Unusable = whyUnusable(p, run)
+	}
+	if t.Verdict != grade.Disagreed {
+		return
+	}
+	a := newAnswer(c, run.Answer)
 	switch {
-	case t.Cause == grade.CauseBadOutput:
-		t.Unusable = whyUnusable(t.bundle.Plan, run)
-	case t.Verdict != grade.Disagreed || t.Difference != nil:
-	case t.firstAnswer == nil:
+	case t.differing[0] == nil && graded:
 		t.firstAnswer, t.differing[0] = run.Answer, c
+	case ByMetrics(p) && t.Stage == FinalStage(p):
+		t.placeByMetrics(a, graded)
+	case t.Differences != nil || !graded:
+	case ByMetrics(p) && isUsable(p, t.firstAnswer) == isUsable(p, run.Answer):
+		// Each submission goes to the checker, so they may differ.
 	default:
-		if t.Difference = compareAnswers(t.bundle.Plan.Scoring, t.firstAnswer, run.Answer); t.Difference != nil {
-			t.differing[1] = c
+		t.Differences, t.differing[1] = compareBytes(p.Scoring, t.firstAnswer, run.Answer), c
+	}
+	if t.answers = append(t.answers, a); t.Differences != nil {
+		t.firstAnswer = nil
+	}
+}
+
+// placeByMetrics holds an answer against every earlier one, since two that are close to a third may not be close.
+func (t *Trial) placeByMetrics(a answer, graded bool) {
+	apart := map[record.Digest]bool{}
+	for _, earlier := range t.answers {
+		differences := compareMetrics(t.bundle.Plan.Agree, earlier.metrics, a.metrics)
+		if differences == nil {
+			continue
+		}
+		apart[earlier.copy.Last().answer] = true
+		if t.Differences == nil && graded && earlier.copy.Purpose != record.Triage {
+			t.Differences, t.differing = differences, [2]*Copy{earlier.copy, a.copy}
 		}
 	}
+	if at := slices.IndexFunc(t.answers, func(earlier answer) bool { return !apart[earlier.copy.Last().answer] }); at >= 0 {
+		a.copy.Last().answer = t.answers[at].copy.Last().answer
+	}
+}
+
+func isUsable(p *plan.Plan, result *record.Result) bool {
+	_, usable := p.Submission(result)
+	return usable
+}
+
+// failedCopies returns the copies of the deciding stage that the program ended badly. Those that count come first.
+func (t *Trial) failedCopies() (failed []*Copy) {
+	// If a room failed and then succeeded, Graded has only the success, so look in Copies too.
+	for _, c := range slices.Concat(t.Graded(t.Stage), t.Copies) {
+		if c.Stage == t.Stage && c.Purpose != record.Triage && !c.succeeded() && (c.Last().ending != "" || !c.complete) {
+			failed = append(failed, c)
+		}
+	}
+	return failed
 }
 
 func whyUnusable(p *plan.Plan, run *bundle.Run) string {
@@ -95,18 +150,19 @@ func whyUnusable(p *plan.Plan, run *bundle.Run) string {
 	}
 }
 
-// Answer gives a successful copy a letter. Within a stage, copies with the same bytes get the same letter.
+// Answer gives a successful copy a letter. Within a stage, copies with the same bytes get the same letter,
+// and so do those of a mismatch whose metrics agree, if the plan compares only them.
 func (t *Trial) Answer(c *Copy) string {
 	if !c.succeeded() {
 		return ""
 	}
 	var answers []record.Digest
 	for _, other := range t.Copies {
-		if other.Stage == c.Stage && other.succeeded() && !slices.Contains(answers, other.Last().compared) {
-			answers = append(answers, other.Last().compared)
+		if other.Stage == c.Stage && other.succeeded() && !slices.Contains(answers, other.Last().answer) {
+			answers = append(answers, other.Last().answer)
 		}
 	}
-	at := slices.Index(answers, c.Last().compared)
+	at := slices.Index(answers, c.Last().answer)
 	if at >= 26 {
 		return human.Int(at + 1)
 	}
@@ -134,14 +190,11 @@ func (t *Trial) Pair() []*Copy {
 	switch {
 	case t.Verdict != grade.Disagreed || t.differing[0] == nil:
 		return nil
-	case t.Difference != nil:
+	case t.Differences != nil:
 		return t.differing[:]
 	}
-	// If a room failed and then succeeded, Graded has only the success, so look in Copies too.
-	for _, c := range slices.Concat(t.Graded(t.Stage), t.Copies) {
-		if c.Stage == t.Stage && c.Purpose != record.Triage && !c.succeeded() && (c.Last().ending != "" || !c.complete) {
-			return []*Copy{t.differing[0], c}
-		}
+	if failed := t.failedCopies(); failed != nil {
+		return []*Copy{t.differing[0], failed[0]}
 	}
 	return nil
 }
@@ -193,10 +246,22 @@ func (t *Trial) ReplayRooms() []string {
 	return rooms
 }
 
-// ReplayCommand returns a shell command that runs the trial again.
-func (t *Trial) ReplayCommand(bundleArg string) string {
+func reportCommand(bundleArg string) string {
 	if strings.HasPrefix(bundleArg, "-") {
 		bundleArg = "./" + bundleArg
 	}
-	return fmt.Sprintf("report %s -replay -trial %d -room %s", plain.Word(bundleArg), t.Number, plain.Word(strings.Join(t.ReplayRooms(), ",")))
+	return "report " + plain.Word(bundleArg)
+}
+
+// ExtractCommand returns a shell command that writes out the trial's output files, or "" if it has none.
+func (t *Trial) ExtractCommand(bundleArg string) string {
+	if !t.hasFiles {
+		return ""
+	}
+	return fmt.Sprintf("%s -extract outputs -trial %d", reportCommand(bundleArg), t.Number)
+}
+
+// ReplayCommand returns a shell command that runs the trial again.
+func (t *Trial) ReplayCommand(bundleArg string) string {
+	return fmt.Sprintf("%s -replay -trial %d -room %s", reportCommand(bundleArg), t.Number, plain.Word(strings.Join(t.ReplayRooms(), ",")))
 }

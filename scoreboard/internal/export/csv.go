@@ -17,6 +17,9 @@ import (
 
 var csvResults = []string{"trials", "passed", "scored", "metric", "disagreed", "incomplete"}
 
+// csvWeaker are the columns that a draft, or a comparison of metrics, adds.
+var csvWeaker = []string{"approximate", "unchecked", "agree"}
+
 // CSV writes a row for each candidate. A label adds the columns of its group.
 func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error {
 	grouping, err := newGrouping(b, label)
@@ -25,9 +28,12 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 	}
 	p, out := b.Plan, csv.NewWriter(w)
 	parameters, labels := analysis.ParameterNames(p), analysis.LabelNames(p)
-	results := csvResults
+	results, weaker := csvResults, analysis.CaveatOf(p) != nil
+	if weaker {
+		results = slices.Concat(results, csvWeaker)
+	}
 	if label != "" {
-		results = slices.Concat(csvResults, csvGroup)
+		results = slices.Concat(results, csvGroup)
 	}
 	if err := out.Write(csvHeader(parameters, labels, results)); err != nil {
 		return err
@@ -51,6 +57,10 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 		}
 		row = append(row, strconv.Itoa(p.TrialsEach()), strconv.Itoa(s.Passed), strconv.Itoa(s.Scored), metric,
 			strconv.Itoa(s.Disagreed), strconv.Itoa(s.Incomplete))
+		if weaker {
+			approximate, unchecked := weakerTrials(b, s)
+			row = append(row, strconv.Itoa(approximate), strconv.Itoa(unchecked), analysis.AgreeValue(p.Agree))
+		}
 		if group := grouping.of(p, s.Candidate); group != nil {
 			row = append(row, group.cells()...)
 		}

@@ -5,6 +5,7 @@ package export
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,8 +34,31 @@ type batchJSON struct {
 	Ended   time.Time       `json:"ended"`
 	Scoring plan.Scoring    `json:"scoring"`
 	Checker bool            `json:"checker"`
+	Agree   *agreeJSON      `json:"agree"`
 	Totals  totalsJSON      `json:"totals"`
 	Causes  analysis.Causes `json:"causes"`
+}
+
+// agreeJSON is the rule with its defaults spelled out.
+type agreeJSON struct {
+	// Copies is a number, or "all".
+	Copies   any           `json:"copies"`
+	DifferBy plan.DifferBy `json:"differ_by"`
+	Compare  plan.Compare  `json:"compare"`
+	RTol     float64       `json:"rtol"`
+	ATol     float64       `json:"atol"`
+}
+
+// newAgreeJSON returns nil for a live bundle, which compares nothing.
+func newAgreeJSON(p *plan.Plan) *agreeJSON {
+	if p.Mode == plan.ModeLive {
+		return nil
+	}
+	rule := &agreeJSON{p.Agree.Copies, p.Agree.DifferBy, cmp.Or(p.Agree.Compare, "bytes"), p.Agree.RTol, p.Agree.ATol}
+	if p.Agree.Copies == plan.AllCopies {
+		rule.Copies = "all"
+	}
+	return rule
 }
 
 type totalsJSON struct {
@@ -46,16 +70,18 @@ type totalsJSON struct {
 }
 
 type candidateJSON struct {
-	Rank       *int        `json:"rank"`
-	Params     plan.Params `json:"params"`
-	Trials     int         `json:"trials"`
-	Passed     int         `json:"passed"`
-	Scored     int         `json:"scored"`
-	Metric     *float64    `json:"metric"`
-	Disagreed  int         `json:"disagreed"`
-	Incomplete int         `json:"incomplete"`
-	FirstTrial int         `json:"first_trial"`
-	Labels     plan.Params `json:"labels,omitempty"`
+	Rank        *int        `json:"rank"`
+	Params      plan.Params `json:"params"`
+	Trials      int         `json:"trials"`
+	Passed      int         `json:"passed"`
+	Scored      int         `json:"scored"`
+	Metric      *float64    `json:"metric"`
+	Disagreed   int         `json:"disagreed"`
+	Incomplete  int         `json:"incomplete"`
+	Approximate int         `json:"approximate"`
+	Unchecked   int         `json:"unchecked"`
+	FirstTrial  int         `json:"first_trial"`
+	Labels      plan.Params `json:"labels,omitempty"`
 }
 
 type controlJSON struct {
@@ -95,19 +121,19 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	out.openObject(batchJSON{
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
-		Scoring: p.Scoring, Checker: p.Checker != nil, Causes: analysis.CountCauses(b),
+		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Causes: analysis.CountCauses(b),
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(),
 			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
 		},
 	})
 	standings := b.Tally.Standings()
-	out.array(ctx, "candidates", len(standings), func(i int) any { return newCandidateJSON(p, standings[i]) })
+	out.array(ctx, "candidates", len(standings), func(i int) any { return newCandidateJSON(b, standings[i]) })
 	if label != "" {
 		out.array(ctx, "groups", len(grouping.groups), func(i int) any { return grouping.groups[i] })
 	}
 	out.array(ctx, "controls", len(p.Controls), func(i int) any {
-		return controlJSON{newCandidateJSON(p, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
+		return controlJSON{newCandidateJSON(b, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
 	})
 	out.array(ctx, "rooms", len(b.Usage), func(i int) any {
 		room, usage := &b.Tally.Rooms()[i], &b.Usage[i]
@@ -125,12 +151,28 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	return out.flush()
 }
 
-func newCandidateJSON(p *plan.Plan, s grade.Standing) candidateJSON {
+// weakerTrials counts a candidate's scored trials that rest on less than equal bytes.
+func weakerTrials(b *bundle.Bundle, s grade.Standing) (approximate, unchecked int) {
+	if b.Plan.Agree.Draft() {
+		return 0, s.Scored
+	}
+	each := b.Plan.TrialsEach()
+	for i := 0; i < each && analysis.ByMetrics(b.Plan); i++ {
+		if b.Tally.Outcome(s.Candidate*each + i).Approximate {
+			approximate++
+		}
+	}
+	return approximate, 0
+}
+
+func newCandidateJSON(b *bundle.Bundle, s grade.Standing) candidateJSON {
+	p := b.Plan
 	c := candidateJSON{
 		Params: p.CandidateParams(s.Candidate), Trials: p.TrialsEach(), Passed: s.Passed, Scored: s.Scored,
 		Disagreed: s.Disagreed, Incomplete: s.Incomplete, FirstTrial: s.Candidate * p.TrialsEach(),
 		Labels: analysis.Labels(p, s.Candidate),
 	}
+	c.Approximate, c.Unchecked = weakerTrials(b, s)
 	if s.Rank > 0 {
 		c.Rank = &s.Rank
 	}

@@ -20,11 +20,21 @@ type trialJSON struct {
 	Params  plan.Params     `json:"params"`
 	Verdict grade.Verdict   `json:"verdict"`
 	Cause   *grade.Cause    `json:"cause"`
+	Exact   bool            `json:"exact"`
 	Metrics json.RawMessage `json:"metrics"`
+	Outputs []outputJSON    `json:"outputs,omitzero"`
 	Runs    []runJSON       `json:"runs"`
 	Suspect string          `json:"suspect,omitempty"`
 	Labels  plan.Params     `json:"labels,omitempty"`
 	Group   *groupJSON      `json:"group,omitempty"`
+	// Agree is set if the rule is weaker than the default.
+	Agree *agreeJSON `json:"agree,omitempty"`
+}
+
+type outputJSON struct {
+	Path   string        `json:"path"`
+	Size   int64         `json:"size"`
+	Digest record.Digest `json:"sha256"`
 }
 
 type runJSON struct {
@@ -33,8 +43,9 @@ type runJSON struct {
 	Request  record.Digest `json:"request_sha256"`
 	Result   record.Digest `json:"result_sha256"`
 	Seconds  float64       `json:"seconds"`
-	// CPUSeconds is absent where the room, or the bundle's format, could not tell.
-	CPUSeconds float64 `json:"cpu_seconds,omitempty"`
+	// CPUSeconds is null where the room could not tell, and absent in format 1.
+	CPUSeconds json.RawMessage `json:"cpu_seconds,omitempty"`
+	Metrics    json.RawMessage `json:"metrics"`
 }
 
 // runKind is the part of a run that many runs share.
@@ -56,6 +67,7 @@ type waitingRun struct {
 	seconds, cpu    float64
 	exitCode        int
 	metrics         string
+	success         *analysis.Success
 }
 
 // JSONL writes a line for each trial. A label adds the trial's group.
@@ -72,11 +84,12 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence,
 			}),
 			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()), cpu: float64(run.CPUMicros) / 1e6,
+			success: analysis.SuccessOf(b, run),
 		}
 		if run.Answer != nil {
 			kept.exitCode = run.Answer.Last().ExitCode
 		}
-		if run.Stage == final && run.Purpose != record.Triage && run.Ending == record.EndOK && analysis.IsLastCall(b.Plan, run) {
+		if run.Stage == final && analysis.EndsWell(b.Plan, run) {
 			kept.metrics = string(grade.MetricsOf(b.Plan.Scoring, run.Answer.Last().Stdout))
 		}
 		return kept
@@ -99,18 +112,44 @@ func newTrialJSON(b *bundle.Bundle, trial int, runs []waitingRun) *trialJSON {
 		Trial: trial, Params: b.Plan.Params(trial), Verdict: outcome.Verdict, Runs: make([]runJSON, len(runs)),
 		Suspect: outcome.Suspect, Labels: analysis.Labels(b.Plan, b.Plan.CandidateOf(trial)),
 	}
-	if outcome.Verdict != grade.Agreed {
+	line.Exact = outcome.Verdict == grade.Agreed && !outcome.Approximate
+	if !outcome.Verdict.Scores() {
 		line.Cause = &outcome.Cause
 	}
+	if analysis.CaveatOf(b.Plan) != nil {
+		line.Agree = newAgreeJSON(b.Plan)
+	}
+	successes := make([]*analysis.Success, len(runs))
 	for i := range runs {
-		run := &runs[i]
-		line.Runs[i] = runJSON{runKind: run.kind.Value(), Request: run.request, Result: run.result, Seconds: run.seconds, CPUSeconds: run.cpu}
-		if !run.result.IsZero() {
-			line.Runs[i].ExitCode = &run.exitCode
-		}
-		if outcome.Verdict == grade.Agreed && line.Metrics == nil && run.metrics != "" {
-			line.Metrics = json.RawMessage(run.metrics)
+		line.Runs[i], successes[i] = newRunJSON(b, &runs[i]), runs[i].success
+	}
+	first, final := analysis.Scored(b.Plan, successes)
+	if outcome.Verdict.Scores() && final >= 0 {
+		line.Metrics = line.Runs[final].Metrics
+	}
+	if len(analysis.Outputs(b.Plan)) > 0 {
+		line.Outputs = []outputJSON{}
+	}
+	if first >= 0 {
+		for _, file := range successes[first].Files {
+			line.Outputs = append(line.Outputs, outputJSON{file.Path, file.Size, file.Digest})
 		}
 	}
 	return line
+}
+
+func newRunJSON(b *bundle.Bundle, run *waitingRun) runJSON {
+	out := runJSON{runKind: run.kind.Value(), Request: run.request, Result: run.result, Seconds: run.seconds}
+	if !run.result.IsZero() {
+		out.ExitCode = &run.exitCode
+	}
+	if run.metrics != "" {
+		out.Metrics = json.RawMessage(run.metrics)
+	}
+	if run.cpu > 0 {
+		out.CPUSeconds = json.RawMessage(human.Exact(run.cpu))
+	} else if b.Format() > bundle.Format {
+		out.CPUSeconds = json.RawMessage("null")
+	}
+	return out
 }

@@ -69,6 +69,9 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 		}
 		return nil
 	})
+	if err == nil {
+		err = analysis.Locate(ctx, b, slices.Concat(c.mismatches, c.surprises, c.attempts)...)
+	}
 	if !analysis.Scores(b.Plan) {
 		// With nothing to rank by, what went wrong comes first.
 		slices.SortStableFunc(c.standings, func(a, b grade.Standing) int {

@@ -22,7 +22,8 @@ const (
 
 // heatMaps are the maps between which a reader can switch.
 type heatMaps struct {
-	Maps []heatMap
+	ScoredWord string
+	Maps       []heatMap
 	// Share and Metric name the two ways to colour a cell. Either may be empty.
 	Share, Metric string
 	Mismatches    bool
@@ -34,7 +35,7 @@ type heatMap struct {
 	Rows        []heatRow
 	// Dense is set when cells are too small for text, and Named when rows have long labels.
 	Dense, Named bool
-	// Unscored is set when a cell has no agreed trial.
+	// Unscored is set when a cell has no trial that scores.
 	Unscored bool
 	// Worst, Middle and Best are the metric at the ends and the middle of the scale.
 	Worst, Middle, Best string
@@ -110,7 +111,7 @@ func (c *cell) add(outcome grade.Outcome, shown bool) {
 	if outcome.Verdict == grade.Incomplete {
 		c.incomplete++
 	}
-	if outcome.Verdict == grade.Agreed {
+	if outcome.Verdict.Scores() {
 		c.scored, c.values = c.scored+1, append(c.values, outcome.Value)
 	}
 }
@@ -120,12 +121,12 @@ func (l *layout) heatMaps() *heatMaps {
 	if l.Counts.Incomplete == p.Trials() {
 		return nil
 	}
-	all := &heatMaps{Mismatches: l.Counts.Disagreed > 0}
+	all := &heatMaps{ScoredWord: analysis.ScoredWord(p), Mismatches: l.Counts.Disagreed > 0}
 	switch {
 	case analysis.HasPass(p):
 		all.Share = "trials passed"
 	case !analysis.HasMetric(p):
-		all.Share = "trials agreed"
+		all.Share = "trials " + analysis.ScoredWord(p)
 	}
 	if analysis.HasMetric(p) {
 		all.Metric = analysis.MetricTitle(p)
@@ -218,7 +219,7 @@ func (l *layout) heatCell(c *cell, position string, shades shading, dense bool) 
 	}
 	switch {
 	case !analysis.Scores(p):
-		facts = append(facts, human.Int(c.scored)+" of "+human.Int(c.trials)+" agreed")
+		facts = append(facts, human.Int(c.scored)+" of "+human.Int(c.trials)+" "+analysis.ScoredWord(p))
 	case c.scored < c.trials:
 		facts = append(facts, human.Int(c.scored)+" of "+human.Int(c.trials)+" scored")
 	}

@@ -17,6 +17,11 @@ type layout struct {
 	Stamp, Unfinished, Headline string
 	Live, Scores                bool
 	Counts                      grade.Counts
+	// Compared is set if the page has anything to say of agreement. A draft has, only if a run was repeated by accident and differed.
+	Draft, ByMetrics, Compared bool
+	Caveat                     *analysis.Caveat
+	Independence               string
+	Tips                       []analysis.Tip
 
 	Ranking  *ranking
 	Grouping *grouping
@@ -45,7 +50,10 @@ func newLayout(c *content, groupBy string, halvings int) *layout {
 		content: c, groupBy: groupBy, halvings: halvings, shown: map[int]bool{},
 		Stamp: stamp(groupBy), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
+		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Independence: analysis.Independence(c.Bundle),
 	}
+	l.Draft = !l.Live && c.Plan.Agree.Draft()
+	l.Compared, l.Tips = !l.Live && (!l.Draft || l.Counts.Disagreed > 0), analysis.Tips(c.mismatches, l.Counts.Disagreed)
 	// The ranking links to the trials that have panels, so those come first.
 	l.Mismatches = openFirst(byNumber(l.panels(c.mismatches, maxMismatches)))
 	l.Failures = byNumber(l.panels(c.failures, maxFailures))
@@ -84,11 +92,14 @@ func (l *layout) Agreement() string {
 	}
 	counts, copies := l.Counts, l.Plan.Agree.Copies
 	rooms := cmp.Or(map[int]string{plan.AllCopies: "every room", 2: "two rooms"}[copies], human.Int(copies)+" rooms")
-	rule := "A trial counts only if it gives the same bytes in " + rooms + ", in a fresh sandbox each time. "
-	if counts.Agreed == counts.Trials {
-		return rule + human.Capitalize(human.Share(counts.Agreed, counts.Trials, "trial")) + " did."
+	rule := "A trial counts only if it gives " + analysis.Shared(l.Plan) + " in " + rooms + ", in a fresh sandbox each time. "
+	if l.Draft {
+		rule = "A trial counts if its one run succeeds, in a fresh sandbox. "
 	}
-	parts := []string{human.Int(counts.Agreed) + " agreed"}
+	if analysis.Scoring(counts) == counts.Trials {
+		return rule + human.Capitalize(human.Share(counts.Trials, counts.Trials, "trial")) + " did."
+	}
+	parts := []string{human.Int(analysis.Scoring(counts)) + " " + analysis.ScoredWord(l.Plan)}
 	add := func(n int, verdict string) {
 		if n > 0 {
 			parts = append(parts, human.Int(n)+" "+verdict)

@@ -16,7 +16,7 @@ import (
 
 // rendererVersion goes up with every change to the bytes of any page.
 // That includes the comments in assets/*.css and assets/*.js.
-const rendererVersion = 2
+const rendererVersion = 3
 
 // Write writes the page, with the candidates grouped by the given label, or else by their first.
 func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, group string) error {

@@ -21,6 +21,9 @@ const (
 )
 
 type ranking struct {
+	// These three are as in the layout.
+	Draft, ByMetrics, Compared            bool
+	ScoredWord                            string
 	Ranked, Passes, Marks, Notes, Rounded bool
 	// Metric and Spread are the titles of those columns, if the table has them.
 	Metric, Spread string
@@ -77,6 +80,7 @@ func (l *layout) ranking() *ranking {
 		return nil
 	}
 	r := &ranking{Ranked: analysis.Scores(p), Passes: analysis.HasPass(p), Each: p.TrialsEach()}
+	r.Draft, r.ByMetrics, r.Compared, r.ScoredWord = l.Draft, l.ByMetrics, l.Compared, analysis.ScoredWord(p)
 	r.Columns, r.Labels = l.rankingColumns()
 	r.Rounded = slices.ContainsFunc(r.Columns, func(c rankingColumn) bool { return l.names.Rounded[c.name] })
 	r.Marks = r.Each > 1 && r.Each <= maxMarks
@@ -147,7 +151,7 @@ func (l *layout) describeTrials(row *rankingRow, r *ranking) {
 		if r.Marks {
 			marks.WriteString(markOf(outcome))
 		}
-		if outcome.Verdict == grade.Agreed {
+		if outcome.Verdict.Scores() {
 			values[i%results] = append(values[i%results], outcome.Value)
 			continue
 		}
@@ -175,7 +179,7 @@ func markOf(outcome grade.Outcome) string {
 	if outcome.Passed {
 		return "●"
 	}
-	return map[grade.Verdict]string{grade.Agreed: "○", grade.Failed: "×", grade.Disagreed: "≠", grade.Incomplete: "·"}[outcome.Verdict]
+	return map[grade.Verdict]string{grade.Agreed: "○", grade.Unchecked: "○", grade.Failed: "×", grade.Disagreed: "≠", grade.Incomplete: "·"}[outcome.Verdict]
 }
 
 type controlRow struct {

@@ -51,7 +51,9 @@ func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
 		return nil
 	}
 	r := checkableRun{Title: c.runTitle(run), Request: run.Request, Envelope: run.Envelope, order: order}
-	if r.Answer, r.NoAnswer, err = encodeWithin(run.Answer, maxAnswerBytes); err != nil {
+	answer := *run.Answer
+	answer.Artifacts = withSmallTexts(answer.Artifacts)
+	if r.Answer, r.NoAnswer, err = encodeWithin(&answer, maxAnswerBytes); err != nil {
 		return err
 	}
 	r.NoRequest = "it holds the checker and its files"
@@ -60,12 +62,30 @@ func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
 		if err != nil {
 			return err
 		}
-		if r.request, r.NoRequest, err = encodeWithin(request, maxRequestBytes); err != nil {
+		small := *request
+		small.Files = withSmallTexts(small.Files)
+		if r.request, r.NoRequest, err = encodeWithin(&small, maxRequestBytes); err != nil {
 			return err
 		}
 	}
 	c.checkable = append(c.checkable, r)
 	return nil
+}
+
+// withSmallTexts leaves apart the content of the files that are known by their digests, but for a little text.
+func withSmallTexts(files []record.File) []record.File {
+	room := 8 << 10
+	files = slices.Clone(files)
+	for i, file := range files {
+		switch {
+		case file.Digest.IsZero():
+		case len(file.Content) <= room && analysis.IsText(file.Content):
+			room -= len(file.Content)
+		default:
+			files[i].Content = ""
+		}
+	}
+	return files
 }
 
 // encodeWithin returns a value's JSON, or the reason for leaving it off the page.

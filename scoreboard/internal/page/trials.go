@@ -70,7 +70,7 @@ func (l *layout) panel(t *analysis.Trial) *trialPanel {
 		return p
 	}
 	p.Title, p.Result, p.Command, p.Tries = l.names.Trial(t.Number), string(t.Cause), t.ReplayCommand("BUNDLE"), head(t.Copies, maxTries)
-	if p.Likely = t.Hint(l.hinter); t.Verdict == grade.Agreed {
+	if p.Likely = t.Hint(l.hinter); t.Verdict.Scores() {
 		p.Result = cmp.Or(t.ScoreText(human.Number), string(t.Verdict))
 	}
 	if l.Plan.Task == nil || t.Stage == record.StageChecker {

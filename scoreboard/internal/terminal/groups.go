@@ -10,7 +10,7 @@ import (
 
 // Groups describes each group of a label in a line, best first.
 func Groups(b *bundle.Bundle, label string) (lines []string, err error) {
-	verb := "agreed"
+	verb := analysis.ScoredWord(b.Plan)
 	if analysis.HasPass(b.Plan) {
 		verb = "passed"
 	}

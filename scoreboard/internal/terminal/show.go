@@ -28,15 +28,11 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	case trial < 0 || trial >= b.Trials():
 		return fmt.Errorf("there is no trial %d: they are numbered from 0 to %d", trial, b.Trials()-1)
 	}
-	t := analysis.NewTrial(b, trial, showBytes, plan.MaxCalls+2)
-	err := b.Scan(ctx, func(n int) bool { return n == trial }, func(run *bundle.Run) error {
-		t.Add(run)
-		return ctx.Err()
-	})
+	trials, err := analysis.ReadTrials(ctx, b, []int{trial}, showBytes, plan.MaxCalls+2)
 	if err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	t, out := trials[0], bufio.NewWriter(w)
 	showVerdict(out, b.Plan, t, t.Hint(analysis.NewHinter(b)))
 	clipped := showCopies(out, t)
 	if pair := t.Pair(); pair != nil {
@@ -46,6 +42,9 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	}
 	if clipped {
 		fmt.Fprintf(out, "\nLong outputs are cut here; -receipt %d has them whole.\n", trial)
+	}
+	if command := t.ExtractCommand(bundleArg); command != "" {
+		fmt.Fprintf(out, "\nTo get its output files:\n  %s\n", command)
 	}
 	if len(t.ReplayRooms()) > 0 {
 		fmt.Fprintf(out, "\nTo run it again:\n  %s\n", t.ReplayCommand(bundleArg))
@@ -68,8 +67,26 @@ func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial, hint string) {
 	if control := candidate - p.Candidates(); control >= 0 {
 		field("control", analysis.Expectation(&p.Controls[control]))
 	}
-	if t.Verdict == grade.Agreed {
-		field("verdict", string(t.Verdict))
+	if p.Program != nil {
+		recipe := p.Recipe(t.Number, record.StageProgram, 0, "")
+		list := func(name string, words []string) {
+			if len(words) > 0 {
+				field(name, analysis.Words(words))
+			}
+		}
+		list("argv", recipe.Argv)
+		list("env", recipe.Env)
+		list("outputs", recipe.Outputs)
+	}
+	if caveat := analysis.CaveatOf(p); caveat != nil {
+		field("rule", caveat.Title+" "+caveat.Detail)
+	}
+	if t.Verdict.Scores() {
+		if t.Approximate {
+			field("verdict", string(t.Verdict)+", approximately: the copies differ in some bytes")
+		} else {
+			field("verdict", string(t.Verdict))
+		}
 		if score := t.ScoreText(human.Exact); score != "" {
 			field("score", score)
 		}
@@ -100,7 +117,7 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 			fmt.Fprintf(out, ", answer %s", answer)
 		}
 		fmt.Fprintln(out)
-		if twin := slices.IndexFunc(t.Copies[:i], c.SameOutput); twin >= 0 && (c.IsSession() || len(c.Last().Outputs) > 0) {
+		if twin := slices.IndexFunc(t.Copies[:i], c.SameOutput); twin >= 0 && (c.IsSession() || len(c.Last().Outputs)+len(c.Last().Files) > 0) {
 			fmt.Fprintf(out, "  the same output as %s\n", copyTitle(t, twin))
 			continue
 		}
@@ -120,9 +137,19 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 					showLines(out, indent+"| ", s.Tail)
 				}
 			}
+			showFiles(out, call)
 		}
 	}
 	return clipped
+}
+
+func showFiles(out io.Writer, call *analysis.Call) {
+	for _, file := range call.Files {
+		fmt.Fprintf(out, "  file %s: %s, SHA-256 %s…\n", plain.Text(file.Path), human.Bytes(file.Size), file.Digest.Short())
+	}
+	if call.MoreFiles > 0 {
+		fmt.Fprintf(out, "  and %s\n", human.Count(call.MoreFiles, "more file"))
+	}
 }
 
 func copyTitle(t *analysis.Trial, i int) string {
@@ -154,13 +181,37 @@ func showMismatch(out io.Writer, p *plan.Plan, t *analysis.Trial, pair []*analys
 	if at := analysis.FirstDifferingCall(pair); at > 0 {
 		fmt.Fprintf(out, "\nThe sessions first part at call %d.\n", at)
 	}
-	diff := t.Difference
-	if diff == nil {
+	if t.Differences == nil {
 		fmt.Fprintf(out, "\nThe copies ended differently (limits: %s):\n", analysis.Limits(p))
 		both(func(i int) string { return pair[i].Ending() + " after " + pair[i].Time() })
-		return
 	}
-	fmt.Fprintf(out, "\nThe first difference is at byte %d (from 0) of %s, on line %d:\n", diff.Offset, diff.In, diff.Line)
+	for _, diff := range t.Differences {
+		switch {
+		case diff.Missing():
+			fmt.Fprintf(out, "\n%s.\n", human.Capitalize(t.Clause(diff)))
+		case diff.Gaps == nil:
+			showBytesAround(out, diff, both)
+		}
+		for _, gap := range diff.Gaps {
+			fmt.Fprintf(out, "\n%s differs:\n", human.Capitalize(gap.Path))
+			both(func(i int) string { return []string{gap.A, gap.B}[i] })
+			if apart := analysis.Apart(gap); apart != "" {
+				fmt.Fprintf(out, "They are %s.\n", apart)
+			}
+		}
+	}
+	if t.Leeway != nil {
+		fmt.Fprintf(out, "\n%s. %s\n  %s\n", human.Capitalize(t.Leeway.Finding()), t.Leeway.Remedy(), t.Leeway.Line())
+	}
+}
+
+// showBytesAround writes a difference in stdout or in a file. both writes a line for each room.
+func showBytesAround(out io.Writer, diff *analysis.Difference, both func(text func(i int) string)) {
+	place := "in hexadecimal"
+	if diff.Line > 0 {
+		place = fmt.Sprintf("on line %d", diff.Line)
+	}
+	fmt.Fprintf(out, "\nThe first difference is at byte %d (from 0) of %s, %s:\n", diff.Offset, diff.In, place)
 	both(func(i int) string {
 		const context = 36
 		s := diff.Sides[i]

@@ -20,6 +20,9 @@ import (
 func Summary(w io.Writer, b *bundle.Bundle) error {
 	out, standings := bufio.NewWriter(w), b.Tally.Standings()
 	fmt.Fprintf(out, "%s: %s\n", human.Short(b.Plan.Name), analysis.Headline(b, standings))
+	if caveat := analysis.CaveatOf(b.Plan); caveat != nil {
+		fmt.Fprintln(out, caveat.Title, caveat.Detail)
+	}
 	if why := analysis.WhyUnsealed(b); why != "" {
 		fmt.Fprintf(out, "The bundle has no seal. %s\n", why)
 	}
@@ -75,7 +78,15 @@ func summarizeTrials(out io.Writer, b *bundle.Bundle) {
 		return
 	}
 	counts := b.Tally.Counts()
-	fmt.Fprintf(out, "%s of %s agreed, %s across engines.\n", human.Int(counts.Agreed), human.Count(counts.Trials, "trial"), human.Int(counts.CrossEngine))
+	share := human.Int(analysis.Scoring(counts)) + " of " + human.Count(counts.Trials, "trial")
+	switch {
+	case b.Plan.Agree.Draft():
+		fmt.Fprintf(out, "%s succeeded, unchecked.\n", share)
+	case counts.Approximate > 0:
+		fmt.Fprintf(out, "%s agreed, %s across engines; %s approximate, with copies that differ in some bytes.\n", share, human.Int(counts.CrossEngine), human.Int(counts.Approximate))
+	default:
+		fmt.Fprintf(out, "%s agreed, %s across engines.\n", share, human.Int(counts.CrossEngine))
+	}
 	causes := analysis.CountCauses(b)
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed, grade.Incomplete} {
 		var parts []string
@@ -104,7 +115,7 @@ func summarizeHints(out io.Writer, b *bundle.Bundle) {
 	p, hinter, asked, given := b.Plan, analysis.NewHinter(b), map[kind]bool{}, map[string]bool{"": true}
 	for trial := 0; trial < p.Trials() && len(given) <= most; trial++ {
 		k := kind{p.Entry(p.CandidateOf(trial)), b.Tally.Outcome(trial)}
-		if k.outcome.Verdict == grade.Agreed || asked[k] {
+		if k.outcome.Verdict.Scores() || asked[k] {
 			continue
 		}
 		asked[k] = true

@@ -21,30 +21,48 @@ async function digestOf(domain, fields) {
 }
 
 const listFields = (name, items = [], fieldsOf) => [[name, items.length], ...items.flatMap(fieldsOf)];
-const fileFields = (prefix) => (file) => [[`${prefix}_path`, file.path], [`${prefix}_content`, file.content]];
+const textFields = (name, itemName, items) => listFields(name, items, (item) => [[itemName, item]]);
+
+// A file that has a digest is known by it. Where its content is at hand, the digest is computed and not believed.
+async function fileFields(prefix, file) {
+  if (!file.sha256) return [[`${prefix}_path`, file.path], [`${prefix}_content`, file.content]];
+  const content = bytesOf(file.content);
+  const [digest, size] = file.content ? [await sha256(content), content.length] : [file.sha256, file.size ?? 0];
+  return [["path", file.path], ["sha256", digest], ["size", size], ["executable", !!file.executable]].map(([name, value]) => [`${prefix}_${name}`, value]);
+}
+
+const filesFields = async (name, prefix, files = []) => listFields(name, await Promise.all(files.map((file) => fileFields(prefix, file))), (fields) => fields);
+
+// These lists count only in a request that has one of them.
+const commandLists = Object.entries({ argv: "argument", env: "variable", folders: "folder_path", outputs: "output_pattern" });
+const commandFields = (request) => (commandLists.some(([name]) => request[name]?.length)
+  ? commandLists.flatMap(([name, itemName]) => textFields(name, itemName, request[name]))
+  : []);
+
 const outputFields = (prefix, output) => [
   ["exit_code", output.exit_code ?? 0], ["timed_out", !!output.timed_out], ["stdout", output.stdout], ["stderr", output.stderr],
   ["stdout_truncated", !!output.stdout_truncated], ["stderr_truncated", !!output.stderr_truncated],
 ].map(([name, value]) => [prefix + name, value]);
 
-const requestDigest = (request) => digestOf("plimsoll.run-request.v2", [
+const requestDigest = async (request) => digestOf("plimsoll.run-request.v2", [
   ...["protocol", "minimum_isolation", "timeout_ms", "software_mode"].map((name) => [name, request[name]]),
-  ...listFields("software_identities", request.software_identities, (identity) => [["software_identity", identity]]),
+  ...textFields("software_identities", "software_identity", request.software_identities),
   ["kind", request.kind],
   ...(request.kind === "javascript" ? [["code", request.code], ["grant_profile", ""]] : [
     ["grant_profile", ""],
-    ...listFields("files", request.files, fileFields("file")),
-    ...listFields("steps", request.steps, (command) => [["step_command", command]]),
-    ...listFields("artifacts", request.artifacts, (path) => [["artifact_path", path]]),
+    ...await filesFields("files", "file", request.files),
+    ...textFields("steps", "step_command", request.steps),
+    ...textFields("artifacts", "artifact_path", request.artifacts),
+    ...commandFields(request),
   ]),
 ]);
 
-const resultDigest = (result) => digestOf("plimsoll.run-result.v1", [
+const resultDigest = async (result) => digestOf("plimsoll.run-result.v1", [
   ["kind", result.kind],
   ...(result.kind === "javascript" ? outputFields("", result) : [
     ["outcome", result.outcome ?? 0], ["outcome_detail", result.outcome_detail], ["artifacts_truncated", !!result.artifacts_truncated],
     ...listFields("steps", result.steps, (step) => [["step_command", step.command], ...outputFields("step_", step)]),
-    ...listFields("artifacts", result.artifacts, fileFields("artifact")),
+    ...await filesFields("artifacts", "artifact", result.artifacts),
   ]),
 ]);
 

@@ -16,12 +16,14 @@ function edit(area, field) {
 
 // mainField returns the object and key of the text most worth editing in a request or an answer.
 function mainField(message, isRequest) {
+  const atHand = (file) => file.content || !file.sha256;
   if (isRequest) {
     if (message.kind === "javascript") return [message, "code"];
-    if (message.files) return [message.files.at(-1), "content"];
+    if (message.argv) return [message.argv, message.argv.length - 1];
+    if (message.files?.some(atHand)) return [message.files.findLast(atHand), "content"];
     return message.steps || message.artifacts ? [message.steps ?? message.artifacts, 0] : [message, "software_mode"];
   }
-  if (message.artifacts) return [message.artifacts[0], "content"];
+  if (message.artifacts?.some(atHand)) return [message.artifacts.find(atHand), "content"];
   if (message.kind !== "javascript" && !message.steps) return [message, "outcome_detail"];
   const output = message.steps?.at(-1) ?? message;
   return [output, output.stderr && !output.stdout ? "stderr" : "stdout"];
