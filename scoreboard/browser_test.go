@@ -141,7 +141,7 @@ func anEditFailsTheCheck(t *testing.T, b *browser) {
 	for _, c := range []struct {
 		batch bt.Batch
 		run   int
-	}{{bytesOnly(), 0}, {bytesOnly(), 3}, {task(), 0}} {
+	}{{bytesOnly(), 0}, {bytesOnly(), 3}, {task(), 0}, {command(), 0}, {tolerant(), 0}} {
 		tab := b.open(t, onDisk(b.publish(t, c.batch)))
 		tab.wantState("charts-status", "drawn")
 		eval[bool](tab, fmt.Sprintf(`Object.assign(all("#check-run")[0], { selectedIndex: %d }).dispatchEvent(new Event("change"))`, c.run))

@@ -22,6 +22,7 @@ import (
 var fixtures = map[string]func() bt.Batch{
 	"grid": grid, "folder": folder, "bytes": bytesOnly, "task": task, "live": live, "hostile": hostile,
 	"single": single, "line": line, "five": five, "paused": paused, "stopped": stopped,
+	"draft": draft, "tolerant": tolerant, "command": command,
 }
 
 func scoredPlan(name string) *plan.Plan {
@@ -188,6 +189,73 @@ func five() bt.Batch {
 	return bt.Batch{Plan: p, Answer: func(ask bt.Ask) bt.Answer {
 		return metrics(true, 1+(ask.Trial-40)*(ask.Trial-40)/20+ask.Trial%5*7)
 	}}
+}
+
+// commandBatch has n trials of a command that keeps its .npy files, in two rooms on one system.
+func commandBatch(name string, n int, answer func(bt.Ask) bt.Answer) bt.Batch {
+	p := scoredPlan(name)
+	p.CandidateAxes = []plan.Axis{bt.Axis("n", bt.Numbers(n)...)}
+	bt.MakeCommand(p, []string{"./sim", "--gain=${n}", "a b"}, "*.npy", "logs")
+	return bt.Batch{Plan: p, Rooms: []record.Room{bt.CommandRoom("left", "v8"), bt.CommandRoom("right", "v8")}, Answer: answer}
+}
+
+func printing(stdout string, outputs ...string) bt.Answer {
+	answer := bt.Answer{Stdout: stdout, Outputs: map[string]string{}}
+	for i := 0; i < len(outputs); i += 2 {
+		answer.Outputs[outputs[i]] = outputs[i+1]
+	}
+	return answer
+}
+
+// trajectory is a binary file, too large for a page, whose byte 1000 is given.
+func trajectory(b byte) string {
+	return strings.Repeat("\x00\x93", 500) + string([]byte{b}) + strings.Repeat("\xff", 100_000)
+}
+
+// command has trials 0 and 1 agree. 2 differs in a file that those two stored, 3 in a text file, and 4 lacks one.
+func command() bt.Batch {
+	batch := commandBatch("command", 5, func(ask bt.Ask) bt.Answer {
+		stdout, right := metrics(true, ask.Trial).Stdout, ask.Room == "right"
+		switch {
+		case ask.Trial == 1 || ask.Trial == 2 && right:
+			return printing(stdout, "path.npy", trajectory(2))
+		case ask.Trial == 3:
+			return printing(stdout, "logs/host.txt", "ran\nin "+ask.Room)
+		case ask.Trial == 4 && right:
+			return printing(stdout)
+		}
+		return printing(stdout, "path.npy", trajectory(1), "empty.npy", "")
+	})
+	p := batch.Plan
+	p.Program.Template.Env, p.Program.Template.Folders = []string{"MODE=fast"}, []string{"logs"}
+	p.Program.Template.Outputs = []string{"path.npy", "logs", "*.csv"}
+	bt.AddFile(p, "sim", "\x7fELF\x00"+strings.Repeat("\xfe", 200_000), true)
+	bt.AddFile(p, "gains.txt", "1 2 3\n", false)
+	return batch
+}
+
+func draft() bt.Batch {
+	batch := folder()
+	batch.Plan.Agree.Copies, batch.Plan.Name = 1, "first try"
+	return batch
+}
+
+// tolerant has an exact trial, two whose worse copy is in the room right, and a mismatch in a nested metric.
+func tolerant() bt.Batch {
+	batch := commandBatch("tolerant", 4, func(ask bt.Ask) bt.Answer {
+		cost, loss, room := "1", "0.5", ask.Room
+		switch {
+		case ask.Trial == 0:
+			room = "any"
+		case ask.Room == "right" && ask.Trial == 3:
+			loss = "0.75"
+		case ask.Room == "right":
+			cost = "1.0000000001"
+		}
+		return printing(fmt.Sprintf("in %s\n{\"ok\":true,\"cost\":%s,\"eval\":{\"loss\":%s}}\n", room, cost, loss), "path.npy", room)
+	})
+	batch.Plan.Agree.Compare, batch.Plan.Agree.RTol = plan.CompareMetrics, 1e-9
+	return batch
 }
 
 // attack would run a script, fetch an image, close an element, start a formula,

@@ -75,6 +75,9 @@ At the JSON path $.cost:
   goja     0.30000000000000004
 They are 1 unit in the last place apart.
 
+The copies differ only in the last bits of their metrics. To accept that, put this line in the sweep:
+  agree: {rtol: 1e-9}
+
 To run it again:
   report 'my bundle' -replay -trial 12 -room quickjs,goja
 `

@@ -51,6 +51,9 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	if b == nil {
 		return err
 	}
+	if adviceErr := scoreboard.Advice(ctx, job.Console.Out, b); adviceErr != nil && ctx.Err() == nil {
+		job.Console.Noticef("reading the runs again for the summary: %v", adviceErr)
+	}
 	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials {
 		job.Console.Printf("\n")
 		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, cli.FromAnywhere(job.Location)))

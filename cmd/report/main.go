@@ -31,6 +31,7 @@ type options struct {
 	baseline, known      string
 	tolerance            float64
 	page, expect, export string
+	extractTo            string
 	show, receipt        int
 	sample, trial        int
 	seed, rooms          string
@@ -58,10 +59,11 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.export, "export", "", "write the bundle as one .jsonl or .jsonl.gz `file`")
 	flags.IntVar(&o.show, "show", 0, "show this `trial`, numbered from 0, and where its copies differ")
 	flags.IntVar(&o.receipt, "receipt", 0, "print this `trial`'s requests, answers and receipts, which -verify checks alone")
+	flags.StringVar(&o.extractTo, "extract", "", "write the trials' output files into this `folder`, as TRIAL/PATH")
 	flags.Bool("replay", false, "run the stored requests again in your own rooms, and compare")
 	flags.IntVar(&o.sample, "sample", 0, "with -replay, take this `number` of trials at random (default: all)")
 	flags.StringVar(&o.seed, "seed", "", "with -sample, draw by this `text` (default: a random one, which is printed)")
-	flags.IntVar(&o.trial, "trial", 0, "with -replay, take only this `trial`, and show each room's output; -room may then name the bundle's rooms")
+	flags.IntVar(&o.trial, "trial", 0, "with -extract or -replay, take only this `trial`; a replay then shows each room's output, and -room may name the bundle's rooms")
 	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: the built-in rooms that fit the program)")
 	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
 	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
@@ -73,6 +75,7 @@ var modes = []cli.Mode{
 	{Flag: "show", Takes: []string{"pub"}},
 	{Flag: "receipt", Takes: []string{"pub"}},
 	{Flag: "replay", Takes: []string{"pub", "sample", "seed", "trial", "rooms", "room", "budget"}},
+	{Flag: "extract", Takes: []string{"pub", "trial"}},
 	{Takes: []string{"pub", "o", "publish", "group", "format", "baseline", "tolerance", "known"}},
 }
 
@@ -115,7 +118,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "format", "o", "rooms", "group", "seed"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "seed"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -166,6 +169,8 @@ func (o *options) use(ctx context.Context, b *bundle.Bundle, mode string, oneTri
 		return scoreboard.Show(ctx, o.console.Out, b, o.show, cli.FromAnywhere(o.location))
 	case "receipt":
 		return o.printReceipt(ctx, b)
+	case "extract":
+		return o.extract(ctx, b, oneTrial)
 	case "replay":
 		return o.replay(ctx, b, oneTrial)
 	}

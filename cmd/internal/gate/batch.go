@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // checkBatch finds the problems of the batch as a whole.
@@ -24,6 +26,9 @@ func (r *Result) checkBatch() {
 		r.problem("every trial failed")
 	case b.Tally.ControlCounts().Disagreed > 0:
 		r.problem("%d of the controls' trials disagreed", b.Tally.ControlCounts().Disagreed)
+	}
+	if b.Plan.Mode == plan.ModeSweep && b.Plan.Agree.Draft() {
+		r.problem("the batch is a draft, with %s; take copies: 1 out of the sweep's agree, and run it again", plain.Count(counts.Unchecked, "unchecked trial"))
 	}
 	for _, out := range b.SatOut {
 		if r.isMissing(out) {
@@ -54,6 +59,8 @@ func (r *Result) checkBaseline(matched map[int]bool) {
 	case !old.Sealed || old.Stopped:
 		r.Unfinished = r.Unfinished || !old.Sealed
 		r.problem("the baseline is unfinished, so it cannot vouch for every trial")
+	case old.Tally.Counts().Unchecked > 0:
+		r.problem("the baseline is a draft, so its unchecked trials vouch for nothing; use a batch with two copies or more")
 	case len(matched) == 0:
 		r.problem("no trial has the file and parameters of one in the baseline, so nothing was compared")
 	}
@@ -84,6 +91,9 @@ func (r *Result) checkScoring() {
 	}
 	if rule.Pass != old.Pass || rule.Metric.Name != old.Metric.Name || rule.Metric.Goal != old.Metric.Goal {
 		r.notes = append(r.notes, "the baseline has another pass rule, metric or goal")
+	}
+	if was := describeRule(r.baseline.Plan.Agree); was != describeRule(r.batch.Plan.Agree) {
+		r.notes = append(r.notes, "the baseline compared "+was+"; the two nights are compared by tonight's rule")
 	}
 }
 

@@ -6,6 +6,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,6 +36,7 @@ const (
 	mismatch
 	worseMismatch
 	regression
+	unchecked
 	incomplete
 	failed
 	accepted
@@ -54,7 +56,7 @@ var titles = [categories]string{
 	accepted: "Known differences", oldMismatch: "Mismatches that the baseline has too", changedBytes: "Changed bytes",
 	added: "Added trials", removed: "Removed trials", changedRoom: "Changed engines and images",
 	worseMismatch: "Mismatches that got worse", wasFailure: "Mismatches that were failures", unusedKnown: "Known differences that did not occur",
-	looseKnown: "Known differences that name no rooms",
+	looseKnown: "Known differences that name no rooms", unchecked: "Unchecked trials",
 }
 
 // A section counts all the entries of one category, and keeps a line for the first maxListed.
@@ -79,6 +81,8 @@ type Result struct {
 	join     *join
 	sections [categories]section
 	notes    []string
+	// differences says where the copies of each listed mismatch differ.
+	differences map[int]string
 	// batchProblems counts the Problems about the batch as a whole. They come first.
 	batchProblems int
 }
@@ -95,6 +99,14 @@ func Judge(ctx context.Context, b *bundle.Bundle, options Options) (r *Result, e
 			return nil, fmt.Errorf("the baseline: %w", err)
 		}
 		r.join = newJoin(b.Plan, old.Plan)
+	}
+	if old != nil && r.byMetrics() {
+		if err := errors.Join(r.batch.readPrinted(ctx), r.baseline.readPrinted(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.readDifferences(ctx); err != nil {
+		return nil, err
 	}
 	matched := r.checkTrials()
 	r.checkBatch()
@@ -145,6 +157,9 @@ func (r *Result) problem(format string, args ...any) {
 func (r *Result) title(c category) string {
 	if c == mismatch && r.baseline == nil {
 		return "Mismatches"
+	}
+	if c == changedBytes && r.byMetrics() {
+		return "Changed metrics"
 	}
 	return titles[c]
 }

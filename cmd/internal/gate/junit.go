@@ -26,7 +26,7 @@ type junitMessage struct {
 }
 
 var (
-	junitFailures = []category{mismatch, worseMismatch, regression, failed}
+	junitFailures = []category{mismatch, worseMismatch, regression, unchecked, failed}
 	junitSkipped  = []category{accepted, oldMismatch, wasFailure}
 )
 

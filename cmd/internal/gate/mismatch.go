@@ -2,12 +2,14 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard"
 )
 
 // A history is what the baseline says of one of tonight's mismatches.
@@ -37,7 +39,7 @@ func (r *Result) historyOf(trial int, rooms split, before []link) history {
 		}
 	}
 	switch {
-	case !slices.ContainsFunc(before, isSure) || verdicts[grade.Agreed] || verdicts[grade.Incomplete]:
+	case !slices.ContainsFunc(before, isSure) || verdicts[grade.Agreed] || verdicts[grade.Unchecked] || verdicts[grade.Incomplete]:
 		h.category = mismatch
 	case verdicts[grade.Disagreed]:
 		h.category = oldMismatch
@@ -56,7 +58,8 @@ func (r *Result) fell(trial, before int, rooms split) string {
 		return change + ", at best"
 	}
 	// The checker judges no submission of a mismatch, so only the baseline's is known to be as good.
-	unjudged := r.batch.Plan.Checker != nil && rooms.stage == record.StageProgram && r.baseline.Tally.Outcome(before).Verdict == grade.Agreed
+	// Where only metrics are compared, submissions differ anyway.
+	unjudged := r.batch.Plan.Checker != nil && !r.byMetrics() && rooms.stage == record.StageProgram && r.baseline.Tally.Outcome(before).Verdict.Scores()
 	if unjudged && r.batch.Tally.Split(trial, rooms.stage).Gave[r.baseline.Tally.Output(before, rooms.stage)] == 0 {
 		return "no room submits what scored in the baseline"
 	}
@@ -101,10 +104,31 @@ func (r *Result) assessMismatch(trial int, now grade.Outcome, a *assessment) {
 	if a.category, a.detail = h.category, "cause "+string(now.Cause); now.Suspect != "" {
 		a.detail += ": " + now.Suspect
 	}
-	if a.detail += "; " + rooms.String(); worse == "" {
-		return
+	if a.detail += "; " + rooms.String(); worse != "" {
+		if a.detail += "; " + worse; h.category != mismatch || a.known >= 0 {
+			a.category = worseMismatch
+		}
 	}
-	if a.detail += "; " + worse; h.category != mismatch || a.known >= 0 {
-		a.category = worseMismatch
+	if difference := r.differences[trial]; difference != "" {
+		a.detail += "; " + difference
 	}
+}
+
+// readDifferences finds where the copies differ, in the mismatches that will be listed.
+func (r *Result) readDifferences(ctx context.Context) (err error) {
+	var (
+		trials []int
+		listed [categories]int
+	)
+	for trial := range r.batch.Plan.Trials() {
+		if r.batch.Tally.Outcome(trial).Verdict != grade.Disagreed {
+			continue
+		}
+		if c := r.assess(trial).category; c != accepted && listed[c] < maxListed {
+			listed[c]++
+			trials = append(trials, trial)
+		}
+	}
+	r.differences, err = scoreboard.Differences(ctx, r.batch.Bundle, trials)
+	return err
 }

@@ -27,17 +27,24 @@ type night struct {
 	// levels and values hold what the outputs in mismatches would have scored.
 	levels map[record.Digest]level
 	values map[record.Digest]float64
+	// printed holds the metrics of each output that scored, if the nights are compared by them.
+	printed map[record.Digest]record.Bytes
+}
+
+func (n *night) finalStage() record.Stage {
+	stages := n.Plan.Stages()
+	return stages[len(stages)-1]
 }
 
 func readNight(ctx context.Context, b *bundle.Bundle, ignorePass bool) (*night, error) {
 	n := &night{Bundle: b, ignorePass: ignorePass, levels: map[record.Digest]level{}, values: map[record.Digest]float64{}}
-	rule, stages := b.Plan.Scoring, b.Plan.Stages()
+	rule := b.Plan.Scoring
 	if b.Tally.Counts().Disagreed == 0 || rule.Pass == "" && rule.Metric.Name == "" {
 		return n, nil
 	}
 	disagreed := func(trial int) bool { return b.Tally.Outcome(trial).Verdict == grade.Disagreed }
 	return n, b.Scan(ctx, disagreed, func(run *bundle.Run) error {
-		if run.Stage == stages[len(stages)-1] && run.Ending == record.EndOK {
+		if run.Stage == n.finalStage() && run.Ending == record.EndOK {
 			n.levels[run.Answer.Compared()] = unusable
 			if score, err := grade.ScoreOf(rule, run.Answer.Last().Stdout); err == nil {
 				n.levels[run.Answer.Compared()], n.values[run.Answer.Compared()] = n.levelOf(score), score.Value
@@ -57,7 +64,7 @@ func (n *night) levelOf(score grade.Score) level {
 // best returns the level of a trial's best run.
 func (n *night) best(trial int) level {
 	outcome := n.Tally.Outcome(trial)
-	if outcome.Verdict == grade.Agreed {
+	if outcome.Verdict.Scores() {
 		return n.levelOf(outcome.Score)
 	}
 	best := failing
@@ -84,7 +91,7 @@ const anyRoom = ""
 func (n *night) metrics(trial int, room string) (values []float64) {
 	at := n.Tally.Room(room)
 	switch outcome := n.Tally.Outcome(trial); {
-	case outcome.Verdict == grade.Agreed:
+	case outcome.Verdict.Scores():
 		return []float64{outcome.Value}
 	case outcome.Cause != grade.CauseNondeterministic:
 		for output, gave := range n.Tally.Split(trial, outcome.Stage).Gave {

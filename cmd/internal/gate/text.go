@@ -50,8 +50,10 @@ func (r *Result) write(w io.Writer, s style) error {
 		colour = "Red"
 	}
 	line(s.title, colour+": "+b.Plan.Name)
-	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %d of %d trials agreed (%d across engines), %d failed, %d disagreed, %d incomplete; %d runs.",
-		b.Batch, b.Key.ID().Short(), counts.Agreed, counts.Trials, counts.CrossEngine, counts.Failed, counts.Disagreed, counts.Incomplete, b.Runs))
+	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %s, %d incomplete; %d runs.", b.Batch, b.Key.ID().Short(), r.verdicts(), counts.Incomplete, b.Runs))
+	if r.byMetrics() && !b.Plan.Agree.Draft() {
+		line("%s\n", fmt.Sprintf("The sweep compares %s. Trials that agreed only so: %d.", describeRule(b.Plan.Agree), counts.Approximate))
+	}
 	if old := r.baseline; old != nil {
 		line("%s\n", fmt.Sprintf("Baseline: batch %s, signed by %s.", old.Batch, old.Key.ID().Short()))
 	}
@@ -80,6 +82,15 @@ func (r *Result) write(w io.Writer, s style) error {
 	list("Notes", r.notes)
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// verdicts counts the trials that finished.
+func (r *Result) verdicts() string {
+	c := r.batch.Tally.Counts()
+	if r.batch.Plan.Agree.Draft() {
+		return fmt.Sprintf("a draft, with %d of %d trials unchecked, %d failed", c.Unchecked, c.Trials, c.Failed)
+	}
+	return fmt.Sprintf("%d of %d trials agreed (%d across engines), %d failed, %d disagreed", c.Agreed, c.Trials, c.CrossEngine, c.Failed, c.Disagreed)
 }
 
 // best describes the top of the ranking, if the sweep scores.

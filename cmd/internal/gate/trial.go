@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -33,10 +34,12 @@ func (r *Result) assess(trial int) assessment {
 		return a
 	case grade.Failed:
 		a.category, a.detail = failed, "cause "+string(now.Cause)
+	case grade.Unchecked:
+		a.category, a.detail = unchecked, "it ran once, and nothing has checked it"
 	case grade.Agreed:
 	}
 	for _, l := range a.before {
-		if c, detail := r.compare(trial, l.before); c == regression || c == changedBytes && !l.doubtful {
+		if c, detail := r.compare(trial, l.before); c == regression || c == changedBytes && !l.doubtful && a.category != unchecked {
 			if a.category, a.detail = c, detail+r.whichFile(trial, l); c == regression {
 				break
 			}
@@ -45,15 +48,15 @@ func (r *Result) assess(trial int) assessment {
 	return a
 }
 
-// compare compares a trial that agreed or failed with one of the baseline.
+// compare compares a trial that scored or failed with one of the baseline.
 func (r *Result) compare(trial, before int) (category, string) {
 	now, was := r.batch.Tally.Outcome(trial), r.baseline.Tally.Outcome(before)
 	switch {
-	case now.Verdict == grade.Failed && was.Verdict == grade.Agreed:
+	case now.Verdict == grade.Failed && was.Verdict.Scores():
 		return regression, "it scored, and now fails with cause " + string(now.Cause)
 	case now.Verdict == grade.Failed && was.Verdict == grade.Disagreed:
 		return regression, "it was a mismatch, and now fails in every room with cause " + string(now.Cause)
-	case now.Verdict != grade.Agreed:
+	case !now.Verdict.Scores():
 		return unremarkable, ""
 	case r.batch.levelOf(now.Score) < r.baseline.best(before):
 		if was.Verdict == grade.Disagreed {
@@ -65,15 +68,29 @@ func (r *Result) compare(trial, before int) (category, string) {
 	if worse {
 		return regression, change
 	}
-	if was.Verdict != grade.Agreed {
+	if !was.Verdict.Scores() {
+		return unremarkable, ""
+	}
+	if r.byMetrics() {
+		if change = cmp.Or(change, r.otherMetrics(trial, before)); change != "" {
+			return changedBytes, change
+		}
 		return unremarkable, ""
 	}
 	for _, stage := range r.batch.Plan.Stages() {
 		if slices.Contains(r.baseline.Plan.Stages(), stage) && r.batch.Tally.Output(trial, stage) != r.baseline.Tally.Output(before, stage) {
-			return changedBytes, cmp.Or(change, "the "+string(stage)+" printed something else")
+			return changedBytes, cmp.Or(change, "the "+string(stage)+" printed something else"+r.orFiles(stage))
 		}
 	}
 	return unremarkable, ""
+}
+
+// orFiles is for a stage that keeps files, since the digest of its output covers those too.
+func (r *Result) orFiles(stage record.Stage) string {
+	if p := r.batch.Plan; stage == record.StageProgram && p.Program != nil && len(p.Program.Template.Outputs) > 0 {
+		return ", or left other files"
+	}
+	return ""
 }
 
 // metricChange compares tonight's best value in a room with the baseline's worst. It returns "" if they are level.
@@ -88,7 +105,7 @@ func (r *Result) metricChange(trial, before int, room string) (change string, wo
 		now, was = slices.Min(tonight), slices.Max(earlier)
 		loss = now - was
 	}
-	if now == was {
+	if r.withinRule(now, was) {
 		return "", false
 	}
 	return fmt.Sprintf("%s went from %g to %g", metric.Name, was, now), loss > r.options.Tolerance

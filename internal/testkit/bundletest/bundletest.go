@@ -16,8 +16,10 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -81,6 +83,8 @@ type Answer struct {
 	Stdout, Stderr string
 	// File is the content of every file that the request reads back.
 	File string
+	// Outputs are the files that a success leaves, by path. The request decides which are kept.
+	Outputs map[string]string
 	// Ending defaults to ok.
 	Ending record.Ending
 	// Unanswered, if set, is why there is no answer.
@@ -173,35 +177,53 @@ func (h *harness) addRooms() {
 }
 
 func (h *harness) trial(trial int, purpose record.Purpose) {
-	tally, submission := h.w.Tally, ""
+	tally := h.w.Tally
+	// submitted holds the first stage's successes. The checker's copies take them in turn.
+	var submitted []*bundle.Run
 	for _, stage := range h.Plan.Stages() {
 		if tally.Outcome(trial).Stage != stage {
 			return
 		}
-		ask := Ask{Trial: trial, Params: h.Plan.Params(trial), Stage: stage, Purpose: purpose, Submission: submission}
-		var requests []*record.Request
-		for call := range h.Plan.Calls(trial, stage) {
-			request, err := h.Plan.Request(trial, stage, call, submission)
-			need.NoError(h.tb, err)
-			requests = append(requests, request)
+		ask := Ask{Trial: trial, Params: h.Plan.Params(trial), Stage: stage, Purpose: purpose}
+		play := func(room int) {
+			var first *bundle.Run
+			if stage == record.StageChecker {
+				first = submitted[ask.Attempt%len(submitted)]
+				ask.Submission, _ = h.w.Submission(first)
+			}
+			ask.Attempt++
+			run := h.copy(ask, room, h.requests(ask, first))
+			if _, ok := h.w.Submission(run); ok {
+				submitted = append(submitted, run)
+			}
 		}
 		const rounds = 3
 		for turn := range rounds * len(h.Rooms) {
 			if room := (trial + turn) % len(h.Rooms); tally.Wanted(trial, stage, 0).Has(room) {
-				ask.Attempt++
-				if text, ok := h.w.Submission(h.copy(ask, room, requests)); ok {
-					submission = text
-				}
+				play(room)
 			}
 		}
 		ask.Purpose = record.Triage
 		for room := range tally.Triage(trial, stage, h.all).All() {
 			if !h.NoTriage {
-				ask.Attempt++
-				h.copy(ask, room, requests)
+				play(room)
 			}
 		}
 	}
+}
+
+// requests returns those of one copy. first is the run whose answer a checker is given.
+func (h *harness) requests(ask Ask, first *bundle.Run) (requests []*record.Request) {
+	for call := range h.Plan.Calls(ask.Trial, ask.Stage) {
+		recipe := h.Plan.Recipe(ask.Trial, ask.Stage, call, "")
+		if first != nil {
+			recipe, _ = h.Plan.CheckerRecipe(ask.Trial, first.Answer)
+		}
+		request, err := recipe.Request(h.Plan.Sources)
+		need.NoError(h.tb, err)
+		requests = append(requests, request)
+	}
+	return requests
 }
 
 // copy adds one run, or one session, and returns its last run.
@@ -286,6 +308,11 @@ func (a Answer) result(request *record.Request) *record.Result {
 	}
 	for _, path := range request.Artifacts {
 		result.Artifacts = append(result.Artifacts, record.File{Path: path, Content: record.Bytes(a.File)})
+	}
+	for _, path := range slices.Sorted(maps.Keys(a.Outputs)) {
+		if request.Keeps(path) && result.Ending() == record.EndOK {
+			result.Artifacts = append(result.Artifacts, record.HashedFile(path, []byte(a.Outputs[path])))
+		}
 	}
 	return result
 }

@@ -41,6 +41,26 @@ func MakeTask(p *plan.Plan, outputs ...string) {
 	p.Task = &plan.Task{Workdir: "/work", Setup: []string{"./prepare"}, Outputs: outputs, SessionMS: 60_000}
 }
 
+// MakeCommand replaces the plan's program with a command that keeps the given outputs.
+func MakeCommand(p *plan.Plan, argv []string, outputs ...string) {
+	p.Math, p.Program = "", &plan.Stage{Language: record.Command, Template: plan.Template{
+		Kind: record.KindProject, Steps: []string{"exec"}, Argv: argv, Outputs: outputs,
+	}}
+}
+
+// AddFile gives the plan's command a file.
+func AddFile(p *plan.Plan, name, content string, executable bool) {
+	source, file := p.Sources.AddFile(name, []byte(content), executable)
+	p.Program.Files, p.Program.Template.Files = append(p.Program.Files, source), append(p.Program.Template.Files, file)
+}
+
+// CommandRoom returns a [Room] that runs commands, and WASI modules on the given engine.
+func CommandRoom(name string, wasi record.Engine) record.Room {
+	room := Room(name, wasi)
+	room.Engines[record.Command], room.Engines[record.WASI] = "native", wasi
+	return room
+}
+
 // Entry returns a candidate file. Labels come in pairs of a name and its text.
 func Entry(p *plan.Plan, name string, labels ...string) plan.Entry {
 	digest := p.Sources.Add(record.AppendQuoted([]byte("// "), name))

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var differences = []struct{ a, b, want string }{
@@ -25,7 +24,8 @@ var differences = []struct{ a, b, want string }{
 
 func TestDifferenceInJSON(t *testing.T) {
 	for _, c := range differences {
-		d := textDifference("stdout", [2]string{c.a, c.b})
+		var d Difference
+		d.locateInText([2]string{c.a, c.b})
 		if got := strings.Join([]string{d.Path, d.Sides[0].Value, d.Sides[1].Value, d.Distance}, " | "); got != c.want {
 			t.Errorf("%q and %q: got %q, want %q", c.a, c.b, got, c.want)
 		}
@@ -34,10 +34,10 @@ func TestDifferenceInJSON(t *testing.T) {
 
 func TestAMissingFileDiffersFromAnEmptyOne(t *testing.T) {
 	with := &record.Result{Artifacts: []record.File{{Path: "out.txt"}}}
-	if d := compareAnswers(plan.Scoring{}, &record.Result{}, with); d == nil || d.In != "the file out.txt" || d.Sides[0].Byte != "no such file" {
+	if d := compareFiles(&record.Result{}, with); d == nil || d.In != "the file out.txt" || !d.Sides[0].Lacks {
 		t.Errorf("got %+v", d)
 	}
-	if d := compareAnswers(plan.Scoring{}, with, with); d != nil {
+	if d := compareFiles(with, with); d != nil {
 		t.Errorf("an answer differs from itself: %+v", d)
 	}
 }
@@ -50,7 +50,8 @@ func FuzzDifference(f *testing.F) {
 		if a == b {
 			return
 		}
-		d := textDifference("stdout", [2]string{a, b})
+		var d Difference
+		d.locateInText([2]string{a, b})
 		if a[:d.Offset] != b[:d.Offset] || d.Sides[0].Byte == d.Sides[1].Byte {
 			t.Errorf("byte %d is not the first to differ", d.Offset)
 		}

@@ -39,13 +39,13 @@ type outputJSON struct {
 
 type runJSON struct {
 	runKind
-	ExitCode *int          `json:"exit_code"`
-	Request  record.Digest `json:"request_sha256"`
-	Result   record.Digest `json:"result_sha256"`
-	Seconds  float64       `json:"seconds"`
+	ExitCode *int            `json:"exit_code"`
+	Request  record.Digest   `json:"request_sha256"`
+	Result   record.Digest   `json:"result_sha256"`
+	Metrics  json.RawMessage `json:"metrics"`
+	Seconds  float64         `json:"seconds"`
 	// CPUSeconds is null where the room could not tell, and absent in format 1.
 	CPUSeconds json.RawMessage `json:"cpu_seconds,omitempty"`
-	Metrics    json.RawMessage `json:"metrics"`
 }
 
 // runKind is the part of a run that many runs share.
