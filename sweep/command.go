@@ -67,6 +67,9 @@ func (l *loader) readCommandLine(node *input.Node) error {
 	case all[0].Text == "cd" || all[0].Text == "source" || all[0].Text == "export":
 		return all[0].Errorf("no shell runs the command, so there is no %s; put the line in a script and write command: sh run.sh ${args}", all[0].Text)
 	}
+	if err := input.Visit(all, func(_ int, word *input.Node) error { return checkWord(word) }); err != nil {
+		return err
+	}
 	l.command = all
 	l.noticeShellText()
 	return nil
@@ -105,16 +108,22 @@ func (l *loader) findCommandFiles(f *fileList) error {
 			first.Text = "./" + first.Text
 		}
 	}
-	// Options may come between, as in python3 -u train.py.
+	return l.findScript(f, !own && !strings.Contains(first.Text, "${"))
+}
+
+// findScript includes the file that the first argument names, options aside. An interpreter
+// must have it. To a program of the user's own, it could as well be one to write.
+func (l *loader) findScript(f *fileList, ofTheRoom bool) error {
 	at := 1 + slices.IndexFunc(l.command[1:], func(word *input.Node) bool { return !strings.HasPrefix(word.Text, "-") })
 	script := l.command[at]
-	if at == 0 || strings.Contains(script.Text, "${") || !scriptName.MatchString(script.Text) {
+	interpreted := ofTheRoom && (at == 1 || at == 2 && l.command[1].Text == "-u")
+	isScript := scriptName.MatchString(script.Text)
+	switch {
+	case at == 0 || strings.Contains(script.Text, "${") || !interpreted && !isScript:
 		return nil
-	}
-	if path.IsAbs(script.Text) {
+	case path.IsAbs(script.Text):
 		return l.checkAbsolute(script)
-	}
-	if interpreted := at == 1 && !own && !strings.Contains(first.Text, "${"); interpreted || l.isFile(script.Text) {
+	case interpreted && isScript || l.isFile(script.Text):
 		return l.include(f, script)
 	}
 	return nil

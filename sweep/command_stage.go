@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/internal/executable"
-	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -51,7 +49,7 @@ func (l *loader) buildCommand(f *fileList) ([]plan.Entry, error) {
 	if err := l.checkPrograms(stage.Language, files, candidates, entries); err != nil {
 		return nil, err
 	}
-	l.noticeUndeclared(f)
+	l.noticeUndeclared(f, files)
 
 	for i, next := range files {
 		source, written := l.Plan.Sources.AddFile(next.Name, next.Content, next.Executable)
@@ -114,37 +112,4 @@ func checkModule(module guest.File) error {
 		return fmt.Errorf("%s: %w", module.OnDisk, err)
 	}
 	return nil
-}
-
-// noticeUndeclared tells of arguments that name a file here, which the sandbox will lack.
-func (l *loader) noticeUndeclared(f *fileList) {
-	known := map[string]bool{".": true}
-	for _, declared := range slices.Concat(f.program, f.shared, f.folders) {
-		for name := declared.name; !known[name]; name = path.Dir(name) {
-			known[name] = true
-		}
-	}
-	kept, ofChecker := record.Request{Outputs: l.outputs}, indexOf(f.checker, f.checkerFiles)
-	for _, word := range l.command[1:] {
-		for _, form := range l.forms(word.Text) {
-			_, value, _ := strings.Cut(form, "=")
-			name := glob.Clean(cmp.Or(value, form))
-			if known[name] || kept.Keeps(name) || !l.isFile(name) {
-				continue
-			}
-			found, err := l.findOne(wordAt(word, name))
-			if err != nil || path.IsAbs(name) && !glob.Contains(l.folder, name) {
-				continue
-			}
-			switch {
-			case ofChecker.has(found[0]):
-				l.noticef(word.Place, "%s belongs to the checker, so the command will not find it; give each stage its own copy", name)
-			case !isLocal(name):
-				l.noticef(word.Place, "a sandbox cannot see %s; add it to files, and pass it as %s", name, found[0].name)
-			default:
-				l.noticef(word.Place, "%s is a file here, but not in the sandbox; if the command reads it, add it to files", name)
-			}
-			break
-		}
-	}
 }

@@ -40,6 +40,9 @@ func (l *loader) readEnv(node *input.Node) error {
 		case shellUse.MatchString(item.Text):
 			l.noticef(item.Place, "no shell reads %s, so its $ stays as it is; write the value out", shown)
 		}
+		if err := checkWord(item); err != nil {
+			return err
+		}
 		l.env = append(l.env, wordAt(item, item.Text))
 		return nil
 	})

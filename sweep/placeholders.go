@@ -76,13 +76,10 @@ func (l *loader) listParameters(g *grid, f *fileList) {
 			l.parameters = append(l.parameters, &parameter{Place: a.Place, Column: column, gap: a.gaps[column.Name]})
 		}
 	}
-}
-
-func (l *loader) parameter(name string) *parameter {
-	if at := slices.IndexFunc(l.parameters, func(p *parameter) bool { return p.Name == name }); at >= 0 {
-		return l.parameters[at]
+	l.byName = map[string]*parameter{}
+	for _, p := range l.parameters {
+		l.byName[p.Name] = p
 	}
-	return nil
 }
 
 // options lists the parameters that ${args} passes.
@@ -93,12 +90,25 @@ func (l *loader) options() []*parameter {
 	return l.parameters
 }
 
+// checkWord checks a word of the command, or a variable's value, as it is written.
+func checkWord(word *input.Node) error {
+	switch tail := word.Text[strings.LastIndexByte(word.Text, '}')+1:]; {
+	case len(word.Text) > maxWordBytes:
+		return tooLong(word, "a word of "+word.Key)
+	case strings.Contains(strings.ReplaceAll(tail, "$${", " "), "${"):
+		return word.Errorf("a ${ in %s is never closed; add }, or write $${ for a plain ${", input.Shorten(word.Key))
+	case strings.ContainsRune(word.Text, 0):
+		return word.Errorf("%s holds a zero byte, which no argument or variable can; remove it", input.Shorten(word.Key))
+	}
+	return nil
+}
+
 // checkPlaceholders checks that every trial can fill in the command and the variables.
 func (l *loader) checkPlaceholders() error {
 	total, all := 0, slices.Concat(l.command, l.env)
 	err := input.Visit(all, func(i int, word *input.Node) error {
 		measure := l.measureWord
-		if word.Text == "${args}" && i < len(l.command) {
+		if word.Text == "${args}" && i < len(l.command) && (l.byName[argsName] == nil || l.keys.command == nil) {
 			measure = l.measureOptions
 		}
 		size, err := measure(word)
@@ -128,16 +138,7 @@ func (l *loader) measureOptions(word *input.Node) (total int, err error) {
 
 // measureWord returns the most bytes that a word can come to.
 func (l *loader) measureWord(word *input.Node) (int, error) {
-	rest := closed.ReplaceAllString(word.Text, " ")
-	switch {
-	case len(word.Text) > maxWordBytes:
-		return 0, tooLong(word, "a word of "+word.Key)
-	case strings.Contains(rest, "${"):
-		return 0, word.Errorf("a ${ in %s is never closed; add }, or write $${ for a plain ${", input.Shorten(word.Key))
-	case strings.ContainsRune(rest, 0):
-		return 0, word.Errorf("%s holds a zero byte, which no argument or variable can; remove it", input.Shorten(word.Key))
-	}
-	size := len(rest)
+	size := len(closed.ReplaceAllString(word.Text, "${"))
 	for _, name := range plan.Placeholders(word.Text) {
 		more, err := l.measurePlaceholder(word, name)
 		if size += more; err != nil {
@@ -151,11 +152,13 @@ func (l *loader) measureWord(word *input.Node) (int, error) {
 }
 
 func (l *loader) measurePlaceholder(word *input.Node, name string) (int, error) {
-	switch p := l.parameter(name); {
+	switch p := l.byName[name]; {
 	case name == paramsName && p != nil:
 		return 0, word.Errorf("${params} is the file of all parameters, and one of them has that name; rename it")
 	case name == paramsName:
 		return len(plan.ParamsFile), nil
+	case name == argsName && p != nil:
+		return 0, word.Errorf("${args} stands for all parameters, and one of them has that name; rename it")
 	case name == argsName:
 		return 0, word.Errorf("${args} stands for several arguments; make it a word of its own in command")
 	case p == nil:
@@ -213,14 +216,16 @@ func (l *loader) noticeUnpassed(words []*input.Node) {
 
 // forms returns the first few texts that a word can come to, if it has at most one placeholder.
 func (l *loader) forms(word string) (forms []string) {
-	const most = 100
+	const most, longestPath = 100, 4096
 	names, values := plan.Placeholders(word), []string{""}
 	if len(names) > 0 {
-		p := l.parameter(names[0])
+		p := l.byName[names[0]]
 		if len(names) > 1 || p == nil || l.hasEntries && p.Name == "name" {
 			return nil
 		}
-		values = p.Values[:min(len(p.Values), most)]
+		values = slices.DeleteFunc(slices.Clone(p.Values[:min(len(p.Values), most)]), func(value string) bool {
+			return value == "" || len(value)+len(word) > longestPath
+		})
 	}
 	for _, value := range values {
 		forms = append(forms, closed.ReplaceAllStringFunc(word, func(found string) string {

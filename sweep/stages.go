@@ -137,18 +137,21 @@ func (l *loader) notAProgram(f file, isChecker bool) error {
 		endings = append(endings, language.Extensions...)
 	}
 	fix := "its name must end in " + plain.List(endings, "or")
+	if !f.Named {
+		fix = "narrow the pattern to " + plain.List(endings, "or") + " files"
+	}
 	switch {
 	case strings.HasSuffix(f.name, ".jsonl"):
 		fix = "a recorded attempt needs a task"
+	case l.format1:
 	case isModule(f.name) && isChecker:
 		return f.by.Errorf("a module such as %s cannot be a checker; write the checker in Python or JavaScript", f.Path())
 	case isModule(f.name):
 		return f.by.Errorf("%s is a module, and the stage is not; keep each stage to one language, or write a command that reads ${name}", f.Path())
-	case isChecker:
 	case f.by == l.keys.program:
-		fix += ", or .wasm. For any other, write command: " + localPath(f.Path()) + " ${args}"
-	case !f.Named:
-		fix = "narrow the pattern to " + plain.List(endings, "or") + " files, or add a command that takes ${name}"
+		fix = "its name must end in " + plain.List(append(endings, ".wasm"), "or") + ", and any other runs as command: " + localPath(f.Path()) + " ${args}"
+	case !isChecker:
+		fix += ", or add a command that takes ${name}"
 	}
 	return f.by.Errorf("%s is not a program; %s", f.Path(), fix)
 }

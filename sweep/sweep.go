@@ -116,6 +116,7 @@ type loader struct {
 	outputs      []string
 	// parameters starts with the candidate file's name, if hasEntries is set.
 	parameters []*parameter
+	byName     map[string]*parameter
 	hasEntries bool
 	// misspelt has the keys that the file's unknown keys were probably meant to be.
 	misspelt []string

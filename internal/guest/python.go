@@ -57,6 +57,7 @@ func buildPython(spec *Spec, sources plan.Sources, built Built) error {
 		if err != nil {
 			return err
 		}
+		noticeArguments(spec, text)
 		program = strings.ToValidUTF8(spec.Main.Name, "\ufffd")
 		files = append(files, stored(program, text))
 	}

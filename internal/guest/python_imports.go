@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +22,35 @@ func importedBy(line string) (modules []string) {
 		}
 	}
 	return modules
+}
+
+// PythonImports returns the top-level modules that a source imports.
+func PythonImports(source string) (modules []string) {
+	for line := range strings.Lines(source) {
+		modules = append(modules, importedBy(line)...)
+	}
+	return modules
+}
+
+var (
+	usesParams = regexp.MustCompile(`\bparams\b`)
+	plainWord  = regexp.MustCompile(`^[\w./-]+$`)
+)
+
+// noticeArguments tells of a program that looks for its values on a command line, where there are none.
+func noticeArguments(spec *Spec, text string) {
+	if spec.Checker || len(spec.Candidates) > 0 || usesParams.MatchString(text) {
+		return
+	}
+	parsers := []string{"argparse", "optparse", "click", "typer", "fire"}
+	if !strings.Contains(text, "sys.argv") && !slices.ContainsFunc(PythonImports(text), func(module string) bool { return slices.Contains(parsers, module) }) {
+		return
+	}
+	command := "python3 " + spec.Main.onDisk() + " ${args}"
+	if !plainWord.MatchString(spec.Main.onDisk()) {
+		command = "[python3, " + quoteName(spec.Main.onDisk()) + `, "${args}"]`
+	}
+	spec.notice("%s reads its command line and not params, so no value reaches it; in place of program, write command: %s", spec.Main.Name, command)
 }
 
 // A helperCheck finds an import that means an undeclared module beside its file, and would

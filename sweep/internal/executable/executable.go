@@ -23,7 +23,7 @@ func Check(name string, content []byte, permitted bool) error {
 			return fmt.Errorf("%s is a damaged program; build it again", name)
 		case file.OSABI != elf.ELFOSABI_NONE && file.OSABI != elf.ELFOSABI_LINUX:
 			return fmt.Errorf("%s is built for another system (%s), %s", name, file.OSABI, rebuild)
-		case file.Entry == 0:
+		case file.Type == elf.ET_REL || file.Type == elf.ET_DYN && file.Entry == 0:
 			return fmt.Errorf("%s is a library or an object file; link it into a program that has main", name)
 		}
 	case isMachO(content):

@@ -13,31 +13,34 @@ import (
 // piece matches the next part of a line, and every line is a series of them. In order:
 // a gap, text in single quotes and in double quotes, an escape, a placeholder, and one character.
 // YAML folds the line break after a backslash into a space, so that is a gap too.
-var piece = regexp.MustCompile(`(?s)(?:[ \t\n]|\\\n)(?:[ \t\n]|\\[ \n])*|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$?\$\{[^}'"]*\}|\$\w+|\$\(|&&|\|\||>>|.`)
+var piece = regexp.MustCompile(`(?s)(?:[ \t\n]|\\\n)(?:[ \t\n]|\\[ \n])*|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$?\$\{[^}'"$]*\}|\$\w+|\$@|\$\(|&&|\|\||>>|.`)
 
 // inQuotes matches what is special between double quotes.
-var inQuotes = regexp.MustCompile("(?s)\\\\.|\\$?\\$\\{|\\$\\w+|\\$\\(|`")
+var inQuotes = regexp.MustCompile("(?s)\\\\.|\\$?\\$\\{|\\$\\w+|\\$@|\\$\\(|`")
 
 // Split returns the words of a line. It leaves each ${NAME} as it is, in quotes or not.
 func Split(line string) ([]string, error) {
 	var words []string
 	var word strings.Builder
-	started := false
+	started, newLine := false, false
 	for _, next := range piece.FindAllString(strings.TrimLeft(line, " \t\n")+" ", -1) {
 		if strings.IndexByte(" \t\n", next[0]) < 0 && !strings.HasPrefix(next, "\\\n") {
+			if newLine && next != "-" {
+				return nil, errors.New("a second command starts on a new line; indent it if it goes on with the first, or put both in a script")
+			}
 			text, err := read(next, word.String(), started)
 			if err != nil {
 				return nil, err
 			}
 			word.WriteString(text)
-			started = true
+			started, newLine = true, false
 			continue
 		}
 		if started {
 			words = append(words, word.String())
 		}
 		word.Reset()
-		started = false
+		started, newLine = false, strings.HasSuffix(next, "\n") && !strings.HasSuffix(next, "\\\n")
 	}
 	if started {
 		return nil, errors.New("the command ends in a backslash; remove it")
@@ -90,6 +93,9 @@ func expands(piece string) bool {
 func notExpanded(piece string) error {
 	if piece == "`" || piece == "$(" {
 		return fmt.Errorf("no shell runs the command, so %s starts nothing; put the line in a script, or put text in single quotes", piece)
+	}
+	if piece == "$@" {
+		return errors.New("no shell runs the command, so $@ is not filled in; write ${args}, or put text in single quotes")
 	}
 	return fmt.Errorf("no shell runs the command, so $%s is not filled in; write ${%[1]s} for a parameter, or put text in single quotes", input.Shorten(piece[1:]))
 }
