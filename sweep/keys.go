@@ -41,6 +41,7 @@ func (l *loader) readKeys() error {
 	fields := []input.Field{
 		input.Into("name", &l.Plan.Name, input.Label),
 		input.Keep("program", &l.keys.program),
+		{Key: "command", Read: l.readCommandLine},
 		input.Keep("parameters", &l.keys.parameters),
 		input.Keep("candidates", &l.keys.candidates),
 		input.Keep("scenarios", &l.keys.scenarios),
@@ -56,13 +57,15 @@ func (l *loader) readKeys() error {
 		input.Keep("checker", &l.keys.checker),
 		input.Keep("controls", &l.keys.controls),
 		input.Keep("files", &l.keys.files),
+		{Key: "outputs", Read: l.readOutputs},
+		{Key: "env", Read: l.readEnv},
 		input.Keep("checker_files", &l.keys.checkerFiles),
 		input.Keep("task", &l.keys.task),
 		input.Into("encoding", &l.tables.Encoding, input.ReadEncoding),
 		input.Keep("$schema", &schema),
 	}
-	if !l.format1 {
-		fields = append(fields, input.Field{Key: "command", Read: l.readCommandLine}, input.Field{Key: "outputs", Read: l.readOutputs}, input.Field{Key: "env", Read: l.readEnv})
+	if l.format1 {
+		fields = slices.DeleteFunc(fields, func(field input.Field) bool { return slices.Contains([]string{"command", "outputs", "env"}, field.Key) })
 	}
 	err := l.root.Fields(fields...)
 	l.misspelt = l.root.Misspelt(fields...)

@@ -214,6 +214,8 @@ func TestNoticesAreCapped(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	f.Add(everyKey, "kd={range:[0,1,0.5]}")
 	f.Add(taskSweep, "")
+	f.Add("command: node trial.js '${c}' ${args} $${\ncandidates: rows.csv\noutputs: ['*.npy']\nenv: {A: '${params}'}\nagree: {rtol: 1e-9}", "c=3")
+	f.Add("command: [cat, '${name}', 1]\ncandidates: {files: attempts}\nfiles: start", "")
 	f.Add(withProgram+"candidates: [{a: &x [1]}, {b: *x}]\nscenarios: rows.csv\nseeds: [3]", "c=1,'x'")
 	f.Add("candidates: {files: '*.js', labels: [{name: trial.js, by: me}]}\nfiles: [rows.csv]\npass: ok", "seeds=2")
 	path := write(f, "", taskFiles, files{"rows.csv": "c\n1\n2\n"})

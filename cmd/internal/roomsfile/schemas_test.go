@@ -144,6 +144,7 @@ func TestSweepKeysAreTheParsers(t *testing.T) {
 		"/metric/reduce":   "metric: {reduce: zzzz}",
 		"/agree":           "agree: {zzzz: 1}",
 		"/agree/differ_by": "agree: {differ_by: zzzz}",
+		"/agree/compare":   "agree: {compare: zzzz}",
 		"/min_isolation":   "min_isolation: zzzz",
 		"/math":            "math: zzzz",
 		"/limits":          "limits: {zzzz: 1}",
@@ -180,12 +181,16 @@ func TestSweepSamples(t *testing.T) {
 		"parameters: {a: []}", "parameters: {a: {}}", "parameters: {a: {value: 1, values: [1]}}", "parameters: {a: {range: [0, 1]}}",
 		"parameters: {a: {range: [0, 1, 0]}}", "parameters: {a: {linspace: [0, 1, 0.5]}}", "parameters: {a: {logspace: [1, x, 2]}}",
 		"scenarios: [1]", "scenarios: []", "scenarios: trial.js", "candidates: {labels: labels.jsonl}", "candidates: {files: []}",
-		"agree: {copies: 1}", "agree: {copies: 65}", "agree: 2", "rooms: [a b, c]", "rooms: [a, a]", "budget: 5", "budget: {}", "budget: {usd: -1}",
+		"agree: {copies: 0}", "agree: {copies: 65}", "agree: 2", "rooms: [a b, c]", "rooms: [a, a]", "budget: 5", "budget: {}", "budget: {usd: -1}",
 		"limits: {time: 10}", "limits: {memory: lots}", "limits: {output: 0}", "checker: rows.csv", "checker_files: [answers.json]",
 		"controls: {must_pass: plant.js}", "pass: ok\ncontrols: {}", "task: {}")
 	f.want(t, true, withAttempts, "task: {}",
 		"checker: check.py\ntask: {image: alpine, workdir: /app, files: start, setup: [make], outputs: a.txt, session_time: 1h}")
 	f.want(t, false, withAttempts, "task: start", "task: {workdir: app}", "task: {setup: [[a]]}", "task: {session_time: 5}", "task: {}\nfiles: start")
+	f.want(t, true, "command: %s", "python3 check.py", "[echo, 1, true]", "env\nenv: {A: 1, b_2: ''}", "env\noutputs: [a, '**/*.npy']",
+		"env\nagree: {copies: 1}", "env\nagree: {compare: metrics, rtol: 1e-9, atol: 2}")
+	f.want(t, false, "command: %s", "[]", "' '", "[echo, [1]]", "env\nprogram: trial.js", "env\ntask: {}", "env\nenv: {1A: 1}", "env\nenv: {A: [1]}",
+		"env\noutputs: /a", "env\noutputs: ['a?']", "env\nagree: {rtol: 1}", "env\nagree: {atol: -1}", "env\nagree: {compare: bytes, atol: 1}")
 	f.want(t, true, "%s", "candidates: {files: subs}")
 	f.want(t, false, "%s", "{}", "[]", "candidates: rows.csv", "program: rows.csv")
 }
