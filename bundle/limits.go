@@ -93,9 +93,12 @@ func measure(text []byte) (items, longest, total int) {
 		case '"':
 			length := 0
 			for i++; i < len(text) && text[i] != '"'; i++ {
-				if length++; bytes.HasPrefix(text[i:], []byte(`\u`)) {
+				if length++; text[i] != '\\' {
+					continue
+				}
+				if bytes.HasPrefix(text[i:], []byte(`\u`)) {
 					i += len(`u0000`)
-				} else if text[i] == '\\' {
+				} else {
 					i++
 				}
 			}

@@ -181,17 +181,25 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 	}
 	checkpoint.Lines = s.lines + end
 	lines = slices.Insert(lines, end, line(checkpoint))
-	texts, err := s.encode(lines)
-	if err != nil {
-		return err
-	}
 
 	var segment bytes.Buffer
 	s.zip.Reset(&segment)
 	var text []byte
+	var texts [][]byte
 	prev := s.head
 	for i, l := range lines {
-		text = link(text[:0], texts[i], prev)
+		if len(texts) == 0 {
+			// Sources may be a gigabyte together, so few are encoded at once.
+			ahead := lines[i:]
+			if kind := l.header().Type; kind == typePlan || kind == typeSources {
+				ahead = ahead[:min(len(ahead), runtime.GOMAXPROCS(0))]
+			}
+			var err error
+			if texts, err = s.encode(ahead); err != nil {
+				return err
+			}
+		}
+		text, texts = link(text[:0], texts[0], prev), texts[1:]
 		if _, ok := l.(signedLine); ok {
 			text = sign(text, s.key)
 		}

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"unicode/utf8"
 )
@@ -9,22 +11,29 @@ import (
 // printable UTF-8, and {"base64": "..."} otherwise, so that no byte is lost.
 type Bytes string
 
-type base64Form struct {
-	Base64 []byte `json:"base64"`
-}
+// The base64 form is written and read directly, since encoding/json would scan a large file twice more.
+const base64Start, base64End = `{"base64":"`, `"}`
 
 // MarshalJSON implements [json.Marshaler].
 func (b Bytes) MarshalJSON() ([]byte, error) {
 	if !b.printable() {
-		return json.Marshal(base64Form{[]byte(b)})
+		return append(base64.StdEncoding.AppendEncode([]byte(base64Start), []byte(b)), base64End...), nil
 	}
 	return AppendQuoted(make([]byte, 0, len(b)+len(b)/8+2), string(b)), nil
 }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (b *Bytes) UnmarshalJSON(data []byte) error {
+	if text, ok := bytes.CutPrefix(data, []byte(base64Start)); ok {
+		if decoded, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSuffix(text, []byte(base64End))); err == nil {
+			*b = Bytes(decoded)
+			return nil
+		}
+	}
 	if len(data) > 0 && data[0] == '{' {
-		var form base64Form
+		var form struct {
+			Base64 []byte `json:"base64"`
+		}
 		err := json.Unmarshal(data, &form)
 		*b = Bytes(form.Base64)
 		return err
