@@ -116,7 +116,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 		return err
 	}
 	if len(b.room.Traits().Engines) == 0 {
-		return fmt.Errorf("the image %q has nothing that the room may offer: use one with node or python3", image)
+		return fmt.Errorf("the image %q has nothing that the room may offer: use one with node, python3 or sh", image)
 	}
 	return nil
 }
@@ -168,6 +168,14 @@ func (b *backend) refuses(order lifecycle.Order) string {
 	if most := max(0, size.Value()-lifecycle.HeadroomBytes); order.MemoryBytes > most {
 		return fmt.Sprintf("its memory limit is over %d MiB, the most that a pod of %s leaves: lower it, or raise the template's", most>>20, size)
 	}
+	if space, inMemory := b.first.tmpSpace(); order.LargeBytes > 0 {
+		if inMemory {
+			space = min(space, size.Value()-lifecycle.HeadroomBytes-order.MemoryBytes)
+		}
+		if needed := order.LargeBytes + boot.PieceBytes; needed > space {
+			return fmt.Sprintf("its large files need %d MiB in /tmp, where a pod has %d MiB for them: mount a larger emptyDir there, on disk, or put them in the image", needed>>20, space>>20)
+		}
+	}
 	var writable []string
 	for _, mount := range container.VolumeMounts {
 		if !mount.ReadOnly {
@@ -178,7 +186,7 @@ func (b *backend) refuses(order lifecycle.Order) string {
 	if order.Workdir != "" && !slices.ContainsFunc(writable, holdsWorkdir) {
 		return fmt.Sprintf("the work folder %q is in none of the template's writable mounts, %q: mount an emptyDir there", order.Workdir, writable)
 	}
-	return ""
+	return boot.RefusesUpload(order.LargeBytes)
 }
 
 func (b *backend) Disconnect() error {

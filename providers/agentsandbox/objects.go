@@ -3,7 +3,10 @@ package agentsandbox
 import (
 	"cmp"
 	"encoding/json"
+	"math"
+	"path"
 	"regexp"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -74,6 +77,19 @@ func (p *pod) class() string { return orZero(p.Spec.RuntimeClassName) }
 
 func (p *pod) writableRoot() bool {
 	return !orZero(orZero(p.container().SecurityContext).ReadOnlyRootFilesystem)
+}
+
+// tmpSpace returns how much the pod's /tmp holds, and whether that counts as its memory.
+func (p *pod) tmpSpace() (bytes int64, inMemory bool) {
+	var folder corev1.EmptyDirVolumeSource
+	for _, mount := range p.container().VolumeMounts {
+		for _, volume := range p.Spec.Volumes {
+			if path.Clean(mount.MountPath) == "/tmp" && string(volume["name"]) == strconv.Quote(mount.Name) {
+				_ = json.Unmarshal(volume["emptyDir"], &folder) // another kind states no limit
+			}
+		}
+	}
+	return cmp.Or(new(orZero(folder.SizeLimit)).Value(), math.MaxInt64), folder.Medium == corev1.StorageMediumMemory
 }
 
 func (p *pod) status() corev1.ContainerStatus {

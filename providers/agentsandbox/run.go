@@ -11,6 +11,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 	"github.com/fanseal/fanseal/providers/internal/shell"
 	"github.com/fanseal/fanseal/record"
@@ -41,6 +42,9 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 func (s *sandbox) execute(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
 	launch := boot.New(options)
 	payload, err := launch.Payload(job)
+	if err == nil {
+		err = launch.Upload(job, func(path string, content []byte) error { return s.upload(ctx, path, content) })
+	}
 	if err != nil {
 		return providers.Answer{}, err
 	}
@@ -58,6 +62,17 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 		evidence.Err = process.Err
 	}
 	return launch.Answer(ctx, evidence)
+}
+
+// upload writes a file in the pod. It counts the bytes, since not every server can pass on the end of stdin.
+func (s *sandbox) upload(ctx context.Context, path string, content []byte) error {
+	stderr := mark.Buffer{Limit: 300}
+	argv := []string{"dd", "of=" + path, fmt.Sprint("bs=", len(content)), "count=1", "iflag=fullblock"}
+	process := s.cluster.start(ctx, s.pod, argv, bytes.NewReader(content), io.Discard, &stderr)
+	if <-process.Gone; process.failed {
+		return fmt.Errorf("the pod needs dd and room in /tmp: %q", stderr.Bytes)
+	}
+	return process.Err
 }
 
 // startShell starts a session's driver, which runs until the sandbox is destroyed.

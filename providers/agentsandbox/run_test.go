@@ -35,6 +35,9 @@ func TestRefusedJobsClaimNothing(t *testing.T) {
 	job := simpleJob(t)
 	job.MemoryBytes = 577 << 20
 	faults(t, r, job, providers.Refused, false, "576 MiB", "768Mi")
+	job = simpleJob(t)
+	job.Request.Files = append(job.Request.Files, record.File{Path: "data", Size: 60 << 20})
+	faults(t, r, job, providers.Refused, false, "68 MiB in /tmp", "has 64 MiB")
 	_, err := r.OpenSession(t.Context(), sessionSpec("/workshop"))
 	isFault(t, err, providers.Refused, false, "/workshop", "emptyDir")
 	spec := sessionSpec("/work")

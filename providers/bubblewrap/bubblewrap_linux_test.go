@@ -166,6 +166,7 @@ func TestShowsTheInterpreterAndNotItsHome(t *testing.T) {
 	if err := errors.Join(
 		os.WriteFile(shims+"/python3", []byte("#!/bin/sh\nexec "+home+"/bin/python3 \"$@\"\n"), 0o755),
 		os.WriteFile(packages[0]+"/mine.py", []byte("print('mine')"), 0o644),
+		os.WriteFile(home+"/bin/tool", []byte("#!"+home+"/bin/python\nimport mine"), 0o755),
 		os.WriteFile(home+"/secret", nil, 0o644),
 		exec.Command("chmod", "-R", "a+rX", home).Run(),
 	); err != nil {
@@ -173,7 +174,7 @@ func TestShowsTheInterpreterAndNotItsHome(t *testing.T) {
 	}
 	t.Setenv("PATH", shims+":"+os.Getenv("PATH"))
 	session := hostedtest.Session(t, hostedtest.Open(t, Open, config), "/work")
-	hostedtest.Says(t, session, "python3 -c 'import mine'; ls "+home+"/secret /etc/passwd /etc/ssh /run /sys 2>/dev/null; ls /etc | grep -vx matplotlibrc", "mine\nalternatives\nld.so.cache\n")
+	hostedtest.Says(t, session, "python3 -c 'import mine'; tool; ls "+home+"/secret /etc/passwd /etc/ssh /run /sys 2>/dev/null; ls /etc | grep -vx matplotlibrc", "mine\nmine\nalternatives\nld.so.cache\n")
 }
 
 func TestMemoryOutsideAnyOneProcess(t *testing.T) {

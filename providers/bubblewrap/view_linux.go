@@ -85,6 +85,10 @@ func locate(path string, prefixes []string) (program, error) {
 	// Never a whole prefix, which may be a home folder.
 	for _, prefix := range prefixes {
 		found.needs = append(found.needs, filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "pyvenv.cfg"))
+		// An environment's own commands and data come too.
+		if exists(filepath.Join(prefix, "pyvenv.cfg")) || exists(filepath.Join(prefix, "conda-meta")) {
+			found.needs = append(found.needs, filepath.Join(prefix, "bin"), filepath.Join(prefix, "share"))
+		}
 	}
 	if asRoot() {
 		for _, place := range append(prefixes, file) {
@@ -94,6 +98,27 @@ func locate(path string, prefixes []string) (program, error) {
 		}
 	}
 	return found, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// links returns the names by which a program's path leads to its file.
+func (p *program) links() (names []string) {
+	for name := p.path; !slices.Contains(names, name); {
+		names = append(names, name)
+		target, err := os.Readlink(name)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(name), target)
+		}
+		name = filepath.Clean(target)
+	}
+	return names
 }
 
 func openToAll(path string) bool {
@@ -130,7 +155,9 @@ func view(programs []program) []string {
 		for _, path := range append(p.needs, p.file) {
 			show(path)
 		}
-		add("--symlink", p.file, p.path)
+		for _, link := range p.links() {
+			add("--symlink", p.file, link)
+		}
 	}
 	for _, folder := range wrapped {
 		args = append(args, "--remount-ro", folder)
@@ -142,7 +169,11 @@ func view(programs []program) []string {
 func searchPath(programs []program) string {
 	var dirs []string
 	for _, p := range programs {
-		if dir := filepath.Dir(p.path); !slices.Contains(systemPath, dir) {
+		dir, name := filepath.Split(p.path)
+		first := slices.IndexFunc(systemPath, func(system string) bool { return exists(filepath.Join(system, name)) })
+		if dir = filepath.Clean(dir); !slices.Contains(systemPath, dir) {
+			dirs = append([]string{dir}, dirs...)
+		} else if first >= 0 && systemPath[first] != dir {
 			dirs = append(dirs, dir)
 		}
 	}

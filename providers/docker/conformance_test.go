@@ -31,6 +31,7 @@ func TestImageWithOnlyBusybox(t *testing.T) {
 	config.Image = testbed.BusyboxImage
 	room := hostedtest.Open(t, Open, config)
 	hostedtest.Offers(t, room, record.Container, "command:native shell:sh")
+	conformance.Run(t, room)
 	sessiontest.RunWith(t, room, sessiontest.Options{Workdir: "/srv/my task"})
 }
 

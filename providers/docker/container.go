@@ -87,6 +87,13 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 	// With a name, the container can be removed even if the engine's reply is lost.
 	name := "fanseal-" + strings.ToLower(rand.Text())
 	config, hostConfig := h.settings(spec)
+	if spec.LargeFiles != "" {
+		large, err := h.mountLarge(ctx, spec.LargeFiles)
+		if err != nil {
+			return nil, err
+		}
+		hostConfig.Mounts = append(hostConfig.Mounts, large)
+	}
 	created, err := h.client.ContainerCreate(ctx, config, hostConfig, nil, nil, name)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("creating a container: %w", err), h.remove(name))

@@ -35,6 +35,7 @@ type host struct {
 	// cpus is zero where the engine cannot limit them.
 	cpus    float64
 	seccomp bool
+	volumes volumes
 }
 
 // Provider describes the provider.
@@ -57,7 +58,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if err != nil {
 		return nil, err
 	}
-	h := &host{client: engine}
+	h := &host{client: engine, volumes: volumes{byFolder: map[string]*copied{}}}
 	room := hosted.New(h, config, nil)
 	if err := h.open(ctx, room, config); err != nil {
 		return nil, errors.Join(err, room.Close())
@@ -136,4 +137,4 @@ func (h *host) policy() string {
 }
 
 // Close implements [hosted.Host].
-func (h *host) Close() error { return h.client.Close() }
+func (h *host) Close() error { return errors.Join(h.removeVolumes(), h.client.Close()) }

@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/client"
 
 	"github.com/fanseal/fanseal/providers"
@@ -83,7 +84,7 @@ func (h *host) ping(timeout time.Duration) error {
 	return err
 }
 
-// reap removes the containers of workers that are dead.
+// reap removes the containers and volumes of workers that are dead.
 func (h *host) reap(ctx context.Context, config providers.Config) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -100,6 +101,18 @@ func (h *host) reap(ctx context.Context, config providers.Config) error {
 			hosted.Notify(config, "a dead worker's container stays: %v", err)
 		} else {
 			hosted.Notify(config, "removed %.12s, a dead worker's container", c.ID)
+		}
+	}
+	listed, err := h.client.VolumeList(ctx, volume.ListOptions{Filters: ours})
+	if err != nil {
+		hosted.Notify(config, "cannot look for dead workers' volumes: %v", err)
+	}
+	for _, v := range listed.Volumes {
+		if !owner.Abandoned(v.Labels, time.Now()) {
+			continue
+		}
+		if err := h.removeVolume(v.Name); err != nil {
+			hosted.Notify(config, "a dead worker's volume stays: %v", err)
 		}
 	}
 	return nil

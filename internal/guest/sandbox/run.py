@@ -1,10 +1,13 @@
 # The runner: reads one job from stdin and runs it in this process.
 # Arguments: the script's path if the work folder is ready, and the token.
 def run() -> None:
+    import sys
+
+    # The current folder may hold the user's own json.py.
+    sys.path[:] = filter(None, sys.path)
     # json is loaded while the sandbox waits, since every program needs it.
     import json  # noqa: F401
     import os
-    import sys
 
     token = sys.argv.pop()
 
@@ -47,7 +50,7 @@ def run() -> None:
 
     # From here on it is as if the command had been "python3 main".
     sys.argv[:] = [main]
-    sys.path[0] = os.path.dirname(os.path.abspath(main))
+    sys.path.insert(0, os.path.dirname(os.path.abspath(main)))
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     scope = sys.modules["__main__"].__dict__
     del scope["run"]

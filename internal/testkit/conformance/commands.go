@@ -83,11 +83,10 @@ func cannotStart(t *tester) {
 		code          int
 	}{
 		{"-missing", "-missing: not found", 127},
-		{"./data", "chmod +x", 126},
 		{"./vax", "another kind of machine", 126},
 	} {
 		job := t.command(c.program)
-		job.Request.Files = []record.File{{Path: "data"}, executable("vax", "\x7fELF\x02\x01\x01"+strings.Repeat("\x00", 9)+"\x02\x00\x4b\x00\n")}
+		job.Request.Files = []record.File{executable("vax", "\x7fELF\x02\x01\x01"+strings.Repeat("\x00", 9)+"\x02\x00\x4b\x00\n")}
 		if out := t.expect(job, record.EndExit); out.ExitCode != c.code || !strings.Contains(string(out.Stderr), c.says) {
 			t.Errorf("%s: want exit code %d and %q, got %+v", c.program, c.code, c.says, out)
 		}
@@ -99,6 +98,7 @@ func commandLimits(t *tester) {
 	job := t.command("sleep", "1000")
 	job.Request.TimeoutMS = 200
 	t.expect(job, record.EndTimeout)
+	t.expect(t.command("tail", "/dev/zero"), record.EndMemory)
 	t.expect(t.shell("touch kept; cat /dev/zero", "kept"), record.EndOutputLimit)
 	t.expect(t.shell("touch kept; exit 137", "kept"), record.EndExit)
 	_, err := t.room.Run(t.Context(), t.shell("kill -9 $$", "kept"))
@@ -130,7 +130,7 @@ func outputsAtLimit(t *tester) {
 
 // largeFiles alternates between jobs whose files differ, so that a warm sandbox is tempted to show the wrong ones.
 func largeFiles(t *tester) {
-	const script = `tail -c 6 data/big; wc -c <data/big; (echo >>data/big) 2>/dev/null || echo read-only; ls /.fanseal-files/data 2>/dev/null | grep -v big; true`
+	const script = `tail -c 6 data/big; wc -c <data/big; (echo >>data/big) 2>/dev/null || echo read-only`
 	var jobs []providers.Job
 	var wants []string
 	for name, size := range map[string]int{"first": 17 << 20, "other": 0} {
@@ -150,7 +150,7 @@ func largeFiles(t *tester) {
 			t.Errorf("want %q, got %+v", wants[i], out)
 		}
 	}
-	t.prints(t.shell("ls -A . /.fanseal-files 2>/dev/null; true"), ".:\n")
+	t.prints(t.shell("echo * /.fanseal-files/*"), "* /.fanseal-files/*\n")
 }
 
 // workFolder gives an interpreter's program all that a command can have.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -114,6 +115,9 @@ func refusedJobs(f *Fixture) {
 	f.Config.Languages = []record.Language{record.JavaScript}
 	f.Open()
 	f.Faults(f.Context(), f.SimpleJob(), providers.Refused, false, "python")
+	large := hostedtest.Script("")
+	large.Request.Files = []record.File{{Path: "data", Size: 257 << 20}}
+	f.Faults(f.Context(), large, providers.Refused, false, "256 MiB", "image")
 	f.made(1)
 }
 

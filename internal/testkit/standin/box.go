@@ -75,14 +75,15 @@ func (b *Box) Destroy() {
 	b.running.Wait()
 }
 
-func (b *Box) tmp() string { return filepath.Join(b.service.root, b.ID) }
+// Tmp is the folder of this host that holds the sandbox's /tmp.
+func (b *Box) Tmp() string { return filepath.Join(b.service.root, b.ID) }
 
 func (b *Box) inTmp(path string, use func(root *os.Root, name string) error) error {
 	name, ok := strings.CutPrefix(path, "/tmp/")
 	if !ok {
 		return fmt.Errorf("%s: read-only file system", path)
 	}
-	root, err := os.OpenRoot(b.tmp())
+	root, err := os.OpenRoot(b.Tmp())
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func (b *Box) confined(ctx context.Context, argv []string, stdin []byte, stdout,
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(b.life, cancel)()
-	args := append(strings.Fields("--uid 1000 --gid 1000 --hostname sandbox --setenv HOME /tmp --chdir /tmp"), "--bind", b.tmp(), "/tmp")
+	args := append(strings.Fields("--uid 1000 --gid 1000 --hostname sandbox --setenv HOME /tmp --chdir /tmp"), "--bind", b.Tmp(), "/tmp")
 	b.service.locked(func() { args = append(args, b.service.disguise...) })
 	argv = append(b.service.Bwrap(args...), argv...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

@@ -173,7 +173,7 @@ func (s *Service) Create(spec Spec) (*Box, error) {
 
 func (s *Service) newBox(spec Spec) (*Box, error) {
 	box := &Box{Spec: spec, ID: strings.ToLower(rand.Text()), Born: time.Now(), service: s}
-	if err := errors.Join(os.Mkdir(box.tmp(), 0o700), giveToGuest(box.tmp())); err != nil {
+	if err := errors.Join(os.Mkdir(box.Tmp(), 0o700), giveToGuest(box.Tmp())); err != nil {
 		return nil, err
 	}
 	box.life, box.end = context.WithTimeout(context.Background(), cmp.Or(spec.Lifetime, math.MaxInt64))

@@ -5,9 +5,11 @@ package boot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,6 +132,47 @@ func TestEveryShellTellsAKillFromAnExit(t *testing.T) {
 				answer, err := onHost(t)(t.Context(), Options{Language: record.Python, ShellParent: true}, jobFor(record.Python, "import os; "+source, time.Minute))
 				if crashed := err != nil && providers.AsFault(err).Kind == providers.Crashed; crashed != crashes || !crashes && answer.Result.Last().ExitCode != 137 {
 					t.Errorf("%s: got %+v and %v", source, answer, err)
+				}
+			}
+		})
+	}
+}
+
+func command(argv ...string) providers.Job {
+	request := &record.Request{Kind: record.KindProject, TimeoutMS: time.Minute.Milliseconds(), Steps: []string{"exec"}, Argv: argv}
+	return providers.Job{Request: request, Language: record.Command, Limits: providers.Limits{OutputBytes: 1 << 20}}
+}
+
+var commandOptions = Options{Language: record.Command, Script: true, ShellParent: true}
+
+func TestEveryShellRunsACommand(t *testing.T) {
+	const odd = "'\"$(false)\n\\\x01\x7f\x81\xff"
+	data := strings.Repeat("\x00\xff\n", 100_000)
+	for _, shell := range []string{"dash", "bash", "busybox"} {
+		t.Run(shell, func(t *testing.T) {
+			bin := t.TempDir()
+			need.NoError(t, os.Symlink(need.Program(t, shell), bin+"/sh"))
+			t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+			run := onHost(t)
+			for program, want := range map[string]string{
+				"-d/ok": "0 " + odd + odd, "ok": "0 " + odd + odd, "./a": "126 ./a: not an executable", "a": "127 a: not found on PATH: write ./a",
+				"./none": "127 ./none: not found", "./dos": "127 ./dos: the sandbox has no /bin/sh\r", "./mac": "126 ./mac: a program for another",
+			} {
+				job := command(program, odd)
+				job.Request.Env, job.Request.Outputs = []string{"PATH=./-d", "program=" + odd}, []string{"a", "b"}
+				job.Request.Files = []record.File{
+					{Path: "a", Content: record.Bytes(data)},
+					{Path: "b", Content: record.Bytes(data[1:])},
+					{Path: "-d/ok", Content: "#!/bin/sh\nprintf %s \"$1$program\" >&2", Executable: true},
+					{Path: "dos", Content: "#!/bin/sh\r\n", Executable: true},
+					{Path: "mac", Content: "\xcf\xfa\xed\xfe\x0c\x00", Executable: true},
+				}
+				answer, err := run(t.Context(), commandOptions, job)
+				out, files := answer.Result.Last(), answer.Result.Artifacts
+				if got := fmt.Sprint(out.ExitCode, " ", string(out.Stderr)); err != nil || !strings.HasPrefix(got, want) {
+					t.Errorf("%s: want %q, got %q and %v", program, want, got, err)
+				} else if out.ExitCode == 0 && !slices.Equal(files, []record.File{record.HashedFile("a", []byte(data)), record.HashedFile("b", []byte(data[1:]))}) {
+					t.Errorf("%s: the outputs are %.20v", program, files)
 				}
 			}
 		})

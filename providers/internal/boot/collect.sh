@@ -12,18 +12,17 @@ if [ ! -L "$work" ] && cd "$work"; then
 	set -- $(find . \( -path ./.fanseal -o -name "*$newline*" \) -prune -o -type f -print |
 		grep -E -e "$patterns" | grep -v -E -e '[\\[:cntrl:]]' -e '^.{129}.{129}' | head -n $((most_files + 1)))
 fi
-list=
-[ $# = 0 ] || list=$(stat -c '%s %n' "$@")$newline || exit
-over=$(($# > most_files))
-for line in $list; do
-	most_bytes=$((most_bytes - ${line%% *}))
-	[ "$most_bytes" -ge 0 ] || over=1
-done
+# With /dev/null there is always a total, in the last line.
+list=$(wc -c "$@" /dev/null /dev/null) || exit
+total=${list##*"$newline"}
 
 printf '\036%s:files\n' "$token"
-if [ "$over" = 1 ]; then
+if [ $# -gt "$most_files" ] || [ $((${total% *})) -gt "$most_bytes" ]; then
 	echo over
 else
-	printf '%s\n' "$list"
+	for line in $list; do
+		case $line in *" ./"*) printf '%s\n' "$line" ;; esac
+	done
+	echo
 	cat "$@"
 fi

@@ -15,8 +15,8 @@ const (
 	LargeFolder = "/.fanseal-files"
 	// MaxUploadBytes bounds the large files of a sandbox that mounts none, since they must arrive within its budgeted life.
 	MaxUploadBytes = 256 << 20
-	// pieceBytes is how much of a large file is uploaded, and so held in memory, at once.
-	pieceBytes = 8 << 20
+	// PieceBytes is how much of a large file is uploaded, and so held in memory, at once.
+	PieceBytes = 8 << 20
 )
 
 // LargeBytes returns the size of a job's large files together.
@@ -49,7 +49,7 @@ func (l *Launch) Upload(job providers.Job, put func(path string, content []byte)
 		}
 		_, pieces := l.uploaded(i, file)
 		for n := int64(0); n < int64(len(pieces)) && err == nil; n++ {
-			content := make([]byte, min(pieceBytes, file.Size-n*pieceBytes))
+			content := make([]byte, min(PieceBytes, file.Size-n*PieceBytes))
 			if _, err = io.ReadFull(source, content); err == nil {
 				err = put(pieces[n], content)
 			}
@@ -64,7 +64,7 @@ func (l *Launch) Upload(job providers.Job, put func(path string, content []byte)
 // uploaded returns the paths in the sandbox of a request's file number i, and of its pieces.
 func (l *Launch) uploaded(i int, file record.File) (whole string, pieces []string) {
 	whole = fmt.Sprintf("/tmp/.%s-%d", l.token, i)
-	for at := int64(0); at < file.Size; at += pieceBytes {
+	for at := int64(0); at < file.Size; at += PieceBytes {
 		pieces = append(pieces, fmt.Sprintf("%s-%d", whole, len(pieces)))
 	}
 	return whole, pieces
@@ -82,5 +82,5 @@ func (l *Launch) linkLarge(s *script, i int, file record.File) {
 		}
 		s.call("assemble", append([]string{target, mode}, pieces...)...)
 	}
-	s.call("ln -s", target, "./"+file.Path)
+	s.call("show", target, "./"+file.Path)
 }

@@ -44,14 +44,20 @@ func expression(pattern string) string {
 	text := `^\./`
 	// No output has such a byte in its name, nor a backslash.
 	for name := range strings.SplitSeq(strings.NewReplacer("\n", `\`, "\x00", `\`).Replace(pattern), "/") {
-		if name == "**" {
+		switch {
+		case name == "**":
 			text += `([^/]+(/|$))*`
-		} else {
-			text += strings.NewReplacer(`\\`, `\\`, `\*`, `[^/]*`, `\]`, `]`, `\}`, `[}]`).Replace(regexp.QuoteMeta(name)) + `(/|$)`
+		case name != "" && strings.Trim(name, "*") == "":
+			text += `[^/]+(/|$)`
+		default:
+			text += toGrep.Replace(regexp.QuoteMeta(name)) + `(/|$)`
 		}
 	}
 	return text
 }
+
+// toGrep finishes a quoted name. Not every grep takes a backslash before a closing bracket.
+var toGrep = strings.NewReplacer(`\\`, `\\`, `\*`, `[^/]*`, `\]`, `]`, `\}`, `[}]`)
 
 var errOutputsUnread = errors.New("the program's outputs could not be read: it may have left a process that still writes")
 
@@ -64,7 +70,7 @@ func parseOutputs(printed []byte, request *record.Request, limit int64) (files [
 	kept := map[string]bool{}
 	for _, line := range strings.Split(string(list), "\n")[1:] {
 		digits, name, _ := strings.Cut(line, " ./")
-		size, err := strconv.Atoi(digits)
+		size, err := strconv.Atoi(strings.TrimSpace(digits))
 		if err != nil || size < 0 || size > len(content) || kept[name] {
 			return nil, false, errOutputsUnread
 		}

@@ -32,6 +32,12 @@ assemble() {
 	chmod "$mode" "$whole" || exit
 }
 
+# show FILE PATH puts a large file in the work folder.
+show() {
+	[ -r "$1" ] || fail 1 "the large file $2 is missing from the sandbox, or cannot be read there"
+	ln -s "$1" "$2"
+}
+
 start() {
 	printf '\036%s:start\n' "$token"
 	printf '\036%s:start\n' "$token" >&2
@@ -50,18 +56,27 @@ locate() {
 	fail 127 "$1: not found: the sandbox has no such program on its PATH"
 }
 
-# check FILE explains a program that cannot start. Some shells would read another machine's binary as a script.
+# check explains why a program from the work folder cannot start. Some shells would read another machine's binary as a script.
 check() {
-	[ -e "$1" ] || fail 127 "$1: not found: list it under files"
-	[ -f "$1" ] && [ -x "$1" ] || fail 126 "$1: not an executable file: run chmod +x on it"
-	set -- "$1" $(od -An -v -tx1 -N20 2>/dev/null <"$1")
-	case "$2$3$4$5 $* " in
-	7f454c46*)
-		set -- "$1" "${20}${21}" $(od -An -tx1 -j18 -N2 2>/dev/null </proc/self/exe)
-		[ "$2" != "${3:-$2}$4" ] || return 0
+	case $program in /*) return ;; esac
+	[ -e "$program" ] || fail 127 "$program: not found: list it under files"
+	[ -f "$program" ] && [ -x "$program" ] || fail 126 "$program: not an executable file: run chmod +x on it"
+	set -- $(od -An -v -tx1 -N20 2>/dev/null <"$program")
+	case " $* " in
+	" 23 21 "*)
+		read -r line <"$program"
+		set -f -- ${line#??}
+		[ $# = 0 ] || [ -e "$1" ] ||
+			fail 127 "$program: the sandbox has no $1: begin with a line such as #!/usr/bin/env python3, and use Unix line endings"
+		return
+		;;
+	" 7f 45 4c 46 "*)
+		# An ELF file names its processor in these two bytes.
+		set -- "${19}${20}" $(od -An -tx1 -j18 -N2 2>/dev/null </proc/self/exe)
+		[ "$1" != "${2:-$1}$3" ] || return 0
 		;;
 	*" 00 "*) ;;
 	*) return ;;
 	esac
-	fail 126 "$1: a program for another kind of machine: build it for Linux on $(uname -m)"
+	fail 126 "$program: a program for another kind of machine: build it for Linux on $(uname -m)"
 }

@@ -59,7 +59,7 @@ func (l *Launch) script(job providers.Job, main string, files []record.File) []b
 	s.call("enter", l.token)
 	l.writeFiles(s, files, job.Request.Folders)
 	if len(job.Request.Outputs) > 0 {
-		s.call("need", "chmod", "find", "grep", "head", "stat")
+		s.call("need", "chmod", "find", "grep", "head", "wc")
 		s.text = fmt.Appendf(s.text, `printf 'token=%%s work=${TMPDIR:-/tmp}/%%s\n%%s' "$token" "${work##*/}" %s >"${TMPDIR:-/tmp}/.$token" || no_space`+"\n",
 			posix.Quote(collector(job)))
 	}
@@ -102,10 +102,7 @@ func (l *Launch) startProgram(s *script, job providers.Job, main string) {
 				search = posix.Quote(value)
 			}
 		}
-		s.text = fmt.Appendf(s.text, "locate %s %s\n", posix.Quote(argv[0]), search)
-		if strings.Contains(argv[0], "/") {
-			s.call("check", argv[0])
-		}
+		s.text = fmt.Appendf(s.text, "locate %s %s\ncheck\n", posix.Quote(argv[0]), search)
 	} else {
 		if argv = append(slices.Clone(o.Command), "./"+main); len(o.Command) == 0 {
 			argv = append(o.runner(guest.Lookup(o.Language), job.MemoryBytes), main, l.token)

@@ -55,15 +55,23 @@ const (
 )
 
 // confinedArgv returns a command line that confines what follows it. Unlike a real pod's,
-// the volumes last for one command, and nothing bounds memory but a generous rlimit.
-func (s *Server) confinedArgv(cluster Cluster) (argv []string) {
+// the volumes last for one command, uploads aside, and nothing bounds memory but a generous rlimit.
+func (s *Server) confinedArgv(box *standin.Box, upload bool) (argv []string) {
 	if os.Geteuid() == 0 {
 		// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
 		argv = []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
 	}
-	argv = append(argv, s.Bwrap(strings.Fields(`--new-session --remount-ro /dev --size 67108864 --tmpfs /tmp --size 67108864 --tmpfs /work
-		--chdir / --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443`)...)...)
-	if cluster.Unenforced {
+	args := strings.Fields(`--new-session --remount-ro /dev --size 67108864 --tmpfs /tmp --size 67108864 --tmpfs /work
+		--chdir / --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443`)
+	if upload {
+		return append(argv, s.Bwrap(append(args, "--bind", box.Tmp(), "/tmp")...)...)
+	}
+	uploads, _ := os.ReadDir(box.Tmp()) // a pod that is gone has none
+	for _, file := range uploads {
+		args = append(args, "--ro-bind", box.Tmp()+"/"+file.Name(), "/tmp/"+file.Name())
+	}
+	argv = append(argv, s.Bwrap(args...)...)
+	if s.podOf(box).cluster.Unenforced {
 		argv = append(argv, "python3", "-c", listenPy)
 	}
 	return argv
@@ -108,7 +116,7 @@ func (c *stream) run(command []string) {
 	defer kill()
 	defer c.hangUp()
 
-	argv := append(c.server.confinedArgv(c.server.podOf(c.box).cluster), command...)
+	argv := append(c.server.confinedArgv(c.box, command[0] == "dd"), command...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.output(stdoutChannel), c.output(stderrChannel), 10*time.Second
 	stdin, err := cmd.StdinPipe()
