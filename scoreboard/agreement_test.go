@@ -112,7 +112,7 @@ func TestACommandIsShownAndItsBytesAreNot(t *testing.T) {
 	b := write(t, batch)
 	text := html.UnescapeString(render(t, page, b))
 	wantAll(t, text, "./sim '--gain=${n}' 'a b'", "MODE=fast", "path.npy logs '*.csv'", "<dt>Folders", "195 KiB, executable", "data.bin</code> <span>16 MiB")
-	if wantNone(t, text, "it is too long"); len(text) > 150_000 {
+	if wantNone(t, text, "it is too long", "<dt>Maths"); len(text) > 150_000 {
 		t.Errorf("the page has %d bytes", len(text))
 	}
 	wantAll(t, render(t, show(1), b), "argv     ./sim --gain=1 'a b'\n", "file path.npy: 98.6 KiB", "report 'my bundle' -extract outputs -trial 1\n")

@@ -230,6 +230,7 @@ func command() bt.Batch {
 	p.Program.Template.Env, p.Program.Template.Folders = []string{"MODE=fast"}, []string{"logs"}
 	p.Program.Template.Outputs = []string{"path.npy", "logs", "*.csv"}
 	bt.AddFile(p, "sim", "\x7fELF\x00"+strings.Repeat("\xfe", 200_000), true)
+	p.Program.Main, p.Program.Files, p.Math = p.Program.Files[0], nil, plan.MathPortable
 	bt.AddFile(p, "gains.txt", "1 2 3\n", false)
 	return batch
 }

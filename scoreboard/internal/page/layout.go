@@ -32,9 +32,10 @@ type layout struct {
 
 	Attempts, Surprises, Failures, Mismatches []*trialPanel
 
-	RoomRows    []roomRow
-	AbsentRooms []bundle.SatOut
-	Receipts    *receipts
+	ProgramFiles []listedFile
+	RoomRows     []roomRow
+	AbsentRooms  []bundle.SatOut
+	Receipts     *receipts
 	// Omissions say what did not fit on the page.
 	Omissions []string
 
@@ -62,6 +63,7 @@ func newLayout(c *content, groupBy string, halvings int) *layout {
 	l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
 	l.HeatMaps, l.LinePlot, l.Charts = l.heatMaps(), l.linePlot(), l.charts()
 	l.RoomRows, l.AbsentRooms, l.Receipts = l.roomRows(), head(c.SatOut, l.limit(maxAbsentRooms)), l.receipts()
+	l.ProgramFiles = l.programFiles()
 	l.omit(len(l.AbsentRooms), len(c.SatOut), "absent room")
 	l.omit(len(l.Mismatches), l.Counts.Disagreed, "mismatch")
 	l.omit(len(l.Failures), l.Counts.Failed, "failed trial")
