@@ -196,6 +196,8 @@ func TestCommandMistakes(t *testing.T) {
 		"outputs: a?.npy\ncommand: ./sim":                                       "1: outputs know only * and **",
 		"outputs: a[12].npy\ncommand: ./sim":                                    "1: outputs know only * and **",
 		"outputs: a${seed}.npy\ncommand: ./sim":                                 "1: outputs know only * and **",
+		"outputs: a.npy, b.npy\ncommand: ./sim":                                 "1: \"a.npy, b.npy\" is one pattern",
+		"outputs: 'out '\ncommand: ./sim":                                       "1: \"out \" is one pattern",
 		"outputs: .fanseal/a\ncommand: ./sim":                                   "1: the sandbox keeps .fanseal for itself",
 		"outputs: [a, ./a]\ncommand: ./sim":                                     `1: outputs lists "a" twice`,
 		"outputs: [[a]]\ncommand: ./sim":                                        "1: outputs cannot be a list",

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,6 +25,9 @@ func (l *loader) readOutputs(node *input.Node) (err error) {
 	return err
 }
 
+// A pattern that matches nothing is no error, so a stray space or comma would lose the files in silence.
+var likeSeveralPatterns = regexp.MustCompile(`^\s|\s$|, |[ ,]\*|\.\w+[ ,]`)
+
 func readPattern(node *input.Node) (string, error) {
 	const longest, mostStars = 255, 8
 	written, err := input.Word(node)
@@ -35,6 +39,8 @@ func readPattern(node *input.Node) (string, error) {
 		return "", node.Errorf("outputs are paths inside the work folder, and %s is not; have the program write there, and name it as %s", input.Quote(written), input.Quote(path.Base(pattern)))
 	case strings.ContainsAny(pattern, "?[{"):
 		return "", node.Errorf("outputs know only * and **, and %s has more; put * in that place, or list each name", input.Quote(written))
+	case likeSeveralPatterns.MatchString(written):
+		return "", node.Errorf(`%s is one pattern, with its spaces and commas; write a list such as [a.csv, "*.npy"], or * in their place`, input.Quote(written))
 	case top == runtimeFolder:
 		return "", node.Errorf("the sandbox keeps %s for itself; have the program write elsewhere", runtimeFolder)
 	case pattern == ".":
