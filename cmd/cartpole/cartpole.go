@@ -64,6 +64,7 @@ func grade(ctx context.Context, console *cli.Console, files fs.FS, dir string) e
 	job := cli.Job{
 		Console: console, Plan: s.Plan, ID: record.NewBatchID(), Store: bundle.Folder(location), Location: location,
 		Wait: cli.DefaultWait, Triage: cli.DefaultTriage, Resume: cli.CommandLine("enqueue", sweepFile, "-bundle", location),
+		DebugArgs: []string{sweepFile},
 	}
 	b, outcome := job.RunLocally(ctx, known, rooms)
 	if b == nil || ctx.Err() != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/precheck"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
@@ -25,6 +26,7 @@ func (o *options) jobFor(console *cli.Console, s *sweep.Sweep) *cli.Job {
 	job := &cli.Job{
 		Console: console, Plan: s.Plan, Terms: bundle.Terms{BudgetUSD: s.BudgetUSD, Rooms: s.Rooms},
 		ID: record.NewBatchID(), KeyFile: o.key, Store: o.store, Location: o.bundle, Wait: o.wait, Triage: o.triage,
+		Precheck: precheck.Check,
 	}
 	if o.budget != nil {
 		job.Terms.BudgetUSD = o.budget
@@ -54,7 +56,7 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	if adviceErr := scoreboard.Advice(ctx, job.Console.Out, b); adviceErr != nil && ctx.Err() == nil {
 		job.Console.Noticef("reading the runs again for the summary: %v", adviceErr)
 	}
-	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials {
+	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials && !job.FailureShown {
 		job.Console.Printf("\n")
 		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, cli.FromAnywhere(job.Location)))
 	}

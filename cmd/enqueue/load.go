@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
@@ -36,6 +37,13 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 		args = append(slices.Clone(args), "-bundle", job.Location)
 	}
 	job.Resume = cli.CommandLine(append([]string{"enqueue"}, args...)...)
+	job.DebugArgs = slices.Clone(words)
+	if o.rooms != "" {
+		job.DebugArgs = append(job.DebugArgs, "-rooms", o.rooms)
+	}
+	if len(o.room) > 0 && o.redis == "" {
+		job.DebugArgs = append(job.DebugArgs, "-room", strings.Join(o.room, ","))
+	}
 	return job, nil
 }
 

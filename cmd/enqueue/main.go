@@ -18,6 +18,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
+	"github.com/fanseal/fanseal/internal/plain"
 )
 
 //go:embed help.txt
@@ -28,9 +29,9 @@ type options struct {
 	room                      []string
 	budget                    *float64
 	wait                      time.Duration
-	triage                    int
+	triage, debug             int
 	digests, detached         bool
-	attempts                  string
+	attempts, language        string
 	init, keygen, cancel      string
 	// fleet is set once -redis has been reached, and store once -bundle has.
 	fleet *fleet.Client
@@ -61,20 +62,23 @@ func (o *options) define(flags *cli.Flags) {
 	flags.BoolVar(&o.detached, "detach", false, "hand the batch to a harness worker and return")
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
 	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect, in the format of -bundle if that exists")
+	flags.IntVar(&o.debug, "debug", 0, "run this `trial`, numbered from 0, in one sandbox and show its output; sign and store nothing")
 	flags.Bool("live", false, "let an agent work on the sweep's task, over JSON lines on stdin and stdout")
 	flags.StringVar(&o.attempts, "attempts", "", "with -live, write each session's calls to this `folder` (default: attempts, in the bundle's folder)")
 	flags.StringVar(&o.init, "init", "", "write a working sweep to this `folder`")
+	flags.StringVar(&o.language, "language", "javascript", "with -init, the `language` of the program: "+plain.List(starterLanguages(), "or"))
 	flags.StringVar(&o.keygen, "keygen", "", "write a new signing key to this `file`, and its public half to FILE.pub")
 	flags.Bool("status", false, "show the fleet's rooms and batches")
 	flags.StringVar(&o.cancel, "cancel", "", "stop this `batch`, leaving it resumable")
 }
 
 var modes = []cli.Mode{
-	{Flag: "init"},
+	{Flag: "init", Takes: []string{"language"}},
 	{Flag: "keygen"},
 	{Flag: "status", Takes: []string{"redis", "wait"}},
 	{Flag: "cancel", Takes: []string{"redis", "wait"}},
 	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach"}},
+	{Flag: "debug", Takes: []string{"rooms", "room", "budget"}},
 	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
 	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget", "wait"}},
 	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage"}},
@@ -90,7 +94,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if err != nil {
 		return err
 	}
-	takesSweep := mode == "" || mode == "dry-run" || mode == "detach" || mode == "live"
+	takesSweep := mode == "" || mode == "dry-run" || mode == "debug" || mode == "detach" || mode == "live"
 	switch {
 	case takesSweep && len(words) == 0:
 		return flags.Misuse("name a sweep file, or write one with enqueue -init DIR")
@@ -111,12 +115,12 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	var job *cli.Job
 	switch mode {
 	case "init":
-		return writeStarter(console, o.init)
+		return writeStarter(console, o.init, o.language)
 	case "keygen":
 		return keygen(console, o.keygen)
 	case "live":
 		return o.serveLive(ctx, console, words)
-	case "", "dry-run", "detach":
+	case "", "dry-run", "debug", "detach":
 		if job, err = o.load(ctx, console, mode, words, args); err != nil {
 			return err
 		}
@@ -139,6 +143,8 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return o.cancelBatch(ctx, console)
 	case "dry-run":
 		return o.dryRun(ctx, job)
+	case "debug":
+		return o.debugTrial(ctx, job)
 	case "detach":
 		return o.detach(ctx, job)
 	}

@@ -71,6 +71,8 @@ type Console struct {
 	mu sync.Mutex
 	// bar is the progress line now on the terminal.
 	bar string
+	// firstToSay maps each notice of a room, without its name, to the room that gave it first.
+	firstToSay sync.Map
 }
 
 const clearLine = "\r\x1b[K"

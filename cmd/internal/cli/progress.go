@@ -22,10 +22,11 @@ type progressBar struct {
 	start, lastLine time.Time
 	// before counts the trials that were done when this execution began.
 	before int
+	draft  bool
 }
 
-func newProgressBar(console *Console, done int) *progressBar {
-	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done}
+func newProgressBar(console *Console, done int, draft bool) *progressBar {
+	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done, draft: draft}
 	if file, ok := console.Err.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 			b.width = width
@@ -50,7 +51,13 @@ func (b *progressBar) show(p pool.Progress) {
 func (b *progressBar) describe(p pool.Progress, now time.Time) string {
 	done := p.Trials - p.Incomplete
 	rate := float64(done-b.before) / max(now.Sub(b.start).Seconds(), 0.001)
-	text := fmt.Sprintf("%d/%d trials, %.0f/s, %d mismatched", done, p.Trials, rate, p.Disagreed)
+	text := fmt.Sprintf("%d/%d trials, %.0f/s", done, p.Trials, rate)
+	if !b.draft {
+		text += fmt.Sprintf(", %d mismatched", p.Disagreed)
+	}
+	if p.Failed > 0 {
+		text += fmt.Sprintf(", %d failed", p.Failed)
+	}
 	if p.CostUSD > 0 {
 		text += fmt.Sprintf(", $%.4f", p.CostUSD)
 	}

@@ -130,15 +130,13 @@ type opening struct {
 	configs []providers.Config
 	workers []*pool.Worker
 	errs    []error
-	// firstToSay maps each notice, without its room's name, to the room that gave it first.
-	firstToSay sync.Map
 }
 
 func (o *opening) open(ctx context.Context, indexes []int) {
 	var group sync.WaitGroup
 	for _, i := range indexes {
 		config := o.configs[i]
-		config.Notices = roomNotices{o, config.Name}
+		config.Notices = roomNotices{o.console, config.Name}
 		group.Go(func() { o.workers[i], o.errs[i] = pool.OpenWorker(ctx, o.known.Named(config.Provider).Open, config) })
 	}
 	group.Wait()
@@ -146,12 +144,12 @@ func (o *opening) open(ctx context.Context, indexes []int) {
 
 // roomNotices passes on a room's notices, but not those that another room has given: rooms on one machine find the same things.
 type roomNotices struct {
-	*opening
-	name string
+	console *Console
+	name    string
 }
 
 func (n roomNotices) Write(line []byte) (int, error) {
-	if first, _ := n.firstToSay.LoadOrStore(strings.TrimPrefix(string(line), "room "+n.name+": "), n.name); first != n.name {
+	if first, _ := n.console.firstToSay.LoadOrStore(strings.TrimPrefix(string(line), "room "+n.name+": "), n.name); first != n.name {
 		return len(line), nil
 	}
 	return n.console.Write(line)

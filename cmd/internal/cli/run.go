@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -41,6 +40,13 @@ type Job struct {
 	Triage   int
 	// Resume is the command that goes on with the batch.
 	Resume string
+	// DebugArgs are those of enqueue that give the same trials in the same rooms.
+	DebugArgs []string
+	// Precheck, if set, can refuse the batch once the rooms of this process are open.
+	Precheck func(context.Context, *plan.Plan, *Rooms) error
+
+	// FailureShown is set once the user has been shown why the first trials failed.
+	FailureShown bool
 }
 
 // A Connector returns a batch's queue, and a function that closes it.
@@ -64,6 +70,10 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		}
 		// Go on, so that the bundle records which rooms sat out, but do not wait: no more will come.
 		j.Wait = 0
+	} else if j.Precheck != nil {
+		if err := j.Precheck(ctx, j.Plan, rooms); err != nil {
+			return nil, err
+		}
 	}
 	return j.Run(ctx, func(record.BatchID) (pool.Queue, func(), error) {
 		queue := pool.NewLocal(rooms.Workers, rooms.SatOut)
@@ -124,16 +134,9 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	} else {
 		j.Console.Noticef("batch %s: %s, into %s", b.Batch, plain.Count(counts.Trials, "trial"), j.Location)
 	}
-	progress := newProgressBar(j.Console, done)
-	warn := sync.OnceFunc(func() {
-		j.Console.Noticef("every trial so far has failed; to see why, press Ctrl-C and run %s", CommandLine("report", j.Location, "-show", "0"))
-	})
-	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: func(p pool.Progress) {
-		const enoughToTell = 50
-		if progress.show(p); p.Failed >= enoughToTell && p.Agreed+p.Disagreed == 0 && p.Incomplete > p.Failed {
-			warn()
-		}
-	}})
+	progress := newProgressBar(j.Console, done, j.Plan.Agree.Draft())
+	failures := &firstFailures{job: j, tally: b.Tally, kinds: map[string]bool{}}
+	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: progress.show, Failed: failures.add})
 	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
 		// A summary would count runs that were never stored.

@@ -9,6 +9,7 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // Read checks a bundle's integrity and, if the reader named keys, its signer.
@@ -87,6 +88,14 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	signer, err := checks.Trust.Signer(b.Key)
 	note("signed by "+signer, err)
 	note(sealOf(b))
+	switch rule := b.Plan.Agree; {
+	case rule.Draft():
+		note("a draft: each trial ran once, and no second copy checked it", nil)
+	case rule.RTol > 0 || rule.ATol > 0:
+		note(fmt.Sprintf("copies were compared on their metrics alone, within rtol %g and atol %g", rule.RTol, rule.ATol), nil)
+	case rule.Compare == plan.CompareMetrics:
+		note("copies were compared on their metrics alone", nil)
+	}
 	if checks.ExpectFile != "" {
 		note("its requests are those in "+checks.ExpectFile, expected.check(b, location))
 	}
