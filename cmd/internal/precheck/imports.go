@@ -24,13 +24,14 @@ var pythonCommand = regexp.MustCompile(`^python[0-9.]*$`)
 func aboutImports(p *plan.Plan, stage *plan.Stage) *question {
 	const script = "missing_import.py"
 	template, main := plan.Template{Kind: record.KindProject, Steps: []string{"python3 " + script}}, stage.Main
+	files := append([]plan.Source{stage.Main}, stage.Files...)
 	if argv := stage.Template.Argv; stage.Language == record.Command && pythonCommand.MatchString(argv[0]) {
 		args := slices.DeleteFunc(slices.Clone(argv[1:]), func(arg string) bool { return arg == "-u" })
-		at := slices.IndexFunc(stage.Files, func(file plan.Source) bool { return len(args) > 0 && file.Name == path.Clean(args[0]) })
+		at := slices.IndexFunc(files, func(file plan.Source) bool { return len(args) > 0 && file.Name == path.Clean(args[0]) })
 		if at < 0 {
 			return nil
 		}
-		template.Steps, template.Argv, main = stage.Template.Steps, []string{argv[0], script}, stage.Files[at]
+		template.Steps, template.Argv, main = stage.Template.Steps, []string{argv[0], script}, files[at]
 	} else if stage.Language != record.Python {
 		return nil
 	}
@@ -45,7 +46,7 @@ func aboutImports(p *plan.Plan, stage *plan.Stage) *question {
 	add("declared/"+main.Name, plan.Part{Source: main.Digest})
 	// The first line names the main file. The others name whatever the work folder may hold.
 	names := []string{main.Name}
-	for _, file := range stage.Files {
+	for _, file := range files {
 		names = append(names, file.Name)
 		if path.Ext(file.Name) == ".py" && !file.Large && file.Name != main.Name {
 			add("declared/"+file.Name, plan.Part{Source: file.Digest})

@@ -21,27 +21,32 @@ seen = set()
 def is_unsure(node: ast.AST) -> bool:
     if isinstance(node, ast.Attribute):
         return bool(UNSURE.fullmatch(node.attr)) or node.attr == "path" and getattr(node.value, "id", "") != "os"
+    if isinstance(node, (ast.alias, ast.ImportFrom)):
+        return (getattr(node, "name", "") or getattr(node, "module", "") or "").partition(".")[0] in own
     return isinstance(node, ast.Name) and (node.id == "path" or bool(UNSURE.fullmatch(node.id)))
 
 
-def follow(folder: str, module: str) -> None:
-    """Reads the declared files that importing a module would run."""
+def follow(folder: str, module: str) -> bool:
+    """Reads the declared files that importing a module would run, and reports whether there are any."""
+    found = False
     for part in filter(None, module.split(".")):
         folder = os.path.join(folder, part)
         for name in os.path.join(folder, "__init__.py"), folder + ".py":
             if os.path.isfile(os.path.join("declared", name)):
                 read(name)
+                found = True
                 break
+    return found
 
 
 def check(name: str, line: int, module: str) -> None:
     top = module.partition(".")[0]
     if top in sys.modules or find_spec(top):
         return
-    if top in own:
-        follow(os.path.dirname(names[0]), module)
+    if top not in own:
+        print(json.dumps({"file": name, "line": line, "module": top, "python": sys.executable}))
+    elif follow(os.path.dirname(names[0]), module):
         return
-    print(json.dumps({"file": name, "line": line, "module": top, "python": sys.executable}))
     sys.exit()
 
 
