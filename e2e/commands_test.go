@@ -99,8 +99,5 @@ func TestANewcomersMistakesAreExplained(t *testing.T) {
 	u.Run("enqueue", ".").Want(2, "name sweep.yaml")
 	u.Run("report", sweep).Want(2, "run the sweep with enqueue")
 	u.Run("report", "out", "-format", "csv", "-o", "out.csv").Want(2, "redirect")
-
-	process := u.Start("enqueue", sweep, "seeds=1000000")
-	process.Await("every trial so far has failed")
-	process.Stop(os.Interrupt).Want(3)
+	u.Run("enqueue", sweep, "seeds=9").Want(1, `trials all failed. In trial`, `the metric "IAE" is missing`)
 }

@@ -70,10 +70,10 @@ func TestStoppingDockerInMidBatchLosesNothing(t *testing.T) {
 func TestThePythonExample(t *testing.T) {
 	u := newUser(t)
 	example := clitest.Example("python-fit")
-	u.Run("enqueue", example+"/sweep.yaml").Want(2, "does not run python")
+	u.Run("enqueue", example+"/sweep.yaml", "-room", "quickjs,goja").Want(2, "does not run python", "-room local-1,local-2")
 	rooms := u.rooms([]string{"quickjs"}, testbed.Bubblewrap(t), testbed.Docker(t, testbed.Runc))
 	u.Run("enqueue", example+"/sweep.yaml", "alpha=0.5", "-rooms", rooms, "-bundle", "mixed").Want(0, "quickjs sits out")
-	u.Run("enqueue", example+"/sweep.yaml", "-rooms", example+"/rooms.yaml", "-bundle", "own").Want(0)
+	u.Run("enqueue", example+"/sweep.yaml", "-bundle", "own").Want(0)
 	u.wantCounts("own", grade.Counts{Trials: 18, Agreed: 18})
 	if mixed, own := u.Trials("mixed")[1], u.Trials("own")[7]; !sameJSON(mixed.Metrics, own.Metrics) || mixed.Params.Text("noise") != "5" {
 		t.Errorf("the same noisy trial gave %s and %s", mixed.Metrics, own.Metrics)

@@ -47,7 +47,11 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	if p.Agree.Draft() {
 		each = "a draft, with one unchecked copy of each " + stages
 	}
-	console.Printf("%d sandboxes: %s, at tier %s or above\n", p.AllTrials()*copies*len(p.Stages()), each, p.MinIsolation)
+	sandboxes := "1 sandbox"
+	if n := p.AllTrials() * copies * len(p.Stages()); n != 1 {
+		sandboxes = fmt.Sprintf("%d sandboxes", n)
+	}
+	console.Printf("%s: %s, at tier %s or above\n", sandboxes, each, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
 		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
 	console.Printf("ranking: %s\n", plain.Text(cmp.Or(rankingOf(p.Scoring), unranked(p.Agree))))
@@ -80,7 +84,7 @@ func atBest(room record.Room, p *plan.Plan) record.Room {
 		own, room.Isolation, room.Image = "this machine's", record.Container, ""
 	}
 	room.Engines = map[record.Language]record.Engine{}
-	for _, language := range guest.RoomLanguages() {
+	for _, language := range append(guest.RoomLanguages(), wiring.Providers().Named(room.Provider).Languages...) {
 		room.Engines[language] = own
 	}
 	return room

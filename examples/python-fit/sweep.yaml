@@ -1,5 +1,5 @@
-# A Python trial with a helper and a data file. It needs rooms that have Python:
-#   enqueue examples/python-fit/sweep.yaml -rooms examples/python-fit/rooms.yaml
+# A Python trial with a helper and a data file.
+#   enqueue examples/python-fit/sweep.yaml
 name: python-fit
 program: trial.py
 files: [smoothing.py, demand.csv]

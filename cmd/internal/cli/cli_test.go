@@ -40,7 +40,7 @@ func TestTheBarStaysBelowNotices(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal strings.Builder
 		console := &Console{Name: "demo", Err: &terminal}
-		m := newProgressBar(console, 10)
+		m := newProgressBar(console, 10, false)
 		m.width = 80
 		time.Sleep(2 * time.Second)
 		m.show(pool.Progress{Counts: grade.Counts{Trials: 100, Incomplete: 50, Disagreed: 3}})

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/fanseal/fanseal/internal/input/inputtest"
+	"github.com/fanseal/fanseal/internal/testkit/inputtest"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )

@@ -19,18 +19,19 @@ import (
 	"github.com/fanseal/fanseal/providers/dockercloud"
 	"github.com/fanseal/fanseal/providers/e2b"
 	"github.com/fanseal/fanseal/providers/openshell"
+	"github.com/fanseal/fanseal/providers/wasi"
 )
 
 // Providers returns every provider. After adding one, run go generate ./cmd/... for the rooms file's schema.
 func Providers() cli.Providers {
-	return builtin.Providers(
+	return builtin.Providers(append(wasi.Providers(),
 		docker.Provider(),
 		bubblewrap.Provider(),
 		agentsandbox.Provider(),
 		e2b.Provider(),
 		dockercloud.Provider(),
 		openshell.Provider(),
-	)
+	)...)
 }
 
 func isBucket(location string) (bool, error) {
