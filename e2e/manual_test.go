@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
 var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
@@ -17,11 +18,26 @@ var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
 // The tutorial's sh blocks are run, and its text blocks are lines that the last
 // of them printed, with ... for anything. Any other block is a file, named on its first line.
 func TestTheTutorial(t *testing.T) {
-	u := newUser(t)
+	t.Parallel()
 	tutorial, err := os.ReadFile(filepath.Join(clitest.Root(), "docs", "tutorial.md"))
-	u.must(err)
+	need.NoError(t, err)
+	javaScript, others, _ := strings.Cut(string(tutorial), "\n## A Python program\n")
+	t.Run("JavaScript", func(t *testing.T) {
+		u := newUser(t)
+		u.follow(javaScript)
+		u.Run("report", "site/bundle.jsonl.gz", "-verify", "-page", "site/index.html").Want(0, "144 runs")
+	})
+	t.Run("Python and C", func(t *testing.T) {
+		u := newLocalUser(t)
+		need.Program(t, "cc")
+		u.follow(others)
+		u.Run("report", "ball/out", "-verify").Want(0, "6 runs")
+	})
+}
+
+func (u user) follow(tutorial string) {
 	var printed string
-	for _, block := range codeBlock.FindAllStringSubmatch(string(tutorial), -1) {
+	for _, block := range codeBlock.FindAllStringSubmatch(tutorial, -1) {
 		switch kind, text := block[1], block[2]; kind {
 		case "sh":
 			result := u.Run("/bin/sh", "-ec", text).Want(0)
@@ -30,14 +46,13 @@ func TestTheTutorial(t *testing.T) {
 			for line := range strings.Lines(text) {
 				pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(line), ".*")
 				if !regexp.MustCompile("(?m)^" + pattern).MatchString(printed) {
-					t.Errorf("the tutorial shows the line\n%sand its commands printed\n%s", line, printed)
+					u.TB.Errorf("the tutorial shows the line\n%sand its commands printed\n%s", line, printed)
 				}
 			}
 		default:
 			u.Write(strings.Fields(text)[1], text)
 		}
 	}
-	u.Run("report", "site/bundle.jsonl.gz", "-verify", "-page", "site/index.html").Want(0, "144 runs")
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {

@@ -14,7 +14,9 @@ import (
 )
 
 func TestOnlyAnImportThatIsSureToFailIsReported(t *testing.T) {
-	python := need.Program(t, "python3")
+	// A version manager's python3 is slow to start.
+	python, err := exec.CommandContext(t.Context(), need.Program(t, "python3"), "-c", "import sys; print(end=sys.executable)").Output()
+	need.NoError(t, err)
 	helpers := inputtest.Files{
 		"used.py": "import absent", "unused.py": "import absent", "paths.py": "import sys\nsys.path.append('/opt')",
 		"pkg/__init__.py": "from . import inner", "pkg/inner.py": "\nfrom absent import x",
@@ -39,7 +41,7 @@ func TestOnlyAnImportThatIsSureToFailIsReported(t *testing.T) {
 			files["declared/"+name], names = text, names+"\n"+name
 		}
 		files["names"] = names
-		command := exec.CommandContext(t.Context(), python, "check.py")
+		command := exec.CommandContext(t.Context(), string(python), "-S", "check.py")
 		command.Dir = inputtest.Write(t, files)
 		stdout, err := command.Output()
 		need.NoError(t, err)
