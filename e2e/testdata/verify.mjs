@@ -97,7 +97,7 @@ function expand(words = [], { entry, pairs, noise }) {
   const given = pairs.map(([name, value]) => [name, value.startsWith('"') ? JSON.parse(value) : value]);
   const values = new Map([["name", entry?.name], ...given, ["params", ".fanseal/params.json"], ["", noise]]);
   return words.flatMap((word) => word === "${args}" ? given.map(([name, value]) => `--${name}=${value}`)
-    : word.replace(/\$\$\{|\$\{([^}]*)\}/g, (_, name) => (name === undefined ? "${" : values.get(name) ?? "")));
+    : word.replace(/\$\$\{|\$\{([^{}]*)\}/g, (_, name) => (name === undefined ? "${" : values.get(name) ?? "")));
 }
 
 function requestOf({ trial, stage, sequence }, { submission, kept = [] } = {}) {

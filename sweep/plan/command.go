@@ -14,7 +14,7 @@ const ParamsFile = ".fanseal/params.json"
 const NoisePlaceholder = "${}"
 
 // placeholder matches ${NAME}, and the $${ that stands for a plain ${.
-var placeholder = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}`)
+var placeholder = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}`)
 
 // Placeholders returns each NAME that a word of a command holds as ${NAME}.
 func Placeholders(word string) (names []string) {
