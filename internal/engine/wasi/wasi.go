@@ -31,8 +31,8 @@ import (
 
 // The exit codes of a module that did not exit, as a shell would report the like.
 const (
-	UnloadableCode = 126
-	TrapCode       = 134
+	unloadableCode = 126
+	trapCode       = 134
 )
 
 const (
@@ -209,7 +209,7 @@ func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
 	}
 	if err != nil {
 		_, err = fmt.Fprintf(job.Stderr, "%s cannot run: %.500s\n", m.program.Path, err)
-		return engine.Outcome{ExitCode: UnloadableCode}, err
+		return engine.Outcome{ExitCode: unloadableCode}, err
 	}
 	if m.budget.refused || int64(m.compiled.ExportedMemories()["memory"].Min())*pageBytes > m.budget.free {
 		return engine.Outcome{OutOfMemory: true}, nil
@@ -241,7 +241,7 @@ func (m *machine) start(job engine.Job, work *folder) uint8 {
 	instance, err := m.runtime.InstantiateModule(ctx, m.compiled, config)
 	if err != nil {
 		fmt.Fprintf(job.Stderr, "%s cannot run: %.500s\n", m.program.Path, err)
-		return UnloadableCode
+		return unloadableCode
 	}
 	_, err = instance.ExportedFunction("_start").Call(ctx)
 	_ = instance.Close(ctx) // its files are all in memory
@@ -254,5 +254,5 @@ func (m *machine) start(job engine.Job, work *folder) uint8 {
 	if m.kind == Interpreter && strings.Contains(err.Error(), "stack overflow") {
 		fmt.Fprintln(job.Stderr, "The interpreter allows 2,000 nested calls. For more, use the rooms wazero and node-wasi.")
 	}
-	return TrapCode
+	return trapCode
 }

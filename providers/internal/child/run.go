@@ -47,7 +47,9 @@ func (p *process) run(ctx context.Context, job providers.Job) (answer providers.
 	clock := endWatch()
 	timedOut, starved := clock.Verdict(job.Request.Timeout())
 	cancelled, overslept := !uncancelled(), t.overslept(job.Request.Timeout())
-	if reusable = t.done && t.flags == 0 && !cancelled && !clock.Stopped && !overslept; !reusable {
+	// A module that was refused memory has ended by itself, and a new child would have to load it again.
+	sound := t.flags == 0 || t.flags == flagOutOfMemory && job.Language == record.WASI
+	if reusable = t.done && sound && !cancelled && !clock.Stopped && !overslept; !reusable {
 		p.close()
 	}
 	fault := func(kind providers.FaultKind, err error) (providers.Answer, bool, error) {
