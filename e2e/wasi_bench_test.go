@@ -6,35 +6,39 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/wasitest"
 )
 
-// A room's figure is the CPU time of a whole batch, with compiling and signing, over that of the same runs as plain processes.
+// Each figure is the CPU time that a room charged for a run, over that of the same C as a plain process.
 func BenchmarkWASIBesideNativeC(b *testing.B) {
-	source, err := os.ReadFile("testdata/bodies.c")
+	source, err := os.ReadFile("testdata/heavy.c")
 	need.NoError(b, err)
-	module := wasitest.Build(b, string(source), "-ffp-contract=off")
+	u := newUser(b)
+	u.Write("heavy.wasm", string(wasitest.Build(b, string(source), "-ffp-contract=off")))
+	u.Run(need.Program(b, "clang"), "-O2", "-ffp-contract=off", "-o", "heavy", u.Write("heavy.c", string(source)), "-lm").Want(0)
 	for _, room := range []struct {
 		name   string
 		trials int
-	}{{"wazero", 40}, {"node-wasi", 40}, {"wazero-interpreter", 1}} {
-		b.Run(room.name, func(b *testing.B) {
-			u := newUser(b)
-			u.Write("bodies.wasm", string(module))
-			u.Run(need.Program(b, "clang"), "-O2", "-ffp-contract=off", "-o", "bodies", u.Write("bodies.c", string(source)), "-lm").Want(0)
-			u.Write("sweep.yaml", fmt.Sprintf("program: bodies.wasm\nseeds: %d\nagree: {copies: 1}\nlimits: {time: 5m}\n", room.trials))
-			var ours, native cost
-			for b.Loop() {
-				ours.add(u.measure("enqueue", "sweep.yaml", "-room", room.name))
-				for range room.trials {
-					native.add(u.measure(u.Path("bodies")))
+	}{{"wazero", 10}, {"node-wasi", 10}, {"wazero-interpreter", 1}} {
+		for _, simulation := range []string{"bodies", "pendulum", "darts"} {
+			b.Run(room.name+"/"+simulation, func(b *testing.B) {
+				u.Write("sweep.yaml", fmt.Sprintf("command: [heavy.wasm, %s]\nseeds: %d\nagree: {copies: 1}\nlimits: {time: 5m}\n", simulation, room.trials))
+				var ours, native time.Duration
+				for b.Loop() {
+					u.must(os.RemoveAll(u.Path("out")))
+					u.Run("enqueue", "sweep.yaml", "-room", room.name, "-bundle", "out").Want(0)
+					_, runs := u.read()
+					for _, run := range runs {
+						ours += time.Duration(run.Receipt.CPUMicros) * time.Microsecond
+						native += u.measure(u.Path("heavy"), simulation).cpu
+					}
 				}
-			}
-			b.ReportMetric(1000*ours.cpu.Seconds()/float64(b.N*room.trials), "wasi-ms/run")
-			b.ReportMetric(1000*native.cpu.Seconds()/float64(b.N*room.trials), "native-ms/run")
-			b.ReportMetric(ours.cpu.Seconds()/native.cpu.Seconds(), "x-native")
-		})
+				b.ReportMetric(1000*native.Seconds()/float64(b.N*room.trials), "native-ms/run")
+				b.ReportMetric(ours.Seconds()/native.Seconds(), "x-native")
+			})
+		}
 	}
 }
