@@ -52,8 +52,8 @@ func TestTheFirstFailuresAreShownOnceAndAtOnce(t *testing.T) {
 	u := newUser(t)
 	u.sweep(`if (params.seed >= params.good) throw new Error("the cause, at " + params.seed)`, "parameters: {good: [0]}")
 	process := u.Start("enqueue", "sweep.yaml", "seeds=1000000")
-	process.Await("alone: enqueue sweep.yaml seeds=1000000 -debug ")
-	process.Stop(os.Interrupt).Want(3, "the first 3 trials all failed", "exited with code 1", "the cause, at ")
+	process.Await("alone: ")
+	process.Stop(os.Interrupt).Want(3, "enqueue sweep.yaml 'seeds=1000000' -debug ", "the first 3 trials all failed", "exited with code 1", "the cause, at ")
 
 	if all := u.Run("enqueue", "sweep.yaml", "seeds=9").Want(1); strings.Count(all.Stdout+all.Stderr, "Error: the cause") != 1 {
 		t.Errorf("want the cause once:\n%s%s", all.Stdout, all.Stderr)

@@ -87,5 +87,5 @@ print(json.dumps(vars(parser.parse_args())))
 	if got := u.Trials("out")[0].Metrics; got.Text("k") != "7" || got.Text("note") != note || got.Text("again") != note {
 		t.Errorf("the script got %s", got)
 	}
-	u.Run("enqueue", "sweep.yaml", "-debug", "0").Want(0, "argv: python3 train.py --k=7 '--note="+note+"' '"+note+"'")
+	u.Run("enqueue", "sweep.yaml", "-debug", "0").Want(0, "argv: python3 train.py '--k=7' '--note="+note+"' '"+note+"'")
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np  # type: ignore[import-not-found]
-from scipy.integrate import solve_ivp  # type: ignore[import-not-found]
+from scipy.integrate import solve_ivp  # type: ignore[import-untyped]
 
 params: dict[str, float]  # fanseal fills this in
 
