@@ -31,7 +31,7 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 	}
 	rooms := wiring.Providers().Open(ctx, o.console, configs)
 	defer rooms.Close()
-	if rooms.NoSandbox != nil && slices.ContainsFunc(b.Plan.Stages(), func(stage record.Stage) bool { return rooms.For(b.Plan.Needs(stage)) == nil }) {
+	if ctx.Err() == nil && rooms.NoSandbox != nil && slices.ContainsFunc(b.Plan.Stages(), func(stage record.Stage) bool { return rooms.For(b.Plan.Needs(stage)) == nil }) {
 		return rooms.NoSandbox
 	}
 	for _, out := range rooms.SatOut {

@@ -65,12 +65,15 @@ func indexesOfLocal(configs []providers.Config) (indexes []int) {
 }
 
 // fallBack opens the local rooms with Docker if bubblewrap opened none of them. They move together,
-// so that their packages are the same. The error says that this machine has neither.
+// so that their packages are the same. The error says that this machine has neither, or that ctx has ended.
 func (o *opening) fallBack(ctx context.Context) error {
 	local := indexesOfLocal(o.configs)
 	anyOpen := func() bool { return slices.ContainsFunc(local, func(i int) bool { return o.errs[i] == nil }) }
-	if len(local) == 0 || anyOpen() || ctx.Err() != nil {
+	if len(local) == 0 || anyOpen() {
 		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	first := local[0]
 	bubblewrapErr := o.errs[first]

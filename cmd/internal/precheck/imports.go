@@ -71,7 +71,8 @@ func importObjection(stdout string, room *record.Room) error {
 		File, Module, Python string
 		Line                 int
 	}
-	if json.Unmarshal([]byte(stdout), &missing) != nil || missing.Module == "" {
+	_ = json.Unmarshal([]byte(stdout), &missing) // anything but the script's report names no module
+	if missing.Module == "" {
 		return nil
 	}
 	module := plain.Line(missing.Module, 100)
