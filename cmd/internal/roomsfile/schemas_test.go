@@ -230,7 +230,10 @@ func TestBothKnowWhichKeysAProviderTakes(t *testing.T) {
 func TestExamples(t *testing.T) {
 	for pattern, f := range map[string]format{"../../../examples/*/sweep.yaml": sweeps(t), "../../../examples/*/rooms*.yaml": rooms(t)} {
 		for _, path := range must[[]string](t)(filepath.Glob(pattern)) {
-			if parser, schema := f.judgeFile(t, path); parser != nil || schema != nil {
+			parser, schema := f.judgeFile(t, path)
+			// An example's module is compiled by the test that runs it.
+			unbuilt := parser != nil && strings.Contains(parser.Error(), ".wasm: file does not exist")
+			if parser != nil && !unbuilt || schema != nil {
 				t.Errorf("%s\nthe parser: %v\nthe schema: %v", path, parser, schema)
 			}
 		}
