@@ -32,7 +32,7 @@ func BenchmarkWASIBesideNativeC(b *testing.B) {
 					u.Run("enqueue", "sweep.yaml", "-room", room.name, "-bundle", "out").Want(0)
 					_, runs := u.read()
 					for _, run := range runs {
-						ours += time.Duration(run.Receipt.CPUMicros) * time.Microsecond
+						ours += time.Duration(run.CPUMicros) * time.Microsecond
 						native += u.measure(u.Path("heavy"), simulation).cpu
 					}
 				}

@@ -17,6 +17,7 @@ package pool
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -108,6 +109,9 @@ type Task struct {
 	Workdir string `json:"workdir,omitempty"`
 	// Alone asks the worker to run nothing else meanwhile, so that this task can take no other down with it.
 	Alone bool `json:"alone,omitempty"`
+	// Stdout and Stderr are those of [providers.Job], for a task that stays in this process.
+	Stdout io.Writer `json:"-"`
+	Stderr io.Writer `json:"-"`
 }
 
 // A Report is a worker's message about a task: its claim, one answer, or a failure.

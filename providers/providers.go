@@ -11,6 +11,7 @@ package providers
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/fanseal/fanseal/record"
@@ -55,6 +56,8 @@ type Job struct {
 	// its path, and nothing else. Jobs with the same such files have the same folder, and it lasts until the
 	// room is closed. Any user can read it. The program must find them in its work folder, read-only.
 	LargeFiles string
+	// Stdout and Stderr, if set, get the program's output as it comes, in the rooms that can give it so.
+	Stdout, Stderr io.Writer
 }
 
 // Needs returns what the job demands of a room.

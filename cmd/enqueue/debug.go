@@ -27,6 +27,8 @@ type debugger struct {
 	opened  []*cli.Rooms
 	// reservedUSD is the most that the chosen rooms can cost.
 	reservedUSD float64
+	// stdout and stderr are those of the stage that is running.
+	stdout, stderr *echo
 }
 
 func (o *options) debugTrial(ctx context.Context, job *cli.Job) (err error) {
@@ -133,7 +135,8 @@ func (d *debugger) choose(ctx context.Context, stage record.Stage) (*pool.Worker
 // runStage returns a stage's last result, or an error if the stage failed.
 func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage record.Stage, recipes []plan.Recipe) (*record.Result, error) {
 	p, room := d.Plan, worker.Offer().Room
-	task := &pool.Task{Needs: p.Needs(stage), Limits: p.Limits, Recipes: recipes}
+	d.newEchoes()
+	task := &pool.Task{Needs: p.Needs(stage), Limits: p.Limits, Recipes: recipes, Stdout: d.stdout, Stderr: d.stderr}
 	task.Limits.TimeMS = p.TimeLimit(stage).Milliseconds()
 	if p.IsSession(stage) {
 		task.Workdir = p.Task.Workdir
@@ -151,6 +154,9 @@ func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage reco
 			d.show(stage, report)
 		}
 	})
+	if last == nil || last.Result == nil {
+		d.showOutput(record.Output{})
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -192,8 +198,8 @@ func (d *debugger) show(stage record.Stage, report *pool.Report) {
 }
 
 func (d *debugger) showOutput(output record.Output) {
-	d.Console.Printf("%s", wholeLines(output.Stdout))
-	fmt.Fprint(d.Console, wholeLines(output.Stderr))
+	d.stdout.finish(output.Stdout)
+	d.stderr.finish(output.Stderr)
 }
 
 func wholeLines(text record.Bytes) string {

@@ -98,8 +98,8 @@ func (b *scriptBuilder) needsNode(candidates []entry, entries []plan.Entry) bool
 	case reason == "" && len(reasons) == 0:
 		return false
 	case reason == "" && len(reasons) < built:
-		b.spec.notice("%s. Candidates that need node (%d of %d) fail unless two rooms have it; "+
-			"pass -rooms FILE with rooms such as bubblewrap or docker", reasons[0], len(reasons), len(candidates))
+		b.spec.notice("%s. Candidates that need node (%d of %d) fail unless enough rooms have it, "+
+			"as the default ones do where node is installed", reasons[0], len(reasons), len(candidates))
 		return false
 	case reason == "":
 		reason = reasons[0]

@@ -18,6 +18,7 @@ const maxEarlyBytes = 2048
 type stream struct {
 	launch  *Launch
 	scanner *mark.Scanner
+	echo    io.Writer
 	// early is the output from before the start mark, and kept is the program's.
 	early, kept mark.Buffer
 	// files is what follows the files mark.
@@ -54,8 +55,12 @@ func (s *stream) keep(data []byte) {
 			s.launch.closeDone()
 		}
 	default:
+		had := len(s.kept.Bytes)
 		if s.kept.Add(data); s.kept.Truncated {
 			s.launch.closeDone()
+		}
+		if s.echo != nil {
+			_, _ = s.echo.Write(s.kept.Bytes[had:]) // the answer holds it anyway
 		}
 	}
 }

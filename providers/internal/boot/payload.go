@@ -92,6 +92,7 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 	}
 	l.mu.Lock()
 	l.request, l.stdout.kept.Limit, l.stderr.kept.Limit = job.Request, job.OutputBytes, job.OutputBytes
+	l.stdout.echo, l.stderr.echo = job.Stdout, job.Stderr
 	l.stdout.files.Limit = job.OutputBytes + listBytes
 	l.mu.Unlock()
 	var body []byte
