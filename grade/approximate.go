@@ -34,7 +34,7 @@ func (t *Tally) answerOf(s *stage, a Attempt) record.Digest {
 		return own
 	case c.succeeded && s.clusters[a.Trial] == nil:
 		// The metrics are let go once a stage has its copies, so an extra answer is held to the score.
-		score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout)
+		score, err := ScoreFor(t.plan, a.Result.Last().Stdout)
 		if (err != nil) == c.unusable && score.Passed == c.passed &&
 			math.Abs(score.Value-c.value) <= allowed(t.plan.Agree, max(math.Abs(score.Value), math.Abs(c.value))) {
 			return c.output

@@ -81,6 +81,13 @@ func TestVerdictsByMetrics(t *testing.T) {
 	}
 }
 
+func TestComparingMetricsNeedsSome(t *testing.T) {
+	tally := newTally(t, byMetrics(0, 0))
+	if play(tally, 0, "q=one g=other"); summary(tally.Outcome(0)) != "failed bad_output" {
+		t.Errorf("got %+v", tally.Outcome(0))
+	}
+}
+
 // Being close is not transitive, so the first copy must not be the only yardstick.
 func TestEveryCopyIsComparedWithEveryOther(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -56,6 +56,15 @@ func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
 	return score, nil
 }
 
+// ScoreFor is [ScoreOf] under a plan, which needs metrics if it compares them, though it may rank by none.
+func ScoreFor(p *plan.Plan, stdout record.Bytes) (Score, error) {
+	score, err := ScoreOf(p.Scoring, stdout)
+	if err == nil && p.Agree.Compare == plan.CompareMetrics && MetricsOf(p.Scoring, stdout) == nil {
+		return Score{}, errors.New("the sweep compares only metrics, and stdout does not end with a JSON object of them; print one")
+	}
+	return score, err
+}
+
 func unusable(rule plan.Scoring, metrics map[string]json.RawMessage, name, want string) error {
 	switch text := string(metrics[name]); {
 	case text == "":

@@ -165,7 +165,7 @@ func (t *Tally) addCopy(s *stage, a Attempt, answer record.Digest) {
 		c.differ = c.differ || answer != c.output
 		if t.byMetrics() && a.Result.Compared() != c.output {
 			c.inexact = true
-			if score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout); err == nil && !t.submits(s) {
+			if score, err := ScoreFor(t.plan, a.Result.Last().Stdout); err == nil && !t.submits(s) {
 				c.value = t.worse(c.value, score.Value)
 			}
 		}
@@ -173,8 +173,8 @@ func (t *Tally) addCopy(s *stage, a Attempt, answer record.Digest) {
 		_, usable := t.plan.Submission(a.Result)
 		c.succeeded, c.output, c.unusable = true, answer, !usable
 	default:
-		score, err := ScoreOf(t.plan.Scoring, a.Result.Last().Stdout)
-		c.succeeded, c.output, c.unusable = true, answer, err != nil || t.byMetrics() && MetricsOf(t.plan.Scoring, a.Result.Last().Stdout) == nil
+		score, err := ScoreFor(t.plan, a.Result.Last().Stdout)
+		c.succeeded, c.output, c.unusable = true, answer, err != nil
 		c.passed, c.value = score.Passed, score.Value
 	}
 }

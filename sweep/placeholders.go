@@ -25,7 +25,7 @@ const (
 
 var (
 	// closed matches what [plan.Placeholders] does.
-	closed       = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}`)
+	closed       = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}`)
 	likeVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$|^[0-9@]$|:-`)
 )
 
@@ -92,10 +92,10 @@ func (l *loader) options() []*parameter {
 
 // checkWord checks a word of the command, or a variable's value, as it is written.
 func checkWord(word *input.Node) error {
-	switch tail := word.Text[strings.LastIndexByte(word.Text, '}')+1:]; {
+	switch {
 	case len(word.Text) > maxWordBytes:
 		return tooLong(word, "a word of "+word.Key)
-	case strings.Contains(strings.ReplaceAll(tail, "$${", " "), "${"):
+	case strings.Contains(closed.ReplaceAllLiteralString(word.Text, " "), "${"):
 		return word.Errorf("a ${ in %s is never closed; add }, or write $${ for a plain ${", input.Shorten(word.Key))
 	case strings.ContainsRune(word.Text, 0):
 		return word.Errorf("%s holds a zero byte, which no argument or variable can; remove it", input.Shorten(word.Key))

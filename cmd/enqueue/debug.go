@@ -79,7 +79,7 @@ func (d *debugger) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	score, err := grade.ScoreOf(p.Scoring, result.Last().Stdout)
+	score, err := grade.ScoreFor(p, result.Last().Stdout)
 	if err != nil {
 		return cli.Finding.Errorf("%w", cli.Unusable(p, stage, result))
 	}

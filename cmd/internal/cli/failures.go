@@ -69,7 +69,7 @@ func describeFailure(p *plan.Plan, outcome grade.Outcome, last *record.Result) (
 
 // Unusable says why the result of a stage that succeeded cannot be scored.
 func Unusable(p *plan.Plan, stage record.Stage, result *record.Result) error {
-	if _, err := grade.ScoreOf(p.Scoring, result.Last().Stdout); err != nil && (p.Checker == nil || stage == record.StageChecker) {
+	if _, err := grade.ScoreFor(p, result.Last().Stdout); err != nil && (p.Checker == nil || stage == record.StageChecker) {
 		return fmt.Errorf("the metrics are unusable: %w", err)
 	}
 	return fmt.Errorf("what the %s submitted is not UTF-8, so the checker cannot be given it", stage)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -139,13 +140,15 @@ func (r *replayer) run(ctx context.Context, worker *pool.Worker, stored *storedS
 	comparison = Comparison{Trial: stored.trial, Stage: stored.stage, Room: room.Name, Outcome: Unanswered, Remark: "the budget is spent"}
 	worst := room.Cost(room.Longest(stored.task.Limits.Time()))
 	for try := 0; try < maxTries && comparison.Outcome == Unanswered && r.reserve(worst); try++ {
-		d := &delivery{task: stored.task, sources: r.plan.Sources}
-		err := worker.Handle(ctx, d)
-		if r.refund(worst - room.Cost(d.billed)); err != nil || ctx.Err() != nil {
-			return comparison, nil, errors.Join(err, ctx.Err())
+		var reports []*pool.Report
+		var billed time.Duration
+		err := cli.RunOnce(ctx, worker, stored.task, r.plan.Sources, func(report *pool.Report) {
+			reports, last, billed = append(reports, report), report, time.Duration(report.BilledMS)*time.Millisecond
+		})
+		if r.refund(worst - room.Cost(billed)); err != nil {
+			return comparison, nil, err
 		}
-		stored.compare(d.reports, &comparison)
-		last = d.reports[len(d.reports)-1]
+		stored.compare(reports, &comparison)
 	}
 	return comparison, last, nil
 }
@@ -202,25 +205,4 @@ func (r *replayer) refund(refundUSD float64) {
 	defer r.mu.Unlock()
 	r.leftUSD, r.reserved = r.leftUSD+refundUSD, r.reserved-1
 	r.refunded.Broadcast()
-}
-
-// A delivery hands one task to a worker and keeps its reports.
-type delivery struct {
-	task    *pool.Task
-	sources plan.Sources
-	reports []*pool.Report
-	billed  time.Duration
-}
-
-func (d *delivery) Task() *pool.Task                    { return d.task }
-func (d *delivery) Claim(context.Context) (bool, error) { return true, nil }
-
-func (d *delivery) Source(_ context.Context, digest record.Digest) (record.Bytes, error) {
-	return d.sources[digest], nil
-}
-
-func (d *delivery) Report(_ context.Context, report *pool.Report) error {
-	d.reports = append(d.reports, report)
-	d.billed = time.Duration(report.BilledMS) * time.Millisecond
-	return nil
 }

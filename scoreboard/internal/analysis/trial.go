@@ -140,7 +140,7 @@ func whyUnusable(p *plan.Plan, run *bundle.Run) string {
 	if run.Stage != FinalStage(p) {
 		return "the submission is not UTF-8, so the checker cannot be given it"
 	}
-	switch _, err := grade.ScoreOf(p.Scoring, run.Answer.Last().Stdout); {
+	switch _, err := grade.ScoreFor(p, run.Answer.Last().Stdout); {
 	case err == nil:
 		return ""
 	case run.Stage == record.StageChecker:
