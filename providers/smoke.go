@@ -19,13 +19,23 @@ const (
 
 var smokeLimits = Limits{MemoryBytes: 256 << 20, OutputBytes: 1 << 20}
 
+// smokeModule prints 42. Each line after the first is a section: its number, its size and its content.
+const smokeModule = "\x00asm\x01\x00\x00\x00" +
+	"\x01\x0c\x02\x60\x04\x7f\x7f\x7f\x7f\x01\x7f\x60\x00\x00" + // the types of fd_write and _start
+	"\x02\x23\x01\x16wasi_snapshot_preview1\x08fd_write\x00\x00" +
+	"\x03\x02\x01\x01" + // one function
+	"\x05\x03\x01\x00\x01" + // one page of memory
+	"\x07\x13\x02\x06memory\x02\x00\x06_start\x00\x01" +
+	"\x0a\x0f\x01\x0d\x00\x41\x01\x41\x00\x41\x01\x41\x0c\x10\x00\x1a\x0b" + // fd_write(1, 0, 1, 12)
+	"\x0b\x11\x01\x00\x41\x00\x0b\x0b\x08\x00\x00\x00\x03\x00\x00\x0042\n" // at 0, the text's place and size, and the text
+
 // Smoke runs a tiny program in each of the room's languages and checks what it prints.
 func Smoke(ctx context.Context, room Room) error {
 	engines := room.Traits().Engines
 	if len(engines) == 0 {
 		return errors.New("the room offers no language")
 	}
-	for _, language := range guest.RoomLanguages() {
+	for _, language := range append(guest.RoomLanguages(), record.WASI) {
 		// A sandbox may cost money, and one that runs anything else can run a command.
 		if engines[language] == "" || language == record.Command && len(engines) > 1 {
 			continue
@@ -53,15 +63,17 @@ func smokeRun(ctx context.Context, room Room, language record.Language) (Answer,
 	if language == record.Shell {
 		return smokeSession(ctx, room)
 	}
-	if language == record.Command {
-		return room.Run(ctx, Job{Language: language, Limits: smokeLimits, Request: &record.Request{
-			Protocol: record.Protocol, TimeoutMS: smokeTime.Milliseconds(),
-			Kind: record.KindProject, Steps: []string{"exec"}, Argv: []string{"sh", "-c", "echo $((6 * 7))"},
-		}})
-	}
-	request, err := guest.Request(language, guest.Lookup(language).Smoke, smokeTime)
-	if err != nil {
-		return Answer{}, err
+	request := &record.Request{Protocol: record.Protocol, TimeoutMS: smokeTime.Milliseconds(), Kind: record.KindProject, Steps: []string{"exec"}}
+	switch language {
+	case record.Command:
+		request.Argv = []string{"sh", "-c", "echo $((6 * 7))"}
+	case record.WASI:
+		request.Argv, request.Files = []string{"smoke.wasm"}, []record.File{{Path: "smoke.wasm", Content: smokeModule}}
+	default:
+		var err error
+		if request, err = guest.Request(language, guest.Lookup(language).Smoke, smokeTime); err != nil {
+			return Answer{}, err
+		}
 	}
 	return room.Run(ctx, Job{Request: request, Language: language, Limits: smokeLimits})
 }

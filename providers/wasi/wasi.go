@@ -32,14 +32,7 @@ type opener func(context.Context, providers.Provider, providers.Config) (provide
 func describe(name string, embedded record.Engine, open opener) providers.Provider {
 	provider := providers.Provider{Name: name, BuiltIn: true, Engine: embedded, Languages: []record.Language{record.WASI}}
 	provider.Open = func(ctx context.Context, config providers.Config) (providers.Room, error) {
-		room, err := open(ctx, provider, config)
-		if err != nil {
-			return nil, err
-		}
-		if err := smoke(ctx, room); err != nil {
-			return nil, errors.Join(fmt.Errorf("the wasi smoke test: %w", err), room.Close())
-		}
-		return room, nil
+		return open(ctx, provider, config)
 	}
 	return provider
 }

@@ -75,7 +75,6 @@ func TestAModuleIsCompiledOnce(t *testing.T) {
 		}
 		return files
 	}
-	smoke := len(cached())
 	run(t, room, module, 60_000)
 	before := cached()
 
@@ -83,7 +82,7 @@ func TestAModuleIsCompiledOnce(t *testing.T) {
 	if !strings.HasSuffix(answer.Instance, "/2") || answer.Ending != record.EndTimeout || answer.Result.Last().Stdout != "begun\n" {
 		t.Errorf("want the same child to time out and keep its output, got %s: %s", answer.Instance, conformance.Describe(answer))
 	}
-	if answer := run(t, room, module, 60_000); answer.Ending != record.EndOK || len(before) != smoke+1 || !slices.EqualFunc(before, cached(), os.SameFile) {
+	if answer := run(t, room, module, 60_000); answer.Ending != record.EndOK || len(before) != 1 || !slices.EqualFunc(before, cached(), os.SameFile) {
 		t.Errorf("the next child did not use the first one's machine code: %s", conformance.Describe(answer))
 	}
 	need.NoError(t, room.Close())
