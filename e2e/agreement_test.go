@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
@@ -62,4 +63,32 @@ func TestOutputsAreSignedAndChecked(t *testing.T) {
 		u.Run("report", u.Write(fmt.Sprint(i, ".jsonl"), forged), "-verify").Want(4, "out/a.txt")
 		u.verifyWithNode(forged).Want(1, "AssertionError")
 	}
+}
+
+func TestAnArgparseScriptWithSwitchesListsAndAFolder(t *testing.T) {
+	u := newUser(t)
+	testbed.Bubblewrap(t)
+	u.Write("fit.py", `import argparse, os
+p = argparse.ArgumentParser()
+p.add_argument("--scale", action="store_true")
+p.add_argument("--dims", type=int, nargs="+")
+a = p.parse_args()
+open("figs/new.txt", "w").write(str(os.listdir("figs")))
+print('{"m": %d}' % (sum(a.dims) * (10 if a.scale else 1)))`)
+	u.Write("figs/stale.txt", "an earlier run's")
+	rest := "\noutputs: figs\nparameters: {scale: [false, true], dims: [[1, 2]]}\nmetric: m\n"
+	u.Run("enqueue", u.Write("sweep.yaml", "command: python3 fit.py ${args}"+rest), "-dry-run").Want(0, "write ${flags}", "trial 0 runs python3 fit.py '--scale=false'")
+	u.Run("enqueue", u.Write("sweep.yaml", "command: python3 fit.py ${flags}"+rest), "-debug", "0").Want(1, "only what the sweep lists in files")
+	u.Run("enqueue", u.Write("sweep.yaml", "command: python3 fit.py ${flags}\nfiles: figs"+rest), "-bundle", "out").Want(0, "m 30", "m 3\n")
+	u.Run("report", "out", "-extract", "got").Want(0, "2 files")
+	u.verifyWithNode(strings.Join(u.exported("out"), "")).Want(0)
+}
+
+func TestReplayDoesNotBlameABundleForAMissingPackage(t *testing.T) {
+	u, stranger := newUser(t), user{clitest.NewUser(t)}
+	testbed.Bubblewrap(t)
+	u.install(u.newVenv("/tmp"), "plant.py", "")
+	u.Write("trial.py", "import plant")
+	u.Run("enqueue", u.Write("sweep.yaml", "program: trial.py"), "-bundle", "out").Want(0)
+	stranger.Run("report", u.Path("out"), "-replay").Want(3, "cannot replay", "trial.py:1", "no module plant")
 }

@@ -107,7 +107,7 @@ func makeLargeRoot() (string, io.Closer, error) {
 	for _, name := range others {
 		// A new one may have yet to be locked.
 		other := filepath.Join(os.TempDir(), name)
-		if info, err := os.Lstat(other); err != nil || !info.IsDir() || time.Since(info.ModTime()) < time.Minute {
+		if info, err := os.Lstat(other); err != nil || !info.IsDir() || time.Since(info.ModTime()) < 5*time.Second {
 			continue
 		}
 		if lock, err := bundle.Folder(other).Lock(); err == nil {

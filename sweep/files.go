@@ -79,6 +79,7 @@ func (l *loader) findFiles() (*fileList, error) {
 	}
 	f.shared = append(find(l.keys.files, l.findAll(true)), find(l.keys.taskFiles, l.findTaskFiles)...)
 	f.shared, f.folders = splitFolders(f.shared)
+	l.emptyOutputFolders(f)
 	f.checkerFiles, f.checkerFolders = splitFolders(f.checkerFiles)
 	if l.keys.program == nil && l.keys.task == nil {
 		errs = append(errs, l.findCommandFiles(f))

@@ -14,6 +14,7 @@ import (
 // The placeholders that are no parameter.
 const (
 	argsName   = "args"
+	flagsName  = "flags"
 	paramsName = "params"
 )
 
@@ -108,7 +109,7 @@ func (l *loader) checkPlaceholders() error {
 	total, all := 0, slices.Concat(l.command, l.env)
 	err := input.Visit(all, func(i int, word *input.Node) error {
 		measure := l.measureWord
-		if word.Text == "${args}" && i < len(l.command) && (l.byName[argsName] == nil || l.keys.command == nil) {
+		if i < len(l.command) && (word.Text == "${args}" && (l.byName[argsName] == nil || l.keys.command == nil) || word.Text == "${flags}" && l.byName[flagsName] == nil) {
 			measure = l.measureOptions
 		}
 		size, err := measure(word)
@@ -159,8 +160,8 @@ func (l *loader) measurePlaceholder(word *input.Node, name string) (int, error) 
 		return len(plan.ParamsFile), nil
 	case name == argsName && p != nil:
 		return 0, word.Errorf("${args} stands for all parameters, and one of them has that name; rename it")
-	case name == argsName:
-		return 0, word.Errorf("${args} stands for several arguments; make it a word of its own in command")
+	case name == argsName, name == flagsName && p == nil:
+		return 0, word.Errorf("${%s} stands for several arguments; make it a word of its own in command", name)
 	case p == nil:
 		return 0, word.Errorf("nothing is named ${%s}; %s", input.Shorten(name), l.suggest(name))
 	case p.gap != nil:
@@ -202,7 +203,10 @@ func (l *loader) noticeUnpassed(words []*input.Node) {
 	if l.hasEntries && !passed["name"] && !passed[paramsName] {
 		l.noticef(at, "the command never names the candidate's file; add ${name}, unless the program finds the file itself")
 	}
-	if passed[argsName] || passed[paramsName] {
+	if passed[argsName] {
+		l.noticeSwitches(at)
+	}
+	if passed[argsName] || passed[paramsName] || passed[flagsName] && l.byName[flagsName] == nil {
 		return
 	}
 	// A module's random numbers follow the seed by themselves.
@@ -210,6 +214,17 @@ func (l *loader) noticeUnpassed(words []*input.Node) {
 	for _, p := range l.options() {
 		if !passed[p.Name] {
 			l.noticef(at, "the command never passes %s, so its value changes nothing; add ${%[1]s}, ${args} or ${params}", input.Shorten(p.Name))
+		}
+	}
+}
+
+// noticeSwitches points to ${flags} if a declared script may refuse what ${args} makes of a boolean or a list.
+func (l *loader) noticeSwitches(at input.Place) {
+	for _, p := range l.options() {
+		switched := slices.ContainsFunc(p.Values, func(value string) bool { return value == "true" || value == "false" || strings.HasPrefix(value, "[") })
+		if switched && slices.ContainsFunc(l.command, func(word *input.Node) bool { return strings.HasSuffix(word.Text, ".py") }) {
+			l.noticef(at, "${args} passes %s as --%[1]s=%s; for argparse's store_true or nargs, write ${flags} in its place", input.Shorten(p.Name), input.Shorten(argument(p.Values[0])))
+			return
 		}
 	}
 }

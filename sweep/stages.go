@@ -150,6 +150,9 @@ func (l *loader) notAProgram(f file, isChecker bool) error {
 		return f.by.Errorf("%s is a module, and the stage is not; keep each stage to one language, or write a command that reads ${name}", f.Path())
 	case f.by == l.keys.program:
 		fix = "its name must end in " + plain.List(append(endings, ".wasm"), "or") + ", and any other runs as command: " + localPath(f.Path()) + " ${args}"
+		if slices.Contains([]string{".c", ".cc", ".cpp", ".f90", ".go", ".rs"}, filepath.Ext(f.name)) {
+			fix = "compile it, and name the binary as in command: ./sim ${args}, or the module as in program: sim.wasm"
+		}
 	case !isChecker:
 		fix += ", or add a command that takes ${name}"
 	}

@@ -49,6 +49,20 @@ func readPattern(node *input.Node) (string, error) {
 	return pattern, nil
 }
 
+// emptyOutputFolders leaves out the contents of a folder that is both in files and in outputs. They are an earlier run's.
+func (l *loader) emptyOutputFolders(f *fileList) {
+	f.shared = slices.DeleteFunc(f.shared, func(found file) bool {
+		folder := glob.Clean(found.by.Text)
+		if !strings.HasPrefix(found.name, folder+"/") || !slices.Contains(l.outputs, folder) {
+			return false
+		}
+		if found.name = folder; !slices.ContainsFunc(f.folders, named(folder)) {
+			f.folders = append(f.folders, found)
+		}
+		return true
+	})
+}
+
 // equipStages gives the variables and the outputs to the stages that have a work folder.
 func (l *loader) equipStages(f *fileList) error {
 	const asCommand = "to run it in node, write a command such as command: node trial.js ${args}"
@@ -85,7 +99,7 @@ func (l *loader) equipStages(f *fileList) error {
 	kept := record.Request{Outputs: l.outputs}
 	inputs := slices.Concat(f.program, f.shared)
 	if at := slices.IndexFunc(inputs, func(f file) bool { return kept.Keeps(f.name) }); at >= 0 {
-		l.noticef(l.keys.outputs.Place, "outputs match %s, which the sweep supplies, so each run keeps it too; have the program write to a folder of its own", inputs[at].name)
+		l.noticef(l.keys.outputs.Place, "outputs match %s, which the sweep supplies, so each run keeps it too; narrow the pattern, or list a folder by the same name in files and outputs, which then starts empty", inputs[at].name)
 	}
 	for _, own := range slices.Concat(f.checker, f.checkerFiles, f.checkerFolders) {
 		if top, _, _ := strings.Cut(own.name, "/"); top == plan.OutputsFolder {

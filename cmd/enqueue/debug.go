@@ -167,6 +167,9 @@ func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage reco
 	case last.Failure != nil:
 		return nil, cli.Finding.Errorf("the room %s gave no answer: %s", room.Name, last.Failure.Message)
 	case last.Ending != record.EndOK:
+		if hint := cli.MissingFileHint(p, stage, string(last.Result.Last().Stderr)); hint != "" {
+			d.Console.Notice(hint)
+		}
 		return nil, cli.Finding.Errorf("the %s failed, so trial %d does not score", stage, d.trial)
 	}
 	return last.Result, nil
@@ -192,7 +195,7 @@ func (d *debugger) show(stage record.Stage, report *pool.Report) {
 	}
 	if stage == record.StageProgram && d.Plan.Program != nil && report.Ending == record.EndOK && len(result.Artifacts) == 0 {
 		if patterns := d.Plan.Program.Template.Outputs; len(patterns) > 0 {
-			d.Console.Noticef("it wrote no file that matches outputs: %s", strings.Join(patterns, ", "))
+			d.Console.Noticef("it wrote no file that matches outputs: %s (a * stays within one folder, and **/ reaches them all)", strings.Join(patterns, ", "))
 		}
 	}
 }

@@ -147,6 +147,9 @@ func printAxes(console *cli.Console, p *plan.Plan) {
 		}
 	}
 	console.Printf("  trial 0 sees %s\n", plain.Text(plain.Clip(p.Params(0).JSON(), 300)))
+	if argv := p.Recipe(0, record.StageProgram, 0, "").Argv; len(argv) > 0 {
+		console.Printf("  trial 0 runs %s\n", plain.Clip(shellWords(argv), 300))
+	}
 }
 
 // samples shows the first few values and the last, with every type that occurs.

@@ -129,7 +129,7 @@ func (e *extraction) writeWaiting(ctx context.Context) (err error) {
 	return err
 }
 
-const useAnotherFolder = "move it away, or extract into another folder"
+const useAnotherFolder = "move it away, or extract into another folder (the files that came before it were written)"
 
 // write makes one file, unless it is there already. The root keeps every link from leading outside, and this from being followed at all.
 func (e *extraction) write(path string, content record.Bytes, digest record.Digest) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
+	"github.com/fanseal/fanseal/cmd/internal/precheck"
 	"github.com/fanseal/fanseal/cmd/internal/replay"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
@@ -39,6 +40,13 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 	}
 	if len(rooms.Workers) == 0 {
 		return errors.New("none of your rooms works; mend one, or pass -rooms FILE")
+	}
+
+	// What these rooms lack is no evidence against a bundle whose own rooms had it.
+	if counts := b.Tally.Counts(); counts.Agreed+counts.Unchecked > 0 {
+		if err := precheck.Check(ctx, b.Plan, rooms); err != nil {
+			return cli.Incomplete.Errorf("your rooms cannot replay this bundle: %w", err)
+		}
 	}
 
 	totals := map[replay.Outcome]int{}

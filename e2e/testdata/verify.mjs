@@ -96,7 +96,15 @@ function callsOf(entry) {
 function expand(words = [], { entry, pairs, noise }) {
   const given = pairs.map(([name, value]) => [name, value.startsWith('"') ? JSON.parse(value) : value]);
   const values = new Map([["name", entry?.name], ...given, ["params", ".fanseal/params.json"], ["", noise]]);
-  return words.flatMap((word) => word === "${args}" ? given.map(([name, value]) => `--${name}=${value}`)
+  const flags = pairs.flatMap(([name, text], i) => {
+    const value = JSON.parse(text), items = (text.match(/"(?:[^"\\]|\\.)*"|[^"]/g) ?? []).slice(1, -1);
+    if (value === false || value === null) return [];
+    if (!Array.isArray(value)) return [value === true ? `--${name}` : `--${name}=${given[i][1]}`];
+    let depth = 0;
+    const split = items.map((c) => ((depth += "[{".includes(c) - "]}".includes(c)) === 0 && c === "," ? "\0" : c)).join("");
+    return [`--${name}`, ...(split ? split.split("\0") : []).map((item) => (item.startsWith('"') ? JSON.parse(item) : item))];
+  });
+  return words.flatMap((word) => word === "${flags}" && !values.has("flags") ? flags : word === "${args}" ? given.map(([name, value]) => `--${name}=${value}`)
     : word.replace(/\$\$\{|\$\{([^{}]*)\}/g, (_, name) => (name === undefined ? "${" : values.get(name) ?? "")));
 }
 

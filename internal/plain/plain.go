@@ -168,3 +168,10 @@ func Word(s string) string {
 	}
 	return string(append(word, '\''))
 }
+
+// ExitCode gives a Linux program's exit code, with the fault for which it usually stands.
+func ExitCode(code int) string {
+	return strconv.Itoa(code) + map[int]string{
+		132: " (illegal instruction)", 134: " (aborted)", 135: " (bus error)", 136: " (arithmetic fault)", 139: " (segmentation fault)",
+	}[code]
+}

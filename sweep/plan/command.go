@@ -33,11 +33,12 @@ func (p *Plan) expand(words []string, trial int) (expanded []string) {
 	}
 	params := p.Params(trial)
 	for _, word := range words {
-		if word == "${args}" {
+		// A parameter that is named flags, such as a compiler's, keeps its placeholder.
+		if asFlags := word == "${flags}" && !slices.ContainsFunc(params, func(param Param) bool { return param.Name == "flags" }); asFlags || word == "${args}" {
 			for i, param := range params {
 				// A candidate file's name is no option of its own program.
 				if i > 0 || p.Entry(p.CandidateOf(trial)) == nil {
-					expanded = append(expanded, "--"+param.Name+"="+argument(param.Value))
+					expanded = append(expanded, option(param, asFlags)...)
 				}
 			}
 			continue
@@ -58,6 +59,23 @@ func (p *Plan) expand(words []string, trial int) (expanded []string) {
 		}))
 	}
 	return expanded
+}
+
+// option returns the words that pass a parameter. As flags, they are what argparse's store_true and nargs take.
+func option(param Param, asFlags bool) []string {
+	words := []string{"--" + param.Name}
+	var items []json.RawMessage
+	switch {
+	case asFlags && (param.Value == "false" || param.Value == "null"):
+		return nil
+	case asFlags && (param.Value == "true" || json.Unmarshal([]byte(param.Value), &items) == nil):
+		for _, item := range items {
+			words = append(words, argument(string(item)))
+		}
+	default:
+		words[0] += "=" + argument(param.Value)
+	}
+	return words
 }
 
 // argument returns a string's own text, and any other value as JSON.

@@ -35,3 +35,11 @@ func TestALargeFileIsStoredInPiecesAndLeftApart(t *testing.T) {
 	file.Parts[0], file.Parts[4] = file.Parts[4], file.Parts[0]
 	equal(t, "pieces out of order are refused", p.CheckFiles() != nil, true)
 }
+
+func TestFlagsSuitArgparse(t *testing.T) {
+	p := &plan.Plan{CandidateAxes: []plan.Axis{list("on", "true"), list("off", "false"), list("none", "null"), list("dims", `[1,"a b"]`), list("k", `"true"`)}}
+	p.Program = &plan.Stage{Template: plan.Template{Kind: record.KindProject, Argv: []string{"${flags}"}}}
+	equal(t, "argv", request(t, p, 0, record.StageProgram, 0).Argv, []string{"--on", "--dims", "1", "a b", "--k=true"})
+	p.CandidateAxes = append(p.CandidateAxes, list("flags", `"-O2"`))
+	equal(t, "a parameter of that name", request(t, p, 0, record.StageProgram, 0).Argv, []string{"-O2"})
+}

@@ -17,6 +17,8 @@ func (known Providers) defaultRooms(p *plan.Plan) (rooms []providers.Config) {
 	for _, stage := range p.Stages() {
 		if needs := p.Needs(stage); needsLocal(needs) {
 			local = append(local, needs.Language)
+		} else if needs.Language == record.WASI {
+			rooms = append(rooms, known.embeddedRooms(needs.Language, p.Agree.Fewest())...)
 		} else {
 			rooms = append(rooms, known.embeddedRooms(needs.Language, min(p.Agree.Fewest(), 2))...)
 		}

@@ -46,7 +46,23 @@ func (f *firstFailures) add(trial int, outcome grade.Outcome, last *record.Resul
 	for line := range strings.Lines(lastLines(stderr, 20)) {
 		fmt.Fprintf(&text, "  | %s\n", plain.Clip(strings.TrimSuffix(line, "\n"), 500))
 	}
+	if hint := MissingFileHint(p, outcome.Stage, stderr); hint != "" {
+		fmt.Fprintf(&text, "  %s\n", hint)
+	}
 	fmt.Fprintf(f.job.Console, "%s  Ctrl-C stops the batch. To run that trial alone: %s\n", text.String(), f.job.DebugCommand(trial))
+}
+
+var noSuchFile = regexp.MustCompile(`(?i)no such file or directory|FileNotFoundError`)
+
+// MissingFileHint says how files reach a stage, if its stderr ends by telling of one that did not. Otherwise it returns "".
+func MissingFileHint(p *plan.Plan, stage record.Stage, stderr string) string {
+	switch {
+	case p.Task != nil || !noSuchFile.MatchString(lastLines(stderr, 3)):
+		return ""
+	case stage == record.StageChecker:
+		return "A checker has only its checker_files, and the program's outputs under " + plan.OutputsFolder + "/."
+	}
+	return "A sandbox has only what the sweep lists in files. A folder to write to goes there too, unless the program makes it."
 }
 
 // DebugCommand returns the command line that runs one trial on the terminal.
@@ -89,7 +105,7 @@ func HowItEnded(p *plan.Plan, ending record.Ending, result *record.Result) strin
 	case result.OutcomeDetail != "":
 		return "could not be run: " + result.OutcomeDetail
 	}
-	return fmt.Sprintf("exited with code %d", result.Last().ExitCode)
+	return "exited with code " + plain.ExitCode(result.Last().ExitCode)
 }
 
 func lastLines(text string, n int) string {

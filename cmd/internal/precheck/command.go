@@ -105,7 +105,7 @@ func (s start) objection(stdout string, room *record.Room) error {
 	case s.machine != elf.EM_NONE && missing:
 		return fmt.Errorf("command: %s needs the loader %s, which the room %s lacks; link it with -static", word, plain.Text(s.needs), room.Name)
 	case library != "":
-		return fmt.Errorf("command: %s needs a library that the room %s lacks: %s\nlink it with -static, or list the library in files and set env: {LD_LIBRARY_PATH: .}",
+		return fmt.Errorf("command: %s needs a library that the room %s lacks: %s\nlink it with -static, or, with the library in files, set env: {LD_LIBRARY_PATH: .}",
 			word, room.Name, plain.Line(strings.TrimSpace(library), 300))
 	case !missing:
 		return nil
@@ -113,6 +113,8 @@ func (s start) objection(stdout string, room *record.Room) error {
 		return fmt.Errorf("%s:1: the line ends as on Windows, so no interpreter is found; save the file with Unix line endings", word)
 	case s.needs != s.word:
 		return fmt.Errorf("%s:1: the room %s has no %s; name an interpreter that it has", word, room.Name, plain.Text(s.needs))
+	case path.IsAbs(s.word) && pythonCommand.MatchString(path.Base(s.word)) && room.Provider == "bubblewrap":
+		return fmt.Errorf("command: the room %s cannot see %s; activate that environment, and write python3", room.Name, word)
 	case s.word == "python":
 		return fmt.Errorf("command: the room %s has no program python; write python3", room.Name)
 	}

@@ -129,7 +129,7 @@ func endingOf(run *bundle.Run) string {
 	case run.Ending == record.EndExit && run.Answer.Last().ExitCode == 0:
 		return "refused"
 	case run.Ending == record.EndExit:
-		return fmt.Sprintf("exit %d", run.Answer.Last().ExitCode)
+		return "exit " + plain.ExitCode(run.Answer.Last().ExitCode)
 	}
 	return map[record.Ending]string{
 		record.EndOK: "ok", record.EndTimeout: "timed out", record.EndMemory: "out of memory", record.EndOutputLimit: "over the output limit",
