@@ -33,7 +33,7 @@ func TestTheReportNamesLocalesAndDates(t *testing.T) {
 	u.Write("t/c.js", "const date = new Date(0);\nconsole.log(String(date))")
 	u.Write("t/d.js", `console.log(new Intl.NumberFormat("en").format(12345))`)
 	hints := []string{"a.js:2 uses toLocaleString", "b.js:1 uses localeCompare", "c.js:1 uses Date", "d.js:1 uses Intl"}
-	u.Run("enqueue", u.Write("sweep.yaml", "candidates: {files: t}"), "-bundle", "out").Want(1, hints[:3]...)
+	u.Run("enqueue", u.Write("sweep.yaml", "candidates: {files: t}"), "-room", "quickjs,goja", "-bundle", "out").Want(1, hints[:3]...)
 	for trial, hint := range hints {
 		u.Run("report", "out", "-show", bundletest.Numbers(4)[trial]).Want(0, hint)
 	}
