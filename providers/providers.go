@@ -21,8 +21,8 @@ import (
 type Room interface {
 	// Traits reports what the provider found out when the room was opened.
 	Traits() record.Traits
-	// Run runs one job in a sandbox that has never run anything else, and
-	// destroys the sandbox. The caller runs at most Config.Concurrency at once.
+	// Run runs one job in a sandbox that has never run anything else, unless the
+	// job is [Job.Shared]. The caller runs at most Config.Concurrency at once.
 	Run(ctx context.Context, job Job) (Answer, error)
 	// Close destroys the warm sandboxes.
 	Close() error
@@ -58,6 +58,11 @@ type Job struct {
 	LargeFiles string
 	// Stdout and Stderr, if set, get the program's output as it comes, in the rooms that can give it so.
 	Stdout, Stderr io.Writer
+	// Code is the same for the jobs that run the same code, whatever their parameters. Only those may
+	// share a sandbox, and a job that leaves it zero shares none.
+	Code record.Digest
+	// Shared lets a room whose sandboxes are costly serve the job in one that has run the same code.
+	Shared bool
 }
 
 // Needs returns what the job demands of a room.
@@ -79,7 +84,7 @@ type Answer struct {
 	Instance string
 	// Environment is set if it is known only once the sandbox runs. It replaces the room's.
 	Environment string
-	// Billed is a paid sandbox's life from creation to deletion.
+	// Billed is a paid sandbox's life from creation to deletion. The runs that share one divide it.
 	Billed time.Duration
 	// CPU is the processor time of all the program's processes. It is zero if the room cannot tell.
 	CPU time.Duration

@@ -6,8 +6,9 @@
 //	               StartTime    its time limit + Slack       DestroyTime
 //
 // The three stretches together bound the sandbox's life, and so its cost. A warm
-// sandbox is created before its job comes. One that cannot be destroyed is a
-// stray, which the room reaps later, as it does the sandboxes of dead workers.
+// sandbox is created before its job comes. A kept one takes further runs of the
+// same code, which adds [Order.Kept] to its life. One that cannot be destroyed is
+// a stray, which the room reaps later, as it does the sandboxes of dead workers.
 package lifecycle
 
 import (
@@ -18,6 +19,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/shell"
+	"github.com/fanseal/fanseal/record"
 )
 
 // HeadroomBytes is what a pod or a virtual machine needs beside the job's memory, for the supervisor and the engine.
@@ -52,6 +54,9 @@ type Order struct {
 	StartTime time.Duration
 	// Idle is how long a warm sandbox may wait for its job.
 	Idle time.Duration
+	// Kept, if above zero, is how long the sandbox may go on taking jobs, all of the same code.
+	Kept time.Duration
+	code record.Digest
 	// Options say how a run's program is started.
 	Options boot.Options
 	// Workdir is set for a session. Create then starts [shell.Argv], with its output to Stdout and Stderr.
@@ -62,7 +67,8 @@ type Order struct {
 // A Sandbox is what a backend has made. It embeds [Details].
 type Sandbox interface {
 	details() *Details
-	// Run runs the job that the sandbox was ordered for. Its error is a [*providers.FaultError] if the job may have run.
+	// Run runs the job that the sandbox was ordered for, and is called again only as [Details.Reusable] allows.
+	// Its error is a [*providers.FaultError] if the job may have run.
 	Run(ctx context.Context, job providers.Job) (providers.Answer, error)
 	// Destroy is called once.
 	Destroy(ctx context.Context) error
@@ -74,6 +80,8 @@ type Details struct {
 	Name, ID string
 	// Unconfirmed is set when the sandbox may yet appear after Destroy has found nothing.
 	Unconfirmed bool
+	// Reusable is set by each Run that leaves a kept sandbox clean for another job.
+	Reusable bool
 	// Gone is closed when the command that Create started has ended.
 	Gone <-chan struct{}
 	// Shell is for a session. The room adds Instance, Stdout, Stderr and Destroy.
@@ -88,6 +96,8 @@ type Profile struct {
 	StartTime, Slack, DestroyTime time.Duration
 	// Refuses, if set, says why no sandbox could serve the order, or returns "".
 	Refuses func(Order) string
+	// Keeps, if set, reports whether a job gets a kept sandbox.
+	Keeps func(providers.Job) bool
 	// CreatesPerSecond is unbounded if zero.
 	CreatesPerSecond float64
 	// HoldBack stops all creates for as long as a full backend asks. A run then

@@ -13,14 +13,26 @@ import (
 // An instance is one sandbox, from the moment it is wanted until it is destroyed.
 type instance struct {
 	order Order
-	// expiry is set on a warm one.
+	// expiry is set on one that waits for a job.
 	expiry *time.Timer
+	// A kept one counts its runs and what they were billed, and takes none from keptUntil.
+	runs      int
+	billed    time.Duration
+	keptUntil time.Time
 
 	// created is closed once the rest is set.
 	created chan struct{}
 	asked   time.Time
 	sandbox Sandbox
 	err     error
+}
+
+// name is the provider's ID, and for a kept sandbox also the number of its latest run.
+func (in *instance) name() string {
+	if in.order.Kept > 0 && in.runs > 0 {
+		return fmt.Sprintf("%s/%d", in.sandbox.details().ID, in.runs)
+	}
+	return in.sandbox.details().ID
 }
 
 // start creates a sandbox in the background.
@@ -34,6 +46,7 @@ func (r *Room) start(ctx context.Context, order Order) *instance {
 			ctx, cancel := context.WithTimeoutCause(ctx, order.StartTime, fmt.Errorf("the sandbox was not up within %v", order.StartTime))
 			defer cancel()
 			in.sandbox, err = r.Backend.Create(ctx, order)
+			in.keptUntil = in.asked.Add(order.Kept)
 			return in.sandbox == nil && err != nil, err
 		})
 	})
@@ -80,10 +93,13 @@ func (r *Room) finish(in *instance, fault *providers.FaultError) (billed time.Du
 	if r.patient() {
 		r.discard(in)
 	} else {
-		billed, _ = r.destroy(in) // a failure is reported to the operator, and the answer stands
+		lived, _ := r.destroy(in) // a failure is reported to the operator, and the answer stands
+		r.mu.Lock()
+		billed = r.bill(in, lived)
+		r.mu.Unlock()
 	}
 	if fault != nil && fault.Kind != providers.Busy {
-		fault.Instance, fault.Billed = details.ID, billed
+		fault.Instance, fault.Billed = in.name(), billed
 	}
 	return billed
 }
@@ -108,16 +124,19 @@ func (r *Room) destroy(in *instance) (lived time.Duration, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), r.DestroyTime)
 	defer cancel()
+	began := time.Now()
 	err = in.sandbox.Destroy(ctx)
+	r.mu.Lock()
+	if err == nil {
+		r.slowestDestroy = max(r.slowestDestroy, time.Since(began))
+	} else if r.Local && in.order.Workdir == "" { // a session's own Close reports it
+		r.lastFailure = err
+	}
+	r.mu.Unlock()
 	if r.Local {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if err != nil && in.order.Workdir == "" { // a session's own Close reports it
-			r.lastFailure = err
-		}
 		return time.Since(in.asked), err
 	}
-	details, longest := in.sandbox.details(), in.order.StartTime+in.order.Limit+r.Slack+r.DestroyTime
+	details, longest := in.sandbox.details(), r.longest(in.order)
 	if err != nil || details.Unconfirmed {
 		r.strays.Store(details.Name, in.asked.Add(longest))
 	}
@@ -126,6 +145,11 @@ func (r *Room) destroy(in *instance) (lived time.Duration, err error) {
 		return longest, err
 	}
 	return min(time.Since(in.asked), longest), nil
+}
+
+// longest bounds the life of a sandbox.
+func (r *Room) longest(order Order) time.Duration {
+	return order.StartTime + order.Kept + order.Limit + r.Slack + r.DestroyTime
 }
 
 // fault turns a backend's error into the fault that the caller gets. ctx is the caller's.

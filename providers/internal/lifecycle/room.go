@@ -41,6 +41,10 @@ type Room struct {
 	// warm holds the warm sandboxes of each kind, oldest first. They have the limits of its last job.
 	warm    map[kind][]*instance
 	maxWarm int
+	// kept holds the used sandboxes that wait for more of their code, oldest first.
+	kept []*instance
+	// owed is kept sandboxes' time that is yet to be billed.
+	owed, slowestDestroy time.Duration
 	// lastFailure is the last failure to destroy a local sandbox.
 	lastFailure error
 }
@@ -57,7 +61,7 @@ func New(backend Backend, config providers.Config, profile Profile) *Room {
 	}
 	r.close = sync.OnceValue(func() error {
 		end()
-		r.dropAllWarm()
+		r.dropAllWaiting()
 		r.work.Wait()
 		return r.Cleaned(errors.Join(r.lastFailure, r.reapStrays(), backend.Disconnect()))
 	})

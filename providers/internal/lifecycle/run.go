@@ -17,6 +17,9 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 	if order.LargeBytes = boot.LargeBytes(job); order.LargeBytes > 0 {
 		order.LargeFiles = job.LargeFiles
 	}
+	if r.Keeps != nil && r.Keeps(job) {
+		order.Kept, order.code = guest.KeptTime, job.Code
+	}
 	if err := cmp.Or(providers.Admit(r.traits, job.Needs()), r.admit(order), r.Facts.Check(job)); err != nil {
 		return providers.Answer{}, err
 	}
@@ -25,6 +28,9 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		order.Limit, order.Options.Patient = guest.LongestWall(order.Limit), true
 	}
 	run := func(ctx context.Context, sandbox Sandbox) (providers.Answer, error) { return sandbox.Run(ctx, job) }
+	if order.Kept > 0 {
+		return r.runKept(ctx, order, run)
+	}
 	if in := r.takeWarm(order); in != nil {
 		if in.ready(ctx) == nil && !Closed(in.sandbox.details().Gone) {
 			return r.use(ctx, in, run)
@@ -62,6 +68,8 @@ func (r *Room) Use(ctx context.Context, order Order, work Work) (providers.Answe
 func (r *Room) use(ctx context.Context, in *instance, work Work) (providers.Answer, error) {
 	bounded, cancel := context.WithTimeoutCause(ctx, in.order.Limit+r.Slack, fmt.Errorf("no answer within %v of the time limit", r.Slack))
 	defer cancel()
+	in.sandbox.details().Reusable = false
+	in.runs++
 	answer, err := work(bounded, in.sandbox)
 	if err != nil {
 		// The fault is decided first, so that a cancellation while destroying does not change it.
@@ -69,8 +77,11 @@ func (r *Room) use(ctx context.Context, in *instance, work Work) (providers.Answ
 		r.finish(in, fault)
 		return providers.Answer{}, fault
 	}
-	answer.Instance = in.sandbox.details().ID
-	answer.Billed = r.finish(in, nil)
+	answer.Instance = in.name()
+	var kept bool
+	if answer.Billed, kept = r.keep(in, answer.Ending); !kept {
+		answer.Billed = r.finish(in, nil)
+	}
 	return answer, nil
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// idleTime is how long a warm sandbox waits for a job.
+// idleTime is how long a warm or kept sandbox waits for a job.
 const idleTime = 20 * time.Second
 
 // A kind is what jobs must share, beside their limits, to use the same warm sandbox.
@@ -18,6 +18,8 @@ type kind struct {
 	script     bool
 	largeFiles string
 }
+
+func (o *Order) kind() kind { return kind{o.Options.Language, o.Options.Script, o.LargeFiles} }
 
 // warmCount is how many sandboxes to keep warm for each kind that has had a job.
 func warmCount(config providers.Config) int {
@@ -38,7 +40,7 @@ func (r *Room) takeWarm(order Order) (taken *instance) {
 	if r.maxWarm == 0 || r.life.Err() != nil {
 		return nil
 	}
-	key := kind{order.Options.Language, order.Options.Script, order.LargeFiles}
+	key := order.kind()
 	r.dropWarm(key, func(in *instance) bool {
 		return in.order.MemoryBytes != order.MemoryBytes || in.order.Limit != order.Limit
 	})
@@ -72,9 +74,10 @@ func (r *Room) dropWarm(key kind, unwanted func(*instance) bool) {
 	})
 }
 
-func (r *Room) dropAllWarm() {
+func (r *Room) dropAllWaiting() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.dropKept(func(*instance) bool { return true })
 	for key := range r.warm {
 		r.dropWarm(key, func(*instance) bool { return true })
 	}
