@@ -11,6 +11,7 @@ import (
 type (
 	planV2 struct {
 		planV1
+		Fresh    plan.Fresh  `json:"fresh,omitempty"`
 		Entries  []entryV2   `json:"entries,omitempty"`
 		Controls []controlV2 `json:"controls,omitempty"`
 		Program  *stageV2    `json:"program,omitempty"`

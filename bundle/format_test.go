@@ -111,7 +111,7 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 	keepsEveryField(t, format1{}, strings.Fields(`Receipt.CPUMicros Entry.Path Entry.WantsNode Counts.Approximate Counts.Unchecked
 		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
-		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol`))
+		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {

@@ -142,6 +142,7 @@ func factsOf(p *plan.Plan) (f facts) {
 	f.set("agree.compare", cmp.Or(string(p.Agree.Compare), "bytes"))
 	f.set("agree.rtol", fmt.Sprint(p.Agree.RTol))
 	f.set("agree.atol", fmt.Sprint(p.Agree.ATol))
+	f.set("fresh", cmp.Or(string(p.Fresh), "run"))
 	f.set("min_isolation", p.MinIsolation.String())
 	f.set("limits.time", p.Limits.Time().String())
 	f.set("limits.memory", input.FormatSize(p.Limits.MemoryBytes))

@@ -23,7 +23,7 @@ func everyTask(*assignment) bool { return true }
 
 // resetDeadline restarts the deadline. An unclaimed task gets longer, since it may be queued behind other batches.
 func (a *assignment) resetDeadline(now time.Time) {
-	allowed := a.longest()
+	allowed := a.room.about.Longest(a.task.Limits.Time())
 	if a.worker == "" {
 		allowed *= 3
 	} else if !a.room.about.Paid() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -105,7 +106,7 @@ func (h *harness) mayOpenTrial(free grade.RoomSet) bool {
 func (h *harness) affordable(stage record.Stage, rooms grade.RoomSet) grade.RoomSet {
 	for index := range rooms.All() {
 		about := &h.tally.Rooms()[index]
-		if about.Paid() && h.writer.CostUSD()+about.Cost(about.Longest(h.plan.TimeLimit(stage))) > *h.terms.BudgetUSD {
+		if about.Paid() && h.writer.CostUSD()+about.Cost(about.Longest(guest.SandboxTime(h.plan, stage))) > *h.terms.BudgetUSD {
 			rooms &^= grade.RoomSet(0).With(index)
 			h.overBudget = true
 		}
@@ -138,6 +139,9 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	}
 	if h.plan.IsSession(t.stage) {
 		task.Workdir = h.plan.Task.Workdir
+	} else if h.plan.Task == nil && !t.triage {
+		// Triage shares nothing, so that it shows when an earlier run was the cause of a mismatch.
+		task.Code, task.Shared = codeOf(h.writer.Batch, h.plan, t.index, t.stage), h.plan.Fresh == plan.FreshProgram
 	}
 	if t.triage {
 		a.purpose = record.Triage
@@ -145,7 +149,7 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 		a.purpose = record.Control
 	}
 	if r.about.Paid() {
-		if a.reservation, err = h.writer.Reserve(t.index, r.about.Name, a.longest()); err != nil {
+		if a.reservation, err = h.writer.Reserve(t.index, r.about.Name, r.about.Longest(guest.SandboxTime(h.plan, t.stage))); err != nil {
 			return err
 		}
 	}
@@ -156,9 +160,6 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	h.advance(t)
 	return nil
 }
-
-// longest is how long the assignment's sandbox can live.
-func (a *assignment) longest() time.Duration { return a.room.about.Longest(a.task.Limits.Time()) }
 
 // dispatch sends the placed tasks. A paid one waits until its reservation is stored.
 func (h *harness) dispatch(reserved int) {

@@ -109,6 +109,9 @@ type Task struct {
 	Workdir string `json:"workdir,omitempty"`
 	// Alone asks the worker to run nothing else meanwhile, so that this task can take no other down with it.
 	Alone bool `json:"alone,omitempty"`
+	// Code and Shared are those of [providers.Job]. The first release's workers ignore them, and share nothing.
+	Code   record.Digest `json:"code,omitzero"`
+	Shared bool          `json:"shared,omitempty"`
 	// Stdout and Stderr are those of [providers.Job], for a task that stays in this process.
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`

@@ -20,7 +20,7 @@ type keys struct {
 	candidates, controls            *input.Node
 	checker, checkerFiles           *input.Node
 	pass, metric, agree, math       *input.Node
-	command, outputs, env           *input.Node
+	command, outputs, env, fresh    *input.Node
 }
 
 func defaultPlan(name string, mode plan.Mode) *plan.Plan {
@@ -52,6 +52,7 @@ func (l *loader) readKeys() error {
 		input.Into("min_isolation", &l.Plan.MinIsolation, readTier),
 		input.Into("rooms", &l.Rooms, distinct(input.RoomName)),
 		input.Keep("math", &l.keys.math),
+		input.Keep("fresh", &l.keys.fresh),
 		{Key: "limits", Read: l.readLimits},
 		input.Into("budget", &l.BudgetUSD, readBudget),
 		input.Keep("checker", &l.keys.checker),
@@ -65,7 +66,9 @@ func (l *loader) readKeys() error {
 		input.Keep("$schema", &schema),
 	}
 	if l.format1 {
-		fields = slices.DeleteFunc(fields, func(field input.Field) bool { return slices.Contains([]string{"command", "outputs", "env"}, field.Key) })
+		fields = slices.DeleteFunc(fields, func(field input.Field) bool {
+			return slices.Contains([]string{"command", "outputs", "env", "fresh"}, field.Key)
+		})
 	}
 	err := l.root.Fields(fields...)
 	l.misspelt = l.root.Misspelt(fields...)
@@ -131,12 +134,25 @@ func (l *loader) readGrading() error {
 		input.Into("metric", &p.Scoring.Metric, l.readMetric),
 		input.Into("math", &p.Math, input.OneOf(plan.MathPortable, plan.MathNative)),
 		{Key: "agree", Read: l.readAgree},
+		{Key: "fresh", Read: l.readFresh},
 	}, func(_ int, field input.Field) error {
 		if node := l.root.Get(field.Key); node != nil {
 			return field.Read(node)
 		}
 		return nil
 	})
+}
+
+func (l *loader) readFresh(node *input.Node) error {
+	fresh, err := input.OneOf("run", plan.FreshProgram)(node)
+	switch {
+	case fresh != plan.FreshProgram:
+		return err
+	case l.keys.task != nil:
+		return node.Errorf("each attempt at a task needs a sandbox of its own; remove fresh")
+	}
+	l.Plan.Fresh = fresh
+	return nil
 }
 
 func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {

@@ -50,6 +50,9 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	sandboxes := "1 sandbox"
 	if n := p.AllTrials() * copies * len(p.Stages()); n != 1 {
 		sandboxes = fmt.Sprintf("%d sandboxes", n)
+		if p.Fresh == plan.FreshProgram {
+			sandboxes = fmt.Sprintf("%d runs, with a sandbox shared by those of the same code", n)
+		}
 	}
 	console.Printf("%s: %s, at tier %s or above\n", sandboxes, each, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
@@ -205,7 +208,7 @@ func printCost(job *cli.Job, offers []pool.Offer, copies int) {
 	for _, stage := range p.Stages() {
 		costs := make([]float64, len(offers))
 		for i, offer := range offers {
-			costs[i] = offer.Room.Cost(offer.Room.Longest(p.TimeLimit(stage)))
+			costs[i] = offer.Room.Cost(offer.Room.Longest(guest.SandboxTime(p, stage)))
 		}
 		slices.Sort(costs)
 		for _, cost := range costs[max(len(costs)-copies, 0):] {

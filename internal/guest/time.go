@@ -1,6 +1,11 @@
 package guest
 
-import "time"
+import (
+	"time"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
 
 // LongestWall is the most that a run with this time limit may take by the clock, in a room that
 // costs nothing. A run that a busy machine holds up for longer is the room's fault.
@@ -8,3 +13,11 @@ func LongestWall(limit time.Duration) time.Duration { return 30*limit + time.Min
 
 // KeptTime is how long a sandbox that serves several runs goes on taking new ones.
 const KeptTime = time.Minute
+
+// SandboxTime is the longest that a stage may use one paid sandbox, which may serve several runs.
+func SandboxTime(p *plan.Plan, stage record.Stage) time.Duration {
+	if p.Fresh == plan.FreshProgram {
+		return p.TimeLimit(stage) + KeptTime
+	}
+	return p.TimeLimit(stage)
+}

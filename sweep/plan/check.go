@@ -52,6 +52,8 @@ func (p *Plan) checkRules() error {
 	case p.Agree.Compare != CompareMetrics && (p.Agree.Compare != "" || p.Agree.RTol != 0 || p.Agree.ATol != 0),
 		!(p.Agree.RTol >= 0 && p.Agree.RTol < 1 && p.Agree.ATol >= 0 && p.Agree.ATol <= math.MaxFloat64):
 		return errors.New("the comparison is unknown, or its tolerance is out of range")
+	case p.Fresh != "" && (p.Fresh != FreshProgram || p.Task != nil):
+		return fmt.Errorf("fresh cannot be %q here", p.Fresh)
 	case limits.TimeMS <= 0 || limits.TimeMS > MaxTimeMS,
 		limits.MemoryBytes <= 0 || limits.MemoryBytes > MaxMemoryBytes,
 		limits.OutputBytes <= 0 || limits.OutputBytes > MaxOutputBytes:

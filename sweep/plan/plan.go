@@ -31,6 +31,12 @@ const (
 	MathNative   Math = "native"
 )
 
+// Fresh says what gets a sandbox of its own, if not each run.
+type Fresh string
+
+// FreshProgram lets one sandbox serve the runs of the same code.
+const FreshProgram Fresh = "program"
+
 // A Plan is a sweep expanded. It names its sources by digest, and its JSON form leaves out their content.
 type Plan struct {
 	Name string `json:"name"`
@@ -60,6 +66,8 @@ type Plan struct {
 	Agree        Agree       `json:"agree"`
 	MinIsolation record.Tier `json:"min_isolation"`
 	Limits       Limits      `json:"limits"`
+	// Fresh is empty for a sandbox of its own for each run. Format 1 lacks it.
+	Fresh Fresh `json:"fresh,omitempty"`
 
 	// Sources holds the content of every digest that the plan names.
 	Sources Sources `json:"-"`

@@ -96,6 +96,9 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	case rule.Compare == plan.CompareMetrics:
 		note("copies were compared on their metrics alone", nil)
 	}
+	if b.Plan.Fresh == plan.FreshProgram {
+		note("fresh: program, so runs of the same code may have shared a sandbox", nil)
+	}
 	if checks.ExpectFile != "" {
 		note("its requests are those in "+checks.ExpectFile, expected.check(b, location))
 	}

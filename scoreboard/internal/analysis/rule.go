@@ -54,6 +54,14 @@ func CaveatOf(p *plan.Plan) *Caveat {
 	return c
 }
 
+// SharingOf returns the caveat of a plan whose runs may share sandboxes, or nil.
+func SharingOf(p *plan.Plan) *Caveat {
+	if p.Fresh != plan.FreshProgram {
+		return nil
+	}
+	return &Caveat{"Runs of the same code could share a sandbox.", "The sweep says fresh: program. Each run had a clean work folder, and different candidates’ code was kept apart."}
+}
+
 func tolerances(rule plan.Agree, separator string) (set []string) {
 	add := func(name string, value float64) {
 		if value != 0 {

@@ -35,6 +35,7 @@ type batchJSON struct {
 	Scoring plan.Scoring    `json:"scoring"`
 	Checker bool            `json:"checker"`
 	Agree   *agreeJSON      `json:"agree"`
+	Fresh   plan.Fresh      `json:"fresh"`
 	Totals  totalsJSON      `json:"totals"`
 	Causes  analysis.Causes `json:"causes"`
 }
@@ -121,7 +122,7 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	out.openObject(batchJSON{
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
-		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Causes: analysis.CountCauses(b),
+		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Causes: analysis.CountCauses(b),
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(),
 			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),

@@ -2,9 +2,11 @@ package page
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -19,7 +21,7 @@ type layout struct {
 	Counts                      grade.Counts
 	// Compared is set if the page has anything to say of agreement. A draft has, only if a run was repeated by accident and differed.
 	Draft, ByMetrics, Compared bool
-	Caveat                     *analysis.Caveat
+	Caveat, Sharing            *analysis.Caveat
 	Independence               string
 	Tips                       []analysis.Tip
 
@@ -51,7 +53,8 @@ func newLayout(c *content, groupBy string, halvings int) *layout {
 		content: c, groupBy: groupBy, halvings: halvings, shown: map[int]bool{},
 		Stamp: stamp(groupBy), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
-		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Independence: analysis.Independence(c.Bundle),
+		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
+		Independence: analysis.Independence(c.Bundle),
 	}
 	l.Draft = !l.Live && c.Plan.Agree.Draft()
 	l.Compared, l.Tips = !l.Live && (!l.Draft || l.Counts.Disagreed > 0), analysis.Tips(c.mismatches, l.Counts.Disagreed)
@@ -94,9 +97,13 @@ func (l *layout) Agreement() string {
 	}
 	counts, copies := l.Counts, l.Plan.Agree.Copies
 	rooms := cmp.Or(map[int]string{plan.AllCopies: "every room", 2: "two rooms"}[copies], human.Int(copies)+" rooms")
-	rule := "A trial counts only if it gives " + analysis.Shared(l.Plan) + " in " + rooms + ", in a fresh sandbox each time. "
+	fresh := "sandbox"
+	if l.Sharing != nil || slices.ContainsFunc(l.Tally.Rooms(), func(r record.Room) bool { return r.Provider == "node" || r.Provider == "bun" }) {
+		fresh = "process or JavaScript context"
+	}
+	rule := "A trial counts only if it gives " + analysis.Shared(l.Plan) + " in " + rooms + ", in a fresh " + fresh + " each time. "
 	if l.Draft {
-		rule = "A trial counts if its one run succeeds, in a fresh sandbox. "
+		rule = "A trial counts if its one run succeeds, in a fresh " + fresh + ". "
 	}
 	if analysis.Scoring(counts) == counts.Trials {
 		return rule + human.Capitalize(human.Share(counts.Trials, counts.Trials, "trial")) + " did."

@@ -23,6 +23,9 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 	if caveat := analysis.CaveatOf(b.Plan); caveat != nil {
 		fmt.Fprintln(out, caveat.Title, caveat.Detail)
 	}
+	if sharing := analysis.SharingOf(b.Plan); sharing != nil {
+		fmt.Fprintln(out, sharing.Title)
+	}
 	if why := analysis.WhyUnsealed(b); why != "" {
 		fmt.Fprintf(out, "The bundle has no seal. %s\n", why)
 	}
