@@ -63,6 +63,8 @@ type Job struct {
 	Code record.Digest
 	// Shared lets a room whose sandboxes are costly serve the job in one that has run the same code.
 	Shared bool
+	// WantsNode is set for a script that uses what only node has. A room that has node then gives it all of node.
+	WantsNode bool
 }
 
 // Needs returns what the job demands of a room.

@@ -6,8 +6,10 @@ import (
 	"time"
 )
 
+// UncaughtSource evaluates to the function that reports an uncaught value.
+//
 //go:embed uncaught.js
-var uncaughtSource string
+var UncaughtSource string
 
 // scriptName is the file name in stack traces.
 const scriptName = "main.js"
@@ -102,7 +104,7 @@ func (h *Host[V]) turn(instance Instance[V], task func() (V, bool)) (thrown V, o
 }
 
 func (h *Host[V]) report(instance Instance[V], thrown V) {
-	value, ok := instance.Eval(uncaughtSource, "uncaught.js")
+	value, ok := instance.Eval(UncaughtSource, "uncaught.js")
 	if ok {
 		value, ok = instance.Call(value, thrown)
 	}

@@ -100,7 +100,7 @@ func (l *Launch) judge(ctx context.Context, evidence Evidence, doubt bool) (reco
 	switch doubt = doubt || !started; {
 	case doubt && ctx.Err() != nil:
 		return fault(providers.Cancelled, context.Cause(ctx))
-	case l.why == "memory" || doubt && evidence.OutOfMemory:
+	case l.why == "memory" || (doubt || l.server != nil) && evidence.OutOfMemory:
 		return record.EndMemory, nil
 	case doubt && evidence.Err != nil:
 		return fault(providers.Broken, evidence.Err)

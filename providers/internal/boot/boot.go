@@ -124,6 +124,8 @@ type Options struct {
 	Lifetime time.Duration
 	// PayloadFile is where a supervisor finds the payload, for a provider with no stdin.
 	PayloadFile string
+	// Contexts is set if the job could also run under [NewServer], on this engine.
+	Contexts record.Engine
 }
 
 // A Launch is one start of the command in one sandbox, for one job.
@@ -144,18 +146,29 @@ type Launch struct {
 	usage meter.Usage
 	// reaped is the processor time by a shell parent, which covers a run that ended before any look.
 	reaped time.Duration
+	// server is set by [NewServer].
+	server *server
 }
 
 // New returns a launch that waits for its job.
 func New(options Options) *Launch {
 	options.Supervisor = cmp.Or(options.Supervisor, options.Language)
-	l := &Launch{options: options, token: rand.Text(), started: make(chan struct{}), done: make(chan struct{})}
+	l := &Launch{options: options, token: rand.Text()}
+	for _, s := range []*stream{&l.stdout, &l.stderr} {
+		s.launch, s.scanner = l, mark.NewScanner(l.token, s.keep, s.mark)
+	}
+	l.reset()
+	return l
+}
+
+// reset clears all that belongs to one job.
+func (l *Launch) reset() {
+	l.started, l.done = make(chan struct{}), make(chan struct{})
 	l.closeStarted = sync.OnceFunc(func() { close(l.started) })
 	l.closeDone = sync.OnceFunc(func() { close(l.done) })
-	for _, s := range []*stream{&l.stdout, &l.stderr} {
-		s.launch, s.scanner, s.early.Limit = l, mark.NewScanner(l.token, s.keep, s.mark), maxEarlyBytes
-	}
-	return l
+	l.request, l.code, l.why, l.usage, l.reaped = nil, 0, "", meter.Usage{}, 0
+	l.stdout.capture = capture{early: mark.Buffer{Limit: maxEarlyBytes}}
+	l.stderr.capture = l.stdout.capture
 }
 
 // Argv returns the command to start in the sandbox.
@@ -163,6 +176,9 @@ func (l *Launch) Argv() []string {
 	o := &l.options
 	lifetime := strconv.FormatInt(int64((o.Lifetime+time.Second-1)/time.Second), 10)
 	rest := slices.Concat(Env(), []string{"--"}, l.child())
+	if l.server != nil {
+		rest = slices.Concat(Env(), l.serverCommand())
+	}
 	if o.ShellParent {
 		return slices.Concat([]string{"sh", "-c", CountKillsSh + parentSh, "fanseal", l.token, lifetime}, rest)
 	}

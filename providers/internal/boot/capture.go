@@ -18,7 +18,12 @@ const maxEarlyBytes = 2048
 type stream struct {
 	launch  *Launch
 	scanner *mark.Scanner
-	echo    io.Writer
+	capture
+}
+
+// A capture is what a stream holds of one job.
+type capture struct {
+	echo io.Writer
 	// early is the output from before the start mark, and kept is the program's.
 	early, kept mark.Buffer
 	// files is what follows the files mark.
@@ -68,7 +73,7 @@ func (s *stream) keep(data []byte) {
 func (s *stream) mark(text string) bool {
 	l := s.launch
 	switch words := strings.Fields(text); {
-	case s.ended:
+	case l.server != nil && s.serverMark(text), s.ended:
 	case text == "start":
 		s.began = true
 		l.closeStarted()

@@ -95,6 +95,9 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 	l.stdout.echo, l.stderr.echo = job.Stdout, job.Stderr
 	l.stdout.files.Limit = job.OutputBytes + listBytes
 	l.mu.Unlock()
+	if l.server != nil {
+		return appendFields(nil, string(job.Request.Code)), nil
+	}
 	var body []byte
 	if l.options.scripted() {
 		body = l.script(job, main, files)

@@ -29,6 +29,8 @@ type Facts struct {
 	// Hypervisor is set when the processor says that it is virtual. So does that
 	// of a plain container on a virtual host: alone it proves no tier.
 	Hypervisor bool
+	// Contexts is the engine of the JavaScript interpreter, if [NewServer] can run there.
+	Contexts record.Engine
 }
 
 // FirstLanguage returns the first language whose interpreter is there, or nil if none is.
@@ -108,10 +110,14 @@ func parseFacts(text string) Facts {
 		// What comes before the number, as in "v22.1.0" or "Python 3.12.3", is dropped.
 		versions[language.Name] = strings.TrimLeftFunc(values[language.Interpreter], func(r rune) bool { return !unicode.IsDigit(r) })
 	}
-	return Facts{
+	facts := Facts{
 		Versions: versions, Shell: values["shell"] == "yes", Hypervisor: values["hypervisor"] == "yes",
 		Kernel: values["kernel"], Banner: values["banner"], BootID: values["boot"],
 	}
+	if facts.Shell && ServesContexts(versions[record.JavaScript]) {
+		facts.Contexts = V8
+	}
+	return facts
 }
 
 // Wants reports whether a room's configuration lets it offer the language.
@@ -153,7 +159,7 @@ func (f Facts) Engines(config providers.Config) (map[record.Language]record.Engi
 // Options returns the options for a job that passes [Facts.Check]. They
 // ask for a supervisor wherever the sandbox has an interpreter for one.
 func (f Facts) Options(config providers.Config, job providers.Job) Options {
-	options := Options{Language: job.Language, Script: needsScript(job)}
+	options := Options{Language: job.Language, Script: needsScript(job), Contexts: f.ContextEngine(config, job)}
 	if usesCommand(config, job.Language) {
 		options.Command = config.Command
 	} else if job.Language != record.Command {

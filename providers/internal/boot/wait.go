@@ -49,6 +49,15 @@ func (l *Launch) Wait(ctx context.Context, gone <-chan struct{}, look func() met
 		}
 	}
 
+	if l.server != nil {
+		defer l.settle(ctx, gone)
+		if took, over := l.runUnwatched(ctx, gone); took > meter.PauseTime {
+			missed += took
+		} else if over && missed == 0 {
+			return
+		}
+	}
+
 	limit, longest := l.request.Timeout(), l.longest()
 	if !l.options.ShellParent {
 		// This only bounds the wait for a supervisor that has gone silent.
