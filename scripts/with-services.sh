@@ -9,6 +9,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
 readonly SEAWEEDFS=4.18
+readonly BUN=1.5.0
 readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2 gymnasium==1.4.0)
 readonly TOOLS=$CACHE/tools
 
@@ -32,6 +33,18 @@ install_science() {
 	export FANSEAL_TEST_VENV
 }
 
+# bun's makers publish each binary as a package of its own. Like Python, it must be open to nobody.
+install_bun() {
+	local folder=$TOOLS package=@oven/bun-linux-x64
+	if ((EUID == 0)); then folder=/var/cache/fanseal; fi
+	if [[ $HOSTTYPE == aarch64 ]]; then package=@oven/bun-linux-aarch64; fi
+	local home=$folder/bun-$BUN
+	export PATH=$home/node_modules/$package/bin:$PATH DO_NOT_TRACK=1
+	[[ -x $home/node_modules/$package/bin/bun ]] ||
+		(umask 022 && npm install --silent --no-audit --no-fund --no-save --ignore-scripts --prefix "$home" "$package@$BUN") >&2 ||
+		say "the tests will have no bun"
+}
+
 start_docker() {
 	local settings
 	# The engine's sockets need a short path.
@@ -48,6 +61,7 @@ apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-serv
 apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
 install_seaweedfs
 install_science
+if [[ $OSTYPE == linux* ]]; then install_bun; fi
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
 	scripts/docker-testbed.sh install
 	start_docker

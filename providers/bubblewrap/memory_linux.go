@@ -65,3 +65,16 @@ func sumOf(path string, keys ...string) (bytes int64) {
 	}
 	return bytes
 }
+
+// memoryPeak returns the most memory that one of a sandbox's living processes has held.
+func memoryPeak(pid int) (peak int64) {
+	proc := "/proc/" + strconv.Itoa(pid) + "/root/proc"
+	if !isOwnProc(proc) {
+		return 0
+	}
+	statuses, _ := filepath.Glob(proc + "/[0-9]*/status")
+	for _, status := range statuses {
+		peak = max(peak, sumOf(status, "VmHWM:")-sumOf(status, "RssFile:"))
+	}
+	return peak
+}

@@ -28,9 +28,9 @@ type host struct {
 // Open implements [providers.Opener]. It reads Command, Engine, Languages and
 // Warm. The room is a [providers.SessionRoom].
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	bwrap, err := exec.LookPath("bwrap")
+	bwrap, err := findBwrap()
 	if err != nil {
-		return nil, errors.New("bwrap is not installed: install the package bubblewrap (sudo apt install bubblewrap)")
+		return nil, err
 	}
 	if config.CPUs > 0 {
 		return nil, errors.New("bubblewrap cannot limit CPU: remove cpus, or use a docker room")
@@ -50,8 +50,8 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		programs = append(programs, command)
 		config.Command = slices.Concat([]string{command.path}, config.Command[1:])
 	}
-	h := &host{bwrap: bwrap, view: view(programs), path: searchPath(programs), filter: seccompFilter()}
-	if h.guard, err = startGuard(); err != nil {
+	h, err := newHost(bwrap, programs)
+	if err != nil {
 		return nil, err
 	}
 	room := hosted.New(h, config, paths)
@@ -59,6 +59,20 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 		return nil, errors.Join(err, room.Close())
 	}
 	return room, nil
+}
+
+func findBwrap() (string, error) {
+	bwrap, err := exec.LookPath("bwrap")
+	if err != nil {
+		return "", errors.New("bwrap is not installed: install the package bubblewrap (sudo apt install bubblewrap)")
+	}
+	return bwrap, nil
+}
+
+func newHost(bwrap string, programs []program) (h *host, err error) {
+	h = &host{bwrap: bwrap, view: view(programs), path: searchPath(programs), filter: seccompFilter()}
+	h.guard, err = startGuard()
+	return h, err
 }
 
 func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) error {
@@ -73,11 +87,15 @@ func (h *host) open(ctx context.Context, room *hosted.Room, programs []program) 
 	if err != nil {
 		return err
 	}
+	return room.Offer(ctx, record.Traits{Provider: Provider().Name, Isolation: record.Container, Environment: "sha256:" + digest.String(), Policy: h.policy()})
+}
+
+func (h *host) policy() string {
 	policy := fmt.Sprintf("namespaces=all network=none root=read-only user=%d capabilities=none no-new-privileges memory=polled processes=%d", nobody, maxProcesses)
 	if h.filter != nil {
 		policy += " seccomp"
 	}
-	return room.Offer(ctx, record.Traits{Provider: Provider().Name, Isolation: record.Container, Environment: "sha256:" + digest.String(), Policy: policy})
+	return policy
 }
 
 // explain adds the likely fix to bwrap's own words.

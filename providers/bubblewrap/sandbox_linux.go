@@ -130,6 +130,7 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 	return &hosted.Sandbox{
 		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
 		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
+		MemoryPeak: func() int64 { return memoryPeak(firstProcess()) },
 		Look:       func() meter.Reading { return meter.Processes(firstProcess()) },
 		Examine:    func() boot.Evidence { return examine(running) },
 		Destroy: func() error {

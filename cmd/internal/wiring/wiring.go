@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -24,7 +25,7 @@ import (
 
 // Providers returns every provider. After adding one, run go generate ./cmd/... for the rooms file's schema.
 func Providers() cli.Providers {
-	return builtin.Providers(append(wasi.Providers(),
+	return builtin.Providers(append(slices.Concat(bubblewrap.JITProviders(), wasi.Providers()),
 		docker.Provider(),
 		bubblewrap.Provider(),
 		agentsandbox.Provider(),

@@ -67,6 +67,9 @@ func NewServer(options Options) *Launch {
 	return l
 }
 
+// IsServer reports whether the launch is from [NewServer].
+func (l *Launch) IsServer() bool { return l.server != nil }
+
 // ContextEngine returns the engine on which a job could run in a context, or "" if it needs a process of its own.
 func (f Facts) ContextEngine(config providers.Config, job providers.Job) record.Engine {
 	if !job.Shared || job.WantsNode || job.Request.Kind != record.KindJavaScript || needsScript(job) || usesCommand(config, job.Language) {
@@ -160,7 +163,7 @@ func (l *Launch) Again() bool {
 	if l.server == nil || !l.server.ready || l.server.broken {
 		return false
 	}
-	l.server = &server{settled: make(chan struct{}, 1)}
+	*l.server = server{settled: make(chan struct{}, 1)}
 	l.reset()
 	return true
 }

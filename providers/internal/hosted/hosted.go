@@ -76,6 +76,8 @@ type Sandbox struct {
 	Look func() meter.Reading
 	// MemoryUsed, if set, returns the memory in use, for a sandbox with no limit of its own.
 	MemoryUsed func() int64
+	// MemoryPeak is set with MemoryUsed. It shows a peak between two polls, while the process that had it lives.
+	MemoryPeak func() int64
 	// PollMeminfo has a session watch its memory limit from inside the sandbox.
 	PollMeminfo bool
 }
@@ -86,7 +88,7 @@ type Room struct{ *lifecycle.Room }
 // New returns a room that owns the host. The interpreters' paths may be empty.
 func New(host Host, config providers.Config, paths map[record.Language]string) *Room {
 	b := &backend{host: host, paths: paths}
-	b.room = lifecycle.New(b, config, lifecycle.Profile{Local: true, StartTime: MakeTime, Slack: boot.StartTime + endTime})
+	b.room = lifecycle.New(b, config, lifecycle.Profile{Local: true, StartTime: MakeTime, Slack: boot.StartTime + endTime, Keeps: b.inContext})
 	return &Room{b.room}
 }
 

@@ -43,7 +43,9 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 		Argv: shell.Argv(), Stdout: order.Stdout, Stderr: order.Stderr,
 		MemoryBytes: order.MemoryBytes, Workdir: order.Workdir, Lifetime: order.Limit + shell.Grace,
 	}
-	if order.Workdir == "" {
+	if b.wantsServer(order) {
+		launch, spec = b.planServer(order)
+	} else if order.Workdir == "" {
 		launch, spec = b.plan(order)
 	}
 	// The caller cannot cancel this: a half-made sandbox could not be destroyed.
@@ -103,6 +105,7 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 			return providers.Answer{}, &providers.FaultError{Kind: providers.Broken, Ran: true, CPU: answer.CPU, Err: err}
 		}
 	}
+	s.Reusable = err == nil && s.launch.Again()
 	return answer, err
 }
 
@@ -122,8 +125,12 @@ func (s *sandbox) wait(ctx context.Context) (outOfMemory bool) {
 			}
 		})
 	}
+	began := time.Now()
 	s.launch.Wait(ctx, s.Gone, s.started.Look)
 	cancel()
 	watcher.Wait()
+	if peak := s.started.MemoryPeak; peak != nil && s.launch.IsServer() && time.Since(began) > memoryPollTime {
+		return outOfMemory || peak() > s.memoryBytes+SpareBytes
+	}
 	return outOfMemory
 }
