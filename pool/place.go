@@ -142,6 +142,8 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	} else if h.plan.Task == nil && !t.triage {
 		// Triage shares nothing, so that it shows when an earlier run was the cause of a mismatch.
 		task.Code, task.Shared = codeOf(h.writer.Batch, h.plan, t.index, t.stage), h.plan.Fresh == plan.FreshProgram
+		entry := h.plan.Entry(h.plan.CandidateOf(t.index))
+		task.WantsNode = entry != nil && entry.WantsNode && t.stage == record.StageProgram
 	}
 	if t.triage {
 		a.purpose = record.Triage

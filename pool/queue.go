@@ -112,6 +112,8 @@ type Task struct {
 	// Code and Shared are those of [providers.Job]. The first release's workers ignore them, and share nothing.
 	Code   record.Digest `json:"code,omitzero"`
 	Shared bool          `json:"shared,omitempty"`
+	// WantsNode is that of [providers.Job].
+	WantsNode bool `json:"wants_node,omitempty"`
 	// Stdout and Stderr are those of [providers.Job], for a task that stays in this process.
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`

@@ -104,7 +104,7 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	return w.reportOf(task, w.room.Do(requests[0], func() (providers.Answer, error) {
 		return w.room.Run(ctx, providers.Job{
 			Request: requests[0], Language: task.Needs.Language, Limits: limits, LargeFiles: large, Stdout: task.Stdout, Stderr: task.Stderr,
-			Code: task.Code, Shared: task.Shared,
+			Code: task.Code, Shared: task.Shared, WantsNode: task.WantsNode,
 		})
 	}))
 }
