@@ -24,6 +24,7 @@ func runCommandCases(t *testing.T, room providers.Room, options Options) {
 		{name: "outputs", run: outputs},
 		{name: "outputs_at_limit", run: outputsAtLimit},
 		{name: "large_files", run: largeFiles},
+		{name: "traces", run: commandTraces},
 	} {
 		Case(t, c.name, options.Omit, func(t *testing.T) { c.run(&tester{T: t, room: room, language: record.Command, options: options}) })
 	}

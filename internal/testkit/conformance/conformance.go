@@ -43,6 +43,7 @@ var cases = []testCase{
 	{name: "host_file", run: hostFile},
 	{name: "environment", run: environment},
 	{name: "leftovers", run: leftovers},
+	{name: "traces", run: pythonTraces, projects: true, only: record.Python},
 	{name: "memory_hog", run: memoryHog},
 	{name: "endless_loop", run: timesOut("loop")},
 	{name: "catastrophic_regexp", run: timesOut("regexp")},
