@@ -44,6 +44,21 @@ func TestADraftScoresAndIsNeverCalledAgreed(t *testing.T) {
 	wantAll(t, render(t, scoreboard.CSV, b), "incomplete,approximate,unchecked,agree\n", ",0,2,{copies: 1}\n")
 }
 
+func TestSharedSandboxesAreShownOnlyIfThePlanAllowsThem(t *testing.T) {
+	const caveat = "Runs of the same code could share a sandbox."
+	batch := tolerant()
+	b := write(t, batch)
+	wantJSON(t, render(t, scoreboard.JSON, b), `{"fresh": "run"}`)
+	if text := render(t, page, b); strings.Contains(text, caveat) || !strings.Contains(text, "in a fresh sandbox each time") {
+		t.Error("the page does not promise a sandbox for each run")
+	}
+	batch.Plan.Fresh = plan.FreshProgram
+	b = write(t, batch)
+	wantAll(t, header(t, batch), caveat, "in a fresh process or JavaScript context each time")
+	wantAll(t, render(t, summary, b), caveat)
+	wantJSON(t, render(t, scoreboard.JSON, b), `{"fresh": "program"}`)
+}
+
 func TestAToleranceIsShownAndTheWorseCopyIsExported(t *testing.T) {
 	b := write(t, tolerant())
 	const caveat = "Only the metrics are compared, within rtol 1e-9."

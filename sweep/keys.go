@@ -255,7 +255,7 @@ func (l *loader) checkCombination() (err error) {
 	refuse(k.controls != nil && lacks("pass"), k.controls, "controls need a pass metric; add pass: with a true-or-false key that the program prints")
 	refuse(p.Scoring.Pass != "" && p.Scoring.Pass == p.Scoring.Metric.Name, k.metric,
 		"%s cannot be both true-or-false and a number; give metric another key, or remove it", input.Quote(p.Scoring.Pass))
-	refuse(l.Rooms != nil && len(l.Rooms) < copies, l.root.Get("rooms"),
+	refuse(l.Rooms != nil && len(l.Rooms) < copies && !slices.Contains(l.Rooms, "fast"), l.root.Get("rooms"),
 		"%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
 	return err
 }

@@ -109,6 +109,7 @@ agree: {copies: all, differ_by: engine}
 min_isolation: kernel
 rooms: [a, b]
 math: native
+fresh: program
 limits: {time: 1.5s, memory: 1GiB, output: 4KiB}
 budget: {usd: 0}
 `
@@ -120,7 +121,7 @@ func TestEveryKey(t *testing.T) {
 	equal(t, "last trial", p.Params(p.Trials()-1).JSON(), `{"kp":15,"kd":15.0,"ki":10.0,"limit":20,"theta0":0.1,"seed":4}`)
 	equal(t, "scoring", p.Scoring, plan.Scoring{Version: 2, Pass: "balanced", Metric: plan.Metric{Name: "cost", Goal: plan.Minimize, Reduce: plan.Sum}})
 	equal(t, "agree", p.Agree, plan.Agree{Copies: plan.AllCopies, DifferBy: plan.ByEngine})
-	equal(t, "words", []string{p.Name, p.MinIsolation.String(), string(p.Math)}, []string{"pendule à ressort", "kernel", "native"})
+	equal(t, "words", []string{p.Name, p.MinIsolation.String(), string(p.Math), string(p.Fresh)}, []string{"pendule à ressort", "kernel", "native", "program"})
 	equal(t, "limits", p.Limits, plan.Limits{TimeMS: 1500, MemoryBytes: 1 << 30, OutputBytes: 4096})
 	equal(t, "the rest", *s, sweep.Sweep{Plan: p, Rooms: []string{"a", "b"}, BudgetUSD: new(0.0)})
 }
@@ -163,6 +164,7 @@ func TestRefusals(t *testing.T) {
 		"agree: {copies: 0}":                       "all, or a whole number from 1 to 64",
 		"agree: {differ_by: engines}":              `did you mean "engine"?`,
 		"min_isolation: gvisor":                    "process, container, kernel, vm",
+		"fresh: trial":                             "run, program",
 		"math: fast":                               "portable, native",
 		"rooms: []":                                "empty list",
 		"rooms: [goja, goja]":                      "twice",
@@ -279,7 +281,8 @@ func TestEveryMistakeIsReportedOnce(t *testing.T) {
 			"a.csv:2: ", "4: JSON has no", "4: a double", "5: b is an empty", `7: the name "c"`, "8: x: ", "8: y: ",
 		},
 		withProgram + "parameters: {a: &a [.inf], b: *a}\nencoding: klingon": {"2: JSON has no", "3: encoding cannot"},
-		"task: {workdir: a, setup: []}\nmetric: m":                           {"workdir", "setup", "needs attempts", "only a checker"},
+		"task: {}\nfresh: program":                 {"needs attempts", "a sandbox of its own"},
+		"task: {workdir: a, setup: []}\nmetric: m": {"workdir", "setup", "needs attempts", "only a checker"},
 	} {
 		_, err := sweep.Load(write(t, text, more))
 		inputtest.WantMistakes(t, err, want...)

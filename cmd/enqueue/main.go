@@ -47,7 +47,7 @@ func main() { cli.Main("enqueue", run) }
 func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.bundle, "bundle", "", "write the bundle to this `folder` or s3:// URL, or resume the one there (default: a new folder)")
 	flags.StringVar(&o.rooms, "rooms", "", "the rooms `file` (default: the built-in rooms that fit the program)")
-	flags.List(&o.room, "room", "use only these `rooms`, in place of the sweep's list")
+	flags.List(&o.room, "room", "use only these `rooms`, in place of the sweep's list; fast is the quickest pair on this machine")
 	flags.StringVar(&o.redis, "redis", "", "run on the workers of the Redis at this `URL`")
 	flags.StringVar(&o.key, "key", "", "sign with the key in this `file` (default: your own, made on first use)")
 	flags.Func("budget", "cap the estimated cost at this many US `dollars`, in place of the sweep's budget", func(text string) error {

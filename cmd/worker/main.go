@@ -105,6 +105,9 @@ func (o *options) serve(ctx context.Context, console *cli.Console, client *fleet
 		return err
 	}
 	config := configs[0]
+	if len(configs) > 1 {
+		return fmt.Errorf("a worker serves one room, and %s stands for two; start one with -room %s, and one with -room %s", o.room[0], config.Name, configs[1].Name)
+	}
 	if o.concurrency > 0 {
 		config.Concurrency = o.concurrency
 	}

@@ -9,18 +9,26 @@ import (
 )
 
 // defaultRooms returns the built-in rooms for a plan's stages: embedded engines where they will do, and else local rooms.
-func (known Providers) defaultRooms(p *plan.Plan) (rooms []providers.Config) {
+func (known Providers) defaultRooms(p *plan.Plan) []providers.Config {
 	if p == nil {
 		return known.embeddedRooms(record.JavaScript, 2)
 	}
+	return roomsFor(p, func(language record.Language) []providers.Config {
+		if language == record.WASI {
+			return known.embeddedRooms(language, p.Agree.Fewest())
+		}
+		return known.embeddedRooms(language, min(p.Agree.Fewest(), 2))
+	})
+}
+
+// roomsFor returns the given engines' rooms for each stage that they can run, and local rooms for the rest.
+func roomsFor(p *plan.Plan, engines func(record.Language) []providers.Config) (rooms []providers.Config) {
 	var local []record.Language
 	for _, stage := range p.Stages() {
 		if needs := p.Needs(stage); needsLocal(needs) {
 			local = append(local, needs.Language)
-		} else if needs.Language == record.WASI {
-			rooms = append(rooms, known.embeddedRooms(needs.Language, p.Agree.Fewest())...)
 		} else {
-			rooms = append(rooms, known.embeddedRooms(needs.Language, min(p.Agree.Fewest(), 2))...)
+			rooms = append(rooms, engines(needs.Language)...)
 		}
 	}
 	if len(local) == 0 && !WantsNode(p) {

@@ -47,11 +47,19 @@ func stockImage(p *plan.Plan) string {
 	return "python:3-slim"
 }
 
-// shareCPUs divides the processors among the local rooms, which all run on them.
-func shareCPUs(configs []providers.Config) {
-	local := indexesOfLocal(configs)
-	for _, i := range local {
-		configs[i].Concurrency = (runtime.NumCPU() + len(local) - 1) / len(local)
+// shareCPUs divides the processors among the local rooms, and among the built-in node and bun rooms,
+// where each slot is one more process to start and warm up.
+func shareCPUs(configs, offered []providers.Config) {
+	var jits []int
+	for i, config := range configs {
+		if (config.Provider == "node" || config.Provider == "bun") && indexOfRoom(offered, config.Name) < 0 {
+			jits = append(jits, i)
+		}
+	}
+	for _, group := range [][]int{indexesOfLocal(configs), jits} {
+		for _, i := range group {
+			configs[i].Concurrency = (runtime.NumCPU() + len(group) - 1) / len(group)
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ type Providers struct{ roomsfile.Providers }
 
 // BuiltInNames lists the rooms that need no rooms file, with two of the local ones.
 func (known Providers) BuiltInNames() []string {
-	return append(known.BuiltIn().Names(), localName(1), localName(2))
+	return append(known.BuiltIn().Names(), localName(1), localName(2), fastName)
 }
 
 // ChooseRooms returns the named rooms, from the rooms file or else built in. With no names it
@@ -39,26 +39,32 @@ func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (c
 			return offered, err
 		}
 	}
-	if len(names) == 0 {
-		for _, config := range known.defaultRooms(p) {
+	add := func(configs ...providers.Config) {
+		for _, config := range configs {
 			if indexOfRoom(chosen, config.Name) < 0 {
 				chosen = append(chosen, config)
 			}
 		}
 	}
+	if len(names) == 0 {
+		add(known.defaultRooms(p)...)
+	}
 	for _, name := range names {
-		config, ok := known.BuiltInRoom(name)
+		config, ok := known.builtInRoom(name)
 		switch at := indexOfRoom(offered, name); {
 		case at >= 0:
 			config = offered[at]
+		case name == fastName:
+			add(known.fastRooms(p, usableHere)...)
+			continue
 		case localNames.MatchString(name):
 			config = localRoom(name, p)
 		case !ok:
 			return nil, known.unknownRoom(name, file, offered)
 		}
-		chosen = append(chosen, config)
+		add(config)
 	}
-	shareCPUs(chosen)
+	shareCPUs(chosen, offered)
 	return chosen, nil
 }
 

@@ -47,6 +47,9 @@ type Job struct {
 
 	// FailureShown is set once the user has been shown why the first trials failed.
 	FailureShown bool
+
+	// hint is set for a batch in rooms of this process.
+	hint *speedHint
 }
 
 // A Connector returns a batch's queue, and a function that closes it.
@@ -59,6 +62,11 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 			return nil, fmt.Errorf("the room %s is paid, so the sweep needs a budget; add budget: {usd: N} or pass -budget N", config.Name)
 		}
 	}
+	if len(j.Terms.Rooms) > 0 {
+		sayFast(j.Console, j.Terms.Rooms, configs)
+		j.Terms.Rooms = roomNames(configs)
+	}
+	j.hint = &speedHint{console: j.Console, rooms: configs, faster: func() []providers.Config { return known.fastRooms(j.Plan, usableHere) }}
 	rooms := known.Open(ctx, j.Console, configs)
 	defer rooms.Close()
 	if ctx.Err() != nil {
@@ -136,7 +144,12 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	}
 	progress := newProgressBar(j.Console, done, j.Plan.Agree.Draft())
 	failures := &firstFailures{job: j, tally: b.Tally, kinds: map[string]bool{}}
-	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: progress.show, Failed: failures.add})
+	show := func(p pool.Progress) {
+		if progress.show(p); j.hint != nil {
+			j.hint.watch(p)
+		}
+	}
+	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add})
 	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
 		// A summary would count runs that were never stored.
