@@ -6,9 +6,10 @@
 // Package wasi runs a module, and the others a script. A script is global sloppy-mode code.
 // It finds one configurable global,
 //
-//	__fanseal = {write(fd, string), exit(code), run(script), wait(milliseconds)}
+//	__fanseal = {write(fd, string), exit(code), run(script), wait(milliseconds), math}
 //
-// It is followed by the last script that it gave to run, and then by the promise
+// where math has the functions of package portable, which take numbers only.
+// The script is followed by the last script that it gave to run, and then by the promise
 // jobs. If it has called wait, the engine then sleeps for the last time given,
 // calls the global function __fanseal_wake, and goes on with the jobs of that.
 //

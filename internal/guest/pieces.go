@@ -1,7 +1,6 @@
 package guest
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ type piece struct {
 }
 
 var pieces = []piece{
-	{needsPower, "", 0, powerScript},
+	{needsPower, "", 0, powerScript("js/power.js")},
 	{needsModules, "", 0, modulesScript},
 	{needsShare, "", 0, shareScript},
 	{needsGlobals, "", 0, pieceScript("globals")},
@@ -123,22 +122,10 @@ func (f features) withRequired() features {
 	return f
 }
 
-// mathFunction matches the head of a function in js/math.
-var mathFunction = regexp.MustCompile(`(?m)^function (` + strings.Join(mathNames[:], "|") + `)(\(.*\)) \{$`)
-
 // setUpScript returns the statements that install the needed pieces.
 func setUpScript(needed features) string {
-	var install, code strings.Builder
-	for i, name := range mathNames {
-		if needed&(1<<i) != 0 {
-			fmt.Fprintf(&install, "Math.%s = like(Math.%[1]s, %[1]s);\n", name)
-		}
-	}
-	if install.Len() > 0 {
-		// Like the engine's, each has its name and length, and is no constructor.
-		const like = `var like = ({ name, length }, f) => Object.defineProperties(f, { name: { value: name }, length: { value: length } });`
-		code.WriteString(bundleMath(mathFunction.ReplaceAllString(mathSource(), "var $1 = $2 => {") + like + install.String()))
-	}
+	var code strings.Builder
+	code.WriteString(mathScript(needed))
 	for _, p := range pieces {
 		if needed&p.features != 0 {
 			code.WriteString(p.script())

@@ -19,11 +19,11 @@ var oneLine = map[string]bool{"template-literal": false}
 var (
 	modulesScript = pieceScript("modules")
 	shareScript   = pieceScript("share")
-	powerScript   = sync.OnceValue(func() string {
-		general := "(function($give){" + bundleMath(mathSource()+"$give(power);") + "})"
-		return minify(script("js/power.js"), map[string]string{"GENERAL": quote(general)})
-	})
 )
+
+func powerScript(name string) func() string {
+	return sync.OnceValue(func() string { return minify(script(name), map[string]string{"GENERAL": lazyMath("power")}) })
+}
 
 // minifyCore fills in js/core.js.
 func minifyCore(source, inspect string) string {

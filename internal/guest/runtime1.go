@@ -9,10 +9,11 @@ import (
 
 // This file and js/runtime1 hold what only runtime 1 needs, to resume a format 1 bundle.
 // Its requests are fixed to the byte, and so is every script that they hold: js/math,
-// core, host, trace, modules, share and power. To change one, first copy it to js/runtime1.
+// core, host, trace, modules and share. To change one, first copy it to js/runtime1.
 
 var (
 	coreScript1    = sync.OnceValue(func() string { return minifyCore(script("js/core.js"), lazyFunction("runtime1/inspect")) })
+	powerScript1   = powerScript("js/runtime1/power.js")
 	processScript1 = pieceScript("runtime1/process")
 
 	loweringHelper1 = regexp.MustCompile(`(?m)^(?:var|const) (?:__(?:pow|asyncGenerator|forAwait|using|decoratorStart|toESM)|import_meta)\d* =`)
@@ -49,7 +50,7 @@ func setUpScript1(needed features) (code string) {
 	if code != "" {
 		code = bundleMath(mathSource() + code)
 	}
-	for _, p := range []piece{pieces[0], pieces[1], pieces[2], {features: needsProcess, script: processScript1}} {
+	for _, p := range []piece{{features: needsPower, script: powerScript1}, pieces[1], pieces[2], {features: needsProcess, script: processScript1}} {
 		if needed&p.features != 0 {
 			code += p.script()
 		}

@@ -46,7 +46,8 @@ func (m *machine) start() engine.Instance[goja.Value] {
 	outer, err := m.vm.RunProgram(m.outerProgram)
 	m.outer, _ = goja.AssertFunction(outer)
 	err = errors.Join(err, object.Set("write", m.write), object.Set("exit", m.exit),
-		object.Set("run", m.run), object.Set("wait", m.wait), m.vm.Set(engine.HostName, object))
+		object.Set("run", m.run), object.Set("wait", m.wait),
+		object.Set("math", m.vm.NewDynamicObject(portableMath{m.vm})), m.vm.Set(engine.HostName, object))
 	if err != nil {
 		m.host.Fail(err)
 	}

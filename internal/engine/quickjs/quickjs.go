@@ -14,6 +14,7 @@ import (
 	lib "modernc.org/libquickjs"
 
 	"github.com/fanseal/fanseal/internal/engine"
+	"github.com/fanseal/fanseal/internal/engine/portable"
 )
 
 type value = lib.TJSValue
@@ -61,16 +62,29 @@ func (m *machine) boot() {
 	m.context = lib.XJS_NewContext(m.tls, m.runtime)
 
 	object := lib.XJS_NewObject(m.tls, m.context)
-	m.define(object, "write", 2, callback(m, m.write))
-	m.define(object, "exit", 1, callback(m, m.exit))
-	m.define(object, "run", 1, callback(m, m.run))
-	m.define(object, "wait", 1, callback(m, m.wait))
+	m.define(object, "write", 2, lib.EJS_CFUNC_generic, callback(m, m.write))
+	m.define(object, "exit", 1, lib.EJS_CFUNC_generic, callback(m, m.exit))
+	m.define(object, "run", 1, lib.EJS_CFUNC_generic, callback(m, m.run))
+	m.define(object, "wait", 1, lib.EJS_CFUNC_generic, callback(m, m.wait))
+	lib.XJS_SetPropertyStr(m.tls, m.context, object, m.cString("math"), m.portableMath())
 	lib.XJS_SetPropertyStr(m.tls, m.context, lib.XJS_GetGlobalObject(m.tls, m.context), m.cString(engine.HostName), object)
 }
 
-func (m *machine) define(object value, name string, arity int32, address uintptr) {
+func (m *machine) portableMath() value {
+	object := lib.XJS_NewObject(m.tls, m.context)
+	for _, f := range portable.Functions {
+		if f.Unary != nil {
+			m.define(object, f.Name, 1, lib.EJS_CFUNC_f_f, callback(m, func(_ *libc.TLS, x float64) float64 { return f.Unary(x) }))
+		} else {
+			m.define(object, f.Name, 2, lib.EJS_CFUNC_f_f_f, callback(m, func(_ *libc.TLS, x, y float64) float64 { return f.Binary(x, y) }))
+		}
+	}
+	return object
+}
+
+func (m *machine) define(object value, name string, arity int32, signature lib.TJSCFunctionEnum, address uintptr) {
 	cName := m.cString(name)
-	function := lib.XJS_NewCFunction2(m.tls, m.context, address, cName, arity, lib.EJS_CFUNC_generic, 0)
+	function := lib.XJS_NewCFunction2(m.tls, m.context, address, cName, arity, signature, 0)
 	lib.XJS_SetPropertyStr(m.tls, m.context, object, cName, function)
 }
 

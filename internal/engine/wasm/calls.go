@@ -25,7 +25,7 @@ func (m *machine) call64(name string, arguments ...uint64) uint64 {
 		}
 		m.functions[name] = function
 	}
-	var stack [4]uint64
+	var stack [6]uint64
 	copy(stack[:], arguments)
 	m.check(function.CallWithStack(context.Background(), stack[:]))
 	return stack[0]

@@ -47,6 +47,11 @@ type machine struct {
 	module    api.Module
 	functions map[string]api.Function
 
+	compiledBridge wazero.CompiledModule
+	bridge         api.Module
+	// firstMath is the place in the module's table of the first portable function.
+	firstMath uint64
+
 	image        []byte
 	stackPointer uint64
 	// randomState is the address of Math.random's state, and scratch that of a spare word.
@@ -71,7 +76,7 @@ func open(module []byte, cache wazero.CompilationCache) (engine.Engine, error) {
 	m := &machine{cache: cache, identity: "quickjs.wasm sha256:" + record.Sum(module).String()}
 	m.memory.MayGrow = m.mayGrow
 	m.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().WithCompilationCache(cache))
-	err := m.link(ctx)
+	err := errors.Join(m.link(ctx), m.linkMath(ctx))
 	if err == nil {
 		m.compiled, err = m.runtime.CompileModule(ctx, module)
 	}
@@ -118,6 +123,7 @@ func (m *machine) boot() engine.Instance[handle] {
 		cName := m.cString(name)
 		m.call("qjs_set_prop_string", object, cName, m.call("qjs_new_host_function", cName, uint64(len(name)), 0))
 	}
+	m.defineMath(object)
 	m.call("qjs_set_prop_string", m.call("qjs_get_global"), m.cString(engine.HostName), object)
 	m.findRandomState()
 	m.call("free", m.malloc(spareBytes))
@@ -172,6 +178,7 @@ func (m *machine) instantiate(limit uint64) {
 	module, err := m.runtime.InstantiateModule(ctx, m.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions())
 	m.check(err)
 	m.module, m.functions = module, map[string]api.Function{}
+	m.addMath(ctx)
 }
 
 // mayGrow ends the run in place of refusing.

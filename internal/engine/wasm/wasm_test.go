@@ -63,11 +63,11 @@ func TestDamagedCacheIsPassedOver(t *testing.T) {
 	dir := t.TempDir()
 	newMachine(t, dir)
 	files, err := filepath.Glob(filepath.Join(dir, "*", "*"))
-	if err != nil || len(files) != 1 {
-		t.Fatalf("the cache holds %v (%v)", files, err)
+	if err != nil || len(files) != 2 {
+		t.Fatalf("the cache holds %v (%v), want the engine and the bridge", files, err)
 	}
-	if err := os.Truncate(files[0], 1000); err != nil {
-		t.Fatal(err)
+	for _, file := range files {
+		need.NoError(t, os.Truncate(file, 100))
 	}
 	var out strings.Builder
 	_, err = newMachine(t, dir).Run(engine.Job{Code: `__fanseal.write(1, "ok")`, MemoryBytes: limit, Stdout: &out})
