@@ -12,7 +12,8 @@ function outcome(call) {
     result = call();
     result = typeof result + " " + (Object.is(result, -0) ? "-0" : String(result));
   } catch (error) {
-    result = error.name + " " + error.message;
+    // goja names an object by its address.
+    result = error.name + " " + error.message.replace(/0x\w+/g, "");
   }
   return result + seen.splice(0);
 }
