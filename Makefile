@@ -1,4 +1,4 @@
-.PHONY: build check test lint test-faults test-k8s fuzz bench release
+.PHONY: build check test lint test-faults test-maths test-k8s fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -21,6 +21,11 @@ lint:
 SEED ?= 1
 test-faults:
 	scripts/with-services.sh go test -count=1 -v -timeout 90m -run TroubledFleet ./e2e/fleet -trials 2000 -loops 30 -seed $(SEED)
+
+# The long comparisons of portable maths. The first needs Debian's qemu-user.
+test-maths:
+	GOARCH=arm64 go test -count=1 -exec qemu-aarch64 -run SameBits ./internal/engine/portable -samples 500000 -seed $(SEED)
+	go test -count=1 -run SameBits ./internal/guest -long
 
 # The agentsandbox room on a real one-node cluster. It needs root, and builds tools for minutes.
 test-k8s:

@@ -91,22 +91,24 @@ func TestExactResults(t *testing.T) {
 }
 
 // sameBits checks every host's hashes against those of the released runtime.
-func sameBits(t *testing.T, count int, pinned string) {
+func sameBits(t *testing.T, runtime, count int, pinned string) {
 	t.Helper()
-	request := withInputs(t, "digests.js", "count", strconv.Itoa(count)).request(t)
+	digests := withInputs(t, "digests.js", "count", strconv.Itoa(count))
+	digests.runtime = runtime
+	request := digests.request(t)
 	for _, h := range hosts {
 		t.Run(h.name, func(t *testing.T) {
 			t.Parallel()
 			hashes := succeeds(t, h, request)
 			if got := record.Sum([]byte(hashes)).String(); got != pinned {
-				t.Errorf("version %d gives %s, and version 1 gave %s, from:\n%s", guest.Version, got, pinned, hashes)
+				t.Errorf("version %d gives %s, and version 1 gave %s, from:\n%s", runtime, got, pinned, hashes)
 			}
 		})
 	}
 }
 
 func TestSameBitsInBrief(t *testing.T) {
-	sameBits(t, 300, "b8d12d16d784896a37cd0fbe92e77e97e121c192290832b9e94e8d61e046c4e5")
+	sameBits(t, guest.Version, 300, "b8d12d16d784896a37cd0fbe92e77e97e121c192290832b9e94e8d61e046c4e5")
 }
 
 func TestTextbookCartPole(t *testing.T) {
