@@ -66,12 +66,7 @@ func (u user) emptySweep(trials int) string {
 func BenchmarkCartpoleBesideAShellLoop(b *testing.B) {
 	u := newUser(b)
 	u.copyExample("fanout-cartpole")
-	loaded, err := sweep.Load(cartpole)
-	u.must(err)
-	var programs []string
-	for run := range 512 {
-		programs = append(programs, "const params = "+loaded.Plan.Params(run/2).JSON()+";\n"+u.Read("trial.js"))
-	}
+	programs := u.bothCopies(cartpole)
 	var ours, theirs cost
 	var stored int64
 	for b.Loop() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -18,14 +19,15 @@ func renamed(config providers.Config, name string) providers.Config {
 	return config
 }
 
-func TestCartpoleInSixRooms(t *testing.T) {
+func TestCartpoleInEightRooms(t *testing.T) {
 	u := newUser(t)
 	u.needWasm()
-	rooms := u.rooms([]string{"quickjs", "goja", "wasm"}, testbed.Bubblewrap(t), testbed.Docker(t, testbed.Runc), testbed.Docker(t, testbed.GVisor))
+	need.Program(t, "bun")
+	rooms := u.rooms([]string{"quickjs", "goja", "wasm", "node", "bun"}, testbed.Bubblewrap(t), testbed.Docker(t, testbed.Runc), testbed.Docker(t, testbed.GVisor))
 	u.Run("enqueue", cartpole, "-rooms", rooms, "-bundle", "out").Want(0)
 	report := u.WantCartpole("out")
 	tiers := map[string]record.Tier{
-		"quickjs": record.Process, "goja": record.Process, "wasm": record.Process,
+		"quickjs": record.Process, "goja": record.Process, "wasm": record.Process, "node": record.Container, "bun": record.Container,
 		"bubblewrap": record.Container, "docker": record.Container, "gvisor": record.Kernel,
 	}
 	for _, room := range report.Rooms {

@@ -1,6 +1,7 @@
 package bubblewrap
 
 import (
+	"os"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
@@ -26,5 +27,13 @@ func TestJITConformance(t *testing.T) {
 	inEachJIT(t, func(t *testing.T, j jit, room providers.Room) {
 		hostedtest.Offers(t, room, record.Container, "javascript:"+string(j.engine))
 		conformance.RunWith(t, room, conformance.Options{MemoryBytes: 64 << 20})
+	})
+}
+
+func TestAContextReachesNothingOfTheServer(t *testing.T) {
+	inEachJIT(t, func(t *testing.T, _ jit, room providers.Room) {
+		script, err := os.ReadFile("testdata/reach.js")
+		need.NoError(t, err)
+		hostedtest.Prints(t, room, string(script), "foreign:")
 	})
 }

@@ -44,6 +44,7 @@ var cases = []testCase{
 	{name: "environment", run: environment},
 	{name: "leftovers", run: leftovers},
 	{name: "traces", run: pythonTraces, projects: true, only: record.Python},
+	{name: "script_traces", run: scriptTraces, only: record.JavaScript},
 	{name: "memory_hog", run: memoryHog},
 	{name: "endless_loop", run: timesOut("loop")},
 	{name: "catastrophic_regexp", run: timesOut("regexp")},

@@ -69,8 +69,7 @@
     thrown;
 
     constructor() {
-      this.options = { filename: "main.js", displayErrors: false };
-      if (!bun) this.options.importModuleDynamically = () => this.refuseImport();
+      this.options = { filename: "main.js", displayErrors: false, importModuleDynamically: () => this.refuseImport() };
       // The context has its own queue of promise jobs, which goes with it.
       this.context = vm.createContext(plainGlobal ?? Object.create(null), { ...this.options, microtaskMode: "afterEvaluate" });
       this.inside = setUp.runInContext(this.context)((...request) => this.ask(...request), describe.runInContext(this.context));
