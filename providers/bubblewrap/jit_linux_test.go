@@ -31,9 +31,9 @@ func TestJITConformance(t *testing.T) {
 }
 
 func TestAContextReachesNothingOfTheServer(t *testing.T) {
-	inEachJIT(t, func(t *testing.T, _ jit, room providers.Room) {
+	inEachJIT(t, func(t *testing.T, j jit, room providers.Room) {
 		script, err := os.ReadFile("testdata/reach.js")
 		need.NoError(t, err)
-		hostedtest.Prints(t, room, string(script), "foreign:")
+		hostedtest.Prints(t, room, "const ARG = '"+j.name+"';"+string(script), "foreign:")
 	})
 }

@@ -4,7 +4,24 @@ function got(way, value) {
   if (Object(value) !== value) return;
   let root = value;
   while (Object.getPrototypeOf(root)) root = Object.getPrototypeOf(root);
-  if (root !== Object.prototype && root !== value) foreign.add(way);
+  if (root === Object.prototype || root === value) return;
+  // node makes this error before the server has a say.
+  if (!(ARG == "node" && way == "an overflow in import" && leadsNowhere(value))) foreign.add(way);
+}
+
+// leadsNowhere reports whether all that an error leads to is frozen, and none of it compiles code.
+function leadsNowhere(error) {
+  const { constructor } = error, ForeignObject = Object.getPrototypeOf(Object.getPrototypeOf(constructor.prototype)).constructor;
+  const wrappers = ["", 0, 0n, true, Symbol()].map(ForeignObject);
+  const samples = [error, ...wrappers, ForeignObject.keys({}), ForeignObject.keys({}).values(), wrappers[0].matchAll(""), wrappers[0][Symbol.iterator]()];
+  const reached = new Set(samples.map(Object.getPrototypeOf));
+  for (const object of reached) {
+    if (Object(object) !== object) continue;
+    if (!Object.isFrozen(object) || typeof object == "function" && object.name == "Function") return false;
+    reached.add(Object.getPrototypeOf(object));
+    for (const { value, get, set } of Reflect.ownKeys(object).map((key) => Object.getOwnPropertyDescriptor(object, key))) reached.add(value).add(get).add(set);
+  }
+  return true;
 }
 
 // A spy notes all that is passed to it.
@@ -18,7 +35,7 @@ const spies = new WeakSet();
 const newSpy = (way, made = spy(way)) => (spies.add(made), made);
 
 // atTheBrink calls f with every amount of stack from none upward, so that it overflows in each frame of the server.
-function atTheBrink(way, f, tries = 300) {
+function atTheBrink(way, f, tries = 2000) {
   const caught = [];
   (function down() {
     try {

@@ -28,7 +28,10 @@
   return {
     wake: () => void (wake ??= global.__fanseal_wake)(),
     report: (thrown) => write(2, describe(thrown)),
-    importError: () => new TypeError("this room has no modules to import"),
+    refuseImport() {
+      call("import");
+      throw new TypeError("this room has no modules to import");
+    },
     syntaxError(message, line) {
       const error = new SyntaxError(message);
       error.stack = `SyntaxError: ${message}\n    at main.js:${line}`;

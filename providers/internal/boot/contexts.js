@@ -69,15 +69,11 @@
     thrown;
 
     constructor() {
-      this.options = { filename: "main.js", displayErrors: false, importModuleDynamically: () => this.refuseImport() };
-      // The context has its own queue of promise jobs, which goes with it.
-      this.context = vm.createContext(plainGlobal ?? Object.create(null), { ...this.options, microtaskMode: "afterEvaluate" });
+      // The context has its own queue of promise jobs, which goes with it. bun's contexts refuse an import by themselves.
+      const importModuleDynamically = bun ? undefined : () => this.inside.refuseImport();
+      this.context = vm.createContext(plainGlobal ?? Object.create(null), { microtaskMode: "afterEvaluate", importModuleDynamically });
       this.inside = setUp.runInContext(this.context)((...request) => this.ask(...request), describe.runInContext(this.context));
-    }
-
-    refuseImport() {
-      this.imported = true;
-      throw this.inside.importError();
+      this.options = { filename: "main.js", displayErrors: false, importModuleDynamically: this.inside.refuseImport };
     }
 
     // ask reports whether the script may go on.
@@ -85,6 +81,7 @@
       if (this.over) return false;
       if (what === "exit") this.end(number & 255);
       else if (what === "wait") this.alarm = number;
+      else if (what === "import") this.imported = true;
       else if (what === "run") this.script = text;
       else if (number === 1 || number === 2) write(number, text);
       return !this.over;
@@ -153,8 +150,8 @@
     }
   }
 
-  // The engine's own callbacks can hand a script an object of this realm: the error of a stack overflow,
-  // or the arguments of a proxy. So all that such an object leads to is frozen, and compiles no code.
+  // A script that overflows its stack inside one of node's own callbacks, as that of import(), gets an
+  // error of this realm. So all that such an object leads to is frozen, and compiles no code.
   function lockRealm() {
     const makers = [function () {}, function* () {}, async function () {}, async function* () {}];
     for (const maker of makers) Object.defineProperty(Object.getPrototypeOf(maker), "constructor", { value: undefined });
