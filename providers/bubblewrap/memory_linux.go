@@ -16,9 +16,10 @@ func memoryUsed(pid int, limit int64) int64 {
 		return 0
 	}
 	processes, _ := filepath.Glob(proc + "/[0-9]*")
-	var total int64
+	var total, largest int64
 	for _, process := range processes {
-		total += resident(process)
+		bytes := resident(process)
+		total, largest = total+bytes, max(largest, bytes)
 	}
 	if total <= limit {
 		return total
@@ -32,7 +33,8 @@ func memoryUsed(pid int, limit int64) int64 {
 	for i, process := range processes {
 		total += min(first[i], share(process))
 	}
-	return total
+	// The shares leave out a fork server's, of the pages that a program has from it.
+	return max(total, largest)
 }
 
 func resident(process string) int64 {

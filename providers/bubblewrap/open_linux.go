@@ -23,6 +23,8 @@ type host struct {
 	path   string
 	filter []byte
 	guard  *guard
+	// servers is nil in a room that runs no Python.
+	servers *servers
 }
 
 // Open implements [providers.Opener]. It reads Command, Engine, Languages and
@@ -57,6 +59,10 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	room := hosted.New(h, config, paths)
 	if err := h.open(ctx, room, programs); err != nil {
 		return nil, errors.Join(err, room.Close())
+	}
+	if h.filter != nil && room.Facts.Shell && paths[record.Python] != "" {
+		h.servers = newServers(h, config.Concurrency, room.Notice)
+		room.ForkWith(h.servers)
 	}
 	return room, nil
 }
@@ -114,4 +120,9 @@ func explain(err error) error {
 func asRoot() bool { return os.Getuid() == 0 || os.Geteuid() == 0 }
 
 // Close implements [hosted.Host].
-func (h *host) Close() error { return h.guard.stop() }
+func (h *host) Close() error {
+	if h.servers == nil {
+		return h.guard.stop()
+	}
+	return errors.Join(h.servers.close(), h.guard.stop())
+}

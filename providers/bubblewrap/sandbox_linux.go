@@ -42,10 +42,18 @@ const (
 	descriptors
 )
 
-func (h *host) arguments(spec hosted.Spec) []string {
+// A setup is what sets a fork server's sandbox apart from a run's.
+type setup struct {
+	args, env []string
+	// files follow the usual descriptors.
+	files     []*os.File
+	processes int
+}
+
+func (h *host) arguments(spec hosted.Spec, own setup) []string {
 	user := strconv.Itoa(nobody)
 	args := []string{
-		"--unshare-all", "--unshare-user", "--disable-userns", "--uid", user, "--gid", user, "--cap-drop", "ALL",
+		"--unshare-all", "--unshare-user", "--uid", user, "--gid", user, "--cap-drop", "ALL",
 		"--as-pid-1", "--die-with-parent", "--new-session", "--hostname", "sandbox", "--info-fd", strconv.Itoa(infoFD),
 		"--proc", "/proc", "--dev", "/dev", "--size", strconv.Itoa(hosted.ShmBytes), "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
 	}
@@ -59,16 +67,16 @@ func (h *host) arguments(spec hosted.Spec) []string {
 	if spec.LargeFiles != "" {
 		args = append(args, "--ro-bind", spec.LargeFiles, boot.LargeFolder)
 	}
-	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(maxProcesses)}
-	return slices.Concat(args, h.view, []string{"--remount-ro", "/", "--chdir", "/", "--"}, limits, spec.Argv)
+	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(own.processes)}
+	return slices.Concat(args, h.view, own.args, []string{"--remount-ro", "/", "--"}, limits, spec.Argv)
 }
 
 // pipes holds our end and bwrap's of each descriptor.
 type pipes struct{ ours, theirs []*os.File }
 
-func newPipes() (pipes, error) {
+func newPipes(count int) (pipes, error) {
 	var p pipes
-	for fd := range descriptors {
+	for fd := range count {
 		ours, theirs, err := os.Pipe()
 		if err != nil {
 			return p, err
@@ -95,7 +103,11 @@ func closeAll(files ...*os.File) {
 
 // Start implements [hosted.Host].
 func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
-	p, err := newPipes()
+	return h.start(spec, setup{args: []string{"--disable-userns", "--chdir", "/"}, processes: maxProcesses})
+}
+
+func (h *host) start(spec hosted.Spec, own setup) (*hosted.Sandbox, error) {
+	p, err := newPipes(descriptors)
 	defer closeAll(p.theirs...)
 	if err == nil {
 		_, err = p.ours[filterFD].Write(h.filter)
@@ -103,7 +115,7 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 	}
 	var running owner.Process
 	if err == nil {
-		running, err = owner.Start(h.command(spec, p.theirs))
+		running, err = owner.Start(h.command(spec, own, p.theirs))
 	}
 	if err != nil {
 		closeAll(p.ours...)
@@ -143,11 +155,11 @@ func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, erro
 	}, nil
 }
 
-func (h *host) command(spec hosted.Spec, files []*os.File) *exec.Cmd {
-	argv := slices.Concat(signalReset(), []string{h.bwrap}, h.arguments(spec))
+func (h *host) command(spec hosted.Spec, own setup, files []*os.File) *exec.Cmd {
+	argv := slices.Concat(signalReset(), []string{h.bwrap}, h.arguments(spec, own))
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = "/", append([]string{"PATH=" + h.path}, hosted.Env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[stdinFD], files[stdoutFD], files[stderrFD], files[infoFD:]
+	cmd.Dir, cmd.Env = "/", slices.Concat([]string{"PATH=" + h.path}, hosted.Env, own.env)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[stdinFD], files[stdoutFD], files[stderrFD], slices.Concat(files[infoFD:], own.files)
 	// In a session of its own it does not hear a Ctrl-C at the worker's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if asRoot() {

@@ -148,6 +148,8 @@ type Launch struct {
 	reaped time.Duration
 	// server is set by [NewServer].
 	server *server
+	// forked is set by [Launch.Forked].
+	forked bool
 }
 
 // New returns a launch that waits for its job.

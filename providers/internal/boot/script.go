@@ -94,6 +94,10 @@ func (l *Launch) writeFiles(s *script, files []record.File, empty []string) {
 // startProgram ends the script. What fails before the start mark is the room's fault, and after it the program's.
 func (l *Launch) startProgram(s *script, job providers.Job, main string) {
 	o, argv := &l.options, job.Request.Argv
+	if l.forked {
+		s.call("start")
+		return
+	}
 	if job.Language == record.Command {
 		s.call("start")
 		search := `"$PATH"`

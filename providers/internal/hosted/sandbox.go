@@ -25,6 +25,8 @@ type backend struct {
 	host Host
 	// paths are the interpreters' paths, where the search path will not do.
 	paths map[record.Language]string
+	// forker is set by [Room.ForkWith].
+	forker Forker
 	// hidden is set once a sandbox could not be seen from here. Runs then need a supervisor to time them.
 	hidden atomic.Bool
 }
@@ -37,7 +39,7 @@ type sandbox struct {
 	memoryBytes int64
 }
 
-func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
+func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
 	var launch *boot.Launch
 	spec := Spec{
 		Argv: shell.Argv(), Stdout: order.Stdout, Stderr: order.Stderr,
@@ -48,6 +50,13 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 	} else if order.Workdir == "" {
 		launch, spec = b.plan(order)
 	}
+	if started := b.fork(ctx, order, launch, spec); started != nil {
+		return b.adopt(started, launch, spec), nil
+	}
+	return b.start(order, launch, spec)
+}
+
+func (b *backend) start(order lifecycle.Order, launch *boot.Launch, spec Spec) (lifecycle.Sandbox, error) {
 	// The caller cannot cancel this: a half-made sandbox could not be destroyed.
 	ctx, cancel := context.WithTimeout(context.Background(), order.StartTime)
 	defer cancel()
@@ -55,6 +64,10 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 	if err != nil {
 		return nil, err
 	}
+	return b.adopt(started, launch, spec), nil
+}
+
+func (b *backend) adopt(started *Sandbox, launch *boot.Launch, spec Spec) *sandbox {
 	b.hidden.Store(started.Look == nil)
 	s := &sandbox{started: started, launch: launch, memoryBytes: spec.MemoryBytes}
 	s.ID, s.Gone = started.ID, started.Gone
@@ -62,7 +75,7 @@ func (b *backend) Create(_ context.Context, order lifecycle.Order) (lifecycle.Sa
 		Stdin: started.Stdin, Look: started.Look, MemoryUsed: started.MemoryUsed, PollMeminfo: started.PollMeminfo,
 		HostFailure: func() error { return started.Examine().Err },
 	}
-	return s, nil
+	return s
 }
 
 // plan returns the launch for a run, and the sandbox that it needs.

@@ -59,6 +59,8 @@ type Order struct {
 	code record.Digest
 	// Options say how a run's program is started.
 	Options boot.Options
+	// Fork, if set, says how the sandbox can be made in moments, so none is kept warm.
+	Fork *boot.Fork
 	// Workdir is set for a session. Create then starts [shell.Argv], with its output to Stdout and Stderr.
 	Workdir        string
 	Stdout, Stderr io.Writer
@@ -98,6 +100,8 @@ type Profile struct {
 	Refuses func(Order) string
 	// Keeps, if set, reports whether a job gets a kept sandbox.
 	Keeps func(providers.Job) bool
+	// Forks, if set, returns a job's [Order.Fork].
+	Forks func(providers.Job) *boot.Fork
 	// CreatesPerSecond is unbounded if zero.
 	CreatesPerSecond float64
 	// HoldBack stops all creates for as long as a full backend asks. A run then

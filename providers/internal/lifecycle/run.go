@@ -31,6 +31,11 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 	if order.Kept > 0 {
 		return r.runKept(ctx, order, run)
 	}
+	if r.Forks != nil {
+		if order.Fork = r.Forks(job); order.Fork != nil {
+			return r.Use(ctx, order, run)
+		}
+	}
 	if in := r.takeWarm(order); in != nil {
 		if in.ready(ctx) == nil && !Closed(in.sandbox.details().Gone) {
 			return r.use(ctx, in, run)

@@ -1,0 +1,166 @@
+"""Imports libraries, and refuses those whose import a run could tell from its own."""
+
+from __future__ import annotations
+
+import builtins
+import gc
+import os
+import sys
+
+from . import WORK
+
+TYPE_CHECKING = False  # typing is slow to import
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+# Nothing shows what random state native code holds. Beside Python's own, these packages' is known.
+NATIVE = {"numpy", "scipy", "pandas", "matplotlib", "contourpy", "kiwisolver", "PIL"}
+
+
+def renew_key(process: Any) -> None:
+    process.current_process().authkey = os.urandom(32)
+
+
+# The modules that draw random state as they load: how to read it, and how to draw it afresh.
+SEEDED: dict[str, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
+    "random": (lambda module: module.getstate(), lambda module: None),  # it does so itself, at a fork
+    "numpy.random": (lambda module: [bytes(module.get_state()[1]), module.get_state()[2:]], lambda module: module.seed()),
+    "multiprocessing.process": (lambda module: bytes(module.current_process().authkey), renew_key),
+}
+
+
+class Unfit(Exception):
+    """Says why the libraries must be imported by each run."""
+
+
+class Watched:
+    """Stands for a built-in function, and tells of each call."""
+
+    def __init__(self, function: Any, tell: Callable[[Any], None]) -> None:
+        self.function, self.tell = function, tell
+
+    def __call__(self, *args: Any, **named: Any) -> Any:
+        self.tell(args[0] if args else ".")
+        return self.function(*args, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.function, name)
+
+    # For tests such as "os.stat in os.supports_fd".
+    def __eq__(self, other: object) -> bool:
+        return bool(other == self.function)
+
+    def __hash__(self) -> int:
+        return hash(self.function)
+
+
+def replace(changes: dict[int, object]) -> None:
+    """Replaces objects, given by their IDs, in every module."""
+    for module in list(sys.modules.values()):
+        names = object.__getattribute__(module, "__dict__") if issubclass(type(module), type(sys)) else {}
+        if not changes.keys().isdisjoint(map(id, names.values())):
+            names.update({name: changes[id(value)] for name, value in names.items() if id(value) in changes})
+
+
+class Loaded:
+    """What the imports have done. While they last it is also the first finder of modules."""
+
+    def __init__(self) -> None:
+        # A job that has one of these would have loaded differently: a module's name, or "./" and a name in the work folder.
+        self.looked_for: set[str] = set()
+        self.draws = 0
+        self.states = {name: read(sys.modules[name]) for name, (read, _) in SEEDED.items() if name in sys.modules}
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> Any:
+        self.looked_for.add(name.partition(".")[0])
+        if name not in SEEDED:
+            return None
+        spec: Any = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path)
+
+        def exec_module(module: Any) -> None:
+            draws = self.draws
+            del spec.loader.exec_module
+            spec.loader.exec_module(module)
+            self.draws, self.states[name] = draws, SEEDED[name][0](module)
+
+        spec.loader.exec_module = exec_module
+        return spec
+
+    def note_path(self, path: Any) -> None:
+        if isinstance(path, (str, bytes, os.PathLike)):
+            whole = os.path.abspath(os.fsdecode(path))
+            if whole.startswith(WORK + "/"):
+                self.looked_for.add("./" + whole.split("/")[3])
+
+    def note_listing(self, path: Any) -> None:
+        self.note_path(path)
+        if path is None or not isinstance(path, int) and os.path.abspath(os.fsdecode(path)) == WORK:
+            self.looked_for.add("./")
+
+    def note_draw(self, size: object) -> None:
+        self.draws += 1
+
+    def reseed(self) -> None:
+        for name in self.states:
+            SEEDED[name][1](sys.modules[name])
+
+
+def load(imports: list[str]) -> Loaded:
+    """Takes names such as "numpy", and "scipy:stats,signal" for "from scipy import stats, signal"."""
+    loaded, descriptors = Loaded(), os.listdir("/proc/self/fd")
+    watchers = [
+        *(Watched(function, loaded.note_path) for function in (builtins.open, os.open, os.stat, os.lstat, os.access)),
+        *(Watched(function, loaded.note_listing) for function in (os.listdir, os.scandir)),
+        *(Watched(getattr(os, name), loaded.note_draw) for name in ("urandom", "getrandom") if hasattr(os, name)),
+    ]
+    replace({id(watcher.function): watcher for watcher in watchers})
+    sys.meta_path.insert(0, loaded)
+    for entry in imports:
+        name, _, names = entry.partition(":")
+        __import__(name, fromlist=names.split(",") if names else ())
+    sys.meta_path.remove(loaded)
+    replace({id(watcher): watcher.function for watcher in watchers})
+
+    check_process(descriptors)
+    check_native_code()
+    check_randomness(loaded)
+    return loaded
+
+
+def check_process(descriptors: list[str]) -> None:
+    if len(os.listdir("/proc/self/task")) > 1 or sum(map(str.isdigit, os.listdir("/proc"))) > 1:
+        raise Unfit("a thread or a process was started")
+    if os.listdir("/proc/self/fd") != descriptors:
+        raise Unfit("a file or a socket was left open")
+    if os.getcwd() != WORK or os.listdir(WORK):
+        raise Unfit("the work folder was changed")
+    with open("/proc/self/maps", "rb") as maps:
+        for line in maps:
+            # The C library shares its table of encodings, from a read-only folder.
+            if line.split()[1].endswith(b"s") and not line.endswith(b"/gconv-modules.cache\n"):
+                raise Unfit("memory is shared")
+
+
+def check_native_code() -> None:
+    for name, module in list(sys.modules.items()):
+        path = str(object.__getattribute__(module, "__dict__").get("__file__")) if issubclass(type(module), type(sys)) else ""
+        if path.endswith(".so") and "/lib-dynload/" not in path and NATIVE.isdisjoint(path.split("/")):
+            raise Unfit(f"{name} has native code that is not known to bear a fork")
+    ctypes = sys.modules.get("ctypes")
+    for library in instances(ctypes.CDLL) if ctypes else ():
+        if library._name:
+            raise Unfit(f"{library._name} is native code that is not known to bear a fork")
+
+
+def check_randomness(loaded: Loaded) -> None:
+    random = sys.modules.get("random")
+    own = random and any(each is not random._inst and type(each) is not random.SystemRandom for each in instances(random.Random))
+    if own or loaded.draws or any(SEEDED[name][0](sys.modules[name]) != state for name, state in loaded.states.items()):
+        raise Unfit("random numbers were drawn, or a generator was made or seeded")
+
+
+def instances(kind: type) -> list[Any]:
+    objects = gc.get_objects()
+    kinds = {each for each in set(map(type, objects)) if kind in each.__mro__}
+    return [each for each in objects if type(each) in kinds]

@@ -1,0 +1,61 @@
+"""The server's life: it imports, says that it is ready, and then only clones itself."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+
+from . import WORK, ending, jail, libraries, parent, runtime
+
+# The worker's socket. Each message on it holds a run's stdin, stdout and stderr, and the socket for its order.
+REQUESTS = 5
+DESCRIPTORS = 4
+
+
+def forget(before: set[str]) -> None:
+    """Takes the modules that only the server has needed out of the programs' sight."""
+    # Before Python 3.10, importing atexit again would drop its handlers.
+    for name in sys.modules.keys() - before - {"atexit"}:
+        ending.keep(sys.modules.pop(name))
+
+
+def serve(folder: str) -> None:
+    """Returns only in a program's process."""
+    with open(folder + "/imports", encoding="utf-8") as file:
+        imports = file.read().split()
+    ending.register()
+    os.chdir(WORK)
+    loaded = libraries.load(imports)
+    scratch = jail.Scratch(folder)
+    if sys.argv[0] == "-c":
+        runtime.compile_ahead(folder + "/runtime")
+    for path in list(sys.path_importer_cache):
+        if path.startswith(folder):
+            del sys.path_importer_cache[path]
+
+    before = set(sys.modules)
+    import _socket
+
+    kernel, first = jail.Kernel(), parent.Parent(loaded)
+    ending.prepare(before, kernel.leak)
+    forget(before)
+    requests = _socket.socket(fileno=REQUESTS)
+    # Anything that a library has printed comes first, and spoils this line.
+    kernel.flush()
+    os.write(1, os.fsencode("\0".join(["ready", "", *sorted(loaded.looked_for)]).replace("\n", "") + "\n"))
+    # The collector would write to every object, and so copy every page.
+    gc.freeze()
+
+    space = _socket.CMSG_SPACE(4 * DESCRIPTORS)
+    while True:
+        _, rights, _, _ = requests.recvmsg(1, space)
+        if not rights:
+            os._exit(0)
+        descriptors = memoryview(rights[0][2]).cast("i").tolist()
+        if kernel.clone() == 0:
+            requests.close()
+            return first.run(kernel, scratch, descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        parent.reap()

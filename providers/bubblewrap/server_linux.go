@@ -1,0 +1,182 @@
+package bubblewrap
+
+import (
+	"bufio"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/record"
+)
+
+//go:embed forkserver/*.py forkserver/fanseal_fork/*.py
+var serverSource embed.FS
+
+const (
+	// serverFolder holds the server's own files. A run has another /tmp, and so does not see it.
+	serverFolder = "/tmp/.fanseal-fork"
+	workFolder   = "/tmp/work"
+	// mostReportBytes is ample for the names that a server has looked for.
+	mostReportBytes = 1 << 20
+	// serverPollTime is how often a server is weighed while it imports.
+	serverPollTime = 20 * time.Millisecond
+)
+
+// A server is a Python in a sandbox that has imported some installed libraries, and copies itself
+// for each run. It is sent only descriptors, and reads from none of them. See the folder forkserver.
+//
+// Its sandbox differs from a run's in that it may make user namespaces.
+type server struct {
+	guard       *guard
+	sandbox     *hosted.Sandbox
+	requests    *net.UnixConn
+	memoryBytes int64
+	// reported is closed once the next two are set.
+	reported chan struct{}
+	// lookedFor holds the [guest.Preload.Names] that would have changed its imports.
+	lookedFor map[string]bool
+	err       error
+
+	// The rest belongs to [servers].
+	key    record.Digest
+	users  int
+	expiry *time.Timer
+	// spent is set on one that takes no more runs.
+	spent bool
+}
+
+// An unfitError says why a run could tell a server's imports from its own.
+type unfitError string
+
+func (e unfitError) Error() string { return string(e) }
+
+func (h *host) startServer(fork *boot.Fork, spec hosted.Spec) (*server, error) {
+	requests, theirs, err := socketPair(unix.SOCK_SEQPACKET)
+	if err != nil {
+		return nil, err
+	}
+	own, err := serverSetup(fork, theirs)
+	defer closeAll(own.files...)
+	s := &server{guard: h.guard, requests: requests, memoryBytes: spec.MemoryBytes, reported: make(chan struct{})}
+	output, writer := io.Pipe()
+	if err == nil {
+		// One stream keeps the order of all that it prints.
+		spec.Argv, spec.Stdout, spec.Stderr = append([]string{"/bin/sh", "-c", `exec "$@" </dev/null 2>&1`, "fanseal"}, fork.Command...), writer, writer
+		s.sandbox, err = h.start(spec, own)
+	}
+	if err != nil {
+		return nil, errors.Join(err, requests.Close())
+	}
+	go func() {
+		<-s.sandbox.Gone
+		_ = writer.Close() // a pipe always closes
+	}()
+	go func() {
+		defer close(s.reported)
+		line, _ := bufio.NewReader(io.LimitReader(output, mostReportBytes)).ReadString('\n')
+		_ = output.Close()
+		s.lookedFor, s.err = parseReport(line)
+	}()
+	return s, nil
+}
+
+func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
+	// Its limit on processes covers all its runs, each of which has the usual one too.
+	var limit unix.Rlimit
+	err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit)
+	own := setup{
+		args: []string{"--dir", workFolder, "--chdir", workFolder}, env: append(boot.Env(), "PYTHONPATH="+serverFolder),
+		files: []*os.File{requests}, processes: int(min(limit.Cur, 1<<22)),
+	}
+	if fork.Script == "" {
+		own.args[3] = "/"
+	}
+	add := func(path, content string) {
+		fd, errMade := unix.MemfdCreate("source", unix.MFD_CLOEXEC)
+		if err = errors.Join(err, errMade); errMade == nil {
+			own.args = append(own.args, "--file", strconv.Itoa(descriptors+len(own.files)), serverFolder+"/"+path)
+			file := os.NewFile(uintptr(fd), path)
+			_, errWritten := file.WriteAt([]byte(content), 0)
+			own.files, err = append(own.files, file), errors.Join(err, errWritten)
+		}
+	}
+	add("imports", strings.Join(fork.Imports, "\n"))
+	for _, file := range guest.PythonRuntime() {
+		add("runtime/"+file.Path, string(file.Content))
+	}
+	errWalk := fs.WalkDir(serverSource, "forkserver", func(path string, _ fs.DirEntry, err error) error {
+		if content, notAFile := serverSource.ReadFile(path); notAFile == nil {
+			add(strings.TrimPrefix(path, "forkserver/"), string(content))
+		}
+		return err
+	})
+	return own, errors.Join(err, errWalk)
+}
+
+func parseReport(line string) (lookedFor map[string]bool, _ error) {
+	line, whole := strings.CutSuffix(line, "\n")
+	if why, unfit := strings.CutPrefix(line, "Unfit: "); unfit {
+		return nil, unfitError(fmt.Sprintf("%.200s", why))
+	}
+	names := strings.Split(line, "\x00")
+	if !whole || len(names) < 2 || names[0] != "ready" {
+		return nil, fmt.Errorf("the fork server said %.200q", line)
+	}
+	lookedFor = map[string]bool{}
+	for _, name := range names[1:] {
+		lookedFor[name] = true
+	}
+	return lookedFor, nil
+}
+
+// await returns once the server has imported its libraries, within the memory that a run would have for that.
+func (s *server) await(ctx context.Context) error {
+	tick := time.NewTicker(serverPollTime)
+	defer tick.Stop()
+	for {
+		select {
+		case <-s.reported:
+			return s.err
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-tick.C:
+			if s.sandbox.MemoryUsed() > s.memoryBytes+hosted.SpareBytes {
+				return errors.New("the imports are over the memory limit")
+			}
+		}
+	}
+}
+
+func (s *server) stop() error { return errors.Join(s.requests.Close(), s.sandbox.Destroy()) }
+
+// socketPair returns our end and a sandbox's. Ours is told who sends each message.
+func socketPair(kind int) (*net.UnixConn, *os.File, error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket")
+	defer closeAll(ours)
+	var conn net.Conn
+	if err = unix.SetsockoptInt(fds[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err == nil {
+		conn, err = net.FileConn(ours)
+	}
+	if err != nil {
+		closeAll(theirs)
+		return nil, nil, err
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}

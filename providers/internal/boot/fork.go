@@ -1,0 +1,60 @@
+package boot
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
+)
+
+// A Fork describes a job that a copy of a waiting Python can run, in place of a new one.
+type Fork struct {
+	// Command is how that Python was started: the job's own command line, up to its script.
+	Command []string
+	guest.Preload
+	// Script is run by sh to prepare the work folder. If it is empty, the command's runner does that.
+	Script string
+	// args are the rest of the command line, and runner is set if the launch's token follows them.
+	args   []string
+	runner bool
+}
+
+// ForkOf returns nil unless the job is a Python program, or a command that gives Python one of the job's files.
+// One with variables of its own is neither, since the interpreter and its libraries read those as they start.
+func ForkOf(job providers.Job, paths map[record.Language]string) *Fork {
+	main, files, err := contents(job)
+	if err != nil || len(job.Request.Env) > 0 {
+		return nil
+	}
+	var fork Fork
+	switch argv := job.Request.Argv; {
+	case job.Language == record.Python:
+		options := Options{Paths: paths}
+		if fork.Command, fork.runner = options.runner(guest.Lookup(record.Python), job.MemoryBytes), true; needsScript(job) {
+			fork.args = []string{main}
+		}
+	case job.Language == record.Command && len(argv) > 1 && (argv[0] == "python3" || argv[0] == "python") && !strings.HasPrefix(argv[1], "-") &&
+		slices.ContainsFunc(files, func(file record.File) bool { return file.Path == path.Clean(argv[1]) }):
+		fork.Command, fork.args, main = argv[:2], argv[2:], argv[1]
+	default:
+		return nil
+	}
+	if fork.Preload = guest.PythonPreload(job.Request, main); needsScript(job) {
+		fork.Script = readScript
+	}
+	return &fork
+}
+
+// ForkArgs returns the token of the launch's marks, and the arguments that follow [Fork.Command].
+func (l *Launch) ForkArgs(fork *Fork) (token string, args []string) {
+	if fork.runner {
+		return l.token, append(slices.Clone(fork.args), l.token)
+	}
+	return l.token, fork.args
+}
+
+// Forked says that the sandbox has such a copy, and does not run [Launch.Argv]. Call it before [Launch.Payload].
+func (l *Launch) Forked() { l.forked = true }
