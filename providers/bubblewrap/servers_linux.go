@@ -151,7 +151,7 @@ func (s *servers) refuse(one *server, why error) {
 	one.spent, s.refused[one.key] = true, true
 	// An import that fails is for the program to report.
 	if unfit, ok := errors.AsType[unfitError](why); ok {
-		s.say("each run imports its libraries afresh, which is slower, because " + string(unfit))
+		s.say("each run imports its libraries afresh, which is slower: " + string(unfit))
 	}
 }
 

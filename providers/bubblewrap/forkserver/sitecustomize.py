@@ -28,7 +28,7 @@ try:
     start()
 except BaseException as error:
     # Python would report it and run the command line, in the server.
-    os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
+    os.write(1, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
     os._exit(1)
 if __name__ not in sys.modules:
     raise ImportError(name=__name__)

@@ -27,6 +27,7 @@ SEEDED: dict[str, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
     "random": (lambda module: module.getstate(), lambda module: None),  # it does so itself, at a fork
     "numpy.random": (lambda module: [bytes(module.get_state()[1]), module.get_state()[2:]], lambda module: module.seed()),
     "multiprocessing.process": (lambda module: bytes(module.current_process().authkey), renew_key),
+    "scipy.stats": (lambda module: None, lambda module: None),  # for the examples in its docstrings
 }
 
 
@@ -70,6 +71,8 @@ class Loaded:
         # A job that has one of these would have loaded differently: a module's name, or "./" and a name in the work folder.
         self.looked_for: set[str] = set()
         self.draws = 0
+        # What they wrote to stderr, which each run repeats.
+        self.said = b""
         self.states = {name: read(sys.modules[name]) for name, (read, _) in SEEDED.items() if name in sys.modules}
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> Any:
@@ -106,9 +109,11 @@ class Loaded:
             SEEDED[name][1](sys.modules[name])
 
 
-def load(imports: list[str]) -> Loaded:
+def load(imports: list[str], log: str) -> Loaded:
     """Takes names such as "numpy", and "scipy:stats,signal" for "from scipy import stats, signal"."""
     loaded, descriptors = Loaded(), os.listdir("/proc/self/fd")
+    with open(log, "wb") as file:
+        os.dup2(file.fileno(), 2)
     watchers = [
         *(Watched(function, loaded.note_path) for function in (builtins.open, os.open, os.stat, os.lstat, os.access)),
         *(Watched(function, loaded.note_listing) for function in (os.listdir, os.scandir)),
@@ -119,8 +124,12 @@ def load(imports: list[str]) -> Loaded:
     for entry in imports:
         name, _, names = entry.partition(":")
         __import__(name, fromlist=names.split(",") if names else ())
+    sys.stderr.flush()
+    os.dup2(1, 2)
     sys.meta_path.remove(loaded)
     replace({id(watcher): watcher.function for watcher in watchers})
+    with open(log, "rb") as written:
+        loaded.said = written.read()
 
     check_process(descriptors)
     check_native_code()
@@ -130,16 +139,16 @@ def load(imports: list[str]) -> Loaded:
 
 def check_process(descriptors: list[str]) -> None:
     if len(os.listdir("/proc/self/task")) > 1 or sum(map(str.isdigit, os.listdir("/proc"))) > 1:
-        raise Unfit("a thread or a process was started")
+        raise Unfit("one starts a thread or a process")
     if os.listdir("/proc/self/fd") != descriptors:
-        raise Unfit("a file or a socket was left open")
+        raise Unfit("one leaves a file or a socket open")
     if os.getcwd() != WORK or os.listdir(WORK):
-        raise Unfit("the work folder was changed")
+        raise Unfit("one changes the work folder")
     with open("/proc/self/maps", "rb") as maps:
         for line in maps:
             # The C library shares its table of encodings, from a read-only folder.
             if line.split()[1].endswith(b"s") and not line.endswith(b"/gconv-modules.cache\n"):
-                raise Unfit("memory is shared")
+                raise Unfit("one maps shared memory")
 
 
 def check_native_code() -> None:
@@ -154,10 +163,19 @@ def check_native_code() -> None:
 
 
 def check_randomness(loaded: Loaded) -> None:
-    random = sys.modules.get("random")
-    own = random and any(each is not random._inst and type(each) is not random.SystemRandom for each in instances(random.Random))
-    if own or loaded.draws or any(SEEDED[name][0](sys.modules[name]) != state for name, state in loaded.states.items()):
-        raise Unfit("random numbers were drawn, or a generator was made or seeded")
+    random, numpy, tempfile = map(sys.modules.get, ["random", "numpy.random", "tempfile"])
+    generators, renewed = [], []
+    if random:
+        generators += [each for each in instances(random.Random) if type(each) is not random.SystemRandom]
+        renewed.append(random._inst)
+    if numpy:
+        generators += instances(numpy.BitGenerator)
+        renewed.append(numpy.mtrand._rand._bit_generator)
+    if tempfile:  # each of these notices a fork
+        renewed += [vars(names).get("_rng") for names in instances(tempfile._RandomNameSequence)]
+    changed = any(SEEDED[name][0](sys.modules[name]) != state for name, state in loaded.states.items())
+    if changed or loaded.draws or any(each not in renewed for each in generators):
+        raise Unfit("one draws random numbers, or makes or seeds a generator")
 
 
 def instances(kind: type) -> list[Any]:

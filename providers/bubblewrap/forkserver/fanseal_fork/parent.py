@@ -62,6 +62,9 @@ class Parent:
             null = os.open(os.devnull, os.O_RDONLY)
             os.dup2(null, 0)
             os.close(null)
+        if self.loaded.said:
+            self.select([0], [], [])  # the worker keeps no output before it has sent the job
+            os.write(2, f"\x1e{self.token}:start\n".encode() + self.loaded.said)
         program = os.fork()
         if program == 0:
             self.loaded.reseed()

@@ -24,11 +24,13 @@ def serve(folder: str) -> None:
     """Returns only in a program's process."""
     with open(folder + "/imports", encoding="utf-8") as file:
         imports = file.read().split()
+    # Otherwise the command line names a script of the user's.
+    is_runner = sys.argv[0] == "-c"
     ending.register()
     os.chdir(WORK)
-    loaded = libraries.load(imports)
+    loaded = libraries.load(["json"] * is_runner + imports, folder + "/stderr")
     scratch = jail.Scratch(folder)
-    if sys.argv[0] == "-c":
+    if is_runner:
         runtime.compile_ahead(folder + "/runtime")
     for path in list(sys.path_importer_cache):
         if path.startswith(folder):
@@ -41,7 +43,7 @@ def serve(folder: str) -> None:
     ending.prepare(before, kernel.leak)
     forget(before)
     requests = _socket.socket(fileno=REQUESTS)
-    # Anything that a library has printed comes first, and spoils this line.
+    # Anything that a library has written to stdout comes first, and spoils this line.
     kernel.flush()
     os.write(1, os.fsencode("\0".join(["ready", "", *sorted(loaded.looked_for)]).replace("\n", "") + "\n"))
     # The collector would write to every object, and so copy every page.
