@@ -29,6 +29,8 @@ const (
 	// serverFolder holds the server's own files. A run has another /tmp, and so does not see it.
 	serverFolder = "/tmp/.fanseal-fork"
 	workFolder   = "/tmp/work"
+	// startRunner runs the runner that the server has compiled, and tells ending.py how it ended.
+	startRunner = `with __import__("sys").fanseal_fork: exec(vars(__import__("sys")).pop("fanseal_fork").code)`
 	// mostReportBytes is ample for the names that a server has looked for.
 	mostReportBytes = 1 << 20
 	// serverPollTime is how often a server is weighed while it imports.
@@ -73,13 +75,16 @@ func (h *host) startServer(fork *boot.Fork, spec hosted.Spec) (*server, error) {
 	s := &server{guard: h.guard, requests: requests, memoryBytes: spec.MemoryBytes, reported: make(chan struct{})}
 	output, writer := io.Pipe()
 	if err == nil {
-		// One stream keeps the order of all that it prints.
-		spec.Argv, spec.Stdout, spec.Stderr = append([]string{"/bin/sh", "-c", `exec "$@" </dev/null 2>&1`, "fanseal"}, fork.Command...), writer, writer
+		spec.Argv, spec.Stdout, spec.Stderr = []string{fork.Interpreter, fork.Main}, writer, io.Discard
+		if fork.Main == "" {
+			spec.Argv = []string{fork.Interpreter, "-c", startRunner}
+		}
 		s.sandbox, err = h.start(spec, own)
 	}
 	if err != nil {
 		return nil, errors.Join(err, requests.Close())
 	}
+	_ = s.sandbox.Stdin.(io.Closer).Close() // a library may read it
 	go func() {
 		<-s.sandbox.Gone
 		_ = writer.Close() // a pipe always closes
@@ -114,6 +119,7 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 		}
 	}
 	add("imports", strings.Join(fork.Imports, "\n"))
+	add("run.py", string(guest.Lookup(record.Python).Script("run").Content))
 	for _, file := range guest.PythonRuntime() {
 		add("runtime/"+file.Path, string(file.Content))
 	}

@@ -12,14 +12,13 @@ import (
 
 // A Fork describes a job that a copy of a waiting Python can run, in place of a new one.
 type Fork struct {
-	// Command is how that Python was started: the job's own command line, up to its script.
-	Command []string
+	// Interpreter and Main start the job's command line. Without Main, it runs the language's runner.
+	Interpreter, Main string
 	guest.Preload
-	// Script is run by sh to prepare the work folder. If it is empty, the command's runner does that.
+	// Script is run by sh to prepare the work folder. If it is empty, the runner does that.
 	Script string
-	// args are the rest of the command line, and runner is set if the launch's token follows them.
-	args   []string
-	runner bool
+	// args are the rest of the command line, less the runner's token.
+	args []string
 }
 
 // ForkOf returns nil unless the job is a Python program, or a command that gives Python one of the job's files.
@@ -32,13 +31,12 @@ func ForkOf(job providers.Job, paths map[record.Language]string) *Fork {
 	var fork Fork
 	switch argv := job.Request.Argv; {
 	case job.Language == record.Python:
-		options := Options{Paths: paths}
-		if fork.Command, fork.runner = options.runner(guest.Lookup(record.Python), job.MemoryBytes), true; needsScript(job) {
+		if fork.Interpreter = paths[record.Python]; needsScript(job) {
 			fork.args = []string{main}
 		}
 	case job.Language == record.Command && len(argv) > 1 && (argv[0] == "python3" || argv[0] == "python") && !strings.HasPrefix(argv[1], "-") &&
 		slices.ContainsFunc(files, func(file record.File) bool { return file.Path == path.Clean(argv[1]) }):
-		fork.Command, fork.args, main = argv[:2], argv[2:], argv[1]
+		fork.Interpreter, fork.Main, fork.args, main = argv[0], argv[1], argv[2:], argv[1]
 	default:
 		return nil
 	}
@@ -48,9 +46,9 @@ func ForkOf(job providers.Job, paths map[record.Language]string) *Fork {
 	return &fork
 }
 
-// ForkArgs returns the token of the launch's marks, and the arguments that follow [Fork.Command].
+// ForkArgs returns the token of the launch's marks, and the arguments for the fork's script or runner.
 func (l *Launch) ForkArgs(fork *Fork) (token string, args []string) {
-	if fork.runner {
+	if fork.Main == "" {
 		return l.token, append(slices.Clone(fork.args), l.token)
 	}
 	return l.token, fork.args

@@ -9,9 +9,15 @@ from . import WORK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import CodeType
     from typing import Any
 
 PACKAGE = WORK + "/.fanseal/_fanseal"
+
+
+def runner(folder: str) -> CodeType:
+    with open(folder + "/run.py", "rb") as file:
+        return compile(file.read(), "<string>", "exec", dont_inherit=True)
 
 
 def compile_ahead(folder: str) -> None:

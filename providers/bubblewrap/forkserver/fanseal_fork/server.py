@@ -6,18 +6,21 @@ import gc
 import os
 import sys
 
-from . import WORK, ending, jail, libraries, parent, runtime
+from . import WORK, jail, libraries, parent, runtime
+from .ending import Ending
 
 # The worker's socket. Each message on it holds a run's stdin, stdout and stderr, and the socket for its order.
 REQUESTS = 5
 DESCRIPTORS = 4
+
+forgotten: list[object] = []
 
 
 def forget(before: set[str]) -> None:
     """Takes the modules that only the server has needed out of the programs' sight."""
     # Before Python 3.10, importing atexit again would drop its handlers.
     for name in sys.modules.keys() - before - {"atexit"}:
-        ending.keep(sys.modules.pop(name))
+        forgotten.append(sys.modules.pop(name))
 
 
 def serve(folder: str) -> None:
@@ -26,12 +29,13 @@ def serve(folder: str) -> None:
         imports = file.read().split()
     # Otherwise the command line names a script of the user's.
     is_runner = sys.argv[0] == "-c"
-    ending.register()
+    ending = Ending(runtime.runner(folder) if is_runner else None)
     os.chdir(WORK)
     loaded = libraries.load(["json"] * is_runner + imports, folder + "/stderr")
     scratch = jail.Scratch(folder)
     if is_runner:
         runtime.compile_ahead(folder + "/runtime")
+        vars(sys)["fanseal_fork"] = ending
     for path in list(sys.path_importer_cache):
         if path.startswith(folder):
             del sys.path_importer_cache[path]
@@ -40,7 +44,7 @@ def serve(folder: str) -> None:
     import _socket
 
     kernel, first = jail.Kernel(), parent.Parent(loaded)
-    ending.prepare(before, kernel.leak)
+    ending.allow(kernel.exit)
     forget(before)
     requests = _socket.socket(fileno=REQUESTS)
     # Anything that a library has written to stdout comes first, and spoils this line.
