@@ -17,7 +17,7 @@ PATH=$PATH:/usr/sbin:/sbin
 
 readonly TOOLS=(sh bash awk basename cat chmod cmp comm cp cut date dd diff dirname dmesg du echo env expr false
 	find grep head id ln ls mkdir mkfifo mktemp mv nohup od paste printf readlink realpath rm rmdir sed seq setsid
-	sha256sum sleep sort stat tac tail tee test timeout touch tr true truncate uname uniq wc xargs yes)
+	sha256sum sleep sort stat tac tail tee test timeout touch tr true truncate uname uniq unshare wc xargs yes)
 
 # give_up is for a machine that cannot run an engine. The tests then skip, and say why.
 give_up() {
@@ -108,6 +108,7 @@ make_image() {
 	*) die "there is no image called $1" ;;
 	esac
 	chmod -R a+rX "$root"
+	chmod 1777 "$root/tmp"
 	tar -c -C "$root" . | engine import --change 'ENV PATH=/usr/bin' - "fanseal.test/$1" >/dev/null
 	rm -rf "$root"
 }

@@ -1,6 +1,7 @@
 // Package agentsandbox is a room in a Kubernetes cluster that has the
 // agent-sandbox controller. Each run takes a pod from a SandboxWarmPool with a
 // SandboxClaim, checks it, runs in it through exec, and deletes the SandboxClaim.
+// Shared jobs of the same code take turns in one pod, which is cleaned between them.
 //
 // The operator's SandboxTemplate decides the image, the limits and the runtime.
 // The room checks each of them in a real pod: see [Open].
@@ -39,6 +40,7 @@ const (
 type backend struct {
 	room    *lifecycle.Room
 	cluster *cluster
+	keeping boot.Keeping
 
 	// These are fixed by Open.
 	pool string
@@ -84,9 +86,10 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	b := &backend{cluster: cluster}
 	b.room = lifecycle.New(b, config, lifecycle.Profile{
 		StartTime: startTime, Slack: boot.StartTime + boot.Grace + diagnoseTime, DestroyTime: deleteTime,
-		Refuses: b.refuses, CreatesPerSecond: config.CreatesPerSecond, Lister: cluster,
+		Refuses: b.refuses, Keeps: b.keeping.Keeps, CreatesPerSecond: config.CreatesPerSecond, Lister: cluster,
 		StrayNotice: "the claim %s may still exist, and counts until the cluster ends it: %v",
 	})
+	b.keeping.Facts, b.keeping.Notice = &b.room.Facts, b.room.Notice
 	if err := b.open(ctx, config); err != nil {
 		return nil, errors.Join(err, b.room.Close())
 	}

@@ -23,8 +23,8 @@ import (
 type process struct {
 	// The stream's Err has NoEffect set if the command was sent no input.
 	*lifecycle.Stream
-	// failed is set when the command ended with a code other than 0.
-	failed bool
+	// exitCode is zero too if the command was not seen to end.
+	exitCode int
 }
 
 // start runs a command until it ends or ctx does.
@@ -39,7 +39,8 @@ func (c *cluster) start(ctx context.Context, in *pod, argv []string, stdin io.Re
 			return err
 		}
 		err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: stdout, Stderr: stderr})
-		if _, p.failed = errors.AsType[exec.CodeExitError](err); err == nil || p.failed {
+		if exit, failed := errors.AsType[exec.CodeExitError](err); err == nil || failed {
+			p.exitCode = exit.Code
 			return nil
 		}
 		if ctx.Err() != nil || input.read.Load() {

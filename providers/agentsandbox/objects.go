@@ -99,6 +99,11 @@ func (p *pod) status() corev1.ContainerStatus {
 	return p.Status.ContainerStatuses[0]
 }
 
+// removedSince reports whether the pod that was read earlier has been replaced, deleted or evicted.
+func (p *pod) removedSince(earlier *pod) bool {
+	return p.Metadata.UID != earlier.Metadata.UID || p.Metadata.DeletionTimestamp != nil || p.Status.Reason != ""
+}
+
 // ending is why the container stopped, such as OOMKilled, or empty if it never has.
 func (p *pod) ending() string {
 	if end := cmp.Or(p.status().State.Terminated, p.status().LastTerminationState.Terminated); end != nil {

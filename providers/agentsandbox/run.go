@@ -33,14 +33,37 @@ func (b *backend) bounded(argv []string) []string {
 }
 
 func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
+	if s.keeper != nil {
+		if err := s.checkAgain(ctx); err != nil {
+			return providers.Answer{}, err
+		}
+	} else if s.kept {
+		s.keeper = s.keeping.New() // not before, since the checks inside a pod need none
+	}
 	answer, err := s.execute(ctx, s.options, job)
 	answer.Environment = s.pod.imageDigest()
 	return answer, err
 }
 
+// checkAgain repeats the checks of a pod that has waited for another job.
+func (s *sandbox) checkAgain(ctx context.Context) error {
+	policies, err := list[networkPolicy](ctx, s.cluster, networkPolicies, "")
+	if err != nil {
+		return err
+	}
+	now, err := get[pod](ctx, s.cluster, pods, s.pod.Metadata.Name)
+	if err != nil {
+		return err
+	}
+	if now.removedSince(s.pod) || now.ending() != "" {
+		return fmt.Errorf("the pod %s has ended", s.pod.Metadata.Name)
+	}
+	return s.checkPod(now, policies)
+}
+
 // execute runs a job in the pod. Its error is a [*providers.FaultError] if the job may have run.
 func (s *sandbox) execute(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
-	launch := boot.New(options)
+	launch := s.keeper.Launch(options)
 	payload, err := launch.Payload(job)
 	if err == nil {
 		err = launch.Upload(job, func(path string, content []byte) error { return s.upload(ctx, path, content) })
@@ -48,8 +71,9 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 	if err != nil {
 		return providers.Answer{}, err
 	}
-	process := s.cluster.start(ctx, s.pod, s.bounded(launch.Argv()), bytes.NewReader(payload), launch.Stdout(), launch.Stderr())
+	process := s.cluster.start(ctx, s.pod, s.bounded(launch.Command()), bytes.NewReader(payload), launch.Stdout(), launch.Stderr())
 	launch.Wait(ctx, process.Gone, nil)
+	s.Reusable = launch.LeftClean(ctx, process.Gone, &process.exitCode)
 	process.Stop()
 	var evidence boot.Evidence
 	switch {
@@ -69,7 +93,7 @@ func (s *sandbox) upload(ctx context.Context, path string, content []byte) error
 	stderr := mark.Buffer{Limit: 300}
 	argv := []string{"dd", "of=" + path, fmt.Sprint("bs=", len(content)), "count=1", "iflag=fullblock"}
 	process := s.cluster.start(ctx, s.pod, argv, bytes.NewReader(content), io.Discard, &stderr)
-	if <-process.Gone; process.failed {
+	if <-process.Gone; process.exitCode != 0 {
 		return fmt.Errorf("the pod needs dd and room in /tmp: %q", stderr.Bytes)
 	}
 	return process.Err
@@ -108,13 +132,13 @@ func (s *sandbox) diagnose(ctx context.Context, process *process) (outOfMemory b
 	_ = remote.Poll(ctx, func() (bool, error) {
 		now, err := get[pod](ctx, s.cluster, pods, p.Metadata.Name)
 		ending = now.ending()
-		removed = remote.NotFound(err) || err == nil && (now.Metadata.UID != p.Metadata.UID || now.Metadata.DeletionTimestamp != nil || now.Status.Reason != "")
+		removed = remote.NotFound(err) || err == nil && now.removedSince(p)
 		return removed || ending != "", err
 	})
 	switch {
 	case removed:
 		return false, fmt.Errorf("the pod %s was deleted or evicted under the program", p.Metadata.Name)
-	case ending != "" || process.failed:
+	case ending != "" || process.exitCode != 0:
 		return ending == "OOMKilled", nil
 	case process.Err != nil:
 		return false, process.Err

@@ -25,12 +25,15 @@ type sandbox struct {
 	pod     *pod
 	// driver is the shell of a session.
 	driver *process
+	// keeper is set in a kept pod once it has had a job.
+	keeper *boot.Keeper
+	kept   bool
 }
 
 func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
-	s := &sandbox{backend: b, options: order.Options}
+	s := &sandbox{backend: b, options: order.Options, kept: order.Kept > 0}
 	s.Name = "fanseal-" + strings.ToLower(rand.Text())
-	mayExist, err := s.createClaim(ctx, order.StartTime+order.Limit+b.room.Slack)
+	mayExist, err := s.createClaim(ctx, order.StartTime+order.Kept+order.Limit+b.room.Slack)
 	if err == nil {
 		err = s.awaitPod(ctx)
 	}

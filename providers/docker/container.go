@@ -72,8 +72,12 @@ func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostCon
 	for _, volume := range h.image.volumes {
 		folders[volume] = "ro"
 	}
+	access := fmt.Sprintf("mode=755,uid=%d,gid=%[1]d", nobody)
+	if spec.Kept {
+		access = "mode=1777"
+	}
 	for folder, size := range spec.Folders() {
-		folders[folder] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,nr_inodes=%d,mode=755,uid=%d,gid=%[3]d", size, maxInodes, nobody)
+		folders[folder] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,nr_inodes=%d,%s", size, maxInodes, access)
 	}
 	return config, &container.HostConfig{
 		Runtime: h.runtime, NetworkMode: "none", IpcMode: "private", ReadonlyRootfs: true, Tmpfs: folders, ShmSize: hosted.ShmBytes,

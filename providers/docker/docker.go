@@ -4,7 +4,8 @@
 // Each run gets a fresh container with no network, a read-only root, a small
 // scratch folder, no capabilities, no new privileges, a non-root user, and limits
 // on memory, CPU and processes. A container ends when its worker's connection
-// closes, or at its own deadline, and the engine then removes it.
+// closes, or at its own deadline, and the engine then removes it. Shared jobs of the
+// same code take turns in one container, which is cleaned between them.
 package docker
 
 import (
@@ -60,6 +61,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	}
 	h := &host{client: engine, volumes: volumes{byFolder: map[string]*copied{}}}
 	room := hosted.New(h, config, nil)
+	room.KeepSandboxes()
 	if err := h.open(ctx, room, config); err != nil {
 		return nil, errors.Join(err, room.Close())
 	}

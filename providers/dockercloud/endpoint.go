@@ -29,6 +29,7 @@ const (
 // issues credentials, so a sandbox keeps its first unless that is rejected.
 func (s *sandbox) call(ctx context.Context, request remote.Request) (remote.Reply, error) {
 	if s.credential == "" {
+		s.issued = time.Now()
 		issued, err := remote.Decode[struct{ Token string }](s.manage(ctx, remote.Request{
 			Doing: "getting the sandbox's credential", Method: http.MethodPost, URL: "/v1/sandboxes/" + s.uid + "/endpoint-credentials",
 			Body: remote.JSON(remote.Object{
@@ -63,18 +64,28 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 	})
 }
 
+// An execution is how a command has ended.
+type execution struct {
+	Stdout, Stderr []byte
+	ExitCode       int
+}
+
 // Exec collects the output in files if it could be more than the service returns.
-func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
+func (s *sandbox) Exec(ctx context.Context, command remote.Command) (int, error) {
 	argv, spool := command.Argv, "/tmp/."+s.order.Name
 	spooled := 2*command.OutputBytes > captureBytes
 	if spooled {
-		argv = slices.Concat([]string{"sh", "-c", `exec "$@" >"$0.1" 2>"$0.2"`, spool}, argv)
+		argv = slices.Concat([]string{"sh", "-c", `rm -rf "$0.1" "$0.2"; set -C; exec "$@" >"$0.1" 2>"$0.2"`, spool}, argv)
 	}
-	output, err := remote.Decode[struct{ Stdout, Stderr []byte }](s.call(ctx, remote.Request{
+	// The credential of a kept sandbox's earlier job may not outlast this one.
+	if deadline, _ := ctx.Deadline(); deadline.After(s.issued.Add(credentialLife)) {
+		s.credential = ""
+	}
+	output, err := remote.Decode[execution](s.call(ctx, remote.Request{
 		Doing: "running the job", Method: http.MethodPost, URL: "/v1/processes/exec", Body: remote.JSON(remote.Object{"cmd": argv}),
 	}))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if spooled {
 		if output.Stdout, err = s.download(ctx, spool+".1", command.OutputBytes); err == nil {
@@ -82,14 +93,14 @@ func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
 		}
 		if err != nil {
 			// Drop the CallError: its NoEffect is about the download, and the command has run.
-			return errors.New(err.Error())
+			return 0, errors.New(err.Error())
 		}
 	}
 	if _, err := command.Stdout.Write(output.Stdout); err != nil {
-		return err
+		return 0, err
 	}
 	_, err = command.Stderr.Write(output.Stderr)
-	return err
+	return output.ExitCode, err
 }
 
 func (s *sandbox) download(ctx context.Context, path string, limit int64) ([]byte, error) {

@@ -18,6 +18,7 @@ type sandbox struct {
 	seen *description
 	// endpoint serves the sandbox's files and processes, to the bearer of credential.
 	endpoint, credential string
+	issued               time.Time
 }
 
 // A description is a sandbox as the API reports it.

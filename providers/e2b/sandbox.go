@@ -126,7 +126,7 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 	})
 }
 
-func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
+func (s *sandbox) Exec(ctx context.Context, command remote.Command) (exitCode int, err error) {
 	start := remote.JSON(remote.Object{"process": remote.Object{"cmd": command.Argv[0], "args": command.Argv[1:]}, "stdin": false})
 	request := s.post("running the job", "/process.Process/Start", "application/connect+json", envelope(0, start))
 	request.Header["Connect-Protocol-Version"] = "1"
@@ -135,7 +135,9 @@ func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
 	if deadline, ok := ctx.Deadline(); ok {
 		request.Header["Connect-Timeout-Ms"] = strconv.FormatInt(max(1, time.Until(deadline).Milliseconds()), 10)
 	}
-	return s.Stream(ctx, request, func(_ http.Header, body io.Reader) error {
-		return readProcess(body, command.Stdout, command.Stderr)
+	err = s.Stream(ctx, request, func(_ http.Header, body io.Reader) (err error) {
+		exitCode, err = readProcess(body, command.Stdout, command.Stderr)
+		return err
 	})
+	return exitCode, err
 }

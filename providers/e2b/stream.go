@@ -28,7 +28,7 @@ func envelope(flags byte, message []byte) []byte {
 type frame struct {
 	last  bool
 	Event struct {
-		End  *struct{}
+		End  *struct{ ExitCode int }
 		Data struct{ Stdout, Stderr []byte }
 	}
 	Error *struct{ Code, Message string }
@@ -55,26 +55,28 @@ func readFrame(stream io.Reader) (frame, error) {
 }
 
 // readProcess copies a process's output. It succeeds only if the process and the stream both end properly.
-func readProcess(stream io.Reader, stdout, stderr io.Writer) error {
+func readProcess(stream io.Reader, stdout, stderr io.Writer) (exitCode int, _ error) {
 	for heard, ended := false, false; ; heard = true {
 		f, err := readFrame(stream)
 		switch {
 		case err != nil:
-			return err
+			return 0, err
 		case f.last && f.Error != nil:
 			refused := !heard && (f.Error.Code == "unauthenticated" || f.Error.Code == "invalid_argument")
-			return &remote.CallError{Kind: providers.Broken, NoEffect: refused, Err: fmt.Errorf("%s: %s", f.Error.Code, f.Error.Message)}
+			return 0, &remote.CallError{Kind: providers.Broken, NoEffect: refused, Err: fmt.Errorf("%s: %s", f.Error.Code, f.Error.Message)}
 		case f.last && !ended:
-			return errors.New("the stream ended before the process did")
+			return 0, errors.New("the stream ended before the process did")
 		case f.last:
-			return nil
+			return exitCode, nil
 		}
-		ended = ended || f.Event.End != nil
+		if end := f.Event.End; end != nil {
+			ended, exitCode = true, end.ExitCode
+		}
 		if _, err := stdout.Write(f.Event.Data.Stdout); err != nil {
-			return err
+			return 0, err
 		}
 		if _, err := stderr.Write(f.Event.Data.Stderr); err != nil {
-			return err
+			return 0, err
 		}
 	}
 }

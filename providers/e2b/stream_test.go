@@ -23,11 +23,11 @@ var (
 
 func TestOnlyAWholeStreamSucceeds(t *testing.T) {
 	var stdout, stderr strings.Builder
-	if err := readProcess(bytes.NewReader(whole), &stdout, &stderr); err != nil || stdout.String() != "\xff\x00" || stderr.String() != "hi" {
+	if _, err := readProcess(bytes.NewReader(whole), &stdout, &stderr); err != nil || stdout.String() != "\xff\x00" || stderr.String() != "hi" {
 		t.Fatalf("got %q, %q, %v", &stdout, &stderr, err)
 	}
 	for size := range whole {
-		if readProcess(bytes.NewReader(whole[:size]), io.Discard, io.Discard) == nil {
+		if _, err := readProcess(bytes.NewReader(whole[:size]), io.Discard, io.Discard); err == nil {
 			t.Errorf("the first %d of %d bytes passed for the whole", size, len(whole))
 		}
 	}
@@ -47,7 +47,7 @@ func TestBadStreams(t *testing.T) {
 		{envelope(1, []byte("compressed")), "flags 0x1", false},
 		{envelope(0, []byte(`{"event":{"data":{"stdout":"*"}}}`)), "damaged", false},
 	} {
-		err := readProcess(bytes.NewReader(c.stream), io.Discard, io.Discard)
+		_, err := readProcess(bytes.NewReader(c.stream), io.Discard, io.Discard)
 		if err == nil || !strings.Contains(err.Error(), c.word) || remote.AsCallError(err).NoEffect != c.noEffect {
 			t.Errorf("%q: got %v, want %q with NoEffect %t", c.stream, err, c.word, c.noEffect)
 		}
@@ -59,8 +59,8 @@ func FuzzReadProcess(f *testing.F) {
 	f.Add(slices.Concat(started, envelope(lastFrame, []byte(`{"error":{"code":"invalid_argument"}}`))))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		var atOnce, byByte bytes.Buffer
-		err := readProcess(bytes.NewReader(stream), &atOnce, &atOnce)
-		slowErr := readProcess(iotest.OneByteReader(bytes.NewReader(stream)), &byByte, &byByte)
+		_, err := readProcess(bytes.NewReader(stream), &atOnce, &atOnce)
+		_, slowErr := readProcess(iotest.OneByteReader(bytes.NewReader(stream)), &byByte, &byByte)
 		if (err == nil) != (slowErr == nil) || !bytes.Equal(atOnce.Bytes(), byByte.Bytes()) {
 			t.Errorf("the reading depends on how the bytes arrive: %v, %v", err, slowErr)
 		}

@@ -64,9 +64,9 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 	return nil
 }
 
-func (s *sandbox) Exec(ctx context.Context, command remote.Command) error {
-	_, err := s.exec(ctx, command, []byte{})
-	return err
+func (s *sandbox) Exec(ctx context.Context, command remote.Command) (int, error) {
+	code, err := s.exec(ctx, command, []byte{})
+	return int(code), err
 }
 
 // exec sets no execution_timeout: the gateway would report a timeout, and leave the command running.

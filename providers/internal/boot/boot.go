@@ -73,8 +73,12 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-//go:embed parent.sh
-var parentSh string
+var (
+	//go:embed parent.sh
+	parentSh string
+	//go:embed report.sh
+	reportSh string
+)
 
 // CountKillsSh defines the shell function count_kills.
 //
@@ -132,6 +136,9 @@ type Options struct {
 type Launch struct {
 	options Options
 	token   string
+	// keeper is set in a sandbox that serves several jobs, and header is what it reads before the payload.
+	keeper *Keeper
+	header []byte
 	// started and done are closed by the two functions, which may be called again.
 	started, done           chan struct{}
 	closeStarted, closeDone func()
@@ -153,9 +160,11 @@ type Launch struct {
 }
 
 // New returns a launch that waits for its job.
-func New(options Options) *Launch {
+func New(options Options) *Launch { return newLaunch(options, rand.Text()) }
+
+func newLaunch(options Options, token string) *Launch {
 	options.Supervisor = cmp.Or(options.Supervisor, options.Language)
-	l := &Launch{options: options, token: rand.Text()}
+	l := &Launch{options: options, token: token}
 	for _, s := range []*stream{&l.stdout, &l.stderr} {
 		s.launch, s.scanner = l, mark.NewScanner(l.token, s.keep, s.mark)
 	}
@@ -182,7 +191,7 @@ func (l *Launch) Argv() []string {
 		rest = slices.Concat(Env(), l.serverCommand())
 	}
 	if o.ShellParent {
-		return slices.Concat([]string{"sh", "-c", CountKillsSh + parentSh, "fanseal", l.token, lifetime}, rest)
+		return slices.Concat([]string{"sh", "-c", CountKillsSh + reportSh + parentSh, "fanseal", l.token, lifetime}, rest)
 	}
 	language := guest.Lookup(o.Supervisor)
 	return slices.Concat(o.interpreter(language), language.SuperviseArgs, []string{l.token, lifetime, cmp.Or(o.PayloadFile, "-")}, rest)

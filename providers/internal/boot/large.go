@@ -1,6 +1,7 @@
 package boot
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -38,8 +39,13 @@ func RefusesUpload(size int64) string {
 }
 
 // Upload sends a job's large files to a sandbox that mounts none. put writes a new file in /tmp.
+// A kept sandbox is sent them for its first job only.
 func (l *Launch) Upload(job providers.Job, put func(path string, content []byte) error) error {
-	for i, file := range job.Request.Files {
+	if LargeBytes(job) == 0 || l.keeper != nil && l.keeper.runs > 1 {
+		return nil
+	}
+	assembly := &script{text: []byte(runnerSh)}
+	for _, file := range job.Request.Files {
 		if !file.Apart() {
 			continue
 		}
@@ -47,7 +53,7 @@ func (l *Launch) Upload(job providers.Job, put func(path string, content []byte)
 		if err != nil {
 			return err
 		}
-		_, pieces := l.uploaded(i, file)
+		_, pieces := l.uploaded(file)
 		for n := int64(0); n < int64(len(pieces)) && err == nil; n++ {
 			content := make([]byte, min(PieceBytes, file.Size-n*PieceBytes))
 			if _, err = io.ReadFull(source, content); err == nil {
@@ -57,30 +63,40 @@ func (l *Launch) Upload(job providers.Job, put func(path string, content []byte)
 		if err = errors.Join(err, source.Close()); err != nil {
 			return fmt.Errorf("uploading %.80q: %w", file.Path, err)
 		}
+		l.assemble(assembly, file)
+	}
+	if l.keeper != nil {
+		// The keeper must see the files whole before any program does, to tell whether one changes them.
+		return put("/tmp/."+l.token+"-assemble", assembly.text)
 	}
 	return nil
 }
 
-// uploaded returns the paths in the sandbox of a request's file number i, and of its pieces.
-func (l *Launch) uploaded(i int, file record.File) (whole string, pieces []string) {
-	whole = fmt.Sprintf("/tmp/.%s-%d", l.token, i)
+// uploaded returns the paths in the sandbox of a large file, and of its pieces.
+func (l *Launch) uploaded(file record.File) (whole string, pieces []string) {
+	whole = fmt.Sprintf("/tmp/.%s-%.12x", l.token, sha256.Sum256([]byte(file.Path)))
 	for at := int64(0); at < file.Size; at += PieceBytes {
 		pieces = append(pieces, fmt.Sprintf("%s-%d", whole, len(pieces)))
 	}
 	return whole, pieces
 }
 
+func (l *Launch) assemble(s *script, file record.File) {
+	whole, pieces := l.uploaded(file)
+	mode := "444"
+	if file.Executable {
+		mode = "555"
+	}
+	s.call("assemble", append([]string{whole, mode}, pieces...)...)
+}
+
 // linkLarge shows a large file in the work folder. It is a link in every room, and so never an output.
-func (l *Launch) linkLarge(s *script, i int, file record.File) {
+func (l *Launch) linkLarge(s *script, file record.File) {
 	target := LargeFolder + "/" + file.Path
 	if !l.options.Mounted {
-		var pieces []string
-		target, pieces = l.uploaded(i, file)
-		mode := "444"
-		if file.Executable {
-			mode = "555"
+		if target, _ = l.uploaded(file); l.keeper == nil {
+			l.assemble(s, file)
 		}
-		s.call("assemble", append([]string{target, mode}, pieces...)...)
 	}
 	s.call("show", target, "./"+file.Path)
 }

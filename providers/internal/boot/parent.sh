@@ -1,5 +1,5 @@
 # The parent where no supervisor is needed. Arguments: token, lifetime, variables, "--", the runner.
-token=$1 lifetime=$2
+token=$1 lifetime=$2 confine=
 shift 2
 while [ "$1" != -- ]; do
 	export "${1?}"
@@ -12,15 +12,6 @@ exec 3<&0 4>&2 5>&1 2>/dev/null
 count_kills
 kills_before=$kills
 
-# run prints the program's exit code and times. A remark before them, such as "Killed", is all that tells
-# a signal from an exit with its code, and bash makes none in POSIX mode or in a pipeline's own shell.
-run() {
-	exec 2>&1
-	launch='(exec "$@" >&5 2>&4 3<&- 4>&- 5>&-); echo "$?"; times'
-	[ -z "$BASH_VERSION" ] || exec sh -c "set +o posix; $launch" sh "$@"
-	eval "$launch"
-}
-
 # end_leftovers kills what the program left running. Only this script's own processes hold its stdin as descriptor 3.
 end_leftovers() {
 	[ "$$" = 1 ] && [ /proc/self/fd/3 -ef /proc/1/fd/3 ] || return
@@ -30,31 +21,6 @@ end_leftovers() {
 		for process in /proc/[0-9]*; do
 			[ "$process/fd/3" -ef /proc/1/fd/3 ] || { kill -9 "${process#/proc/}" && ended="$ended $process"; }
 		done
-	done
-}
-
-collect() {
-	[ -f "${TMPDIR:-/tmp}/.$token" ] || return
-	end_leftovers
-	# Opened again, a pipe blocks whatever mode the program left it in.
-	(
-		command exec >>/proc/self/fd/1
-		exec sh "${TMPDIR:-/tmp}/.$token"
-	)
-}
-
-report() {
-	why=exit
-	while read -r code || { code=137 why=signal && false; }; do
-		case $code in '' | *[!0-9]*) why=signal ;; *) break ;; esac
-	done
-	read -r _ && read -r cpu
-	[ "$code" != 0 ] || collect
-	count_kills
-	[ "$kills" = "$kills_before" ] || why=memory
-	# The program may have left a full pipe in non-blocking mode.
-	for fd in 1 4; do
-		until printf '\036%s:cpu %s\n\036%s:end %s %s\n' "$token" "${cpu:-0}" "$token" "$code" "$why" >&"$fd"; do sleep 1 || exit; done
 	done
 }
 

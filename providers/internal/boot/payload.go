@@ -118,10 +118,10 @@ func (l *Launch) Payload(job providers.Job) ([]byte, error) {
 		}
 	}
 	if l.options.ShellParent {
-		return body, nil
+		return append(l.header, body...), nil
 	}
 	decimal := func(n int64) string { return strconv.FormatInt(n, 10) }
-	return appendFields(nil, decimal(job.Request.TimeoutMS), decimal(l.longest().Milliseconds()),
+	return appendFields(l.header, decimal(job.Request.TimeoutMS), decimal(l.longest().Milliseconds()),
 		decimal(job.MemoryBytes), decimal(job.OutputBytes), string(body)), nil
 }
 

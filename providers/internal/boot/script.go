@@ -79,9 +79,9 @@ func (l *Launch) writeFiles(s *script, files []record.File, empty []string) {
 		}
 	}
 	s.callForAll("mkdir -p", folders)
-	for i, file := range files {
+	for _, file := range files {
 		if file.Apart() {
-			l.linkLarge(s, i, file)
+			l.linkLarge(s, file)
 			continue
 		}
 		if s.write("./"+file.Path, file.Content); file.Executable {

@@ -44,6 +44,8 @@ type Spec struct {
 	MemoryBytes int64
 	// Workdir is set for a session. It is writable, as /tmp always is.
 	Workdir string
+	// Kept is set for a sandbox with a [boot.Init]. Its /tmp should be root's, with the mode 1777.
+	Kept bool
 	// LargeFiles, if set, is a folder of this host that the sandbox has at [boot.LargeFolder], read-only.
 	LargeFiles string
 	// Lifetime is how long the command lasts before it ends by itself.

@@ -80,19 +80,23 @@ func (b *backend) adopt(started *Sandbox, launch *boot.Launch, spec Spec) *sandb
 
 // plan returns the launch for a run, and the sandbox that it needs.
 func (b *backend) plan(order lifecycle.Order) (*boot.Launch, Spec) {
+	options, spec := b.prepare(order)
+	options.Lifetime = spec.Lifetime
+	launch := boot.New(options)
+	spec.Argv, spec.Stdout, spec.Stderr = launch.Argv(), launch.Stdout(), launch.Stderr()
+	return launch, spec
+}
+
+// prepare returns how an order's programs are started here, and its sandbox without the command.
+func (b *backend) prepare(order lifecycle.Order) (boot.Options, Spec) {
 	options := order.Options
 	options.ShellParent = options.ShellParent || b.room.Facts.Shell && !b.hidden.Load()
 	options.Paths, options.MemoryBytes, options.Mounted = b.paths, order.MemoryBytes, true
-	options.Lifetime = order.Idle + order.Limit + b.room.Slack
-	launch := boot.New(options)
-	spec := Spec{
-		Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(),
-		MemoryBytes: order.MemoryBytes, LargeFiles: order.LargeFiles, Lifetime: options.Lifetime,
-	}
+	spec := Spec{MemoryBytes: order.MemoryBytes, LargeFiles: order.LargeFiles, Lifetime: order.Idle + order.Kept + order.Limit + b.room.Slack}
 	if !options.ShellParent {
 		spec.MemoryBytes += SpareBytes // for the supervisor
 	}
-	return launch, spec
+	return options, spec
 }
 
 func (b *backend) Disconnect() error { return b.host.Close() }

@@ -29,6 +29,7 @@ type backend struct {
 	room    *lifecycle.Room
 	service Service
 	profile Profile
+	keeping boot.Keeping
 	// first is the inspection of the room's first sandbox, which every later one must match.
 	first Inspection
 	// packages is the digest of what that sandbox has installed.
@@ -40,11 +41,12 @@ type backend struct {
 func Open(ctx context.Context, config providers.Config, profile Profile, service Service) (providers.Room, error) {
 	b := &backend{service: service, profile: profile}
 	b.room = lifecycle.New(b, config, lifecycle.Profile{
-		StartTime: profile.StartTime, Slack: runSlack, DestroyTime: profile.DeleteTime, Refuses: b.refuses,
+		StartTime: profile.StartTime, Slack: runSlack, DestroyTime: profile.DeleteTime, Refuses: b.refuses, Keeps: b.keeping.Keeps,
 		CreatesPerSecond: cmp.Or(config.CreatesPerSecond, profile.CreatesPerSecond), HoldBack: true,
 		Lister: b, ReapEvery: reapEvery, Clean: profile.Secrets.Clean,
 		StrayNotice: "the sandbox %s may still exist; it counts for its longest life, and will be looked for again: %v",
 	})
+	b.keeping.Facts, b.keeping.Notice = &b.room.Facts, b.room.Notice
 	if err := b.open(ctx, config); err != nil {
 		return nil, b.room.Cleaned(errors.Join(err, b.room.Close()))
 	}

@@ -126,14 +126,14 @@ func (s scriptedSandbox) Upload(ctx context.Context, _ string, _ []byte) error {
 }
 
 // Exec plays the supervisor, of a program that prints what the probe would.
-func (s scriptedSandbox) Exec(ctx context.Context, command Command) error {
+func (s scriptedSandbox) Exec(ctx context.Context, command Command) (int, error) {
 	mark := func(words string) {
 		fmt.Fprintf(io.MultiWriter(command.Stdout, command.Stderr), "\x1e%s:%s\n", command.Argv[slices.IndexFunc(command.Argv, token.MatchString)], words)
 	}
 	if err := s.do(ctx, "launch", func() { mark("start") }); err != nil {
-		return err
+		return 0, err
 	}
-	return s.do(ctx, "program", func() {
+	return 0, s.do(ctx, "program", func() {
 		fmt.Fprintln(command.Stdout, "node=v22.0.0")
 		mark("end 0 exit")
 	})

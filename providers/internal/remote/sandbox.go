@@ -27,6 +27,9 @@ type sandbox struct {
 	options boot.Options
 	// calls is nil when the outcome of the create is unknown.
 	calls Sandbox
+	// keeper is nil unless the sandbox is kept, and used is set once it has had a job.
+	keeper *boot.Keeper
+	used   bool
 }
 
 func newName() string { return "fs-" + strings.ToLower(rand.Text()[:16]) }
@@ -35,7 +38,10 @@ func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.
 	s := &sandbox{backend: b, options: order.Options}
 	// Each try has a new name, since a service replays the refusal of an idempotency key.
 	s.Name = newName()
-	lifetime := (order.Limit + runSlack + b.profile.DeleteTime).Truncate(time.Second)
+	if order.Kept > 0 {
+		s.keeper = b.keeping.New()
+	}
+	lifetime := (order.Kept + order.Limit + runSlack + b.profile.DeleteTime).Truncate(time.Second)
 	asking, cancel := context.WithTimeout(context.WithoutCancel(ctx), order.StartTime)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
@@ -91,6 +97,13 @@ func (s *sandbox) inspect(ctx context.Context) (seen Inspection, err error) {
 }
 
 func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
+	// An inspection may rest on the last reading of the state.
+	if s.used {
+		if err := s.awaitUp(ctx); err != nil {
+			return providers.Answer{}, err
+		}
+	}
+	s.used = true
 	seen, err := s.inspect(ctx)
 	if err != nil {
 		return providers.Answer{}, err
@@ -108,7 +121,7 @@ func (s *sandbox) Run(ctx context.Context, job providers.Job) (providers.Answer,
 // execute uploads a job and runs it. The error is a [*providers.FaultError] if the job may have run.
 func (s *sandbox) execute(ctx context.Context, options boot.Options, job providers.Job) (providers.Answer, error) {
 	options.PayloadFile = "/tmp/." + newName()
-	launch := boot.New(options)
+	launch := s.keeper.Launch(options)
 	payload, err := launch.Payload(job)
 	if err == nil {
 		err = launch.Upload(job, func(path string, content []byte) error { return s.calls.Upload(ctx, path, content) })
@@ -133,19 +146,24 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 	return answer, err
 }
 
-// exec starts the launch's command and returns as soon as its outcome is known.
-// Its error is why the command's output may be incomplete.
+// exec starts the launch's command and returns as soon as its outcome is known, and whether
+// the sandbox can be used again. Its error is why the command's output may be incomplete.
 func (s *sandbox) exec(ctx context.Context, launch *boot.Launch, outputBytes int64) error {
-	command := Command{Argv: launch.Argv(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), OutputBytes: outputBytes + markBytes}
-	exec := func(ctx context.Context) error {
-		return AtMostOnce(ctx, func() error { return s.calls.Exec(ctx, command) })
-	}
-	if s.profile.Buffered {
-		return exec(ctx)
-	}
-	stream := lifecycle.StartStream(ctx, exec)
+	command := Command{Argv: launch.Command(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), OutputBytes: outputBytes + markBytes}
+	var exitCode int
+	stream := lifecycle.StartStream(ctx, func(ctx context.Context) error {
+		return AtMostOnce(ctx, func() (err error) {
+			exitCode, err = s.calls.Exec(ctx, command)
+			return err
+		})
+	})
 	defer stream.Stop()
-	if launch.Wait(ctx, stream.Gone, nil); lifecycle.Closed(stream.Gone) {
+	if s.profile.Buffered {
+		<-stream.Gone
+	} else {
+		launch.Wait(ctx, stream.Gone, nil)
+	}
+	if s.Reusable = launch.LeftClean(ctx, stream.Gone, &exitCode); lifecycle.Closed(stream.Gone) {
 		return stream.Err
 	}
 	return context.Cause(ctx)

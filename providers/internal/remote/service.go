@@ -54,8 +54,8 @@ type Sandbox interface {
 	Inspect(ctx context.Context) (Inspection, error)
 	// Upload writes a new file in /tmp. It does its own retries.
 	Upload(ctx context.Context, path string, content []byte) error
-	// Exec runs a command and copies its output. The exit code is not wanted.
-	Exec(ctx context.Context, command Command) error
+	// Exec runs a command and copies its output.
+	Exec(ctx context.Context, command Command) (exitCode int, err error)
 }
 
 // A State is a stage in a sandbox's life.
