@@ -38,6 +38,8 @@ func Run(t *testing.T, provider Provider) {
 		run  func(*Fixture)
 	}{
 		{"conformance", conforms},
+		{"kept", kept},
+		{"kept_sandbox", (*Fixture).KeptSandbox},
 		{"traits_and_bill", traitsAndBill},
 		{"large_job_and_output", largeJobAndOutput},
 		{"program_kills_itself", programKillsItself},

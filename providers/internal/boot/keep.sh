@@ -94,6 +94,10 @@ remove() { tool rm -rf "$@" || { tool chmod -R u+rwx "$@"; tool rm -rf "$@"; }; 
 survey() {
 	ulimit -a && ulimit -aH || return
 	[ -w /proc/self/fd/4 ] && [ -w /proc/self/fd/5 ] && echo streams
+	# A closed connection holds its port for a minute, so any traffic counts.
+	while read -r line; do
+		case $line in lo:*) echo "$line" && break ;; esac
+	done </proc/net/dev
 	set --
 	for process in $peers; do
 		identify "${process#/proc/}"

@@ -25,21 +25,13 @@ end_all() {
 	until kill -9 -1; wait; set -- /proc/[0-9]* && [ $# = 1 ]; do (:); done
 }
 
-# A closed connection holds its port for a minute.
-state() {
-	survey || return
-	[ -r /proc/net/sockstat ] || return 0
-	{ read -r _ && read -r line; } </proc/net/sockstat
-	echo "${line% alloc *}"
-}
-
 # Stdin closes when the worker is gone.
 relay() {
 	cat 4>&- 5>&-
 	kill -9 -1
 }
 
-prepare && { before=$(state) || (exit 75); } || {
+prepare && { before=$(survey) || (exit 75); } || {
 	say "unfit $?"
 	exit 1
 }
@@ -58,5 +50,5 @@ while tell_time && [ "$now" -lt "$deadline" ]; do
 		relay | { reopen; $confine "$@" >&5 2>&4 4>&- 5>&-; code=$?; kill -9 -1; exit "$code"; }
 	fi || exit
 	end_all
-	wipe && [ "$(state)" = "$before" ] || exit
+	wipe && [ "$(survey)" = "$before" ] || exit
 done
