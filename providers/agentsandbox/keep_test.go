@@ -12,7 +12,7 @@ import (
 
 func TestKept(t *testing.T) {
 	config := standIn(t, kubestandin.Cluster{}, 0).Config
-	config.Languages = []record.Language{record.JavaScript, record.Python, record.Command}
+	config.Languages, config.Notices = []record.Language{record.JavaScript, record.Python, record.Command}, t.Output()
 	conformance.RunKept(t, mustOpen(t, config))
 }
 

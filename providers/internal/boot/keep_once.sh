@@ -32,7 +32,8 @@ state() {
 	set -- "$@" -xdev -type c
 	# The service may be gathering the output in files.
 	for entry in /tmp /dev/shm /dev/mqueue $spools; do set -- "$@" -o -path "$entry"; done
-	tool find "$@" -o -printf '%p %i %C@\n' | tool sort
+	tool find "$@" -o -printf '%p %i %C@\n'
+	return 0 # some folders may be closed to this user
 }
 
 # end_strangers kills the processes that were not here before the run, and succeeds once none is left.
@@ -65,6 +66,7 @@ note_state() {
 		if [ "$entry" -ef /proc/self/fd/5 ] || [ "$entry" -ef /proc/self/fd/4 ]; then spools=$spools$entry$newline; fi
 	done
 	before=$(state) || return 75
+	case $before in *"$notes "*) ;; *) return 75 ;; esac
 }
 
 [ -n "$unfit" ] || note_state || unfit=$? confine=
