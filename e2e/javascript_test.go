@@ -29,11 +29,11 @@ func (u user) writeAll(archive string) {
 	u.must(os.CopyFS(u.Dir, files))
 }
 
-// everyRoom writes a rooms file with the embedded rooms and one that has node.
-func (u user) everyRoom() string {
+// everyRoom writes a rooms file with the embedded rooms, any further built-in ones, and one that has node.
+func (u user) everyRoom(builtIn ...string) string {
 	u.TB.Helper()
 	u.needWasm()
-	return u.rooms(embeddedRooms, testbed.Bubblewrap(u.TB))
+	return u.rooms(append(builtIn, embeddedRooms...), testbed.Bubblewrap(u.TB))
 }
 
 // nodeRooms writes a rooms file with the given embedded rooms and two that have node.
@@ -103,7 +103,8 @@ func TestJavaScriptProgramsDoAsUnderNode(t *testing.T) {
 			u := newUser(t)
 			own := slices.DeleteFunc(slices.Clone(archive.Files), func(file txtar.File) bool { return groups[strings.Split(file.Name, "/")[0]] != group })
 			u.writeAll(string(txtar.Format(&txtar.Archive{Files: own})))
-			rooms, copies := u.everyRoom(), 4
+			need.Program(t, "bun")
+			rooms, copies := u.everyRoom("node", "bun"), 6
 			if group == "node" {
 				rooms, copies = u.nodeRooms("quickjs"), 2
 			}
@@ -235,7 +236,7 @@ class Buffer { size = 2 }
 assert.ok(new Buffer())
 `)
 	u.Run("enqueue", "sweep.yaml", "-room", "quickjs,goja", "-bundle", "embedded").Want(0, `tested.js needs node, for its import of "node:assert"`)
-	u.Run("report", "embedded", "-show", "1").Want(0, "this room has no node")
+	u.Run("report", "embedded", "-show", "1").Want(0, "this room has none of node's modules")
 	if got := u.outcomes("embedded", "name")["plain.js"]; got != "agreed" {
 		t.Errorf("the candidate that needs no node %s", got)
 	}

@@ -317,7 +317,7 @@ func describeNeeds(needs record.Needs) string {
 	case needs.Language == record.Command:
 		text = "run commands"
 	case needs.Project && needs.Language == record.JavaScript:
-		text += " with node or data files"
+		text += " with node's modules or data files"
 	}
 	if needs.Image != "" {
 		text += " on the image " + needs.Image

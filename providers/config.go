@@ -17,7 +17,7 @@ type Provider struct {
 	Concurrency int
 	// Languages are those that its rooms can offer. An opened room may offer fewer.
 	Languages []record.Language
-	// Engine is set if every room runs this one engine, at the tier [record.Process].
+	// Engine is set if every room runs this one engine and nothing else.
 	Engine record.Engine
 	// Priced is set for a service that charges by the second. Its rooms do not
 	// open without [Config.USDPerSecond].

@@ -74,7 +74,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 // atBest assumes the best of a room that is not open, so that a dry run reports only certain shortages.
 func atBest(room record.Room, p *plan.Plan) record.Room {
 	if provider := wiring.Providers().Named(room.Provider); provider.Engine != "" {
-		room.Isolation, room.Engines = record.Process, map[record.Language]record.Engine{}
+		room.Isolation, room.Engines = cli.EngineTier(room.Provider), map[record.Language]record.Engine{}
 		for _, language := range provider.Languages {
 			room.Engines[language] = provider.Engine
 		}

@@ -188,7 +188,7 @@ func (b *scriptBuilder) template(stage *plan.Stage, needsNode bool) plan.Templat
 		return plan.Template{Kind: record.KindJavaScript, Code: parts}
 	}
 	if !needsNode && !b.runtime1 {
-		b.spec.notice("nothing imports the declared file %s, so only rooms that have node can run this stage; if it is not needed, declare only the scripts", b.spec.Files[data].Name)
+		b.spec.notice("nothing imports the declared file %s, so only rooms with a work folder can run this stage; if it is not needed, declare only the scripts", b.spec.Files[data].Name)
 	}
 	own := []plan.FileTemplate{{Path: runtimeFolder + "/main.js", Parts: parts}}
 	if b.library.modules["package.json"] != nil {

@@ -104,7 +104,7 @@ func (b *scriptBuilder) needsNode(candidates []entry, entries []plan.Entry) bool
 	case reason == "":
 		reason = reasons[0]
 	}
-	b.spec.notice("%s, so only rooms that have node can run this stage", reason)
+	b.spec.notice("%s, so only rooms that start node for each run, as the local ones do, can run this stage", reason)
 	return true
 }
 

@@ -27,7 +27,7 @@ var jits = []jit{
 func JITProviders() (all []providers.Provider) {
 	for _, j := range jits {
 		all = append(all, providers.Provider{
-			Name: j.name, BuiltIn: true, Languages: []record.Language{record.JavaScript},
+			Name: j.name, BuiltIn: true, Engine: j.engine, Languages: []record.Language{record.JavaScript},
 			Open: func(ctx context.Context, config providers.Config) (providers.Room, error) { return j.open(ctx, config) },
 		})
 	}

@@ -49,6 +49,14 @@ func engineRoomNamed(name string) (engineRoom, bool) {
 	return engineRoom{}, false
 }
 
+// EngineTier returns the highest tier that a built-in room of one engine can have.
+func EngineTier(provider string) record.Tier {
+	if room, _ := engineRoomNamed(provider); room.needs != "" {
+		return record.Container
+	}
+	return record.Process
+}
+
 // builtInRoom returns the room that a built-in provider's name, or that of its twin, stands for.
 func (known Providers) builtInRoom(name string) (providers.Config, bool) {
 	provider := name

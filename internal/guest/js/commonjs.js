@@ -5,7 +5,7 @@
 
   runtime.builtin = (name) => {
     if (node) return node(name);
-    const message = `Cannot find module '${name}': this room has no node; use only rooms that have, such as bubblewrap or docker`;
+    const message = `Cannot find module '${name}': this room has none of node's modules; use rooms that do, such as local-1 and local-2`;
     throw Object.assign(new Error(message), { code: "MODULE_NOT_FOUND" });
   };
 
