@@ -12,7 +12,7 @@ var formatPrefix = regexp.MustCompile(`(?i)\b(?:r?[ft]|[ft]r)\z`)
 // comments and single spaces. Each string but "__main__" is "", or ("") if it is formatted and so may call anything.
 func pythonStatements(source string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for source != "" {
+		for source := lineEnds.Replace(strings.TrimPrefix(source, "\ufeff")); source != ""; {
 			rest := strings.TrimLeft(source, " \t")
 			indent := len(source) - len(rest)
 			var statement string
@@ -34,7 +34,7 @@ func cutStatement(source string) (statement, rest string) {
 			line, _, _ := strings.Cut(source, "\n")
 			source = source[len(line):]
 		case c == '\\':
-			text, source = append(text, ' '), strings.TrimPrefix(strings.TrimPrefix(source, "\r"), "\n")
+			text, source = append(text, ' '), strings.TrimPrefix(source, "\n")
 		case c == '"' || c == '\'':
 			if formatPrefix.Match(text[max(len(text)-3, 0):]) {
 				text = append(text, `("")`...)

@@ -30,12 +30,20 @@ type host struct {
 // Open implements [providers.Opener]. It reads Command, Engine, Languages and
 // Warm. The room is a [providers.SessionRoom].
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	bwrap, err := findBwrap()
+	room, _, err := openRoom(ctx, config)
 	if err != nil {
 		return nil, err
 	}
+	return room, nil
+}
+
+func openRoom(ctx context.Context, config providers.Config) (*hosted.Room, *host, error) {
+	bwrap, err := findBwrap()
+	if err != nil {
+		return nil, nil, err
+	}
 	if config.CPUs > 0 {
-		return nil, errors.New("bubblewrap cannot limit CPU: remove cpus, or use a docker room")
+		return nil, nil, errors.New("bubblewrap cannot limit CPU: remove cpus, or use a docker room")
 	}
 	var programs []program
 	paths := map[record.Language]string{}
@@ -47,24 +55,24 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	if len(config.Command) > 0 {
 		command, err := findCommand(config.Command[0])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		programs = append(programs, command)
 		config.Command = slices.Concat([]string{command.path}, config.Command[1:])
 	}
 	h, err := newHost(bwrap, programs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	room := hosted.New(h, config, paths)
 	if err := h.open(ctx, room, programs); err != nil {
-		return nil, errors.Join(err, room.Close())
+		return nil, nil, errors.Join(err, room.Close())
 	}
 	if h.filter != nil && room.Facts.Shell && paths[record.Python] != "" {
 		h.servers = newServers(h, config.Concurrency, room.Notice)
 		room.ForkWith(h.servers)
 	}
-	return room, nil
+	return room, h, nil
 }
 
 func findBwrap() (string, error) {

@@ -102,12 +102,14 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 	// Its limit on processes covers all its runs, each of which has the usual one too.
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit)
-	own := setup{
-		args: []string{"--dir", workFolder, "--chdir", workFolder}, env: append(boot.Env(), "PYTHONPATH="+serverFolder),
-		files: []*os.File{requests}, processes: int(min(limit.Cur, 1<<22)),
-	}
+	// It starts where a fresh interpreter would, which shows in PWD.
+	folder := workFolder
 	if fork.Script == "" {
-		own.args[3] = "/"
+		folder = "/"
+	}
+	own := setup{
+		args: []string{"--dir", workFolder, "--chdir", folder}, env: append(boot.Env(), "PYTHONPATH="+serverFolder),
+		files: []*os.File{requests}, processes: int(min(limit.Cur, 1<<22)),
 	}
 	add := func(path, content string) {
 		fd, errMade := unix.MemfdCreate("source", unix.MFD_CLOEXEC)
@@ -132,20 +134,21 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 	return own, errors.Join(err, errWalk)
 }
 
+// parseReport reads the server's one line: "ready" and names, or an exception's type and text, with zero bytes between.
 func parseReport(line string) (lookedFor map[string]bool, _ error) {
 	line, whole := strings.CutSuffix(line, "\n")
-	if why, unfit := strings.CutPrefix(line, "Unfit: "); unfit {
-		return nil, unfitError(fmt.Sprintf("%.200s", why))
+	word, rest, _ := strings.Cut(line, "\x00")
+	switch {
+	case word == "ready" && whole:
+		lookedFor = map[string]bool{}
+		for name := range strings.SplitSeq(rest, "\x00") {
+			lookedFor[name] = true
+		}
+		return lookedFor, nil
+	case word == "Unfit":
+		return nil, unfitError(fmt.Sprintf("%.200s", rest))
 	}
-	names := strings.Split(line, "\x00")
-	if !whole || len(names) < 2 || names[0] != "ready" {
-		return nil, fmt.Errorf("the fork server said %.200q", line)
-	}
-	lookedFor = map[string]bool{}
-	for _, name := range names[1:] {
-		lookedFor[name] = true
-	}
-	return lookedFor, nil
+	return nil, fmt.Errorf("the fork server said %.200q", line)
 }
 
 // await returns once the server has imported its libraries, within the memory that a run would have for that.

@@ -27,8 +27,9 @@ def start() -> None:
 try:
     start()
 except BaseException as error:
-    # Python would report it and run the command line, in the server.
-    os.write(1, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
-    os._exit(1)
-if __name__ not in sys.modules:
+    try:
+        os.write(1, f"{type(error).__name__}\0{error}\n".encode(errors="replace"))
+    finally:
+        os._exit(1)  # Python would go on to run the command line, outside a run's walls
+if __name__ not in sys.modules:  # the installation has none
     raise ImportError(name=__name__)

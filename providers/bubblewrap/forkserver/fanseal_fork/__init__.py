@@ -6,3 +6,7 @@
 """
 
 WORK = "/tmp/work"
+
+
+class Unfit(Exception):
+    """Says why the libraries must be imported by each run."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 import _weakref
 import atexit
 import gc
+import io
 import os
 import sys
 
@@ -18,13 +19,18 @@ if TYPE_CHECKING:
     from typing import Any
 
 FUNCTION = type(lambda: None)
+FILES = {io.FileIO, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper}
+
+
+class Witness:
+    """The collector lists one of these, unless the program has hidden its objects with gc.freeze."""
 
 
 class Ending:
     """The command line runs the runner's code within this, which so learns the exit code."""
 
     def __init__(self, code: CodeType | None) -> None:
-        self.code, self.main = code, vars(sys.modules["__main__"])
+        self.code = code
         self.status: object = "unknown"
         self.exit: Callable[[int], object] | None = None
         self.is_last = atexit._ncallbacks() == 0
@@ -35,27 +41,37 @@ class Ending:
         if self.is_last and not any(type(getattr(kind, "__del__", None)) is FUNCTION for kind in set(map(type, gc.get_objects()))):
             self.exit = exit
 
+    def begin(self) -> None:
+        """Is called in the program's process."""
+        self.witness = Witness()
+
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is None or isinstance(error, SystemExit):
-            self.status = error.code if error else None
-
-    def script_returned(self) -> bool:
-        """The interpreter removes these two names after a script, unless that has asked to exit."""
-        return "__loader__" in self.main and self.main.keys().isdisjoint(["__file__", "__cached__"]) and not hasattr(sys, "last_type")
+        if error is None:
+            self.status = None
+        elif type(error) is SystemExit:
+            self.status = error.code
 
     def end(self) -> None:
-        status = 0 if self.status is None or not self.code and self.script_returned() else self.status
-        if not self.exit or type(status) is not int or not 0 <= status < 256 or has_more_to_do():
-            return
         try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        except (OSError, ValueError):
-            return  # the interpreter has its own way to report that
-        self.exit(status)
+            status = 0 if self.status is None or not self.code and script_returned() else self.status
+            if self.exit and type(status) is int and 0 <= status < 256 and not has_more_to_do():
+                sys.stdout.flush()
+                sys.stderr.flush()
+                self.exit(status)
+        except Exception:
+            pass  # the interpreter has its own way to report a stream that fails
+        # The program's names are among the frozen objects, and what they hold would never be finalized.
+        gc.unfreeze()
+
+
+def script_returned() -> bool:
+    """The interpreter gives a script its loader, and takes two names away after it, unless it has asked to exit."""
+    main = vars(sys.modules["__main__"])
+    has_started = type(main["__loader__"]).__name__ == "SourceFileLoader"
+    return has_started and main.keys().isdisjoint(["__file__", "__cached__"]) and not hasattr(sys, "last_value")
 
 
 def has_more_to_do() -> bool:
@@ -65,7 +81,19 @@ def has_more_to_do() -> bool:
     if os.stat("/proc/self/task").st_nlink > 3 or len(os.listdir("/proc/self/fd")) > 4:
         return True
     # The collector lists only what the run has made.
-    objects: list[Any] = gc.get_objects()
-    return any(hasattr(kind, "__del__") for kind in set(map(type, objects))) or any(
-        type(each.__callback__) is FUNCTION for each in objects if type(each) is _weakref.ReferenceType
-    )
+    objects = gc.get_objects()
+    kinds = set(map(type, objects))
+    watched = {kind for kind in kinds if hasattr(kind, "__del__") or issubclass(kind, _weakref.ReferenceType)}
+    if Witness not in kinds or _weakref.ProxyType in kinds or _weakref.CallableProxyType in kinds:
+        return True
+    return any(acts_at_the_end(each) for each in objects if type(each) in watched)
+
+
+def acts_at_the_end(each: Any) -> bool:
+    if type(each) in FILES:
+        return not each.closed
+    if hasattr(type(each), "__del__"):
+        return True
+    # The module abc clears its caches with a built-in callback of this name.
+    callback = each.__callback__
+    return callback is not None and (type(callback), getattr(callback, "__name__", "")) != (type(len), "_destroy")

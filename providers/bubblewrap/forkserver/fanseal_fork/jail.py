@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import WORK
+from . import WORK, Unfit
 
 # Mount, UTS, IPC, user, PID and network.
 NEW_NAMESPACES = 0x00020000 | 0x04000000 | 0x08000000 | 0x10000000 | 0x20000000 | 0x40000000
@@ -46,7 +46,7 @@ class Scratch:
                 with open(entry.path, "rb") as file:
                     self.written.append((entry.path, status.st_mode, file.read()))
             else:
-                raise OSError(f"{entry.path} cannot be copied for each run")
+                raise Unfit("one leaves more in /tmp or /dev/shm than can be copied for each run")
 
     def restore(self) -> None:
         for path, mode, content in self.written:
@@ -83,11 +83,6 @@ class Kernel:
     def check(self, result: int, what: str) -> None:
         if result < 0:
             raise OSError(f"{what}: {os.strerror(self.errno())}")
-
-    def flush(self) -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        self.fflush(None)
 
     def clone(self) -> int:
         """Is fork, into new namespaces. It runs no handlers, which are left for the fork that makes the program."""

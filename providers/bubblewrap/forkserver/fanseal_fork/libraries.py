@@ -7,7 +7,7 @@ import gc
 import os
 import sys
 
-from . import WORK
+from . import WORK, Unfit
 
 TYPE_CHECKING = False  # typing is slow to import
 if TYPE_CHECKING:
@@ -31,10 +31,6 @@ SEEDED: dict[str, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
 }
 
 
-class Unfit(Exception):
-    """Says why the libraries must be imported by each run."""
-
-
 class Watched:
     """Stands for a built-in function, and tells of each call."""
 
@@ -54,6 +50,25 @@ class Watched:
 
     def __hash__(self) -> int:
         return hash(self.function)
+
+
+class Arguments(list):  # type: ignore[type-arg]
+    """Stands for sys.argv, which the server does not know, and counts each use."""
+
+    uses = 0
+
+    def __getitem__(self, index: Any) -> Any:
+        self.uses += 1
+        return super().__getitem__(index)
+
+    def __iter__(self) -> Any:
+        return iter(self[:])
+
+    def __len__(self) -> int:
+        return len(self[:])
+
+    def __contains__(self, word: object) -> bool:
+        return word in self[:]
 
 
 def replace(changes: dict[int, object]) -> None:
@@ -80,6 +95,8 @@ class Loaded:
         if name not in SEEDED:
             return None
         spec: Any = sys.modules["_frozen_importlib_external"].PathFinder.find_spec(name, path)
+        if not spec:
+            return None
 
         def exec_module(module: Any) -> None:
             draws = self.draws
@@ -109,31 +126,49 @@ class Loaded:
             SEEDED[name][1](sys.modules[name])
 
 
-def load(imports: list[str], log: str) -> Loaded:
+def load(imports: list[str], folder: str) -> Loaded:
     """Takes names such as "numpy", and "scipy:stats,signal" for "from scipy import stats, signal"."""
-    loaded, descriptors = Loaded(), os.listdir("/proc/self/fd")
-    with open(log, "wb") as file:
-        os.dup2(file.fileno(), 2)
+    with open(folder + "/stdout", "w+b") as stdout, open(folder + "/stderr", "w+b") as stderr:
+        report, descriptors = os.dup(1), os.listdir("/proc/self/fd")
+        os.dup2(stdout.fileno(), 1)
+        os.dup2(stderr.fileno(), 2)
+        try:
+            loaded = watch_imports(imports)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            check_process(descriptors)
+        finally:
+            os.dup2(report, 1)
+            os.dup2(report, 2)
+            os.close(report)
+        if stdout.tell():
+            raise Unfit("one prints as it loads")
+        stderr.seek(0)
+        loaded.said = stderr.read()
+    # Such a warning names the line that imports, and may be shown only if that is the program's.
+    if "__warningregistry__" in globals() or folder.encode() in loaded.said:
+        raise Unfit("one warns whoever imports it")
+    check_native_code()
+    check_randomness(loaded)
+    return loaded
+
+
+def watch_imports(imports: list[str]) -> Loaded:
+    loaded, argv, arguments = Loaded(), sys.argv, Arguments(sys.argv)
     watchers = [
         *(Watched(function, loaded.note_path) for function in (builtins.open, os.open, os.stat, os.lstat, os.access)),
         *(Watched(function, loaded.note_listing) for function in (os.listdir, os.scandir)),
         *(Watched(getattr(os, name), loaded.note_draw) for name in ("urandom", "getrandom") if hasattr(os, name)),
     ]
-    replace({id(watcher.function): watcher for watcher in watchers})
+    replace({id(argv): arguments, **{id(watcher.function): watcher for watcher in watchers}})
     sys.meta_path.insert(0, loaded)
     for entry in imports:
         name, _, names = entry.partition(":")
         __import__(name, fromlist=names.split(",") if names else ())
-    sys.stderr.flush()
-    os.dup2(1, 2)
     sys.meta_path.remove(loaded)
-    replace({id(watcher): watcher.function for watcher in watchers})
-    with open(log, "rb") as written:
-        loaded.said = written.read()
-
-    check_process(descriptors)
-    check_native_code()
-    check_randomness(loaded)
+    replace({id(arguments): argv, **{id(watcher): watcher.function for watcher in watchers}})
+    if arguments.uses:
+        raise Unfit("one reads the command line")
     return loaded
 
 

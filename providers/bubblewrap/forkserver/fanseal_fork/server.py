@@ -31,7 +31,7 @@ def serve(folder: str) -> None:
     is_runner = sys.argv[0] == "-c"
     ending = Ending(runtime.runner(folder) if is_runner else None)
     os.chdir(WORK)
-    loaded = libraries.load(["json"] * is_runner + imports, folder + "/stderr")
+    loaded = libraries.load(["json"] * is_runner + imports, folder)
     scratch = jail.Scratch(folder)
     if is_runner:
         runtime.compile_ahead(folder + "/runtime")
@@ -47,9 +47,9 @@ def serve(folder: str) -> None:
     ending.allow(kernel.exit)
     forget(before)
     requests = _socket.socket(fileno=REQUESTS)
-    # Anything that a library has written to stdout comes first, and spoils this line.
-    kernel.flush()
-    os.write(1, os.fsencode("\0".join(["ready", "", *sorted(loaded.looked_for)]).replace("\n", "") + "\n"))
+    # Anything that native code has left in a buffer comes first, and spoils this line.
+    kernel.fflush(None)
+    os.write(1, os.fsencode("\0".join(["ready", *sorted(loaded.looked_for)]).replace("\n", "") + "\n"))
     # The collector would write to every object, and so copy every page.
     gc.freeze()
 
@@ -61,7 +61,8 @@ def serve(folder: str) -> None:
         descriptors = memoryview(rights[0][2]).cast("i").tolist()
         if kernel.clone() == 0:
             requests.close()
-            return first.run(kernel, scratch, descriptors)
+            first.run(kernel, scratch, descriptors)
+            return ending.begin()
         for descriptor in descriptors:
             os.close(descriptor)
         parent.reap()
