@@ -2,7 +2,6 @@ package bubblewrap
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,25 +11,34 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// rememberedDigest returns a file's SHA-256. An engine is 100 MB and more, so the digest is
-// kept in the user's cache for as long as the kernel says that the file has not changed.
-func rememberedDigest(path string) (digest record.Digest, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return digest, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	var stat syscall.Stat_t
-	if err := syscall.Fstat(int(file.Fd()), &stat); err != nil {
-		return digest, err
+// rememberedDigest returns a file's SHA-256.
+func rememberedDigest(path string) (record.Digest, error) { return digestAfter(nil, path) }
+
+// digestAfter returns the SHA-256 of some bytes and then the files. An engine is 100 MB and more, so
+// the digest is kept in the user's cache for as long as the kernel says that no file has changed.
+func digestAfter(start []byte, paths ...string) (digest record.Digest, err error) {
+	state := fmt.Appendf(nil, "%x", start)
+	files := make([]io.Reader, len(paths))
+	for i, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return digest, err
+		}
+		defer closeAll(file)
+		var stat syscall.Stat_t
+		if err := syscall.Fstat(int(file.Fd()), &stat); err != nil {
+			return digest, err
+		}
+		files[i], state = file, fmt.Appendln(state, path, stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim)
 	}
 	cache, noCache := os.UserCacheDir()
-	note := filepath.Join(cache, "fanseal", "digests", record.Sum(fmt.Append(nil, path, stat.Dev, stat.Ino, stat.Size, stat.Mtim, stat.Ctim)).String())
+	note := filepath.Join(cache, "fanseal", "digests", record.Sum(state).String())
 	if known, _ := os.ReadFile(note); noCache == nil && len(known) == len(digest) {
 		return record.Digest(known), nil
 	}
 	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
+	hash.Write(start)
+	if _, err := io.Copy(hash, io.MultiReader(files...)); err != nil {
 		return digest, err
 	}
 	if noCache == nil && os.MkdirAll(filepath.Dir(note), 0o700) == nil {

@@ -50,6 +50,8 @@ func TestForkedRunIsLikeAFreshOne(t *testing.T) {
 		{"unflushed file", "out = open('out', 'w'); out.write('kept')", "kept", 0},
 		{"closed file", "with open('out', 'w') as out: out.write('kept')", "kept", 0},
 		{"C's buffer", "import ctypes; ctypes.CDLL(None).printf(b'native')", "native", 0},
+		{"native exit handler", "import ctypes; c = ctypes.CDLL(None); c.strdup.restype = ctypes.c_void_p\n" +
+			"c.__cxa_atexit(c.puts, ctypes.c_void_p(c.strdup(b'native')), None); ctypes.CDLL('libresolv.so.2')", "native", 0},
 		{"another stdout", "sys.stdout = open(1, 'w', closefd=False); print('kept')", "kept", 0},
 		{"no stdout", "sys.stdout = sys.__stdout__ = None", "", 0},
 		{"closed stdout", "print('lost', end=''); os.close(1)", "Bad file descriptor", 120},
@@ -210,10 +212,24 @@ func TestNothingPassesBetweenForkedRuns(t *testing.T) {
 	})
 }
 
+// The audit event comes once the exit handlers have run, and so only where the interpreter is taken apart.
+func TestForkedRunEndsEarlyIfNothingIsLeftToDo(t *testing.T) {
+	room := openPython(t, newVenv(t, nil))
+	const watch = usualImports + "with open('done', 'w') as closed: pass\n" +
+		"sys.addaudithook(lambda event, _, write=os.write: event.endswith('State_Clear') and write(1, b'taken apart'))\n"
+	for source, want := range map[string]string{"": "", "kept = open('done')": "taken apart"} {
+		inBothForms(t, want, watch+source, nil, func(t *testing.T, job providers.Job) {
+			if got := room.prints(t, job); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
+}
+
 func TestForkedScience(t *testing.T) {
 	room := openPython(t, need.Env(t, "FANSEAL_TEST_VENV", "a Python with numpy"))
 	const imports = "import numpy as np\n"
-	room.differs(t, pythonProgram(t, imports+"print(np.random.rand(), np.random.normal(), np.random.default_rng().random())"))
+	room.differs(t, pythonProgram(t, imports+"print(np.random.rand(), np.random.normal(), np.random.default_rng().random(), np.random.get_bit_generator().seed_seq.entropy)"))
 	room.asFresh(t, pythonProgram(t, imports+"np.random.seed(1); a = np.random.rand(40, 40); print(np.linalg.det(a @ a).hex(), np.ones(1) / 0)"), true)
 }
 

@@ -2,10 +2,7 @@ package bubblewrap
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -182,17 +179,9 @@ func searchPath(programs []program) string {
 
 // digestOf returns the SHA-256 of the packages' digest, the programs' files and sh, one after another.
 func digestOf(programs []program, packages record.Digest) (record.Digest, error) {
-	hash := sha256.New()
-	hash.Write(packages[:])
-	for _, p := range append(programs, program{file: "/bin/sh"}) {
-		file, err := os.Open(p.file)
-		if err != nil {
-			return record.Digest{}, err
-		}
-		_, err = io.Copy(hash, file)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return record.Digest{}, err
-		}
+	var files []string
+	for _, p := range programs {
+		files = append(files, p.file)
 	}
-	return record.Digest(hash.Sum(nil)), nil
+	return digestAfter(packages[:], append(files, "/bin/sh")...)
 }

@@ -1,4 +1,4 @@
-"""Spares a run the freeing of every object as it ends, which would copy all of the server's pages.
+"""Spares a run the freeing of everything as it ends, by Python and by native libraries, which would copy the server's pages.
 
 Threads are joined and exit handlers run as usual. The rest is left out only when nothing could come of it.
 """
@@ -32,14 +32,15 @@ class Ending:
     def __init__(self, code: CodeType | None) -> None:
         self.code = code
         self.status: object = "unknown"
-        self.exit: Callable[[int], object] | None = None
+        self.fflush: Callable[[None], object] | None = None
         self.is_last = atexit._ncallbacks() == 0
         atexit.register(self.end)
 
-    def allow(self, exit: Callable[[int], object]) -> None:
-        """Is called once the libraries are loaded, with the C library's exit."""
+    def allow(self, fflush: Callable[[None], object]) -> None:
+        """Is called once the libraries are loaded, with the C library's function."""
+        self.native_code = native_code()
         if self.is_last and not any(type(getattr(kind, "__del__", None)) is FUNCTION for kind in set(map(type, gc.get_objects()))):
-            self.exit = exit
+            self.fflush = fflush
 
     def begin(self) -> None:
         """Is called in the program's process."""
@@ -57,10 +58,11 @@ class Ending:
     def end(self) -> None:
         try:
             status = 0 if self.status is None or not self.code and script_returned() else self.status
-            if self.exit and type(status) is int and 0 <= status < 256 and not has_more_to_do():
+            if self.fflush and type(status) is int and 0 <= status < 256 and native_code() == self.native_code and not has_more_to_do():
                 sys.stdout.flush()
                 sys.stderr.flush()
-                self.exit(status)
+                self.fflush(None)
+                os._exit(status)
         except Exception:
             pass  # the interpreter has its own way to report a stream that fails
         # The program's names are among the frozen objects, and what they hold would never be finalized.
@@ -72,6 +74,15 @@ def script_returned() -> bool:
     main = vars(sys.modules["__main__"])
     has_started = type(main["__loader__"]).__name__ == "SourceFileLoader"
     return has_started and main.keys().isdisjoint(["__file__", "__cached__"]) and not hasattr(sys, "last_value")
+
+
+def native_code() -> bytes:
+    """Returns its size. What the program has loaded itself may have work to do at the end."""
+    status = os.open("/proc/self/status", os.O_RDONLY)
+    try:
+        return os.read(status, 1 << 16).split(b"\nVmLib:")[1].partition(b"\n")[0]
+    finally:
+        os.close(status)
 
 
 def has_more_to_do() -> bool:

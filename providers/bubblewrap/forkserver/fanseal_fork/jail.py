@@ -68,7 +68,7 @@ class Kernel:
         libc = ctypes.PyDLL(None, use_errno=True)
         self.errno, self.socket, self.ioctl, self.resource = ctypes.get_errno, _socket, fcntl.ioctl, resource
         self.syscall, self.c_mount, self.prctl, self.capset, self.fflush = libc.syscall, libc.mount, libc.prctl, libc.capset, libc.fflush
-        self.exit, self.syscall.argtypes = libc.exit, [ctypes.c_long] * 6
+        self.syscall.argtypes = [ctypes.c_long] * 6
         self.clone_call = SYS_CLONE[os.uname().machine]
         self.maps = [
             ("/proc/self/setgroups", b"deny"),

@@ -25,7 +25,7 @@ def renew_key(process: Any) -> None:
 # The modules that draw random state as they load: how to read it, and how to draw it afresh.
 SEEDED: dict[str, tuple[Callable[[Any], object], Callable[[Any], object]]] = {
     "random": (lambda module: module.getstate(), lambda module: None),  # it does so itself, at a fork
-    "numpy.random": (lambda module: [bytes(module.get_state()[1]), module.get_state()[2:]], lambda module: module.seed()),
+    "numpy.random": (lambda module: [bytes(module.get_state()[1]), module.get_state()[2:]], lambda module: module.mtrand._rand.__init__()),
     "multiprocessing.process": (lambda module: bytes(module.current_process().authkey), renew_key),
     "scipy.stats": (lambda module: None, lambda module: None),  # for the examples in its docstrings
 }

@@ -44,7 +44,7 @@ def serve(folder: str) -> None:
     import _socket
 
     kernel, first = jail.Kernel(), parent.Parent(loaded)
-    ending.allow(kernel.exit)
+    ending.allow(kernel.fflush)
     forget(before)
     requests = _socket.socket(fileno=REQUESTS)
     # Anything that native code has left in a buffer comes first, and spoils this line.
