@@ -73,8 +73,8 @@ type execution struct {
 // Exec collects the output in files if it could be more than the service returns.
 func (s *sandbox) Exec(ctx context.Context, command remote.Command) (int, error) {
 	argv, spool := command.Argv, "/tmp/."+s.order.Name
-	spooled := 2*command.OutputBytes > captureBytes
-	if spooled {
+	// A kept sandbox goes on spooling, since that is what removes the last job's output.
+	if s.spools = s.spools || 2*command.OutputBytes > captureBytes; s.spools {
 		argv = slices.Concat([]string{"sh", "-c", `rm -rf "$0.1" "$0.2"; set -C; exec "$@" >"$0.1" 2>"$0.2"`, spool}, argv)
 	}
 	// The credential of a kept sandbox's earlier job may not outlast this one.
@@ -87,7 +87,7 @@ func (s *sandbox) Exec(ctx context.Context, command remote.Command) (int, error)
 	if err != nil {
 		return 0, err
 	}
-	if spooled {
+	if s.spools {
 		if output.Stdout, err = s.download(ctx, spool+".1", command.OutputBytes); err == nil {
 			output.Stderr, err = s.download(ctx, spool+".2", command.OutputBytes)
 		}

@@ -19,6 +19,8 @@ type sandbox struct {
 	// endpoint serves the sandbox's files and processes, to the bearer of credential.
 	endpoint, credential string
 	issued               time.Time
+	// spools is set once a command's output has been collected in files.
+	spools bool
 }
 
 // A description is a sandbox as the API reports it.

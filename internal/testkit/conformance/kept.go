@@ -94,7 +94,6 @@ func meddling(t *tester) {
 	code, last := newCode(), "shared_memory"
 	_, clean := t.share(code, t.job("kept", last))
 	for _, way := range []string{"folders", "port", "limits", "priority", "stdin", "looks"} {
-		t.Log("the next run meddles with", way)
 		if _, seen := t.share(code, t.job("kept", way)); seen != clean {
 			t.Errorf("the first run saw %q, and the one after %s saw %q", clean, last, seen)
 		}

@@ -34,7 +34,7 @@ var unfit = map[int]string{
 	72: "shared memory and queues cannot be seen there: use an image with unshare, from util-linux",
 	73: "a program could hide in the memory of a process that stays: set kernel.yama.ptrace_scope=1, or allow user namespaces",
 	74: "/tmp cannot be shown empty: give it the mode 1777, and let its user remove what is uploaded there",
-	75: "the image lacks grep or GNU find",
+	75: "a sandbox's state cannot be read: use an image with grep and GNU find",
 }
 
 // Keeping makes one room's keepers, until one of them finds that the room's sandboxes cannot be cleaned.

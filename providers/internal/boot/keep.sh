@@ -107,7 +107,6 @@ survey() {
 	case $confine in unshare*) ;; *) set -- "$@" /proc/sysvipc/* /proc/keys ;; esac
 	[ -z "$loose" ] || tool python3 -ISc 'import os, sys
 for folder in sys.argv[1:]:
-    os.utime(folder)
     print(os.stat(folder).st_mode, [(name, os.getxattr(folder, name)) for name in os.listxattr(folder)])' $loose || return
 	# Of a status this keeps one line, and of the other files all.
 	[ $# = 0 ] || tool grep -shE '^Cpus_allowed:|^[^:]*$|^[0-9a-f]{8} ' "$@" || [ $? != 127 ]

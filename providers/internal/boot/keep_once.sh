@@ -27,6 +27,8 @@ find_places() {
 # state adds each such file's time of change to the survey. Only root can set that back.
 state() {
 	survey || return
+	# A write through a mapping may leave a file's times as they were.
+	while read -r line; do printf '%s\n' "$line"; done <"$notes"
 	IFS=$newline
 	set -f -- $places
 	set -- "$@" -xdev -type c
@@ -66,6 +68,7 @@ note_state() {
 		if [ "$entry" -ef /proc/self/fd/5 ] || [ "$entry" -ef /proc/self/fd/4 ]; then spools=$spools$entry$newline; fi
 	done
 	before=$(state) || return 75
+	# A find that lists nothing would pass every run.
 	case $before in *"$notes "*) ;; *) return 75 ;; esac
 }
 

@@ -56,6 +56,6 @@ func (s *keptSandbox) Run(ctx context.Context, job providers.Job) (providers.Ans
 	answer, err := s.sandbox.Run(ctx, job)
 	ctx, cancel := context.WithTimeout(ctx, boot.CleanTime)
 	defer cancel()
-	s.Reusable = (answer.Ending == record.EndOK || answer.Ending == record.EndExit) && s.keeper.Ready(ctx, s.Gone)
+	s.Reusable = err == nil && (answer.Ending == record.EndOK || answer.Ending == record.EndExit) && s.keeper.Ready(ctx, s.Gone)
 	return answer, err
 }
