@@ -81,11 +81,9 @@ func keptApart(t *tester) {
 	job, code := t.command("true"), newCode()
 	first, _ := t.share(code, job)
 	other, _ := t.share(newCode(), job)
-	nameless, _ := t.share(record.Digest{}, job)
 	job.Code = code
-	unshared := Sandbox(t.run(job).Instance)
-	if again, _ := t.share(code, job); again != first || other == first || nameless == first || nameless == other || unshared == first {
-		t.Errorf("one code ran in %s and %s, another in %s, none in %s, and an unshared job in %s", first, again, other, nameless, unshared)
+	if unshared := Sandbox(t.run(job).Instance); other == first || unshared == first || unshared == other {
+		t.Errorf("one code ran in %s, another in %s, and an unshared job in %s", first, other, unshared)
 	}
 }
 

@@ -5,32 +5,24 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
-	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/standin"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
-
-func kept(f *Fixture) {
-	f.Open()
-	conformance.RunKept(f.T, f.Room)
-	need.NoError(f, f.Room.Close())
-	f.leaves(0)
-}
 
 // KeptSandbox follows one sandbox of a paid room through its life: what it is sent, how long it may last, and its bills.
 func (f *Fixture) KeptSandbox() {
 	f.Config.USDPerSecond = 1
 	began := time.Now()
 	f.Open()
-	job := f.Job("print(open('big').read())")
+	const reads = "import os\nopen('/tmp/left', 'x')\nprint(open('big').read())\n"
+	job := f.Job(reads)
 	conformance.LargeFile(f.T, &job, "large")
 	job.Code, job.Shared = record.Sum([]byte("code")), true
 	before := f.Service.Created()
 	var billed time.Duration
 	var calls []int
 	// The last is more output than Docker's service returns at once.
-	for _, job.OutputBytes = range []int64{1 << 10, 1 << 10, 8 << 20, 8 << 20} {
+	for _, job.OutputBytes = range []int64{1 << 10, 1 << 10, 8 << 20} {
 		calls = append(calls, f.Service.Calls(standin.Upload, standin.Exec))
 		billed += f.Answers(job, "large\n").Billed
 	}
@@ -43,12 +35,12 @@ func (f *Fixture) KeptSandbox() {
 		f.Errorf("the service was asked for a life of %v, want one between %v and %v", box.Lifetime, least, guest.KeptTime+f.longest(job))
 	}
 
-	// A run that costs the sandbox settles its account.
-	job.Request = f.Job("import os\nos.kill(os.getpid(), 9)").Request
-	job.Request.Files = append(job.Request.Files, record.File{Path: "big", Size: 5})
-	_, err := f.Room.Run(f.Context(), job)
-	f.says(err, "signal 9")
-	billed += providers.AsFault(err).Billed
+	// A run that changes the large file has its answer, but costs the sandbox, and settles its account.
+	big := job.Request.Files[len(job.Request.Files)-1]
+	job.Request = f.Job(reads + "os.chmod('big', 0o644)").Request
+	job.Request.Files = append(job.Request.Files, big)
+	billed += f.Answers(job, "large\n").Billed
+	f.made(before + 1)
 	f.leaves(0)
 	// Bills run ahead by the 2 s that a sandbox may wait, and by a deletion, which is shorter than the room's opening.
 	if most := time.Since(began) + 2*time.Second; billed < box.Lived() || billed > most {

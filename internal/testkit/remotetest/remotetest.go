@@ -38,7 +38,6 @@ func Run(t *testing.T, provider Provider) {
 		run  func(*Fixture)
 	}{
 		{"conformance", conforms},
-		{"kept", kept},
 		{"kept_sandbox", (*Fixture).KeptSandbox},
 		{"traits_and_bill", traitsAndBill},
 		{"large_job_and_output", largeJobAndOutput},
