@@ -37,7 +37,7 @@ confine_programs() {
 		NoNewPrivs:1) gains=false ;;
 		esac
 	done <"/proc/$$/status"
-	# These namespaces end with the run, and with them its shared memory, queues and keys.
+	# These namespaces end with the run, and with them its shared memory and queues.
 	for confine in 'unshare -Uic' 'unshare -Ui'; do
 		tool $confine sh -c : && return
 	done
@@ -104,10 +104,12 @@ survey() {
 		echo "$identity $settings"
 		[ "$gvisor" = true ] || set -- "$@" "$process/limits" "$process/status"
 	done
-	case $confine in unshare*) ;; *) set -- "$@" /proc/sysvipc/* /proc/keys ;; esac
+	case $confine in unshare*) ;; *) set -- "$@" /proc/sysvipc/* ;; esac
+	# A session's keyring outlasts any namespace.
+	[ "$gvisor" = true ] || set -- "$@" /proc/keys
 	[ -z "$loose" ] || tool python3 -ISc 'import os, sys
 for folder in sys.argv[1:]:
     print(os.stat(folder).st_mode, [(name, os.getxattr(folder, name)) for name in os.listxattr(folder)])' $loose || return
-	# Of a status this keeps one line, and of the other files all.
-	[ $# = 0 ] || tool grep -shE '^Cpus_allowed:|^[^:]*$|^[0-9a-f]{8} ' "$@" || [ $? != 127 ]
+	# Of a status this keeps one line, of a key its ID, and of the other files all.
+	[ $# = 0 ] || tool grep -shoE '^Cpus_allowed:.*|^[^:]*$|^[0-9a-f]{8} ' "$@" || [ $? != 127 ]
 }

@@ -70,6 +70,7 @@ elif ARG == "priority":
     for pid in others:
         attempt(os.setpriority, os.PRIO_PROCESS, pid, 19)
 elif ARG == "stdin":
+    # A shell may be reading how this run ends, and garbling that only fails this run.
     for pid in others:
-        if (attempt(os.readlink, f"/proc/{pid}/fd/0") or "").startswith("pipe"):
+        if attempt(read, f"/proc/{pid}/comm") != b"sh\n":
             attempt(write, f"/proc/{pid}/fd/0", b"\nready\nleft")
