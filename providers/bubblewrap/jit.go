@@ -1,8 +1,6 @@
 package bubblewrap
 
 import (
-	"context"
-
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/record"
@@ -28,7 +26,7 @@ func JITProviders() (all []providers.Provider) {
 	for _, j := range jits {
 		all = append(all, providers.Provider{
 			Name: j.name, BuiltIn: true, Engine: j.engine, Languages: []record.Language{record.JavaScript},
-			Open: func(ctx context.Context, config providers.Config) (providers.Room, error) { return j.open(ctx, config) },
+			Open: j.open,
 		})
 	}
 	return all

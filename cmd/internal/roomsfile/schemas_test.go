@@ -147,6 +147,7 @@ func TestSweepKeysAreTheParsers(t *testing.T) {
 		"/agree/compare":   "agree: {compare: zzzz}",
 		"/min_isolation":   "min_isolation: zzzz",
 		"/math":            "math: zzzz",
+		"/fresh":           "program: trial.js\nfresh: zzzz",
 		"/limits":          "limits: {zzzz: 1}",
 		"/budget":          "budget: {zzzz: 1}",
 		"/controls":        "program: trial.js\ncontrols: {zzzz: 1}",
