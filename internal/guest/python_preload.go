@@ -108,15 +108,16 @@ func (p *preloader) read(file string, isMain bool) bool {
 			continue
 		}
 		skipBelow = -1
-		if entries := importEntries(statement); entries != nil {
+		switch entries := importEntries(statement); {
+		case entries != nil:
 			if slices.ContainsFunc(entries, func(entry string) bool { return !p.add(entry) }) {
 				return false
 			}
-		} else if mainGuard.MatchString(statement) && !isMain {
+		case mainGuard.MatchString(statement) && !isMain:
 			skipBelow = indent
-		} else if !inert.MatchString(statement) {
+		case !inert.MatchString(statement):
 			return false
-		} else if strings.HasPrefix(strings.TrimPrefix(statement, "async "), "def ") {
+		case strings.HasPrefix(strings.TrimPrefix(statement, "async "), "def "):
 			skipBelow = indent // a class's body runs, and a function's does not
 		}
 	}

@@ -36,11 +36,12 @@ func cutStatement(source string) (statement, rest string) {
 		case c == '\\':
 			text, source = append(text, ' '), strings.TrimPrefix(source, "\n")
 		case c == '"' || c == '\'':
-			if formatPrefix.Match(text[max(len(text)-3, 0):]) {
+			switch {
+			case formatPrefix.Match(text[max(len(text)-3, 0):]):
 				text = append(text, `("")`...)
-			} else if strings.HasPrefix(source, "__main__"+string(c)) {
+			case strings.HasPrefix(source, "__main__"+string(c)):
 				text = append(text, `"__main__"`...)
-			} else {
+			default:
 				text = append(text, `""`...)
 			}
 			source = afterString(source, string(c))

@@ -34,6 +34,7 @@ func TestForkedRunIsLikeAFreshOne(t *testing.T) {
 	}{
 		{"unfinished line", "print('end', end='')", "end", 0},
 		{"exit code", "print('end', end=''); sys.exit(3)", "end", 3},
+		{"exit with no names left", "del __file__; globals().pop('__cached__', 0); sys.exit(3)", "", 3},
 		{"large exit code", "sys.exit(258)", "", 2},
 		{"exit with words", "sys.exit('why')", "why", 1},
 		{"exit that is false", "class Empty(SystemExit):\n    def __len__(self): return 0\nraise Empty(4)", "", 4},
@@ -63,7 +64,7 @@ func TestForkedRunIsLikeAFreshOne(t *testing.T) {
 		{"handled signal", "signal.signal(signal.SIGALRM, lambda *_: print('rang')); signal.raise_signal(signal.SIGALRM)", "rang", 0},
 		{"fatal signal", "os.abort()", "", 134},
 		{"interrupt", "sys.excepthook = lambda *_: print('stop'); signal.raise_signal(signal.SIGINT)", "stop", 130},
-		{"surroundings", "print(sys.argv, sys.path, sys.flags, __file__, dir(), dir(sys), sorted(os.environ.items()), hash('a'), repr(sys.stdin.read()))\n" +
+		{"surroundings", "print(sys.argv, sys.path, sys.flags, __file__, dir(), dir(sys), sorted(os.environ.items()), hash('a'), repr(sys.stdin.read()), sys.gettrace())\n" +
 			"print(os.getcwd(), os.listdir(), os.listdir('/proc/self/fd'), os.umask(0), os.uname(), os.statvfs('/tmp').f_blocks, os.statvfs('/dev/shm').f_blocks)\n" +
 			"print([line for line in open('/proc/self/status') if line.startswith(('Uid', 'Gid', 'Cap', 'SigB', 'SigI', 'SigC', 'NoNew', 'Seccomp'))])\n" +
 			"print(open('/proc/self/limits').read(), open('/proc/self/oom_score_adj').read())", "CapEff", 0},
@@ -202,6 +203,25 @@ func TestNothingPassesBetweenForkedRuns(t *testing.T) {
 		}
 	})
 
+	// A run starts with all that its server holds.
+	const search = `import re
+int()
+with open('/proc/self/maps') as maps, open('/proc/self/mem', 'rb') as memory:
+    spans = [[int(end, 16) for end in line.split()[0].split('-')] for line in maps if line.split()[1] == 'rw-p']
+    def holds(start, end): return memory.seek(start) and re.search(b'pass[w]ord', memory.read(end - start))
+    print(any(holds(*span) for span in spans))
+`
+	inBothForms(t, "memory", search, nil, func(t *testing.T, job providers.Job) {
+		telling := pythonProgram(t, search+"kept = 'password'")
+		if job.Language == record.Command {
+			telling = pythonCommand(t, search)
+			telling.Request.Argv[2] = "password"
+		}
+		if got := room.prints(t, telling) + room.prints(t, job); got != "True\nFalse\n" {
+			t.Errorf("a run with a secret, and then one without, found it: %q", got)
+		}
+	})
+
 	const mine = "mine.py\nimport os, witness\nwitness.visits.append(os.readlink('/proc/self/ns/pid') == witness.namespaces['pid'])"
 	inBothForms(t, "a job's module", "import mine, witness\nprint('in the server:', witness.visits)", []string{mine}, func(t *testing.T, job providers.Job) {
 		for range 2 {
@@ -231,6 +251,21 @@ func TestForkedScience(t *testing.T) {
 	const imports = "import numpy as np\n"
 	room.differs(t, pythonProgram(t, imports+"print(np.random.rand(), np.random.normal(), np.random.default_rng().random(), np.random.get_bit_generator().seed_seq.entropy)"))
 	room.asFresh(t, pythonProgram(t, imports+"np.random.seed(1); a = np.random.rand(40, 40); print(np.linalg.det(a @ a).hex(), np.ones(1) / 0)"), true)
+}
+
+func TestFreshInterpretersWhereNamespacesCannotNest(t *testing.T) {
+	venv := newVenv(t, nil)
+	shim := "#!/bin/sh\nexec " + need.Program(t, "bwrap") + ` --disable-userns "$@"`
+	need.NoError(t, errors.Join(os.WriteFile(venv+"/bin/bwrap", []byte(shim), 0o755), os.Chmod(venv+"/bin/bwrap", 0o755)))
+	room := openPython(t, venv)
+	for _, source := range []string{"import os", "import sys"} {
+		if answer := room.run(t, pythonProgram(t, source), false); answer.Ending != record.EndOK {
+			t.Errorf("got %+v", answer)
+		}
+	}
+	if said := room.notices.String(); strings.Count(said, errNoNamespaces.Error()) != 1 {
+		t.Errorf("the room said %q", said)
+	}
 }
 
 // ownProcesses returns the processes below this one, less those that have ended.

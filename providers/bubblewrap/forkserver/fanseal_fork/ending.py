@@ -9,16 +9,18 @@ import _weakref
 import atexit
 import gc
 import io
+import opcode
 import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import CodeType
+    from types import CodeType, FrameType
     from typing import Any
 
 FUNCTION = type(lambda: None)
+RETURNS = {opcode.opmap.get("RETURN_VALUE"), opcode.opmap.get("RETURN_CONST")}
 FILES = {io.FileIO, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper}
 
 
@@ -27,11 +29,15 @@ class Witness:
 
 
 class Ending:
-    """The command line runs the runner's code within this, which so learns the exit code."""
+    """Learns the exit code, which Python tells no exit handler.
+
+    The command line runs the runner's code within this. A script has no such wrapping, so its frame shows whether it returned.
+    """
 
     def __init__(self, code: CodeType | None) -> None:
         self.code = code
         self.status: object = "unknown"
+        self.script: FrameType | None = None
         self.fflush: Callable[[None], object] | None = None
         self.is_last = atexit._ncallbacks() == 0
         atexit.register(self.end)
@@ -45,6 +51,13 @@ class Ending:
     def begin(self) -> None:
         """Is called in the program's process."""
         self.witness = Witness()
+        if self.fflush and not self.code and not sys.gettrace():
+            sys.settrace(self.find_script)
+
+    def find_script(self, frame: FrameType, event: str, argument: object) -> None:
+        if frame.f_globals.get("__name__") == "__main__":
+            sys.settrace(None)
+            self.script = frame
 
     def __enter__(self) -> None:
         pass
@@ -56,8 +69,10 @@ class Ending:
             self.status = error.code
 
     def end(self) -> None:
+        script, self.script = self.script, None
         try:
-            status = 0 if self.status is None or not self.code and script_returned() else self.status
+            has_returned = self.status is None or script and script.f_code.co_code[script.f_lasti] in RETURNS
+            status = 0 if has_returned else self.status
             if self.fflush and type(status) is int and 0 <= status < 256 and native_code() == self.native_code and not has_more_to_do():
                 sys.stdout.flush()
                 sys.stderr.flush()
@@ -65,15 +80,10 @@ class Ending:
                 os._exit(status)
         except Exception:
             pass  # the interpreter has its own way to report a stream that fails
+        if sys.gettrace() == self.find_script:  # the script never started
+            sys.settrace(None)
         # The program's names are among the frozen objects, and what they hold would never be finalized.
         gc.unfreeze()
-
-
-def script_returned() -> bool:
-    """The interpreter gives a script its loader, and takes two names away after it, unless it has asked to exit."""
-    main = vars(sys.modules["__main__"])
-    has_started = type(main["__loader__"]).__name__ == "SourceFileLoader"
-    return has_started and main.keys().isdisjoint(["__file__", "__cached__"]) and not hasattr(sys, "last_value")
 
 
 def native_code() -> bytes:
