@@ -46,7 +46,7 @@ func (u numpyUser) enqueue(runs int, start string) float64 {
 	sweep := u.Write("sweep.yaml", fmt.Sprintf("%s\nfiles: work.py\nparameters: {k: {range: [1, %d, 1]}}\n", start, runs/2))
 	u.must(os.RemoveAll(u.Path("out")))
 	took := u.measure("enqueue", sweep, "-bundle", "out").wall
-	u.wantCounts("out", grade.Counts{Agreed: runs / 2})
+	u.wantCounts("out", grade.Counts{Trials: runs / 2, Agreed: runs / 2})
 	return took.Seconds()
 }
 
