@@ -3,13 +3,15 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
+logs=$(mktemp -d)
+trap 'rm -rf "$logs"' EXIT
 
 # run_tests prints what failed, and why any test was skipped.
 run_tests() {
-	local status=0
-	go test -count=1 -timeout 40m -v "$@" >"$log" 2>&1 || status=$?
+	local status=0 log
+	log=$(mktemp "$logs/XXXXXX")
+	# Many tests mostly wait, so even two cores can take four at once.
+	go test -count=1 -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" 2>&1 || status=$?
 	if ((status)); then grep -vE '^\s*(=== |--- PASS|PASS$)' "$log"; else grep '^ok' "$log"; fi
 	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
 	return "$status"
@@ -18,7 +20,12 @@ run_tests() {
 scripts/lint.sh
 # Built ahead, so that two packages' tests do not both build them.
 CGO_ENABLED=0 go build -o .tools/test-bin/ ./cmd/... ./examples/fanout-cartpole
-# Many tests mostly wait, so even two cores can take four at once.
-CGO_ENABLED=1 run_tests -race -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" ./...
+# These only drive the commands, so the race detector would slow them and watch nothing.
+CGO_ENABLED=0 run_tests ./e2e &
+e2e=$! status=0
+packages=$(go list ./... | grep -v '/e2e$')
+CGO_ENABLED=1 run_tests -race $packages || status=$?
 # Millions of calls through interpreters would take an hour under the race detector.
-CGO_ENABLED=0 run_tests -run SameBits ./internal/guest
+CGO_ENABLED=0 run_tests -run SameBits ./internal/guest || status=$?
+wait "$e2e" || status=$?
+exit "$status"
