@@ -23,6 +23,7 @@ func TestCartpoleInTheFastRooms(t *testing.T) {
 	u := newFastUser(t)
 	u.Run("enqueue", cartpole, "-room", "fast", "-bundle", "out").Want(0, "fast is node and bun\n")
 	u.WantCartpole("out")
+	u.Run("report", "out", "-replay", "-sample", "2").Want(0, "replayed in node and bun\n", "4 the same")
 }
 
 func TestNoEngineProcessServesTwoCandidatesOrAChecker(t *testing.T) {
@@ -67,5 +68,6 @@ func TestADryRunKnowsWhatTheFastRoomsLack(t *testing.T) {
 	u.Run("enqueue", dryRun("0", "min_isolation: container", "node,bun")...).Want(0)
 	u.Run("enqueue", dryRun("0", "min_isolation: kernel", "node,bun")...).Want(2, "below the floor")
 	u.Run("enqueue", dryRun("0", "agree: {differ_by: engine}", "node,node-2")...).Want(2, "differ by engine")
+	u.Run("enqueue", append(dryRun("0", "", "fast"), "-rooms", u.rooms([]string{"goja", "wasm"}))...).Want(2, "no room of", "fresh: program")
 	u.Run("enqueue", dryRun("Buffer.from('')", "", "node,bun")...).Want(2, "none of node's modules", "-room local-1,local-2")
 }

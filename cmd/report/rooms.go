@@ -17,8 +17,13 @@ import (
 // that of a room in the bundle, so that the command that -show prints needs no rooms file.
 func (o *options) replayRooms(b *bundle.Bundle, oneTrial bool) (configs []providers.Config, err error) {
 	known := wiring.Providers()
-	if o.rooms == "" && len(o.room) == 0 && b.Plan.Program != nil && cli.WantsNode(b.Plan) {
-		return roomsLikeTheBatch(b)
+	if o.rooms == "" && len(o.room) == 0 && b.Plan.Program != nil {
+		if cli.WantsNode(b.Plan) {
+			return roomsLikeTheBatch(b)
+		}
+		if fast := known.FastRoomsFor(o.console, b.Plan, b.Tally.Rooms()); fast != nil {
+			return fast, nil
+		}
 	}
 	if !oneTrial || o.rooms != "" || len(o.room) == 0 {
 		return known.ChooseRooms(o.rooms, o.room, b.Plan)

@@ -155,9 +155,20 @@ func TestLibrariesAreForkedOnlyIfNoRunCouldTell(t *testing.T) {
 	}
 
 	t.Run("a variable of the job's", func(t *testing.T) {
-		job := pythonProgram(t, "import plain")
-		job.Request.Env = []string{"OMP_NUM_THREADS=2"}
-		room.run(t, job, false)
+		for pair, forked := range map[string]bool{"OMP_NUM_THREADS=2": true, "OMP_NUM_THREADS=3": true, "MPLBACKEND=svg": true, "MPLBACKEND=module://x": false, "PYTHONPATH=.": false} {
+			job := pythonProgram(t, "import os, plain\nprint(sorted(os.environ.items()))")
+			job.Request.Env = []string{pair}
+			room.asFresh(t, job, forked)
+		}
+	})
+	t.Run("a script that names its interpreter", func(t *testing.T) {
+		for line, forked := range map[string]bool{"#!/usr/bin/env python3": true, "#!/usr/bin/python3 -O": false} {
+			job := pythonCommand(t, line+"\nimport sys\nprint(sys.argv, sys.path, __file__, __debug__)")
+			job.Request.Argv, job.Request.Files[0].Executable = []string{"./x.py", "a b"}, true
+			if answer := room.asFresh(t, job, forked); answer.Ending != record.EndOK {
+				t.Errorf("%s gave %+v", line, answer.Result)
+			}
+		}
 	})
 	t.Run("an option of Python's", func(t *testing.T) {
 		job := pythonCommand(t, "import plain")

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -108,7 +109,7 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 		folder = "/"
 	}
 	own := setup{
-		args: []string{"--dir", workFolder, "--chdir", folder}, env: append(boot.Env(), "PYTHONPATH="+serverFolder),
+		args: []string{"--dir", workFolder, "--chdir", folder}, env: slices.Concat(boot.Env(), fork.Env, []string{"PYTHONPATH=" + serverFolder}),
 		files: []*os.File{requests}, processes: int(min(limit.Cur, 1<<22)),
 	}
 	add := func(path, content string) {

@@ -46,7 +46,7 @@ func newServers(h *host, concurrency int, notice func(string, ...any)) *servers 
 
 // serverKey covers all that a server is told, so a run finds nothing in its memory that another job has put there.
 func serverKey(fork *boot.Fork, spec hosted.Spec) record.Digest {
-	return record.Sum(fmt.Appendf(nil, "%q %q %q %t %d %q", fork.Interpreter, fork.Main, fork.Imports, fork.Script == "", spec.MemoryBytes, spec.LargeFiles))
+	return record.Sum(fmt.Appendf(nil, "%q %q %q %q %t %d %q", fork.Interpreter, fork.Main, fork.Imports, fork.Env, fork.Script == "", spec.MemoryBytes, spec.LargeFiles))
 }
 
 // Refuses implements [hosted.Forker].

@@ -100,6 +100,20 @@ func roomNames(configs []providers.Config) (names []string) {
 	return names
 }
 
+// FastRoomsFor returns the fast rooms if a batch had node or bun, since its trials may be too long for an interpreter.
+func (known Providers) FastRoomsFor(console *Console, p *plan.Plan, had []record.Room) []providers.Config {
+	if !slices.ContainsFunc(had, func(room record.Room) bool { return room.Provider == "node" || room.Provider == "bun" }) {
+		return nil
+	}
+	rooms := known.fastRooms(p, usableHere)
+	advice := ""
+	if interpreters(rooms) > 0 {
+		advice = "; an interpreter may time out where they did not, so install bubblewrap, node and bun if you can"
+	}
+	console.Noticef("the batch had node or bun, so it is replayed in %s%s", plain.List(roomNames(rooms), "and"), advice)
+	return rooms
+}
+
 // sayFast tells the user what fast stood for, if it was among the names that gave these rooms.
 func sayFast(console *Console, names []string, chosen []providers.Config) {
 	if !slices.Contains(names, fastName) || indexOfRoom(chosen, fastName) >= 0 {
@@ -155,6 +169,7 @@ func (h *speedHint) watch(p pool.Progress) {
 		return
 	}
 	if faster := h.faster(); interpreters(faster) < interpreters(h.rooms) {
-		h.console.Noticef("these runs are slow in an interpreter; -room fast would use %s, which can be many times as quick", plain.List(roomNames(faster), "and"))
+		h.console.Noticef("these runs are slow in an interpreter; -room fast would use %s, which can be many times as quick. "+
+			"Give it a new -bundle, since a trial that has timed out here stays so", plain.List(roomNames(faster), "and"))
 	}
 }

@@ -38,6 +38,10 @@ func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (c
 		if offered, err = roomsfile.Load(file, known.Providers); err != nil || len(names) == 0 {
 			return offered, err
 		}
+		if slices.Contains(names, fastName) && !slices.ContainsFunc(names, func(name string) bool { return indexOfRoom(offered, name) >= 0 }) {
+			return nil, fmt.Errorf("fast stands for built-in rooms, so no room of %s would be used; drop fast or -rooms. "+
+				"To speed up containers, add fresh: program to the sweep", file)
+		}
 	}
 	add := func(configs ...providers.Config) {
 		for _, config := range configs {

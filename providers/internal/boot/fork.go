@@ -2,6 +2,7 @@ package boot
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,21 +16,30 @@ type Fork struct {
 	// Interpreter and Main start the job's command line. Without Main, it runs the language's runner.
 	Interpreter, Main string
 	guest.Preload
+	// Env holds the job's variables, which the interpreter must start with.
+	Env []string
 	// Script is run by sh to prepare the work folder. If it is empty, the runner does that.
 	Script string
 	// args are the rest of the command line, less the runner's token.
 	args []string
 }
 
+// librarySetting matches the variables that a fork server may be given. Others could make it load a user's code, or differ for each run.
+var librarySetting = regexp.MustCompile(`^(?:[A-Z]+_NUM_THREADS=\d+|MPLBACKEND=[A-Za-z]+)$`)
+
 // ForkOf returns nil unless the job is a Python program, or a command that gives Python one of the job's files.
-// One with variables of its own is neither, since the interpreter and its libraries read those as they start.
 func ForkOf(job providers.Job, paths map[record.Language]string) *Fork {
 	main, files, err := contents(job)
-	if err != nil || len(job.Request.Env) > 0 {
+	if err != nil || slices.ContainsFunc(job.Request.Env, func(pair string) bool { return !librarySetting.MatchString(pair) }) {
 		return nil
 	}
-	var fork Fork
-	switch argv := job.Request.Argv; {
+	fork, argv := Fork{Env: job.Request.Env}, job.Request.Argv
+	if len(argv) > 0 && strings.Contains(argv[0], "/") && slices.ContainsFunc(files, func(file record.File) bool {
+		return file.Path == path.Clean(argv[0]) && file.Executable && strings.HasPrefix(string(file.Content), "#!/usr/bin/env python3\n")
+	}) {
+		argv = append([]string{"python3"}, argv...) // as the kernel and env would
+	}
+	switch {
 	case job.Language == record.Python:
 		if fork.Interpreter = paths[record.Python]; needsScript(job) {
 			fork.args = []string{main}
