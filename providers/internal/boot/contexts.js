@@ -4,7 +4,7 @@
 // contexts.go has its marks, and fills in the two names in capitals. Strict mode keeps a stack trace from handing out these functions.
 (function () {
   "use strict";
-  const { readSync, writeSync } = require("fs"), vm = require("vm");
+  const { readFileSync, readSync, writeSync } = require("fs"), vm = require("vm");
   const token = process.argv.pop(), garbageBytes = Number(process.argv.pop());
   const bun = globalThis.Bun, collect = bun ? () => bun.gc(true) : globalThis.gc;
   const plainGlobal = vm.constants?.DONT_CONTEXTIFY;
@@ -173,6 +173,9 @@
     }
   }
 
+  // As outside, the engine's own code is left out. gVisor gives only the total.
+  const weight = () => /\nRssAnon:\s*(\d+)/.exec(readFileSync("/proc/self/status", "latin1"))?.[1] * 1024 || process.memoryUsage.rss();
+
   let run;
   process.on("unhandledRejection", (value) => void (run.thrown ??= { value }));
   process.on("rejectionHandled", () => {});
@@ -181,7 +184,7 @@
     run = new Run();
     await new Promise(setImmediate);
     lockRealm();
-    const heaviest = process.memoryUsage.rss() + garbageBytes, heavy = () => process.memoryUsage.rss() > heaviest;
+    const heaviest = weight() + garbageBytes, heavy = () => weight() > heaviest;
     for (;;) {
       const exitCode = await run.complete(read(parseInt(read(8), 16)));
       if (!run.over && !heavy()) {
