@@ -45,7 +45,7 @@ func (u user) onNodeAndBun(b *testing.B, file string) (ours, theirs cost) {
 	need.Program(b, "bun")
 	programs := u.bothCopies(file)
 	for round := 0; b.Loop(); round++ {
-		ours.add(u.measure("enqueue", file, "-room", "node,bun", "-bundle", fmt.Sprint("out", round)))
+		ours.add(u.measure("enqueue", file, "-room", "fast", "-bundle", fmt.Sprint("out", round)))
 		theirs.add(u.shellLoop(programs))
 	}
 	b.ReportMetric(ours.wall.Seconds()/float64(b.N), "enqueue-s")
