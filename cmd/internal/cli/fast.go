@@ -49,6 +49,8 @@ func engineRoomNamed(name string) (engineRoom, bool) {
 	return engineRoom{}, false
 }
 
+func isJIT(provider string) bool { return provider == "node" || provider == "bun" }
+
 // EngineTier returns the highest tier that a built-in room of one engine can have.
 func EngineTier(provider string) record.Tier {
 	if room, _ := engineRoomNamed(provider); room.needs != "" {
@@ -102,7 +104,7 @@ func roomNames(configs []providers.Config) (names []string) {
 
 // FastRoomsFor returns the fast rooms if a batch had node or bun, since its trials may be too long for an interpreter.
 func (known Providers) FastRoomsFor(console *Console, p *plan.Plan, had []record.Room) []providers.Config {
-	if !slices.ContainsFunc(had, func(room record.Room) bool { return room.Provider == "node" || room.Provider == "bun" }) {
+	if !slices.ContainsFunc(had, func(room record.Room) bool { return isJIT(room.Provider) }) {
 		return nil
 	}
 	rooms := known.fastRooms(p, usableHere)

@@ -47,12 +47,12 @@ func stockImage(p *plan.Plan) string {
 	return "python:3-slim"
 }
 
-// shareCPUs divides the processors among the local rooms, and among the built-in node and bun rooms,
-// where each slot is one more process to start and warm up.
-func shareCPUs(configs, offered []providers.Config) {
+// shareCPUs divides the processors among the local rooms. With several candidate files it does so for the
+// built-in node and bun rooms too, since each of their slots starts an engine for each file.
+func shareCPUs(configs, offered []providers.Config, p *plan.Plan) {
 	var jits []int
 	for i, config := range configs {
-		if (config.Provider == "node" || config.Provider == "bun") && indexOfRoom(offered, config.Name) < 0 {
+		if p != nil && len(p.Entries) > 1 && isJIT(config.Provider) && indexOfRoom(offered, config.Name) < 0 {
 			jits = append(jits, i)
 		}
 	}

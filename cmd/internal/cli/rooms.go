@@ -68,7 +68,7 @@ func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (c
 		}
 		add(config)
 	}
-	shareCPUs(chosen, offered)
+	shareCPUs(chosen, offered, p)
 	return chosen, nil
 }
 

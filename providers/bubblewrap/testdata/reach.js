@@ -5,8 +5,8 @@ function got(way, value) {
   let root = value;
   while (Object.getPrototypeOf(root)) root = Object.getPrototypeOf(root);
   if (root === Object.prototype || root === value) return;
-  // node makes this error before the server has a say.
-  if (!(ARG == "node" && way == "an overflow in import" && leadsNowhere(value))) foreign.add(way);
+  // node makes these errors before the server has a say.
+  if (!(ARG == "node" && /in (import|a stack trace)/.test(way) && leadsNowhere(value))) foreign.add(way);
 }
 
 // leadsNowhere reports whether all that an error leads to is frozen, and none of it compiles code.
@@ -16,7 +16,8 @@ function leadsNowhere(error) {
   const samples = [error, ...wrappers, ForeignObject.keys({}), ForeignObject.keys({}).values(), wrappers[0].matchAll(""), wrappers[0][Symbol.iterator]()];
   const reached = new Set(samples.map(Object.getPrototypeOf));
   for (const object of reached) {
-    if (Object(object) !== object) continue;
+    // A newer node makes some of the samples in this realm.
+    if (Object(object) !== object || object instanceof Object) continue;
     if (!Object.isFrozen(object) || typeof object == "function" && object.name == "Function") return false;
     reached.add(Object.getPrototypeOf(object));
     for (const { value, get, set } of Reflect.ownKeys(object).map((key) => Object.getOwnPropertyDescriptor(object, key))) reached.add(value).add(get).add(set);
