@@ -8,7 +8,7 @@ import (
 
 func TestARequestCarriesOnlyThePiecesThatItsSourceNeeds(t *testing.T) {
 	// Each of these texts is in one piece.
-	marks := []string{"[Circular *", "groupCollapsed", "__fanseal_wake", "hrtime", "toBase64", "encodeInto", "MODULE_NOT_FOUND", "runInThisContext"}
+	marks := []string{"[Circular *", "groupCollapsed", "__fanseal_wake", "hrtime", "xyz0123", "encodeInto", "MODULE_NOT_FOUND", "runInThisContext"}
 	for source, want := range map[string]string{
 		"": "",
 		"console.log(JSON.stringify({ a: 1 }, null, 2)); console.error(`at ${params.x}`) // setTimeout": "",
@@ -17,7 +17,7 @@ func TestARequestCarriesOnlyThePiecesThatItsSourceNeeds(t *testing.T) {
 		"const { table } = console":              "[Circular *,groupCollapsed",
 		"setTimeout(() => {})":                   "__fanseal_wake",
 		"process.exit(1)":                        "hrtime",
-		`btoa("a"); new TextEncoder()`:           "toBase64,encodeInto",
+		`btoa("a"); new TextEncoder()`:           "xyz0123,encodeInto",
 		"exports.a = 1":                          "MODULE_NOT_FOUND",
 		"var a = globalThis.a":                   "runInThisContext",
 	} {
