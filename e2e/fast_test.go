@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
@@ -45,7 +46,7 @@ console.log(JSON.stringify({ right: Math.max(1, 2) }))
 	b, runs := u.read()
 	served := map[string]string{}
 	for _, run := range runs {
-		sandbox, _, _ := strings.Cut(run.Instance, "/")
+		sandbox := conformance.Sandbox(run.Instance)
 		code := b.Plan.Entry(b.Plan.CandidateOf(run.Trial)).Name + " " + string(run.Stage)
 		if before, ok := served[sandbox]; ok && before != code {
 			t.Errorf("%s served both %s and %s", sandbox, before, code)

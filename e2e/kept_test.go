@@ -15,15 +15,13 @@ func TestOneSandboxServesOnlyOneProgram(t *testing.T) {
 	u := newUser(t)
 	first := testbed.Docker(t, testbed.Runc)
 	first.Concurrency = 1
-	second := first
-	second.Name = "second"
 	// Each run fails if an earlier one's files are still there.
 	const litter = "import json\nfor name in ('left', '/tmp/left'):\n    open(name, 'x').close()\n"
 	u.Write("submissions/double.py", litter+"print(params['seed'] * 2)")
 	u.Write("submissions/square.py", litter+"print(params['seed'] ** 2)")
 	u.Write("check.py", litter+"print(json.dumps({'value': int(submission)}))")
 	u.Write("sweep.yaml", "candidates: {files: submissions}\nchecker: check.py\nseeds: 3\nfresh: program\n")
-	u.Run("enqueue", "sweep.yaml", "-rooms", u.rooms(nil, first, second), "-bundle", "out").Want(0)
+	u.Run("enqueue", "sweep.yaml", "-rooms", u.rooms(nil, first, renamed(first, "second")), "-bundle", "out").Want(0)
 	u.Run("report", "out", "-verify").Want(0, "fresh: program")
 
 	candidates := map[int]string{}

@@ -4,7 +4,4 @@
 set -euo pipefail
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-# Root's sandboxes run as nobody, who cannot enter root's home.
-python=python3 folder=$CACHE/tools
-if ((EUID == 0)); then python=/usr/bin/python3 folder=/var/cache/fanseal; fi
-python_env "$python" "$folder" numpy==2.4.6 joblib==1.5.2 optuna==5.1.0
+python_env "$SANDBOX_PYTHON" "$SANDBOX_TOOLS" numpy==2.4.6 joblib==1.5.2 optuna==5.1.0

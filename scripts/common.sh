@@ -1,6 +1,9 @@
 # What the scripts in this folder share. They source it.
 
 readonly CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/fanseal
+# What sandboxes use. Root's run as nobody, who can enter neither root's home nor a Python kept there.
+SANDBOX_TOOLS=$CACHE/tools SANDBOX_PYTHON=python3
+if ((EUID == 0)); then SANDBOX_TOOLS=/var/cache/fanseal SANDBOX_PYTHON=/usr/bin/python3; fi
 
 say() { echo "$(basename "$0" .sh): $*" >&2; }
 

@@ -25,20 +25,15 @@ install_seaweedfs() {
 	MAMBA_ROOT_PREFIX=$TOOLS/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "seaweedfs=$SEAWEEDFS" >&2
 }
 
-# Root's sandboxes run as nobody, who can enter neither root's home nor a Python kept there.
 install_science() {
-	local python=python3 folder=$TOOLS
-	if ((EUID == 0)); then python=/usr/bin/python3 folder=/var/cache/fanseal; fi
-	FANSEAL_TEST_VENV=$(python_env "$python" "$folder" "${SCIENCE[@]}") || say "the tests will have no scientific Python"
+	FANSEAL_TEST_VENV=$(python_env "$SANDBOX_PYTHON" "$SANDBOX_TOOLS" "${SCIENCE[@]}") || say "the tests will have no scientific Python"
 	export FANSEAL_TEST_VENV
 }
 
-# bun's makers publish each binary as a package of its own. Like Python, it must be open to nobody.
+# bun's makers publish each binary as a package of its own.
 install_bun() {
-	local folder=$TOOLS package=@oven/bun-linux-x64
-	if ((EUID == 0)); then folder=/var/cache/fanseal; fi
+	local home=$SANDBOX_TOOLS/bun-$BUN package=@oven/bun-linux-x64
 	if [[ $HOSTTYPE == aarch64 ]]; then package=@oven/bun-linux-aarch64; fi
-	local home=$folder/bun-$BUN
 	export PATH=$home/node_modules/$package/bin:$PATH DO_NOT_TRACK=1
 	[[ -x $home/node_modules/$package/bin/bun ]] ||
 		(umask 022 && npm install --silent --no-audit --no-fund --no-save --ignore-scripts --prefix "$home" "$package@$BUN") >&2 ||

@@ -19,11 +19,8 @@ type Forker interface {
 // ForkWith has the room try the forker first for Python.
 func (r *Room) ForkWith(forker Forker) {
 	b := r.Backend.(*backend)
-	b.forker, r.Forks = forker, func(job providers.Job) *boot.Fork {
-		spec := Spec{MemoryBytes: job.MemoryBytes}
-		if boot.LargeBytes(job) > 0 {
-			spec.LargeFiles = job.LargeFiles
-		}
+	b.forker, r.Forks = forker, func(job providers.Job, order lifecycle.Order) *boot.Fork {
+		spec := Spec{MemoryBytes: order.MemoryBytes, LargeFiles: order.LargeFiles}
 		if fork := boot.ForkOf(job, b.paths); fork != nil && !forker.Refuses(fork, spec) {
 			return fork
 		}

@@ -101,7 +101,7 @@ type Profile struct {
 	// Keeps, if set, reports whether a job gets a kept sandbox.
 	Keeps func(providers.Job) bool
 	// Forks, if set, returns a job's [Order.Fork].
-	Forks func(providers.Job) *boot.Fork
+	Forks func(providers.Job, Order) *boot.Fork
 	// CreatesPerSecond is unbounded if zero.
 	CreatesPerSecond float64
 	// HoldBack stops all creates for as long as a full backend asks. A run then

@@ -32,7 +32,7 @@ func (r *Room) Run(ctx context.Context, job providers.Job) (providers.Answer, er
 		return r.runKept(ctx, order, run)
 	}
 	if r.Forks != nil {
-		if order.Fork = r.Forks(job); order.Fork != nil {
+		if order.Fork = r.Forks(job, order); order.Fork != nil {
 			return r.Use(ctx, order, run)
 		}
 	}
