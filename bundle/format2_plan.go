@@ -12,12 +12,35 @@ type (
 	planV2 struct {
 		planV1
 		Fresh    plan.Fresh  `json:"fresh,omitempty"`
+		Search   *searchV2   `json:"search,omitempty"`
 		Entries  []entryV2   `json:"entries,omitempty"`
 		Controls []controlV2 `json:"controls,omitempty"`
 		Program  *stageV2    `json:"program,omitempty"`
 		Task     *taskV2     `json:"task,omitempty"`
 		Checker  *stageV2    `json:"checker,omitempty"`
 		Agree    agreeV2     `json:"agree"`
+	}
+	searchV2 struct {
+		Method  plan.Method   `json:"method,omitempty"`
+		Seed    int64         `json:"seed,omitempty"`
+		Space   []dimensionV2 `json:"space,omitempty"`
+		Halving []rungV2      `json:"halving,omitempty"`
+		Confirm confirmV2     `json:"confirm,omitzero"`
+	}
+	dimensionV2 struct {
+		Path         []string  `json:"path"`
+		Distribution string    `json:"distribution"`
+		Arguments    []float64 `json:"arguments,omitempty"`
+		Step         float64   `json:"step,omitempty"`
+		Values       []string  `json:"values,omitempty"`
+	}
+	rungV2 struct {
+		Candidates int `json:"candidates"`
+		Seeds      int `json:"seeds"`
+	}
+	confirmV2 struct {
+		Top   int      `json:"top"`
+		Seeds []string `json:"seeds"`
 	}
 	sourceV2 struct {
 		sourceV1

@@ -30,7 +30,10 @@ const (
 // Check reports whether the plan is well formed. No other method panics on a plan
 // that passes. It does not look at Sources; see [Plan.Digests].
 func (p *Plan) Check() error {
-	return errors.Join(p.checkRules(), p.checkStages(), p.checkAxes())
+	if err := errors.Join(p.checkRules(), p.checkStages(), p.checkAxes()); err != nil {
+		return err
+	}
+	return p.checkSearch()
 }
 
 func (p *Plan) checkRules() error {
@@ -104,26 +107,33 @@ func (p *Plan) checkAxes() error {
 	}
 	trials := max(len(p.Entries), 1)
 	for _, axis := range axes {
-		if len(axis.Columns) == 0 || axis.Len() == 0 {
-			return errors.New("an axis is empty")
-		}
-		for _, column := range axis.Columns {
-			unusable := func(value string) bool { return value != "" && !json.Valid([]byte(value)) }
-			if len(column.Values) != axis.Len() || slices.ContainsFunc(column.Values, unusable) {
-				return fmt.Errorf("the values of %q are malformed", column.Name)
-			}
+		if err := axis.check(); err != nil {
+			return err
 		}
 		if trials > MaxTrials/axis.Len() {
 			return fmt.Errorf("more than %d trials", MaxTrials)
 		}
 		trials *= axis.Len()
 	}
-	if p.AllTrials() > MaxTrials {
+	if trials+len(p.Controls)*p.Scenarios()*max(len(p.Seeds), 1) > MaxTrials {
 		return fmt.Errorf("more than %d trials", MaxTrials)
 	}
 	for _, entry := range p.entries() {
 		if slices.ContainsFunc(entry.Labels, func(label Param) bool { return !json.Valid([]byte(label.Value)) }) {
 			return fmt.Errorf("a label of %q is malformed", entry.Name)
+		}
+	}
+	return nil
+}
+
+func (a Axis) check() error {
+	if len(a.Columns) == 0 || a.Len() == 0 {
+		return errors.New("an axis is empty")
+	}
+	for _, column := range a.Columns {
+		unusable := func(value string) bool { return value != "" && !json.Valid([]byte(value)) }
+		if len(column.Values) != a.Len() || slices.ContainsFunc(column.Values, unusable) {
+			return fmt.Errorf("the values of %q are malformed", column.Name)
 		}
 	}
 	return nil

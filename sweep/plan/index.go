@@ -55,36 +55,97 @@ func WholeAsIntegers(value string) string {
 	return string(out)
 }
 
-// Candidates returns the number of candidates, without the controls.
-func (p *Plan) Candidates() int {
-	if p.Mode == ModeLive {
+// gridCandidates returns the number of candidates in the plan's own round.
+func (p *Plan) gridCandidates() int {
+	if p.Mode == ModeLive || p.IsDriven() {
 		return 0
 	}
 	return max(len(p.Entries), 1) * points(p.CandidateAxes)
 }
 
+// Candidates returns the number of candidates so far, without the controls.
+func (p *Plan) Candidates() int {
+	if len(p.rounds) == 0 {
+		return p.gridCandidates()
+	}
+	last := &p.rounds[len(p.rounds)-1]
+	return last.firstCandidate + last.asked()
+}
+
 // Scenarios returns the number of scenarios, without seeds.
 func (p *Plan) Scenarios() int { return points(p.ScenarioAxes) }
 
-// TrialsEach returns the number of trials that each candidate has.
-func (p *Plan) TrialsEach() int { return p.Scenarios() * max(len(p.Seeds), 1) }
+// firstSeeds returns those that each candidate and control starts with.
+func (p *Plan) firstSeeds() []string {
+	if p.Search != nil && len(p.Search.Halving) > 0 {
+		return p.Seeds[:p.Search.Halving[0].Seeds]
+	}
+	return p.Seeds
+}
 
-// Trials returns the number of trials, without the controls'.
-func (p *Plan) Trials() int { return p.Candidates() * p.TrialsEach() }
+// TrialsEach returns the number of trials that each candidate and control has in its first round.
+func (p *Plan) TrialsEach() int { return p.Scenarios() * max(len(p.firstSeeds()), 1) }
 
-// AllTrials returns the number of trials with the controls', which come last.
-func (p *Plan) AllTrials() int { return (p.Candidates() + len(p.Controls)) * p.TrialsEach() }
+// Trials returns the number of trials so far, without the controls'.
+func (p *Plan) Trials() int { return p.AllTrials() - len(p.Controls)*p.TrialsEach() }
 
-// CandidateOf returns the candidate or control to which a trial belongs.
-func (p *Plan) CandidateOf(trial int) int { return trial / p.TrialsEach() }
+// AllTrials returns the number of trials so far, with the controls'. Those follow the plan's own, and come before any added round.
+func (p *Plan) AllTrials() int {
+	if len(p.rounds) == 0 {
+		return (p.gridCandidates() + len(p.Controls)) * p.TrialsEach()
+	}
+	last := &p.rounds[len(p.rounds)-1]
+	return last.firstTrial + (len(last.Promoted)+last.asked())*p.trialsEachIn(last)
+}
+
+// ControlTrials returns the range of the controls' trials.
+func (p *Plan) ControlTrials() (first, end int) {
+	first = p.gridCandidates() * p.TrialsEach()
+	return first, first + len(p.Controls)*p.TrialsEach()
+}
+
+// IsControl reports whether a trial is a control's.
+func (p *Plan) IsControl(trial int) bool {
+	if len(p.Controls) == 0 {
+		return false
+	}
+	first, end := p.ControlTrials()
+	return trial >= first && trial < end
+}
+
+// Graded yields the trials that [Plan.Trials] counts.
+func (p *Plan) Graded(yield func(trial int) bool) {
+	first, end := p.ControlTrials()
+	for trial := range p.AllTrials() {
+		if (trial < first || trial >= end) && !yield(trial) {
+			return
+		}
+	}
+}
+
+// CandidateOf returns the candidate or control to which a trial belongs. The controls are numbered after the candidates.
+func (p *Plan) CandidateOf(trial int) int {
+	if i := p.addedAt(trial); i >= 0 {
+		r := &p.rounds[i]
+		return r.candidate((trial - r.firstTrial) / p.trialsEachIn(r))
+	}
+	candidate := trial / p.TrialsEach()
+	if control := candidate - p.gridCandidates(); control >= 0 {
+		return p.Candidates() + control
+	}
+	return candidate
+}
 
 // Entry returns a candidate's or control's file, or nil if the plan has none.
 func (p *Plan) Entry(candidate int) *Entry {
-	if control := candidate - p.Candidates(); control >= 0 {
+	switch control := candidate - p.Candidates(); {
+	case control >= 0:
 		return &p.Controls[control].Entry
-	}
-	if len(p.Entries) == 0 {
+	case len(p.Entries) == 0:
 		return nil
+	case p.IsDriven():
+		r := &p.rounds[p.askedIn(candidate)]
+		return &p.Entries[r.entries[candidate-r.firstCandidate]]
 	}
 	return &p.Entries[candidate/points(p.CandidateAxes)]
 }
@@ -92,6 +153,10 @@ func (p *Plan) Entry(candidate int) *Entry {
 // CandidateParams returns the parameters that make a candidate or control.
 func (p *Plan) CandidateParams(candidate int) Params {
 	params := make(Params, 0, 8)
+	if p.IsDriven() && candidate < p.Candidates() {
+		r := &p.rounds[p.askedIn(candidate)]
+		return appendPoint(params, []Axis{*r.Asked}, candidate-r.firstCandidate)
+	}
 	if entry := p.Entry(candidate); entry != nil {
 		params = append(params, Param{Name: "name", Value: quote(entry.Name)})
 	}
@@ -103,10 +168,14 @@ func (p *Plan) CandidateParams(candidate int) Params {
 
 // ScenarioParams returns a trial's scenario and seed.
 func (p *Plan) ScenarioParams(trial int) Params {
-	seeds := max(len(p.Seeds), 1)
-	params := appendPoint(make(Params, 0, 4), p.ScenarioAxes, trial/seeds)
-	if len(p.Seeds) > 0 {
-		params = append(params, Param{Name: "seed", Value: p.Seeds[trial%seeds]})
+	seeds := p.firstSeeds()
+	if i := p.addedAt(trial); i >= 0 {
+		seeds, trial = p.rounds[i].seeds, trial-p.rounds[i].firstTrial
+	}
+	each := max(len(seeds), 1)
+	params := appendPoint(make(Params, 0, 4), p.ScenarioAxes, trial/each)
+	if len(seeds) > 0 {
+		params = append(params, Param{Name: "seed", Value: seeds[trial%each]})
 	}
 	return params
 }

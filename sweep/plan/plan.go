@@ -3,7 +3,8 @@
 // stored text, so a request never depends on the binary that builds it.
 //
 // Trials are numbered candidate by candidate, and within a candidate by
-// scenario and then seed. Controls follow the last candidate.
+// scenario and then seed. Controls follow the last candidate. A study adds
+// rounds after them, each numbered in the same way; see [Plan.AddRound].
 package plan
 
 import (
@@ -68,9 +69,15 @@ type Plan struct {
 	Limits       Limits      `json:"limits"`
 	// Fresh is empty for a sandbox of its own for each run. Format 1 lacks it.
 	Fresh Fresh `json:"fresh,omitempty"`
+	// Search is nil for a plain sweep, which has one round. Format 1 lacks it.
+	Search *Search `json:"search,omitempty"`
 
 	// Sources holds the content of every digest that the plan names.
 	Sources Sources `json:"-"`
+
+	// rounds have been added since the plan was made, and asked has their new candidates by point.
+	rounds []added
+	asked  map[string]int
 }
 
 // An Axis is a table whose rows are its points. A plain list has one column.
