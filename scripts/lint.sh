@@ -11,7 +11,7 @@ readonly UNCHECKED=851e2a6a346853cb5f27e27a03213e6ed886eace
 
 lint_python() {
 	local tools old file all=() sources=()
-	tools=$(python_env python3 "$CACHE/tools" ruff==0.17.8 mypy==1.18.2)/bin
+	tools=$(python_tools)/bin
 	old=$(git ls-tree -r "$UNCHECKED")
 	while IFS= read -r -d '' file; do
 		[[ -f $file && $old != *"$(git hash-object "$file")"* ]] || continue

@@ -30,6 +30,12 @@ install_science() {
 	export FANSEAL_TEST_VENV
 }
 
+# The Go tests run the Python verifier with this interpreter, from its source in python/.
+install_python_tools() {
+	local home
+	if home=$(python_tools); then export FANSEAL_TEST_PYTHON=$home/bin/python; else say "the tests will have no Python verifier"; fi
+}
+
 # bun's makers publish each binary as a package of its own.
 install_bun() {
 	local home=$SANDBOX_TOOLS/bun-$BUN package=@oven/bun-linux-x64
@@ -56,6 +62,7 @@ apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-serv
 apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
 install_seaweedfs
 install_science
+install_python_tools
 if [[ $OSTYPE == linux* ]]; then install_bun; fi
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
 	scripts/docker-testbed.sh install

@@ -1,0 +1,1 @@
+"""Run sweeps and studies in sandboxes, into a signed bundle that anyone can verify."""
