@@ -21,11 +21,12 @@ type (
 		Agree    agreeV2     `json:"agree"`
 	}
 	searchV2 struct {
-		Method  plan.Method   `json:"method,omitempty"`
-		Seed    int64         `json:"seed,omitempty"`
-		Space   []dimensionV2 `json:"space,omitempty"`
-		Halving []rungV2      `json:"halving,omitempty"`
-		Confirm confirmV2     `json:"confirm,omitzero"`
+		Method     plan.Method   `json:"method,omitempty"`
+		Seed       int64         `json:"seed,omitempty"`
+		Candidates int           `json:"candidates,omitempty"`
+		Space      []dimensionV2 `json:"space,omitempty"`
+		Halving    []rungV2      `json:"halving,omitempty"`
+		Confirm    confirmV2     `json:"confirm,omitzero"`
 	}
 	dimensionV2 struct {
 		Path         []string  `json:"path"`

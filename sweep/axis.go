@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/sweep/internal/sample"
 	"github.com/fanseal/fanseal/sweep/internal/series"
 	"github.com/fanseal/fanseal/sweep/internal/table"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -23,6 +24,10 @@ type axis struct {
 	floats bool
 	// gaps has, for a table's column, the first row that leaves it out.
 	gaps map[string]*input.Place
+	// path is a parameter's name, after those that it is nested in. A table has none.
+	path []string
+	// drawn is a distribution, which has no values, or has the probabilities of the values.
+	drawn plan.Dimension
 }
 
 func newAxis(at input.Place, name string, values []string) *axis {
@@ -31,9 +36,20 @@ func newAxis(at input.Place, name string, values []string) *axis {
 
 func (a *axis) len() int { return max(a.Len(), a.series.Len) }
 
+// bytes is what the values take in the manifest.
+func (a *axis) bytes() (size int) {
+	for _, column := range a.Columns {
+		for _, value := range column.Values {
+			size += len(value) + quotesAndComma
+		}
+	}
+	return size
+}
+
 // readAxis reads one parameter's values, in any of their forms.
 func (l *loader) readAxis(node *input.Node) (*axis, error) {
-	const forms = "a value, a list, or one of {values: [...]}, {value: ...}, {range: [...]}, {linspace: [...]} and {logspace: [...]}"
+	const forms = "a value, a list, or one of {values: [...]}, {value: ...}, {range: [...]}, {linspace: [...]}, {logspace: [...]}, " +
+		"{uniform: [...]}, {log_uniform: [...]}, {int_uniform: [...]} and {parameters: {...}}"
 	if err := l.checkSpelling(node); err != nil {
 		return nil, err
 	}
@@ -52,10 +68,17 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	form := func(key string, read func(*input.Node, string) (*axis, error)) input.Field {
 		return input.Into(key, &found, func(n *input.Node) (*axis, error) { return read(n, name) })
 	}
-	err := node.Fields(
+	fields := []input.Field{
 		form("values", l.listAxis), form("value", constantAxis),
 		form("range", seriesAxis), form("linspace", seriesAxis), form("logspace", seriesAxis),
-	)
+	}
+	if !l.format1 {
+		fields = append(fields, form(sample.Uniform, distributionAxis), form(sample.LogUniform, distributionAxis), form(sample.IntUniform, distributionAxis))
+		if key, keys := node.Items[0].Key, input.Keys(fields); input.Nearest(key, keys) == "" {
+			return nil, node.Items[0].Errorf("unknown key %s; to nest it in %s write {parameters: {%s: ...}}, or else %s", input.Quote(key), input.Shorten(name), input.Shorten(key), input.Suggest(key, keys))
+		}
+	}
+	err := node.Fields(fields...)
 	if given := node.Items[0]; err == nil && given.Key == "range" && found.len() == 1 && given.Items[0].Text != given.Items[1].Text {
 		l.noticef(node.Place, "the range of %s has one point; its third number is the step, and that of linspace is a count", input.Shorten(name))
 	}
@@ -123,12 +146,13 @@ func (l *loader) readTable(node *input.Node) (*table.Table, error) {
 	return rows, err
 }
 
-// dropRepeats keeps the first of each set of equal rows. 2 and 2.0 are equal.
-func (l *loader) dropRepeats(a *axis, placeOf func(row int) input.Place) {
+// keepDistinct keeps the first of each set of equal rows, and returns the first that it dropped, or -1. 2 and 2.0 are equal.
+// placeOf is needed only for rows with gaps.
+func (a *axis) keepDistinct(placeOf func(row int) input.Place) (first int, repeated string) {
 	seen, rows := map[string]struct{}{}, a.Len()
 	cells := make([]string, len(a.Columns))
 	a.gaps = map[string]*input.Place{}
-	kept, first, repeated := 0, -1, ""
+	kept, first := 0, -1
 	for row := range rows {
 		for i, column := range a.Columns {
 			cells[i] = plan.WholeAsIntegers(column.Values[row])
@@ -148,7 +172,13 @@ func (l *loader) dropRepeats(a *axis, placeOf func(row int) input.Place) {
 	for i := range a.Columns {
 		a.Columns[i].Values = a.Columns[i].Values[:kept]
 	}
-	switch {
+	return first, repeated
+}
+
+func (l *loader) dropRepeats(a *axis, placeOf func(row int) input.Place) {
+	rows := a.Len()
+	first, repeated := a.keepDistinct(placeOf)
+	switch kept := a.Len(); {
 	case first >= 0 && len(a.Columns) == 1:
 		l.noticef(placeOf(first), "%s has the value %s more than once, which counts as one point (%d of %d kept)",
 			input.Shorten(a.Columns[0].Name), input.Shorten(repeated), kept, rows)

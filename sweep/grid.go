@@ -1,25 +1,29 @@
 package sweep
 
 import (
+	"cmp"
 	"math/big"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
-	"github.com/fanseal/fanseal/sweep/internal/table"
+	"github.com/fanseal/fanseal/sweep/internal/series"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A grid holds the axes whose combinations are the trials. Candidate files are not among them.
 type grid struct {
-	candidates, scenarios []*axis
+	// rows has the table of candidates, if there is one. Until the grid is expanded, each nested parameter is an axis.
+	rows, parameters, scenarios []*axis
+	// declared are the parameters as they were before that.
+	declared []*axis
 	// seeds is nil in a sweep without any.
 	seeds *axis
 }
 
 // named lists the axes whose names the user chose.
-func (g *grid) named() []*axis { return slices.Concat(g.candidates, g.scenarios) }
+func (g *grid) named() []*axis { return slices.Concat(g.rows, g.parameters, g.scenarios) }
 
 func (g *grid) all() []*axis {
 	if g.seeds == nil {
@@ -37,12 +41,12 @@ func (l *loader) readGrid(overrides []string) (*grid, error) {
 		*axes, err = append(*axes, slices.DeleteFunc(found, func(a *axis) bool { return a == nil })...), input.Join(err, failure)
 	}
 	if node := l.keys.candidates; node != nil && node.Kind != input.Map {
-		add(&g.candidates, node)
+		add(&g.rows, node)
 	}
 	if node := l.keys.parameters; node != nil && node.Kind != input.Map {
 		err = input.Join(err, node.Want("a map such as {kp: [5, 10]}, and put rows or a table under candidates"))
 	} else if node != nil {
-		add(&g.candidates, node)
+		add(&g.parameters, node)
 	}
 	if node := l.keys.scenarios; node != nil {
 		add(&g.scenarios, node)
@@ -55,7 +59,10 @@ func (l *loader) readGrid(overrides []string) (*grid, error) {
 	if err != nil || len(l.misspelt) > 0 {
 		return g, err // An override may name an axis that is missing.
 	}
-	return g, l.override(g, overrides)
+	if err := l.override(g, overrides); err != nil {
+		return g, err
+	}
+	return g, l.settleSearch(g)
 }
 
 // readAxes reads a map of axes, or a table, which is one axis.
@@ -64,17 +71,7 @@ func (l *loader) readAxes(node *input.Node) ([]*axis, error) {
 		rows, err := l.tableAxis(node)
 		return []*axis{rows}, err
 	}
-	if len(node.Items) > table.MaxColumns {
-		return nil, node.Errorf("%s has more names than the limit of %d; group values in one list or map", node.Key, table.MaxColumns)
-	}
-	axes := make([]*axis, len(node.Items))
-	return axes, l.eachWhole(node, func(i int, item *input.Node) (err error) {
-		axes[i], err = l.readAxis(item)
-		if item.Kind == input.String && table.IsFile(item.Text) && l.keys.files == nil && l.keys.task == nil {
-			l.noticef(item.Place, "%s is the text %s; to read that file's rows, name it after candidates: or scenarios:", input.Shorten(item.Key), input.Quote(item.Text))
-		}
-		return err
-	})
+	return l.readMembers(node, nil)
 }
 
 func (l *loader) override(g *grid, words []string) error {
@@ -123,21 +120,45 @@ func parseOverride(word string) (*input.Node, error) {
 	return node, nil
 }
 
+// pathTo returns the part of an axis's path that a dotted name stands for, or nil.
+func (a *axis) pathTo(name string) []string {
+	if a.path == nil && slices.ContainsFunc(a.Columns, func(column plan.Column) bool { return column.Name == name }) {
+		return []string{name}
+	}
+	for depth := range a.path {
+		if strings.Join(a.path[:depth+1], ".") == name {
+			return slices.Clip(a.path[:depth+1])
+		}
+	}
+	return nil
+}
+
 func (l *loader) replaceAxis(g *grid, node *input.Node) (err error) {
-	var names []string
-	for _, old := range g.named() {
-		for _, column := range old.Columns {
-			names = append(names, column.Name)
+	var names, path []string
+	var list *[]*axis
+	var at int
+	for _, axes := range []*[]*axis{&g.rows, &g.parameters, &g.scenarios} {
+		for i, old := range *axes {
+			for _, column := range old.Columns {
+				names = append(names, column.Name)
+			}
+			// As in a placeholder, a parameter with the very name wins.
+			if found := old.pathTo(node.Key); found != nil && (path == nil || len(found) < len(path)) {
+				path, list, at = found, axes, i
+			}
 		}
-		if !slices.ContainsFunc(old.Columns, func(column plan.Column) bool { return column.Name == node.Key }) {
-			continue
-		}
-		if len(old.Columns) > 1 {
+	}
+	if path != nil {
+		if old := (*list)[at]; len(old.Columns) > 1 {
 			return node.Errorf("%s is one column of the table at %s, and cannot change alone; edit the table", input.Quote(node.Key), old.Place)
 		}
-		replacement, err := l.readAxis(node)
+		end := at + 1
+		for end < len(*list) && slices.Equal((*list)[end].pathTo(node.Key), path) {
+			end++
+		}
+		replacement, err := l.readLeaves(node, path)
 		if err == nil {
-			*old = *replacement
+			*list = slices.Replace(*list, at, end, replacement...)
 		}
 		return err
 	}
@@ -149,16 +170,22 @@ func (l *loader) replaceAxis(g *grid, node *input.Node) (err error) {
 }
 
 // checkNames refuses a name that is used twice.
-func (g *grid) checkNames(hasFiles bool) error {
+func (g *grid) checkNames(hasFiles, confirms bool) error {
 	uses := map[string]string{}
 	if hasFiles {
 		uses["name"] = "holds the candidate file's name"
 	}
 	if g.seeds != nil {
 		uses["seed"] = "comes from seeds"
+	} else if confirms {
+		uses["seed"] = "comes from search.confirm"
 	}
-	return input.Visit(g.named(), func(_ int, a *axis) error {
+	return input.Visit(slices.Concat(groups(g.rows, 0), groups(g.parameters, 0), groups(g.scenarios, 0)), func(_ int, group []*axis) error {
+		a := group[0]
 		for _, column := range a.Columns {
+			if a.path != nil {
+				column.Name = a.path[0]
+			}
 			if use, taken := uses[column.Name]; taken {
 				return a.Errorf("the name %s is used twice, and already %s; rename one", input.Quote(column.Name), use)
 			}
@@ -169,13 +196,21 @@ func (g *grid) checkNames(hasFiles bool) error {
 }
 
 // checkSize refuses too many trials.
-func (g *grid) checkSize(entries, controls int, at input.Place) error {
-	trials := product(big.NewInt(int64(max(entries, 1))), g.candidates)
-	trials = product(trials.Add(trials, big.NewInt(int64(controls))), g.all()[len(g.candidates):])
+func (l *loader) checkSize(g *grid, entries, controls int) error {
+	at, parameters := l.root.Place, g.parameters
+	switch s := &l.search; {
+	case l.isDriven():
+		entries, parameters = 0, nil
+	case s.samples():
+		parameters = []*axis{{Place: cmp.Or(s.node, l.root).Place, Axis: newAxis(at, "", nil).Axis, series: series.Series{Len: s.count}}}
+	}
+	candidates, each := slices.Concat(g.rows, parameters), g.all()[len(g.rows)+len(g.parameters):]
+	trials := product(big.NewInt(int64(max(entries, 1))), candidates)
+	trials = product(trials.Add(trials, big.NewInt(int64(controls))), each)
 	if trials.Cmp(big.NewInt(plan.MaxTrials)) <= 0 {
 		return nil
 	}
-	if axes := g.all(); len(axes) > 0 {
+	if axes := slices.Concat(candidates, each); len(axes) > 0 {
 		at = slices.MaxFunc(axes, func(a, b *axis) int { return a.len() - b.len() }).Place
 	}
 	return at.Errorf("the sweep has %s trials, more than the limit of %d; take fewer points on this axis, its longest, or split the sweep",
@@ -190,7 +225,7 @@ func product(n *big.Int, axes []*axis) *big.Int {
 }
 
 // expand writes the grid into the plan.
-func (l *loader) expand(g *grid) error {
+func (l *loader) expand(g *grid) (err error) {
 	bytesLeft := plan.MaxManifestBytes
 	for _, a := range g.all() {
 		if a.series.Len > 0 {
@@ -199,17 +234,21 @@ func (l *loader) expand(g *grid) error {
 			}
 		}
 		l.settleTypes(a.Axis)
-		for _, column := range a.Columns {
-			for _, value := range column.Values {
-				bytesLeft -= len(value) + quotesAndComma
-			}
-		}
-		if bytesLeft < 0 {
+		if bytesLeft -= a.bytes(); bytesLeft < 0 {
 			return planTooLarge(a.Place)
 		}
 	}
-	for _, a := range g.candidates {
-		l.Plan.CandidateAxes = append(l.Plan.CandidateAxes, a.Axis)
+	g.declared = g.parameters
+	if g.parameters, err = l.choosePoints(g.declared); err != nil {
+		return err
+	}
+	if g.scenarios, err = joinNested(g.scenarios); err != nil {
+		return err
+	}
+	for _, a := range slices.Concat(g.rows, g.parameters) {
+		if !l.isDriven() {
+			l.Plan.CandidateAxes = append(l.Plan.CandidateAxes, a.Axis)
+		}
 	}
 	for _, a := range g.scenarios {
 		l.Plan.ScenarioAxes = append(l.Plan.ScenarioAxes, a.Axis)

@@ -59,7 +59,7 @@ func TestAxisRefusals(t *testing.T) {
 		"9007199254740993":            "a double cannot hold 9007199254740993",
 		"[.nan]":                      "finite",
 		"{rnage: [0, 1, 1]}":          `did you mean "range"?`,
-		"{a: 1, b: 2}":                "{value: ...}",
+		"{min: 1, b: 2}":              "{value: ...}",
 		"{range: [0, 1]}":             "[from, to, step]",
 		"{range: [0, 1, '1']}":        "three numbers",
 		"{range: [0, 1, 0]}":          "the step is 0",

@@ -46,6 +46,7 @@ func (l *loader) readKeys() error {
 		input.Keep("candidates", &l.keys.candidates),
 		input.Keep("scenarios", &l.keys.scenarios),
 		input.Keep("seeds", &l.keys.seeds),
+		{Key: "search", Read: l.readSearch},
 		input.Keep("pass", &l.keys.pass),
 		input.Keep("metric", &l.keys.metric),
 		input.Keep("agree", &l.keys.agree),
@@ -67,7 +68,7 @@ func (l *loader) readKeys() error {
 	}
 	if l.format1 {
 		fields = slices.DeleteFunc(fields, func(field input.Field) bool {
-			return slices.Contains([]string{"command", "outputs", "env", "fresh"}, field.Key)
+			return slices.Contains([]string{"command", "outputs", "env", "fresh", "search"}, field.Key)
 		})
 	}
 	err := l.root.Fields(fields...)

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"sort"
@@ -29,6 +30,20 @@ var (
 	closed       = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}`)
 	likeVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$|^[0-9@]$|:-`)
 )
+
+// A commandLine is the words that each trial fills in, and what it fills them with.
+type commandLine struct {
+	// command has the first stage's words, if it is a command or a module. In env, each Key is a variable's name.
+	command, env []*input.Node
+	// implied is set if the sweep has no command of its own.
+	implied bool
+	// parameters starts with the candidate file's name, if hasEntries is set.
+	parameters []*parameter
+	byName     map[string]*parameter
+	hasEntries bool
+	// open is set while an outside program may yet bring any name, and asked once it has.
+	open, asked bool
+}
 
 // A parameter is what a placeholder can stand for.
 type parameter struct {
@@ -77,18 +92,57 @@ func (l *loader) listParameters(g *grid, f *fileList) {
 			l.parameters = append(l.parameters, &parameter{Place: a.Place, Column: column, gap: a.gaps[column.Name]})
 		}
 	}
-	l.byName = map[string]*parameter{}
-	for _, p := range l.parameters {
-		l.byName[p.Name] = p
+	l.implied, l.open = l.keys.command == nil, l.isDriven() && !slices.ContainsFunc(g.declared, (*axis).varies)
+	l.index()
+}
+
+func (c *commandLine) index() {
+	c.byName = map[string]*parameter{}
+	for _, p := range c.parameters {
+		c.byName[p.Name] = p
 	}
 }
 
-// options lists the parameters that ${args} passes.
-func (l *loader) options() []*parameter {
-	if l.hasEntries {
-		return l.parameters[1:]
+// with returns the command line of a candidate that was asked for. c has only the other parameters.
+func (c *commandLine) with(candidate plan.Params) *commandLine {
+	filled := *c
+	filled.parameters, filled.open, filled.asked = nil, false, true
+	for _, param := range candidate {
+		filled.parameters = append(filled.parameters, &parameter{Column: plan.Column{Name: param.Name, Values: []string{param.Value}}})
 	}
-	return l.parameters
+	filled.parameters = append(filled.parameters, c.parameters...)
+	filled.index()
+	return &filled
+}
+
+// find returns what ${name} stands for, which may be nested in a parameter, or nil.
+func (c *commandLine) find(name string) *parameter {
+	for i := 0; c.byName[name] == nil && i < len(c.parameters); i++ {
+		outer := c.parameters[i]
+		if !strings.HasPrefix(name, outer.Name+".") {
+			continue
+		}
+		inner := &parameter{Place: outer.Place, Column: plan.Column{Name: name}, gap: outer.gap}
+		for _, value := range outer.Values {
+			if member, ok := (plan.Params{{Name: outer.Name, Value: value}}).Lookup(name); ok {
+				inner.Values = append(inner.Values, member)
+			} else if inner.gap == nil {
+				inner.gap = &outer.Place
+			}
+		}
+		if inner.Values != nil {
+			c.byName[name] = inner
+		}
+	}
+	return c.byName[name]
+}
+
+// options lists the parameters that ${args} passes.
+func (c *commandLine) options() []*parameter {
+	if c.hasEntries {
+		return c.parameters[1:]
+	}
+	return c.parameters
 }
 
 // checkWord checks a word of the command, or a variable's value, as it is written.
@@ -104,13 +158,21 @@ func checkWord(word *input.Node) error {
 	return nil
 }
 
-// checkPlaceholders checks that every trial can fill in the command and the variables.
 func (l *loader) checkPlaceholders() error {
-	total, all := 0, slices.Concat(l.command, l.env)
+	err := l.check()
+	if err == nil && !l.implied {
+		l.noticeUnpassed(slices.Concat(l.command, l.env))
+	}
+	return err
+}
+
+// check checks that every trial can fill in the command and the variables.
+func (c *commandLine) check() error {
+	total, all := 0, slices.Concat(c.command, c.env)
 	err := input.Visit(all, func(i int, word *input.Node) error {
-		measure := l.measureWord
-		if i < len(l.command) && (word.Text == "${args}" && (l.byName[argsName] == nil || l.keys.command == nil) || word.Text == "${flags}" && l.byName[flagsName] == nil) {
-			measure = l.measureOptions
+		measure := c.measureWord
+		if i < len(c.command) && (word.Text == "${args}" && (c.byName[argsName] == nil || c.implied) || word.Text == "${flags}" && c.byName[flagsName] == nil) {
+			measure = c.measureOptions
 		}
 		size, err := measure(word)
 		total += size
@@ -119,14 +181,11 @@ func (l *loader) checkPlaceholders() error {
 	if err == nil && total > maxAllWordsBytes {
 		return all[0].Errorf("the arguments and variables can come to more than the limit of %s; pass the values in the file ${params}", input.FormatSize(maxAllWordsBytes))
 	}
-	if err == nil && l.keys.command != nil {
-		l.noticeUnpassed(all)
-	}
 	return err
 }
 
-func (l *loader) measureOptions(word *input.Node) (total int, err error) {
-	err = input.Visit(l.options(), func(_ int, p *parameter) error {
+func (c *commandLine) measureOptions(word *input.Node) (total int, err error) {
+	err = input.Visit(c.options(), func(_ int, p *parameter) error {
 		size, err := p.size()
 		size += len("--=" + p.Name)
 		if total += size; size > maxWordBytes {
@@ -138,10 +197,10 @@ func (l *loader) measureOptions(word *input.Node) (total int, err error) {
 }
 
 // measureWord returns the most bytes that a word can come to.
-func (l *loader) measureWord(word *input.Node) (int, error) {
+func (c *commandLine) measureWord(word *input.Node) (int, error) {
 	size := len(closed.ReplaceAllString(word.Text, "${"))
 	for _, name := range plan.Placeholders(word.Text) {
-		more, err := l.measurePlaceholder(word, name)
+		more, err := c.measurePlaceholder(word, name)
 		if size += more; err != nil {
 			return 0, err
 		}
@@ -152,8 +211,8 @@ func (l *loader) measureWord(word *input.Node) (int, error) {
 	return size, nil
 }
 
-func (l *loader) measurePlaceholder(word *input.Node, name string) (int, error) {
-	switch p := l.byName[name]; {
+func (c *commandLine) measurePlaceholder(word *input.Node, name string) (int, error) {
+	switch p := c.find(name); {
 	case name == paramsName && p != nil:
 		return 0, word.Errorf("${params} is the file of all parameters, and one of them has that name; rename it")
 	case name == paramsName:
@@ -162,8 +221,12 @@ func (l *loader) measurePlaceholder(word *input.Node, name string) (int, error) 
 		return 0, word.Errorf("${args} stands for all parameters, and one of them has that name; rename it")
 	case name == argsName, name == flagsName && p == nil:
 		return 0, word.Errorf("${%s} stands for several arguments; make it a word of its own in command", name)
+	case p == nil && c.open && name != "":
+		return 0, nil
+	case p == nil && c.asked:
+		return 0, word.Errorf("${%s} needs a value, and this candidate has none; give it one", input.Shorten(name))
 	case p == nil:
-		return 0, word.Errorf("nothing is named ${%s}; %s", input.Shorten(name), l.suggest(name))
+		return 0, word.Errorf("nothing is named ${%s}; %s", input.Shorten(name), c.suggest(name))
 	case p.gap != nil:
 		return 0, p.gap.Errorf("this row has no %s, which ${%[1]s} needs at %s; give it one, or use ${args}, which leaves it out", input.Shorten(name), word.Place)
 	default:
@@ -171,10 +234,14 @@ func (l *loader) measurePlaceholder(word *input.Node, name string) (int, error) 
 	}
 }
 
-func (l *loader) suggest(name string) string {
+func (c *commandLine) suggest(name string) string {
 	names := []string{argsName, paramsName}
-	for _, p := range l.parameters {
+	for _, p := range c.parameters {
 		names = append(names, p.Name)
+		var members map[string]json.RawMessage
+		if strings.HasPrefix(name, p.Name+".") && json.Unmarshal([]byte(p.Values[0]), &members) == nil && len(members) > 0 {
+			return "in " + input.Shorten(p.Name) + ", " + input.Suggest(name[len(p.Name)+1:], slices.Sorted(maps.Keys(members)))
+		}
 	}
 	switch {
 	case input.Nearest(name, names) != "":
@@ -196,7 +263,8 @@ func (l *loader) noticeUnpassed(words []*input.Node) {
 	passed := map[string]bool{}
 	for _, word := range words {
 		for _, name := range plan.Placeholders(word.Text) {
-			passed[name] = true
+			outer, _, _ := strings.Cut(name, ".")
+			passed[name], passed[outer] = true, true
 		}
 	}
 	at := l.keys.command.Place
@@ -234,7 +302,7 @@ func (l *loader) forms(word string) (forms []string) {
 	const most, longestPath = 100, 4096
 	names, values := plan.Placeholders(word), []string{""}
 	if len(names) > 0 {
-		p := l.byName[names[0]]
+		p := l.find(names[0])
 		if len(names) > 1 || p == nil || l.hasEntries && p.Name == "name" {
 			return nil
 		}

@@ -27,6 +27,9 @@ type Sweep struct {
 	BudgetUSD *float64
 	// Notices tell the user what was merged, skipped or assumed, a line each.
 	Notices []string
+
+	// asker is nil unless the sweep is driven.
+	asker *asker
 }
 
 // Load reads the sweep file at path and all that it names. Each override is a
@@ -34,21 +37,27 @@ type Sweep struct {
 // replaces the values of a parameter or a scenario axis, or the seeds.
 //
 // The error lists every mistake that was found, a line each.
-func Load(path string, overrides ...string) (*Sweep, error) { return load(path, overrides, false) }
+func Load(path string, overrides ...string) (*Sweep, error) { return load(path, overrides, false, "") }
+
+// LoadDriven is [Load] for a study whose candidates an outside program chooses; see [Sweep.ReadAsk].
+// The plan has no candidates, and the parameters that the file declares are only its search space.
+func LoadDriven(path string, overrides ...string) (*Sweep, error) {
+	return load(path, overrides, false, plan.Driven)
+}
 
 // LoadFormat1 is [Load] as the first release did it, with that release's reading of values, its
 // runtime and its scoring. Its plan resumes a format 1 bundle, and gives that bundle's request digests.
 // It also has only that release's limits, so it may take gigabytes for a file that [Load] refuses.
 func LoadFormat1(path string, overrides ...string) (*Sweep, error) {
-	return load(path, overrides, true)
+	return load(path, overrides, true, "")
 }
 
-func load(path string, overrides []string, format1 bool) (*Sweep, error) {
+func load(path string, overrides []string, format1 bool, method plan.Method) (*Sweep, error) {
 	l, err := open(path, plan.ModeSweep, format1)
 	if err != nil {
 		return nil, err
 	}
-	l.Plan.Runtime = guest.Version
+	l.Plan.Runtime, l.search.method = guest.Version, method
 	if format1 {
 		l.Plan.Runtime, l.Plan.Scoring.Version = 1, plan.ScoringVersion
 	}
@@ -56,14 +65,16 @@ func load(path string, overrides []string, format1 bool) (*Sweep, error) {
 	misfit := l.checkCombination()
 	grid, gridErr := l.readGrid(overrides)
 	files, filesErr := l.findFiles()
-	err = input.Join(err, misfit, gridErr, filesErr, grid.checkNames(len(files.candidates)+len(files.controls) > 0))
+	err = input.Join(err, misfit, gridErr, filesErr, grid.checkNames(len(files.candidates)+len(files.controls) > 0, l.search.confirm != nil))
 	// The grid is sized before anything is expanded, read or compiled.
 	hasGrid := false
-	if gridErr == nil && len(l.misspelt) == 0 {
-		if tooMany := grid.checkSize(len(files.candidates), len(files.controls), l.root.Place); tooMany != nil {
+	if gridErr == nil && len(l.misspelt) == 0 && !l.search.misread {
+		if tooMany := l.checkSize(grid, len(files.candidates), len(files.controls)); tooMany != nil {
 			return nil, input.Join(err, tooMany)
 		}
-		gridErr = l.expand(grid)
+		if gridErr = l.expand(grid); gridErr == nil {
+			gridErr = l.planSearch(grid, len(files.candidates), len(files.controls))
+		}
 		err, hasGrid = input.Join(err, gridErr), gridErr == nil
 	}
 	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "command", "candidates", "task", "files", "checker_files") {
@@ -75,6 +86,9 @@ func load(path string, overrides []string, format1 bool) (*Sweep, error) {
 		if namesErr == nil && (l.keys.command == nil || l.command != nil) {
 			err = input.Join(err, l.buildStages(files))
 		}
+	}
+	if err == nil && l.isDriven() {
+		l.asker, err = l.newAsker(grid)
 	}
 	if err != nil {
 		return nil, err
@@ -111,13 +125,9 @@ type loader struct {
 	folder string
 	root   *input.Node
 	keys   keys
-	// command has the first stage's words, if it is a command or a module. In env, each Key is a variable's name.
-	command, env []*input.Node
-	outputs      []string
-	// parameters starts with the candidate file's name, if hasEntries is set.
-	parameters []*parameter
-	byName     map[string]*parameter
-	hasEntries bool
+	search search
+	commandLine
+	outputs []string
 	// misspelt has the keys that the file's unknown keys were probably meant to be.
 	misspelt []string
 	finder   glob.Finder

@@ -38,7 +38,7 @@ func Keep(key string, target **Node) Field {
 
 // Fields reads a map that may have only the given keys. It reads on after a mistake.
 func (n *Node) Fields(fields ...Field) error {
-	keys := keysOf(fields)
+	keys := Keys(fields)
 	if n.Kind != Map {
 		return n.Want("a map with keys among " + strings.Join(keys, ", "))
 	}
@@ -54,7 +54,8 @@ func (n *Node) Fields(fields ...Field) error {
 	})
 }
 
-func keysOf(fields []Field) []string {
+// Keys lists those of the fields.
+func Keys(fields []Field) []string {
 	keys := make([]string, len(fields))
 	for i, field := range fields {
 		keys[i] = field.Key
@@ -64,7 +65,7 @@ func keysOf(fields []Field) []string {
 
 // Misspelt returns the keys that [Node.Fields] suggests for a map's unknown ones.
 func (n *Node) Misspelt(fields ...Field) (meant []string) {
-	keys := keysOf(fields)
+	keys := Keys(fields)
 	for _, item := range n.Items[:min(len(n.Items), len(keys)+mostMistakes)] {
 		if near := Nearest(item.Key, keys); near != "" && near != item.Key {
 			meant = append(meant, near)
@@ -140,6 +141,14 @@ func (n *Node) float() float64 {
 		}
 	}
 	return math.NaN()
+}
+
+// Real reads any number.
+func Real(n *Node) (float64, error) {
+	if value := n.float(); !math.IsNaN(value) {
+		return value, nil
+	}
+	return 0, n.Want("a number, with no quotes or unit")
 }
 
 // Amount reads a number that is not negative.

@@ -13,6 +13,8 @@ type Search struct {
 	Method Method `json:"method,omitempty"`
 	// Seed is that of the sample.
 	Seed int64 `json:"seed,omitempty"`
+	// Candidates, if not 0, is how many the sweep file tells an outside program to ask for. Nothing enforces it.
+	Candidates int `json:"candidates,omitempty"`
 	// Space lists the parameters that were sampled, or that were declared to an outside program.
 	Space []Dimension `json:"space,omitempty"`
 	// Halving has a rung for each of its rounds, the first included.

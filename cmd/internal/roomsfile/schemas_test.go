@@ -139,6 +139,10 @@ func TestSweepKeysAreTheParsers(t *testing.T) {
 	sweeps(t).sameChoices(t, "pass: ok\n", map[string]string{
 		"":                 "zzzz: 1",
 		"/candidates":      "program: trial.js\ncandidates: {zzzz: 1}",
+		"/search":          "search: {zzzz: 1}",
+		"/search/method":   "search: {method: zzzz}",
+		"/search/halving":  "search: {halving: {zzzz: 1}}",
+		"/search/confirm":  "search: {confirm: {zzzz: 1}}",
 		"/metric":          "metric: {zzzz: 1}",
 		"/metric/goal":     "metric: {goal: zzzz}",
 		"/metric/reduce":   "metric: {reduce: zzzz}",
@@ -185,6 +189,12 @@ func TestSweepSamples(t *testing.T) {
 		"agree: {copies: 0}", "agree: {copies: 65}", "agree: 2", "rooms: [a b, c]", "rooms: [a, a]", "budget: 5", "budget: {}", "budget: {usd: -1}",
 		"limits: {time: 10}", "limits: {memory: lots}", "limits: {output: 0}", "checker: rows.csv", "checker_files: [answers.json]",
 		"controls: {must_pass: plant.js}", "pass: ok\ncontrols: {}", "task: {}")
+	const withSearch = "program: trial.js\nmetric: m\nseeds: 4\nparameters: {a: {uniform: [0, 1]}}\nsearch: %s"
+	f.want(t, true, withSearch, "{}", "{method: random, candidates: 3, seed: 1}", "{halving: {first: 2, keep: 0.5}, confirm: {top: 2, seeds: 3}}")
+	f.want(t, false, withSearch, "halton", "{candidates: 0}", "{seed: -1}", "{halving: {keep: 1}}", "{halving: {first: 0}}", "{confirm: {top: 0}}", "{confirm: 5}")
+	const withAxis = "program: trial.js\nsearch: {}\nparameters: {a: {uniform: [0, 1]}, b: %s}"
+	f.want(t, true, withAxis, "{log_uniform: [1e-3, 1]}", "{int_uniform: [-1, 1]}", "{parameters: {c: [1]}}", "{c: 1, d: {uniform: [0, 1]}}", "{c: {d: 1, e: 2}}")
+	f.want(t, false, withAxis, "{uniform: [0]}", "{log_uniform: [0, 1]}", "{int_uniform: [0, 1.5]}", "{parameters: {}}", "{c: [1]}", "{min: 0, max: 1}", "{c: 1, d: []}")
 	f.want(t, true, withAttempts, "task: {}",
 		"checker: check.py\ntask: {image: alpine, workdir: /app, files: start, setup: [make], outputs: a.txt, session_time: 1h}")
 	f.want(t, false, withAttempts, "task: start", "task: {workdir: app}", "task: {setup: [[a]]}", "task: {session_time: 5}", "task: {}\nfiles: start")
