@@ -1,0 +1,100 @@
+"""Rebuilds the requests that a plan calls for."""
+
+from dataclasses import replace
+
+from . import params
+from .encoding import is_utf8
+from .errors import require
+from .plan import MOST_REQUEST_BYTES, Sources, first_call
+from .results import last_output
+from .shapes import File, Part, Plan, Request, Result, Template, TemplateFile
+from .trials import Trial
+
+_PROTOCOL = 4
+
+
+class Requests:
+    def __init__(self, plan: Plan, sources: Sources) -> None:
+        self._plan, self._sources = plan, sources
+
+    def calls(self, trial: Trial) -> int:
+        """The number of requests that one copy of the first stage makes."""
+        return len(trial.entry.calls) + 2 if self._plan.task and trial.entry else 1
+
+    def first_stage(self, trial: Trial, sequence: int) -> Request:
+        if self._plan.program:
+            return self._join(self._fill(self._plan.program.template, trial, b""))
+        task, entry = self._plan.task, trial.entry
+        assert task and entry, "a plan that passed its check has a program, or a task and attempts"
+        require(sequence <= self.calls(trial), f"the attempt has no call {sequence}")
+        if sequence == self.calls(trial):
+            return self._join(Template(kind="project", artifacts=task.outputs))
+        return self._join(entry.calls[sequence - 2] if sequence > 1 else entry.first or first_call(task))
+
+    def checker(self, trial: Trial, result: Result) -> Request | None:
+        """Returns the request that checks a first stage's success, if there is a checker and the submission is UTF-8."""
+        if not self._plan.checker:
+            return None
+        if self._plan.task:
+            submission = b"{" + b",".join(params.quote(f.path.encode()) + b":" + params.quote(f.content) for f in result.artifacts) + b"}"
+        else:
+            submission = params.quote(last_output(result).stdout)
+        if not is_utf8(submission):
+            return None
+        request = self._join(self._fill(self._plan.checker.template, trial, submission))
+        if not self._plan.task:
+            request.files += [replace(file, path=f"outputs/{file.path}") for file in result.artifacts]
+        return request
+
+    def _fill(self, template: Template, trial: Trial, submission: bytes) -> Template:
+        entry, text = trial.entry, params.text(trial.members)
+        slots = {
+            "params": [Part(text=params.quote(text))],
+            "params_json": [Part(text=text + b"\n")],
+            "noise": [Part(text=params.quote(trial.noise))],
+            "submission": [Part(text=params.quote(submission))],
+            "candidate": entry.parts if entry else [],
+        }
+
+        def parts(unfilled: list[Part]) -> list[Part]:
+            filled: list[Part] = []
+            for part in unfilled:
+                filled += slots.get(part.slot, [part])
+                require(len(filled) <= MOST_REQUEST_BYTES >> 6, "the request has too many parts")
+            return filled
+
+        def file(f: TemplateFile) -> TemplateFile:
+            if f.path or not entry:
+                return f if f.sha256 else replace(f, parts=parts(f.parts))
+            return TemplateFile(path=entry.name, parts=[], sha256=entry.sha256, size=len(self._sources[entry.sha256]), executable=entry.executable)
+
+        argv, env = (params.fill(words, trial.members, bool(entry), trial.noise) for words in (template.argv, template.env))
+        return replace(template, code=parts(template.code), files=[file(f) for f in template.files], argv=argv, env=env)
+
+    def _join(self, template: Template) -> Request:
+        left = MOST_REQUEST_BYTES
+
+        def join(parts: list[Part]) -> bytes:
+            nonlocal left
+            pieces = [self._sources[part.source] if part.source else part.text for part in parts]
+            left -= sum(map(len, pieces))
+            require(left >= 0, "the request is larger than the limit of 2 GiB")
+            return b"".join(pieces)
+
+        return Request(
+            protocol=_PROTOCOL,
+            minimum_isolation=self._plan.min_isolation,
+            timeout_ms=self._plan.limits.time_ms,
+            kind=template.kind,
+            code=join(template.code),
+            files=[
+                File(path=f.path, content=b"" if f.sha256 else join(f.parts), sha256=f.sha256, size=f.size, executable=f.executable)
+                for f in template.files
+            ],
+            steps=template.steps,
+            artifacts=template.artifacts,
+            argv=template.argv,
+            env=template.env,
+            folders=template.folders,
+            outputs=template.outputs,
+        )

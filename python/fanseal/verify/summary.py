@@ -1,0 +1,73 @@
+"""Says in words what a verified bundle shows, and what it cannot."""
+
+from collections.abc import Iterator
+
+from . import metrics, params
+from .bundle import Bundle
+
+_MOST_ORIGINS = 5
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def checked(bundle: Bundle) -> Iterator[str]:
+    plan, counts = bundle.plan, bundle.verdicts.counts()
+    yield f"the chain, the encoding and the signatures of {_count(bundle.lines, 'line')}, in format {bundle.format}"
+    requests = "requests" if plan.mode == "live" else "requests, rebuilt from the plan"
+    yield f"{_count(bundle.runs.count, 'run')} in {_count(len(bundle.rooms.joined), 'room')}: their receipts, results and {requests}"
+    if plan.task:
+        yield "each session has all its calls, in order"
+    if plan.checker:
+        yield "the checker was given what the first stage submitted"
+    if plan.mode == "sweep":
+        verdicts = "".join(f", {counts[name]:,} {name}" for name in ("agreed", "unchecked", "failed", "disagreed", "incomplete") if counts[name])
+        yield f"the seal's counts follow from the runs: {_count(counts['trials'], 'trial')}{verdicts}"
+    if plan.controls:
+        yield "sealed as stopped: a control failed" if bundle.verdicts.surprised() else "every control gave its known result"
+    if plan.search:
+        yield f"{_count(bundle.trials.rounds, 'round')} of {_count(bundle.trials.candidates, 'candidate')}, with every promotion worked out again"
+    if origins := bundle.reused.origins:
+        yield f"{_count(origins.total(), 'reused run')}, each with its original receipt"
+
+
+def winner(bundle: Bundle) -> str | None:
+    name = metrics.metric_name(bundle.plan)
+    if not (name or bundle.plan.scoring.pass_) or bundle.verdicts.surprised():
+        return None
+    best = next(iter(bundle.ranking()), None)
+    if not best or not best.scored:
+        return None
+    shown = params.text(bundle.trials.candidate(best.candidate).members).decode()
+    fresh = " on fresh seeds" if bundle.trials.confirmed else ""
+    return f"{shown[:500]}, which passed {best.passed} of {_count(best.trials, 'trial')}{fresh}" + (f", with {name[:80]} {best.metric}" if name else "")
+
+
+def not_checked(bundle: Bundle) -> Iterator[str]:
+    plan, agree = bundle.plan, bundle.plan.agree
+    yield "that the runs happened, since the key's holder could invent them; report -replay runs them again"
+    yield "that the rooms, times and costs were as stated, or that no other batch was thrown away"
+    yield "that this is the sweep that you expect, or that a page shows it; report -verify has -expect and -page"
+    if plan.mode == "live":
+        return
+    yield "the causes of failures and mismatches, which no signed count depends on"
+    if not plan.checker and metrics.needed(plan):
+        yield "that the scores are right: without a checker, they are self-reported"
+    if agree.copies == 1:
+        yield "that any result repeats: this is a draft, and each trial ran once"
+    elif agree.compare:
+        yield f"that copies share more than their metrics, within rtol {agree.rtol:g} and atol {agree.atol:g}"
+    if plan.fresh:
+        yield "that runs of the same code stayed apart, since they may have shared a sandbox"
+    if bundle.trials.driven:
+        yield "how the candidates were chosen: an outside program asked for them"
+    elif plan.search and plan.search.method:
+        yield f"that the candidates are the {plan.search.method} sample that the plan describes"
+    if bundle.reused.origins:
+        yield "that reused runs had the same limits and environment, and that none of a trial's was left behind"
+    for (batch, key), runs in bundle.reused.origins.most_common(_MOST_ORIGINS):
+        if key != bundle.key.id:
+            yield f"that the key {key[:12]}, which signed {_count(runs, 'reused run')} in batch {batch[:40]}, deserves trust"
+    if bundle.redone:
+        yield f"the earlier results of {_count(len(bundle.redone), 'trial')}, which were set aside and run again"

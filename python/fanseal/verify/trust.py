@@ -1,0 +1,50 @@
+"""Loads the keys that the reader trusts."""
+
+import os
+import stat
+import sys
+from pathlib import Path
+
+from .errors import BadInput, Damaged
+from .keys import Key
+from .shapes import Digest
+
+_MOST_BYTES = 8 << 20
+
+
+def signers(files: list[str]) -> dict[Digest, str]:
+    """Describes each trusted key, by its ID. Without files, that is the reader's own key, if there is one."""
+    if files:
+        return {_load(Path(file)).id: f"the key in {file}" for file in files}
+    own = _config_folder() / "fanseal" / "harness.key.pub"
+    return {_load(own).id: "your own key"} if own.is_file() else {}
+
+
+def _config_folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.path.expandvars("%AppData%"))
+    if sys.platform == "darwin":
+        return Path(os.path.expanduser("~/Library/Application Support"))
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """Opens a pipe without waiting for a writer."""
+    if sys.platform == "win32":
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
+def _load(path: Path) -> Key:
+    if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFIFO):
+        raise BadInput(f"{path} is not a file; name the signer's public key, such as harness.key.pub")
+    with open(path, "rb", opener=_open_at_once) as file:
+        pem = file.read(_MOST_BYTES + 1)
+    if len(pem) > _MOST_BYTES:
+        raise BadInput(f"{path} is larger than the limit of 8 MiB for a key")
+    try:
+        return Key(pem.removeprefix(b"\xef\xbb\xbf"))
+    except Damaged:
+        raise BadInput(f"{path} is not an Ed25519 public key; name a file that starts with -----BEGIN PUBLIC KEY-----") from None
