@@ -12,6 +12,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -56,7 +57,7 @@ func readText(tb testing.TB, dir, text string) (*bundle.Bundle, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		tb.Fatal(err)
 	}
-	return bundle.Read(tb.Context(), bundle.InFile(path), nil)
+	return crosscheck.Read(tb, path)
 }
 
 // wantDamageNear checks that the lines are refused, at the given line or the one after it.
@@ -154,7 +155,7 @@ func TestTheFolderIsChecked(t *testing.T) {
 		if err := c.damage(dir); err != nil {
 			t.Fatal(err)
 		}
-		_, err := bundle.Read(t.Context(), bundle.InStore(bundle.Folder(dir)), nil)
+		_, err := crosscheck.Read(t, dir)
 		if _, damaged := errors.AsType[*bundle.DamageError](err); !damaged || !strings.Contains(err.Error(), c.named) {
 			t.Errorf("%s: got %v", what, err)
 		}

@@ -57,11 +57,9 @@ func TestOutputsAreSignedAndChecked(t *testing.T) {
 	if stored := strings.Count(lines, "SAME BYTES"); stored != 1 {
 		t.Errorf("equal outputs are stored %d times", stored)
 	}
-	u.verifyWithNode(lines).Want(0, "8 runs verified")
 	for i, changed := range []string{"SAME BYTEZ\\n", ""} {
 		forged := strings.Replace(lines, "SAME BYTES\\n", changed, 1)
 		u.Run("report", u.Write(fmt.Sprint(i, ".jsonl"), forged), "-verify").Want(4, "out/a.txt")
-		u.verifyWithNode(forged).Want(1, "AssertionError")
 	}
 }
 
@@ -81,7 +79,6 @@ print('{"m": %d}' % (sum(a.dims) * (10 if a.scale else 1)))`)
 	u.Run("enqueue", u.Write("sweep.yaml", "command: python3 fit.py ${flags}"+rest), "-debug", "0").Want(1, "only what the sweep lists in files")
 	u.Run("enqueue", u.Write("sweep.yaml", "command: python3 fit.py ${flags}\nfiles: figs"+rest), "-bundle", "out").Want(0, "m 30", "m 3\n")
 	u.Run("report", "out", "-extract", "got").Want(0, "2 files")
-	u.verifyWithNode(strings.Join(u.exported("out"), "")).Want(0)
 }
 
 func TestReplayDoesNotBlameABundleForAMissingPackage(t *testing.T) {

@@ -16,7 +16,6 @@ func TestFormat2IsAsItsPageDescribesIt(t *testing.T) {
 	if !strings.Contains(lines[0], `"format":2`) {
 		t.Errorf("the first line starts %.80s", lines[0])
 	}
-	u.verifyWithNode(strings.Join(lines, "")).Want(0, "6 runs verified")
 	u.Write("receipt.json", u.Run("report", "out", "-receipt", "0").Want(0, `"format":2`).Stdout)
 	u.Run("report", "receipt.json", "-verify").Want(0)
 }

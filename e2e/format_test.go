@@ -17,7 +17,6 @@ import (
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
-	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/record"
 )
@@ -91,11 +90,6 @@ func (u user) verifyReleased(location string, flags ...string) clitest.Result {
 		"-pub", released("task/harness.pub"), "-pub", released("throwaway.key.pub"), "-pub", scoreboardFixtures+"/harness.pub")...)
 }
 
-// verifyWithNode runs the verifier that shares no code with fanseal.
-func (u user) verifyWithNode(lines string) clitest.Result {
-	return u.Run(need.Program(u.TB, "node"), filepath.Join(clitest.Root(), "e2e", "testdata", "verify.mjs"), u.Write("lines.jsonl", lines))
-}
-
 func TestWhatTheFirstReleaseStoredStillOpens(t *testing.T) {
 	eachFixture(t, func(u user, f fixture) {
 		u.Run("report", f.location(), "-o", "site").Want(0)
@@ -104,10 +98,8 @@ func TestWhatTheFirstReleaseStoredStillOpens(t *testing.T) {
 			return
 		}
 		u.verifyReleased(f.location()).Want(0)
-		lines := strings.Join(u.exported(f.location()), "")
-		u.verifyWithNode(lines).Want(0, fmt.Sprint(u.Report(f.location()).Totals.Runs, " runs verified"))
-		if strings.Contains(lines, `"stdout":"`) {
-			u.verifyWithNode(strings.Replace(lines, `"stdout":"`, `"stdout":"0`, 1)).Want(1, "AssertionError")
+		if lines := strings.Join(u.exported(f.location()), ""); strings.Contains(lines, `"stdout":"`) {
+			u.verifyReleased(u.Write("changed.jsonl", strings.Replace(lines, `"stdout":"`, `"stdout":"0`, 1))).Want(4, "fails verification")
 		}
 	})
 }
@@ -249,7 +241,6 @@ func TestReleasedUnsealedBundlesResume(t *testing.T) {
 			if !slices.Equal(after[:len(before)], before) {
 				t.Error("the released lines were changed")
 			}
-			u.verifyWithNode(strings.Join(after, "")).Want(0)
 			var got []float64
 			for _, candidate := range u.Report("out").Candidates {
 				got = append(got, *candidate.Metric)

@@ -26,6 +26,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -119,7 +120,7 @@ func Write(tb testing.TB, batch Batch) (*bundle.Bundle, string) {
 		defer func() { need.NoError(tb, w.Close(tb.Context())) }()
 		(&harness{Batch: batch, tb: tb, w: w}).play()
 	}()
-	b, err := bundle.Read(tb.Context(), bundle.InStore(bundle.Folder(dir)), nil)
+	b, err := crosscheck.Read(tb, dir)
 	need.NoError(tb, err)
 	return b, dir
 }

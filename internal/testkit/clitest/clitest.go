@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
@@ -137,9 +138,22 @@ func Decode[T any](r Result) []T {
 }
 
 // Run runs one of the built commands, or any program named by its path, to its end.
+// Each bundle that enqueue or report is given then goes to both verifiers.
 func (u *User) Run(name string, args ...string) Result {
 	u.TB.Helper()
-	return u.Start(name, args...).Wait()
+	result := u.Start(name, args...).Wait()
+	if name != "enqueue" && name != "report" {
+		return result
+	}
+	for _, path := range args {
+		if !filepath.IsAbs(path) {
+			path = u.Path(path)
+		}
+		if _, err := os.Stat(filepath.Join(path, "segments")); err == nil || strings.HasSuffix(strings.TrimSuffix(path, ".gz"), ".jsonl") {
+			crosscheck.Check(u.TB, path)
+		}
+	}
+	return result
 }
 
 // A Process is a running command. The test's end kills it.

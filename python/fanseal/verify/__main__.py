@@ -70,7 +70,7 @@ def main(argv: list[str] | None = None) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("bundle", metavar="BUNDLE", type=_path, help="a bundle's folder, or an exported .jsonl or .jsonl.gz file")
-    parser.add_argument("--pub", "-pub", metavar="FILE", type=_path, action="append", default=[], help="a key to trust, in place of your own; repeatable")
+    parser.add_argument("--pub", "-pub", metavar="FILE", type=_path, action="append", default=[], help="a key to trust (default: your own)")
     args = parser.parse_args(argv)
     try:
         return _verify(args.bundle, args.pub)

@@ -87,7 +87,7 @@ class Bundle:
     def add(self, raw: RawLine) -> None:
         require(not self.seal, "a line follows the seal")
         require(raw.type in shapes.LINES[self.format] and raw.type != "plan", f"no line of format {self.format} can start {raw.text[:30]!r} here")
-        line = decode(raw.text, shapes.LINES[self.format][raw.type], self.format)
+        line: shapes.Line = decode(raw.text, shapes.LINES[self.format][raw.type], self.format)
         if isinstance(line, (shapes.Round, shapes.Close, shapes.Checkpoint, shapes.Seal)):
             self._check_signature(raw, line.sig)
         require(line.prev == self._head, f"it does not follow line {self.lines}: that line was changed, or lines were dropped, added or moved here")
@@ -124,7 +124,7 @@ class Bundle:
         elif isinstance(line, shapes.Checkpoint):
             require(line.lines == self.lines, f"the checkpoint covers {line.lines} lines, and {self.lines} come before it")
         elif isinstance(line, shapes.Redo):
-            require(0 <= line.trial < self.trials.count and line.trial not in self.runs.trials_run, f"trial {line.trial} is not one that has yet to run")
+            require(0 <= line.trial < self.trials.count and line.trial not in self.runs.trials_run, f"trial {line.trial} cannot be redone here")
             require(line.cause in _FINAL_CAUSES, f"{line.cause[:40]!r} is no cause to redo a trial")
             self.redone.add(line.trial)
         elif isinstance(line, shapes.Round):

@@ -9,7 +9,7 @@ import json
 import re
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
@@ -20,8 +20,8 @@ from .errors import Damaged, require
 T = TypeVar("T")
 
 _MOST_ITEMS = 1 << 19
-_LONGEST_STRING = {shapes.Run: 24 << 20}
-_ALL_STRINGS = {shapes.Sources: 64 << 20}
+_LONGEST_STRING: dict[type, int] = {shapes.Run: 24 << 20}
+_ALL_STRINGS: dict[type, int] = {shapes.Sources: 64 << 20}
 _UNCOUNTED_LISTS = ("values", "seeds", "promoted")
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,18}")
@@ -69,7 +69,7 @@ _Reader = Callable[[_Cursor], Any]
 
 def decode(line: bytes, shape: type[T], version: int) -> T:
     cursor = _Cursor(line, shape)
-    value: T = _reader(shape, version)(cursor)
+    value: T = _reader(typing.cast(Hashable, shape), version)(cursor)
     if cursor.at < len(cursor.text):
         raise cursor.unexpected("the end")
     return value

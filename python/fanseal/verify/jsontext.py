@@ -100,14 +100,27 @@ def all_valid(texts: list[str]) -> bool:
     return True
 
 
-def items(text: str) -> list[str] | None:
-    """Returns the text of each item, if this valid JSON is a list."""
+def _children(text: str, opening: str) -> list[tuple[str, str]] | None:
     parser, found = _Parser(text, False), []
-    if not parser.skip("["):
+    if not parser.skip(opening):
         return None
-    while parser.peek() != "]":
+    while parser.peek() not in "]}":
+        key = parser.string() if opening == "{" else ""
+        parser.skip(":")
+        parser.peek()
         start = parser.at
         parser.value()
-        found.append(text[start : parser.at])
+        found.append((key, text[start : parser.at]))
         parser.skip(",")
     return found
+
+
+def items(text: str) -> list[str] | None:
+    """Returns the text of each item, if this valid JSON is a list."""
+    found = _children(text, "[")
+    return None if found is None else [value for _, value in found]
+
+
+def members(text: str) -> dict[str, str]:
+    """Returns the text of each member, if this valid JSON is an object."""
+    return dict(_children(text, "{") or [])

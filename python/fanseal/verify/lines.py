@@ -85,7 +85,7 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _next_line(stream: io.BufferedReader, number: int) -> RawLine:
+def _next_line(stream: "io.BufferedReader[Any]", number: int) -> RawLine:
     text = stream.readline(_SMALL_LINE)
     kind = found[1].decode() if (found := _TYPE.match(text)) else ""
     # A later format may start its first line in any way.

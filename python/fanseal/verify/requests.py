@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import params
+from . import params, placeholders
 from .encoding import is_utf8
 from .errors import require
 from .plan import MOST_REQUEST_BYTES, Sources, first_call
@@ -68,7 +68,7 @@ class Requests:
                 return f if f.sha256 else replace(f, parts=parts(f.parts))
             return TemplateFile(path=entry.name, parts=[], sha256=entry.sha256, size=len(self._sources[entry.sha256]), executable=entry.executable)
 
-        argv, env = (params.fill(words, trial.members, bool(entry), trial.noise) for words in (template.argv, template.env))
+        argv, env = (placeholders.fill(words, trial) for words in (template.argv, template.env))
         return replace(template, code=parts(template.code), files=[file(f) for f in template.files], argv=argv, env=env)
 
     def _join(self, template: Template) -> Request:

@@ -14,8 +14,8 @@ _SHARED = attrgetter("record_sha256", "stage", "room", "engine", "ending", "cpu_
 
 class Reused:
     def __init__(self) -> None:
-        self.origins: Counter[tuple[str, Digest]] = Counter()
-        """The number of reused runs, by the batch that made them and its key's ID."""
+        self.by_key: Counter[Digest] = Counter()
+        """The number of reused runs, by the ID of the key that signed their originals."""
         self._trial_here: dict[tuple[str, int], int] = {}
 
     def add(self, run: Run, receipt: Receipt) -> None:
@@ -32,4 +32,4 @@ class Reused:
         require(not (receipt.billed_ms or run.settles), "a reused run is billed again")
         here = self._trial_here.setdefault((first.batch, first.trial), run.trial)
         require(here == run.trial, f"trial {run.trial} reuses the runs that trial {here} has")
-        self.origins[first.batch, key.id] += 1
+        self.by_key[key.id] += 1

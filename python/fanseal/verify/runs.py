@@ -113,7 +113,7 @@ class Runs:
         if not (call := self.open_sessions.pop(line.session, None)):
             raise Damaged("the close is for a session that is not open")
         last = call.receipt
-        require((line.calls, line.last_sha256) == (last.sequence, last.record_sha256), f"the close does not match the {last.sequence} calls before it")
+        require((line.calls, line.last_sha256) == (last.sequence, last.record_sha256), "the close does not match the calls before it")
         self._rooms.settle(line.settles, last.room, line.billed_ms)
         if not self._live:
             # A session that was cut short through no fault of the attempt has no ending.

@@ -158,6 +158,7 @@ class Confirm:
 class Search:
     method: str = ""
     seed: int = 0
+    candidates: int = 0
     space: list[Dimension] = field(default_factory=list)
     halving: list[Rung] = field(default_factory=list)
     confirm: Confirm | None = None

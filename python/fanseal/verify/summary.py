@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from . import metrics, params
 from .bundle import Bundle
 
-_MOST_ORIGINS = 5
-
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -28,8 +26,8 @@ def checked(bundle: Bundle) -> Iterator[str]:
         yield "sealed as stopped: a control failed" if bundle.verdicts.surprised() else "every control gave its known result"
     if plan.search:
         yield f"{_count(bundle.trials.rounds, 'round')} of {_count(bundle.trials.candidates, 'candidate')}, with every promotion worked out again"
-    if origins := bundle.reused.origins:
-        yield f"{_count(origins.total(), 'reused run')}, each with its original receipt"
+    if bundle.reused.by_key:
+        yield f"{_count(bundle.reused.by_key.total(), 'reused run')}, each with its original receipt"
 
 
 def winner(bundle: Bundle) -> str | None:
@@ -41,7 +39,8 @@ def winner(bundle: Bundle) -> str | None:
         return None
     shown = params.text(bundle.trials.candidate(best.candidate).members).decode()
     fresh = " on fresh seeds" if bundle.trials.confirmed else ""
-    return f"{shown[:500]}, which passed {best.passed} of {_count(best.trials, 'trial')}{fresh}" + (f", with {name[:80]} {best.metric}" if name else "")
+    value = f", with {name[:80]} {best.metric}" if name else ""
+    return f"{shown[:500]}, which passed {best.passed} of {_count(best.trials, 'trial')}{fresh}{value}"
 
 
 def not_checked(bundle: Bundle) -> Iterator[str]:
@@ -64,10 +63,10 @@ def not_checked(bundle: Bundle) -> Iterator[str]:
         yield "how the candidates were chosen: an outside program asked for them"
     elif plan.search and plan.search.method:
         yield f"that the candidates are the {plan.search.method} sample that the plan describes"
-    if bundle.reused.origins:
+    if bundle.reused.by_key:
         yield "that reused runs had the same limits and environment, and that none of a trial's was left behind"
-    for (batch, key), runs in bundle.reused.origins.most_common(_MOST_ORIGINS):
+    for key, runs in bundle.reused.by_key.items():
         if key != bundle.key.id:
-            yield f"that the key {key[:12]}, which signed {_count(runs, 'reused run')} in batch {batch[:40]}, deserves trust"
+            yield f"that the key {key}, which signed the originals of {_count(runs, 'run')}, deserves trust"
     if bundle.redone:
         yield f"the earlier results of {_count(len(bundle.redone), 'trial')}, which were set aside and run again"

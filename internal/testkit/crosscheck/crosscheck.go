@@ -1,0 +1,157 @@
+// Package crosscheck gives a test's bundles to the Python verifier as well, and fails the test if the two verifiers differ.
+//
+// It does so when FANSEAL_TEST_PYTHON names an interpreter, as it does under make test, and never in a benchmark or under -short.
+package crosscheck
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the Python half
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+)
+
+// Variable names an interpreter that has the package cryptography.
+const Variable = "FANSEAL_TEST_PYTHON"
+
+// Read is [bundle.Read] of a folder or an exported file, with a second opinion.
+func Read(tb testing.TB, path string) (*bundle.Bundle, error) {
+	tb.Helper()
+	Check(tb, path)
+	return read(tb, path)
+}
+
+// checked holds the fingerprint of each bundle on which the verifiers have agreed.
+var checked sync.Map
+
+// Check asks both verifiers about a folder or an exported file, good or bad.
+func Check(tb testing.TB, path string) {
+	tb.Helper()
+	if _, benchmark := tb.(*testing.B); benchmark || testing.Short() || os.Getenv(Variable) == "" {
+		return
+	}
+	before := fingerprint(path)
+	if _, done := checked.Load(before); done {
+		return
+	}
+	ours := answerOf(read(tb, path))
+	theirs, err := askPython(path)
+	switch {
+	case err != nil:
+		tb.Errorf("asking the Python verifier: %v", err)
+	case ours.same(theirs):
+		checked.Store(before, true)
+	case fingerprint(path) == before: // a running batch may have grown between the two readings
+		tb.Errorf("the verifiers differ on %s\n    Go: %.2000s\nPython: %.2000s", path, fmt.Sprintf("%+v", ours), fmt.Sprintf("%+v", theirs))
+	}
+}
+
+func read(tb testing.TB, path string) (*bundle.Bundle, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return bundle.Read(tb.Context(), bundle.InStore(bundle.Folder(path)), nil)
+	}
+	return bundle.Read(tb.Context(), bundle.InFile(path), nil)
+}
+
+func fingerprint(path string) record.Digest {
+	hash := sha256.New()
+	segments, _ := filepath.Glob(filepath.Join(path, "segments", "*")) // a file has none
+	for _, name := range append(segments, path, filepath.Join(path, "harness.pub")) {
+		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			content, err := os.ReadFile(name)
+			fmt.Fprintln(hash, name[len(path):], record.Sum(content), err)
+		}
+	}
+	return record.Digest(hash.Sum(nil))
+}
+
+// An answer is all that both verifiers must say alike, and their reasons, which each words in its own way.
+type answer struct {
+	Status, Reason string
+	// Line is the damaged line, or the last.
+	Line     int
+	Key      record.Digest
+	Counts   grade.Counts
+	Verdicts map[int]grade.Verdict
+	// Ranking has each candidate's number, passed, scored and metric, once no trial is incomplete.
+	Ranking [][4]float64
+}
+
+func (a answer) same(other answer) bool {
+	// Where a file cannot be unzipped, the line depends on how far each has read ahead, and Python names none.
+	if a.Reason, other.Reason = "", ""; a.Status == "damaged" && other.Line == 0 {
+		a.Line = 0
+	}
+	return reflect.DeepEqual(a, other)
+}
+
+func answerOf(b *bundle.Bundle, err error) answer {
+	switch damage, damaged := errors.AsType[*bundle.DamageError](err); {
+	case damaged:
+		return answer{Status: "damaged", Reason: err.Error(), Line: damage.Line}
+	case errors.Is(err, bundle.ErrNewerFormat):
+		return answer{Status: "newer"}
+	case err != nil:
+		return answer{Status: "unusable", Reason: err.Error()}
+	}
+	a := answer{Status: "unsealed", Line: b.Lines, Key: b.Key.ID(), Counts: b.Tally.Counts(), Verdicts: map[int]grade.Verdict{}}
+	if b.Sealed {
+		a.Status = "sealed"
+	}
+	for trial := range b.Plan.AllTrials() {
+		if b.RunsOf(trial) > 0 {
+			a.Verdicts[trial] = b.Tally.Outcome(trial).Verdict
+		}
+	}
+	if a.Counts.Incomplete+b.Tally.ControlCounts().Incomplete == 0 {
+		for _, s := range b.Tally.Standings() {
+			a.Ranking = append(a.Ranking, [4]float64{float64(s.Candidate), float64(s.Passed), float64(s.Scored), s.Metric})
+		}
+	}
+	return a
+}
+
+//go:embed answer.py
+var script string
+
+// A python is one interpreter that serves all of a package's tests. It ends when they do, with its stdin.
+type python struct {
+	sync.Mutex
+	in  io.Writer
+	out *json.Decoder
+}
+
+var startPython = sync.OnceValues(func() (*python, error) {
+	_, file, _, _ := runtime.Caller(0)
+	command := exec.Command(os.Getenv(Variable), "-B", "-c", script)
+	command.Env = append(os.Environ(), "PYTHONPATH="+filepath.Join(filepath.Dir(file), "..", "..", "..", "python"))
+	command.Stderr = os.Stderr
+	in, inErr := command.StdinPipe()
+	out, outErr := command.StdoutPipe()
+	return &python{in: in, out: json.NewDecoder(out)}, errors.Join(inErr, outErr, command.Start())
+})
+
+func askPython(path string) (a answer, err error) {
+	p, err := startPython()
+	if err != nil {
+		return a, err
+	}
+	p.Lock()
+	defer p.Unlock()
+	if err = json.NewEncoder(p.in).Encode(path); err == nil {
+		err = p.out.Decode(&a)
+	}
+	return a, err
+}
