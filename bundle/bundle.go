@@ -61,6 +61,11 @@ type Bundle struct {
 	SatOut []SatOut
 	// Runs counts the signed runs, whatever their purpose. Triaged counts the stages that triage has run again.
 	Runs, Triaged int
+	// Reused counts the runs that came from the batches in Origins.
+	Reused  int
+	Origins []Origin
+	// Redone has, by trial, the cause of each earlier result that was set aside.
+	Redone map[int][]grade.Cause
 	// Terms are those of the latest start.
 	Terms
 	// Paused is why an unsealed batch stopped. It is empty if the harness was killed, or is still running.
@@ -107,6 +112,8 @@ type Run struct {
 	// Settles is the reservation that the run's billed time replaces, or 0.
 	Settles  int
 	Envelope *record.Envelope
+	// Original is set for a reused run.
+	Original *Original
 }
 
 // A SessionEnd is what a close line adds to a session's calls.

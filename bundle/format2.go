@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // format2 is format 1's lines with more fields, and verdicts by scoring version 2. A line
@@ -17,8 +18,21 @@ func (format2) number() int { return 2 }
 type (
 	runLineV2 struct {
 		runLineV1
-		Request *requestV2 `json:"request,omitempty"`
+		Request  *requestV2  `json:"request,omitempty"`
+		Original *originalV2 `json:"original,omitempty"`
 		answerV2
+	}
+	originalV2 struct {
+		Key      *record.PublicKey `json:"key"`
+		Envelope *envelopeV1       `json:"envelope"`
+	}
+	roundLineV2 struct {
+		head
+		Number   int     `json:"round"`
+		UnixMS   int64   `json:"unix_ms"`
+		Promoted []int   `json:"promoted,omitempty"`
+		Asked    *axisV1 `json:"asked,omitempty"`
+		signed
 	}
 	answerV2 struct {
 		Result   *resultV2   `json:"result,omitempty"`
@@ -60,6 +74,8 @@ var newLineV2 = func() map[lineType]func() storedLine {
 	lines := maps.Clone(newLineV1)
 	lines[typeRun] = func() storedLine { return new(runLineV2) }
 	lines[typeSeal] = func() storedLine { return new(sealLineV2) }
+	lines[typeRound] = func() storedLine { return new(roundLineV2) }
+	lines[typeRedo] = func() storedLine { return new(redoLine) }
 	return lines
 }()
 
@@ -67,12 +83,15 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	switch l := l.(type) {
 	case *sealLine:
 		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.signed})
+	case *roundLine:
+		return json.Marshal(&roundLineV2{l.head, l.Number, l.UnixMS, l.Promoted, optional(l.Asked, toAxisV2), l.signed})
 	case *runLine:
 		stored, err := toRunV1(l, key)
 		if err != nil {
 			return nil, err
 		}
-		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), answerV2{optional(l.Answer, toResultV2), stored.Envelope}})
+		original := optional(l.Original, func(o Original) originalV2 { return originalV2{o.Key, toAnswerV1(nil, o.Envelope).Envelope} })
+		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), original, answerV2{optional(l.Answer, toResultV2), stored.Envelope}})
 	}
 	return encodeLineV1(l, key)
 }
@@ -86,10 +105,26 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 		counts := l.counts()
 		counts.Approximate, counts.Unchecked = l.Approximate, l.Unchecked
 		return &sealLine{l.head, l.Stopped, counts, l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+	case *roundLineV2:
+		return &roundLine{l.head, l.Number, l.UnixMS, plan.Round{Promoted: l.Promoted, Asked: optional(l.Asked, axisV1.live)}, l.signed}, nil
 	case *runLineV2:
-		return l.open(l.run(), optional(l.Request, requestV2.live))
+		run := l.run()
+		if o := l.Original; o != nil {
+			if run.Original, err = openOriginal(o.Key, optional(o.Envelope, envelopeV1.live)); err != nil {
+				return nil, err
+			}
+		}
+		return l.open(run, optional(l.Request, requestV2.live))
 	}
 	return fromLineV1(stored)
+}
+
+func toAxisV2(a plan.Axis) axisV1 {
+	return axisV1{each(a.Columns, func(c plan.Column) columnV1 { return columnV1(c) })}
+}
+
+func (a axisV1) live() plan.Axis {
+	return plan.Axis{Columns: each(a.Columns, func(c columnV1) plan.Column { return plan.Column(c) })}
 }
 
 func toFileV2(f record.File) fileV2 { return fileV2(f) }

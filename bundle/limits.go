@@ -33,7 +33,7 @@ const (
 
 func lineLimit(kind lineType) int {
 	switch kind {
-	case typePlan:
+	case typePlan, typeRound:
 		return maxPlanLineBytes
 	case typeSources, typeRun:
 		return maxLineBytes
@@ -84,7 +84,7 @@ func checkShape(text []byte) error {
 }
 
 // measure counts the items of the lists in a JSON text, and the bytes of its longest string and of all, with an escape as one.
-// It leaves out a plan's values and seeds, which are many and short, and decode to little.
+// It leaves out a plan's values and seeds and a round's promoted, which are many and short, and decode to little.
 func measure(text []byte) (items, longest, total int) {
 	// counted is a stack of bits: whether each open bracket is that of a list whose items count.
 	var counted uint64
@@ -108,7 +108,8 @@ func measure(text []byte) (items, longest, total int) {
 				return len(text), longest, total // no stored type is nested so deeply
 			}
 			counted <<= 1
-			if text[i] == '[' && !bytes.HasSuffix(text[:i], []byte(`"values":`)) && !bytes.HasSuffix(text[:i], []byte(`"seeds":`)) {
+			if text[i] == '[' && !bytes.HasSuffix(text[:i], []byte(`"values":`)) && !bytes.HasSuffix(text[:i], []byte(`"seeds":`)) &&
+				!bytes.HasSuffix(text[:i], []byte(`"promoted":`)) {
 				counted, items = counted|1, items+1
 			}
 		case '}', ']':

@@ -21,6 +21,8 @@ const (
 	typeRoom       lineType = "room"
 	typeStart      lineType = "start"
 	typeRoster     lineType = "roster"
+	typeRound      lineType = "round"
+	typeRedo       lineType = "redo"
 	typeReserve    lineType = "reserve"
 	typeRelease    lineType = "release"
 	typeRun        lineType = "run"

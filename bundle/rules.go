@@ -31,6 +31,11 @@ type state struct {
 	// outputs are those whose bytes are stored.
 	outputs     map[outputID]bool
 	outputCache *outputCache
+	// expired are the sessions that ran out of time.
+	expired map[record.Digest]bool
+	// reusedAs has the trial here for each of another batch's, and originAt the index in Origins of each.
+	reusedAs map[batchTrial]int
+	originAt map[Origin]int
 }
 
 type trialStage struct {
@@ -100,6 +105,7 @@ func (l *planLine) apply(b *Bundle) error {
 	b.missing = p.Digests()
 	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[trialStage]bool{}
 	b.otherCheckerRequests, b.outputs, b.outputCache = map[int][]record.Digest{}, map[outputID]bool{}, new(outputCache)
+	b.expired, b.reusedAs, b.originAt, b.Redone = map[record.Digest]bool{}, map[batchTrial]int{}, map[Origin]int{}, map[int][]grade.Cause{}
 	return (&sourcesLine{Sources: l.Sources}).apply(b)
 }
 
@@ -260,6 +266,8 @@ func (l *sealLine) apply(b *Bundle) error {
 		return errors.New("the seal and the controls differ on whether the batch had to stop")
 	case !l.Stopped && incomplete > 0:
 		return fmt.Errorf("the batch is sealed, but %d trials lack the copies that the plan asks for", incomplete)
+	case !l.Stopped && len(b.Tally.Promoted()) > 0:
+		return fmt.Errorf("the study is sealed before round %d, which its plan asks for", b.Plan.Rounds())
 	case l.Counts != counts || l.Runs != b.Runs || l.StartedMS != b.Started.UnixMilli():
 		return errors.New("the seal's counts are not those of the runs before it")
 	}

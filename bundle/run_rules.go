@@ -25,7 +25,7 @@ func (b *Bundle) checkPlace(run *Run) error {
 	p := b.Plan
 	live := p.Mode == plan.ModeLive
 	purpose := record.Grading
-	if !live && run.Trial >= p.Trials() {
+	if p.IsControl(run.Trial) {
 		purpose = record.Control
 	}
 	switch {
@@ -68,7 +68,7 @@ func wrongRequest(format string, trial int) error {
 // check applies the rules that need only the plan, so many runs can be checked at once.
 // With trusted set it takes the run's own digests as they are stated.
 func (l *runLine) check(b *Bundle, trusted bool) error {
-	if err := b.checkPlace(l.Run); err != nil {
+	if err := cmp.Or(b.checkPlace(l.Run), checkOriginal(l.Run, trusted)); err != nil {
 		return err
 	}
 	if !trusted {
@@ -130,7 +130,7 @@ func (l *runLine) apply(b *Bundle) error {
 	if err := b.checkOrder(run); err != nil {
 		return err
 	}
-	if err := b.checkStoredOnce(run); err != nil {
+	if err := cmp.Or(b.checkStoredOnce(run), b.checkReusedOnce(run)); err != nil {
 		return err
 	}
 	if err := b.settle(run.Settles, room, run.BilledMS); err != nil {
@@ -138,6 +138,7 @@ func (l *runLine) apply(b *Bundle) error {
 	}
 	eachOutput([]*Run{run}, func(file *record.File) { b.outputs[idOf(file)] = true })
 	b.Runs++
+	b.countReused(run)
 	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
 	b.Usage[room].Runs++
 	if run.Answer != nil {
@@ -226,7 +227,7 @@ func (l *closeLine) apply(b *Bundle) error {
 	var ending record.Ending
 	switch {
 	case l.Expired:
-		ending = record.EndTimeout
+		ending, b.expired[l.Session] = record.EndTimeout, true
 	case last.Answer == nil, last.Sequence == b.Plan.Calls(last.Trial, last.Stage),
 		last.Sequence == 1 && last.Ending != record.EndOK:
 		ending = last.Ending

@@ -43,8 +43,10 @@ type segmenter struct {
 	head     record.Digest
 	zip      *gzip.Writer
 
-	mu      sync.Mutex
-	pending []line
+	// together is held while lines are queued that must go into one segment.
+	together sync.Mutex
+	mu       sync.Mutex
+	pending  []line
 	// pendingBytes counts the pending lines, and writingBytes those being stored.
 	pendingBytes, writingBytes int
 	state                      WriterStatus
@@ -94,6 +96,7 @@ func (s *segmenter) status() WriterStatus {
 	defer s.mu.Unlock()
 	status := s.state
 	status.Backlogged = s.pendingBytes+s.writingBytes >= backlogBytes || status.Outage != nil
+	status.Stored = s.pendingBytes+s.writingBytes == 0
 	status.Overdue = !s.due.IsZero() && time.Now().After(s.due)
 	return status
 }
@@ -148,10 +151,12 @@ func (s *segmenter) close(ctx context.Context) error {
 }
 
 func (s *segmenter) flush(ctx context.Context) error {
+	s.together.Lock()
 	s.mu.Lock()
 	lines := s.pending
 	s.pending, s.writingBytes, s.pendingBytes = nil, s.pendingBytes, 0
 	s.mu.Unlock()
+	s.together.Unlock()
 	if len(lines) == 0 {
 		return nil
 	}
@@ -241,7 +246,7 @@ func (s *segmenter) encode(lines []line) ([][]byte, error) {
 // with text that is not UTF-8. Only these lines hold text that no rule has checked.
 func (s *segmenter) checkEncoding(l line) error {
 	run, isRun := l.(*runLine)
-	if kind := l.header().Type; kind != typeRoom && kind != typeStart && (!isRun || run.Asked == nil) {
+	if kind := l.header().Type; kind != typeRoom && kind != typeStart && kind != typeRound && (!isRun || run.Asked == nil) {
 		return nil
 	}
 	text, err := s.format.encodeLine(l, s.key)

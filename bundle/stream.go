@@ -235,7 +235,10 @@ func (c *chunk) fill(ctx context.Context, lines *lineReader) bool {
 			return false
 		}
 		c.lines = append(c.lines, raw)
-		c.size += int64(len(raw.text)) + 64
+		// A round changes the plan, against which later lines are checked. Filling the read-ahead keeps them waiting.
+		if c.size += int64(len(raw.text)) + 64; typeOf(raw.text) == typeRound {
+			c.size = readAhead
+		}
 	}
 	return true
 }

@@ -188,6 +188,9 @@ func (w *Writer) AddRun(run *Run) error {
 	l.Run = w.withoutRepeats(run)
 	const envelopeBytes = 1600
 	size := envelopeBytes
+	if run.Original != nil {
+		size += envelopeBytes
+	}
 	if run.Answer != nil {
 		size += run.Answer.Size()
 	}
@@ -219,6 +222,9 @@ func (w *Writer) Seal() error {
 	}, smallLine)
 }
 
+// Flush starts to store what is queued now, and not within a second.
+func (w *Writer) Flush() { signal(w.out.wake) }
+
 // Progress is signalled whenever a segment is stored or the writer fails.
 func (w *Writer) Progress() <-chan struct{} { return w.out.progress }
 
@@ -229,6 +235,8 @@ func (w *Writer) Status() WriterStatus { return w.out.status() }
 type WriterStatus struct {
 	// Reserved is the highest reservation that is safely stored.
 	Reserved int
+	// Stored is set when every line is.
+	Stored bool
 	// Backlogged is set when so much is waiting that no more work should be started.
 	Backlogged bool
 	// Overdue is set while a write has taken longer than a working store would need.

@@ -26,9 +26,8 @@ type Standing struct {
 // Standing returns one candidate's or control's totals, unranked.
 func (t *Tally) Standing(candidate int) Standing {
 	standing := Standing{Candidate: candidate}
-	each := t.plan.TrialsEach()
 	values := make([]float64, 0, 32)
-	for trial := candidate * each; trial < (candidate+1)*each; trial++ {
+	for trial := range t.plan.TrialsOf(candidate) {
 		switch outcome := t.verdict(trial); outcome.Verdict {
 		case Agreed, Unchecked:
 			standing.Scored++
@@ -51,6 +50,7 @@ func (t *Tally) Standing(candidate int) Standing {
 
 // Standings returns the candidates, best first: by more trials passed, then
 // fewer unscored, then the metric, then plan order. The unranked come last.
+// In a study, that is the order among those that were promoted equally often, and more often is better.
 func (t *Tally) Standings() []Standing {
 	standings := make([]Standing, t.plan.Candidates())
 	for candidate := range standings {
@@ -69,6 +69,13 @@ func (t *Tally) Standings() []Standing {
 			cmp.Compare(a.Candidate, b.Candidate),
 		)
 	})
+	if t.plan.Search != nil && t.plan.Rounds() > 1 {
+		promotions := make([]int32, len(standings))
+		for candidate := range promotions {
+			promotions[candidate] = int32(t.plan.Reach(candidate).Promotions)
+		}
+		slices.SortStableFunc(standings, func(a, b Standing) int { return cmp.Compare(promotions[b.Candidate], promotions[a.Candidate]) })
+	}
 	for i := range standings {
 		if standings[i].Incomplete == 0 {
 			standings[i].Rank = i + 1

@@ -25,7 +25,6 @@ type Attempt struct {
 // A Tally holds the state of every trial of a plan. It is not safe for concurrent change.
 type Tally struct {
 	plan     *plan.Plan
-	trials   int
 	rooms    []record.Room
 	stages   []stage
 	counts   Counts
@@ -77,9 +76,9 @@ func (c *copies) disagree() bool { return c.succeeded && (c.differ || c.failures
 
 // NewTally returns the tally of a plan on which nothing has run.
 func NewTally(p *plan.Plan) *Tally {
-	t := &Tally{plan: p, trials: p.Trials(), waiting: CausePending, unchecked: map[int][]record.Digest{}}
-	controls := p.AllTrials() - t.trials
-	t.counts = Counts{Trials: t.trials, Incomplete: t.trials}
+	t := &Tally{plan: p, waiting: CausePending, unchecked: map[int][]record.Digest{}}
+	controls := p.AllTrials() - p.Trials()
+	t.counts = Counts{Trials: p.Trials(), Incomplete: p.Trials()}
 	t.controls = Counts{Trials: controls, Incomplete: controls}
 	for _, name := range p.Stages() {
 		t.stages = append(t.stages, stage{
@@ -132,7 +131,7 @@ func (t *Tally) Add(a Attempt) {
 	}
 
 	counts := &t.counts
-	if a.Trial >= t.trials {
+	if t.plan.IsControl(a.Trial) {
 		counts = &t.controls
 	}
 	counts.add(t.verdict(a.Trial), -1)

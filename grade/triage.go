@@ -137,7 +137,7 @@ func (t *Tally) Agreements() [][]Agreement {
 	}
 	for i := range t.stages {
 		s := &t.stages[i]
-		for trial := range t.trials {
+		for trial := range t.plan.Graded {
 			answered, m := s.at(trial).answered, s.mismatches[trial]
 			for a := range answered.All() {
 				for b := range (answered &^ RoomSet(0).With(a)).All() {

@@ -56,6 +56,14 @@ const (
 	CauseChecker     Cause = "checker"
 )
 
+// FinalCauses lists the causes of [Failed] and of [Disagreed].
+func FinalCauses() []Cause {
+	return []Cause{
+		CauseTimeout, CauseMemory, CauseOutputLimit, CauseCrash, CauseExit, CauseBadOutput, CauseChecker,
+		CauseLimit, CauseNondeterministic, CauseEngine, CauseRoom, CauseUnknown,
+	}
+}
+
 // An Outcome is a trial's verdict and score.
 type Outcome struct {
 	Verdict Verdict

@@ -28,8 +28,7 @@ type Batch struct {
 	// resumed is set when the bundle already existed, and so needs a new start line.
 	resumed bool
 	terms   bundle.Terms
-	// submissions holds, by trial, the stored program outputs that a checker has yet to judge.
-	submissions map[int]submissions
+	submissions unjudged
 }
 
 // Open resumes the bundle in the store, or begins one with the given ID if
@@ -42,7 +41,7 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 		if err != nil {
 			return nil, err
 		}
-		return &Batch{writer: writer, terms: terms}, nil
+		return &Batch{writer: writer, terms: terms, submissions: unjudged{}}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -50,7 +49,7 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 	stored, err1 := batch.writer.Plan.Identity()
 	asked, err2 := p.Identity()
 	if err = errors.Join(err1, err2); err == nil && stored != asked {
-		err = fmt.Errorf("%w: %s", ErrOtherPlan, difference(batch.writer.Plan, p))
+		err = fmt.Errorf("%w: %s", ErrOtherPlan, difference(batch.writer.Plan, p, "its files or axes are ordered or grouped differently"))
 	}
 	if err != nil {
 		return nil, errors.Join(err, batch.Close())
@@ -61,17 +60,8 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 
 // Resume opens the unsealed bundle in the store, under the terms it last had.
 func Resume(ctx context.Context, store bundle.Store, key *record.PrivateKey) (*Batch, error) {
-	submitted := map[int]submissions{}
-	writer, err := bundle.Resume(ctx, store, key, func(b *bundle.Bundle, run *bundle.Run) {
-		if b.Plan.Checker == nil {
-			return
-		}
-		submitted[run.Trial] = submitted[run.Trial].with(b, run)
-		// A late success can undo a checker's failure by crashes.
-		if o := b.Tally.Outcome(run.Trial); o.Verdict.Scores() || o.Verdict == grade.Failed && o.Cause != grade.CauseChecker {
-			delete(submitted, run.Trial)
-		}
-	})
+	submitted := unjudged{}
+	writer, err := bundle.Resume(ctx, store, key, submitted.keep)
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +109,10 @@ type Options struct {
 	Progress func(Progress)
 	// Failed is called for each trial that fails, with the answer that came last, if there is one.
 	Failed func(trial int, outcome grade.Outcome, last *record.Result)
+	// Reuse, if set, supplies runs before any is made.
+	Reuse *Reuse
+	// Asks brings the rounds of a driven study, one at a time. Closing it lets the batch finish.
+	Asks <-chan Ask
 }
 
 // A PausedError is a batch that stopped short, and can be resumed.

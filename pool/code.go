@@ -15,12 +15,10 @@ import (
 // A checker's code counts the candidate's too, since a submission may subvert the checker that reads it.
 func codeOf(batch record.BatchID, p *plan.Plan, trial int, stage record.Stage) record.Digest {
 	candidate := p.CandidateOf(trial)
-	// Each file has as many candidates as the axes have points, and each control has one.
-	file := candidate
-	if candidate < p.Candidates() {
-		file = candidate / (p.Candidates() / max(len(p.Entries), 1))
+	name := fmt.Appendf(nil, "%s %s", batch, stage)
+	if file := p.Entry(candidate); file != nil {
+		name = fmt.Appendf(name, " %q %s %t", file.Name, file.Digest, p.IsControl(trial))
 	}
-	name := fmt.Appendf(nil, "%s %s %d", batch, stage, file)
 	for _, param := range p.CandidateParams(candidate) {
 		var value any
 		if strings.Contains(param.Value, `"`) && (json.Unmarshal([]byte(param.Value), &value) != nil || mayBeCode(value, p.Program)) {

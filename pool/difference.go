@@ -21,8 +21,8 @@ type fact struct {
 	file record.Digest
 }
 
-// difference says in what the asked plan departs from the stored one, given that their identities differ.
-func difference(stored, asked *plan.Plan) string {
+// difference says in what the asked plan departs from the stored one, or returns otherwise.
+func difference(stored, asked *plan.Plan, otherwise string) string {
 	old := map[string]fact{}
 	for _, f := range factsOf(stored) {
 		old[f.name] = f
@@ -48,7 +48,7 @@ func difference(stored, asked *plan.Plan) string {
 	const shown = 5
 	switch {
 	case len(found) == 0:
-		return "its files or axes are ordered or grouped differently"
+		return otherwise
 	case len(found) > shown:
 		found = append(found[:shown], plain.Count(len(found)-shown, "more difference"))
 	}
@@ -108,6 +108,21 @@ func (f *facts) axes(role string, axes []plan.Axis) {
 	}
 }
 
+func (f *facts) search(s *plan.Search) {
+	s = cmp.Or(s, new(plan.Search))
+	f.set("search.method", strings.Replace(string(s.Method), string(plan.Driven), "-drive", 1))
+	f.set("search.seed", fmt.Sprint(s.Seed))
+	f.set("search.confirm", fmt.Sprintf("the top %d on %d seeds", s.Confirm.Top, len(s.Confirm.Seeds)))
+	var rungs []string
+	for _, rung := range s.Halving {
+		rungs = append(rungs, fmt.Sprintf("%d on %s", rung.Candidates, plain.Count(rung.Seeds, "seed")))
+	}
+	f.set("search.halving", strings.Join(rungs, ", "))
+	for _, d := range s.Space {
+		f.set("the range of "+plain.Line(strings.Join(d.Path, "."), 200), fmt.Sprint(d.Distribution, d.Arguments, d.Step, d.Values))
+	}
+}
+
 func factsOf(p *plan.Plan) (f facts) {
 	f.stage("the program", p.Program)
 	f.stage("the checker", p.Checker)
@@ -125,6 +140,7 @@ func factsOf(p *plan.Plan) (f facts) {
 		f.set("task.outputs", task.Outputs...)
 		f.set("task.session_time", task.Lifetime().String())
 	}
+	f.search(p.Search)
 	f.axes("the parameter", p.CandidateAxes)
 	f.axes("the scenario axis", p.ScenarioAxes)
 	f.set("seeds", p.Seeds...)

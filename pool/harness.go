@@ -36,6 +36,8 @@ type harness struct {
 
 	fleet fleetView
 	backlog
+	study
+	carrier
 	// tasks are the unfinished assignments. lost are those given up on, which may still get a late answer.
 	tasks, lost map[TaskID]*assignment
 	// unsent are the tasks that are placed but not yet queued.
@@ -73,7 +75,11 @@ func newHarness(b *Batch, queue Queue, options Options) *harness {
 		events: make(chan event, 8), outgoing: newFIFO[queueCall](),
 	}
 	h.fleet = fleetView{rooms: map[string]*room{}, satOut: map[string]string{}}
-	h.backlog = backlog{open: map[int]*openTrial{}, next: h.plan.Trials(), end: h.plan.AllTrials(), triaged: b.writer.Triaged}
+	h.backlog = backlog{open: map[int]*openTrial{}, triaged: b.writer.Triaged}
+	h.next, h.end = h.plan.ControlTrials()
+	if h.asks = options.Asks; options.Reuse != nil {
+		h.matcher = options.Reuse.matcher(h.plan)
+	}
 	h.wantsNode = slices.ContainsFunc(h.plan.Entries, func(e plan.Entry) bool { return e.WantsNode }) ||
 		slices.ContainsFunc(h.plan.Controls, func(c plan.Control) bool { return c.WantsNode })
 	h.publish()
@@ -87,7 +93,7 @@ func (h *harness) notice(format string, args ...any) {
 }
 
 func (h *harness) publish() {
-	progress := Progress{Counts: h.tally.Counts(), Runs: h.writer.Runs, CostUSD: h.writer.CostUSD(), Waiting: h.waiting}
+	progress := Progress{Counts: h.tally.Counts(), Runs: h.writer.Runs, CostUSD: h.writer.CostUSD(), Waiting: h.waiting, Round: max(h.plan.Rounds()-1, 0)}
 	h.progress.Store(&progress)
 	if h.options.Progress != nil {
 		h.options.Progress(progress)
@@ -125,27 +131,35 @@ func (h *harness) run(ctx context.Context) error {
 	return paused
 }
 
-// sealable reports whether every trial is complete, or a control has stopped the batch.
-func (h *harness) sealable() bool {
-	return h.tally.Counts().Incomplete+h.tally.ControlCounts().Incomplete == 0 || len(h.tally.Surprises()) > 0
-}
-
 // loop returns nil when the batch can be sealed, and a *PausedError when it must stop short.
 func (h *harness) loop(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for awake := time.Now(); ; {
-		if err := h.place(); err != nil {
+		h.startCarrying()
+		err := h.place()
+		if rounds := h.plan.Rounds(); err == nil && h.exhausted() {
+			var done bool
+			if done, err = h.nextRound(); done {
+				return nil
+			} else if h.plan.Rounds() > rounds {
+				continue
+			}
+		}
+		if err != nil {
 			return err
 		}
-		if h.exhausted() {
-			if h.sealable() {
-				return nil
-			}
-			return &PausedError{Cause: grade.CauseRoomFault, Detail: "some trials met a room fault every time; the last: " + h.lastFault}
+		var asks <-chan Ask
+		if h.awaitsAsk() {
+			asks = h.asks
 		}
-		var err error
 		select {
+		case ask, more := <-asks:
+			if more {
+				h.onAsk(ask)
+			} else {
+				h.asks = nil
+			}
 		case handle := <-h.events:
 			for err = handle(); err == nil && len(h.events) > 0; {
 				err = (<-h.events)()
@@ -295,7 +309,7 @@ const (
 func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
 	if status := h.writer.Status(); status.Outage != nil {
 		return "dispatch is paused until the store is back: " + status.Outage.Error(), waitForever
-	} else if status.Backlogged || !h.fleet.polled {
+	} else if status.Backlogged || !h.fleet.polled || h.carrying || h.exhausted() {
 		return "", waitForever
 	}
 	if h.fleet.unreachable() {

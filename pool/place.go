@@ -43,7 +43,7 @@ type assignment struct {
 func (h *harness) place() error {
 	status := h.writer.Status()
 	defer h.dispatch(status.Reserved)
-	if status.Backlogged || h.fleet.unreachable() {
+	if status.Backlogged || h.fleet.unreachable() || h.mustCarry() {
 		return nil
 	}
 	var free grade.RoomSet
@@ -147,7 +147,7 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	}
 	if t.triage {
 		a.purpose = record.Triage
-	} else if t.index >= h.plan.Trials() {
+	} else if h.plan.IsControl(t.index) {
 		a.purpose = record.Control
 	}
 	if r.about.Paid() {

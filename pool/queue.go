@@ -89,6 +89,8 @@ type Progress struct {
 	CostUSD float64 `json:"cost_usd"`
 	// Waiting says what the batch is waiting for, if it cannot go on.
 	Waiting string `json:"waiting,omitempty"`
+	// Round is a study's latest, from 0.
+	Round int `json:"round,omitempty"`
 }
 
 // A TaskID is the random name of one task. No other room learns it.

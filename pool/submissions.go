@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -20,6 +21,21 @@ type submission struct {
 // submissions are one trial's. There is only one, unless the plan compares metrics.
 type submissions []*submission
 
+// unjudged holds, by trial, the stored submissions that a checker may yet need.
+type unjudged map[int]submissions
+
+// keep takes note of a run that the bundle has.
+func (u unjudged) keep(b *bundle.Bundle, run *bundle.Run) {
+	if b.Plan.Checker == nil {
+		return
+	}
+	u[run.Trial] = u[run.Trial].with(b, run)
+	// A late success can undo a checker's failure by crashes.
+	if o := b.Tally.Outcome(run.Trial); o.Verdict.Scores() || o.Verdict == grade.Failed && o.Cause != grade.CauseChecker {
+		delete(u, run.Trial)
+	}
+}
+
 // with adds what a stored run submits, if that is new.
 func (all submissions) with(b *bundle.Bundle, run *bundle.Run) submissions {
 	several := b.Plan.Agree.Compare == plan.CompareMetrics
@@ -31,16 +47,22 @@ func (all submissions) with(b *bundle.Bundle, run *bundle.Run) submissions {
 	}
 	added := &submission{run: run}
 	if several {
-		recipe, _ := b.Plan.CheckerRecipe(run.Trial, run.Answer)
-		// The bundle has made the same request of this run already.
-		if request, err := recipe.Request(b.Plan.Sources); err == nil {
-			added.request = request.Digest()
-		}
+		added.request = checkerRequest(b.Plan, run)
 	}
 	if slices.ContainsFunc(all, func(s *submission) bool { return s.request == added.request }) {
 		return all
 	}
 	return append(all, added)
+}
+
+// checkerRequest returns the digest of the request that a submitting run makes for the checker.
+func checkerRequest(p *plan.Plan, run *bundle.Run) (digest record.Digest) {
+	recipe, _ := p.CheckerRecipe(run.Trial, run.Answer)
+	// The bundle makes the same request of this run, and reports the error.
+	if request, err := recipe.Request(p.Sources); err == nil {
+		digest = request.Digest()
+	}
+	return digest
 }
 
 // next returns the one for a checker's next copy: one that nobody has checked or is checking, or else the first.

@@ -112,7 +112,8 @@ func (h *harness) skipFinished() bool {
 	for {
 		for ; h.next < h.end; h.next++ {
 			outcome := h.tally.Outcome(h.next)
-			if h.open[h.next] == nil && (outcome.Verdict == grade.Incomplete || outcome.Cause == grade.CauseUnknown) {
+			// The controls have had their turn, and are passed over among the others.
+			if h.open[h.next] == nil && h.plan.IsControl(h.next) != h.pastControls && (outcome.Verdict == grade.Incomplete || outcome.Cause == grade.CauseUnknown) {
 				return true
 			}
 		}
@@ -120,12 +121,12 @@ func (h *harness) skipFinished() bool {
 		if h.pastControls || len(h.open) > 0 || h.tally.ControlCounts().Incomplete > 0 || len(h.tally.Surprises()) > 0 {
 			return false
 		}
-		h.pastControls, h.next, h.end = true, 0, h.plan.Trials()
+		h.pastControls, h.next, h.end = true, 0, h.plan.AllTrials()
 	}
 }
 
 // exhausted reports whether this execution has nothing left to try.
-func (h *harness) exhausted() bool { return len(h.open) == 0 && !h.skipFinished() }
+func (h *harness) exhausted() bool { return len(h.open) == 0 && !h.mustCarry() && !h.skipFinished() }
 
 // trialAt returns a trial's state, opening it if need be.
 func (h *harness) trialAt(trial int) *openTrial {

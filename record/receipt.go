@@ -28,6 +28,8 @@ type Receipt struct {
 	BilledMS int64   `json:"billed_ms,omitempty"`
 	// CPUMicros is the run's processor time, or 0 if its room cannot tell. Format 1 does not store it.
 	CPUMicros int64 `json:"cpu_us,omitempty"`
+	// OriginalDigest is set for a run that another batch made: it is the digest of that batch's receipt's payload.
+	OriginalDigest Digest `json:"original_sha256,omitzero"`
 }
 
 // An Envelope is a DSSE envelope around an in-toto statement.

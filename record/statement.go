@@ -24,7 +24,8 @@ type statement struct {
 
 type predicateV2 struct {
 	predicateV1
-	CPUMicros int64 `json:"cpu_us,omitempty"`
+	CPUMicros      int64  `json:"cpu_us,omitempty"`
+	OriginalDigest Digest `json:"original_sha256,omitzero"`
 }
 
 type predicateV1 struct {
@@ -67,11 +68,11 @@ func (s *statement) set(r *Receipt) *statement {
 	s.Subject[0].Name, s.Subject[0].Digest.SHA256 = subjectName, r.RecordDigest
 	s.Predicate = predicateV2{predicateV1{
 		recordV1(r.Record), r.RecordDigest, r.Batch, r.Plan, r.Trial, r.Stage, r.Copy, r.Attempt, r.Purpose, r.Room, r.Engine, r.Ending, r.BilledMS,
-	}, r.CPUMicros}
+	}, r.CPUMicros, r.OriginalDigest}
 	return s
 }
 
 // receipt uses no field names on purpose: a new field of Receipt is a compile error here.
 func (p *predicateV2) receipt() *Receipt {
-	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS, p.CPUMicros}
+	return &Receipt{Record(p.recordV1), p.RecordDigest, p.Batch, p.Plan, p.Trial, p.Stage, p.Copy, p.Attempt, p.Purpose, p.Room, p.Engine, p.Ending, p.BilledMS, p.CPUMicros, p.OriginalDigest}
 }

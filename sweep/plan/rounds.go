@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"sort"
 )
@@ -96,9 +97,7 @@ func (p *Plan) AddRound(r Round) error {
 	if p.rounds = append(p.rounds, next); p.asked == nil {
 		p.asked = map[string]int{}
 	}
-	for point, candidate := range points {
-		p.asked[point] = candidate
-	}
+	maps.Copy(p.asked, points)
 	return nil
 }
 
@@ -175,33 +174,58 @@ func (p *Plan) Find(params Params) int {
 }
 
 // Ask returns the round that adds those of the candidates that are new, each once. Its Asked is nil if none is.
-// Names that two candidates share must be in the same order in both.
+// Their names are put in one order, so that a point always makes the same request: the file's, the declared, and the rest.
 func (p *Plan) Ask(candidates []Params) Round {
-	var table Axis
-	rows, seen := 0, map[string]bool{}
+	var fresh []Params
+	seen, values := map[string]bool{}, map[string][]string{}
 	for _, params := range candidates {
-		if p.Find(params) >= 0 || seen[params.point()] {
-			continue
+		if point := params.point(); !seen[point] && p.Find(params) < 0 {
+			seen[point], fresh = true, append(fresh, params)
 		}
-		seen[params.point()] = true
-		for i := range table.Columns {
-			table.Columns[i].Values = append(table.Columns[i].Values, "")
-		}
-		after := -1
-		for _, param := range params {
-			at := slices.IndexFunc(table.Columns, func(c Column) bool { return c.Name == param.Name })
-			if at < 0 {
-				at = after + 1
-				table.Columns = slices.Insert(table.Columns, at, Column{Name: param.Name, Values: make([]string, rows+1)})
-			}
-			table.Columns[at].Values[rows], after = param.Value, at
-		}
-		rows++
 	}
-	if rows == 0 {
+	for row, params := range fresh {
+		for _, param := range params {
+			if values[param.Name] == nil {
+				values[param.Name] = make([]string, len(fresh))
+			}
+			values[param.Name][row] = param.Value
+		}
+	}
+	if len(fresh) == 0 {
 		return Round{}
 	}
-	return Round{Asked: &table}
+	var order []string
+	if len(p.Entries) > 0 {
+		order = append(order, "name")
+	}
+	for _, d := range p.Search.Space {
+		order = append(order, d.Path[0])
+	}
+	table := new(Axis)
+	for _, name := range append(order, slices.Sorted(maps.Keys(values))...) {
+		if column, given := values[name]; given {
+			table.Columns = append(table.Columns, Column{Name: name, Values: column})
+			delete(values, name)
+		}
+	}
+	return Round{Asked: table}
+}
+
+// AskedAxis returns every candidate that has been asked, as one table without their files' names.
+func (p *Plan) AskedAxis() (table Axis) {
+	at := map[string]int{}
+	for _, r := range p.rounds {
+		if r.Asked == nil {
+			continue
+		}
+		for _, column := range r.Asked.Columns[min(len(p.Entries), 1):] {
+			if _, known := at[column.Name]; !known {
+				at[column.Name], table.Columns = len(table.Columns), append(table.Columns, Column{column.Name, make([]string, p.Candidates())})
+			}
+			copy(table.Columns[at[column.Name]].Values[r.firstCandidate:], column.Values)
+		}
+	}
+	return table
 }
 
 // addedAt returns the index in p.rounds of a trial's round, or -1 for the plan's own trials and the controls'.
@@ -217,25 +241,23 @@ func (p *Plan) askedIn(candidate int) int {
 // RoundOf returns the number of a trial's round. That of a control's is 0.
 func (p *Plan) RoundOf(trial int) int { return p.number(p.addedAt(trial)) }
 
-// A Stint is a candidate's or a control's trials in one round, which have consecutive numbers.
-type Stint struct {
-	Round, FirstTrial, Trials int
-	// Promoted is set if the candidate had to earn its place in the round, and Confirms if that has the fresh seeds.
-	Promoted, Confirms bool
+// A stint is a candidate's or a control's trials in one round, which have consecutive numbers.
+type stint struct {
+	round, first, trials int
+	confirms             bool
 }
 
-// Stints appends those of a candidate or control, in order. There is at least one.
-func (p *Plan) Stints(stints []Stint, candidate int) []Stint {
+// appendStints adds those of a candidate or control, in order. There is at least one.
+func (p *Plan) appendStints(stints []stint, candidate int) []stint {
 	if control := candidate - p.Candidates(); control >= 0 {
-		return append(stints, Stint{FirstTrial: (p.gridCandidates() + control) * p.TrialsEach(), Trials: p.TrialsEach()})
+		return append(stints, stint{first: (p.gridCandidates() + control) * p.TrialsEach(), trials: p.TrialsEach()})
 	}
-	add := func(i int) bool {
+	add := func(i int) {
 		r := &p.rounds[i]
-		at, ok := r.place(candidate)
-		if each := p.trialsEachIn(r); ok {
-			stints = append(stints, Stint{p.number(i), r.firstTrial + at*each, each, r.Asked == nil, r.confirms})
+		if at, ok := r.place(candidate); ok {
+			each := p.trialsEachIn(r)
+			stints = append(stints, stint{p.number(i), r.firstTrial + at*each, each, r.confirms})
 		}
-		return ok
 	}
 	if p.IsDriven() {
 		if add(p.askedIn(candidate)); p.Confirmed() {
@@ -243,9 +265,17 @@ func (p *Plan) Stints(stints []Stint, candidate int) []Stint {
 		}
 		return stints
 	}
-	stints = append(stints, Stint{FirstTrial: candidate * p.TrialsEach(), Trials: p.TrialsEach()})
+	stints = append(stints, stint{first: candidate * p.TrialsEach(), trials: p.TrialsEach()})
 	for i := range p.rounds {
 		add(i)
+	}
+	return stints
+}
+
+// ranked returns the stints on which a candidate is ranked.
+func ranked(stints []stint) []stint {
+	if last := len(stints) - 1; stints[last].confirms {
+		return stints[last:]
 	}
 	return stints
 }
@@ -253,12 +283,8 @@ func (p *Plan) Stints(stints []Stint, candidate int) []Stint {
 // TrialsOf yields the trials on which a candidate or control is ranked: a finalist's fresh ones, and all of any other.
 func (p *Plan) TrialsOf(candidate int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		stints := p.Stints(make([]Stint, 0, 4), candidate)
-		if last := len(stints) - 1; stints[last].Confirms {
-			stints = stints[last:]
-		}
-		for _, stint := range stints {
-			for trial := stint.FirstTrial; trial < stint.FirstTrial+stint.Trials; trial++ {
+		for _, s := range ranked(p.appendStints(make([]stint, 0, 4), candidate)) {
+			for trial := s.first; trial < s.first+s.trials; trial++ {
 				if !yield(trial) {
 					return
 				}
@@ -267,10 +293,22 @@ func (p *Plan) TrialsOf(candidate int) iter.Seq[int] {
 	}
 }
 
-// FirstTrial returns the first of [Plan.TrialsOf].
-func (p *Plan) FirstTrial(candidate int) int {
-	for trial := range p.TrialsOf(candidate) {
-		return trial
+// A Reach is how far a candidate or control has come.
+type Reach struct {
+	// Round is the last that it took part in, and Promotions counts the rounds in which it had to earn a place.
+	Round, Promotions int
+	Finalist          bool
+	// Trials counts those of [Plan.TrialsOf], and FirstTrial is the first of them.
+	Trials, FirstTrial int
+}
+
+// Reach returns that of a candidate or control.
+func (p *Plan) Reach(candidate int) Reach {
+	stints := p.appendStints(make([]stint, 0, 4), candidate)
+	last := stints[len(stints)-1]
+	reach := Reach{Round: last.round, Promotions: len(stints) - 1, Finalist: last.confirms, FirstTrial: ranked(stints)[0].first}
+	for _, s := range ranked(stints) {
+		reach.Trials += s.trials
 	}
-	return 0
+	return reach
 }

@@ -79,7 +79,7 @@ func (s *Submission) check() error {
 		return refuse("with -detach, -bundle is a name under the harness worker's prefix, not a path or a URL: use letters, digits, dots and dashes")
 	case s.AskFormat && s.Name != "":
 		return nil
-	case s.AskFormat || s.Plan == nil || s.Plan.Mode != plan.ModeSweep:
+	case s.AskFormat || s.Plan == nil || s.Plan.Mode != plan.ModeSweep || s.Plan.IsDriven():
 		return refuse("only a sweep can be detached")
 	case s.Triage < 0 || s.Wait < 0 || budget != nil && *budget < 0 || len(s.Terms.Rooms) > plan.MaxRooms:
 		return refuse("the batch's triage, wait, budget or list of rooms is out of range")

@@ -1,0 +1,155 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// An Original is the receipt that a reused run got in the batch that made it.
+type Original struct {
+	Key      *record.PublicKey
+	Envelope *record.Envelope
+	// Batch and Trial are those that the envelope names.
+	Batch record.BatchID
+	Trial int
+
+	receipt *record.Receipt
+}
+
+// An Origin is an earlier batch from which runs were reused.
+type Origin struct {
+	Batch record.BatchID
+	KeyID record.Digest
+	Runs  int
+}
+
+type batchTrial struct {
+	batch record.BatchID
+	trial int
+}
+
+// A redoLine says that an earlier result of a trial was set aside.
+type redoLine struct {
+	head
+	Trial int         `json:"trial"`
+	Cause grade.Cause `json:"cause"`
+}
+
+func openOriginal(key *record.PublicKey, envelope *record.Envelope) (*Original, error) {
+	if key == nil || envelope == nil {
+		return nil, errors.New("the original lacks its key or its receipt")
+	}
+	receipt, err := envelope.Receipt()
+	if err != nil {
+		return nil, fmt.Errorf("in the original, %w", err)
+	}
+	return &Original{Key: key, Envelope: envelope, Batch: receipt.Batch, Trial: receipt.Trial, receipt: receipt}, nil
+}
+
+// checkOriginal checks that a reused run is the one that its first receipt is for.
+func checkOriginal(run *Run, trusted bool) error {
+	if run.Original == nil {
+		if !run.OriginalDigest.IsZero() {
+			return errors.New("the receipt is for a reused run, and its original is not there")
+		}
+		return nil
+	}
+	first := run.Original.receipt
+	switch {
+	case run.OriginalDigest != record.Sum(run.Original.Envelope.Payload):
+		return errors.New("the original is not the one that the receipt names")
+	case run.Asked != nil, first.Batch == run.Batch, !first.OriginalDigest.IsZero():
+		return errors.New("a reused run must be a planned one, with the receipt of the other batch that made it")
+	case first.RecordDigest != run.RecordDigest, first.Stage != run.Stage, first.Room != run.Room, first.Engine != run.Engine,
+		first.Ending != run.Ending, first.CPUMicros != run.CPUMicros, (first.Purpose == record.Triage) != (run.Purpose == record.Triage):
+		return errors.New("the reused run differs from its original")
+	case run.BilledMS != 0 || run.Settles != 0:
+		return errors.New("a reused run is billed again")
+	case trusted:
+		return nil
+	}
+	if err := run.Original.Envelope.Verify(run.Original.Key); err != nil {
+		return fmt.Errorf("in the original, %w", err)
+	}
+	return nil
+}
+
+// checkReusedOnce keeps one old trial from standing for two new ones.
+func (b *Bundle) checkReusedOnce(run *Run) error {
+	if o := run.Original; o != nil {
+		if trial, seen := b.reusedAs[batchTrial{o.Batch, o.Trial}]; seen && trial != run.Trial {
+			return fmt.Errorf("trial %d reuses the runs that trial %d has", run.Trial, trial)
+		}
+	}
+	return nil
+}
+
+func (b *Bundle) countReused(run *Run) {
+	o := run.Original
+	if o == nil {
+		return
+	}
+	b.Reused++
+	b.reusedAs[batchTrial{o.Batch, o.Trial}] = run.Trial
+	origin := Origin{Batch: o.Batch, KeyID: o.Key.ID()}
+	at, known := b.originAt[origin]
+	if !known {
+		at, b.originAt[origin], b.Origins = len(b.Origins), len(b.Origins), append(b.Origins, origin)
+	}
+	b.Origins[at].Runs++
+}
+
+func (l *redoLine) apply(b *Bundle) error {
+	switch {
+	case b.Plan.Mode != plan.ModeSweep || l.Trial < 0 || l.Trial >= b.Plan.AllTrials() || b.RunsOf(l.Trial) > 0:
+		return fmt.Errorf("the plan has no trial %d that has yet to run", l.Trial)
+	case !slices.Contains(grade.FinalCauses(), l.Cause):
+		return fmt.Errorf("%.40q is no cause to redo a trial", l.Cause)
+	}
+	b.Redone[l.Trial] = append(b.Redone[l.Trial], l.Cause)
+	return nil
+}
+
+// Redo records that an earlier batch's result for a trial, which had this cause, is set aside.
+func (w *Writer) Redo(trial int, cause grade.Cause) error {
+	return w.append(&redoLine{head: head{Type: typeRedo}, Trial: trial, Cause: cause}, smallLine)
+}
+
+// Reuse carries runs of one of old's trials into a trial here, each with its original receipt. It checks them
+// as [Writer.AddRun] does. They are stored together or not at all, so that no crash can drop half a mismatch.
+func (w *Writer) Reuse(trial int, old *Bundle, runs []*Run) (err error) {
+	w.out.together.Lock()
+	defer w.out.together.Unlock()
+	purpose := record.Grading
+	if w.Plan.IsControl(trial) {
+		purpose = record.Control
+	}
+	for i, was := range runs {
+		run := &Run{Receipt: was.Receipt, Answer: was.Answer, Note: was.Note, Original: was.Original}
+		if run.Original == nil {
+			if run.Original, err = openOriginal(old.Key, was.Envelope); err != nil {
+				return err
+			}
+		}
+		run.Trial, run.BilledMS, run.OriginalDigest = trial, 0, record.Sum(run.Original.Envelope.Payload)
+		run.Copy, run.Attempt = w.Tally.Answered(trial, run.Stage).Len(), w.Tally.Attempts(trial, run.Stage)+1
+		if run.Purpose != record.Triage {
+			run.Purpose = purpose
+		}
+		if err := w.AddRun(run); err != nil {
+			return err
+		}
+		if run.Session.IsZero() || slices.ContainsFunc(runs[i+1:], func(later *Run) bool { return later.Session == run.Session }) {
+			continue
+		}
+		if err := w.CloseSession(SessionEnd{Session: run.Session, Expired: old.expired[run.Session]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
