@@ -95,6 +95,7 @@ func (b *Bundle) countReused(run *Run) {
 		return
 	}
 	b.Reused++
+	b.reusedIn.set(run.Trial, true)
 	b.reusedAs[batchTrial{o.Batch, o.Trial}] = run.Trial
 	origin := Origin{Batch: o.Batch, KeyID: o.Key.ID()}
 	at, known := b.originAt[origin]
@@ -104,11 +105,14 @@ func (b *Bundle) countReused(run *Run) {
 	b.Origins[at].Runs++
 }
 
+// HasReused reports whether any of a trial's runs is reused.
+func (b *Bundle) HasReused(trial int) bool { return b.reusedIn.get(trial) }
+
 func (l *redoLine) apply(b *Bundle) error {
 	switch {
 	case b.Plan.Mode != plan.ModeSweep || l.Trial < 0 || l.Trial >= b.Plan.AllTrials() || b.RunsOf(l.Trial) > 0:
 		return fmt.Errorf("the plan has no trial %d that has yet to run", l.Trial)
-	case !slices.Contains(grade.FinalCauses(), l.Cause):
+	case !slices.Contains(grade.Failed.Causes(), l.Cause) && !slices.Contains(grade.Disagreed.Causes(), l.Cause):
 		return fmt.Errorf("%.40q is no cause to redo a trial", l.Cause)
 	}
 	b.Redone[l.Trial] = append(b.Redone[l.Trial], l.Cause)

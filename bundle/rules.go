@@ -23,6 +23,7 @@ type state struct {
 	sessions     map[record.Digest]*session
 	liveSessions int
 	runsOf       sparseArray[uint32]
+	reusedIn     sparseArray[bool]
 	triaged      map[trialStage]bool
 	// checkerRequests holds the request digest that each trial's checker runs must have.
 	// otherCheckerRequests has those of the copies that submitted something else, where the plan lets them.

@@ -56,12 +56,12 @@ const (
 	CauseChecker     Cause = "checker"
 )
 
-// FinalCauses lists the causes of [Failed] and of [Disagreed].
-func FinalCauses() []Cause {
-	return []Cause{
-		CauseTimeout, CauseMemory, CauseOutputLimit, CauseCrash, CauseExit, CauseBadOutput, CauseChecker,
-		CauseLimit, CauseNondeterministic, CauseEngine, CauseRoom, CauseUnknown,
-	}
+// Causes lists those of [Failed] or of [Disagreed], the verdicts that another run cannot improve. It is nil for any other.
+func (v Verdict) Causes() []Cause {
+	return map[Verdict][]Cause{
+		Failed:    {CauseTimeout, CauseMemory, CauseOutputLimit, CauseCrash, CauseExit, CauseBadOutput, CauseChecker},
+		Disagreed: {CauseLimit, CauseNondeterministic, CauseEngine, CauseRoom, CauseUnknown},
+	}[v]
 }
 
 // An Outcome is a trial's verdict and score.

@@ -26,8 +26,8 @@ var (
 type Batch struct {
 	writer *bundle.Writer
 	// resumed is set when the bundle already existed, and so needs a new start line.
-	resumed bool
-	terms   bundle.Terms
+	resumed     bool
+	terms       bundle.Terms
 	submissions unjudged
 }
 

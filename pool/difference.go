@@ -119,7 +119,7 @@ func (f *facts) search(s *plan.Search) {
 	}
 	f.set("search.halving", strings.Join(rungs, ", "))
 	for _, d := range s.Space {
-		f.set("the range of "+plain.Line(strings.Join(d.Path, "."), 200), fmt.Sprint(d.Distribution, d.Arguments, d.Step, d.Values))
+		f.set("the range of "+plain.Line(strings.Join(d.Path, "."), 200), d.String())
 	}
 }
 

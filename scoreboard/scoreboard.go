@@ -12,6 +12,7 @@ package scoreboard
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -59,6 +60,11 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 // JSON is the function [JSON], with the groups.
 func (o Options) JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return export.JSON(ctx, w, b, o.Group)
+}
+
+// Candidates returns the objects that [JSON] has for these candidates, in the order given. It does not read the runs again.
+func Candidates(b *bundle.Bundle, candidates []int) ([]json.RawMessage, error) {
+	return export.Candidates(b, candidates)
 }
 
 // JSONL writes a line for each trial in plan order, leaving out the controls'

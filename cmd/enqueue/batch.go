@@ -12,6 +12,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/precheck"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep"
@@ -26,7 +27,7 @@ func (o *options) jobFor(console *cli.Console, s *sweep.Sweep) *cli.Job {
 	job := &cli.Job{
 		Console: console, Plan: s.Plan, Terms: bundle.Terms{BudgetUSD: s.BudgetUSD, Rooms: s.Rooms},
 		ID: record.NewBatchID(), KeyFile: o.key, Store: o.store, Location: o.bundle, Wait: o.wait, Triage: o.triage,
-		Precheck: precheck.Check,
+		Precheck: precheck.Check, JSONProgress: o.jsonProgress,
 	}
 	if o.budget != nil {
 		job.Terms.BudgetUSD = o.budget
@@ -49,20 +50,37 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	if o.redis != "" {
 		execute = o.runOnFleet
 	}
-	b, err := execute(ctx, job)
-	if b == nil {
+	running, stop := context.WithCancel(ctx)
+	if o.drive {
+		d := &driver{sweep: o.sweep, asks: make(chan pool.Ask)}
+		job.Asks = d.asks
+		// It is not waited for, since a read from stdin cannot be interrupted.
+		go func() {
+			if err := d.serve(running, job.Console.In, o.out); err != nil {
+				job.Console.Notice(err.Error())
+				stop()
+			}
+		}()
+	}
+	b, err := execute(running, job)
+	if stop(); b == nil {
 		return err
+	}
+	if o.asJSON {
+		if printErr := scoreboard.JSON(context.WithoutCancel(ctx), o.out, b); printErr != nil {
+			job.Console.Noticef("printing the summary: %v", printErr)
+		}
 	}
 	if adviceErr := scoreboard.Advice(ctx, job.Console.Out, b); adviceErr != nil && ctx.Err() == nil {
 		job.Console.Noticef("reading the runs again for the summary: %v", adviceErr)
 	}
-	if counts := b.Tally.Counts(); b.Sealed && counts.Failed == counts.Trials && !job.FailureShown {
+	if counts := b.Tally.Counts(); b.Sealed && counts.Failed > 0 && counts.Failed == counts.Trials && !job.FailureShown {
 		job.Console.Printf("\n")
 		err = errors.Join(err, scoreboard.Show(ctx, job.Console.Out, b, 0, cli.FromAnywhere(job.Location)))
 	}
 	job.Console.Printf("\nbundle: %s\n  scoreboard: %s\n", job.Location, cli.CommandLine("report", job.Location))
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed} {
-		for trial := range b.Plan.Trials() {
+		for trial := range b.Plan.Graded {
 			if b.Tally.Outcome(trial).Verdict == verdict {
 				job.Console.Printf("  first %s trial: %s -show %d\n", verdict, cli.CommandLine("report", job.Location), trial)
 				break

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,8 +39,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	if p.Checker != nil {
 		stages += " and of its checker"
 	}
-	console.Printf("%s: %s x %s x %s = %s\n", plain.Text(p.Name), plain.Count(p.Candidates(), "candidate"),
-		plain.Count(p.Scenarios(), "scenario"), plain.Count(max(len(p.Seeds), 1), "seed"), plain.Count(p.Trials(), "trial"))
+	printRounds(console, p)
 	if len(p.Controls) > 0 {
 		console.Printf("and %s, with %s\n", plain.Count(len(p.Controls), "control"), plain.Count(p.AllTrials()-p.Trials(), "trial"))
 	}
@@ -48,11 +48,14 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 		each = "a draft, with one unchecked copy of each " + stages
 	}
 	sandboxes := "1 sandbox"
-	if n := p.AllTrials() * copies * len(p.Stages()); n != 1 {
+	if n := mostTrials(p) * copies * len(p.Stages()); n != 1 {
 		sandboxes = fmt.Sprintf("%d sandboxes", n)
 		if p.Fresh == plan.FreshProgram {
 			sandboxes = fmt.Sprintf("%d runs, with a sandbox shared by those of the same code", n)
 		}
+	}
+	if p.IsDriven() {
+		sandboxes = "sandboxes"
 	}
 	console.Printf("%s: %s, at tier %s or above\n", sandboxes, each, p.MinIsolation)
 	console.Printf("limits: %s, %s of memory, %s of output\n",
@@ -60,7 +63,21 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	console.Printf("ranking: %s\n", plain.Text(cmp.Or(rankingOf(p.Scoring), unranked(p.Agree))))
 	printAxes(console, p)
 	printRooms(job, offers)
-	printCost(job, offers, copies)
+	if !p.IsDriven() {
+		printCost(job, offers, copies)
+	}
+	var reused pool.Forecast
+	if job.Reuse != nil && !p.IsDriven() {
+		if reused, err = o.forecast(ctx, job, offers); err != nil {
+			return err
+		}
+		printForecast(job, o.reuse, reused)
+	}
+	if o.asJSON {
+		if err := json.NewEncoder(o.out).Encode(dryRunJSON{p.Name, p.Candidates(), mostTrials(p) - p.AllTrials() + p.Trials(), reused.Runs, p.Scoring, p.Search}); err != nil {
+			return err
+		}
+	}
 	if o.redis != "" {
 		return nil // workers may yet come
 	}
@@ -69,6 +86,47 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 		rooms[i] = atBest(offer.Room, p)
 	}
 	return wiring.Providers().TooFewRooms(p, rooms)
+}
+
+type dryRunJSON struct {
+	Name       string       `json:"name"`
+	Candidates int          `json:"candidates"`
+	Trials     int          `json:"trials"`
+	Reused     int          `json:"reused"`
+	Scoring    plan.Scoring `json:"scoring"`
+	Search     *plan.Search `json:"search"`
+}
+
+// mostTrials counts those of the controls and of every round that the plan's own rule adds.
+func mostTrials(p *plan.Plan) int {
+	_, later := p.LaterRounds()
+	return p.AllTrials() + later
+}
+
+func printRounds(console *cli.Console, p *plan.Plan) {
+	line := func(title string, candidates, seeds int, kind string) {
+		console.Printf("%s: %s x %s x %s = %s\n", title, plain.Count(candidates, "candidate"),
+			plain.Count(p.Scenarios(), "scenario"), plain.Count(seeds, kind), plain.Count(candidates*p.Scenarios()*seeds, "trial"))
+	}
+	rounds, later := p.LaterRounds()
+	switch name := plain.Text(p.Name); {
+	case p.IsDriven():
+		console.Printf("%s: %s for each candidate that is asked\n", name, plain.Count(p.TrialsEach(), "trial"))
+	case rounds == 0:
+		line(name, p.Candidates(), max(len(p.Seeds), 1), "seed")
+	default:
+		console.Printf("%s: %s in %d rounds\n", name, plain.Count(p.Trials()+later, "trial"), rounds+1)
+		line("  round 0", p.Candidates(), p.TrialsEach()/p.Scenarios(), "seed")
+	}
+	if rounds == 0 {
+		return
+	}
+	for rungs, i := p.Search.Halving, 1; i < len(rungs); i++ {
+		line(fmt.Sprintf("  round %d", i), rungs[i].Candidates, rungs[i].Seeds-rungs[i-1].Seeds, "more seed")
+	}
+	if confirm := p.Search.Confirm; confirm.Top > 0 {
+		line("  confirmation", confirm.Top, len(confirm.Seeds), "fresh seed")
+	}
 }
 
 // atBest assumes the best of a room that is not open, so that a dry run reports only certain shortages.
@@ -149,6 +207,12 @@ func printAxes(console *cli.Console, p *plan.Plan) {
 			console.Printf("  %s (%d): %s\n", plain.Text(column.Name), len(column.Values), samples(column.Values))
 		}
 	}
+	if p.IsDriven() {
+		for _, d := range p.Search.Space {
+			console.Printf("  %s: %s\n", plain.Text(strings.Join(d.Path, ".")), plain.Text(d.String()))
+		}
+		return
+	}
 	console.Printf("  trial 0 sees %s\n", plain.Text(plain.Clip(p.Params(0).JSON(), 300)))
 	if argv := p.Recipe(0, record.StageProgram, 0, "").Argv; len(argv) > 0 {
 		console.Printf("  trial 0 runs %s\n", plain.Clip(shellWords(argv), 300))
@@ -212,7 +276,7 @@ func printCost(job *cli.Job, offers []pool.Offer, copies int) {
 		}
 		slices.Sort(costs)
 		for _, cost := range costs[max(len(costs)-copies, 0):] {
-			worst += cost * float64(p.AllTrials())
+			worst += cost * float64(mostTrials(p))
 		}
 	}
 	job.Console.Printf("\nworst-case cost: $%.4f", worst)

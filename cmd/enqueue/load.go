@@ -16,13 +16,19 @@ import (
 
 // load reads the sweep and returns its job. For a format 1 bundle it reads the sweep by that format's rules.
 func (o *options) load(ctx context.Context, console *cli.Console, mode string, words, args []string) (*cli.Job, error) {
-	s, err := sweep.Load(words[0], words[1:]...)
+	read := sweep.Load
+	if o.drive {
+		read = sweep.LoadDriven
+	}
+	s, err := read(words[0], words[1:]...)
 	waiter := o.waiter(console)
 	if err != nil {
 		// Most likely the sweep has a mistake, which nobody should have to wait to hear of.
 		waiter.Wait = 0
 	}
 	switch format, lookErr := o.storedFormat(ctx, waiter, mode); {
+	case format == 1 && o.drive:
+		return nil, fmt.Errorf("%s is a format 1 bundle, which cannot be driven; name a new -bundle", o.bundle)
 	case format == 1:
 		if s, err = sweep.LoadFormat1(words[0], words[1:]...); err != nil {
 			return nil, fmt.Errorf("%w\n%s is a format 1 bundle, so the sweep is read by that format's rules", err, o.bundle)
@@ -33,6 +39,11 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 		return nil, lookErr
 	}
 	job := o.jobFor(console, s)
+	if o.sweep = s; o.reuse != "" {
+		if job.Reuse, err = o.readOld(ctx, job); err != nil {
+			return nil, err
+		}
+	}
 	if o.bundle == "" {
 		args = append(slices.Clone(args), "-bundle", job.Location)
 	}

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -19,6 +20,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/sweep"
 )
 
 //go:embed help.txt
@@ -33,6 +35,14 @@ type options struct {
 	digests, detached         bool
 	attempts, language        string
 	init, keygen, cancel      string
+	reuse                     string
+	pub, redo                 []string
+	drive                     bool
+	asJSON, jsonProgress      bool
+	// out is stdout, when it is kept for JSON and the console's results go to stderr.
+	out io.Writer
+	// sweep is set once it is loaded.
+	sweep *sweep.Sweep
 	// fleet is set once -redis has been reached, and store once -bundle has.
 	fleet *fleet.Client
 	store bundle.Store
@@ -59,6 +69,15 @@ func (o *options) define(flags *cli.Flags) {
 	})
 	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms, Redis or S3 before exiting 3, such as 30s or 5m")
 	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
+	flags.StringVar(&o.reuse, "reuse", "", "carry over every run of this old `bundle` that satisfies the sweep, whatever its result")
+	flags.Func("pub", "with -reuse, also trust the public key in this `file`; may be repeated", func(path string) error {
+		o.pub = append(o.pub, path)
+		return nil
+	})
+	flags.List(&o.redo, "redo", "with -reuse, run again the trials that had these `causes`, or that failed or disagreed; the bundle records it")
+	flags.BoolVar(&o.drive, "drive", false, "let a program choose the candidates, a round at a time, over JSON lines on stdin and stdout")
+	flags.Func("format", "print the summary in this `format`: text or json", jsonOrText(&o.asJSON))
+	flags.Func("progress", "show progress on stderr in this `format`: text or json", jsonOrText(&o.jsonProgress))
 	flags.BoolVar(&o.detached, "detach", false, "hand the batch to a harness worker and return")
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
 	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect, in the format of -bundle if that exists")
@@ -72,16 +91,25 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.cancel, "cancel", "", "stop this `batch`, leaving it resumable")
 }
 
+func jsonOrText(isJSON *bool) func(string) error {
+	return func(name string) error {
+		if *isJSON = name == "json"; !*isJSON && name != "text" {
+			return errors.New("want text or json")
+		}
+		return nil
+	}
+}
+
 var modes = []cli.Mode{
 	{Flag: "init", Takes: []string{"language"}},
 	{Flag: "keygen"},
 	{Flag: "status", Takes: []string{"redis", "wait"}},
 	{Flag: "cancel", Takes: []string{"redis", "wait"}},
-	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach"}},
+	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach", "reuse", "pub", "redo", "drive", "format", "progress"}},
 	{Flag: "debug", Takes: []string{"rooms", "room", "budget"}},
 	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
 	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget", "wait"}},
-	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage"}},
+	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "reuse", "pub", "redo", "drive", "format", "progress"}},
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
@@ -104,13 +132,22 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return flags.Misuse("-%s needs -redis URL", mode)
 	case o.redis != "" && o.rooms != "":
 		return flags.Misuse("with -redis the rooms are the workers' own; give the rooms file to worker")
+	case !flags.Given("reuse") && len(o.pub)+len(o.redo) > 0:
+		return flags.Misuse("-pub and -redo go with -reuse")
+	case o.drive && o.asJSON && mode == "":
+		return flags.Misuse("with -drive, stdout is for the answers; get the summary from report BUNDLE -format json")
+	case o.digests && (o.drive || o.asJSON):
+		return flags.Misuse("-digests does not go with -drive or -format")
 	case o.wait < 0 || o.triage < 0:
 		return flags.Misuse("-wait and -triage cannot be negative")
 	}
-	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel"); err != nil {
+	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel", "reuse"); err != nil {
 		return err
 	}
 
+	if o.asJSON || o.drive && mode == "" {
+		o.out, console.Out = console.Out, console
+	}
 	defer o.disconnect(console)
 	var job *cli.Job
 	switch mode {

@@ -166,16 +166,24 @@ func (p *Plan) CandidateParams(candidate int) Params {
 	return appendPoint(params, p.CandidateAxes, candidate)
 }
 
-// ScenarioParams returns a trial's scenario and seed.
-func (p *Plan) ScenarioParams(trial int) Params {
+// ScenarioOf returns the number of a trial's scenario, and its seed, which is empty if it has none.
+func (p *Plan) ScenarioOf(trial int) (scenario int, seed string) {
 	seeds := p.firstSeeds()
 	if i := p.addedAt(trial); i >= 0 {
 		seeds, trial = p.rounds[i].seeds, trial-p.rounds[i].firstTrial
 	}
-	each := max(len(seeds), 1)
-	params := appendPoint(make(Params, 0, 4), p.ScenarioAxes, trial/each)
-	if len(seeds) > 0 {
-		params = append(params, Param{Name: "seed", Value: seeds[trial%each]})
+	if len(seeds) == 0 {
+		return trial % p.Scenarios(), ""
+	}
+	return trial / len(seeds) % p.Scenarios(), seeds[trial%len(seeds)]
+}
+
+// ScenarioParams returns a trial's scenario and seed.
+func (p *Plan) ScenarioParams(trial int) Params {
+	scenario, seed := p.ScenarioOf(trial)
+	params := appendPoint(make(Params, 0, 4), p.ScenarioAxes, scenario)
+	if seed != "" {
+		params = append(params, Param{Name: "seed", Value: seed})
 	}
 	return params
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Search makes a plan a study: it says where the candidates come from, and what rounds follow the first.
@@ -45,6 +46,21 @@ type Dimension struct {
 	Step      float64   `json:"step,omitempty"`
 	// Values are a choice's JSON texts. Its Arguments, if it has any, are their probabilities.
 	Values []string `json:"values,omitempty"`
+}
+
+// String describes the dimension's values, as in "uniform(1, 50)".
+func (d Dimension) String() string {
+	const listed = 8
+	if len(d.Values) > listed {
+		return fmt.Sprintf("%s, ... (%d values)", strings.Join(d.Values[:listed], ", "), len(d.Values))
+	} else if d.Values != nil {
+		return strings.Join(d.Values, ", ")
+	}
+	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(d.Arguments), "[]"), " ", ", ")
+	if d.Step != 0 {
+		return fmt.Sprintf("%s(%s) in steps of %g", d.Distribution, numbers, d.Step)
+	}
+	return fmt.Sprintf("%s(%s)", d.Distribution, numbers)
 }
 
 // A Rung is a round of halving: the best Candidates go on until they have met the first Seeds of the plan's seeds.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -22,7 +23,8 @@ import (
 // eachRequest visits the digest of every request that a plan fixes. A checker's
 // is taken with an empty submission slot, which pins its code and its files.
 func eachRequest(p *plan.Plan, visit func(trial int, stage record.Stage, digest record.Digest) error) error {
-	for trial := range p.AllTrials() {
+	_, planned := p.ControlTrials() // later rounds follow from the results
+	for trial := range planned {
 		for _, stage := range p.Stages() {
 			for call := range p.Calls(trial, stage) {
 				request, err := p.Request(trial, stage, call, "")
@@ -99,6 +101,9 @@ func (e expectation) read(text io.Reader) error {
 
 // check reports whether a bundle's requests are exactly those expected. Its runs have been checked against its plan already.
 func (e expectation) check(b *bundle.Bundle, location string) error {
+	if b.Plan.IsDriven() {
+		return errors.New("-expect: an outside program chose this study's candidates, so no sweep file gives its requests")
+	}
 	err := e.compare(b.Plan)
 	if err != nil && b.Format() == 1 {
 		return fmt.Errorf("%w\nthe bundle is of format 1, whose requests differ from a new batch's; make its digests with: %s",

@@ -22,7 +22,9 @@ const (
 
 // firstFailures tells the user why a batch is failing, without waiting for its end.
 type firstFailures struct {
-	job   *Job
+	job *Job
+	// plan is the bundle's, which has a study's rounds.
+	plan  *plan.Plan
 	tally *grade.Tally
 	count int
 	kinds map[string]bool
@@ -31,8 +33,8 @@ type firstFailures struct {
 var numbers = regexp.MustCompile(`-?[0-9][0-9.]*`)
 
 func (f *firstFailures) add(trial int, outcome grade.Outcome, last *record.Result) {
-	p, counts := f.job.Plan, f.tally.Counts()
-	if f.job.FailureShown || trial >= p.Trials() || counts.Incomplete == 0 || counts.Failed+counts.Incomplete < counts.Trials {
+	p, counts := f.plan, f.tally.Counts()
+	if f.job.FailureShown || p.IsControl(trial) || counts.Incomplete == 0 || counts.Failed+counts.Incomplete < counts.Trials {
 		return
 	}
 	how, stderr := describeFailure(p, outcome, last)
@@ -48,6 +50,10 @@ func (f *firstFailures) add(trial int, outcome grade.Outcome, last *record.Resul
 	}
 	if hint := MissingFileHint(p, outcome.Stage, stderr); hint != "" {
 		fmt.Fprintf(&text, "  %s\n", hint)
+	}
+	if p.IsDriven() {
+		fmt.Fprint(f.job.Console, text.String())
+		return
 	}
 	fmt.Fprintf(f.job.Console, "%s  Ctrl-C stops the batch. To run that trial alone: %s\n", text.String(), f.job.DebugCommand(trial))
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // plainInterval is how often progress is logged where there is no terminal.
@@ -21,12 +22,14 @@ type progressBar struct {
 	width           int
 	start, lastLine time.Time
 	// before counts the trials that were done when this execution began.
-	before int
-	draft  bool
+	before               int
+	draft, study, asJSON bool
+	// last is the latest JSON line.
+	last string
 }
 
-func newProgressBar(console *Console, done int, draft bool) *progressBar {
-	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done, draft: draft}
+func newProgressBar(console *Console, done int, p *plan.Plan, asJSON bool) *progressBar {
+	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done, draft: p.Agree.Draft(), study: p.Search != nil, asJSON: asJSON}
 	if file, ok := console.Err.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 			b.width = width
@@ -36,13 +39,22 @@ func newProgressBar(console *Console, done int, draft bool) *progressBar {
 }
 
 func (b *progressBar) show(p pool.Progress) {
-	now := time.Now()
-	if b.width > 0 {
+	switch now := time.Now(); {
+	case b.asJSON:
+		line := fmt.Sprintf(`{"progress":{"round":%d,"trials":%d,"done":%d,"failed":%d,"disagreed":%d,"runs":%d,"cost_usd":%g}}`,
+			p.Round, p.Trials, p.Trials-p.Incomplete, p.Failed, p.Disagreed, p.Runs, p.CostUSD)
+		if line != b.last {
+			b.last = line
+			fmt.Fprintln(b.console, line)
+		}
+	case b.study && p.Incomplete == 0:
+		b.clear() // between rounds, the terminal is the driving program's
+	case b.width > 0:
 		const cells = 20
 		filled := cells * (p.Trials - p.Incomplete) / max(p.Trials, 1)
 		line := "[" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "] " + b.describe(p, now)
 		b.console.setBar(line[:min(len(line), b.width-1)])
-	} else if now.Sub(b.lastLine) >= plainInterval {
+	case now.Sub(b.lastLine) >= plainInterval:
 		b.lastLine = now
 		b.console.Notice(b.describe(p, now))
 	}
@@ -52,6 +64,9 @@ func (b *progressBar) describe(p pool.Progress, now time.Time) string {
 	done := p.Trials - p.Incomplete
 	rate := float64(done-b.before) / max(now.Sub(b.start).Seconds(), 0.001)
 	text := fmt.Sprintf("%d/%d trials, %.0f/s", done, p.Trials, rate)
+	if b.study {
+		text = fmt.Sprintf("round %d, %s", p.Round, text)
+	}
 	if !b.draft {
 		text += fmt.Sprintf(", %d mismatched", p.Disagreed)
 	}

@@ -44,12 +44,26 @@ type Job struct {
 	DebugArgs []string
 	// Precheck, if set, can refuse the batch once the rooms of this process are open.
 	Precheck func(context.Context, *plan.Plan, *Rooms) error
+	// Reuse and Asks are those of [pool.Options].
+	Reuse *pool.Reuse
+	Asks  <-chan pool.Ask
+	// JSONProgress asks for progress that a program can read.
+	JSONProgress bool
 
 	// FailureShown is set once the user has been shown why the first trials failed.
 	FailureShown bool
 
 	// hint is set for a batch in rooms of this process.
 	hint *speedHint
+	key  *record.PrivateKey
+}
+
+// SigningKey loads the job's key once, since it may come from a pipe.
+func (j *Job) SigningKey(ctx context.Context) (_ *record.PrivateKey, err error) {
+	if j.key == nil {
+		j.key, err = SigningKey(ctx, j.Console, j.KeyFile)
+	}
+	return j.key, err
 }
 
 // A Connector returns a batch's queue, and a function that closes it.
@@ -108,7 +122,7 @@ func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 // Run runs the batch and prints its summary. It returns the bundle, if one was
 // opened, with the error that gives the exit code.
 func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err error) {
-	key, err := SigningKey(ctx, j.Console, j.KeyFile)
+	key, err := j.SigningKey(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -137,19 +151,26 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 
 	counts := b.Tally.Counts()
 	done := counts.Trials - counts.Incomplete
-	if batch.Resumed() {
+	switch rounds, more := b.Plan.LaterRounds(); {
+	case batch.Resumed():
 		j.Console.Noticef("resuming batch %s in %s: %d of %d trials are done", b.Batch, j.Location, done, counts.Trials)
-	} else {
+	case b.Plan.IsDriven():
+		j.Console.Noticef("batch %s: driven over stdin, into %s", b.Batch, j.Location)
+	case rounds > 0:
+		j.Console.Noticef("batch %s: %s in %d rounds, into %s", b.Batch, plain.Count(counts.Trials+more, "trial"), rounds+1, j.Location)
+	default:
 		j.Console.Noticef("batch %s: %s, into %s", b.Batch, plain.Count(counts.Trials, "trial"), j.Location)
 	}
-	progress := newProgressBar(j.Console, done, j.Plan.Agree.Draft())
-	failures := &firstFailures{job: j, tally: b.Tally, kinds: map[string]bool{}}
+	progress := newProgressBar(j.Console, done, b.Plan, j.JSONProgress)
+	failures := &firstFailures{job: j, plan: b.Plan, tally: b.Tally, kinds: map[string]bool{}}
 	show := func(p pool.Progress) {
 		if progress.show(p); j.hint != nil {
 			j.hint.watch(p)
 		}
 	}
-	err = batch.Run(ctx, queue, pool.Options{Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add})
+	err = batch.Run(ctx, queue, pool.Options{
+		Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add, Reuse: j.Reuse, Asks: j.Asks,
+	})
 	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
 		// A summary would count runs that were never stored.
@@ -172,10 +193,10 @@ func (j *Job) cannotOpen(err error) error {
 	case damaged, errors.Is(err, bundle.ErrNewerFormat):
 		return Unverified.Errorf("%s cannot be resumed: %w", j.Location, err)
 	case errors.Is(err, bundle.ErrSealed):
-		return fmt.Errorf("%s: %w, and holds the results of an earlier run; read those with %s, or name a new -bundle",
+		return fmt.Errorf("%s: %w, and holds the results of an earlier run; read those with %s, or name a new -bundle, with -reuse %[1]s to keep its runs",
 			j.Location, err, CommandLine("report", j.Location))
 	case errors.Is(err, pool.ErrOtherPlan):
-		return fmt.Errorf("%s: %w; undo the change, or name a new -bundle", j.Location, err)
+		return fmt.Errorf("%s: %w; undo the change, or name a new -bundle, with -reuse %[1]s to keep the runs that still apply", j.Location, err)
 	case errors.Is(err, bundle.ErrOtherKey):
 		return fmt.Errorf("%s: %w; pass that key with -key, or name a new -bundle", j.Location, err)
 	case errors.Is(err, bundle.ErrConflict):
@@ -209,7 +230,7 @@ func findings(b *bundle.Bundle) error {
 		return Finding.Errorf("%d of %d trials disagreed", counts.Disagreed, counts.Trials)
 	case b.Tally.ControlCounts().Disagreed > 0:
 		return Finding.Errorf("%d of the controls' trials disagreed, so they vouch for nothing", b.Tally.ControlCounts().Disagreed)
-	case counts.Failed == counts.Trials:
+	case counts.Failed > 0 && counts.Failed == counts.Trials:
 		return Finding.Errorf("every trial failed")
 	}
 	return nil

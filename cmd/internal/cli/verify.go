@@ -99,8 +99,13 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	if b.Plan.Fresh == plan.FreshProgram {
 		note("fresh: program, so runs of the same code may have shared a sandbox", nil)
 	}
+	passed = append(passed, studyNotes(b)...)
 	if checks.ExpectFile != "" {
-		note("its requests are those in "+checks.ExpectFile, expected.check(b, location))
+		whose := "its"
+		if b.Plan.Rounds() > 1 {
+			whose = "its first round's"
+		}
+		note(whose+" requests are those in "+checks.ExpectFile, expected.check(b, location))
 	}
 	if checks.PageFile != "" {
 		note(checks.PageFile+" is what the bundle renders, to the byte", checkPage(ctx, b, checks.PageFile, page))
@@ -115,8 +120,32 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	return nil
 }
 
+// studyNotes says how the runs came to be chosen, unless the plan fixed them all and they were made here.
+func studyNotes(b *bundle.Bundle) (notes []string) {
+	if b.Plan.IsDriven() {
+		notes = append(notes, "an outside program chose the candidates, in "+plain.Count(b.Plan.Rounds(), "signed round"))
+	}
+	if b.Plan.Confirmed() || !b.Plan.IsDriven() && b.Plan.Rounds() > 1 {
+		notes = append(notes, "each promotion is the one that the results call for")
+	}
+	const most = 10
+	for _, origin := range b.Origins[:min(len(b.Origins), most)] {
+		notes = append(notes, fmt.Sprintf("%s reused from batch %s, with the receipts of the key %s",
+			plain.Count(origin.Runs, "run"), plain.Line(string(origin.Batch), 40), origin.KeyID.Short()))
+	}
+	if len(b.Origins) > most {
+		notes = append(notes, fmt.Sprintf("%d reused runs in all, from %d batches", b.Reused, len(b.Origins)))
+	}
+	if len(b.Redone) > 0 {
+		notes = append(notes, plain.Count(len(b.Redone), "trial")+" redone: an earlier failure or mismatch was set aside")
+	}
+	return notes
+}
+
 func sealOf(b *bundle.Bundle) (string, error) {
 	switch counts := b.Tally.Counts(); {
+	case !b.Sealed && counts.Incomplete == 0 && b.Plan.Search != nil:
+		return "", fmt.Errorf("intact, unsealed: no seal follows line %d. The study is between rounds, or the bundle was cut there", b.Lines)
 	case !b.Sealed:
 		return "", fmt.Errorf("intact, unsealed: no seal follows line %d, and %d of %d trials are incomplete. The batch is unfinished, or the bundle was cut there",
 			b.Lines, counts.Incomplete, counts.Trials)
@@ -156,6 +185,9 @@ func VerifyReceipts(console *Console, path string, trust Trust) error {
 		ending := string(run.Ending)
 		if run.Answer == nil {
 			ending = "unanswered, " + string(run.Unanswered)
+		}
+		if !run.OriginalDigest.IsZero() {
+			ending += ", reused from an earlier batch"
 		}
 		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
 	}

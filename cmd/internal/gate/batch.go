@@ -50,7 +50,7 @@ func (r *Result) isMissing(out bundle.SatOut) bool {
 // checkBaseline finds the trials and rooms that have gone or changed. matched marks the baseline's trials that remain.
 func (r *Result) checkBaseline(matched map[int]bool) {
 	b, old := r.batch, r.baseline
-	for trial := range old.Plan.Trials() {
+	for trial := range old.Plan.Graded {
 		if !matched[trial] {
 			r.addTrial(removed, old.Plan, trial, "")
 		}
@@ -101,7 +101,7 @@ func (r *Result) checkScoring() {
 func (r *Result) checkControls() {
 	p, old := r.batch.Plan, r.baseline.Plan
 	for i, control := range p.Controls {
-		first := p.Trials() + i*p.TrialsEach()
+		first := p.Reach(p.Candidates() + i).FirstTrial
 		for trial := first; control.MustPass && trial < first+p.TrialsEach(); trial++ {
 			if a := r.assess(trial); a.category == regression {
 				r.problem("the control %s got worse in trial %d: %s", control.Name, trial, a.detail)

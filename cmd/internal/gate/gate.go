@@ -127,7 +127,7 @@ func (r *Result) checkTrials() (matched map[int]bool) {
 	p, matched := r.batch.Plan, map[int]bool{}
 	// apart has the rooms that stood apart under each known difference that occurred.
 	apart := map[int][]string{}
-	for trial := range p.Trials() {
+	for trial := range p.Graded {
 		a := r.assess(trial)
 		if a.known >= 0 {
 			apart[a.known] = slices.Compact(slices.Sorted(slices.Values(append(apart[a.known], r.batch.split(trial).apart()...))))

@@ -15,39 +15,43 @@ import (
 // A join finds tonight's trials in the baseline. A trial is a file, if the sweep
 // has any, at a point: the values of its other parameters.
 type join struct {
-	now, old        *plan.Plan
+	now             *plan.Plan
 	files, controls [][]link
-	// points has the baseline's number for each of tonight's points, or -1.
-	points []int
+	// byPoint has the baseline's trials. A sweep may have both 2 and 2.0, so each is there as it is written, and by its plain values.
+	byPoint map[place]int
+	// fileOf has the index of each of both plans' entries, among the candidates or the controls.
+	fileOf map[*plan.Entry]int
+}
+
+type place struct {
+	control bool
+	file    int
+	point   record.Digest
 }
 
 func newJoin(now, old *plan.Plan) *join {
-	j := &join{now: now, old: old, files: joinFiles(now.Entries, old.Entries), controls: joinFiles(controlFiles(now), controlFiles(old))}
+	j := &join{now: now, files: joinFiles(now.Entries, old.Entries), controls: joinFiles(controlFiles(now), controlFiles(old))}
 	if len(now.Entries) == 0 {
 		j.files = [][]link{nil}
 		if len(old.Entries) == 0 {
 			j.files[0] = []link{{}}
 		}
 	}
-	// A sweep may have both 2 and 2.0, so a point as it is written comes before its equals.
-	byKey := map[record.Digest]int{}
-	for point := range pointsOf(old) {
-		written, plain := keysOf(old, point)
-		if _, taken := byKey[plain]; !taken {
-			byKey[plain] = point
+	j.byPoint, j.fileOf = map[place]int{}, map[*plan.Entry]int{}
+	for _, p := range []*plan.Plan{now, old} {
+		for i := range p.Entries {
+			j.fileOf[&p.Entries[i]] = i
 		}
-		byKey[written] = point
+		for i := range p.Controls {
+			j.fileOf[&p.Controls[i].Entry] = i
+		}
 	}
-	for point := range pointsOf(now) {
-		written, plain := keysOf(now, point)
-		before, found := byKey[written]
-		if !found {
-			before, found = byKey[plain]
+	for trial := range old.AllTrials() {
+		written, plain := j.placesOf(old, trial)
+		if _, taken := j.byPoint[plain]; !taken {
+			j.byPoint[plain] = trial
 		}
-		if !found {
-			before = -1
-		}
-		j.points = append(j.points, before)
+		j.byPoint[written] = trial
 	}
 	return j
 }
@@ -59,34 +63,38 @@ func controlFiles(p *plan.Plan) (files []plan.Entry) {
 	return files
 }
 
-// pointsOf returns how many trials each file has.
-func pointsOf(p *plan.Plan) int { return p.Trials() / max(len(p.Entries), 1) }
-
 // trials returns the baseline's trials that one of tonight's is, or may be.
 func (j *join) trials(trial int) (links []link) {
-	files, each, oldFirst, oldEach := j.files, len(j.points), 0, pointsOf(j.old)
-	if trial >= j.now.Trials() {
-		// Controls follow the candidates, and run at the first points only.
-		trial -= j.now.Trials()
-		files, each, oldFirst, oldEach = j.controls, j.now.TrialsEach(), j.old.Trials(), j.old.TrialsEach()
+	files := j.files
+	written, plain := j.placesOf(j.now, trial)
+	if written.control {
+		files = j.controls
 	}
-	if point := j.points[trial%each]; point >= 0 && point < oldEach {
-		for _, file := range files[trial/each] {
-			links = append(links, link{oldFirst + file.before*oldEach + point, file.doubtful})
+	for _, file := range files[written.file] {
+		written.file, plain.file = file.before, file.before
+		before, found := j.byPoint[written]
+		if !found {
+			before, found = j.byPoint[plain]
+		}
+		if found {
+			links = append(links, link{before, file.doubtful})
 		}
 	}
 	return links
 }
 
-// keysOf identifies a point by its parameters, in whatever order they come: as written, and by their plain values.
-func keysOf(p *plan.Plan, point int) (written, plain record.Digest) {
-	params := p.Params(point)[min(len(p.Entries), 1):]
+// placesOf identifies a trial by its file and its other parameters, in whatever order they come: as written, and by their plain values.
+func (j *join) placesOf(p *plan.Plan, trial int) (written, plain place) {
+	params, entry := p.Params(trial), p.Entry(p.CandidateOf(trial))
+	if entry != nil {
+		params = params[1:]
+	}
 	slices.SortFunc(params, func(a, b plan.Param) int { return cmp.Compare(a.Name, b.Name) })
-	written = record.Sum([]byte(params.JSON()))
+	written = place{p.IsControl(trial), j.fileOf[entry], record.Sum([]byte(params.JSON()))}
 	for i := range params {
 		params[i].Value = plainValue(params[i].Value)
 	}
-	return written, record.Sum([]byte(params.JSON()))
+	return written, place{written.control, written.file, record.Sum([]byte(params.JSON()))}
 }
 
 // stringOrNumber matches strings so as to pass over them.

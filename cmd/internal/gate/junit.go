@@ -64,8 +64,10 @@ func (r *Result) JUnit(w io.Writer) error {
 	out := xml.NewEncoder(w)
 	out.Indent("", "  ")
 	err := errors.Join(out.EncodeToken(suites), out.EncodeToken(suite), out.Encode(whole))
-	for trial := 0; trial < p.Trials() && err == nil; trial++ {
-		err = out.Encode(r.junitCase(whole.Class, trial))
+	for trial := range p.Graded {
+		if err == nil {
+			err = out.Encode(r.junitCase(whole.Class, trial))
+		}
 	}
 	return errors.Join(err, out.EncodeToken(suite.End()), out.EncodeToken(suites.End()), out.EncodeToken(xml.CharData("\n")), out.Close())
 }

@@ -120,7 +120,7 @@ func (r *Result) readDifferences(ctx context.Context) (err error) {
 		trials []int
 		listed [categories]int
 	)
-	for trial := range r.batch.Plan.Trials() {
+	for trial := range r.batch.Plan.Graded {
 		if r.batch.Tally.Outcome(trial).Verdict != grade.Disagreed {
 			continue
 		}

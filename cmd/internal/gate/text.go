@@ -106,7 +106,7 @@ func (r *Result) best() []string {
 			break
 		}
 		text := fmt.Sprintf("rank %d: %s - passed %d of %d", standing.Rank,
-			plain.Clip(cmp.Or(describe(p.CandidateParams(standing.Candidate)), "the program"), maxTextBytes/2), standing.Passed, p.TrialsEach())
+			plain.Clip(cmp.Or(describe(p.CandidateParams(standing.Candidate)), "the program"), maxTextBytes/2), standing.Passed, p.Reach(standing.Candidate).Trials)
 		if standing.HasMetric {
 			text += fmt.Sprintf(", %s %.6g", p.Scoring.Metric.Name, standing.Metric)
 		}

@@ -23,7 +23,7 @@ type Causes []CauseCount
 // CountCauses counts the trials that do not score.
 func CountCauses(b *bundle.Bundle) Causes {
 	counts := Causes{}
-	for trial := range b.Plan.Trials() {
+	for trial := range b.Plan.Graded {
 		outcome := b.Tally.Outcome(trial)
 		if outcome.Verdict.Scores() {
 			continue

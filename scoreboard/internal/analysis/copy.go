@@ -19,6 +19,8 @@ type Copy struct {
 	Stage        record.Stage
 	Purpose      record.Purpose
 	Calls        []*Call
+	// From names the batch that made it, if it is reused.
+	From record.BatchID
 	Times
 
 	session record.Digest

@@ -47,8 +47,9 @@ func Groups(p *plan.Plan, standings []grade.Standing, label string) []*Group {
 			g = &Group{Value: value, First: s}
 			byValue[value], groups = g, append(groups, g)
 		}
-		g.Candidates, g.Trials, g.Passed, g.Scored = g.Candidates+1, g.Trials+p.TrialsEach(), g.Passed+s.Passed, g.Scored+s.Scored
-		if s.Passed == p.TrialsEach() {
+		trials := p.Reach(s.Candidate).Trials
+		g.Candidates, g.Trials, g.Passed, g.Scored = g.Candidates+1, g.Trials+trials, g.Passed+s.Passed, g.Scored+s.Scored
+		if s.Passed == trials {
 			g.Perfect++
 		}
 		if s.HasMetric {

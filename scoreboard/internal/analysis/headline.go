@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
@@ -34,6 +35,10 @@ func finding(b *bundle.Bundle, standings []grade.Standing) string {
 		return "A control gave the wrong result, so the batch was stopped and its scores mean nothing."
 	case counts.Incomplete > 0:
 		return fmt.Sprintf("The batch is unfinished: %s of %s have a verdict.", human.Int(counts.Trials-counts.Incomplete), human.Count(counts.Trials, "trial"))
+	case counts.Trials == 0:
+		return "No candidate has been asked for."
+	case !b.Sealed && !p.IsDriven() && len(b.Tally.Promoted()) > 0:
+		return fmt.Sprintf("The study is unfinished: it has had %s.", human.Count(p.Rounds(), "round"))
 	case counts.Failed == counts.Trials:
 		return human.Capitalize(human.Share(counts.Failed, counts.Trials, "trial")) + " failed."
 	case !Scores(p) && counts.Disagreed > 0:
@@ -50,7 +55,13 @@ func finding(b *bundle.Bundle, standings []grade.Standing) string {
 
 // rankedHeadline is the headline of a finished batch in which something scored.
 func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
-	best, each := standings[0], p.TrialsEach()
+	best, reach := standings[0], p.Reach(standings[0].Candidate)
+	each, kind := reach.Trials, "candidate"
+	if reach.Promotions > 0 {
+		// Those that were dropped met fewer seeds, and cannot be set beside the others.
+		standings = slices.DeleteFunc(slices.Clone(standings), func(s grade.Standing) bool { return p.Reach(s.Candidate).Promotions < reach.Promotions })
+		kind = "finalist"
+	}
 	perfect, tied := 0, 0
 	for _, s := range standings {
 		if s.Passed == each {
@@ -69,20 +80,22 @@ func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
 		leader = human.Int(tied) + " tie for first"
 	}
 	switch candidates := len(standings); {
+	case candidates == 1 && reach.Promotions > 0:
+		return fmt.Sprintf("Of %s, %s%s.", human.Count(p.Candidates(), "candidate"), leader, with)
 	case candidates == 1 && HasPass(p):
 		return fmt.Sprintf("The one candidate passed %s%s.", human.Share(best.Passed, each, "trial"), with)
 	case candidates == 1:
 		return fmt.Sprintf("The one candidate scored in %s%s.", human.Share(best.Scored, each, "trial"), with)
 	case !HasPass(p):
-		return fmt.Sprintf("Of %s, %s%s.", human.Count(candidates, "candidate"), leader, with)
+		return fmt.Sprintf("Of %s, %s%s.", human.Count(candidates, kind), leader, with)
 	case best.Passed == 0 && with == "":
-		return fmt.Sprintf("None of the %s passed a trial.", human.Count(candidates, "candidate"))
+		return fmt.Sprintf("None of the %s passed a trial.", human.Count(candidates, kind))
 	case best.Passed == 0:
-		return fmt.Sprintf("None of the %s passed a trial; %s%s.", human.Count(candidates, "candidate"), leader, with)
+		return fmt.Sprintf("None of the %s passed a trial; %s%s.", human.Count(candidates, kind), leader, with)
 	case perfect == 0:
-		return fmt.Sprintf("None of the %s passed every trial; %s, passing %s of %s.", human.Count(candidates, "candidate"), leader, human.Int(best.Passed), human.Int(each))
+		return fmt.Sprintf("None of the %s passed every trial; %s, passing %s of %s.", human.Count(candidates, kind), leader, human.Int(best.Passed), human.Int(each))
 	}
-	passed := human.Capitalize(human.Share(perfect, len(standings), "candidate")) + " passed"
+	passed := human.Capitalize(human.Share(perfect, len(standings), kind)) + " passed"
 	if each > 1 {
 		passed += " every trial"
 	}

@@ -21,7 +21,7 @@ type Namer struct {
 // NewNamer looks through the plan's parameters.
 func NewNamer(p *plan.Plan) Namer {
 	n := Namer{plan: p, Constant: map[string]bool{}, Rounded: map[string]bool{}}
-	for _, axis := range slices.Concat(p.CandidateAxes, p.ScenarioAxes) {
+	for _, axis := range slices.Concat(CandidateAxes(p), p.ScenarioAxes) {
 		for _, column := range axis.Columns {
 			n.Constant[column.Name] = !slices.ContainsFunc(column.Values, func(v string) bool { return v != column.Values[0] })
 			n.Rounded[column.Name] = worthRounding(column.Values)

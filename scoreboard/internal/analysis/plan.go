@@ -42,8 +42,8 @@ func Outputs(p *plan.Plan) []string {
 func MetricTitle(p *plan.Plan) string {
 	metric := p.Scoring.Metric
 	name := plain.Line(metric.Name, human.MaxValueBytes)
-	switch {
-	case p.TrialsEach() == 1:
+	switch later, _ := p.LaterRounds(); {
+	case p.TrialsEach() == 1 && later == 0:
 		return name
 	case metric.Reduce == plan.Sum:
 		return "total " + name
@@ -57,7 +57,7 @@ func ParameterNames(p *plan.Plan) []string {
 	if len(p.Entries) > 0 {
 		names = append(names, "name")
 	}
-	for _, axis := range p.CandidateAxes {
+	for _, axis := range CandidateAxes(p) {
 		for _, column := range axis.Columns {
 			names = append(names, column.Name)
 		}

@@ -59,6 +59,9 @@ func (t *Trial) Add(run *bundle.Run) {
 		})
 	}
 	c := t.Copies[at]
+	if run.Original != nil {
+		c.From = run.Original.Batch
+	}
 	t.runs++
 	c.complete = run.Asked != nil || IsLastCall(t.bundle.Plan, run)
 	t.hasFiles = t.hasFiles || run.Purpose != record.Triage && EndsWell(t.bundle.Plan, run) && len(run.Answer.Artifacts) > 0

@@ -32,6 +32,13 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 	if weaker {
 		results = slices.Concat(results, csvWeaker)
 	}
+	hasRounds, reuses := analysis.HasRounds(p), b.Reused+len(b.Redone) > 0
+	if hasRounds {
+		results = slices.Concat(results, []string{"round"})
+	}
+	if reuses {
+		results = slices.Concat(results, []string{"reused", "redone"})
+	}
 	if label != "" {
 		results = slices.Concat(results, csvGroup)
 	}
@@ -48,18 +55,23 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 			metric = human.Exact(s.Metric)
 		}
 		row = append(row[:0], rank)
-		params := p.CandidateParams(s.Candidate)
+		c := newCandidateJSON(b, s)
 		for _, name := range parameters {
-			row = append(row, csvValue(analysis.Lookup(params, name)))
+			row = append(row, csvValue(analysis.Lookup(c.Params, name)))
 		}
 		for _, name := range labels {
-			row = append(row, csvValue(analysis.Lookup(analysis.Labels(p, s.Candidate), name)))
+			row = append(row, csvValue(analysis.Lookup(c.Labels, name)))
 		}
-		row = append(row, strconv.Itoa(p.TrialsEach()), strconv.Itoa(s.Passed), strconv.Itoa(s.Scored), metric,
+		row = append(row, strconv.Itoa(c.Trials), strconv.Itoa(s.Passed), strconv.Itoa(s.Scored), metric,
 			strconv.Itoa(s.Disagreed), strconv.Itoa(s.Incomplete))
 		if weaker {
-			approximate, unchecked := weakerTrials(b, s)
-			row = append(row, strconv.Itoa(approximate), strconv.Itoa(unchecked), analysis.AgreeValue(p.Agree))
+			row = append(row, strconv.Itoa(c.Approximate), strconv.Itoa(c.Unchecked), analysis.AgreeValue(p.Agree))
+		}
+		if hasRounds {
+			row = append(row, strconv.Itoa(c.Round))
+		}
+		if reuses {
+			row = append(row, strconv.Itoa(c.Reused), strconv.Itoa(c.Redone))
 		}
 		if group := grouping.of(p, s.Candidate); group != nil {
 			row = append(row, group.cells()...)

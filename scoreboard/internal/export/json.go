@@ -36,6 +36,7 @@ type batchJSON struct {
 	Checker bool            `json:"checker"`
 	Agree   *agreeJSON      `json:"agree"`
 	Fresh   plan.Fresh      `json:"fresh"`
+	Search  *plan.Search    `json:"search"`
 	Totals  totalsJSON      `json:"totals"`
 	Causes  analysis.Causes `json:"causes"`
 }
@@ -66,6 +67,9 @@ type totalsJSON struct {
 	Candidates int `json:"candidates"`
 	Runs       int `json:"runs"`
 	grade.Counts
+	Rounds      int     `json:"rounds"`
+	Reused      int     `json:"reused"`
+	Redone      int     `json:"redone"`
 	CostUSD     float64 `json:"cost_usd"`
 	WallSeconds float64 `json:"wall_seconds"`
 }
@@ -81,6 +85,9 @@ type candidateJSON struct {
 	Incomplete  int         `json:"incomplete"`
 	Approximate int         `json:"approximate"`
 	Unchecked   int         `json:"unchecked"`
+	Reused      int         `json:"reused"`
+	Redone      int         `json:"redone"`
+	Round       int         `json:"round"`
 	FirstTrial  int         `json:"first_trial"`
 	Labels      plan.Params `json:"labels,omitempty"`
 }
@@ -122,9 +129,9 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	out.openObject(batchJSON{
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
-		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Causes: analysis.CountCauses(b),
+		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b),
 		Totals: totalsJSON{
-			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(),
+			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(), Rounds: p.Rounds(), Reused: b.Reused, Redone: len(b.Redone),
 			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
 		},
 	})
@@ -152,28 +159,48 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	return out.flush()
 }
 
-// weakerTrials counts a candidate's scored trials that rest on less than equal bytes.
-func weakerTrials(b *bundle.Bundle, s grade.Standing) (approximate, unchecked int) {
-	if b.Plan.Agree.Draft() {
-		return 0, s.Scored
+// Candidates returns the objects that [JSON] has for these candidates, in the order given.
+func Candidates(b *bundle.Bundle, candidates []int) ([]json.RawMessage, error) {
+	standings := map[int]grade.Standing{}
+	for _, candidate := range candidates {
+		standings[candidate] = grade.Standing{}
 	}
-	each := b.Plan.TrialsEach()
-	for i := 0; i < each && analysis.ByMetrics(b.Plan); i++ {
-		if b.Tally.Outcome(s.Candidate*each + i).Approximate {
-			approximate++
+	for _, s := range b.Tally.Standings() {
+		if _, wanted := standings[s.Candidate]; wanted {
+			standings[s.Candidate] = s
 		}
 	}
-	return approximate, 0
+	objects := make([]json.RawMessage, len(candidates))
+	for i, candidate := range candidates {
+		var err error
+		if objects[i], err = json.Marshal(newCandidateJSON(b, standings[candidate])); err != nil {
+			return nil, err
+		}
+	}
+	return objects, nil
 }
 
 func newCandidateJSON(b *bundle.Bundle, s grade.Standing) candidateJSON {
-	p := b.Plan
+	p, reach := b.Plan, b.Plan.Reach(s.Candidate)
 	c := candidateJSON{
-		Params: p.CandidateParams(s.Candidate), Trials: p.TrialsEach(), Passed: s.Passed, Scored: s.Scored,
-		Disagreed: s.Disagreed, Incomplete: s.Incomplete, FirstTrial: s.Candidate * p.TrialsEach(),
+		Params: p.CandidateParams(s.Candidate), Trials: reach.Trials, Passed: s.Passed, Scored: s.Scored,
+		Disagreed: s.Disagreed, Incomplete: s.Incomplete, Round: reach.Round, FirstTrial: reach.FirstTrial,
 		Labels: analysis.Labels(p, s.Candidate),
 	}
-	c.Approximate, c.Unchecked = weakerTrials(b, s)
+	if p.Agree.Draft() {
+		c.Unchecked = s.Scored
+	}
+	for trial := range p.TrialsOf(s.Candidate) {
+		if analysis.ByMetrics(p) && b.Tally.Outcome(trial).Approximate {
+			c.Approximate++
+		}
+		if b.HasReused(trial) {
+			c.Reused++
+		}
+		if len(b.Redone[trial]) > 0 {
+			c.Redone++
+		}
+	}
 	if s.Rank > 0 {
 		c.Rank = &s.Rank
 	}

@@ -17,6 +17,7 @@ import (
 
 type trialJSON struct {
 	Trial   int             `json:"trial"`
+	Round   int             `json:"round"`
 	Params  plan.Params     `json:"params"`
 	Verdict grade.Verdict   `json:"verdict"`
 	Cause   *grade.Cause    `json:"cause"`
@@ -25,6 +26,7 @@ type trialJSON struct {
 	Outputs []outputJSON    `json:"outputs,omitzero"`
 	Runs    []runJSON       `json:"runs"`
 	Suspect string          `json:"suspect,omitempty"`
+	Redone  []grade.Cause   `json:"redone,omitempty"`
 	Labels  plan.Params     `json:"labels,omitempty"`
 	Group   *groupJSON      `json:"group,omitempty"`
 	// Agree is set if the rule is weaker than the default.
@@ -58,6 +60,7 @@ type runKind struct {
 	Ending     record.Ending  `json:"ending"`
 	Unanswered record.Status  `json:"unanswered,omitempty"`
 	Call       int            `json:"call,omitempty"`
+	Reused     bool           `json:"reused,omitempty"`
 }
 
 // A waitingRun stays in memory until all earlier trials are written, so it is kept small.
@@ -76,12 +79,13 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 	if err != nil {
 		return err
 	}
-	out, trials, final := newJSONWriter(w), b.Plan.Trials(), analysis.FinalStage(b.Plan)
+	out, final := newJSONWriter(w), analysis.FinalStage(b.Plan)
+	graded := func(trial int) bool { return trial < b.Plan.AllTrials() && !b.Plan.IsControl(trial) }
 	keep := func(run *bundle.Run) waitingRun {
 		kept := waitingRun{
 			kind: unique.Make(runKind{
 				Room: run.Room, Engine: run.Engine, Isolation: run.Isolation, Stage: run.Stage,
-				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence,
+				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence, Reused: run.Original != nil,
 			}),
 			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()), cpu: float64(run.CPUMicros) / 1e6,
 			success: analysis.SuccessOf(b, run),
@@ -94,7 +98,7 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 		}
 		return kept
 	}
-	err = bundle.ByTrial(ctx, b, func(trial int) bool { return trial < trials }, keep, func(trial int, runs []waitingRun) error {
+	err = bundle.ByTrial(ctx, b, graded, keep, func(trial int, runs []waitingRun) error {
 		line := newTrialJSON(b, trial, runs)
 		line.Group = grouping.of(b.Plan, b.Plan.CandidateOf(trial))
 		out.encode(line, "")
@@ -109,7 +113,7 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 func newTrialJSON(b *bundle.Bundle, trial int, runs []waitingRun) *trialJSON {
 	outcome := b.Tally.Outcome(trial)
 	line := &trialJSON{
-		Trial: trial, Params: b.Plan.Params(trial), Verdict: outcome.Verdict, Runs: make([]runJSON, len(runs)),
+		Trial: trial, Round: b.Plan.RoundOf(trial), Redone: b.Redone[trial], Params: b.Plan.Params(trial), Verdict: outcome.Verdict, Runs: make([]runJSON, len(runs)),
 		Suspect: outcome.Suspect, Labels: analysis.Labels(b.Plan, b.Plan.CandidateOf(trial)),
 	}
 	line.Exact = outcome.Verdict == grade.Agreed && !outcome.Approximate

@@ -57,7 +57,7 @@ func (l *layout) parallelChart() *charts.Parallel {
 		axes = append(axes, parallelAxis(d))
 	}
 	if analysis.HasPass(p) {
-		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: p.TrialsEach()})
+		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: p.Reach(ranked[0].Candidate).Trials})
 	}
 	if analysis.HasMetric(p) {
 		axis := opts.ParallelAxis{Name: analysis.MetricTitle(p), Type: "value"}
@@ -75,7 +75,7 @@ func (l *layout) parallelChart() *charts.Parallel {
 		s := ranked[at]
 		var values []any
 		for _, d := range dimensions {
-			values = append(values, d.coordinate(d.of(s.Candidate*p.TrialsEach())))
+			values = append(values, d.coordinate(d.of(p.Reach(s.Candidate).FirstTrial)))
 		}
 		if analysis.HasPass(p) {
 			values = append(values, s.Passed)

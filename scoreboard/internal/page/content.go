@@ -59,7 +59,11 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 	err := b.Scan(ctx, wanted, func(run *bundle.Run) error {
 		if c.sampled(run.Trial) {
 			room := b.Tally.Room(run.Room)
-			c.ended[room] = append(c.ended[room], run.EndedMS)
+			ended := run.EndedMS
+			if run.Original != nil {
+				ended = b.Started.UnixMilli() // it was there from the start
+			}
+			c.ended[room] = append(c.ended[room], ended)
 		}
 		if t := c.detailed[run.Trial]; t != nil {
 			t.Add(run)
@@ -123,7 +127,7 @@ func (c *content) chooseAttempts() {
 		candidates = append(candidates, p.Candidates()+control)
 	}
 	for _, candidate := range head(candidates, maxSessions) {
-		if trial := candidate * p.TrialsEach(); c.detailed[trial] == nil && c.RunsOf(trial) > 0 {
+		if trial := p.Reach(candidate).FirstTrial; c.detailed[trial] == nil && c.RunsOf(trial) > 0 {
 			c.attempts = append(c.attempts, c.detail(trial))
 		}
 	}
@@ -144,7 +148,7 @@ func (c *content) detail(trial int) *analysis.Trial {
 // cause are much alike, so only the first is picked.
 func (c *content) examples(verdict grade.Verdict, limit int) []*analysis.Trial {
 	p, byCause := c.Plan, map[grade.Cause][]int{}
-	for trial := range p.Trials() {
+	for trial := range p.Graded {
 		outcome := c.Tally.Outcome(trial)
 		taken := byCause[outcome.Cause]
 		if outcome.Verdict != verdict || len(taken) == limit ||
@@ -168,8 +172,7 @@ func (c *content) examples(verdict grade.Verdict, limit int) []*analysis.Trial {
 // surprisingTrial returns the first of a control's trials that gave the wrong result.
 func (c *content) surprisingTrial(control int) (int, bool) {
 	p := c.Plan
-	first := (p.Candidates() + control) * p.TrialsEach()
-	for trial := first; trial < first+p.TrialsEach(); trial++ {
+	for trial := range p.TrialsOf(p.Candidates() + control) {
 		if outcome := c.Tally.Outcome(trial); outcome.Verdict != grade.Incomplete && outcome.Passed != p.Controls[control].MustPass {
 			return trial, true
 		}
@@ -187,7 +190,7 @@ func (c *content) receiptTrials() []int {
 		}
 	}
 	if len(c.standings) > 0 {
-		take(c.standings[0].Candidate * c.Plan.TrialsEach())
+		take(c.Plan.Reach(c.standings[0].Candidate).FirstTrial)
 	}
 	for _, examples := range [][]*analysis.Trial{c.mismatches, c.failures, c.surprises} {
 		if len(examples) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -15,14 +16,15 @@ type dimension struct {
 	// values are its distinct JSON texts: numbers in rising order, anything else in plan order.
 	values  []string
 	numeric bool
-	// The parameter's axis moves to its next row every stride trials.
+	// number gives a trial's candidate, or its scenario. The parameter's axis moves to its next row every stride of those.
 	// byRow gives each row's index in values.
+	number func(trial int) int
 	stride int
 	byRow  []int32
 }
 
 // of returns the index in values of a trial's value.
-func (d *dimension) of(trial int) int { return int(d.byRow[trial/d.stride%len(d.byRow)]) }
+func (d *dimension) of(trial int) int { return int(d.byRow[d.number(trial)/d.stride%len(d.byRow)]) }
 
 // coordinate places a value on a chart's axis: a number at itself, and anything else at its index.
 func (d *dimension) coordinate(value int) float64 {
@@ -34,8 +36,8 @@ func (d *dimension) coordinate(value int) float64 {
 
 func (d *dimension) label(value int) string { return cmp.Or(human.Value(d.values[value]), "(none)") }
 
-func newDimension(column plan.Column, stride int) *dimension {
-	d := &dimension{name: human.Short(column.Name), numeric: true, stride: stride, byRow: make([]int32, len(column.Values))}
+func newDimension(column plan.Column, number func(int) int, stride int) *dimension {
+	d := &dimension{name: human.Short(column.Name), numeric: true, number: number, stride: stride, byRow: make([]int32, len(column.Values))}
 	numbers, rows := make([]float64, len(column.Values)), make([]int32, len(column.Values))
 	for row := 0; row < len(rows) && d.numeric; row++ {
 		rows[row] = int32(row)
@@ -64,8 +66,8 @@ func newDimension(column plan.Column, stride int) *dimension {
 // maxDimensions bounds how many of the candidates' parameters the charts use, and likewise the scenarios'.
 const maxDimensions = 8
 
-// axisDimensions returns the columns that vary. span is the number of trials in one pass through the axes.
-func axisDimensions(axes []plan.Axis, span int) []*dimension {
+// axisDimensions returns the columns that vary. span is the number of their combinations.
+func axisDimensions(axes []plan.Axis, number func(int) int, span int) []*dimension {
 	var all []*dimension
 	for _, axis := range axes {
 		span /= axis.Len()
@@ -73,7 +75,7 @@ func axisDimensions(axes []plan.Axis, span int) []*dimension {
 			if len(all) == maxDimensions {
 				return all
 			}
-			if d := newDimension(column, span); len(d.values) > 1 {
+			if d := newDimension(column, number, span); len(d.values) > 1 {
 				all = append(all, d)
 			}
 		}
@@ -87,23 +89,30 @@ func dimensionsOf(p *plan.Plan, standings []grade.Standing) (candidate, scenario
 	if p.Mode == plan.ModeLive {
 		return nil, nil
 	}
-	span := p.Trials() / max(len(p.Entries), 1)
-	if len(p.Entries) > 1 {
-		files := &dimension{name: "name", stride: span, byRow: slices.Repeat([]int32{-1}, len(p.Entries))}
+	if len(p.Entries) > 1 && len(standings) > 0 {
+		files, indexes := &dimension{name: "name", number: p.CandidateOf, stride: 1, byRow: make([]int32, len(standings))}, map[*plan.Entry]int32{}
 		for _, s := range standings {
-			if entry := s.Candidate * p.TrialsEach() / span; files.byRow[entry] < 0 {
-				files.byRow[entry], files.values = int32(len(files.values)), append(files.values, p.CandidateParams(s.Candidate)[0].Value)
+			entry := p.Entry(s.Candidate)
+			if _, seen := indexes[entry]; !seen {
+				indexes[entry], files.values = int32(len(files.values)), append(files.values, p.CandidateParams(s.Candidate)[0].Value)
 			}
+			files.byRow[s.Candidate] = indexes[entry]
 		}
 		candidate = append(candidate, files)
 	}
-	candidate = append(candidate, axisDimensions(p.CandidateAxes, span)...)
-	scenario = axisDimensions(p.ScenarioAxes, p.TrialsEach())
-	if len(p.Seeds) > 1 && len(candidate)+len(scenario) < 2 {
-		scenario = append(scenario, newDimension(plan.Column{Name: "seed", Values: p.Seeds}, 1))
+	span := p.Candidates()
+	if !p.IsDriven() {
+		span /= max(len(p.Entries), 1)
+	}
+	candidate = append(candidate, axisDimensions(analysis.CandidateAxes(p), p.CandidateOf, span)...)
+	scenario = axisDimensions(p.ScenarioAxes, func(trial int) int { number, _ := p.ScenarioOf(trial); return number }, p.Scenarios())
+	if len(p.Seeds) > 1 && len(candidate)+len(scenario) < 2 && !analysis.HasRounds(p) {
+		scenario = append(scenario, newDimension(plan.Column{Name: "seed", Values: p.Seeds}, itself, 1))
 	}
 	return candidate, scenario
 }
+
+func itself(trial int) int { return trial }
 
 // A scale fits a dimension into a number of bins. Numbers share a bin with their
 // neighbours; other values past the last bin are left out.
@@ -113,7 +122,7 @@ type scale struct {
 }
 
 // noScale is the second axis of a map that has only one.
-var noScale = scale{&dimension{values: []string{""}, stride: 1, byRow: []int32{0}}, 1, 1}
+var noScale = scale{&dimension{values: []string{""}, number: itself, stride: 1, byRow: []int32{0}}, 1, 1}
 
 func newScale(d *dimension, most int) scale {
 	if !d.numeric {

@@ -71,9 +71,9 @@ type cell struct {
 }
 
 func (l *layout) fillCells(x, y scale) []cell {
-	cells, each := make([]cell, x.bins*y.bins), l.Plan.TrialsEach()
+	cells := make([]cell, x.bins*y.bins)
 	for _, s := range l.standings {
-		for trial := s.Candidate * each; trial < (s.Candidate+1)*each; trial++ {
+		for trial := range l.Plan.TrialsOf(s.Candidate) {
 			column, row := x.bin(trial), y.bin(trial)
 			if column >= x.bins || row >= y.bins {
 				continue

@@ -20,10 +20,11 @@ type layout struct {
 	Live, Scores                bool
 	Counts                      grade.Counts
 	// Compared is set if the page has anything to say of agreement. A draft has, only if a run was repeated by accident and differed.
-	Draft, ByMetrics, Compared bool
-	Caveat, Sharing            *analysis.Caveat
-	Independence               string
-	Tips                       []analysis.Tip
+	Draft, ByMetrics, Compared   bool
+	Caveat, Sharing              *analysis.Caveat
+	Provenance                   []analysis.Caveat
+	Independence, Rounds, Sample string
+	Tips                         []analysis.Tip
 
 	Ranking  *ranking
 	Grouping *grouping
@@ -54,7 +55,7 @@ func newLayout(c *content, groupBy string, halvings int) *layout {
 		Stamp: stamp(groupBy), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
 		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
-		Independence: analysis.Independence(c.Bundle),
+		Independence: analysis.Independence(c.Bundle), Provenance: analysis.Provenance(c.Bundle), Rounds: analysis.Rounds(c.Plan), Sample: analysis.Sample(c.Plan),
 	}
 	l.Draft = !l.Live && c.Plan.Agree.Draft()
 	l.Compared, l.Tips = !l.Live && (!l.Draft || l.Counts.Disagreed > 0), analysis.Tips(c.mismatches, l.Counts.Disagreed)
@@ -104,6 +105,9 @@ func (l *layout) Agreement() string {
 	rule := "A trial counts only if it gives " + analysis.Shared(l.Plan) + " in " + rooms + ", in a fresh " + fresh + " each time. "
 	if l.Draft {
 		rule = "A trial counts if its one run succeeds, in a fresh " + fresh + ". "
+	}
+	if counts.Trials == 0 {
+		return rule
 	}
 	if analysis.Scoring(counts) == counts.Trials {
 		return rule + human.Capitalize(human.Share(counts.Trials, counts.Trials, "trial")) + " did."

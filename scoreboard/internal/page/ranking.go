@@ -3,6 +3,7 @@ package page
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fanseal/fanseal/grade"
@@ -27,7 +28,10 @@ type ranking struct {
 	Ranked, Passes, Marks, Notes, Rounded bool
 	// Metric and Spread are the titles of those columns, if the table has them.
 	Metric, Spread string
-	Each           int
+	// Each counts the trials of a control and, unless Narrows is set, of each candidate.
+	Each int
+	// Rounds is set for a study, and Narrows if that gives its best candidates more trials.
+	Rounds, Narrows bool
 	// Labels follow the results, which a long label would otherwise push off a narrow screen.
 	Columns, Labels []rankingColumn
 	Rows            []rankingRow
@@ -44,6 +48,7 @@ type rankingColumn struct {
 
 type rankingRow struct {
 	grade.Standing
+	plan.Reach
 	Values, Labels []string
 	Marks          string
 	Range          *metricRange
@@ -83,12 +88,13 @@ func (l *layout) ranking() *ranking {
 	r.Draft, r.ByMetrics, r.Compared, r.ScoredWord = l.Draft, l.ByMetrics, l.Compared, analysis.ScoredWord(p)
 	r.Columns, r.Labels = l.rankingColumns()
 	r.Rounded = slices.ContainsFunc(r.Columns, func(c rankingColumn) bool { return l.names.Rounded[c.name] })
-	r.Marks = r.Each > 1 && r.Each <= maxMarks
+	r.Rounds, r.Narrows = analysis.HasRounds(p), analysis.Rounds(p) != ""
+	r.Marks = r.Each > 1 && r.Each <= maxMarks && !r.Narrows
 	if analysis.HasMetric(p) {
 		r.Metric, r.Spread = analysis.MetricTitle(p), spreadTitle(p)
 	}
 	for _, s := range head(l.standings, l.limit(maxRanked)) {
-		row := rankingRow{Standing: s, Values: cellsOf(r.Columns, l.names.Round(p.CandidateParams(s.Candidate))), Labels: cellsOf(r.Labels, analysis.Labels(p, s.Candidate))}
+		row := rankingRow{Standing: s, Reach: p.Reach(s.Candidate), Values: cellsOf(r.Columns, l.names.Round(p.CandidateParams(s.Candidate))), Labels: cellsOf(r.Labels, analysis.Labels(p, s.Candidate))}
 		l.describeTrials(&row, r)
 		r.Rows, r.Notes = append(r.Rows, row), r.Notes || len(row.Notes) > 0
 	}
@@ -126,7 +132,7 @@ func (l *layout) rankingColumns() (parameters, labels []rankingColumn) {
 
 func spreadTitle(p *plan.Plan) string {
 	switch {
-	case len(p.Seeds) > 1:
+	case len(p.Seeds) > 1 || p.Confirmed():
 		return "spread over seeds"
 	case p.Scenarios() > 1:
 		return "spread over scenarios"
@@ -138,21 +144,20 @@ func spreadTitle(p *plan.Plan) string {
 func (l *layout) describeTrials(row *rankingRow, r *ranking) {
 	p := l.Plan
 	// The range is over seeds, each reduced over its scenarios. Without seeds it is over scenarios.
-	results := len(p.Seeds)
-	if results < 2 {
-		results = r.Each
-	}
-	values := make([][]float64, results)
+	values := map[string][]float64{}
 	var marks strings.Builder
 	notes := map[string]rankingNote{}
-	for i := range r.Each {
-		trial := row.Candidate*r.Each + i
+	for trial := range p.TrialsOf(row.Candidate) {
 		outcome := l.Tally.Outcome(trial)
 		if r.Marks {
 			marks.WriteString(markOf(outcome))
 		}
 		if outcome.Verdict.Scores() {
-			values[i%results] = append(values[i%results], outcome.Value)
+			scenario, group := p.ScenarioOf(trial)
+			if len(p.Seeds) < 2 && !p.Confirmed() {
+				group = strconv.Itoa(scenario)
+			}
+			values[group] = append(values[group], outcome.Value)
 			continue
 		}
 		text := string(outcome.Verdict)
@@ -167,7 +172,7 @@ func (l *layout) describeTrials(row *rankingRow, r *ranking) {
 	}
 	row.Marks, row.Notes = marks.String(), notes
 	for _, group := range values {
-		if len(group) == 0 || r.Spread == "" {
+		if r.Spread == "" {
 			continue
 		}
 		result := grade.Reduce(p.Scoring.Metric.Reduce, group)

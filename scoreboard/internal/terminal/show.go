@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -33,7 +34,7 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 		return err
 	}
 	t, out := trials[0], bufio.NewWriter(w)
-	showVerdict(out, b.Plan, t, t.Hint(analysis.NewHinter(b)))
+	showVerdict(out, b, t, t.Hint(analysis.NewHinter(b)))
 	clipped := showCopies(out, t)
 	if pair := t.Pair(); pair != nil {
 		showMismatch(out, b.Plan, t, pair)
@@ -52,7 +53,8 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	return out.Flush()
 }
 
-func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial, hint string) {
+func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string) {
+	p := b.Plan
 	field := func(name, text string) { fmt.Fprintf(out, "%-9s%s\n", name, text) }
 	if p.Mode == plan.ModeLive {
 		field("session", fmt.Sprintf("%d of %s, live and never scored", t.Number, human.Short(p.Name)))
@@ -61,6 +63,12 @@ func showVerdict(out io.Writer, p *plan.Plan, t *analysis.Trial, hint string) {
 	candidate := p.CandidateOf(t.Number)
 	field("trial", fmt.Sprintf("%d of %s", t.Number, human.Short(p.Name)))
 	field("params", plain.Text(p.Params(t.Number).JSON()))
+	if analysis.HasRounds(p) {
+		field("round", strconv.Itoa(p.RoundOf(t.Number)))
+	}
+	for _, cause := range b.Redone[t.Number] {
+		field("redone", "an earlier result, with the cause "+string(cause)+", was set aside")
+	}
 	if labels := analysis.Labels(p, candidate); len(labels) > 0 {
 		field("labels", plain.Text(labels.JSON()))
 	}
@@ -115,6 +123,9 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 		fmt.Fprintf(out, "\n%s: %s in %s (%s), %s, %s", copyTitle(t, i), c.Stage, human.Short(c.Room), human.Short(c.Engine), c.Ending(), c.Time())
 		if answer := t.Answer(c); answer != "" && t.Verdict == grade.Disagreed && c.Stage == t.Stage {
 			fmt.Fprintf(out, ", answer %s", answer)
+		}
+		if c.From != "" {
+			fmt.Fprintf(out, ", reused from batch %s", human.Short(string(c.From)))
 		}
 		fmt.Fprintln(out)
 		if twin := slices.IndexFunc(t.Copies[:i], c.SameOutput); twin >= 0 && (c.IsSession() || len(c.Last().Outputs)+len(c.Last().Files) > 0) {

@@ -26,6 +26,12 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 	if sharing := analysis.SharingOf(b.Plan); sharing != nil {
 		fmt.Fprintln(out, sharing.Title)
 	}
+	if rounds := analysis.Rounds(b.Plan); rounds != "" {
+		fmt.Fprintln(out, rounds)
+	}
+	for _, caveat := range analysis.Provenance(b) {
+		fmt.Fprintln(out, caveat.Title, caveat.Detail)
+	}
 	if why := analysis.WhyUnsealed(b); why != "" {
 		fmt.Fprintf(out, "The bundle has no seal. %s\n", why)
 	}
@@ -61,15 +67,19 @@ func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) e
 		if s.Rank == 0 || s.Scored == 0 {
 			break
 		}
+		reach := p.Reach(s.Candidate)
 		cells := []string{fmt.Sprintf("  %d.", s.Rank), names.Candidate(s.Candidate)}
 		if analysis.HasPass(p) {
-			cells = append(cells, fmt.Sprintf("%s of %s passed", human.Int(s.Passed), human.Int(p.TrialsEach())))
+			cells = append(cells, fmt.Sprintf("%s of %s passed", human.Int(s.Passed), human.Int(reach.Trials)))
 		}
 		if s.HasMetric {
 			cells = append(cells, analysis.MetricTitle(p)+" "+human.Number(s.Metric))
 		}
-		if s.Scored < p.TrialsEach() {
-			cells = append(cells, fmt.Sprintf("%s of %s scored", human.Int(s.Scored), human.Int(p.TrialsEach())))
+		if s.Scored < reach.Trials {
+			cells = append(cells, fmt.Sprintf("%s of %s scored", human.Int(s.Scored), human.Int(reach.Trials)))
+		}
+		if reach.Promotions < p.Reach(standings[0].Candidate).Promotions {
+			cells = append(cells, fmt.Sprintf("dropped after round %d", reach.Round))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -77,7 +87,7 @@ func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) e
 }
 
 func summarizeTrials(out io.Writer, b *bundle.Bundle) {
-	if b.Plan.Mode == plan.ModeLive {
+	if b.Plan.Trials() == 0 {
 		return
 	}
 	counts := b.Tally.Counts()
@@ -116,7 +126,10 @@ func summarizeHints(out io.Writer, b *bundle.Bundle) {
 		outcome grade.Outcome
 	}
 	p, hinter, asked, given := b.Plan, analysis.NewHinter(b), map[kind]bool{}, map[string]bool{"": true}
-	for trial := 0; trial < p.Trials() && len(given) <= most; trial++ {
+	for trial := range p.Graded {
+		if len(given) > most {
+			break
+		}
 		k := kind{p.Entry(p.CandidateOf(trial)), b.Tally.Outcome(trial)}
 		if k.outcome.Verdict.Scores() || asked[k] {
 			continue
