@@ -111,7 +111,8 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 	keepsEveryField(t, format1{}, strings.Fields(`Receipt.CPUMicros Entry.Path Entry.WantsNode Counts.Approximate Counts.Unchecked
 		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
-		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh`))
+		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
+		Plan.Search Receipt.OriginalDigest Run.Original`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {
@@ -130,7 +131,15 @@ func keepsEveryField(t *testing.T, format format, later []string) {
 	if run.Envelope, err = run.Sign(key); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []line{start, room, seal, run} {
+	lines := []line{start, room, seal, run}
+	if run.Original != nil {
+		if run.Original, err = openOriginal(key.Public(), run.Envelope); err != nil {
+			t.Fatal(err)
+		}
+		round := filled[roundLine](f)
+		round.Type, lines = typeRound, append(lines, round)
+	}
+	for _, want := range lines {
 		text, err := format.encodeLine(want, key)
 		if err != nil {
 			t.Fatal(err)

@@ -119,14 +119,22 @@ func (l *redoLine) apply(b *Bundle) error {
 	return nil
 }
 
+var errNoReuse = errors.New("a format 1 bundle cannot reuse another")
+
 // Redo records that an earlier batch's result for a trial, which had this cause, is set aside.
 func (w *Writer) Redo(trial int, cause grade.Cause) error {
+	if w.Format() == 1 {
+		return errNoReuse
+	}
 	return w.append(&redoLine{head: head{Type: typeRedo}, Trial: trial, Cause: cause}, smallLine)
 }
 
 // Reuse carries runs of one of old's trials into a trial here, each with its original receipt. It checks them
 // as [Writer.AddRun] does. They are stored together or not at all, so that no crash can drop half a mismatch.
 func (w *Writer) Reuse(trial int, old *Bundle, runs []*Run) (err error) {
+	if w.Format() == 1 {
+		return errNoReuse
+	}
 	w.out.together.Lock()
 	defer w.out.together.Unlock()
 	purpose := record.Grading

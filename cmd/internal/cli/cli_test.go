@@ -11,6 +11,7 @@ import (
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 func TestFlagsComeBeforeOrAfterArguments(t *testing.T) {
@@ -40,7 +41,7 @@ func TestTheBarStaysBelowNotices(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal strings.Builder
 		console := &Console{Name: "demo", Err: &terminal}
-		m := newProgressBar(console, 10, false)
+		m := newProgressBar(console, 10, &plan.Plan{Agree: plan.Agree{Copies: 2}}, false)
 		m.width = 80
 		time.Sleep(2 * time.Second)
 		m.show(pool.Progress{Counts: grade.Counts{Trials: 100, Incomplete: 50, Disagreed: 3}})

@@ -18,12 +18,12 @@ type join struct {
 	now             *plan.Plan
 	files, controls [][]link
 	// byPoint has the baseline's trials. A sweep may have both 2 and 2.0, so each is there as it is written, and by its plain values.
-	byPoint map[place]int
+	byPoint map[trialKey]int
 	// fileOf has the index of each of both plans' entries, among the candidates or the controls.
 	fileOf map[*plan.Entry]int
 }
 
-type place struct {
+type trialKey struct {
 	control bool
 	file    int
 	point   record.Digest
@@ -37,7 +37,7 @@ func newJoin(now, old *plan.Plan) *join {
 			j.files[0] = []link{{}}
 		}
 	}
-	j.byPoint, j.fileOf = map[place]int{}, map[*plan.Entry]int{}
+	j.byPoint, j.fileOf = map[trialKey]int{}, map[*plan.Entry]int{}
 	for _, p := range []*plan.Plan{now, old} {
 		for i := range p.Entries {
 			j.fileOf[&p.Entries[i]] = i
@@ -47,7 +47,7 @@ func newJoin(now, old *plan.Plan) *join {
 		}
 	}
 	for trial := range old.AllTrials() {
-		written, plain := j.placesOf(old, trial)
+		written, plain := j.keysOf(old, trial)
 		if _, taken := j.byPoint[plain]; !taken {
 			j.byPoint[plain] = trial
 		}
@@ -66,7 +66,7 @@ func controlFiles(p *plan.Plan) (files []plan.Entry) {
 // trials returns the baseline's trials that one of tonight's is, or may be.
 func (j *join) trials(trial int) (links []link) {
 	files := j.files
-	written, plain := j.placesOf(j.now, trial)
+	written, plain := j.keysOf(j.now, trial)
 	if written.control {
 		files = j.controls
 	}
@@ -83,18 +83,18 @@ func (j *join) trials(trial int) (links []link) {
 	return links
 }
 
-// placesOf identifies a trial by its file and its other parameters, in whatever order they come: as written, and by their plain values.
-func (j *join) placesOf(p *plan.Plan, trial int) (written, plain place) {
+// keysOf identifies a trial by its file and its other parameters, in whatever order they come: as written, and by their plain values.
+func (j *join) keysOf(p *plan.Plan, trial int) (written, plain trialKey) {
 	params, entry := p.Params(trial), p.Entry(p.CandidateOf(trial))
 	if entry != nil {
 		params = params[1:]
 	}
 	slices.SortFunc(params, func(a, b plan.Param) int { return cmp.Compare(a.Name, b.Name) })
-	written = place{p.IsControl(trial), j.fileOf[entry], record.Sum([]byte(params.JSON()))}
+	written = trialKey{p.IsControl(trial), j.fileOf[entry], record.Sum([]byte(params.JSON()))}
 	for i := range params {
 		params[i].Value = plainValue(params[i].Value)
 	}
-	return written, place{written.control, written.file, record.Sum([]byte(params.JSON()))}
+	return written, trialKey{written.control, written.file, record.Sum([]byte(params.JSON()))}
 }
 
 // stringOrNumber matches strings so as to pass over them.
