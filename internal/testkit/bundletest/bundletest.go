@@ -42,6 +42,8 @@ type Batch struct {
 	Answer func(Ask) Answer
 	// Sessions are a live plan's commands, session by session.
 	Sessions [][]string
+	// Asks are a driven plan's candidates, round by round.
+	Asks [][]plan.Params
 	// Pause leaves the batch unsealed for that cause, after PauseAfter trials.
 	Pause      grade.Cause
 	PauseAfter int
@@ -136,6 +138,7 @@ type harness struct {
 
 func (h *harness) play() {
 	h.addRooms()
+	h.Plan = h.w.Plan // which gets the rounds
 	p := h.Plan
 	for trial, commands := range h.Sessions {
 		var requests []*record.Request
@@ -144,18 +147,33 @@ func (h *harness) play() {
 		}
 		h.copy(Ask{Trial: trial, Stage: record.StageProgram, Purpose: record.Grading, Attempt: 1}, 0, requests)
 	}
-	for trial := p.Trials(); trial < p.AllTrials(); trial++ {
+	first, end := p.ControlTrials()
+	for trial := first; trial < end; trial++ {
 		h.trial(trial, record.Control)
 	}
 	stopped := len(h.w.Tally.Surprises()) > 0
-	for trial := 0; !stopped && trial < p.Trials() && (h.Pause == "" || trial < h.PauseAfter); trial++ {
-		h.trial(trial, record.Grading)
+	for trial := 0; !stopped && (h.Pause == "" || trial < h.PauseAfter) && (trial < p.AllTrials() || h.addRound()); trial++ {
+		if !p.IsControl(trial) {
+			h.trial(trial, record.Grading)
+		}
 	}
 	if h.Pause != "" || !stopped && h.w.Tally.Counts().Incomplete > 0 {
 		need.NoError(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
 		return
 	}
 	need.NoError(h.tb, h.w.Seal())
+}
+
+// addRound reports whether a study had another.
+func (h *harness) addRound() bool {
+	round := plan.Round{Promoted: h.w.Tally.Promoted()}
+	if len(h.Asks) > 0 {
+		round, h.Asks = h.Plan.Ask(h.Asks[0]), h.Asks[1:]
+	} else if round.Promoted == nil || !h.w.Tally.Settled() {
+		return false
+	}
+	need.NoError(h.tb, h.w.AddRound(round))
+	return true
 }
 
 func (h *harness) addRooms() {
