@@ -37,7 +37,7 @@ func defaultPlan(name string, mode plan.Mode) *plan.Plan {
 
 // readKeys reads the keys that sweeps and live sessions share, and saves the others in l.keys.
 func (l *loader) readKeys() error {
-	var schema *input.Node
+	var ignored *input.Node
 	fields := []input.Field{
 		input.Into("name", &l.Plan.Name, input.Label),
 		input.Keep("program", &l.keys.program),
@@ -63,12 +63,13 @@ func (l *loader) readKeys() error {
 		{Key: "env", Read: l.readEnv},
 		input.Keep("checker_files", &l.keys.checkerFiles),
 		input.Keep("task", &l.keys.task),
+		input.Keep("base", &ignored), // open has read it
 		input.Into("encoding", &l.tables.Encoding, input.ReadEncoding),
-		input.Keep("$schema", &schema),
+		input.Keep("$schema", &ignored),
 	}
 	if l.format1 {
 		fields = slices.DeleteFunc(fields, func(field input.Field) bool {
-			return slices.Contains([]string{"command", "outputs", "env", "fresh", "search"}, field.Key)
+			return slices.Contains([]string{"command", "outputs", "env", "fresh", "base", "search"}, field.Key)
 		})
 	}
 	err := l.root.Fields(fields...)

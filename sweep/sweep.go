@@ -121,7 +121,7 @@ func LoadLive(path string) (*Sweep, error) {
 // A loader builds a Sweep from its file.
 type loader struct {
 	Sweep
-	// folder holds the sweep file. Paths are relative to it.
+	// folder is where paths start: the sweep's base, or else the folder of its file.
 	folder string
 	root   *input.Node
 	keys   keys
@@ -156,6 +156,15 @@ func open(path string, mode plan.Mode, format1 bool) (*loader, error) {
 		return nil, root.Errorf("a sweep is a map of keys; start with program: trial.js")
 	}
 	l := &loader{folder: filepath.Dir(path), root: root, format1: format1}
+	if base := root.Get("base"); base != nil && !format1 {
+		if base.Kind != input.String {
+			return nil, base.Want("a folder")
+		}
+		l.folder = glob.Locate(l.folder, base.Text)
+		if info, err := os.Stat(l.folder); err != nil || !info.IsDir() {
+			return nil, base.Errorf("base: there is no folder %s; name the one from which the sweep's paths start", input.Quote(base.Text))
+		}
+	}
 	l.finder, l.tables = glob.Finder{Folder: l.folder, Format1: format1}, table.Reader{Format1: format1}
 	l.Plan, l.Notices = defaultPlan(defaultName(path), mode), notices
 	return l, nil

@@ -173,7 +173,7 @@ func TestSweepSamples(t *testing.T) {
 	f := sweeps(t)
 	const withProgram, withAttempts = "program: trial.js\n%s", "candidates: {files: attempts}\n%s"
 	f.want(t, true, withProgram,
-		"name: 2026", "$schema: sweep.schema.json", "seeds: 5", "seeds: [3, -1]", "metric: steps", "math: native", "encoding: shift_jis", "min_isolation: vm",
+		"name: 2026", "$schema: sweep.schema.json", "base: .", "seeds: 5", "seeds: [3, -1]", "metric: steps", "math: native", "encoding: shift_jis", "min_isolation: vm",
 		"parameters: {a: 1, b: [x, [1]], c: {value: {d: 1}}, e: {values: [1]}, f: null}",
 		"parameters: {a: {range: [0, 1, 0.5]}, b: {linspace: [0, 1, 3]}, c: {logspace: [1, 10, 2]}}",
 		"scenarios: {a: [1]}", "scenarios: [{a: 1}]", "scenarios: rows.csv", "candidates: rows.csv", "candidates: [{a: 1}]",
@@ -182,7 +182,7 @@ func TestSweepSamples(t *testing.T) {
 		"limits: {time: 1m30s, memory: 1.5 GiB, output: 4096}", "files: plant.js\nchecker: check.py\nchecker_files: [answers.json]",
 		"pass: ok\ncontrols: {must_pass: subs/a.js, must_fail: [plant.js]}")
 	f.want(t, false, withProgram,
-		"name: [a]", "encoding: [a]", "seeds: 0", "seeds: 1.5", "seeds: [a]", "seeds: []", "pass: {}", "metric: {goal: minimize}", "parameters: [{a: 1}]",
+		"name: [a]", "encoding: [a]", "base: [a]", "seeds: 0", "seeds: 1.5", "seeds: [a]", "seeds: []", "pass: {}", "metric: {goal: minimize}", "parameters: [{a: 1}]",
 		"parameters: {a: []}", "parameters: {a: {}}", "parameters: {a: {value: 1, values: [1]}}", "parameters: {a: {range: [0, 1]}}",
 		"parameters: {a: {range: [0, 1, 0]}}", "parameters: {a: {linspace: [0, 1, 0.5]}}", "parameters: {a: {logspace: [1, x, 2]}}",
 		"scenarios: [1]", "scenarios: []", "scenarios: trial.js", "candidates: {labels: labels.jsonl}", "candidates: {files: []}",
