@@ -1,4 +1,4 @@
-.PHONY: build check test lint test-faults test-maths test-k8s fuzz bench release
+.PHONY: build check test test-python lint test-faults test-maths test-k8s fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -10,9 +10,13 @@ build:
 check: lint
 	go test -short -count=1 ./...
 
-# Installs and starts what the tests need, then runs go vet, golangci-lint and every test.
+# Installs and starts what the tests need, then runs the linters and every test, of the Go and of the Python.
 test:
 	scripts/with-services.sh scripts/test.sh
+
+# Only the Python package: installs it in a new environment, and runs pytest.
+test-python:
+	scripts/with-services.sh scripts/test-python.sh
 
 lint:
 	scripts/lint.sh

@@ -52,9 +52,10 @@ python_env() {
 	echo "$home"
 }
 
+readonly HATCHLING=hatchling==1.33.0
 # What the Python package, its tests and the Python linters need.
 readonly PYTHON_TEST_PACKAGES=(cryptography==51.0.1 pandas==3.1.2 numpy==2.4.6 optuna==5.1.0 matplotlib==3.11.2
-	pytest==9.2.0 pytest-xdist==3.9.0 nbclient==0.11.0 ipykernel==7.4.0 hatchling==1.33.0
+	pytest==9.2.0 pytest-xdist==3.9.0 nbclient==0.11.0 ipykernel==7.4.0 "$HATCHLING"
 	ruff==0.17.8 mypy==1.18.2 pandas-stubs==3.1.2.261202)
 
 # python_tools prints the path of a virtual environment with those packages, and without fanseal.

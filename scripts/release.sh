@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# Builds release archives: release.sh DIR OS/ARCH...
-# Each has the three commands, the two npm assets with their licences, the manual and the examples.
+# Builds an archive and a Python wheel for each platform: release.sh DIR OS/ARCH...
+# Both have the three commands, and the two npm assets with their licences. The archive adds the manual and the examples.
 set -euo pipefail
 out=$(mkdir -p "$1" && cd "$1" && pwd)
 shift
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CGO_ENABLED=0
+. scripts/common.sh
 
 version=${VERSION:-$(git describe --tags --always --dirty)}
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 go run ./scripts/export-assets "$stage/assets"
+hatchling=$(python_env python3 "$CACHE/tools" "$HATCHLING")/bin/hatchling
 
 for platform; do
 	os=${platform%/*} arch=${platform#*/}
@@ -21,7 +23,9 @@ for platform; do
 	git ls-files -z README.md docs examples schemas/'*.json' deploy | tar -c --null -T - | tar -x -C "$stage/$name"
 	chmod -R a+rX "$stage/$name"
 	tar -czf "$out/$name.tar.gz" -C "$stage" "$name"
-	echo "$out/$name.tar.gz"
+	wheel=$(cd python && GOOS=$os GOARCH=$arch FANSEAL_RELEASE=$version "$hatchling" build -t wheel -d "$out")
+	printf '%s\n' "$out/$name.tar.gz" "$wheel"
 done
 cd "$out"
-shasum -a 256 fanseal-"$version"-*.tar.gz >SHA256SUMS
+wheel=${wheel##*/}
+shasum -a 256 fanseal-"$version"-*.tar.gz "${wheel%-py3-*}"-*.whl >SHA256SUMS

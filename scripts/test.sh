@@ -27,5 +27,6 @@ packages=$(go list ./... | grep -v '/e2e$')
 CGO_ENABLED=1 run_tests -race $packages || status=$?
 # Millions of calls through interpreters would take an hour under the race detector.
 CGO_ENABLED=0 run_tests -run SameBits ./internal/guest || status=$?
+scripts/test-python.sh || status=$?
 wait "$e2e" || status=$?
 exit "$status"

@@ -1,9 +1,8 @@
 import os
 from pathlib import Path
 
-import pytest
-
 import fanseal
+import pytest
 
 
 def lacking(what):
@@ -31,3 +30,14 @@ def own_config(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         patch.setenv("FANSEAL_OFFLINE", "1")
         yield
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch, commands):
+    """A working directory with two programs. slow.js takes long enough to be interrupted."""
+    (tmp_path / "bowl.js").write_text("console.log(JSON.stringify({loss: (params.x - 3) ** 2, echo: params}))")
+    (tmp_path / "slow.js").write_text(
+        "const end = Date.now() + (params.ms ?? 40); while (Date.now() < end); console.log(JSON.stringify({loss: (params.x - 3) ** 2}))"
+    )
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

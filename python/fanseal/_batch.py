@@ -1,0 +1,88 @@
+"""Reads a bundle, by way of report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ._command import running
+from ._frames import frame
+from ._options import Paths, StrPath, location, pub_flags
+from ._progress import Progress
+from ._ranking import ranking_html, state
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def report(*args: str) -> Iterator[str]:
+    with running("report", args, Progress()) as command:
+        for line in command.output():
+            yield line.decode()
+        command.check()
+
+
+class Batch:
+    """A bundle's results. `summary` is its JSON export, and `bundle` is where it lies.
+
+    A batch stands for its bundle wherever a path is wanted, as in `reuse=batch`.
+    """
+
+    def __init__(self, bundle: str, summary: dict[str, Any], pub: Paths | None = None) -> None:
+        self.bundle = bundle
+        self.summary = summary
+        self._pub = pub
+
+    def _report(self, *flags: str) -> Iterator[str]:
+        return report(self.bundle, *pub_flags(self._pub), *flags)
+
+    def candidates(self) -> pd.DataFrame:
+        """Returns the ranking, best first, with a column for each parameter and label."""
+        table = frame(self.summary["candidates"])
+        return table if table.empty else table.astype({"rank": "Int64", "metric": "float64"})
+
+    def trials(self) -> pd.DataFrame:
+        """Returns the trials in plan order, with a column for each parameter, metric and label."""
+        trials = map(json.loads, self._report("-format=jsonl"))
+        return frame({field: value for field, value in trial.items() if field != "runs"} for trial in trials)
+
+    def runs(self) -> pd.DataFrame:
+        """Returns every run, with its trial, room, time and metrics."""
+        trials = map(json.loads, self._report("-format=jsonl"))
+        return frame({"trial": trial["trial"], **run} for trial in trials for run in trial["runs"] or ())
+
+    def show(self, trial: int) -> None:
+        """Prints a trial's runs and output, and where its copies differ."""
+        print("".join(self._report(f"-show={trial}")), end="")
+
+    def page(self, folder: StrPath | None = None, *, publish: bool = False) -> Path:
+        """Writes the scoreboard, by default into the bundle's folder, and returns its path."""
+        if folder is None:
+            folder = self.bundle if Path(self.bundle).is_dir() else "fanseal-scoreboard"
+        list(self._report(f"-o={location(folder)}", *(["-publish"] if publish else [])))
+        return Path(location(folder), "index.html")
+
+    def verify(self, pub: Paths | None = None, *, page: StrPath | None = None) -> str:
+        """Makes the strict check, and returns what was checked, or raises VerificationError.
+
+        It trusts `pub`, or else the keys that `load` was given, or else your own.
+        """
+        flags = pub_flags(self._pub if pub is None else pub) + ([] if page is None else [f"-page={location(page)}"])
+        return "".join(report(self.bundle, "-verify", *flags))
+
+    def __fspath__(self) -> str:
+        return self.bundle
+
+    def __repr__(self) -> str:
+        return f"<Batch {self.summary['name']!r} in {self.bundle!r}: {state(self.summary)}>"
+
+    def _repr_html_(self) -> str:
+        return ranking_html(self.summary)
+
+
+def load(bundle: StrPath, *, pub: Paths | None = None) -> Batch:
+    """Reads a folder, an s3:// URL or an exported file, and checks its integrity. With `pub`, one of those keys must have signed it."""
+    where = location(bundle)
+    return Batch(where, json.loads("".join(report(where, "-format=json", *pub_flags(pub)))), pub)
