@@ -42,7 +42,8 @@ def optimize(
     They come from `suggest(trial)`, or else from the sweep's `parameters`. The sampler is TPE, seeded by
     the sweep's `search.seed`, unless you pass a new `study`. After a crash, the same call resumes.
     """
-    plan = dry_run(sweep, drive=True, overrides=options.get("overrides"), rooms=options.get("rooms"), room=options.get("room"))
+    without_reuse: Options = {**options, "reuse": None, "pub": None, "redo": None}  # the old bundle need not be read twice
+    plan = dry_run(sweep, drive=True, **without_reuse)
     scoring, search = plan["scoring"], plan["search"]
     goal = goal_of(scoring)
     total = search.get("candidates") if n_trials is None else n_trials
