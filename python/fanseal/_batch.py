@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def report(*args: str) -> Iterator[str]:
+def report(*args: str) -> str:
     with running("report", args, Progress()) as command:
-        for line in command.output():
-            yield line.decode()
+        text = b"".join(command.output())
         command.check()
+    return text.decode(errors="replace")
 
 
 class Batch:
@@ -35,8 +35,14 @@ class Batch:
         self.summary = summary
         self._pub = pub
 
-    def _report(self, *flags: str) -> Iterator[str]:
+    def _report(self, *flags: str) -> str:
         return report(self.bundle, *pub_flags(self._pub), *flags)
+
+    def _frame(self, rows_of: Callable[[dict[str, Any]], Iterable[dict[str, Any]]]) -> pd.DataFrame:
+        with running("report", [self.bundle, *pub_flags(self._pub), "-format=jsonl"], Progress()) as command:
+            table = frame(row for line in command.output() if line.endswith(b"\n") for row in rows_of(json.loads(line)))
+            command.check()
+        return table
 
     def candidates(self) -> pd.DataFrame:
         """Returns the ranking, best first, with a column for each parameter and label."""
@@ -45,23 +51,21 @@ class Batch:
 
     def trials(self) -> pd.DataFrame:
         """Returns the trials in plan order, with a column for each parameter, metric and label."""
-        trials = map(json.loads, self._report("-format=jsonl"))
-        return frame({field: value for field, value in trial.items() if field != "runs"} for trial in trials)
+        return self._frame(lambda trial: [{field: value for field, value in trial.items() if field != "runs"}])
 
     def runs(self) -> pd.DataFrame:
         """Returns every run, with its trial, room, time and metrics."""
-        trials = map(json.loads, self._report("-format=jsonl"))
-        return frame({"trial": trial["trial"], **run} for trial in trials for run in trial["runs"] or ())
+        return self._frame(lambda trial: ({"trial": trial["trial"], **run} for run in trial["runs"] or ()))
 
     def show(self, trial: int) -> None:
         """Prints a trial's runs and output, and where its copies differ."""
-        print("".join(self._report(f"-show={trial}")), end="")
+        print(self._report(f"-show={trial}"), end="")
 
     def page(self, folder: StrPath | None = None, *, publish: bool = False) -> Path:
         """Writes the scoreboard, by default into the bundle's folder, and returns its path."""
         if folder is None:
             folder = self.bundle if Path(self.bundle).is_dir() else "fanseal-scoreboard"
-        list(self._report(f"-o={location(folder)}", *(["-publish"] if publish else [])))
+        self._report(f"-o={location(folder)}", *(["-publish"] if publish else []))
         return Path(location(folder), "index.html")
 
     def verify(self, pub: Paths | None = None, *, page: StrPath | None = None) -> str:
@@ -70,7 +74,7 @@ class Batch:
         It trusts `pub`, or else the keys that `load` was given, or else your own.
         """
         flags = pub_flags(self._pub if pub is None else pub) + ([] if page is None else [f"-page={location(page)}"])
-        return "".join(report(self.bundle, "-verify", *flags))
+        return report(self.bundle, "-verify", *flags)
 
     def __fspath__(self) -> str:
         return self.bundle
@@ -85,4 +89,4 @@ class Batch:
 def load(bundle: StrPath, *, pub: Paths | None = None) -> Batch:
     """Reads a folder, an s3:// URL or an exported file, and checks its integrity. With `pub`, one of those keys must have signed it."""
     where = location(bundle)
-    return Batch(where, json.loads("".join(report(where, "-format=json", *pub_flags(pub)))), pub)
+    return Batch(where, json.loads(report(where, "-format=json", *pub_flags(pub))), pub)

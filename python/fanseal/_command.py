@@ -39,7 +39,9 @@ class Command:
         self._message: list[str] = []
         self._shown = 0
         self._lines: queue.SimpleQueue[tuple[bool, bytes]] = queue.SimpleQueue()
-        self._open_streams = 2
+        self._ended: set[bool] = set()
+        # An export can be a gigabyte, so stdout is not read far ahead.
+        self._room = threading.Semaphore(1000)
 
         read_end, write_end = os.pipe()
         os.write(write_end, first_input)
@@ -63,8 +65,11 @@ class Command:
         is_output = stream is self._process.stdout
         with stream:
             for line in stream:
+                if is_output:
+                    self._room.acquire()
                 self._lines.put((is_output, line))
-        self._lines.put((is_output, b""))
+        self._ended.add(is_output)
+        self._lines.put((is_output, b""))  # wakes the reader
 
     def send(self, line: bytes) -> None:
         # If the command has ended, its exit code will say why.
@@ -78,17 +83,16 @@ class Command:
 
     def output(self) -> Iterator[bytes]:
         """Yields the lines of stdout, and meanwhile shows stderr."""
-        while self._open_streams:
+        while len(self._ended) < 2 or not self._lines.empty():
             try:
                 is_output, line = self._lines.get(timeout=0.2)
             except queue.Empty:
                 self._show_message()
                 continue
-            if not line:
-                self._open_streams -= 1
-            elif is_output:
+            if line and is_output:
+                self._room.release()
                 yield line
-            else:
+            elif line:
                 self._hear(line.decode(errors="replace").rstrip("\r\n"))
 
     def _hear(self, line: str) -> None:

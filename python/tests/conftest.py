@@ -36,8 +36,10 @@ def own_config(tmp_path_factory):
 def work(tmp_path, monkeypatch, commands):
     """A working directory with two programs. slow.js takes long enough to be interrupted."""
     (tmp_path / "bowl.js").write_text("console.log(JSON.stringify({loss: (params.x - 3) ** 2, echo: params}))")
+    # It computes as well as waits, so that it takes longer still on a busy machine.
     (tmp_path / "slow.js").write_text(
-        "const end = Date.now() + (params.ms ?? 40); while (Date.now() < end); console.log(JSON.stringify({loss: (params.x - 3) ** 2}))"
+        "const ms = params.ms ?? 0, end = Date.now() + ms; for (let i = 0; i < ms * 3000; i++); while (Date.now() < end);"
+        "console.log('{\"loss\": 0}')"
     )
     monkeypatch.chdir(tmp_path)
     return tmp_path

@@ -1,4 +1,5 @@
 import os
+import signal
 import threading
 
 import fanseal
@@ -20,7 +21,7 @@ def test_a_kernel_shows_progress_and_the_ranking_and_survives_an_interrupt(work,
 
     def interrupt():
         until(lambda: stored("slow"))
-        os.killpg(client.km.provisioner.pgid, 2)  # as Jupyter's stop button does
+        os.killpg(client.km.provisioner.pgid, signal.SIGINT)  # as Jupyter's stop button does
 
     button = threading.Thread(target=interrupt)
     button.start()

@@ -62,6 +62,12 @@ def test_a_function_resumes_with_all_that_the_bundle_holds(work):
     assert len(study.trials) == batch.summary["totals"]["candidates"] == 15
 
 
+def test_a_finished_study_is_extended_by_reuse(work):
+    first = fanseal.optuna.optimize(SPACE, n_trials=16).batch
+    longer = fanseal.optuna.optimize(SPACE, n_trials=24, reuse=first).batch
+    assert (longer.summary["totals"]["reused"], longer.summary["totals"]["runs"]) == (32, 48)
+
+
 def test_optuna_is_told_of_failures_and_of_passing(work):
     Path("cliff.js").write_text(
         "if (params.x == 0 || params.x == 1 && params.seed) throw 1; console.log(JSON.stringify({loss: params.x, ok: params.x > 2}))"

@@ -139,7 +139,6 @@ def test_damage_is_an_error(work):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_script_leaves_no_process_and_resumes(work, how):
-    # The last trial waits for the clock, so the batch cannot end before it is stopped.
     sweep = {**SLOW, "candidates": [{"x": 1, "ms": 0}, {"x": 2, "ms": 0}, {"x": 3, "ms": 4000}], "limits": {"time": "60s"}}
     with python("-c", f"import fanseal; fanseal.run({sweep!r}, 'out')") as script:
         until(lambda: stored("out"))
