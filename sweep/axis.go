@@ -56,6 +56,8 @@ func (l *loader) readAxis(node *input.Node) (*axis, error) {
 	switch {
 	case node.Key == "":
 		return nil, node.Errorf("a parameter has no name; give it one")
+	case l.wandb && isWandbForm(node):
+		return l.readWandbAxis(node)
 	case node.Kind == input.Null && node.Text == "", node.Kind == input.Map && len(node.Items) != 1:
 		return nil, node.Want(forms)
 	case node.Kind == input.List:

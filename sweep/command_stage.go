@@ -80,7 +80,7 @@ func (l *loader) checkPrograms(language record.Language, files, candidates []gue
 		return executable.Check(program.OnDisk, program.Content, program.Executable)
 	}
 	switch {
-	case first.Text == "${args}":
+	case l.isList(first.Text):
 		return first.Errorf("the command names no program; put one before ${args}")
 	case first.Text == "${name}" && len(entries) > 0 && language == record.Command:
 		return first.Errorf("a candidate would be looked for among the room's programs; write ./${name}, or name its interpreter first")

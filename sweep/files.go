@@ -82,7 +82,11 @@ func (l *loader) findFiles() (*fileList, error) {
 	l.emptyOutputFolders(f)
 	f.checkerFiles, f.checkerFolders = splitFolders(f.checkerFiles)
 	if l.keys.program == nil && l.keys.task == nil {
-		errs = append(errs, l.findCommandFiles(f))
+		err := l.findCommandFiles(f)
+		if err == nil && l.wandb {
+			err = l.findWandbFiles(f)
+		}
+		errs = append(errs, err)
 	}
 	if err := input.Join(nil, errs...); err != nil {
 		return f, err

@@ -201,7 +201,7 @@ func (l *loader) checkSize(g *grid, entries, controls int) error {
 	switch s := &l.search; {
 	case l.isDriven():
 		entries, parameters = 0, nil
-	case s.samples():
+	case s.samples() || s.capsGrid(parameters):
 		parameters = []*axis{{Place: cmp.Or(s.node, l.root).Place, Axis: newAxis(at, "", nil).Axis, series: series.Series{Len: s.count}}}
 	}
 	candidates, each := slices.Concat(g.rows, parameters), g.all()[len(g.rows)+len(g.parameters):]

@@ -72,6 +72,9 @@ func (l *loader) readKeys() error {
 			return slices.Contains([]string{"command", "outputs", "env", "fresh", "base", "search"}, field.Key)
 		})
 	}
+	if l.wandb {
+		fields = append(fields, l.wandbFields()...)
+	}
 	err := l.root.Fields(fields...)
 	l.misspelt = l.root.Misspelt(fields...)
 	if l.keys.task == nil {
@@ -159,18 +162,26 @@ func (l *loader) readFresh(node *input.Node) error {
 
 func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {
 	metric = plan.Metric{Goal: plan.Maximize, Reduce: plan.Mean}
+	var others []input.Field
+	if l.wandb {
+		metric.Goal = plan.Minimize
+		others = append(l.unused("every candidate runs, whatever the others reach", "target"),
+			l.unused("a run without the metric fails", "impute", "impute_while_running")...)
+	}
 	if node.Kind != input.Map {
 		metric.Name, err = input.Label(node)
 	} else {
-		err = node.Fields(
+		err = node.Fields(append(others,
 			input.Into("name", &metric.Name, input.Label),
 			input.Into("goal", &metric.Goal, input.OneOf(plan.Maximize, plan.Minimize)),
 			input.Into("reduce", &metric.Reduce, input.OneOf(plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median)),
-		)
+		)...)
 	}
 	switch {
 	case err == nil && metric.Name == "":
 		err = node.Errorf("metric has no name; add name: with a key that the program prints")
+	case node.Get("goal") == nil && l.wandb:
+		l.noticef(node.Place, "the lowest %s wins, as in W&B, since metric has no goal; add goal: minimize or goal: maximize", metric.Name)
 	case node.Get("goal") == nil && slices.ContainsFunc(wordInName.FindAllString(metric.Name, -1), lowerIsBetter.MatchString):
 		l.noticef(node.Place, "the highest %s wins, since metric has no goal; for the lowest write metric: {name: %[1]s, goal: minimize}, and goal: maximize ends this notice", metric.Name)
 	}

@@ -15,7 +15,6 @@ import (
 // The placeholders that are no parameter.
 const (
 	argsName   = "args"
-	flagsName  = "flags"
 	paramsName = "params"
 )
 
@@ -171,7 +170,7 @@ func (c *commandLine) check() error {
 	total, all := 0, slices.Concat(c.command, c.env)
 	err := input.Visit(all, func(i int, word *input.Node) error {
 		measure := c.measureWord
-		if i < len(c.command) && (word.Text == "${args}" && (c.byName[argsName] == nil || c.implied) || word.Text == "${flags}" && c.byName[flagsName] == nil) {
+		if i < len(c.command) && c.isList(word.Text) {
 			measure = c.measureOptions
 		}
 		size, err := measure(word)
@@ -184,7 +183,26 @@ func (c *commandLine) check() error {
 	return err
 }
 
+// isList reports whether a word stands for all the parameters, since none of them has its name.
+func (c *commandLine) isList(word string) bool {
+	return plan.IsList(word) && (c.implied || c.byName[plan.Placeholders(word)[0]] == nil)
+}
+
+// measureJSON measures the parameters as one word. JSON holds no zero byte.
+func (c *commandLine) measureJSON(word *input.Node) (total int, err error) {
+	for _, p := range c.parameters {
+		total += len(plan.Params{{Name: p.Name, Value: slices.MaxFunc(p.Values, func(a, b string) int { return len(a) - len(b) })}}.JSON())
+	}
+	if total > maxWordBytes {
+		return 0, tooLong(word, "the JSON of the parameters")
+	}
+	return total, nil
+}
+
 func (c *commandLine) measureOptions(word *input.Node) (total int, err error) {
+	if word.Text == plan.JSONPlaceholder {
+		return c.measureJSON(word)
+	}
 	err = input.Visit(c.options(), func(_ int, p *parameter) error {
 		size, err := p.size()
 		size += len("--=" + p.Name)
@@ -219,7 +237,7 @@ func (c *commandLine) measurePlaceholder(word *input.Node, name string) (int, er
 		return len(plan.ParamsFile), nil
 	case name == argsName && p != nil:
 		return 0, word.Errorf("${args} stands for all parameters, and one of them has that name; rename it")
-	case name == argsName, name == flagsName && p == nil:
+	case p == nil && plan.IsList("${"+name+"}"):
 		return 0, word.Errorf("${%s} stands for several arguments; make it a word of its own in command", name)
 	case p == nil && c.open && name != "":
 		return 0, nil
@@ -274,7 +292,7 @@ func (l *loader) noticeUnpassed(words []*input.Node) {
 	if passed[argsName] {
 		l.noticeSwitches(at)
 	}
-	if passed[argsName] || passed[paramsName] || passed[flagsName] && l.byName[flagsName] == nil {
+	if passed[paramsName] || slices.ContainsFunc(words, func(word *input.Node) bool { return l.isList(word.Text) }) {
 		return
 	}
 	// A module's random numbers follow the seed by themselves.

@@ -36,6 +36,10 @@ type search struct {
 
 func (s *search) samples() bool { return s.method == plan.Halton || s.method == plan.Random }
 
+func (s *search) capsGrid(leaves []*axis) bool {
+	return s.method == "" && s.count > 0 && combinations(leaves, s.count+1) > s.count
+}
+
 func (l *loader) isDriven() bool { return l.search.method == plan.Driven }
 
 func (l *loader) readSearch(node *input.Node) error {
@@ -82,8 +86,13 @@ func readKeep(node *input.Node) (*big.Rat, error) {
 	if err != nil || share > most {
 		return nil, node.Want("the share that goes on, above 0 and at most 0.9, such as 0.25")
 	}
-	decimal, _ := new(big.Rat).SetString(strconv.FormatFloat(share, 'e', -1, 64)) // A finite number always parses.
-	return decimal, nil
+	return decimal(share), nil
+}
+
+// decimal returns a number as it was written, without the error of its double.
+func decimal(x float64) *big.Rat {
+	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'e', -1, 64)) // A finite number always parses.
+	return exact
 }
 
 func (s *search) readConfirm(node *input.Node) error {
@@ -98,7 +107,7 @@ func (l *loader) settleSearch(g *grid) (err error) {
 		return nil
 	}
 	refuse := func(at input.Place, format string, args ...any) { err = input.Join(err, at.Errorf(format, args...)) }
-	if s.method == "" && node != nil && (node.Get("candidates") != nil || slices.ContainsFunc(g.parameters, (*axis).isDrawn)) {
+	if s.method == "" && node != nil && !l.wandb && (node.Get("candidates") != nil || slices.ContainsFunc(g.parameters, (*axis).isDrawn)) {
 		s.method = plan.Halton
 	}
 	for _, a := range g.named() {
@@ -106,6 +115,8 @@ func (l *loader) settleSearch(g *grid) (err error) {
 		case !a.isDrawn():
 		case !slices.Contains(g.parameters, a):
 			refuse(a.Place, "only parameters are sampled, and %s is not one; list its values, or write {linspace: [first, last, count]}", name)
+		case s.method == "" && l.wandb:
+			refuse(a.Place, "%s is a distribution, which a grid cannot list; change the method to random, or list its values", name)
 		case s.method == "":
 			refuse(a.Place, "%s is a distribution, which a grid cannot list; add search: {method: halton, candidates: %d}, or write {linspace: [first, last, count]}", name, defaultSample)
 		}
@@ -156,6 +167,9 @@ func (l *loader) choosePoints(leaves []*axis) ([]*axis, error) {
 				l.noticef(l.keys.parameters.Place, "the sample draws some points more than once, and each is run once (%d of %d kept)", points.Len(), s.count)
 			}
 		}
+	case s.capsGrid(leaves):
+		l.noticef(l.root.Get("run_cap").Place, "the grid has more points than run_cap, so only its first %d run; remove run_cap for all, or change the method to random", s.count)
+		points, err = cross(leaves, s.count)
 	default:
 		return joinNested(leaves)
 	}

@@ -24,7 +24,7 @@ const keepAsText = "or put it in quotes to pass it as text"
 
 // checkSpelling refuses values in another language's spelling, which would reach the program as text.
 func (l *loader) checkSpelling(node *input.Node) error {
-	if l.format1 {
+	if l.format1 || l.wandb {
 		return nil
 	}
 	if node.Plain && node.Kind == input.String {

@@ -61,6 +61,11 @@ func load(path string, overrides []string, format1 bool, method plan.Method) (*S
 	if format1 {
 		l.Plan.Runtime, l.Plan.Scoring.Version = 1, plan.ScoringVersion
 	}
+	if l.wandb = !format1 && isWandb(l.root); l.wandb {
+		if err := l.translateWandb(); err != nil {
+			return nil, err
+		}
+	}
 	err = input.Join(l.readKeys(), l.readGrading())
 	misfit := l.checkCombination()
 	grid, gridErr := l.readGrid(overrides)
@@ -136,6 +141,8 @@ type loader struct {
 	unsaid int
 	// format1 asks for the first release's reading, right or wrong.
 	format1 bool
+	// wandb is set for a sweep file of Weights & Biases.
+	wandb bool
 }
 
 func open(path string, mode plan.Mode, format1 bool) (*loader, error) {

@@ -77,8 +77,8 @@ func (ps Params) Lookup(name string) (string, bool) {
 	return "", false
 }
 
-// wandbJSON is one word, of all the parameters.
-const wandbJSON = "${wandb:args_json}"
+// JSONPlaceholder stands, as a whole word, for all the parameters as JSON.
+const JSONPlaceholder = "${wandb:args_json}"
 
 // options has, for each word that stands for all the parameters, the words that pass one.
 var options = map[string]func(Param) []string{
@@ -98,10 +98,10 @@ var options = map[string]func(Param) []string{
 }
 
 // IsList reports whether a whole word of a command, such as ${args}, stands for all the parameters.
-func IsList(word string) bool { return options[word] != nil || word == wandbJSON }
+func IsList(word string) bool { return options[word] != nil || word == JSONPlaceholder }
 
 func list(word string, params Params, hasEntry bool) (words []string) {
-	if word == wandbJSON {
+	if word == JSONPlaceholder {
 		return []string{params.JSON()}
 	}
 	for i, param := range params {
