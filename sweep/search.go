@@ -201,8 +201,11 @@ func (l *loader) planSearch(g *grid, entries, controls int) error {
 	if left := plan.MaxTrials - later - (candidates+controls)*seeds*p.Scenarios(); s.top*s.freshSeeds > left/p.Scenarios() {
 		return s.confirm.Errorf("with the confirmation, the study has more trials than the limit of %d; lower top or seeds", plan.MaxTrials)
 	}
-	if s.confirm != nil {
-		p.Search.Confirm = plan.Confirm{Top: s.top, Seeds: freshSeeds(p.Seeds, s.freshSeeds)}
+	if s.confirm == nil {
+		return nil
+	}
+	if p.Search.Confirm = (plan.Confirm{Top: s.top, Seeds: freshSeeds(p.Seeds, s.freshSeeds)}); p.Seeds == nil && l.keys.command != nil {
+		l.noticef(s.confirm.Place, "only the last round has a seed, so a command that cannot take one fails late; add seeds: 1")
 	}
 	return nil
 }

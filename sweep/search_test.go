@@ -82,6 +82,7 @@ func TestConfirmHasFreshSeeds(t *testing.T) {
 		s := mustLoad(t, write(t, withProgram+"pass: ok\nparameters: {k: [1, 2]}\nsearch: {confirm: {seeds: 3}}\n"+seeds))
 		equal(t, seeds, *s.Plan.Search, plan.Search{Confirm: plan.Confirm{Top: 2, Seeds: strings.Fields(want)}})
 	}
+	noticed(t, mustLoad(t, write(t, "command: echo ${args}\npass: ok\nsearch: {confirm: {}}")), "sweep.yaml:3: only the last round has a seed")
 }
 
 func TestSearchMistakes(t *testing.T) {

@@ -220,7 +220,10 @@ func FuzzLoad(f *testing.F) {
 	f.Add("command: [cat, '${name}', 1]\ncandidates: {files: attempts}\nfiles: start", "")
 	f.Add(withProgram+"candidates: [{a: &x [1]}, {b: *x}]\nscenarios: rows.csv\nseeds: [3]", "c=1,'x'")
 	f.Add("candidates: {files: '*.js', labels: [{name: trial.js, by: me}]}\nfiles: [rows.csv]\npass: ok", "seeds=2")
-	path := write(f, "", taskFiles, files{"rows.csv": "c\n1\n2\n"})
+	f.Add(mixedSpace+"seeds: 4\nmetric: m\nsearch: {candidates: 9, halving: {keep: 0.5}, confirm: {top: 2}}", "net.lr={uniform: [0, 1]}")
+	f.Add(wandbRandom+"parameters: {a: {parameters: {b: {distribution: q_beta, a: 0.1, q: 0.1}}}, c: {values: [no, 1], probabilities: [0.5, 0.5]}}", "")
+	f.Add(wandbGrid+"run_cap: 2\nenv: {A: 1}\ncommand: ${env} python ${program} ${args_json} ${envvar:A}\nparameters: {a: {min: 1, max: 3}}", "a=1,2")
+	path := write(f, "", taskFiles, files{"train.py": "import os", "rows.csv": "c\n1\n2\n"})
 	f.Fuzz(func(t *testing.T, text, override string) {
 		if leavesFolder(text) {
 			return

@@ -34,6 +34,7 @@ func (l *loader) translateCommand() (err error) {
 	case command == nil:
 		command = &input.Node{Place: program.Place, Key: "command", Kind: input.String, Text: "${interpreter} ${program} ${args}"}
 	}
+	l.findAgentsFolder(program)
 	items := command.Items
 	if command.Kind == input.String {
 		texts, err := words.Split(command.Text)
@@ -56,6 +57,17 @@ func (l *loader) translateCommand() (err error) {
 	})
 	l.root.Items = append(slices.DeleteFunc(l.root.Items, func(item *input.Node) bool { return item == program || item == command }), translated)
 	return err
+}
+
+// findAgentsFolder follows W&B, whose paths start where its agent does, if the program is not beside the sweep file.
+func (l *loader) findAgentsFolder(program *input.Node) {
+	if program == nil || l.isFile(program.Text) {
+		return
+	}
+	if info, _ := os.Stat(glob.Locate(".", glob.Clean(program.Text))); info != nil && !info.IsDir() {
+		l.folder, l.finder.Folder = ".", "."
+		l.noticef(program.Place, "%s is not beside this file, so its paths are taken from the current folder, as W&B takes them", input.Shorten(program.Text))
+	}
 }
 
 // translateWord returns nil for a word that has no use here.

@@ -36,6 +36,28 @@ func TestALargeFileIsStoredInPiecesAndLeftApart(t *testing.T) {
 	equal(t, "pieces out of order are refused", p.CheckFiles() != nil, true)
 }
 
+func TestLookupPrefersTheVeryNameAndThenTheShortest(t *testing.T) {
+	params := plan.Params{
+		{Name: "a.b", Value: `{"c":1,"only":2.0}`}, {Name: "a", Value: `{"b":{"c":3},"d.e":4,"d":{"e":5,"f":null},"g":[6]}`},
+	}
+	for name, want := range map[string]string{
+		"a.b": `{"c":1,"only":2.0}`, "a.b.c": "3", "a.b.only": "2.0", "a.d.e": "4", "a.d.f": "null", "a.g.0": "", "a.": "", "b": "",
+	} {
+		got, found := params.Lookup(name)
+		equal(t, name, got, want)
+		equal(t, name+" is found", found, want != "")
+	}
+}
+
+func TestWandbWordsLeaveOutTheEntrysNameAndYieldToAParameter(t *testing.T) {
+	p := &plan.Plan{Entries: []plan.Entry{{Source: plan.Source{Name: "f"}}}, CandidateAxes: []plan.Axis{list("k", `["\"null",null]`), list("s", `"true"`)}}
+	p.Program = &plan.Stage{Template: plan.Template{Kind: record.KindProject, Argv: []string{"${wandb:args_no_boolean_flags}", plan.JSONPlaceholder}}}
+	words := []string{`--k=["\"null",None]`, "--s=true", `{"name":"f","k":["\"null",null],"s":"true"}`}
+	equal(t, "argv", request(t, p, 0, record.StageProgram, 0).Argv, words)
+	p.CandidateAxes = []plan.Axis{list("wandb:args_json", "null")}
+	equal(t, "a parameter of that name", request(t, p, 0, record.StageProgram, 0).Argv, []string{"--wandb:args_json=None", "null"})
+}
+
 func TestFlagsSuitArgparse(t *testing.T) {
 	p := &plan.Plan{CandidateAxes: []plan.Axis{list("on", "true"), list("off", "false"), list("none", "null"), list("dims", `[1,"a b"]`), list("k", `"true"`)}}
 	p.Program = &plan.Stage{Template: plan.Template{Kind: record.KindProject, Argv: []string{"${flags}"}}}

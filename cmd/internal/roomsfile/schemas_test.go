@@ -195,6 +195,11 @@ func TestSweepSamples(t *testing.T) {
 	const withAxis = "program: trial.js\nsearch: {}\nparameters: {a: {uniform: [0, 1]}, b: %s}"
 	f.want(t, true, withAxis, "{log_uniform: [1e-3, 1]}", "{int_uniform: [-1, 1]}", "{parameters: {c: [1]}}", "{c: 1, d: {uniform: [0, 1]}}", "{c: {d: 1, e: 2}}")
 	f.want(t, false, withAxis, "{uniform: [0]}", "{log_uniform: [0, 1]}", "{int_uniform: [0, 1.5]}", "{parameters: {}}", "{c: [1]}", "{min: 0, max: 1}", "{c: 1, d: []}")
+	const withWandb = "program: check.py\nparameters: {a: {min: 1, max: 3}}\n%s"
+	f.want(t, true, withWandb, "method: random\nrun_cap: 2\ncommand: [python, '${program}']\nmetric: {name: a, target: 1, impute: best, impute_while_running: best}",
+		"method: grid\nearly_terminate: {}\nentity: a\nproject: a\ndescription: a\napiVersion: a\nkind: a\ncontroller: {}\nscheduler: {}\njob: a\nimage_uri: a\nmetrics: []")
+	f.want(t, false, withWandb, "", "method: halton", "method: grid\nrun_cap: 0", "method: grid\nzzzz: 1")
+	f.want(t, false, withProgram, "entity: a", "run_cap: 1", "metric: {name: a, target: 1}")
 	f.want(t, true, withAttempts, "task: {}",
 		"checker: check.py\ntask: {image: alpine, workdir: /app, files: start, setup: [make], outputs: a.txt, session_time: 1h}")
 	f.want(t, false, withAttempts, "task: start", "task: {workdir: app}", "task: {setup: [[a]]}", "task: {session_time: 5}", "task: {}\nfiles: start")
