@@ -17,7 +17,8 @@ def state(summary: Mapping[str, Any]) -> str:
     totals = summary["totals"]
     counts = [f"{totals[verdict]:,} {verdict}" for verdict in ("agreed", "unchecked", "failed", "disagreed", "incomplete") if totals[verdict]]
     status = "stopped by a control" if summary["stopped"] else "sealed" if summary["sealed"] else "unfinished"
-    return ", ".join([status, f"{totals['candidates']:,} candidates", f"{totals['trials']:,} trials"]) + (f": {', '.join(counts)}" if counts else "")
+    sizes = [f"{totals[noun]:,} {noun[:-1] if totals[noun] == 1 else noun}" for noun in ("candidates", "trials")]
+    return ", ".join([status, *sizes]) + (f": {', '.join(counts)}" if counts else "")
 
 
 def notes(summary: Mapping[str, Any]) -> list[str]:

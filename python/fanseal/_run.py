@@ -38,7 +38,7 @@ def run(sweep: Sweep, bundle: StrPath | None = None, *, again: bool = False, qui
         if not options.get("reuse"):
             options.update({"pub": None, "redo": None})
     flags = [*enqueue_flags(options), f"-bundle={where}", "-format=json", "-progress=json"]
-    with closing(SweepFile(sweep)) as file, running("enqueue", [file.path, *flags], progress_for(quiet), file.reword) as command:
+    with closing(SweepFile(sweep, where)) as file, running("enqueue", [file.path, *flags], progress_for(quiet), file.reword) as command:
         export = b"".join(command.output())
         try:
             command.check()

@@ -34,7 +34,7 @@ class Study:
         self._turn = threading.Lock()
         flags = [*enqueue_flags(options), f"-bundle={self.bundle}", "-drive", "-progress=json"]
         with ExitStack() as stack:
-            file = SweepFile(sweep)
+            self._file = file = SweepFile(sweep, self.bundle)
             stack.callback(file.close)
             # The end of stdin would otherwise seal, and it also comes when this process is killed.
             self._command = Command("enqueue", [file.path, *flags], progress_for(quiet), file.reword, first_input=b'{"seal": false}\n')
@@ -85,7 +85,7 @@ class Study:
             self._command.send(json.dumps({"candidates": points}).encode() + b"\n")
             answer = self._answer()
         if not answer["ok"]:
-            raise UsageError(answer["error"])
+            raise UsageError(self._file.reword(answer["error"]))
         return list(answer["candidates"])
 
     @property

@@ -29,7 +29,8 @@ def json_lines(value: Any, place: str, before: str = "", after: str = "") -> Ite
 
 
 class SweepFile:
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(self, sweep: Sweep, bundle: str = "") -> None:
+        self._bundle = bundle
         self._places: tuple[str, ...] = ()
         self._temporary = False
         if not isinstance(sweep, Mapping):
@@ -45,7 +46,10 @@ class SweepFile:
             file.write("\n".join(lines))
 
     def reword(self, line: str) -> str:
-        """Points a message into the dict. If it suggests a command with the file, the file is kept."""
+        """Fits a line to a Python caller. If it still suggests a command with the dict's file, the file is kept."""
+        trouble, hint, _ = line.partition("resume with: enqueue ")
+        if hint:
+            return f"{trouble}resume with the same call and the bundle {self._bundle}"
         if self._places:
             line = re.sub(re.escape(self.path) + r"(?::(\d+)|(?=:))", lambda found: self._places[int(found[1] or 1) - 1], line)
             if self.path in line:

@@ -118,6 +118,15 @@ def test_options_become_flags(work, capsys):
         fanseal.run(sweep, redis="redis://127.0.0.1:1", rooms="rooms.yaml")
 
 
+def test_a_batch_that_stops_short_carries_its_results(work, temporary):
+    Path("rooms.yaml").write_text("rooms: [{name: a, provider: goja}, {name: b, provider: bubblewrap, node: /nowhere/node}]")
+    with pytest.raises(fanseal.IncompleteError, match="resume with the same call") as raised:
+        fanseal.run(GRID, "out", rooms="rooms.yaml")
+    assert raised.value.batch.candidates()["rank"].isna().all()
+    assert not list(temporary.iterdir())
+    assert fanseal.run(GRID, "out").summary["batch"] == raised.value.batch.summary["batch"]
+
+
 def test_running_twice(work):
     first = fanseal.run(GRID, "out", again=True)
     with pytest.raises(fanseal.UsageError, match="(?s)the bundle is sealed.*again=True"):
@@ -145,7 +154,7 @@ def test_a_stopped_script_leaves_no_process_and_resumes(work, how):
         os.killpg(script.pid, how)
         said = script.communicate()[1]
     if how == signal.SIGINT:
-        assert "what has finished is stored" in said and said.endswith("KeyboardInterrupt\n")
+        assert f"resume with the same call and the bundle {work / 'out'}\n" in said and said.endswith("KeyboardInterrupt\n")
         assert not processes_in(work)
     until(lambda: not processes_in(work))
     paused = fanseal.load("out").summary

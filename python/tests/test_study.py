@@ -33,6 +33,11 @@ def test_a_bad_sweep_raises_at_once(work):
     assert not processes_in(work)
 
 
+def test_a_bad_ask_points_into_the_dict(work):
+    with fanseal.Study({**BOWL, "scenarios": {"x": 1}}) as study, pytest.raises(fanseal.UsageError, match=r"at sweep\['scenarios'\]"):
+        study.evaluate([{"x": 2}])
+
+
 def test_an_exception_or_forgetting_the_study_does_not_seal(work):
     with pytest.raises(ZeroDivisionError), fanseal.Study(BOWL, "out") as study:
         1 / study.evaluate([{"x": 3}])[0]["metric"]

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 import sys
 import warnings
 
 import optuna
 
 from .._errors import Error, IncompleteError
-from .._options import bundle_location
 from . import optimize
 
 NAME = "fanseal.optuna"
@@ -30,15 +28,11 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     options = vars(parser().parse_args())
-    if options["bundle"] is None:
-        options["bundle"] = bundle_location(None)
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.formatwarning = lambda message, *_, **__: f"{NAME}: {message}\n"
     try:
         batch = optimize(**options).batch
-    except (KeyboardInterrupt, IncompleteError) as error:
-        print(f"{NAME}: {str(error) or 'interrupted'}", file=sys.stderr)
-        print(f"to resume the search, run this again with -bundle {shlex.quote(options['bundle'])}", file=sys.stderr)
+    except KeyboardInterrupt:  # enqueue has said how to resume
         return IncompleteError.exit_code
     except Error as error:
         print(f"{NAME}: {error}", file=sys.stderr)
