@@ -4,6 +4,7 @@ import base64
 import contextlib
 import copy
 import json
+import re
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
@@ -12,6 +13,8 @@ from fanseal.verify import digests, encoding, shapes
 from fanseal.verify.keys import Key
 from fanseal.verify.lines import read
 
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_ESCAPED = re.compile("[<>&\u2028\u2029]")
 _PRIVATE = Ed25519PrivateKey.from_private_bytes(bytes(32))
 KEY = Key(_PRIVATE.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo))
 
@@ -25,8 +28,8 @@ def dump(value):
         return b"{" + b",".join(dump(key) + b":" + dump(item) for key, item in value.items()) + b"}"
     if isinstance(value, list):
         return b"[" + b",".join(map(dump, value)) + b"]"
-    text = value if isinstance(value, Raw) else json.dumps(value, ensure_ascii=False)
-    return text.translate({ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}).encode()
+    text = value if isinstance(value, Raw) else _ENCODER.encode(value)
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode()
 
 
 def load(path):
@@ -65,7 +68,8 @@ def _mend_receipt(holder):
             fields["result_sha256"] = digests.of_result(encoding.decode(dump(holder["result"]), shapes.Result, 2))
         fields["record_sha256"] = digests.of_record(encoding.decode(dump(fields), shapes.Receipt, 2))
         statement["subject"][0]["digest"]["sha256"] = fields["record_sha256"]
-    payload, signature = dump(statement), _sign(b"application/vnd.in-toto+json", dump(statement))
+    payload = dump(statement)
+    signature = _sign(b"application/vnd.in-toto+json", payload)
     holder["envelope"].update(payload=base64.b64encode(payload).decode(), signatures=[{"keyid": KEY.id, "sig": signature}])
     return digests.sha256(payload)
 

@@ -1,6 +1,6 @@
 // Package crosscheck gives a test's bundles to the Python verifier as well, and fails the test if the two verifiers differ.
 //
-// It does so when FANSEAL_TEST_PYTHON names an interpreter, as it does under make test, and never in a benchmark or under -short.
+// It does so when FANSEAL_TEST_VERIFIER names an interpreter, as it does under make test, and never in a benchmark or under -short.
 package crosscheck
 
 import (
@@ -24,7 +24,7 @@ import (
 )
 
 // Variable names an interpreter that has the package cryptography.
-const Variable = "FANSEAL_TEST_PYTHON"
+const Variable = "FANSEAL_TEST_VERIFIER"
 
 // Read is [bundle.Read] of a folder or an exported file, with a second opinion.
 func Read(tb testing.TB, path string) (*bundle.Bundle, error) {

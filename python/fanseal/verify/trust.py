@@ -45,6 +45,6 @@ def _load(path: Path) -> Key:
     if len(pem) > _MOST_BYTES:
         raise BadInput(f"{path} is larger than the limit of 8 MiB for a key")
     try:
-        return Key(pem.removeprefix(b"\xef\xbb\xbf"))
+        return Key(pem)
     except Damaged:
         raise BadInput(f"{path} is not an Ed25519 public key; name a file that starts with -----BEGIN PUBLIC KEY-----") from None
