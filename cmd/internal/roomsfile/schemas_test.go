@@ -247,6 +247,9 @@ func TestExamples(t *testing.T) {
 	for pattern, f := range map[string]format{"../../../examples/*/sweep.yaml": sweeps(t), "../../../examples/*/rooms*.yaml": rooms(t)} {
 		for _, path := range must[[]string](t)(filepath.Glob(pattern)) {
 			parser, schema := f.judgeFile(t, path)
+			if strings.HasSuffix(filepath.ToSlash(path), "/optuna/sweep.yaml") {
+				_, parser = sweep.LoadDriven(path)
+			}
 			// An example's module is compiled by the test that runs it.
 			unbuilt := parser != nil && strings.Contains(parser.Error(), ".wasm: file does not exist")
 			if parser != nil && !unbuilt || schema != nil {
