@@ -10,7 +10,7 @@ import fanseal
 from conftest import lacking
 
 BOWL = {"program": "bowl.js", "metric": {"name": "loss", "goal": "minimize"}}
-SLOW = {**BOWL, "program": "slow.js"}
+SLOW = {**BOWL, "program": "slow.js", "limits": {"time": "60s"}}
 
 
 def until(condition):

@@ -14,7 +14,7 @@ def test_a_kernel_shows_progress_and_the_ranking_and_survives_an_interrupt(work,
     for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR"):
         monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("jupyter")))
     quick = {**BOWL, "name": HOSTILE, "parameters": {"x": range(12), HOSTILE: [HOSTILE, HOSTILE]}}
-    slow = {**SLOW, "candidates": [{"x": 1, "ms": 0}, {"x": 3, "ms": 4000}], "limits": {"time": "60s"}}
+    slow = {**SLOW, "candidates": [{"x": 1, "ms": 0}, {"x": 3, "ms": 4000}]}
     cells = [f"import fanseal; fanseal.run({quick!r}, 'quick')", *[f"fanseal.run({slow!r}, 'slow')"] * 2]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
     client = nbclient.NotebookClient(notebook, allow_errors=True, timeout=120)

@@ -9,7 +9,7 @@ import fanseal.optuna
 import optuna
 import pytest
 from optuna.trial import TrialState
-from support import BOWL, processes_in, python, stored, until
+from support import BOWL, SLOW, processes_in, python, stored, until
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 SPACE = {**BOWL, "parameters": {"x": {"uniform": [0, 10]}}}
@@ -66,6 +66,20 @@ def test_a_finished_study_is_extended_by_reuse(work):
     first = fanseal.optuna.optimize(SPACE, n_trials=16).batch
     longer = fanseal.optuna.optimize(SPACE, n_trials=24, reuse=first).batch
     assert (longer.summary["totals"]["reused"], longer.summary["totals"]["runs"]) == (32, 48)
+
+
+def test_a_study_that_was_stopped_while_confirming_asks_no_more(work):
+    Path("slow.js").write_text("params.ms = params.seed ? 3000 : 0;" + Path("slow.js").read_text())
+    Path("sweep.json").write_text(json.dumps({**SPACE, **SLOW, "seeds": 1, "search": {"confirm": {"top": 1, "seeds": 1}}}))
+    with python("-m", "fanseal.optuna", "sweep.json", "-bundle", "out", "-n-trials", "2") as command:
+        until(lambda: stored("out", "rounds") == 2)
+        command.send_signal(signal.SIGINT)
+        assert "resume with the same call" in command.communicate()[1]
+    assert command.returncode == 3
+    with pytest.warns(UserWarning, match="confirmation has begun"):
+        batch = fanseal.optuna.optimize("sweep.json", bundle="out", n_trials=3).batch
+    assert batch.summary["sealed"]
+    assert [trial.constraints for trial in fanseal.optuna.load(batch).trials] == [{"dropped": 1}, {"dropped": 0}]
 
 
 def test_optuna_is_told_of_failures_and_of_passing(work):
@@ -137,6 +151,7 @@ def test_a_wandb_file_runs_from_the_command_line(work):
         assert re.search("fanseal.optuna: .*the bundle is sealed", command.communicate()[1])
     assert command.returncode == 2
 
+    assert fanseal.dry_run({**BAYES, "program": "train.py"}, drive=True)["search"] == fanseal.dry_run("sweep.yaml", drive=True)["search"]
     with fanseal.Study("sweep.yaml", "resumed") as driven:
         driven.evaluate([*points[:3], {**points[3], "x": 99.0}])
         driven.pause()

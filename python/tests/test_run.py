@@ -119,7 +119,7 @@ def test_options_become_flags(work, capsys):
 
 
 def test_a_batch_that_stops_short_carries_its_results(work, temporary):
-    Path("rooms.yaml").write_text("rooms: [{name: a, provider: goja}, {name: b, provider: bubblewrap, node: /nowhere/node}]")
+    Path("rooms.yaml").write_text("rooms: [{name: a, provider: goja}, {name: b, provider: bubblewrap, command: [/nowhere/js], engine: other}]")
     with pytest.raises(fanseal.IncompleteError, match="resume with the same call") as raised:
         fanseal.run(GRID, "out", rooms="rooms.yaml")
     assert raised.value.batch.candidates()["rank"].isna().all()
@@ -148,7 +148,7 @@ def test_damage_is_an_error(work):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_script_leaves_no_process_and_resumes(work, how):
-    sweep = {**SLOW, "candidates": [{"x": 1, "ms": 0}, {"x": 2, "ms": 0}, {"x": 3, "ms": 4000}], "limits": {"time": "60s"}}
+    sweep = {**SLOW, "candidates": [{"x": 1, "ms": 0}, {"x": 2, "ms": 0}, {"x": 3, "ms": 4000}]}
     with python("-c", f"import fanseal; fanseal.run({sweep!r}, 'out')") as script:
         until(lambda: stored("out"))
         os.killpg(script.pid, how)

@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from .. import _batch
 from .._options import Paths, StrPath
-from ._outcome import constraints_of, goal_of, in_order_asked, past_trial
+from ._outcome import constraints_of, goal_of, has_finalists, in_order_asked, past_trial
 from ._space import by_name, choices_for, text_of
 
 # Numbers that span this factor get a logarithmic axis.
@@ -37,7 +37,7 @@ def load(bundle: StrPath, *, pub: Paths | None = None) -> optuna.Study:
     points = [by_name(candidate["params"]) for candidate in candidates]
     names = dict.fromkeys(name for point in points for name in point)
     axes = {name: axis_for([point[name] for point in points if name in point]) for name in names}
-    has_final = search.get("halving") or (search.get("confirm") and summary["sealed"])
+    has_final = search.get("halving") or has_finalists(summary)
 
     study = optuna.create_study(study_name=summary["name"], direction=goal_of(scoring))
     for candidate, point in zip(candidates, points):

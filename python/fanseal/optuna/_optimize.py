@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import warnings
 from typing import TYPE_CHECKING, NamedTuple
 
 import optuna
@@ -14,7 +15,7 @@ from .._options import Options, StrPath
 from .._run import dry_run
 from .._study import Study
 from .._sweep import Sweep
-from ._outcome import constraints_of, goal_of, in_order_asked, past_trial, tell
+from ._outcome import constraints_of, goal_of, has_finalists, in_order_asked, past_trial, tell
 from ._space import Declared, Suggest, Suggested
 
 if TYPE_CHECKING:
@@ -60,7 +61,11 @@ def optimize(
         raise UsageError("the study has trials already; pass a new one, which is told all that the bundle holds")
 
     with Study(sweep, bundle, quiet=quiet, **options) as driven:
-        past = in_order_asked(driven.batch.summary)
+        summary = driven.batch.summary
+        past = in_order_asked(summary)
+        if has_finalists(summary) and len(past) < total:
+            warnings.warn(f"the confirmation has begun, so the study ends with the {len(past)} candidates that it has", stacklevel=2)
+            total = len(past)
         study.add_trials(past_trial(candidate, space.recall(candidate["params"]), constraints_of(candidate, scoring)) for candidate in past)
         if past:
             study.sampler.reseed_rng()  # or it would draw its first points again

@@ -58,3 +58,8 @@ def past_trial(candidate: Candidate, point: Mapping[str, tuple[Any, BaseDistribu
 
 def in_order_asked(summary: Mapping[str, Any]) -> list[Candidate]:
     return sorted(summary["candidates"], key=lambda candidate: candidate["first_trial"])
+
+
+def has_finalists(summary: Mapping[str, Any]) -> bool:
+    """A finalist counts only its fresh seeds, so the candidates then account for fewer trials than there are."""
+    return bool(sum(candidate["trials"] for candidate in summary["candidates"]) < summary["totals"]["trials"])
