@@ -32,7 +32,11 @@ type debugger struct {
 }
 
 func (o *options) debugTrial(ctx context.Context, job *cli.Job) (err error) {
-	if last := job.Plan.AllTrials() - 1; o.debug < 0 || o.debug > last {
+	last := job.Plan.AllTrials() - 1
+	if later, _ := job.Plan.LaterRounds(); later > 0 && o.debug > last {
+		return fmt.Errorf("the first round ends with trial %d, and later trials follow from its results; run one of those again with report BUNDLE -replay -trial %d", last, o.debug)
+	}
+	if o.debug < 0 || o.debug > last {
 		return fmt.Errorf("there is no trial %d; this sweep's are numbered 0 to %d", o.debug, last)
 	}
 	d, draft := &debugger{Job: job, trial: o.debug}, *job.Plan

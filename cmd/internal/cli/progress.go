@@ -29,7 +29,8 @@ type progressBar struct {
 }
 
 func newProgressBar(console *Console, done int, p *plan.Plan, asJSON bool) *progressBar {
-	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done, draft: p.Agree.Draft(), study: p.Search != nil, asJSON: asJSON}
+	later, _ := p.LaterRounds()
+	b := &progressBar{console: console, start: time.Now(), lastLine: time.Now(), before: done, draft: p.Agree.Draft(), study: later > 0 || p.IsDriven(), asJSON: asJSON}
 	if file, ok := console.Err.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
 			b.width = width
