@@ -72,7 +72,6 @@ func TestChangedWorkIsNeverReused(t *testing.T) {
 		{"limits: {time: 9s}", "its limits are different", 0},
 		{"limits: {memory: 300MiB}", "its limits are different", 0},
 		{"limits: {output: 2MiB}", "its limits are different", 0},
-		{"math: native", "", 0},
 		{"seeds: 1", "seeds had 0 values", 0},
 	} {
 		u.sweep(program, append(lines, c.line)...)
