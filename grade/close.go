@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -49,7 +48,7 @@ type absent struct{}
 // parseMetrics reads what [MetricsOf] finds, but tells NaN, the infinities and null apart.
 func parseMetrics(stdout record.Bytes) (metrics any) {
 	text := string(Metrics(stdout))
-	if text == "" {
+	if text == "" && MetricsOf(plan.Scoring{Version: plan.NewestScoring}, stdout) != nil {
 		text = lastObject(string(stdout))
 	}
 	decoder := json.NewDecoder(strings.NewReader(stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string {
@@ -58,7 +57,7 @@ func parseMetrics(stdout record.Bytes) (metrics any) {
 		}
 		return `"` + nonFinite + token + `"`
 	})))
-	if decoder.UseNumber(); !utf8.ValidString(text) || decoder.Decode(&metrics) != nil {
+	if decoder.UseNumber(); decoder.Decode(&metrics) != nil {
 		return absent{}
 	}
 	return metrics

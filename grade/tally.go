@@ -244,7 +244,8 @@ func (t *Tally) verdict(trial int) Outcome {
 		switch {
 		case c.disagree():
 			outcome.Verdict = Disagreed
-		case t.Wanted(trial, s.name, 0) != 0:
+		// With as many rooms as a set can hold, a copy may be missing that none of them can give.
+		case t.Wanted(trial, s.name, 0) != 0, len(t.rooms) == plan.MaxRooms && c.crashes != crashLimit && s.sameCopy.count(c.counted()) < t.plan.Agree.Copies:
 			outcome.Verdict, outcome.Cause = Incomplete, t.waiting
 		case !c.succeeded && s.name == record.StageChecker:
 			outcome.Cause = CauseChecker

@@ -192,9 +192,7 @@ FORGERIES = {
 
 
 @pytest.mark.parametrize("name", FORGERIES)
-def test_a_forgery_gets_the_same_answer(name, samples, both, tmp_path, request):
-    if name in ("64 rooms of one engine", "NaN as a key"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="package grade departs from docs/bundle.md here"))
+def test_a_forgery_gets_the_same_answer(name, samples, both, tmp_path):
     sample, forge, words = FORGERIES[name]
     lines = samples(sample)
     assert both(forger.write(tmp_path / "honest.jsonl", lines)) == "verified"
