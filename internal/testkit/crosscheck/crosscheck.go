@@ -26,33 +26,46 @@ import (
 // Variable names an interpreter that has the package cryptography.
 const Variable = "FANSEAL_TEST_VERIFIER"
 
+func enabled(tb testing.TB) bool {
+	_, benchmark := tb.(*testing.B)
+	return !benchmark && !testing.Short() && os.Getenv(Variable) != ""
+}
+
 // Read is [bundle.Read] of a folder or an exported file, with a second opinion.
 func Read(tb testing.TB, path string) (*bundle.Bundle, error) {
 	tb.Helper()
-	Check(tb, path)
-	return read(tb, path)
+	b, err := read(tb, path)
+	if enabled(tb) {
+		compare(tb, path, fingerprint(path), answerOf(b, err))
+	}
+	return b, err
 }
 
-// checked holds the fingerprint of each bundle on which the verifiers have agreed.
-var checked sync.Map
-
-// Check asks both verifiers about a folder or an exported file, good or bad.
+// Check asks both verifiers about a folder or an exported file, good or bad, to which a batch may still be writing.
 func Check(tb testing.TB, path string) {
 	tb.Helper()
-	if _, benchmark := tb.(*testing.B); benchmark || testing.Short() || os.Getenv(Variable) == "" {
+	if !enabled(tb) {
 		return
 	}
 	before := fingerprint(path)
-	if _, done := checked.Load(before); done {
+	if _, done := agreed.Load(before); !done {
+		compare(tb, path, before, answerOf(read(tb, path)))
+	}
+}
+
+// agreed holds the fingerprint of each bundle on which the verifiers have agreed.
+var agreed sync.Map
+
+func compare(tb testing.TB, path string, before record.Digest, ours answer) {
+	tb.Helper()
+	if _, done := agreed.Load(before); done {
 		return
 	}
-	ours := answerOf(read(tb, path))
-	theirs, err := askPython(path)
-	switch {
+	switch theirs, err := askPython(path); {
 	case err != nil:
 		tb.Errorf("asking the Python verifier: %v", err)
 	case ours.same(theirs):
-		checked.Store(before, true)
+		agreed.Store(before, true)
 	case fingerprint(path) == before: // a running batch may have grown between the two readings
 		tb.Errorf("the verifiers differ on %s\n    Go: %.2000s\nPython: %.2000s", path, fmt.Sprintf("%+v", ours), fmt.Sprintf("%+v", theirs))
 	}
