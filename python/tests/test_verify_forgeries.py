@@ -102,7 +102,8 @@ def both(commands, tmp_path):
             assert theirs.returncode == 4 and "upgrade fanseal" in theirs.stderr, theirs
             return "newer"
         if not bundle.seal:
-            assert f"no seal follows line {bundle.lines}, and {bundle.verdicts.counts()['incomplete']} of" in theirs.stderr, theirs
+            stated = re.search(r"no seal follows line (\d+)(?:, and (\d+) of)?", theirs.stderr)
+            assert stated and stated.groups("0") == (str(bundle.lines), str(bundle.verdicts.counts()["incomplete"])), theirs
             return "unsealed"
         assert theirs.returncode == 0, theirs
         if ours := bundle.ranking():
@@ -212,7 +213,7 @@ STDOUTS = [
     {"base64": "/w=="},
     "\u00a0",
 ]
-VALUES = [0, 1, 2, 3, -1, 65, 2**62, 2**63, True, False, None, [], {}, "", "x", "1.0", "{", "0" * 64, "a" * 64, forger.Raw("0.5"), forger.Raw("1e-7")]
+VALUES = [0, 1, 2, 3, -1, 65, 2**40, 2**63, True, False, None, [], {}, "", "x", "1.0", "{", "0" * 64, "a" * 64, forger.Raw("0.5"), forger.Raw("1e-7")]
 VALUES += "triage control checker crash crashed memory timeout exit vm engine provider metrics live driven project params min sum ../a **".split()
 MENDED = {"type", "prev", "sig", "envelope", "payload", "predicate", "record_sha256", "subject", "original"}
 

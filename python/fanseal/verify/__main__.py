@@ -43,10 +43,8 @@ def _verify(location: str, key_files: list[str]) -> int:
         failures.append(f"consistent, signer not checked: it was signed by the key {bundle.key.id}; get that key from its owner and pass --pub FILE")
     if not bundle.seal:
         counts = bundle.verdicts.counts()
-        failures.append(
-            f"intact, unsealed: no seal follows line {bundle.lines}, and {counts['incomplete']} of {counts['trials']} trials are incomplete. "
-            "The batch is unfinished, or the bundle was cut there"
-        )
+        state = f", and {counts['incomplete']} of {counts['trials']} trials are incomplete" if counts["incomplete"] else ""
+        failures.append(f"intact, unsealed: no seal follows line {bundle.lines}{state}. The batch is unfinished, or the bundle was cut there")
     if failures:
         return _fail(_UNVERIFIED, *(f"{location}: {failure}" for failure in failures))
     winner = summary.winner(bundle)
