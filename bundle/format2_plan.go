@@ -11,14 +11,15 @@ import (
 type (
 	planV2 struct {
 		planV1
-		Fresh    plan.Fresh  `json:"fresh,omitempty"`
-		Search   *searchV2   `json:"search,omitempty"`
-		Entries  []entryV2   `json:"entries,omitempty"`
-		Controls []controlV2 `json:"controls,omitempty"`
-		Program  *stageV2    `json:"program,omitempty"`
-		Task     *taskV2     `json:"task,omitempty"`
-		Checker  *stageV2    `json:"checker,omitempty"`
-		Agree    agreeV2     `json:"agree"`
+		Fresh        plan.Fresh  `json:"fresh,omitempty"`
+		Search       *searchV2   `json:"search,omitempty"`
+		OtherMetrics []metricV1  `json:"other_metrics,omitempty"`
+		Entries      []entryV2   `json:"entries,omitempty"`
+		Controls     []controlV2 `json:"controls,omitempty"`
+		Program      *stageV2    `json:"program,omitempty"`
+		Task         *taskV2     `json:"task,omitempty"`
+		Checker      *stageV2    `json:"checker,omitempty"`
+		Agree        agreeV2     `json:"agree"`
 	}
 	searchV2 struct {
 		Method     plan.Method   `json:"method,omitempty"`

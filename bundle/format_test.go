@@ -112,7 +112,7 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
 		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
-		Plan.Search Receipt.OriginalDigest Run.Original`))
+		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {

@@ -31,7 +31,9 @@ var (
 // one of them and was not added.
 type Writer struct {
 	*Bundle
-	out *segmenter
+	// OnRun, if set, is called with each run that is added.
+	OnRun func(*Run)
+	out   *segmenter
 }
 
 // Create begins a bundle in an empty store, and returns once the signed plan and the terms are stored.
@@ -194,7 +196,11 @@ func (w *Writer) AddRun(run *Run) error {
 	if run.Answer != nil {
 		size += run.Answer.Size()
 	}
-	return w.append(l, size)
+	err := w.append(l, size)
+	if err == nil && w.OnRun != nil {
+		w.OnRun(run)
+	}
+	return err
 }
 
 // CloseSession signs the count and the last digest of a session's calls.

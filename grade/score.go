@@ -38,7 +38,7 @@ func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
 		return Score{}, errors.New("stdout does not end with a JSON object of metrics; print one with JSON.stringify or json.dumps, and no braces after it")
 	}
 	if rule.Pass != "" {
-		text := string(metrics[rule.Pass])
+		text := member(rule, metrics, rule.Pass)
 		if text != "true" && text != "false" {
 			return Score{}, unusable(rule, metrics, rule.Pass, "true or false")
 		}
@@ -46,7 +46,7 @@ func ScoreOf(rule plan.Scoring, stdout record.Bytes) (Score, error) {
 	}
 	if rule.Metric.Name != "" {
 		// Only a JSON number parses here: NaN and Infinity are not JSON.
-		text := string(metrics[rule.Metric.Name])
+		text := member(rule, metrics, rule.Metric.Name)
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil {
 			return Score{}, unusable(rule, metrics, rule.Metric.Name, "a finite number")
@@ -66,7 +66,7 @@ func ScoreFor(p *plan.Plan, stdout record.Bytes) (Score, error) {
 }
 
 func unusable(rule plan.Scoring, metrics map[string]json.RawMessage, name, want string) error {
-	switch text := string(metrics[name]); {
+	switch text := member(rule, metrics, name); {
 	case text == "":
 		return fmt.Errorf("the metric %q is missing; the last line has the keys %.40q", name, slices.Sorted(maps.Keys(metrics)))
 	case text == "null" && rule.Version > plan.ScoringVersion:

@@ -13,7 +13,7 @@ import (
 type Standing struct {
 	// Candidate is the candidate's number in plan order.
 	Candidate int
-	// Rank counts from 1. It is 0 for a control, and while a trial is incomplete.
+	// Rank counts from 1, and from scoring version 2 equal candidates share one. It is 0 for a control, and while a trial is incomplete.
 	Rank int
 	// Scored counts the candidate's trials that score, and Passed those of them that passed.
 	Passed, Scored        int
@@ -77,16 +77,56 @@ func (t *Tally) Standings() []Standing {
 		slices.SortStableFunc(standings, func(a, b Standing) int { return cmp.Compare(promotions[b.Candidate], promotions[a.Candidate]) })
 	}
 	for i := range standings {
-		if standings[i].Incomplete == 0 {
-			standings[i].Rank = i + 1
+		switch s := &standings[i]; {
+		case s.Incomplete > 0:
+		case i > 0 && !t.firstScoring() && s.Equals(standings[i-1]) && t.plan.Reach(s.Candidate).Promotions == t.plan.Reach(standings[i-1].Candidate).Promotions:
+			s.Rank = standings[i-1].Rank
+		default:
+			s.Rank = i + 1
 		}
 	}
 	return standings
 }
 
+// Equals reports whether two complete candidates have the same score.
+func (s Standing) Equals(other Standing) bool {
+	return s.Passed == other.Passed && s.Scored == other.Scored && s.Metric == other.Metric && s.Incomplete+other.Incomplete == 0
+}
+
+// Rescored returns a view of the tally, and of its plan, in which another metric ranks. value gives
+// a trial's, and one that lacks it has failed. Nothing may be added to the tally or the view afterwards.
+func (t *Tally) Rescored(metric plan.Metric, value func(trial int) (float64, bool)) (*Tally, *plan.Plan) {
+	view, p := *t, *t.plan
+	p.Scoring.Metric = metric
+	p.OtherMetrics = slices.DeleteFunc(t.plan.Metrics(), func(m plan.Metric) bool { return m.Name == metric.Name })
+	if len(t.plan.OtherMetrics) == 0 {
+		p.OtherMetrics = nil
+	}
+	view.plan, view.rescore, view.counts = &p, value, Counts{Trials: t.counts.Trials}
+	for trial := range p.Graded {
+		view.counts.add(view.verdict(trial), +1)
+	}
+	return &view, &p
+}
+
+// Planned returns the signed rule, which in a view from [Tally.Rescored] is not the one that ranks.
+func (t *Tally) Planned() plan.Scoring { return t.planned }
+
 // Reduce turns one or more values into one finite number. It may reorder them.
 func Reduce(how plan.Reduce, values []float64) float64 {
+	if percent, ok := how.Percentile(); ok {
+		slices.Sort(values)
+		// It lies between two neighbours, in hundredths.
+		at, part := percent*(len(values)-1)/100, float64(percent*(len(values)-1)%100)
+		if part == 0 || values[at] == values[at+1] {
+			return values[at]
+		}
+		return finite(float64(values[at]*((100-part)/100)) + float64(values[at+1]*(part/100)))
+	}
 	switch how {
+	case plan.IQM:
+		slices.Sort(values)
+		return Reduce(plan.Mean, values[len(values)/4:len(values)-len(values)/4])
 	case plan.Min:
 		return slices.Min(values)
 	case plan.Max:

@@ -33,6 +33,9 @@ type Tally struct {
 	waiting Cause
 	// unchecked is what [Tally.Unchecked] returns.
 	unchecked map[int][]record.Digest
+	// planned is the signed rule. rescore is set in a view that ranks by another.
+	planned plan.Scoring
+	rescore func(trial int) (float64, bool)
 }
 
 type stage struct {
@@ -76,7 +79,7 @@ func (c *copies) disagree() bool { return c.succeeded && (c.differ || c.failures
 
 // NewTally returns the tally of a plan on which nothing has run.
 func NewTally(p *plan.Plan) *Tally {
-	t := &Tally{plan: p, waiting: CausePending, unchecked: map[int][]record.Digest{}}
+	t := &Tally{plan: p, planned: p.Scoring, waiting: CausePending, unchecked: map[int][]record.Digest{}}
 	controls := p.AllTrials() - p.Trials()
 	t.counts = Counts{Trials: p.Trials(), Incomplete: p.Trials()}
 	t.controls = Counts{Trials: controls, Incomplete: controls}
@@ -234,6 +237,9 @@ func (t *Tally) Outcome(trial int) Outcome {
 	return outcome
 }
 
+// Scores reports whether a trial has a score.
+func (t *Tally) Scores(trial int) bool { return t.verdict(trial).Verdict.Scores() }
+
 // verdict is Outcome without the explanation of a mismatch.
 func (t *Tally) verdict(trial int) Outcome {
 	var outcome Outcome
@@ -258,6 +264,12 @@ func (t *Tally) verdict(trial int) Outcome {
 			continue
 		}
 		return outcome
+	}
+	if t.rescore != nil {
+		var ok bool
+		if outcome.Value, ok = t.rescore(trial); !ok && !t.plan.IsControl(trial) {
+			return Outcome{Verdict: Failed, Cause: CauseBadOutput, Stage: outcome.Stage}
+		}
 	}
 	first := &t.stages[0]
 	if t.plan.Agree.Draft() {

@@ -109,6 +109,8 @@ type Options struct {
 	Progress func(Progress)
 	// Failed is called for each trial that fails, with the answer that came last, if there is one.
 	Failed func(trial int, outcome grade.Outcome, last *record.Result)
+	// Stored is called for each run that the bundle gains.
+	Stored func(*bundle.Run)
 	// Reuse, if set, supplies runs before any is made.
 	Reuse *Reuse
 	// Asks brings the rounds of a driven study, one at a time. Closing it lets the batch finish.
@@ -129,7 +131,7 @@ func (e *PausedError) Error() string { return e.Detail }
 // everything so far stored. When ctx ends it stops the running tasks and pauses.
 func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
 	var err error
-	if b.resumed {
+	if b.writer.OnRun = options.Stored; b.resumed {
 		err = b.writer.Start(b.terms)
 	}
 	if err == nil {

@@ -149,6 +149,9 @@ func factsOf(p *plan.Plan) (f facts) {
 	f.set("metric.name", p.Scoring.Metric.Name)
 	f.set("metric.goal", string(p.Scoring.Metric.Goal))
 	f.set("metric.reduce", string(p.Scoring.Metric.Reduce))
+	for i, metric := range p.OtherMetrics {
+		f.set(fmt.Sprint("metric ", i+2), fmt.Sprintf("%s the %s of %s", metric.Goal, metric.Reduce, metric.Name))
+	}
 	copies := strconv.Itoa(p.Agree.Copies)
 	if p.Agree.Copies == plan.AllCopies {
 		copies = "all"

@@ -21,6 +21,7 @@ import (
 	"github.com/fanseal/fanseal/scoreboard/internal/export"
 	"github.com/fanseal/fanseal/scoreboard/internal/page"
 	"github.com/fanseal/fanseal/scoreboard/internal/terminal"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // ChartsFile is the name under which the page looks for ECharts beside itself.
@@ -36,12 +37,34 @@ type Options struct {
 	// Group is the label by which candidates are grouped. A page's default is
 	// the first label, and an export's is to have no groups.
 	Group string
+	// Metric and Goal rank the candidates by another rule than the plan's, and the result says so.
+	// Either may be empty, to take the sweep's own.
+	Metric string
+	Goal   plan.Goal
+	// Published makes the page link to bundle.jsonl.gz and harness.pub beside it.
+	Published bool
+	// Following is for a page that a server keeps up to date. [CheckPage] does not accept it.
+	Following bool
+}
+
+// Site passes each file of the scoreboard to write: those that the page loads on demand, and then index.html.
+func Site(ctx context.Context, b *bundle.Bundle, options Options, write func(name string, content []byte) error) error {
+	return page.Site(ctx, b, page.Options(options), write)
+}
+
+// export writes one of the exports under the options.
+func (o Options) export(ctx context.Context, w io.Writer, b *bundle.Bundle, write func(context.Context, io.Writer, *bundle.Bundle, string) error) error {
+	b, err := analysis.Rerank(ctx, b, o.Metric, o.Goal)
+	if err != nil {
+		return err
+	}
+	return write(ctx, w, b, o.Group)
 }
 
 // Page writes the scoreboard as one HTML file of under 5 MB. Its bytes depend
 // only on the bundle's lines and the options.
 func Page(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
-	return page.Write(ctx, w, b, options.Group)
+	return page.Write(ctx, w, b, page.Options(options))
 }
 
 // CheckPage returns an error unless html is, to the byte, what [Page] writes for
@@ -57,14 +80,29 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return export.JSON(ctx, w, b, "")
 }
 
-// JSON is the function [JSON], with the groups.
+// JSON is the function [JSON] under the options.
 func (o Options) JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
-	return export.JSON(ctx, w, b, o.Group)
+	return o.export(ctx, w, b, export.JSON)
 }
 
-// Candidates returns the objects that [JSON] has for these candidates, in the order given. It does not read the runs again.
-func Candidates(b *bundle.Bundle, candidates []int) ([]json.RawMessage, error) {
-	return export.Candidates(b, candidates)
+// A Follower keeps the scores of a batch while it runs.
+type Follower struct {
+	bundle  *bundle.Bundle
+	metrics *analysis.Metrics
+}
+
+// Follow reads the runs that the bundle has so far. Each later one must be added.
+func Follow(ctx context.Context, b *bundle.Bundle) (*Follower, error) {
+	metrics, err := analysis.ReadMetrics(ctx, b)
+	return &Follower{b, metrics}, err
+}
+
+// Add takes the bundle's newest run.
+func (f *Follower) Add(run *bundle.Run) { f.metrics.Add(run) }
+
+// Candidates returns the objects that [JSON] has for these candidates, in the order given.
+func (f *Follower) Candidates(candidates []int) ([]json.RawMessage, error) {
+	return export.Candidates(analysis.NewRanking(f.bundle, f.metrics), candidates)
 }
 
 // JSONL writes a line for each trial in plan order, leaving out the controls'
@@ -73,18 +111,18 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return export.JSONL(ctx, w, b, "")
 }
 
-// JSONL is the function [JSONL], with the groups.
+// JSONL is the function [JSONL] under the options.
 func (o Options) JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
-	return export.JSONL(ctx, w, b, o.Group)
+	return o.export(ctx, w, b, export.JSONL)
 }
 
 // CSV writes the ranking, best first, with a column for each parameter and
 // label. Text that a spreadsheet would take for a formula gets a ' in front.
 func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.CSV(ctx, w, b, "") }
 
-// CSV is the function [CSV], with the groups.
+// CSV is the function [CSV] under the options.
 func (o Options) CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
-	return export.CSV(ctx, w, b, o.Group)
+	return o.export(ctx, w, b, export.CSV)
 }
 
 // Groups describes each group in a line of plain text, best first.

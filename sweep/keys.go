@@ -6,6 +6,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
@@ -136,7 +137,7 @@ func (l *loader) readGrading() error {
 	p.Math = plan.MathPortable
 	return input.Visit([]input.Field{
 		input.Into("pass", &p.Scoring.Pass, input.Label),
-		input.Into("metric", &p.Scoring.Metric, l.readMetric),
+		{Key: "metric", Read: l.readMetrics},
 		input.Into("math", &p.Math, input.OneOf(plan.MathPortable, plan.MathNative)),
 		{Key: "agree", Read: l.readAgree},
 		{Key: "fresh", Read: l.readFresh},
@@ -160,6 +161,42 @@ func (l *loader) readFresh(node *input.Node) error {
 	return nil
 }
 
+// readMetrics reads one metric, or a list of which the first ranks.
+func (l *loader) readMetrics(node *input.Node) error {
+	items := []*input.Node{node}
+	if node.Kind == input.List && !l.format1 {
+		if items = node.Items; len(items) == 0 || len(items) > plan.MaxMetrics {
+			return node.Want(fmt.Sprintf("a metric, or a list of 1 to %d", plan.MaxMetrics))
+		}
+	}
+	return input.Visit(items, func(i int, item *input.Node) error {
+		metric, err := l.readMetric(item)
+		switch {
+		case i == 0:
+			l.Plan.Scoring.Metric = metric
+		case err == nil && slices.ContainsFunc(l.Plan.Metrics(), func(m plan.Metric) bool { return m.Name == metric.Name }):
+			return item.Errorf("metric lists %s twice; keep one, or have the program print it under a second name", input.Quote(metric.Name))
+		default:
+			l.Plan.OtherMetrics = append(l.Plan.OtherMetrics, metric)
+		}
+		return err
+	})
+}
+
+func (l *loader) readReduce(node *input.Node) (plan.Reduce, error) {
+	known := []plan.Reduce{plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median}
+	switch how := plan.Reduce(node.Text); {
+	case l.format1:
+	case how.Valid(plan.NewestScoring):
+		return how, nil
+	case strings.ContainsAny(node.Text, "0123456789"):
+		return "", node.Want("a whole percentile from p1 to p99, such as p90")
+	default:
+		known = append(known, plan.IQM, "p90")
+	}
+	return input.OneOf(known...)(node)
+}
+
 func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {
 	metric = plan.Metric{Goal: plan.Maximize, Reduce: plan.Mean}
 	var others []input.Field
@@ -174,7 +211,7 @@ func (l *loader) readMetric(node *input.Node) (metric plan.Metric, err error) {
 		err = node.Fields(append(others,
 			input.Into("name", &metric.Name, input.Label),
 			input.Into("goal", &metric.Goal, input.OneOf(plan.Maximize, plan.Minimize)),
-			input.Into("reduce", &metric.Reduce, input.OneOf(plan.Mean, plan.Sum, plan.Min, plan.Max, plan.Median)),
+			input.Into("reduce", &metric.Reduce, l.readReduce),
 		)...)
 	}
 	switch {

@@ -52,7 +52,7 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	}
 	running, stop := context.WithCancel(ctx)
 	if o.drive {
-		d := &driver{sweep: o.sweep, asks: make(chan pool.Ask)}
+		d := &driver{sweep: o.sweep, job: job, asks: make(chan pool.Ask)}
 		job.Asks = d.asks
 		// It is not waited for, since a read from stdin cannot be interrupted.
 		go func() {

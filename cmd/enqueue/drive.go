@@ -11,10 +11,10 @@ import (
 	"io"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
-	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -26,6 +26,7 @@ var errLongAsk = fmt.Errorf("the line is longer than the limit of %s; ask for fe
 // A driver passes an outside program's lines to the harness, and the answers back.
 type driver struct {
 	sweep *sweep.Sweep
+	job   *cli.Job
 	asks  chan pool.Ask
 	// keepOpen is set once the program has asked that the end of its lines should not seal the bundle.
 	keepOpen bool
@@ -108,7 +109,7 @@ func (d *driver) ask(ctx context.Context, candidates []plan.Params) (answer, err
 	done := make(chan error, 1)
 	ask := pool.Ask{Candidates: candidates, Answer: func(b *bundle.Bundle, err error) {
 		if err == nil {
-			a, err = answerFrom(b, candidates)
+			a, err = d.answerFrom(b, candidates)
 		}
 		done <- err
 	}}
@@ -125,12 +126,12 @@ func (d *driver) ask(ctx context.Context, candidates []plan.Params) (answer, err
 }
 
 // answerFrom gives the round of the newest candidate, so that a line gets the same round after a resume.
-func answerFrom(b *bundle.Bundle, candidates []plan.Params) (a answer, err error) {
+func (d *driver) answerFrom(b *bundle.Bundle, candidates []plan.Params) (a answer, err error) {
 	numbers := make([]int, len(candidates))
 	for i, params := range candidates {
 		numbers[i] = b.Plan.Find(params)
 		a.Round = new(max(*cmp.Or(a.Round, new(0)), b.Plan.Reach(numbers[i]).Round))
 	}
-	a.Candidates, err = scoreboard.Candidates(b, numbers)
+	a.Candidates, err = d.job.Scores.Candidates(numbers)
 	return a, err
 }

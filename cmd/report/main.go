@@ -13,6 +13,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 //go:embed help.txt
@@ -49,6 +50,8 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
 	flags.BoolVar(&o.publish, "publish", false, "put the bundle and its public key beside the page")
 	flags.StringVar(&o.view.Group, "group", "", "group the candidates by this `label`, in any format (the page's default: their first)")
+	flags.StringVar(&o.view.Metric, "metric", "", "rank by this `metric`, in place of the planned one, and say so")
+	flags.StringVar((*string)(&o.view.Goal), "goal", "", "rank with this `goal`: minimize or maximize (default: the sweep's for the metric)")
 	flags.StringVar(&o.format.name, "format", "", "print the results in this `format`: "+formatNames())
 	flags.StringVar(&o.baseline, "baseline", "", "compare with this earlier `bundle`, and exit 1 on a regression")
 	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline, how much worse a metric may get, in its own units")
@@ -76,7 +79,7 @@ var modes = []cli.Mode{
 	{Flag: "receipt", Takes: []string{"pub"}},
 	{Flag: "replay", Takes: []string{"pub", "sample", "seed", "trial", "rooms", "room", "budget"}},
 	{Flag: "extract", Takes: []string{"pub", "trial"}},
-	{Takes: []string{"pub", "o", "publish", "group", "format", "baseline", "tolerance", "known"}},
+	{Takes: []string{"pub", "o", "publish", "group", "metric", "goal", "format", "baseline", "tolerance", "known"}},
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
@@ -118,7 +121,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "seed"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -133,6 +136,10 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-export writes the whole bundle, as .jsonl or .jsonl.gz; for results use -format")
 	case hasExtension(o.location, ".yaml", ".yml"):
 		return flags.Misuse("%s is no bundle; run the sweep with enqueue, and name the bundle that it writes", o.location)
+	case o.view.Goal != "" && o.view.Goal != plan.Minimize && o.view.Goal != plan.Maximize:
+		return flags.Misuse("-goal is minimize or maximize")
+	case (o.view.Metric != "" || o.view.Goal != "") && o.isGate():
+		return flags.Misuse("a gate applies the planned rule, so it does not go with -metric or -goal")
 	case flags.Given("tolerance") && (o.baseline == "" || !(o.tolerance >= 0)):
 		return flags.Misuse("-tolerance goes with -baseline, and is 0 or more")
 	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):

@@ -41,9 +41,18 @@ func formatNames() string {
 	return plain.List(names, "or")
 }
 
+func (o *options) isGate() bool { return o.baseline != "" || o.known != "" || o.format.decision != nil }
+
 // render writes the page before it applies the gate, so that a failing CI job still has a page.
-func (o *options) render(ctx context.Context, b *bundle.Bundle) error {
-	isGate := o.baseline != "" || o.known != "" || o.format.decision != nil
+func (o *options) render(ctx context.Context, b *bundle.Bundle) (err error) {
+	isGate := o.isGate()
+	if planned := b.Plan.Scoring.Metric; o.view.Metric != "" && o.view.Metric != planned.Name || o.view.Goal != "" && o.view.Goal != planned.Goal {
+		defer func() {
+			if err == nil {
+				o.console.Notice("this ranking is not the planned rule")
+			}
+		}()
+	}
 	if alone := o.format.results == nil && !isGate; alone || o.out != "" || o.publish {
 		if err := o.writePage(ctx, b, alone); err != nil {
 			return err
@@ -109,6 +118,7 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 			dir = o.location
 		}
 	}
+	o.view.Published = o.publish
 	page, err := cli.WritePage(ctx, o.console, b, dir, o.view)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 const (
 	MaxTrials      = 10_000_000
 	MaxRooms       = 64
+	MaxMetrics     = 16
 	MaxSourceBytes = 16 << 20
 	// MaxFileBytes bounds a large file, which is one over MaxSourceBytes.
 	MaxFileBytes = 512 << 20
@@ -37,15 +38,22 @@ func (p *Plan) Check() error {
 }
 
 func (p *Plan) checkRules() error {
-	metric, limits := p.Scoring.Metric, p.Limits
+	metric, limits, names := p.Scoring.Metric, p.Limits, map[string]bool{}
+	unknown := func(m Metric) bool {
+		return m.Goal != Maximize && m.Goal != Minimize || !m.Reduce.Valid(p.Scoring.Version)
+	}
+	for _, m := range p.Metrics() {
+		names[m.Name] = true
+	}
 	switch {
 	case p.Mode != ModeSweep && p.Mode != ModeLive:
 		return fmt.Errorf("unknown mode %q", p.Mode)
 	case p.Scoring.Version < ScoringVersion || p.Scoring.Version > NewestScoring:
 		return fmt.Errorf("unknown scoring version %d", p.Scoring.Version)
-	case metric != Metric{} && (metric.Goal != Maximize && metric.Goal != Minimize ||
-		!slices.Contains([]Reduce{Mean, Sum, Min, Max, Median}, metric.Reduce)):
+	case metric != Metric{} && unknown(metric), slices.ContainsFunc(p.OtherMetrics, unknown):
 		return errors.New("the metric has an unknown goal or reduction")
+	case len(p.OtherMetrics) >= MaxMetrics, len(p.OtherMetrics) > 0 && len(names) != 1+len(p.OtherMetrics), names[""]:
+		return fmt.Errorf("the metrics must have different names, and be at most %d", MaxMetrics)
 	case !slices.Contains([]DifferBy{ByRoom, ByEngine, ByProvider}, p.Agree.DifferBy):
 		return fmt.Errorf("unknown differ_by %q", p.Agree.DifferBy)
 	case p.Agree.Copies < 0 || p.Agree.Copies > MaxRooms:

@@ -8,6 +8,9 @@
 package plan
 
 import (
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/record"
@@ -71,6 +74,8 @@ type Plan struct {
 	Fresh Fresh `json:"fresh,omitempty"`
 	// Search is nil for a plain sweep, which has one round. Format 1 lacks it.
 	Search *Search `json:"search,omitempty"`
+	// OtherMetrics follow Scoring.Metric in the sweep's list. No verdict depends on them. Format 1 lacks them.
+	OtherMetrics []Metric `json:"other_metrics,omitempty"`
 
 	// Sources holds the content of every digest that the plan names.
 	Sources Sources `json:"-"`
@@ -196,7 +201,33 @@ const (
 	Min    Reduce = "min"
 	Max    Reduce = "max"
 	Median Reduce = "median"
+	// IQM is the mean of the middle half. Format 1 lacks it, and the percentiles from p1 to p99.
+	IQM Reduce = "iqm"
 )
+
+// Percentile returns 90 for p90.
+func (r Reduce) Percentile() (percent int, ok bool) {
+	digits, isPercentile := strings.CutPrefix(string(r), "p")
+	if !isPercentile {
+		return 0, false
+	}
+	percent, _ = strconv.Atoi(digits)
+	return percent, percent >= 1 && percent <= 99 && strconv.Itoa(percent) == digits
+}
+
+// Valid reports whether a version of the scoring rules has this reduction.
+func (r Reduce) Valid(version int) bool {
+	_, isPercentile := r.Percentile()
+	return slices.Contains([]Reduce{Mean, Sum, Min, Max, Median}, r) || version > ScoringVersion && (r == IQM || isPercentile)
+}
+
+// Metrics lists the metric that ranks, if there is one, and then the others.
+func (p *Plan) Metrics() []Metric {
+	if p.Scoring.Metric.Name == "" {
+		return nil
+	}
+	return append([]Metric{p.Scoring.Metric}, p.OtherMetrics...)
+}
 
 // AllCopies is the value of Agree.Copies that asks for a copy in every room that the batch starts with.
 const AllCopies = 0

@@ -47,6 +47,8 @@ type Job struct {
 	// Reuse and Asks are those of [pool.Options].
 	Reuse *pool.Reuse
 	Asks  <-chan pool.Ask
+	// Scores follows a driven study, once it is open.
+	Scores *scoreboard.Follower
 	// JSONProgress asks for progress that a program can read.
 	JSONProgress bool
 
@@ -143,6 +145,13 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		return nil, j.cannotOpen(err)
 	}
 	b := batch.Bundle()
+	var stored func(*bundle.Run)
+	if j.Asks != nil {
+		if j.Scores, err = scoreboard.Follow(ctx, b); err != nil {
+			return nil, j.stoppedShort(errors.Join(err, batch.Close()))
+		}
+		stored = j.Scores.Add
+	}
 	queue, closeQueue, err := connect(b.Batch)
 	if err != nil {
 		return nil, j.stoppedShort(errors.Join(err, batch.Close()))
@@ -169,7 +178,7 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		}
 	}
 	err = batch.Run(ctx, queue, pool.Options{
-		Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add, Reuse: j.Reuse, Asks: j.Asks,
+		Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add, Reuse: j.Reuse, Asks: j.Asks, Stored: stored,
 	})
 	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {

@@ -101,8 +101,8 @@ func (r *Result) best() []string {
 		return nil
 	}
 	var lines []string
-	for _, standing := range r.batch.Tally.Standings() {
-		if standing.Rank == 0 || standing.Rank > shown {
+	for i, standing := range r.batch.Tally.Standings() {
+		if standing.Rank == 0 || i == shown {
 			break
 		}
 		text := fmt.Sprintf("rank %d: %s - passed %d of %d", standing.Rank,

@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
@@ -11,23 +12,19 @@ import (
 )
 
 // Headline says what the batch found, and which end of its metric wins.
-func Headline(b *bundle.Bundle, standings []grade.Standing) string {
-	text := finding(b, standings)
+func (r *Ranking) Headline() string {
+	b, text := r.Bundle, r.finding()
 	if !HasMetric(b.Plan) || b.Stopped || Scoring(b.Tally.Counts()) == 0 {
 		return text
 	}
-	end := "highest"
-	if b.Plan.Scoring.Metric.Goal == plan.Minimize {
-		end = "lowest"
-	}
-	return fmt.Sprintf("%s The %s %s is best.", text, end, MetricTitle(b.Plan))
+	return fmt.Sprintf("%s The %s %s is best.", text, BestEnd(b.Plan.Scoring.Metric.Goal), MetricTitle(b.Plan))
 }
 
 // Scoring counts the trials that score.
 func Scoring(counts grade.Counts) int { return counts.Agreed + counts.Unchecked }
 
-func finding(b *bundle.Bundle, standings []grade.Standing) string {
-	p, counts := b.Plan, b.Tally.Counts()
+func (r *Ranking) finding() string {
+	b, p, counts := r.Bundle, r.Plan, r.Tally.Counts()
 	switch {
 	case p.Mode == plan.ModeLive:
 		return fmt.Sprintf("An agent made %s in %s; a live bundle never scores.", human.Count(b.Runs, "signed call"), human.Count(b.Trials(), "session"))
@@ -50,11 +47,12 @@ func finding(b *bundle.Bundle, standings []grade.Standing) string {
 	case Scoring(counts) == 0:
 		return "No trial " + ScoredWord(p) + ", so nothing scored."
 	}
-	return rankedHeadline(p, standings)
+	return strings.Join(human.NonEmpty(r.rankedHeadline(), r.noise()), " ")
 }
 
 // rankedHeadline is the headline of a finished batch in which something scored.
-func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
+func (r *Ranking) rankedHeadline() string {
+	p, standings := r.Plan, r.Standings
 	best, reach := standings[0], p.Reach(standings[0].Candidate)
 	each, kind := reach.Trials, "candidate"
 	if reach.Promotions > 0 {
@@ -62,13 +60,10 @@ func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
 		standings = slices.DeleteFunc(slices.Clone(standings), func(s grade.Standing) bool { return p.Reach(s.Candidate).Promotions < reach.Promotions })
 		kind = "finalist"
 	}
-	perfect, tied := 0, 0
+	perfect := 0
 	for _, s := range standings {
 		if s.Passed == each {
 			perfect++
-		}
-		if s.Passed == best.Passed && s.Scored == best.Scored && s.Metric == best.Metric {
-			tied++
 		}
 	}
 	name, with := NewNamer(p).Candidate(best.Candidate), ""
@@ -76,8 +71,11 @@ func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
 		with = fmt.Sprintf(", with %s of %s", MetricTitle(p), human.Number(best.Metric))
 	}
 	leader := name + " ranks first"
-	if tied > 1 {
-		leader = human.Int(tied) + " tie for first"
+	switch {
+	case r.Others > 0:
+		leader = name + " is tied with " + human.Count(r.Others, "other")
+	case r.Seeds > 1 && len(standings) > 1:
+		leader = name + " is clearly first"
 	}
 	switch candidates := len(standings); {
 	case candidates == 1 && reach.Promotions > 0:
@@ -99,10 +97,35 @@ func rankedHeadline(p *plan.Plan, standings []grade.Standing) string {
 	if each > 1 {
 		passed += " every trial"
 	}
-	if tied == perfect && tied > 1 {
-		return passed + with + "."
+	if r.Equal+1 == perfect && r.Equal == r.Others && perfect > 1 {
+		return passed + with + ", so the first is tied with " + human.Count(r.Others, "other") + "."
 	}
 	return passed + "; " + leader + with + "."
+}
+
+// noise says what the seeds leave open, or returns "".
+func (r *Ranking) noise() string {
+	switch rival := NewNamer(r.Plan).Candidate(r.Rival.Candidate); {
+	case r.Seeds == 1:
+		return "With one seed, noise was not measured."
+	case r.Others == 0:
+		return ""
+	case r.Equal == r.Others:
+		return "Their scores are equal."
+	case r.SeedsNeeded == 0:
+		return "More seeds are unlikely to tell it from " + rival + "."
+	default:
+		return "About " + human.Int(twoDigits(r.SeedsNeeded)) + " seeds would tell it from " + rival + ", if its lead is real."
+	}
+}
+
+// twoDigits rounds a rough count up.
+func twoDigits(n int) int {
+	unit := 1
+	for n > 100*unit {
+		unit *= 10
+	}
+	return (n + unit - 1) / unit * unit
 }
 
 // WhyUnsealed says why a batch has no seal, or returns "" if it has one.

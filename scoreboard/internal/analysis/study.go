@@ -58,8 +58,11 @@ func Sample(p *plan.Plan) string {
 	return fmt.Sprintf("a %s sample, with seed %d", map[plan.Method]string{plan.Halton: "Halton", plan.Random: "random"}[p.Search.Method], p.Search.Seed)
 }
 
-// Provenance returns the caveats of a batch whose runs were not all planned, and made, in it.
+// Provenance returns the caveats of a batch whose ranking or runs were not all planned, and made, in it.
 func Provenance(b *bundle.Bundle) (caveats []Caveat) {
+	if caveat := Reranked(b); caveat != nil {
+		caveats = append(caveats, *caveat)
+	}
 	if p := b.Plan; p.IsDriven() {
 		detail := "It asked for " + human.Count(p.Candidates(), "candidate") + ", and saw each round’s results before it chose the next."
 		if !p.Confirmed() {

@@ -13,6 +13,7 @@ import (
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/scoreboard/internal/stats"
 )
 
 var csvResults = []string{"trials", "passed", "scored", "metric", "disagreed", "incomplete"}
@@ -42,11 +43,21 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 	if label != "" {
 		results = slices.Concat(results, csvGroup)
 	}
+	metrics, err := analysis.ReadMetrics(ctx, b)
+	if err != nil {
+		return err
+	}
+	r := analysis.NewRanking(b, metrics)
+	// A format 1 bundle keeps the columns that its readers count on.
+	withScores := b.Format() > bundle.Format || analysis.Reranked(b) != nil
+	if withScores {
+		results = slices.Concat(results, scoreColumns(r))
+	}
 	if err := out.Write(csvHeader(parameters, labels, results)); err != nil {
 		return err
 	}
 	var row []string
-	for _, s := range b.Tally.Standings() {
+	for _, s := range r.Standings {
 		rank, metric := "", ""
 		if s.Rank > 0 {
 			rank = strconv.Itoa(s.Rank)
@@ -55,7 +66,7 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 			metric = human.Exact(s.Metric)
 		}
 		row = append(row[:0], rank)
-		c := newCandidateJSON(b, s)
+		c := newCandidateJSON(r, s)
 		for _, name := range parameters {
 			row = append(row, csvValue(analysis.Lookup(c.Params, name)))
 		}
@@ -76,12 +87,66 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 		if group := grouping.of(p, s.Candidate); group != nil {
 			row = append(row, group.cells()...)
 		}
+		if withScores {
+			row = append(row, scoreCells(r, &c)...)
+		}
 		if err := cmp.Or(out.Write(row), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// scoreColumns come last, since they vary with what the programs printed.
+func scoreColumns(r *analysis.Ranking) (columns []string) {
+	if analysis.Scores(r.Plan) {
+		columns = append(columns, "tied_with_first")
+	}
+	if analysis.HasMetric(r.Plan) {
+		columns = append(columns, "interval_low", "interval_high")
+	}
+	if analysis.HasPass(r.Plan) {
+		columns = append(columns, "pass_interval_low", "pass_interval_high")
+	}
+	if r.HasFront() {
+		columns = append(columns, "pareto")
+	}
+	if analysis.Reranked(r.Bundle) != nil {
+		columns = append(columns, "unplanned_rule")
+	}
+	for _, name := range r.MetricNames() {
+		columns = append(columns, "metrics."+plain.Block(name))
+	}
+	return columns
+}
+
+func scoreCells(r *analysis.Ranking, c *candidateJSON) (cells []string) {
+	ends := func(interval *stats.Interval) []string {
+		if interval == nil {
+			return []string{"", ""}
+		}
+		return []string{human.Exact(interval[0]), human.Exact(interval[1])}
+	}
+	if analysis.Scores(r.Plan) {
+		cells = append(cells, strconv.FormatBool(c.Tied))
+	}
+	if analysis.HasMetric(r.Plan) {
+		cells = append(cells, ends(c.Interval)...)
+	}
+	if analysis.HasPass(r.Plan) {
+		cells = append(cells, ends(c.PassInterval)...)
+	}
+	if r.HasFront() {
+		cells = append(cells, strconv.FormatBool(*c.Pareto))
+	}
+	if rule := r.Plan.Scoring.Metric; analysis.Reranked(r.Bundle) != nil {
+		cells = append(cells, plain.Block(string(rule.Goal)+" "+rule.Name))
+	}
+	for _, name := range r.MetricNames() {
+		cells = append(cells, analysis.Lookup(c.Metrics, name))
+	}
+	return cells
 }
 
 // csvHeader gives every column its own name: a parameter called rank becomes params.rank.

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -18,27 +19,31 @@ import (
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/scoreboard/internal/stats"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 type batchJSON struct {
-	Name    string          `json:"name"`
-	Batch   record.BatchID  `json:"batch"`
-	Sealed  bool            `json:"sealed"`
-	KeyID   record.Digest   `json:"key_id"`
-	Mode    plan.Mode       `json:"mode"`
-	Stopped bool            `json:"stopped"`
-	Paused  grade.Cause     `json:"paused,omitempty"`
-	Plan    record.Digest   `json:"plan_sha256"`
-	Started time.Time       `json:"started"`
-	Ended   time.Time       `json:"ended"`
-	Scoring plan.Scoring    `json:"scoring"`
-	Checker bool            `json:"checker"`
-	Agree   *agreeJSON      `json:"agree"`
-	Fresh   plan.Fresh      `json:"fresh"`
-	Search  *plan.Search    `json:"search"`
-	Totals  totalsJSON      `json:"totals"`
-	Causes  analysis.Causes `json:"causes"`
+	Name    string         `json:"name"`
+	Batch   record.BatchID `json:"batch"`
+	Sealed  bool           `json:"sealed"`
+	KeyID   record.Digest  `json:"key_id"`
+	Mode    plan.Mode      `json:"mode"`
+	Stopped bool           `json:"stopped"`
+	Paused  grade.Cause    `json:"paused,omitempty"`
+	Plan    record.Digest  `json:"plan_sha256"`
+	Started time.Time      `json:"started"`
+	Ended   time.Time      `json:"ended"`
+	Scoring plan.Scoring   `json:"scoring"`
+	// Metrics is the sweep's list, and PlannedScoring is set if another rule ranks here.
+	Metrics        []plan.Metric   `json:"metrics"`
+	PlannedScoring *plan.Scoring   `json:"planned_scoring,omitempty"`
+	Checker        bool            `json:"checker"`
+	Agree          *agreeJSON      `json:"agree"`
+	Fresh          plan.Fresh      `json:"fresh"`
+	Search         *plan.Search    `json:"search"`
+	Totals         totalsJSON      `json:"totals"`
+	Causes         analysis.Causes `json:"causes"`
 }
 
 // agreeJSON is the rule with its defaults spelled out.
@@ -75,21 +80,26 @@ type totalsJSON struct {
 }
 
 type candidateJSON struct {
-	Rank        *int        `json:"rank"`
-	Params      plan.Params `json:"params"`
-	Trials      int         `json:"trials"`
-	Passed      int         `json:"passed"`
-	Scored      int         `json:"scored"`
-	Metric      *float64    `json:"metric"`
-	Disagreed   int         `json:"disagreed"`
-	Incomplete  int         `json:"incomplete"`
-	Approximate int         `json:"approximate"`
-	Unchecked   int         `json:"unchecked"`
-	Reused      int         `json:"reused"`
-	Redone      int         `json:"redone"`
-	Round       int         `json:"round"`
-	FirstTrial  int         `json:"first_trial"`
-	Labels      plan.Params `json:"labels,omitempty"`
+	Rank         *int            `json:"rank"`
+	Params       plan.Params     `json:"params"`
+	Trials       int             `json:"trials"`
+	Passed       int             `json:"passed"`
+	Scored       int             `json:"scored"`
+	Metric       *float64        `json:"metric"`
+	Interval     *stats.Interval `json:"interval"`
+	PassInterval *stats.Interval `json:"pass_interval"`
+	Tied         bool            `json:"tied_with_first"`
+	Pareto       *bool           `json:"pareto"`
+	Metrics      plan.Params     `json:"metrics"`
+	Disagreed    int             `json:"disagreed"`
+	Incomplete   int             `json:"incomplete"`
+	Approximate  int             `json:"approximate"`
+	Unchecked    int             `json:"unchecked"`
+	Reused       int             `json:"reused"`
+	Redone       int             `json:"redone"`
+	Round        int             `json:"round"`
+	FirstTrial   int             `json:"first_trial"`
+	Labels       plan.Params     `json:"labels,omitempty"`
 }
 
 type controlJSON struct {
@@ -125,23 +135,31 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	if err != nil {
 		return err
 	}
-	p, out := b.Plan, newJSONWriter(w)
+	metrics, err := analysis.ReadMetrics(ctx, b)
+	if err != nil {
+		return err
+	}
+	p, out, r := b.Plan, newJSONWriter(w), analysis.NewRanking(b, metrics)
+	var planned *plan.Scoring
+	if analysis.Reranked(b) != nil {
+		planned = new(b.Tally.Planned())
+	}
 	out.openObject(batchJSON{
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
-		Scoring: p.Scoring, Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b),
+		Scoring: p.Scoring, Metrics: append([]plan.Metric{}, p.Metrics()...), PlannedScoring: planned,
+		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b),
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(), Rounds: p.Rounds(), Reused: b.Reused, Redone: len(b.Redone),
 			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
 		},
 	})
-	standings := b.Tally.Standings()
-	out.array(ctx, "candidates", len(standings), func(i int) any { return newCandidateJSON(b, standings[i]) })
+	out.array(ctx, "candidates", len(r.Standings), func(i int) any { return newCandidateJSON(r, r.Standings[i]) })
 	if label != "" {
 		out.array(ctx, "groups", len(grouping.groups), func(i int) any { return grouping.groups[i] })
 	}
 	out.array(ctx, "controls", len(p.Controls), func(i int) any {
-		return controlJSON{newCandidateJSON(b, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
+		return controlJSON{newCandidateJSON(r, b.Tally.Standing(p.Candidates()+i)), p.Controls[i].MustPass, b.Tally.Surprise(i)}
 	})
 	out.array(ctx, "rooms", len(b.Usage), func(i int) any {
 		room, usage := &b.Tally.Rooms()[i], &b.Usage[i]
@@ -160,12 +178,12 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 }
 
 // Candidates returns the objects that [JSON] has for these candidates, in the order given.
-func Candidates(b *bundle.Bundle, candidates []int) ([]json.RawMessage, error) {
+func Candidates(r *analysis.Ranking, candidates []int) ([]json.RawMessage, error) {
 	standings := map[int]grade.Standing{}
 	for _, candidate := range candidates {
 		standings[candidate] = grade.Standing{}
 	}
-	for _, s := range b.Tally.Standings() {
+	for _, s := range r.Standings {
 		if _, wanted := standings[s.Candidate]; wanted {
 			standings[s.Candidate] = s
 		}
@@ -173,19 +191,27 @@ func Candidates(b *bundle.Bundle, candidates []int) ([]json.RawMessage, error) {
 	objects := make([]json.RawMessage, len(candidates))
 	for i, candidate := range candidates {
 		var err error
-		if objects[i], err = json.Marshal(newCandidateJSON(b, standings[candidate])); err != nil {
+		if objects[i], err = json.Marshal(newCandidateJSON(r, standings[candidate])); err != nil {
 			return nil, err
 		}
 	}
 	return objects, nil
 }
 
-func newCandidateJSON(b *bundle.Bundle, s grade.Standing) candidateJSON {
-	p, reach := b.Plan, b.Plan.Reach(s.Candidate)
+func newCandidateJSON(r *analysis.Ranking, s grade.Standing) candidateJSON {
+	b, p, reach := r.Bundle, r.Plan, r.Plan.Reach(s.Candidate)
 	c := candidateJSON{
 		Params: p.CandidateParams(s.Candidate), Trials: reach.Trials, Passed: s.Passed, Scored: s.Scored,
 		Disagreed: s.Disagreed, Incomplete: s.Incomplete, Round: reach.Round, FirstTrial: reach.FirstTrial,
-		Labels: analysis.Labels(p, s.Candidate),
+		Labels: analysis.Labels(p, s.Candidate), Interval: r.Interval(s), PassInterval: r.PassInterval(s), Tied: r.Tied(s.Candidate),
+	}
+	if r.HasFront() {
+		c.Pareto = new(r.OnFront(s.Candidate))
+	}
+	for _, name := range r.MetricNames() {
+		if value := r.Reduced(name, s.Candidate); !math.IsNaN(value) {
+			c.Metrics = append(c.Metrics, plan.Param{Name: name, Value: human.Exact(value)})
+		}
 	}
 	if p.Agree.Draft() {
 		c.Unchecked = s.Scored

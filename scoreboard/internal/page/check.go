@@ -13,21 +13,30 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // ErrOtherRenderer is documented in package scoreboard.
 var ErrOtherRenderer = errors.New("the page is from another version of the renderer")
 
 // stamp records in a page how it was made. Other versions read it, so its form is fixed.
-func stamp(group string) string {
+func stamp(o Options) string {
 	text := "renderer " + strconv.Itoa(rendererVersion)
-	if group != "" {
-		text += " group=" + strings.ReplaceAll(url.QueryEscape(group), "+", "%20")
+	add := func(name, value string) {
+		if value != "" {
+			text += " " + name + "=" + strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
+		}
+	}
+	add("group", o.Group)
+	add("metric", o.Metric)
+	add("goal", string(o.Goal))
+	if o.Published {
+		add("published", "true")
 	}
 	return text
 }
 
-var stampPattern = regexp.MustCompile(`<meta name="fanseal" content="renderer ([0-9]{1,9})(?: group=([^" ]*))?[^"]*">`)
+var stampPattern = regexp.MustCompile(`<meta name="fanseal" content="renderer ([0-9]{1,9})([^"]*)">`)
 
 // Check renders the page again, with the options in its stamp, and compares the two.
 func Check(ctx context.Context, b *bundle.Bundle, page []byte) error {
@@ -39,12 +48,13 @@ func Check(ctx context.Context, b *bundle.Bundle, page []byte) error {
 		return fmt.Errorf("%w (%s, and this is %d): check it with the fanseal that made it, or render it again with report BUNDLE -o DIR",
 			ErrOtherRenderer, version, rendererVersion)
 	}
-	group, err := url.QueryUnescape(string(match[2]))
+	values, err := url.ParseQuery(strings.ReplaceAll(string(match[2]), " ", "&"))
 	if err != nil {
 		return fmt.Errorf("the page's options are unreadable: %w", err)
 	}
 	var want bytes.Buffer
-	if err := Write(ctx, &want, b, group); err != nil {
+	options := Options{Group: values.Get("group"), Metric: values.Get("metric"), Goal: plan.Goal(values.Get("goal")), Published: values.Has("published")}
+	if err := Write(ctx, &want, b, options); err != nil {
 		return fmt.Errorf("rendering the page again: %w", err)
 	}
 	return comparePages(string(page), want.String())

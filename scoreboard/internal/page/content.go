@@ -23,13 +23,14 @@ const (
 	timelineTrials = 4000
 )
 
-// content is all that a page needs from the bundle. Reading it decodes the runs
-// of a few thousand trials at most, however large the batch.
+// content is all that a page needs from the bundle. It keeps the runs of few trials, however large the batch.
 type content struct {
 	*bundle.Bundle
-	Causes    analysis.Causes
-	names     analysis.Namer
-	hinter    *analysis.Hinter
+	Causes analysis.Causes
+	names  analysis.Namer
+	hinter *analysis.Hinter
+	// ranked has the statistics, and standings its candidates in the page's order.
+	ranked    *analysis.Ranking
 	standings []grade.Standing
 
 	candidateDimensions, scenarioDimensions []*dimension
@@ -53,10 +54,9 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 	}
 	c.chooseTrials()
 	withReceipts := c.receiptTrials()
-	wanted := func(trial int) bool {
-		return c.sampled(trial) || c.detailed[trial] != nil || slices.Contains(withReceipts, trial)
-	}
-	err := b.Scan(ctx, wanted, func(run *bundle.Run) error {
+	metrics := analysis.NewMetrics(b.Plan)
+	err := b.Scan(ctx, nil, func(run *bundle.Run) error {
+		metrics.Add(run)
 		if c.sampled(run.Trial) {
 			room := b.Tally.Room(run.Room)
 			ended := run.EndedMS
@@ -76,6 +76,7 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 	if err == nil {
 		err = analysis.Locate(ctx, b, slices.Concat(c.mismatches, c.surprises, c.attempts)...)
 	}
+	c.ranked = analysis.NewRanking(b, metrics)
 	if !analysis.Scores(b.Plan) {
 		// With nothing to rank by, what went wrong comes first.
 		slices.SortStableFunc(c.standings, func(a, b grade.Standing) int {

@@ -16,6 +16,7 @@ import (
 // to show. Text from the bundle or a run must go through short, long or "pieces".
 type layout struct {
 	*content
+	Options                     Options
 	Stamp, Unfinished, Headline string
 	Live, Scores                bool
 	Counts                      grade.Counts
@@ -49,10 +50,10 @@ type layout struct {
 	shown map[int]bool
 }
 
-func newLayout(c *content, groupBy string, halvings int) *layout {
+func newLayout(c *content, options Options, halvings int) *layout {
 	l := &layout{
-		content: c, groupBy: groupBy, halvings: halvings, shown: map[int]bool{},
-		Stamp: stamp(groupBy), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: analysis.Headline(c.Bundle, c.standings),
+		content: c, Options: options, groupBy: options.Group, halvings: halvings, shown: map[int]bool{},
+		Stamp: stamp(options), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: c.ranked.Headline(),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
 		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
 		Independence: analysis.Independence(c.Bundle), Provenance: analysis.Provenance(c.Bundle), Rounds: analysis.Rounds(c.Plan), Sample: analysis.Sample(c.Plan),

@@ -6,24 +6,48 @@
 package page
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // rendererVersion goes up with every change to the bytes of any page.
 // That includes the comments in assets/*.css and assets/*.js.
 const rendererVersion = 3
 
-// Write writes the page, with the candidates grouped by the given label, or else by their first.
-func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, group string) error {
-	if labels := analysis.LabelNames(b.Plan); group == "" && len(labels) > 0 {
-		group = labels[0]
+// Options are documented in package scoreboard.
+type Options struct {
+	Group     string
+	Metric    string
+	Goal      plan.Goal
+	Published bool
+	Following bool
+}
+
+// Site passes each of the page's files to write, the page itself last.
+func Site(ctx context.Context, b *bundle.Bundle, options Options, write func(name string, content []byte) error) error {
+	var page bytes.Buffer
+	if err := Write(ctx, &page, b, options); err != nil {
+		return err
 	}
-	if err := analysis.CheckLabel(b.Plan, group); group != "" && err != nil {
+	return write("index.html", page.Bytes())
+}
+
+// Write writes the page alone.
+func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
+	if labels := analysis.LabelNames(b.Plan); options.Group == "" && len(labels) > 0 {
+		options.Group = labels[0]
+	}
+	if err := analysis.CheckLabel(b.Plan, options.Group); options.Group != "" && err != nil {
+		return err
+	}
+	b, err := analysis.Rerank(ctx, b, options.Metric, options.Goal)
+	if err != nil {
 		return err
 	}
 	c, err := readContent(ctx, b)
@@ -34,7 +58,7 @@ func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, group string) err
 	const mostHalvings = 10
 	for halvings := 0; ; halvings++ {
 		var page boundedPage
-		err := errors.Join(ctx.Err(), templates().ExecuteTemplate(&page, "page", newLayout(c, group, halvings)))
+		err := errors.Join(ctx.Err(), templates().ExecuteTemplate(&page, "page", newLayout(c, options, halvings)))
 		if errors.Is(err, errPageFull) && halvings < mostHalvings && ctx.Err() == nil {
 			continue
 		}

@@ -18,8 +18,8 @@ import (
 
 // Summary writes the headline, the best candidates and the counts.
 func Summary(w io.Writer, b *bundle.Bundle) error {
-	out, standings := bufio.NewWriter(w), b.Tally.Standings()
-	fmt.Fprintf(out, "%s: %s\n", human.Short(b.Plan.Name), analysis.Headline(b, standings))
+	out, ranking := bufio.NewWriter(w), analysis.NewRanking(b, nil)
+	fmt.Fprintf(out, "%s: %s\n", human.Short(b.Plan.Name), ranking.Headline())
 	if caveat := analysis.CaveatOf(b.Plan); caveat != nil {
 		fmt.Fprintln(out, caveat.Title, caveat.Detail)
 	}
@@ -38,7 +38,7 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 	for _, surprise := range b.Tally.Surprises() {
 		fmt.Fprintf(out, "Control: %s.\n", plain.Text(surprise))
 	}
-	if err := summarizeTop(out, b, standings); err != nil {
+	if err := summarizeTop(out, ranking); err != nil {
 		return err
 	}
 	summarizeTrials(out, b)
@@ -56,10 +56,10 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 	return out.Flush()
 }
 
-func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) error {
+func summarizeTop(out io.Writer, r *analysis.Ranking) error {
 	const top = 5
-	p := b.Plan
-	if !analysis.Scores(p) || b.Stopped || len(standings) < 2 || standings[0].Rank == 0 || standings[0].Scored == 0 {
+	p, standings := r.Plan, r.Standings
+	if !analysis.Scores(p) || r.Stopped || len(standings) < 2 || standings[0].Rank == 0 || standings[0].Scored == 0 {
 		return nil
 	}
 	table, names := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), analysis.NewNamer(p)
@@ -74,6 +74,12 @@ func summarizeTop(out io.Writer, b *bundle.Bundle, standings []grade.Standing) e
 		}
 		if s.HasMetric {
 			cells = append(cells, analysis.MetricTitle(p)+" "+human.Number(s.Metric))
+		}
+		if ends := r.Interval(s); ends != nil {
+			cells = append(cells, "95%: "+human.Significant(ends[0], 4)+" to "+human.Significant(ends[1], 4))
+		}
+		if r.Others > 0 && r.Tied(s.Candidate) {
+			cells = append(cells, "tied for first")
 		}
 		if s.Scored < reach.Trials {
 			cells = append(cells, fmt.Sprintf("%s of %s scored", human.Int(s.Scored), human.Int(reach.Trials)))

@@ -1,0 +1,101 @@
+package stats
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// A Lead is by how much one candidate beat another on each seed that they share.
+type Lead []float64
+
+// P returns the chance of so clear a difference, either way, between equal candidates. It is 1 unless the lead is positive.
+func (l Lead) P() float64 {
+	if len(l) < 2 {
+		return 1
+	}
+	mean, deviation := spread(l)
+	if mean <= 0 {
+		return 1
+	}
+	if wins, losses, ok := l.passOrFail(); ok {
+		// A t-test would find five wins in five certain.
+		return min(rounded(2*distuv.Binomial{N: float64(wins + losses), P: 0.5}.CDF(float64(losses))), 1)
+	}
+	if deviation == 0 {
+		return 0
+	}
+	return tail(mean/deviation, len(l))
+}
+
+// tail is the paired t-test's p-value for a mean of so many standard deviations.
+func tail(effect float64, seeds int) float64 {
+	return rounded(2 * studentsT(seeds).CDF(-effect*math.Sqrt(float64(seeds))))
+}
+
+// passOrFail counts the wins and losses, if every difference is a whole pass or none.
+func (l Lead) passOrFail() (wins, losses int, ok bool) {
+	for _, difference := range l {
+		switch difference {
+		case 1:
+			wins++
+		case -1:
+			losses++
+		case 0:
+		default:
+			return 0, 0, false
+		}
+	}
+	return wins, losses, true
+}
+
+// MaxSeeds is the most that [Lead.SeedsNeeded] considers.
+const MaxSeeds = 100_000
+
+// SeedsNeeded returns about how many seeds in all would show this lead at the given level four times in five,
+// if it is real. It is 0 if more than [MaxSeeds] would be needed.
+func (l Lead) SeedsNeeded(level float64) int {
+	if len(l) < 2 {
+		return 0
+	}
+	mean, deviation := spread(l)
+	_, _, passOrFail := l.passOrFail()
+	margin := rounded(distuv.UnitNormal.Quantile(0.8))
+	more := sort.Search(MaxSeeds-len(l), func(more int) bool {
+		switch seeds := len(l) + 1 + more; {
+		case mean <= 0:
+			return false
+		case passOrFail && math.Ldexp(2, -seeds) > level:
+			return false
+		case deviation == 0:
+			return true
+		default:
+			return tail(mean/deviation-margin/math.Sqrt(float64(seeds)), seeds) <= level
+		}
+	})
+	if more >= MaxSeeds-len(l) {
+		return 0
+	}
+	return len(l) + 1 + more
+}
+
+// Tied takes the p-value of the first's lead over each other candidate, and reports which cannot be told from it.
+// It is Holm's method, but the first counts among the candidates, because it was picked for being the best.
+func Tied(ps []float64) []bool {
+	order := make([]int, len(ps))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(ps[a], ps[b]) })
+	for len(order) > 0 && ps[order[0]] <= Level/float64(len(order)+1) {
+		order = order[1:]
+	}
+	tied := make([]bool, len(ps))
+	for _, i := range order {
+		tied[i] = true
+	}
+	return tied
+}
