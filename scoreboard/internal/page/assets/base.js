@@ -14,6 +14,35 @@ function button(text, onClick) {
   return made;
 }
 
+// viewState keeps what the reader chose in the URL's fragment, so that a link or Back restores it.
+// A plain anchor, such as #results, is the state in which nothing is chosen.
+const viewState = (() => {
+  const watchers = [];
+  const read = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
+  const notify = () => watchers.forEach((watcher) => watcher());
+  addEventListener("hashchange", notify);
+  return {
+    // get returns a key's text, or null.
+    get: (key) => read().get(key),
+    // set changes some keys, and removes those that are null. With replace, Back skips the state before.
+    set(changes, { replace = false } = {}) {
+      const state = read();
+      for (const [key, value] of Object.entries(changes)) {
+        if (value === null) state.delete(key);
+        else state.set(key, value);
+      }
+      if (String(state) === String(read())) return;
+      history[replace ? "replaceState" : "pushState"](null, "", `#${state}`);
+      notify();
+    },
+    // watch calls back now, and after every change of any key.
+    watch(watcher) {
+      watchers.push(watcher);
+      watcher();
+    },
+  };
+})();
+
 // Long lists of trials start folded. A link to a trial unfolds and opens it.
 {
   const FOLDED = 12;
