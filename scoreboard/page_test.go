@@ -37,7 +37,7 @@ func TestPageSays(t *testing.T) {
 				"spread over seeds unscored 1 10 0 2 of 2 1 2 of 2 ●● 0 to 2",
 				"exit 2 It threw", "At $.cost one has 0.3 and the other 0.30000000000000004 : 1 unit in the last place apart",
 				"quickjs ok, 85 ms", "goja timed out, 10 s", "The room cloud stands apart", "triage cloud quickjs ok 62 ms A",
-				"quickjs – ≠ 5 of 7 8 of 8", "cloud 20 0 60 ms 69 ms 1.1 s $0.5 $0.552 $0.0325", "no controlled comparison",
+				"quickjs – 5 of 7 agree 2 differ 8 of 8 agree", "cloud 20 0 60 ms 69 ms 1.1 s $0.5 $0.552 $0.0325", "no controlled comparison",
 				"wasm wasm its engine could not be fetched", "1 of 3 failed trials",
 			},
 			lacks: []string{"unfinished", "separate checker"},
@@ -202,5 +202,5 @@ func TestLongSessionsShowWhereTheyPartAndHowTheyEnd(t *testing.T) {
 		return bt.Answer{File: "the answer"}
 	}})
 	wantAll(t, words(render(t, page, b)),
-		"19 calls before this left out ≠ the rooms first part here $ 78", "21 calls before this left out read answer.txt file answer.txt the answer")
+		"19 calls before this left out ≠ the rooms first part here $ 78", "21 calls before this left out Collection by fanseal, not by the agent read answer.txt file answer.txt the answer")
 }

@@ -46,8 +46,11 @@ func (t Times) Time() string {
 // A Call is one run, with excerpts in place of its outputs.
 type Call struct {
 	Number int
-	// Action is what a session's call asked for.
-	Action string
+	// Action is what a session's call asked for, and Written the files that an agent's call wrote.
+	Action  string
+	Written []Excerpt
+	// Role is empty for an agent's own call.
+	Role Role
 	// Ending says in words how it ended.
 	Ending string
 	Times
@@ -62,6 +65,29 @@ type Call struct {
 	exitCode int
 	// answer is compared, or that of an earlier copy whose metrics agree.
 	compared, answer record.Digest
+}
+
+// A Role is the purpose of a call that the harness makes around an agent's own.
+type Role string
+
+// The roles.
+const (
+	SetUp      Role = "set-up"
+	Collection Role = "collection"
+)
+
+func (t *Trial) roleOf(run *bundle.Run) Role {
+	p, asked := t.bundle.Plan, run.Asked
+	switch {
+	case run.Sequence == 1:
+		return SetUp
+	case asked == nil && IsLastCall(p, run):
+		return Collection
+	case asked != nil && t.runs == t.bundle.RunsOf(t.Number) && len(asked.Steps)+len(asked.Files) == 0 && slices.Equal(asked.Artifacts, p.Task.Outputs):
+		// A live bundle does not mark its collection. It is the last call, and reads the task's outputs.
+		return Collection
+	}
+	return ""
 }
 
 // An Excerpt is the start and the end of stdout, stderr or an output file.
@@ -84,7 +110,10 @@ func newExcerpt(name string, content record.Bytes, keep int) Excerpt {
 func (t *Trial) newCall(run *bundle.Run) *Call {
 	c := &Call{Number: run.Sequence, Times: timesOf(run), Ending: endingOf(run), ending: run.Ending}
 	if run.Sequence > 0 {
-		c.Action = t.action(run)
+		asked := t.request(run)
+		if c.Action, c.Role = t.action(asked), t.roleOf(run); c.Role == "" && run.Sequence <= t.keepCalls {
+			c.Written = t.excerpts("written to ", asked.Files)
+		}
 	}
 	if run.Answer == nil {
 		if run.Note != "" {
@@ -106,7 +135,7 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 			c.Outputs = append(c.Outputs, newExcerpt(text.Path, text.Content, t.keepBytes))
 		}
 	}
-	const maxFiles, bytesEach = 8, 100
+	const bytesEach = 100
 	files := run.Answer.Artifacts
 	if len(files) > 0 && !files[0].Digest.IsZero() {
 		for _, file := range files[:min(len(files), t.keepBytes/bytesEach)] {
@@ -115,13 +144,24 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 		c.MoreFiles = len(files) - len(c.Files)
 		return c
 	}
+	c.Outputs = append(c.Outputs, t.excerpts("file ", files)...)
+	return c
+}
+
+// excerpts names each of the first files by the prefix and its path.
+func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt) {
+	const maxFiles = 8
 	for _, file := range files[:min(len(files), maxFiles)] {
-		c.Outputs = append(c.Outputs, newExcerpt("file "+human.Short(file.Path), file.Content, t.keepBytes))
+		excerpt := newExcerpt(prefix+human.Short(file.Path), file.Content, t.keepBytes)
+		if file.Content == "" {
+			excerpt.Omitted = int(file.Size) // a large file's bytes lie apart
+		}
+		excerpts = append(excerpts, excerpt)
 	}
 	if len(files) > maxFiles {
-		c.Outputs = append(c.Outputs, Excerpt{Name: "note", Head: human.Count(len(files)-maxFiles, "more file") + " not shown"})
+		excerpts = append(excerpts, Excerpt{Name: "note", Head: human.Count(len(files)-maxFiles, "more file") + " not shown"})
 	}
-	return c
+	return excerpts
 }
 
 func endingOf(run *bundle.Run) string {
@@ -138,30 +178,40 @@ func endingOf(run *bundle.Run) string {
 	}[run.Ending]
 }
 
+// request returns what a session's call asked for. The set-up's files, which may be large, get only their paths.
+func (t *Trial) request(run *bundle.Run) *record.Request {
+	if run.Asked != nil {
+		return run.Asked
+	}
+	p := t.bundle.Plan
+	recipe := p.Recipe(run.Trial, run.Stage, run.Sequence-1, "")
+	if run.Sequence > 1 {
+		if asked, err := recipe.Request(p.Sources); err == nil {
+			return asked
+		}
+	}
+	asked := &record.Request{Steps: recipe.Steps, Artifacts: recipe.Artifacts}
+	for _, file := range recipe.Files {
+		asked.Files = append(asked.Files, record.File{Path: file.Path})
+	}
+	return asked
+}
+
 // action lists the files that a session's call wrote, its commands, and the files that it read.
-func (t *Trial) action(run *bundle.Run) string {
-	var written, steps, read []string
-	if asked := run.Asked; asked != nil {
-		steps, read = asked.Steps, asked.Artifacts
-		for _, file := range asked.Files {
-			written = append(written, file.Path)
-		}
-	} else {
-		recipe := t.bundle.Plan.Recipe(run.Trial, run.Stage, run.Sequence-1, "")
-		steps, read = recipe.Steps, recipe.Artifacts
-		for _, file := range recipe.Files {
-			written = append(written, file.Path)
-		}
+func (t *Trial) action(asked *record.Request) string {
+	var written []string
+	for _, file := range asked.Files {
+		written = append(written, file.Path)
 	}
 	var lines []string
 	if len(written) > 0 {
 		lines = append(lines, "write "+strings.Join(written, ", "))
 	}
-	for _, step := range steps {
+	for _, step := range asked.Steps {
 		lines = append(lines, "$ "+step)
 	}
-	if len(read) > 0 {
-		lines = append(lines, "read "+strings.Join(read, ", "))
+	if len(asked.Artifacts) > 0 {
+		lines = append(lines, "read "+strings.Join(asked.Artifacts, ", "))
 	}
 	return cmp.Or(strings.Clone(plain.Clip(strings.Join(lines, "\n"), t.keepBytes)), "open the sandbox")
 }

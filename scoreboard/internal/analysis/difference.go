@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -221,12 +222,15 @@ func (p jsonPath) describe(token string) string {
 	return strings.Clone(cmp.Or(structure[token], human.Short(token)))
 }
 
-// distance counts the doubles from one JSON number to another.
+// distance says how far apart two JSON numbers are. Where rounding may be the cause, it counts the doubles between them.
 func distance(a, b string) string {
 	x, okX := human.ParseNumber(a)
 	y, okY := human.ParseNumber(b)
 	if !okX || !okY {
 		return ""
+	}
+	if m, n := wholeNumber(a), wholeNumber(b); m != nil && n != nil && m.Cmp(n) != 0 {
+		return human.Thousands(m.Abs(m.Sub(m, n)).String()) + " apart"
 	}
 	// Doubles of one sign sort as their bits do, so the bits can number them.
 	ordinal := func(x float64) uint64 {
@@ -236,12 +240,23 @@ func distance(a, b string) string {
 		}
 		return 1<<63 + size
 	}
-	switch steps := ordinal(max(x, y)) - ordinal(min(x, y)); steps {
-	case 0:
+	const mostSteps = 10_000
+	switch steps := ordinal(max(x, y)) - ordinal(min(x, y)); {
+	case steps == 0:
 		return "the same number, written differently"
-	case 1:
-		return "1 unit in the last place apart"
+	case steps <= mostSteps:
+		return human.Count(int(steps), "unit") + " in the last place apart"
 	default:
-		return human.Thousands(strconv.FormatUint(steps, 10)) + " units in the last place apart"
+		gap := math.Abs(x - y)
+		return Apart(grade.Gap{Absolute: gap, Relative: gap / max(x, -x, y, -y)})
 	}
+}
+
+// wholeNumber keeps the digits that a double would lose. It returns nil for a fraction, or for more digits than are shown.
+func wholeNumber(token string) *big.Int {
+	if len(token) > human.MaxValueBytes {
+		return nil
+	}
+	n, _ := new(big.Int).SetString(token, 10)
+	return n
 }

@@ -238,6 +238,34 @@ func (t *Trial) Meaning() string {
 	return CauseMeanings[t.Cause]
 }
 
+// Reuse says which of the trial's copies an earlier batch made, or returns "".
+func (t *Trial) Reuse() string {
+	var batches []string
+	for _, c := range t.Copies {
+		if c.From != "" {
+			batches = append(batches, human.Short(string(c.From)))
+		}
+	}
+	if batches == nil {
+		return ""
+	}
+	share := human.Capitalize(human.Share(len(batches), len(t.Copies), "run"))
+	slices.Sort(batches)
+	return share + wasOrWere(len(batches)) + " reused from batch " + human.List(slices.Compact(batches)) + "."
+}
+
+// Redo says which earlier results of the trial were set aside, or returns "".
+func (t *Trial) Redo() string {
+	var causes []string
+	for _, cause := range t.bundle.Redone[t.Number] {
+		causes = append(causes, string(cause))
+	}
+	if causes == nil {
+		return ""
+	}
+	return "It was redone: the operator set aside " + human.Count(len(causes), "earlier result") + " (" + human.Long(strings.Join(causes, ", ")) + ")."
+}
+
 // ReplayRooms lists the rooms whose answers count, those of a mismatch first.
 func (t *Trial) ReplayRooms() []string {
 	var rooms []string

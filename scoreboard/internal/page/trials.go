@@ -15,6 +15,9 @@ type trialPanel struct {
 	*analysis.Trial
 	Title, Result, Command, Likely string
 	Open, Live                     bool
+	Candidate                      int
+	// Control is what is expected of a control's trial. Reuse and Redo are sentences. Each may be empty.
+	Control, Reuse, Redo string
 	// Sides are the copies whose output is shown, side by side.
 	Sides []*analysis.Copy
 	// Steps go through a session call by call. DiffersAt is the first call at which the rooms differ, or 0.
@@ -27,7 +30,8 @@ type trialPanel struct {
 // A step is one call of a session, in each room that ran it.
 type step struct {
 	Number int
-	Action string
+	// Asked is the call in any of the sessions. They were all asked the same.
+	Asked *analysis.Call
 	// Calls has one entry if the rooms agree. Otherwise it has one for each session, nil if that had ended.
 	Calls []*analysis.Call
 	// Skipped counts the calls before this one that are not shown.
@@ -70,6 +74,9 @@ func (l *layout) panel(t *analysis.Trial) *trialPanel {
 		return p
 	}
 	p.Title, p.Result, p.Command, p.Tries = l.names.Trial(t.Number), string(t.Cause), t.ReplayCommand("BUNDLE"), head(t.Copies, maxTries)
+	if p.Candidate, p.Reuse, p.Redo = l.Plan.CandidateOf(t.Number), t.Reuse(), t.Redo(); l.Plan.IsControl(t.Number) {
+		p.Control = analysis.Expectation(&l.Plan.Controls[p.Candidate-l.Plan.Candidates()])
+	}
 	if p.Likely = t.Hint(l.hinter); t.Verdict.Scores() {
 		p.Result = cmp.Or(t.ScoreText(human.Number), string(t.Verdict))
 	}
@@ -102,7 +109,7 @@ func steps(sessions []*analysis.Copy, differsAt, limit int) []step {
 			var c *analysis.Call
 			if number <= len(session.Calls) {
 				c = session.Calls[number-1]
-				s.Action = c.Action
+				s.Asked = c
 			}
 			s.Calls = append(s.Calls, c)
 		}

@@ -62,6 +62,14 @@ function showSteps(steps) {
   }[verdict.dataset.state];
 }
 
+function showError(error) {
+  byId("check-steps").replaceChildren();
+  const verdict = byId("check-verdict");
+  verdict.dataset.state = "error";
+  verdict.className = "bad";
+  verdict.textContent = `✗ This could not be checked, so nothing is verified: ${error.message}`;
+}
+
 function setUpCheck() {
   const { key, requests, runs } = dataOf("check-data");
   let run, readRequest, readAnswer, readPayload;
@@ -69,8 +77,12 @@ function setUpCheck() {
   const check = async () => {
     const turn = ++latest;
     byId("check-verdict").dataset.state = "checking";
-    const steps = await checkRun({ request: readRequest(), answer: readAnswer(), payload: readPayload() }, run, key);
-    if (turn === latest) showSteps(steps);
+    try {
+      const steps = await checkRun({ request: readRequest(), answer: readAnswer(), payload: readPayload() }, run, key);
+      if (turn === latest) showSteps(steps);
+    } catch (error) {
+      if (turn === latest) showError(error);
+    }
   };
   const load = () => {
     run = runs[byId("check-run").selectedIndex];
