@@ -41,7 +41,7 @@ func TestADraftScoresAndIsNeverCalledAgreed(t *testing.T) {
 	wantJSON(t, render(t, scoreboard.JSON, b), `{"agree": {"copies": 1}, "totals": {"agreed": 0, "unchecked": 6},
 		"causes": [{"verdict": "failed"}], "candidates": [{"scored": 2, "unchecked": 2}]}`)
 	wantJSON(t, trialLines(t, draft())[0], `{"verdict": "unchecked", "cause": null, "exact": false, "metrics": {"cost": 50}, "agree": {"copies": 1}}`)
-	wantAll(t, render(t, scoreboard.CSV, b), "incomplete,approximate,unchecked,agree\n", ",0,2,{copies: 1}\n")
+	wantAll(t, render(t, scoreboard.CSV, b), "incomplete,approximate,unchecked,agree,", ",0,2,{copies: 1},")
 }
 
 func TestSharedSandboxesAreShownOnlyIfThePlanAllowsThem(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAToleranceIsShownAndTheWorseCopyIsExported(t *testing.T) {
 	wantAll(t, render(t, show(2), b), caveat, "agreed, approximately", "cost 1.0000000001")
 	wantJSON(t, render(t, scoreboard.JSON, b), `{"agree": {"copies": 2, "compare": "metrics", "rtol": 1e-9, "atol": 0},
 		"totals": {"agreed": 3, "approximate": 2}, "candidates": [{"approximate": 0}, {"approximate": 1}]}`)
-	wantAll(t, render(t, scoreboard.CSV, b), ",1,0,{rtol: 1e-9}\n")
+	wantAll(t, render(t, scoreboard.CSV, b), ",1,0,{rtol: 1e-9},")
 	worse := fmt.Sprintf(`"exact": false, "metrics": {"cost": 1.0000000001}, "outputs": [{"path": "path.npy", "size": 5, "sha256": "%s"}]`, record.Sum([]byte("right")))
 	lines := trialLines(t, tolerant())
 	wantJSON(t, lines[0], `{"exact": true, "agree": {"rtol": 1e-9}}`)

@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"slices"
-
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/scoreboard/internal/stats"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -68,20 +66,20 @@ func (r *Ranking) clearestLead(first []seedResult, rival grade.Standing) (stats.
 	// Both are complete and went equally far, so they have the same seeds in the same order.
 	for i, other := range r.bySeed(rival.Candidate, ownValue) {
 		own := first[i]
-		inPasses = append(inPasses, float64(own.passed-other.passed)/float64(own.trials))
+		inPasses.Add(float64(own.passed), float64(other.passed), own.trials)
 		if rule.Name == "" || len(own.values) == 0 || len(other.values) == 0 {
 			continue
 		}
 		a, b := grade.Reduce(rule.Reduce, own.values), grade.Reduce(rule.Reduce, other.values)
 		if rule.Goal == plan.Minimize {
-			a, b = b, a
+			a, b = -a, -b
 		}
-		inMetric = append(inMetric, grade.Reduce(plan.Sum, []float64{a, -b})) // which stays finite
+		inMetric.Add(a, b, own.trials)
 	}
 	switch passes, metric := inPasses.P(), inMetric.P(); {
-	case !slices.ContainsFunc(inPasses, func(difference float64) bool { return difference != 0 }):
+	case !inPasses.Measured():
 		return inMetric, metric
-	case len(inMetric) < 2:
+	case !inMetric.Measured():
 		return inPasses, passes
 	case metric < passes:
 		return inMetric, min(2*metric, 1) // two tests are two chances to be fooled

@@ -10,25 +10,44 @@ import (
 )
 
 // A Lead is by how much one candidate beat another on each seed that they share.
-type Lead []float64
+type Lead struct {
+	by           []float64
+	wins, losses int
+	// graded is set once a score is more than one pass or failure.
+	graded bool
+}
+
+// Add takes a seed's scores, of which the higher is better, and the number of trials behind each.
+func (l *Lead) Add(own, other float64, trials int) {
+	isBit := func(x float64) bool { return x == 0 || math.Abs(x) == 1 }
+	l.by = append(l.by, max(-math.MaxFloat64, min(own-other, math.MaxFloat64)))
+	if l.graded = l.graded || trials > 1 || !isBit(own) || !isBit(other); own > other {
+		l.wins++
+	} else if own < other {
+		l.losses++
+	}
+}
+
+// Measured reports whether two seeds or more were compared, and any of them differ.
+func (l *Lead) Measured() bool { return len(l.by) > 1 && l.wins+l.losses > 0 }
 
 // P returns the chance of so clear a difference, either way, between equal candidates. It is 1 unless the lead is positive.
-func (l Lead) P() float64 {
-	if len(l) < 2 {
+func (l *Lead) P() float64 {
+	if !l.Measured() {
 		return 1
 	}
-	mean, deviation := spread(l)
+	mean, deviation := spread(l.by)
 	if mean <= 0 {
 		return 1
 	}
-	if wins, losses, ok := l.passOrFail(); ok {
+	if !l.graded {
 		// A t-test would find five wins in five certain.
-		return min(rounded(2*distuv.Binomial{N: float64(wins + losses), P: 0.5}.CDF(float64(losses))), 1)
+		return min(rounded(2*distuv.Binomial{N: float64(l.wins + l.losses), P: 0.5}.CDF(float64(l.losses))), 1)
 	}
 	if deviation == 0 {
 		return 0
 	}
-	return tail(mean/deviation, len(l))
+	return tail(mean/deviation, len(l.by))
 }
 
 // tail is the paired t-test's p-value for a mean of so many standard deviations.
@@ -36,39 +55,22 @@ func tail(effect float64, seeds int) float64 {
 	return rounded(2 * studentsT(seeds).CDF(-effect*math.Sqrt(float64(seeds))))
 }
 
-// passOrFail counts the wins and losses, if every difference is a whole pass or none.
-func (l Lead) passOrFail() (wins, losses int, ok bool) {
-	for _, difference := range l {
-		switch difference {
-		case 1:
-			wins++
-		case -1:
-			losses++
-		case 0:
-		default:
-			return 0, 0, false
-		}
-	}
-	return wins, losses, true
-}
-
 // MaxSeeds is the most that [Lead.SeedsNeeded] considers.
 const MaxSeeds = 100_000
 
 // SeedsNeeded returns about how many seeds in all would show this lead at the given level four times in five,
 // if it is real. It is 0 if more than [MaxSeeds] would be needed.
-func (l Lead) SeedsNeeded(level float64) int {
-	if len(l) < 2 {
+func (l *Lead) SeedsNeeded(level float64) int {
+	if !l.Measured() {
 		return 0
 	}
-	mean, deviation := spread(l)
-	_, _, passOrFail := l.passOrFail()
+	mean, deviation := spread(l.by)
 	margin := rounded(distuv.UnitNormal.Quantile(0.8))
-	more := sort.Search(MaxSeeds-len(l), func(more int) bool {
-		switch seeds := len(l) + 1 + more; {
+	more := sort.Search(MaxSeeds-len(l.by), func(more int) bool {
+		switch seeds := len(l.by) + 1 + more; {
 		case mean <= 0:
 			return false
-		case passOrFail && math.Ldexp(2, -seeds) > level:
+		case !l.graded && math.Ldexp(2, -seeds) > level:
 			return false
 		case deviation == 0:
 			return true
@@ -76,10 +78,10 @@ func (l Lead) SeedsNeeded(level float64) int {
 			return tail(mean/deviation-margin/math.Sqrt(float64(seeds)), seeds) <= level
 		}
 	})
-	if more >= MaxSeeds-len(l) {
+	if more >= MaxSeeds-len(l.by) {
 		return 0
 	}
-	return len(l) + 1 + more
+	return len(l.by) + 1 + more
 }
 
 // Tied takes the p-value of the first's lead over each other candidate, and reports which cannot be told from it.
