@@ -105,11 +105,11 @@ func TestJSONLHasTheCheckersMetricsAndNoControls(t *testing.T) {
 }
 
 func TestCSV(t *testing.T) {
-	want := `rank,name,model,prompt,trials,passed,scored,metric,disagreed,incomplete
-1,lqr.js,large,terse,2,2,2,2,0,0
-2,pd.js,large,full,2,2,2,3,0,0
-3,cheat.js,small,terse,2,0,2,50,0,0
-4,loop.js,,,2,0,0,,0,0
+	want := `rank,name,model,prompt,trials,passed,scored,metric,disagreed,incomplete,tied_with_first,interval_low,interval_high,pass_interval_low,pass_interval_high,metrics.cost
+1,lqr.js,large,terse,2,2,2,2,0,0,true,,,,,2
+2,pd.js,large,full,2,2,2,3,0,0,false,,,,,3
+3,cheat.js,small,terse,2,0,2,50,0,0,false,,,,,50
+4,loop.js,,,2,0,0,,0,0,false,,,,,
 `
 	if got := render(t, scoreboard.CSV, write(t, folder())); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)

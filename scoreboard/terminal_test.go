@@ -14,8 +14,8 @@ import (
 func TestSummary(t *testing.T) {
 	for name, want := range map[string][]string{
 		"grid": {
-			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 ranks first, with mean cost of 1. The lowest mean cost is best.\n",
-			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1\n", "17 of 24 trials agreed, 10 across engines.\n",
+			"grid: 4 of 12 candidates passed every trial; kp=10, kd=0 is tied with 5 others, with mean cost of 1. About 7 seeds would tell it from kp=20, kd=1, if its lead is real. The lowest mean cost is best.\n",
+			"  1.  kp=10, kd=0  2 of 2 passed  mean cost 1  95%: -11.71 to 13.71  tied for first\n", "17 of 24 trials agreed, 10 across engines.\n",
 			"3 failed: 2 exit (see trial 22), 1 bad_output (see trial 21).\n", "on quickjs, goja and cloud, at an estimated $0.552.\n",
 			"The room wasm sat out: its engine could not be fetched\n",
 		},
@@ -32,9 +32,9 @@ func TestSummary(t *testing.T) {
 
 func TestHeadlineNamesNoWinnerWhereThereIsNone(t *testing.T) {
 	for want, answer := range map[string]func(bt.Ask) bt.Answer{
-		"All 3 candidates passed every trial, with mean cost of 1.":            func(bt.Ask) bt.Answer { return metrics(true, 1) },
-		"None of the 3 candidates passed a trial; 3 tie for first":             func(bt.Ask) bt.Answer { return metrics(false, 1) },
-		"None of the 3 candidates passed every trial; n=0 ranks first, passin": func(ask bt.Ask) bt.Answer { return metrics(ask.Trial == 0, 1) },
+		"All 3 candidates passed every trial, with mean cost of 1, so the first is tied with 2 others. Their scores are equal.": func(bt.Ask) bt.Answer { return metrics(true, 1) },
+		"None of the 3 candidates passed a trial; n=0 is tied with 2 others":                                                    func(bt.Ask) bt.Answer { return metrics(false, 1) },
+		"None of the 3 candidates passed every trial; n=0 is tied with 2 others, passin":                                        func(ask bt.Ask) bt.Answer { return metrics(ask.Trial == 0, 1) },
 		"All 6 trials failed.":                func(bt.Ask) bt.Answer { return bt.Answer{} },
 		"No trial agreed, so nothing scored.": func(ask bt.Ask) bt.Answer { return metrics(true, len(ask.Room)) },
 	} {

@@ -52,6 +52,10 @@ def ranking_html(summary: Mapping[str, Any]) -> str:
     table.append(("passed", [f"{candidate['passed']} of {candidate['trials']}" for candidate in best]))
     if metric := summary["scoring"].get("metric"):
         table.append((metric["name"], [candidate["metric"] for candidate in best]))
+    if any(candidate["interval"] for candidate in best):
+        table.append(("95% interval", [ends and f"{ends[0]:.4g} to {ends[1]:.4g}" for ends in (candidate["interval"] for candidate in best)]))
+    if sum(candidate["tied_with_first"] for candidate in summary["candidates"]) > 1:
+        table.append(("tied with first", ["yes" if candidate["tied_with_first"] else "" for candidate in best]))
     if summary["totals"]["rounds"] > 1:
         table.append(("round", [candidate["round"] for candidate in best]))
     head = "".join(cell(name, "th") for name, _ in table)

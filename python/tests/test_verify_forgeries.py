@@ -22,6 +22,7 @@ TRIES = int(os.environ.get("FANSEAL_TEST_FORGERIES", "25"))
 PROGRAM = "console.log(JSON.stringify({ ok: params.k != 3, m: params.k * 10 + ((params.k * 7 + (params.seed ?? 0) * 13) % 23) }))"
 FILES = {
     "trial.js": PROGRAM,
+    "nested.js": "console.log(JSON.stringify({ e: { ok: true, m: (params.k * 7 + params.seed * 13) % 23 }, n: 1 }))",
     "check.js": "console.log(JSON.stringify({ ok: true, m: submission.length }))",
     "a.js": "",
     "b.js": "// b",
@@ -38,6 +39,14 @@ SWEEPS = {
         "parameters": {"k": [1, 2, 3, 4]},
         "seeds": 4,
         "search": {"halving": {"first": 1, "keep": 0.5}, "confirm": {"top": 1, "seeds": 2}},
+    },
+    "paths": {
+        "program": "nested.js",
+        "parameters": {"k": [1, 2, 3, 4]},
+        "seeds": 6,
+        "pass": "e.ok",
+        "metric": [{"name": "e.m", "reduce": "p33"}, {"name": "n", "reduce": "iqm"}],
+        "search": {"halving": {"first": 3, "keep": 0.5}},
     },
     "outputs": {"command": "sh run.sh ${flags} ${o.p}", "parameters": {"k": [True, [1, "a"]], "o": {"value": {"p": 2.0}}}, "outputs": "**/out"},
 }

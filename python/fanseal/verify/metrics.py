@@ -57,12 +57,25 @@ def metric_name(plan: Plan) -> str:
     return plan.scoring.metric.name if plan.scoring.metric else ""
 
 
+def _member(metrics: Metrics, name: str, version: int) -> list[Any]:
+    """Returns the value that a name or a path leads to, in a list that is empty if there is none."""
+    if name in metrics:
+        return [metrics[name]]
+    for dot in re.finditer(r"\.", name) if version > 1 else ():
+        inner = metrics.get(name[: dot.start()])
+        if isinstance(inner, dict) and (found := _member(inner, name[dot.end() :], version)):
+            return found
+    return []
+
+
 def score(plan: Plan, metrics: Metrics | None) -> Score | None:
     """Returns None if the metrics are unusable."""
     if metrics is None:
         return None if needed(plan) else Score(True, 0)
-    passed = metrics.get(plan.scoring.pass_) if plan.scoring.pass_ else True
-    value = metrics.get(metric_name(plan)) if metric_name(plan) else Number("0")
+    passed, value = (
+        next(iter(_member(metrics, name, plan.scoring.version)), None) if name else default
+        for name, default in ((plan.scoring.pass_, True), (metric_name(plan), Number("0")))
+    )
     if isinstance(passed, bool) and isinstance(value, Number) and math.isfinite(float(value)):
         return Score(passed, float(value))
     return None

@@ -67,9 +67,16 @@ def check(plan: Plan, version: int) -> None:
 def _check_rules(plan: Plan) -> None:
     metric, agree, limits = plan.scoring.metric, plan.agree, plan.limits
     require(plan.mode in ("sweep", "live"), "the plan's mode is unknown")
-    if metric:
-        require(metric.goal in ("maximize", "minimize"), "the metric's goal is unknown")
-        require(metric.reduce in ("mean", "sum", "min", "max", "median"), "the metric's reduction is unknown")
+    reductions = {"mean", "sum", "min", "max", "median"}
+    if plan.scoring.version > 1:
+        reductions |= {"iqm", *(f"p{percent}" for percent in range(1, 100))}
+    listed = [metric, *plan.other_metrics] if metric else plan.other_metrics
+    for each in listed:
+        require(each.goal in ("maximize", "minimize"), "the metric's goal is unknown")
+        require(each.reduce in reductions, "the metric's reduction is unknown")
+    if plan.other_metrics:
+        names = {each.name for each in listed} - {""}
+        require(len(names) == 1 + len(plan.other_metrics) <= 16, "the metrics must have different names, and be at most 16")
     require(agree.differ_by in ("room", "engine", "provider"), "differ_by is unknown")
     require(0 <= agree.copies <= MOST_ROOMS and (agree.copies, plan.scoring.version) != (1, 1), "copies is out of range")
     require(agree.compare == "metrics" or not (agree.compare or agree.rtol or agree.atol), "the comparison is unknown")

@@ -36,6 +36,14 @@ def _reduce(how: str, values: list[float]) -> float:
         return min(values) if how == "min" else max(values)
     if how == "sum":
         return _finite(_sum(values))
+    if how.startswith("p"):
+        values = sorted(values)
+        at, part = divmod(int(how[1:]) * (len(values) - 1), 100)
+        if part == 0 or values[at] == values[at + 1]:
+            return values[at]
+        return _finite(values[at] * ((100 - part) / 100) + values[at + 1] * (part / 100))
+    if how == "iqm":
+        values = sorted(values)[len(values) // 4 : len(values) - len(values) // 4]
     if how == "median":
         values = sorted(values)[(len(values) - 1) // 2 : len(values) // 2 + 1]
     total = _sum(values)

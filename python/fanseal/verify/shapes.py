@@ -178,6 +178,7 @@ class Plan:
     limits: Limits
     fresh: Annotated[str, V2] = ""
     search: Annotated[Search | None, V2] = None
+    other_metrics: Annotated[list[Metric], V2] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     controls: list[Control] = field(default_factory=list)
     program: Stage | None = None

@@ -51,6 +51,8 @@ def not_checked(bundle: Bundle) -> Iterator[str]:
     if plan.mode == "live":
         return
     yield "the causes of failures and mismatches, which no signed count depends on"
+    if plan.scoring.pass_ or metrics.metric_name(plan):
+        yield "whether the winner's lead is more than noise; report says who is tied with it"
     if not plan.checker and metrics.needed(plan):
         yield "that the scores are right: without a checker, they are self-reported"
     if agree.copies == 1:

@@ -36,7 +36,10 @@ func (r *Ranking) findTies() Ties {
 	var ps []float64
 	for _, s := range r.Standings[1:] {
 		if s.Rank > 0 && s.Scored > 0 && p.Reach(s.Candidate).Promotions == promotions && (t.Seeds > 1 || s.Equals(first)) {
-			_, chance := r.clearestLead(own, s)
+			chance := 1.0
+			if !s.Equals(first) {
+				_, chance = r.clearestLead(own, s)
+			}
 			rivals, ps = append(rivals, s), append(ps, chance)
 		}
 	}
