@@ -29,6 +29,7 @@ type options struct {
 	view                 scoreboard.Options
 	format               format
 	publish              bool
+	listen               string
 	baseline, known      string
 	tolerance            float64
 	page, expect, export string
@@ -54,8 +55,11 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar((*string)(&o.view.Goal), "goal", "", "rank with this `goal`: minimize or maximize (default: the sweep's for the metric)")
 	flags.StringVar(&o.format.name, "format", "", "print the results in this `format`: "+formatNames())
 	flags.StringVar(&o.baseline, "baseline", "", "compare with this earlier `bundle`, and exit 1 on a regression")
-	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline, how much worse a metric may get, in its own units")
+	flags.Float64Var(&o.tolerance, "tolerance", 0, "with -baseline or -history, how much worse a metric may get, in its own units")
 	flags.StringVar(&o.known, "known", "", "accept the differences listed in this `file`")
+	flags.Bool("serve", false, "show the page on loopback, and follow the bundle until it is sealed")
+	flags.StringVar(&o.listen, "listen", "", "with -serve, the loopback `address` or port (default: a free port)")
+	flags.Bool("history", false, "write an index of several nights' bundles, with their pages, to the folder -o")
 	flags.Bool("verify", false, "check everything, the signer and the seal included")
 	flags.StringVar(&o.page, "page", "", "with -verify, check that this `file` is the bundle's page")
 	flags.StringVar(&o.expect, "expect", "", "with -verify, check the requests against the digests in this `file`")
@@ -79,6 +83,8 @@ var modes = []cli.Mode{
 	{Flag: "receipt", Takes: []string{"pub"}},
 	{Flag: "replay", Takes: []string{"pub", "sample", "seed", "trial", "rooms", "room", "budget"}},
 	{Flag: "extract", Takes: []string{"pub", "trial"}},
+	{Flag: "serve", Takes: []string{"pub", "listen", "group", "metric", "goal"}},
+	{Flag: "history", Takes: []string{"pub", "o", "known", "tolerance"}},
 	{Takes: []string{"pub", "o", "publish", "group", "metric", "goal", "format", "baseline", "tolerance", "known"}},
 }
 
@@ -90,7 +96,10 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(words) != 1 {
+	if mode == "history" && (len(words) == 0 || o.out == "") {
+		return flags.Misuse("-history takes the nights' bundles and a folder, as in: report -history nights/* -o site")
+	}
+	if mode != "history" && len(words) != 1 {
 		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
 	}
 	o.location = words[0]
@@ -100,11 +109,17 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if o.trust, err = cli.LoadTrust(ctx, o.pubs); err != nil {
 		return err
 	}
+	if mode == "history" {
+		return o.history(ctx, words)
+	}
 	if isReceiptFile(o.location) {
 		if mode != "verify" || o.page != "" || o.expect != "" {
 			return fmt.Errorf("%s holds one trial's receipts; all that can be done with it is -verify", o.location)
 		}
 		return cli.VerifyReceipts(console, o.location, o.trust)
+	}
+	if mode == "serve" {
+		return o.serve(ctx)
 	}
 	if mode == "verify" {
 		source, err := wiring.Source(ctx, console.Notice, o.location)
@@ -121,7 +136,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -140,8 +155,8 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-goal is minimize or maximize")
 	case (o.view.Metric != "" || o.view.Goal != "") && o.isGate():
 		return flags.Misuse("a gate applies the planned rule, so it does not go with -metric or -goal")
-	case flags.Given("tolerance") && (o.baseline == "" || !(o.tolerance >= 0)):
-		return flags.Misuse("-tolerance goes with -baseline, and is 0 or more")
+	case flags.Given("tolerance") && (o.baseline == "" && !flags.Given("history") || !(o.tolerance >= 0)):
+		return flags.Misuse("-tolerance goes with -baseline or -history, and is 0 or more")
 	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):
 		return flags.Misuse("-sample is at least 1, and does not go with -trial")
 	case flags.Given("seed") && !flags.Given("sample"):

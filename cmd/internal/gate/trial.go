@@ -95,8 +95,13 @@ func (r *Result) orFiles(stage record.Stage) string {
 
 // metricChange compares tonight's best value in a room with the baseline's worst. It returns "" if they are level.
 func (r *Result) metricChange(trial, before int, room string) (change string, worse bool) {
-	metric, tonight, earlier := r.batch.Plan.Scoring.Metric, r.batch.metrics(trial, room), r.baseline.metrics(before, room)
-	if metric.Name != r.baseline.Plan.Scoring.Metric.Name || len(tonight) == 0 || len(earlier) == 0 {
+	return r.changeFrom(r.baseline.Plan.Scoring.Metric.Name, r.baseline.metrics(before, room), r.batch.metrics(trial, room))
+}
+
+// changeFrom compares tonight's values with earlier ones of the named metric.
+func (r *Result) changeFrom(name string, earlier, tonight []float64) (change string, worse bool) {
+	metric := r.batch.Plan.Scoring.Metric
+	if metric.Name != name || len(tonight) == 0 || len(earlier) == 0 {
 		return "", false
 	}
 	now, was := slices.Max(tonight), slices.Min(earlier)

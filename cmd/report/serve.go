@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fanseal/fanseal/bundle/s3store"
+	"github.com/fanseal/fanseal/cmd/internal/watch"
+	"github.com/fanseal/fanseal/internal/npmasset"
+)
+
+// serve shows the page until it is interrupted, which is no error.
+func (o *options) serve(ctx context.Context) error {
+	var w *watch.Watch
+	place := watch.OnDisk(o.location)
+	if strings.Contains(o.location, "://") {
+		store, err := s3store.Open(ctx, o.location)
+		if err != nil {
+			return err
+		}
+		store.OnSilence(func(why string) { w.Silent(why) })
+		place = watch.InBucket(store)
+	}
+	listener, err := watch.Listen(o.listen)
+	if err != nil {
+		return fmt.Errorf("-listen: %w", err)
+	}
+	w = watch.New(watch.Options{Location: o.location, Place: place, Trust: o.trust, View: o.view, Charts: o.charts(ctx), Notice: o.console.Notice})
+	o.console.Printf("http://%s/\n", listener.Addr())
+
+	server := &http.Server{Handler: w, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return w.Follow(ctx) })
+	group.Go(func() error {
+		<-ctx.Done()
+		return server.Close()
+	})
+	group.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return err
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// charts returns ECharts, or nil if that cannot be had.
+func (o *options) charts(ctx context.Context) []byte {
+	charts, err := npmasset.ECharts.Load(ctx, o.console)
+	if err != nil {
+		o.console.Noticef("the page will have only its static charts: %v", err)
+	}
+	return charts
+}
