@@ -171,9 +171,7 @@ func worksWithoutScripts(t *testing.T, b *browser) {
 	}))
 	const shownMaps = `all(".heat").filter((map) => map.checkVisibility()).map((map) => map.ariaLabel)`
 	tab.want(shownMaps, `["rate × depth"]`)
-	tab.want(`new Set(all(".heat")[0].querySelectorAll("td[title]").values().map((cell) => getComputedStyle(cell).backgroundColor)).size > 3`, `true`)
-	tab.do(chromedp.Click(chromedp.CSS(`label[for="axes-9"]`)))
-	tab.want(shownMaps, `["clip × width"]`)
+	tab.want(`new Set(all(".heat")[0].querySelectorAll("td:has(a)").values().map((cell) => getComputedStyle(cell).backgroundColor)).size > 3`, `true`)
 	tab.want(shownRanks+`.length`, `96`)
 	tab.want(`["#cost", "#matrix", "#check-status", "#filter", "#checker", ".chart"].map((selector) => all(selector)[0].checkVisibility())`,
 		`[true,true,true,false,false,false]`)
@@ -183,12 +181,12 @@ func worksWithoutScripts(t *testing.T, b *browser) {
 func keyboardReachesTheMap(t *testing.T, b *browser) {
 	tab := b.open(t, onDisk(b.publish(t, grid())))
 	tab.wantState("charts-status", "drawn")
-	const firstCell = `all(".heat td[title]")[0].innerText`
+	const firstCell = `all(".heat td a")[0].innerText`
 	tab.want(firstCell, `"1/2"`)
 	tab.do(chromedp.Focus(chromedp.CSS("#by-share")), chromedp.KeyEvent(kb.ArrowRight))
 	tab.want(firstCell, `"8"`)
 	tab.do(chromedp.KeyEvent(kb.Tab + kb.ArrowUp + kb.ArrowRight + kb.ArrowDown))
-	tab.want(`all(".readout")[0].textContent`, `"kp=10, kd=1: 2 of 2 passed, mean cost 2"`)
+	tab.want(`all("#heatmap .readout")[0].textContent`, `"kp=10, kd=1: 2 of 2 passed, mean cost 2 Open"`)
 	tab.wantQuiet()
 }
 

@@ -18,7 +18,7 @@ import (
 
 var (
 	tags   = regexp.MustCompile(`<[^>]*>`)
-	titles = regexp.MustCompile(`<td [^>]*title="([^"]*)">`)
+	titles = regexp.MustCompile(`<a [^>]*title="([^"]*)">`)
 )
 
 // words returns what a page says, the heat maps' details included, with single spaces for its tags.
@@ -45,7 +45,7 @@ func TestPageSays(t *testing.T) {
 		"folder": {
 			has: []string{
 				"separate checker", "By model.", "large 2 2 4 of 4 100% 4 2.5 lqr.js (rank 1)", "(none) 1 0 0 of 2",
-				"gold.js must pass 2 of 2 1 2 of 2 as expected", "name=lqr.js, angle=0.1: 1 of 1 passed",
+				"gold.js must pass 2 of 2 1 2 of 2 as expected", "angle=0.1, name=lqr.js: 1 of 1 passed",
 			},
 			lacks: []string{"self-reported", "name=gold.js"},
 		},
@@ -58,8 +58,8 @@ func TestPageSays(t *testing.T) {
 		}},
 		"live":   {has: []string{"never scores", "Session 1 3 calls in runc", "$ echo three three"}, lacks: []string{"Ranking", "Trials that agree"}},
 		"single": {has: []string{"The one candidate passed"}, lacks: []string{"Heat map"}},
-		"line":   {has: []string{"How cost follows gain.", "gain=18: 3", "gain=18: 1 of 1 passed, cost 3"}},
-		"five":   {has: []string{"rate × depth", "clip × width", "rate=0.01, depth=3: cost 1 (best of 8: rate=0.01, depth=3, method=euler, clip=true, width=8)"}},
+		"line":   {has: []string{"How cost follows gain.", "gain=18: cost 3, rank 1", "gain=18: 1 of 1 passed, cost 3"}},
+		"five":   {has: []string{"rate=0.01, depth=3: cost 12.875 (8 pooled)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := words(render(t, page, write(t, fixtures[name]())))
@@ -188,7 +188,7 @@ func TestPageOfFiftyThousandTrials(t *testing.T) {
 	if len(text) >= fiveMB {
 		t.Errorf("the page has %d bytes", len(text))
 	}
-	wantAll(t, words(text), "of 50,000", "9,000 of 10,000 candidates", "The 100 values of kp are taken 2 at a time", "estimated from one trial in 13")
+	wantAll(t, words(text), "of 50,000", "9,000 of 10,000 candidates", "The 100 values of kp are taken 3 at a time", "estimated from one trial in 13")
 }
 
 func TestLongSessionsShowWhereTheyPartAndHowTheyEnd(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -38,17 +39,14 @@ func withID(id string) charts.GlobalOpts {
 	return charts.WithInitializationOpts(opts.Initialization{ChartID: id})
 }
 
-// parallelChart draws a line for each candidate. The last value of each line is its rank.
+// parallelChart draws a line for each candidate. The last values of each line are its rank and its number.
 func (l *layout) parallelChart() *charts.Parallel {
-	const maxLines, maxCategories = 1000, 30
+	const maxLines, maxAxes, maxCategories = 600, 8, 30
 	p := l.Plan
-	dimensions := slices.DeleteFunc(slices.Clone(l.candidateDimensions), func(d *dimension) bool {
+	dimensions := l.leading(maxAxes, slices.DeleteFunc(slices.Clone(l.candidateDimensions), func(d *dimension) bool {
 		return !d.numeric && len(d.values) > maxCategories
-	})
-	ranked := l.standings
-	for len(ranked) > 0 && (ranked[len(ranked)-1].Rank == 0 || ranked[len(ranked)-1].Scored == 0) {
-		ranked = ranked[:len(ranked)-1]
-	}
+	}))
+	ranked := slices.DeleteFunc(slices.Clone(l.standings), func(s grade.Standing) bool { return s.Rank == 0 || s.Scored == 0 })
 	if !analysis.Scores(p) || len(dimensions) < 2 || len(ranked) < 2 {
 		return nil
 	}
@@ -57,17 +55,33 @@ func (l *layout) parallelChart() *charts.Parallel {
 		axes = append(axes, parallelAxis(d))
 	}
 	if analysis.HasPass(p) {
-		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: p.Reach(ranked[0].Candidate).Trials})
+		mostTrials := 0
+		for _, s := range ranked {
+			mostTrials = max(mostTrials, p.Reach(s.Candidate).Trials)
+		}
+		axes = append(axes, opts.ParallelAxis{Name: "passed", Type: "value", Max: mostTrials})
 	}
+	var scores []float64
+	for _, s := range ranked {
+		scores = append(scores, l.scoreSoFar(s))
+	}
+	scale := scoreAxis(analysis.ScoreTitle(p), scores)
 	if analysis.HasMetric(p) {
-		axis := opts.ParallelAxis{Name: analysis.MetricTitle(p), Type: "value"}
+		axis := opts.ParallelAxis{Name: scale.Title, Type: "value"}
+		if scale.Logarithmic {
+			axis.Type = "log"
+		}
 		if p.Scoring.Metric.Goal == plan.Minimize {
 			axis.Inverse, axis.NameLocation = opts.Bool(true), "start"
 		}
 		axes = append(axes, axis)
 	}
-	for i := range axes {
-		axes[i].Dim = i
+	var names []string
+	for _, axis := range axes {
+		names = append(names, axis.Name)
+	}
+	for i, name := range textLabels(names, longestLabel) {
+		axes[i].Dim, axes[i].Name = i, name
 	}
 	var lines []opts.ParallelData
 	// The best are drawn last, on top.
@@ -75,15 +89,19 @@ func (l *layout) parallelChart() *charts.Parallel {
 		s := ranked[at]
 		var values []any
 		for _, d := range dimensions {
-			values = append(values, d.coordinate(d.of(p.Reach(s.Candidate).FirstTrial)))
+			if value := d.of(p.Reach(s.Candidate).FirstTrial); value == absent {
+				values = append(values, nil)
+			} else {
+				values = append(values, d.coordinate(value))
+			}
 		}
 		if analysis.HasPass(p) {
 			values = append(values, s.Passed)
 		}
 		if analysis.HasMetric(p) {
-			values = append(values, s.Metric)
+			values = append(values, max(scale.low, min(scores[at], scale.high)))
 		}
-		lines = append(lines, opts.ParallelData{Name: l.names.Candidate(s.Candidate), Value: append(values, s.Rank)})
+		lines = append(lines, opts.ParallelData{Name: l.names.Candidate(s.Candidate), Value: append(values, s.Rank, s.Candidate)})
 	}
 	l.omit(len(lines), len(ranked), "parallel-coordinates line")
 	return charts.NewParallel().SetGlobalOptions(withID(parallelID), charts.WithParallelAxisList(axes)).AddSeries("candidates", lines)
@@ -105,15 +123,8 @@ func bestAndSample(n, limit int) []int {
 func parallelAxis(d *dimension) opts.ParallelAxis {
 	axis := opts.ParallelAxis{Name: d.name, Type: "value"}
 	if !d.numeric {
-		labels := make([]string, len(d.values))
-		for i := range labels {
-			labels[i] = d.label(i)
-		}
-		axis.Type, axis.Data = "category", labels
-		return axis
-	}
-	low, middle, high := d.coordinate(0), d.coordinate(len(d.values)/2), d.coordinate(len(d.values)-1)
-	if low > 0 && high/low >= 100 && high/middle > 4 {
+		axis.Type, axis.Data = "category", d.ticks(1, longestLabel)
+	} else if d.logarithmic {
 		axis.Type = "log"
 	}
 	return axis
@@ -134,7 +145,7 @@ func (l *layout) timesChart() *charts.BoxPlot {
 			box = append(box, max(float64(l.Usage[i].Quantile(q).Milliseconds()), underAMillisecond))
 		}
 		all = append(all, box...)
-		names, boxes = append(names, human.Short(room.Name)), append(boxes, opts.BoxPlotData{Name: human.Short(room.Name), Value: box})
+		names, boxes = append(names, room.Name), append(boxes, opts.BoxPlotData{Name: human.Short(room.Name), Value: box})
 	}
 	axis := opts.XAxis{Type: "value", Name: "milliseconds", MinInterval: 1}
 	if slices.Max(all)/slices.Min(all) > 50 {
@@ -143,7 +154,7 @@ func (l *layout) timesChart() *charts.BoxPlot {
 	chart := charts.NewBoxPlot().AddSeries("run time", boxes)
 	chart.SetGlobalOptions(withID(timesID),
 		charts.WithXAxisOpts(axis),
-		charts.WithYAxisOpts(opts.YAxis{Type: "category", Data: names, Inverse: opts.Bool(true)}))
+		charts.WithYAxisOpts(opts.YAxis{Type: "category", Data: textLabels(names, longestLabel), Inverse: opts.Bool(true)}))
 	return chart
 }
 

@@ -2,7 +2,10 @@ package page
 
 import (
 	"cmp"
+	"encoding/json"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
@@ -14,8 +17,9 @@ import (
 type dimension struct {
 	name string
 	// values are its distinct JSON texts: numbers in rising order, anything else in plan order.
-	values  []string
-	numeric bool
+	values []string
+	// numeric is set if all are numbers, and logarithmic if those are best shown on such an axis.
+	numeric, logarithmic bool
 	// number gives a trial's candidate, or its scenario. The parameter's axis moves to its next row every stride of those.
 	// byRow gives each row's index in values.
 	number func(trial int) int
@@ -23,7 +27,10 @@ type dimension struct {
 	byRow  []int32
 }
 
-// of returns the index in values of a trial's value.
+// absent stands for the index of a numeric parameter that a candidate lacks.
+const absent = -1
+
+// of returns the index in values of a trial's value, or absent.
 func (d *dimension) of(trial int) int { return int(d.byRow[d.number(trial)/d.stride%len(d.byRow)]) }
 
 // coordinate places a value on a chart's axis: a number at itself, and anything else at its index.
@@ -34,15 +41,41 @@ func (d *dimension) coordinate(value int) float64 {
 	return float64(value)
 }
 
-func (d *dimension) label(value int) string { return cmp.Or(human.Value(d.values[value]), "(none)") }
+func (d *dimension) label(value int) string {
+	if d.numeric && len(d.values[value]) > 12 && len(d.values) > fewValues {
+		return human.Number(d.coordinate(value))
+	}
+	return cmp.Or(human.Value(d.values[value]), "(none)")
+}
+
+// ticks returns labels for every step-th value, which are short and all differ.
+func (d *dimension) ticks(step, longest int) []string {
+	var texts []string
+	var numbers []float64
+	for value := 0; value < len(d.values); value += step {
+		texts, numbers = append(texts, cmp.Or(human.Unquote(d.values[value]), "(none)")), append(numbers, d.coordinate(value))
+	}
+	if d.numeric {
+		return numberLabels(numbers)
+	}
+	return textLabels(texts, longest)
+}
+
+// fewValues is the most that an axis labels one by one.
+const fewValues = 12
 
 func newDimension(column plan.Column, number func(int) int, stride int) *dimension {
-	d := &dimension{name: human.Short(column.Name), numeric: true, number: number, stride: stride, byRow: make([]int32, len(column.Values))}
-	numbers, rows := make([]float64, len(column.Values)), make([]int32, len(column.Values))
-	for row := 0; row < len(rows) && d.numeric; row++ {
-		rows[row] = int32(row)
-		numbers[row], d.numeric = human.ParseNumber(column.Values[row])
+	d := &dimension{name: column.Name, numeric: true, number: number, stride: stride, byRow: make([]int32, len(column.Values))}
+	numbers := make([]float64, len(column.Values))
+	var rows []int32
+	for row := 0; row < len(numbers) && d.numeric; row++ {
+		if d.byRow[row] = absent; column.Values[row] != "" {
+			rows = append(rows, int32(row))
+			numbers[row], d.numeric = human.ParseNumber(column.Values[row])
+		}
 	}
+	// Beside a few numbers, having none is one more choice.
+	d.numeric = d.numeric && (len(rows) == len(numbers) || len(rows) > fewValues)
 	if !d.numeric {
 		indexes := map[string]int32{}
 		for row, value := range column.Values {
@@ -60,25 +93,75 @@ func newDimension(column plan.Column, number func(int) int, stride int) *dimensi
 		}
 		d.byRow[row] = int32(len(d.values) - 1)
 	}
+	low, middle, high := d.coordinate(0), d.coordinate((len(d.values)-1)/2), d.coordinate(len(d.values)-1)
+	d.logarithmic = low > 0 && high/low >= 100 && high/middle > 4
 	return d
 }
 
-// maxDimensions bounds how many of the candidates' parameters the charts use, and likewise the scenarios'.
-const maxDimensions = 8
+// maxDimensions bounds how many of the candidates' parameters the plots use, and likewise the scenarios'.
+const maxDimensions = 24
 
 // axisDimensions returns the columns that vary. span is the number of their combinations.
-func axisDimensions(axes []plan.Axis, number func(int) int, span int) []*dimension {
+func axisDimensions(p *plan.Plan, axes []plan.Axis, number func(int) int, span int) []*dimension {
 	var all []*dimension
 	for _, axis := range axes {
 		span /= axis.Len()
 		for _, column := range axis.Columns {
-			if len(all) == maxDimensions {
-				return all
-			}
-			if d := newDimension(column, number, span); len(d.values) > 1 {
-				all = append(all, d)
+			for _, leaf := range leaves(column, isSample(p)) {
+				if len(all) == maxDimensions {
+					return all
+				}
+				if d := newDimension(leaf, number, span); len(d.values) > 1 {
+					d.follow(p.Search)
+					all = append(all, d)
+				}
 			}
 		}
+	}
+	return all
+}
+
+// isSample reports whether the candidates were drawn or asked for, and so do not fill a grid.
+func isSample(p *plan.Plan) bool { return p.Search != nil && p.Search.Method != "" }
+
+// follow takes the kind of axis from the parameter's distribution, if it has one.
+func (d *dimension) follow(search *plan.Search) {
+	if search == nil || !d.numeric {
+		return
+	}
+	for _, declared := range search.Space {
+		if strings.Join(declared.Path, ".") == d.name && declared.Values == nil {
+			d.logarithmic = strings.Contains(declared.Distribution, "log_") && d.coordinate(0) > 0
+		}
+	}
+}
+
+// leaves splits a column of maps into one for each path. A grid's stays whole, unless it has every combination of them.
+func leaves(column plan.Column, sampled bool) []plan.Column {
+	byKey := map[string][]string{}
+	for row, value := range column.Values {
+		var fields map[string]json.RawMessage
+		if value != "" && (value[0] != '{' || json.Unmarshal([]byte(value), &fields) != nil) {
+			return []plan.Column{column}
+		}
+		for key, field := range fields {
+			if byKey[key] == nil {
+				if len(byKey) == 4*maxDimensions {
+					return []plan.Column{column}
+				}
+				byKey[key] = make([]string, len(column.Values))
+			}
+			byKey[key][row] = string(field)
+		}
+	}
+	var all []plan.Column
+	combinations := 1
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		all = append(all, leaves(plan.Column{Name: column.Name + "." + key, Values: byKey[key]}, sampled)...)
+		combinations = min(combinations*len(distinct(byKey[key])), len(column.Values)+1)
+	}
+	if !sampled && combinations > len(column.Values) {
+		return []plan.Column{column}
 	}
 	return all
 }
@@ -104,66 +187,23 @@ func dimensionsOf(p *plan.Plan, standings []grade.Standing) (candidate, scenario
 	if !p.IsDriven() {
 		span /= max(len(p.Entries), 1)
 	}
-	candidate = append(candidate, axisDimensions(analysis.CandidateAxes(p), p.CandidateOf, span)...)
-	scenario = axisDimensions(p.ScenarioAxes, func(trial int) int { number, _ := p.ScenarioOf(trial); return number }, p.Scenarios())
+	candidate = append(candidate, axisDimensions(p, analysis.CandidateAxes(p), p.CandidateOf, span)...)
+	scenario = axisDimensions(p, p.ScenarioAxes, func(trial int) int { number, _ := p.ScenarioOf(trial); return number }, p.Scenarios())
 	if len(p.Seeds) > 1 && len(candidate)+len(scenario) < 2 && !analysis.HasRounds(p) {
 		scenario = append(scenario, newDimension(plan.Column{Name: "seed", Values: p.Seeds}, itself, 1))
+	}
+	all := slices.Concat(candidate, scenario)
+	for i, name := range textLabels(namesOf(all), human.MaxValueBytes) {
+		all[i].name = name
 	}
 	return candidate, scenario
 }
 
+func namesOf(dimensions []*dimension) (names []string) {
+	for _, d := range dimensions {
+		names = append(names, d.name)
+	}
+	return names
+}
+
 func itself(trial int) int { return trial }
-
-// A scale fits a dimension into a number of bins. Numbers share a bin with their
-// neighbours; other values past the last bin are left out.
-type scale struct {
-	*dimension
-	bins, perBin int
-}
-
-// noScale is the second axis of a map that has only one.
-var noScale = scale{&dimension{values: []string{""}, number: itself, stride: 1, byRow: []int32{0}}, 1, 1}
-
-func newScale(d *dimension, most int) scale {
-	if !d.numeric {
-		return scale{d, min(len(d.values), most), 1}
-	}
-	perBin := (len(d.values) + most - 1) / most
-	return scale{d, (len(d.values) + perBin - 1) / perBin, perBin}
-}
-
-// bin returns a trial's bin, which is s.bins or more if it is left out.
-func (s scale) bin(trial int) int { return s.of(trial) / s.perBin }
-
-// tick is a bin's label on an axis: its first value, shortened.
-func (s scale) tick(bin int) string {
-	const longest = 7
-	value := s.values[bin*s.perBin]
-	if x, ok := human.ParseNumber(value); ok && len(value) > longest {
-		return human.Compact(x)
-	}
-	return s.label(bin * s.perBin)
-}
-
-// describe says in full which values a bin holds.
-func (s scale) describe(bin int) string {
-	first, last := bin*s.perBin, min((bin+1)*s.perBin, len(s.values))-1
-	switch {
-	case s == noScale:
-		return ""
-	case first == last:
-		return s.name + "=" + s.label(first)
-	}
-	return s.name + " from " + s.label(first) + " to " + s.label(last)
-}
-
-// note says what the scale merged or left out, or returns "".
-func (s scale) note() string {
-	switch {
-	case s.bins == len(s.values):
-		return ""
-	case s.numeric:
-		return "The " + human.Int(len(s.values)) + " values of " + s.name + " are taken " + human.Int(s.perBin) + " at a time."
-	}
-	return "The first " + human.Int(s.bins) + " of the " + human.Int(len(s.values)) + " values of " + s.name + " are shown."
-}

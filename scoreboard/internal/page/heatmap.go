@@ -2,6 +2,7 @@ package page
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -12,34 +13,27 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-const (
-	maxHeatMaps = 12
-	// These bound the bins along each side of a map.
-	firstMapBins, otherMapBins = 50, 25
-	// darkest is the last of the shades in assets/heatmap.css.
-	darkest = 8
-)
-
-// heatMaps are the maps between which a reader can switch.
-type heatMaps struct {
+// A heatMap is the map that the page opens with. assets/heatmap.js draws the others from Data, by the same rules.
+type heatMap struct {
 	ScoredWord string
-	Maps       []heatMap
 	// Share and Metric name the two ways to colour a cell. Either may be empty.
 	Share, Metric string
-	Mismatches    bool
-}
-
-type heatMap struct {
-	Title, X, Y string
-	Columns     []heatTick
-	Rows        []heatRow
-	// Dense is set when cells are too small for text, and Named when rows have long labels.
-	Dense, Named bool
+	// ByMetric is set if the metric gives the first colours.
+	ByMetric, Mismatches bool
 	// Unscored is set when a cell has no trial that scores.
 	Unscored bool
-	// Worst, Middle and Best are the metric at the ends and the middle of the scale.
-	Worst, Middle, Best string
-	Notes               []string
+	// Pooled is set when a cell has several results.
+	Pooled      bool
+	Title, X, Y string
+	// Dense is set when cells are too small for text, and Named when rows have long labels.
+	// The columns' labels are Crowded if they must stand on end on a phone, and Turned if on any screen.
+	Dense, Named, Crowded, Turned bool
+	Columns                       []heatTick
+	Rows                          []heatRow
+	Legend, Notes                 []string
+	// Data is nil if there is nothing to choose, or too much to carry. Limit says which.
+	Data  *heatData
+	Limit string
 }
 
 type heatTick struct {
@@ -54,271 +48,209 @@ type heatRow struct {
 	Cells     []heatCell
 }
 
+// A heatCell without a Detail is empty.
 type heatCell struct {
-	Class, Detail string
-	Share, Metric string
+	Candidate                    int
+	Class, Detail, Share, Metric string
 }
 
-// A cell gathers the trials at one position of a map. It shows the results of
-// the highest-ranked candidate there, but counts the mismatches of all.
+// heatCounts are trials: all, passed, scored, incomplete and disagreed.
+type heatCounts [5]int
+
+func countsOf(r analysis.Result) heatCounts {
+	return heatCounts{len(r.Trials), r.Passed, r.Scored, r.Incomplete, r.Disagreed}
+}
+
+// A cell pools the results at one position of a map.
 type cell struct {
-	// candidate is the one shown. others counts the rest, of which last was seen most recently.
-	candidate, others, last            int
-	trials, passed, scored, incomplete int
-	disagreed                          int
-	values                             []float64
-	metric                             float64
+	// candidate is the highest-ranked of them.
+	candidate, results int
+	counts             heatCounts
+	scores             []float64
+	metric             float64
 }
 
-func (l *layout) fillCells(x, y scale) []cell {
-	cells := make([]cell, x.bins*y.bins)
-	for _, s := range l.standings {
-		for trial := range l.Plan.TrialsOf(s.Candidate) {
-			column, row := x.bin(trial), y.bin(trial)
-			if column >= x.bins || row >= y.bins {
-				continue
-			}
-			c := &cells[row*x.bins+column]
-			if c.trials == 0 {
-				c.candidate = s.Candidate
-			} else if c.last != s.Candidate {
-				c.others++
-			}
-			if c.last = s.Candidate; c.candidate == s.Candidate || s.Disagreed > 0 {
-				c.add(l.Tally.Outcome(trial), c.candidate == s.Candidate)
-			}
-		}
-	}
-	for i := range cells {
-		if c := &cells[i]; c.scored > 0 && analysis.HasMetric(l.Plan) {
-			c.metric, c.values = grade.Reduce(l.Plan.Scoring.Metric.Reduce, c.values), nil
-		}
-	}
-	return cells
-}
-
-func (c *cell) add(outcome grade.Outcome, shown bool) {
-	if outcome.Verdict == grade.Disagreed {
-		c.disagreed++
-	}
-	if !shown {
-		return
-	}
-	c.trials++
-	if outcome.Passed {
-		c.passed++
-	}
-	if outcome.Verdict == grade.Incomplete {
-		c.incomplete++
-	}
-	if outcome.Verdict.Scores() {
-		c.scored, c.values = c.scored+1, append(c.values, outcome.Value)
-	}
-}
-
-func (l *layout) heatMaps() *heatMaps {
-	p := l.Plan
-	if l.Counts.Incomplete == p.Trials() {
+func (l *layout) heatMap() *heatMap {
+	p, scales := l.Plan, l.scales()
+	if len(scales) == 0 || isSample(p) && len(scales) == 1 && l.Plots.Parameters != nil {
 		return nil
 	}
-	all := &heatMaps{ScoredWord: analysis.ScoredWord(p), Mismatches: l.Counts.Disagreed > 0}
+	m := &heatMap{ScoredWord: analysis.ScoredWord(p), Mismatches: l.Counts.Disagreed > 0}
 	switch {
 	case analysis.HasPass(p):
-		all.Share = "trials passed"
+		m.Share = "trials passed"
 	case !analysis.HasMetric(p):
-		all.Share = "trials " + analysis.ScoredWord(p)
+		m.Share = "trials " + m.ScoredWord
 	}
 	if analysis.HasMetric(p) {
-		all.Metric = analysis.MetricTitle(p)
+		m.Metric = analysis.ScoreTitle(p)
 	}
-	pairs := dimensionPairs(l.candidateDimensions, l.scenarioDimensions)
-	for i, pair := range head(pairs, l.limit(maxHeatMaps)) {
-		bins := firstMapBins
-		if i > 0 {
-			bins = otherMapBins
-		}
-		bins = max(l.limit(bins), 4)
-		all.Maps = append(all.Maps, l.heatMap(newScale(pair[0], bins), newScale(pair[1], bins)))
+	// The map opens with the two parameters that matter most.
+	pair := slices.Clone(scales)
+	if leading := l.leading(2, l.candidateDimensions); len(leading) == 2 {
+		pair = slices.DeleteFunc(pair, func(s *scale) bool { return !slices.Contains(leading, s.dimension) })
 	}
-	if len(all.Maps) == 0 {
-		return nil
-	}
-	l.omit(len(all.Maps), len(pairs), "heat map")
-	return all
-}
-
-// dimensionPairs lists the pairs worth a map, those of the candidates' own parameters first.
-func dimensionPairs(candidate, scenario []*dimension) [][2]*dimension {
-	all := slices.Concat(candidate, scenario)
-	if len(all) == 1 {
-		return [][2]*dimension{{all[0], noScale.dimension}}
-	}
-	var pairs [][2]*dimension
-	for second := range all {
-		for first := range second {
-			pairs = append(pairs, [2]*dimension{all[first], all[second]})
-		}
-	}
-	return pairs
-}
-
-func (l *layout) heatMap(first, second scale) heatMap {
-	const mostTicks, mostRowLabels, mostWithText = 6, 25, 12
-	x, y := first, second
-	if !x.numeric && (y.numeric || x.bins >= y.bins) {
+	pair = append(pair, noScale)
+	x, y := pair[0], pair[1]
+	if !x.Numeric && (y.Numeric || x.bins() >= y.bins()) {
 		x, y = y, x // text reads better down the side
 	}
-	cells := l.fillCells(x, y)
-	m := heatMap{X: x.name, Y: y.name, Dense: x.bins > mostWithText || y.numeric && y.bins > mostRowLabels, Named: !y.numeric && y != noScale}
-	m.Title = strings.Join(human.NonEmpty(first.name, second.name), " × ")
-	shades := newShading(l.Plan, cells)
-	if len(shades.values) > 0 {
-		m.Worst, m.Middle, m.Best = shades.legend()
-	}
-	m.Notes = human.NonEmpty(x.note(), y.note())
-	if slices.ContainsFunc(cells, func(c cell) bool { return c.others > 0 }) {
-		m.Notes = append(m.Notes, "Each cell shows the highest-ranked candidate that falls in it.")
-	}
-	m.Unscored = slices.ContainsFunc(cells, func(c cell) bool { return c.trials > 0 && c.scored == 0 })
-	span := 1
-	if x.bins > mostWithText {
-		span = (x.bins + mostTicks - 1) / mostTicks
-	}
-	for column := 0; column < x.bins && x != noScale; column += span {
-		m.Columns = append(m.Columns, heatTick{Text: x.tick(column), Span: min(span, x.bins-column)})
-	}
-	for row := range y.bins {
-		r := heatRow{HideLabel: y.numeric && m.Dense && y.bins > mostWithText && row%((y.bins+mostTicks-1)/mostTicks) != 0}
-		if y != noScale {
-			r.Label = y.tick(row)
-		}
-		for column := range x.bins {
-			position := human.NonEmpty(x.describe(column), y.describe(row))
-			if x != first {
-				slices.Reverse(position)
-			}
-			r.Cells = append(r.Cells, l.heatCell(&cells[row*x.bins+column], strings.Join(position, ", "), shades, m.Dense))
-		}
-		m.Rows = append(m.Rows, r)
-	}
-	if y.numeric {
-		slices.Reverse(m.Rows)
+	l.drawHeatMap(m, x, y)
+	if len(scales) > 2 {
+		m.Data, m.Limit = l.heatData(m, scales, x, y)
 	}
 	return m
 }
 
-func (l *layout) heatCell(c *cell, position string, shades shading, dense bool) heatCell {
-	if c.trials == 0 {
+// scales returns those of the candidates' parameters, and then the scenarios'.
+func (l *layout) scales() (scales []*scale) {
+	const mostScales, mostNumbers, mostNames, perCell = 8, 34, 50, 4
+	for _, d := range slices.Concat(l.leading(mostScales, l.candidateDimensions), head(l.scenarioDimensions, mostScales)) {
+		scenario, most := slices.Contains(l.scenarioDimensions, d), mostNumbers
+		if !d.numeric {
+			most = mostNames
+		} else if isSample(l.Plan) && !scenario && len(d.values) > fewValues {
+			most = min(int(math.Sqrt(float64(len(l.standings)/perCell))), fewValues)
+		}
+		scales = append(scales, newScale(d, max(l.limit(most), 3), scenario))
+	}
+	return scales
+}
+
+// heatResults yields a result for each candidate, best first. With apart, it yields one for each of its scenarios.
+func (l *layout) heatResults(apart bool) iter.Seq[analysis.Result] {
+	return func(yield func(analysis.Result) bool) {
+		byScenario := func(a, b int) int {
+			for _, d := range l.scenarioDimensions {
+				if order := d.of(a) - d.of(b); apart && order != 0 {
+					return order
+				}
+			}
+			return 0
+		}
+		for _, s := range l.standings {
+			trials := slices.SortedStableFunc(l.Plan.TrialsOf(s.Candidate), byScenario)
+			for first, end := 0, 0; first < len(trials); first = end {
+				for end < len(trials) && byScenario(trials[first], trials[end]) == 0 {
+					end++
+				}
+				if !yield(l.ranked.ResultOf(s.Candidate, trials[first:end])) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// scoreSoFar returns the score of trials of which some have scored, to the digits that the page shows.
+func (l *layout) scoreSoFar(s grade.Standing) float64 {
+	s.Incomplete = 0
+	score := analysis.Score(l.Plan, s, l.Plan.Reach(s.Candidate).Trials)
+	mantissa, exponent := scientific(score, 6)
+	return max(-math.MaxFloat64, min(timesTenTo(mantissa, exponent), math.MaxFloat64))
+}
+
+func (l *layout) fillCells(x, y *scale) (cells []cell, metrics []float64) {
+	cells = make([]cell, x.bins()*y.bins())
+	for result := range l.heatResults(x.Scenario || y.Scenario) {
+		column, row := x.bin(result.Trials[0]), y.bin(result.Trials[0])
+		if column == x.bins() || row == y.bins() {
+			continue
+		}
+		c := &cells[row*x.bins()+column]
+		if c.results++; c.results == 1 {
+			c.candidate = result.Candidate
+		}
+		for i, n := range countsOf(result) {
+			c.counts[i] += n
+		}
+		if result.HasMetric {
+			c.scores = append(c.scores, l.scoreSoFar(result.Standing))
+		}
+	}
+	for i := range cells {
+		if c := &cells[i]; len(c.scores) > 0 {
+			c.metric = grade.Reduce(plan.Mean, c.scores)
+			metrics = append(metrics, c.metric)
+		}
+	}
+	return cells, metrics
+}
+
+func (l *layout) drawHeatMap(m *heatMap, x, y *scale) {
+	const mostRowLabels = 25
+	cells, metrics := l.fillCells(x, y)
+	shades := newShading(metrics, l.Plan.Scoring.Metric.Goal == plan.Minimize)
+	if len(metrics) > 0 {
+		m.Legend = shades.legend()
+	}
+	m.X, m.Y, m.Title, m.Notes = x.Name, y.Name, strings.Join(human.NonEmpty(x.Name, y.Name), " × "), human.NonEmpty(x.Note, y.Note)
+	dense := x.bins() > fewValues || y.Numeric && y.bins() > mostRowLabels
+	span := 1
+	if x.bins() > fewValues {
+		span = (x.bins() + mostTicks - 1) / mostTicks
+	}
+	for column := 0; column < x.bins() && x != noScale; column += span {
+		m.Columns = append(m.Columns, heatTick{Text: x.Ticks[column], Span: min(span, x.bins()-column)})
+	}
+	width := len(m.Columns) * (widest(x.Ticks) + 1)
+	m.Dense, m.Named, m.Crowded, m.Turned = dense, widest(y.Ticks) > 5 || !y.Numeric && y.bins() > fewValues, width > 28, width > 70
+	var shares []int
+	for row := range y.bins() {
+		r := heatRow{Label: y.Ticks[row], HideLabel: y.Numeric && dense && y.bins() > fewValues && row%((y.bins()+mostTicks-1)/mostTicks) != 0}
+		for column := range x.bins() {
+			c := &cells[row*x.bins()+column]
+			m.Pooled = m.Pooled || c.results > 1
+			r.Cells = append(r.Cells, m.cell(c, strings.Join(human.NonEmpty(x.Places[column], y.Places[row]), ", "), shades, dense))
+			if trials, passed, scored := c.counts[0], c.counts[1], c.counts[2]; scored > 0 {
+				shares = append(shares, shareShade(passed, trials))
+			} else if trials > 0 {
+				m.Unscored = true
+			}
+		}
+		m.Rows = append(m.Rows, r)
+	}
+	if y.Numeric {
+		slices.Reverse(m.Rows)
+	}
+	m.ByMetric = m.Share == "" || len(distinct(shares)) < 2 && len(shades.values) > 1
+}
+
+func (m *heatMap) cell(c *cell, position string, shades shading, dense bool) heatCell {
+	if c.results == 0 {
 		return heatCell{Class: "empty"}
 	}
-	p := l.Plan
-	out := heatCell{Class: "unscored"}
+	trials, passed, scored, incomplete, disagreed := c.counts[0], c.counts[1], c.counts[2], c.counts[3], c.counts[4]
+	out := heatCell{Candidate: c.candidate, Class: "unscored"}
 	var facts []string
-	if analysis.HasPass(p) {
-		facts = append(facts, human.Int(c.passed)+" of "+human.Int(c.trials)+" passed")
+	if m.Share != "" {
+		facts = append(facts, human.Int(passed)+" of "+human.Int(trials)+strings.TrimPrefix(m.Share, "trials"))
 	}
-	switch {
-	case !analysis.Scores(p):
-		facts = append(facts, human.Int(c.scored)+" of "+human.Int(c.trials)+" "+analysis.ScoredWord(p))
-	case c.scored < c.trials:
-		facts = append(facts, human.Int(c.scored)+" of "+human.Int(c.trials)+" scored")
+	if scored < trials && m.Share != "trials "+m.ScoredWord {
+		facts = append(facts, human.Int(scored)+" of "+human.Int(trials)+" scored")
 	}
-	if c.scored > 0 {
-		out.Class, out.Share = fmt.Sprintf("s%d", shareShade(c.passed, c.trials)), fmt.Sprintf("%d/%d", c.passed, c.trials)
-		if c.trials >= 100 {
-			out.Share = human.Percent(c.passed, c.trials)
-		}
-		if analysis.HasMetric(p) {
-			out.Class, out.Metric = fmt.Sprintf("%s m%d", out.Class, shades.of(c.metric)), human.Compact(c.metric)
-			facts = append(facts, analysis.MetricTitle(p)+" "+human.Number(c.metric))
+	if scored > 0 {
+		out.Class = fmt.Sprintf("s%d", shareShade(passed, trials))
+	}
+	if scored > 0 && m.Share != "" && !dense {
+		if out.Share = fmt.Sprintf("%d/%d", passed, trials); trials >= 100 {
+			out.Share = fmt.Sprintf("%d%%", 100*passed/trials)
 		}
 	}
-	if c.incomplete > 0 {
-		facts = append(facts, human.Int(c.incomplete)+" incomplete")
+	if len(c.scores) > 0 {
+		out.Class, facts = fmt.Sprintf("%s m%d", out.Class, shades.of(c.metric)), append(facts, m.Metric+" "+human.Number(c.metric))
+		if !dense {
+			out.Metric = human.Compact(c.metric)
+		}
 	}
-	out.Detail = position + ": " + strings.Join(facts, ", ")
-	if c.others > 0 {
-		out.Detail += fmt.Sprintf(" (best of %s: %s)", human.Int(c.others+1), l.names.Candidate(c.candidate))
+	if incomplete > 0 {
+		facts = append(facts, human.Int(incomplete)+" incomplete")
 	}
-	if c.disagreed > 0 {
-		out.Class += " mismatch"
-		out.Detail += "; " + human.Count(c.disagreed, "mismatch")
+	if out.Detail = position + ": " + strings.Join(facts, ", "); c.results > 1 {
+		out.Detail += " (" + human.Int(c.results) + " pooled)"
 	}
-	if dense || analysis.HasMetric(p) && !analysis.HasPass(p) {
-		out.Share = ""
-	}
-	if dense {
-		out.Metric = ""
+	if disagreed > 0 {
+		out.Class, out.Detail = out.Class+" mismatch", out.Detail+"; "+human.Count(disagreed, "mismatch")
 	}
 	return out
-}
-
-// shareShade keeps the palest shade for none and the darkest for all.
-func shareShade(n, of int) int {
-	if n == 0 || n == of {
-		return darkest * (n / of)
-	}
-	return 1 + (darkest-1)*n/of
-}
-
-// A shading maps a metric to a shade, the best to the darkest.
-type shading struct {
-	// values are the cells' distinct metrics in rising order.
-	values   []float64
-	minimize bool
-	// byOrder shades by rank. It is set when a few extreme values would push the rest into one shade.
-	byOrder bool
-}
-
-func newShading(p *plan.Plan, cells []cell) shading {
-	s := shading{minimize: p.Scoring.Metric.Goal == plan.Minimize}
-	for i := range cells {
-		if cells[i].scored > 0 && analysis.HasMetric(p) {
-			s.values = append(s.values, cells[i].metric)
-		}
-	}
-	slices.Sort(s.values)
-	if s.values = slices.Compact(s.values); len(s.values) > darkest {
-		middle := s.of(s.values[len(s.values)/2])
-		s.byOrder = middle == 0 || middle == darkest
-	}
-	return s
-}
-
-func (s shading) of(value float64) int {
-	last := len(s.values) - 1
-	if last == 0 {
-		return darkest
-	}
-	shade := int(math.Round(darkest * fraction(value, s.values[0], s.values[last])))
-	if s.byOrder {
-		at, _ := slices.BinarySearch(s.values, value)
-		shade = at * (darkest + 1) / len(s.values)
-	}
-	if s.minimize {
-		return darkest - shade
-	}
-	return shade
-}
-
-func (s shading) legend() (worst, middle, best string) {
-	low, high := s.values[0], s.values[len(s.values)-1]
-	middle = human.Compact(grade.Reduce(plan.Mean, []float64{low, high}))
-	if s.byOrder {
-		middle = human.Compact(s.values[len(s.values)/2]) + " (median)"
-	}
-	if s.minimize {
-		low, high = high, low
-	}
-	return human.Compact(low), middle, human.Compact(high)
-}
-
-// fraction says how far x is on the way from low to high, from 0 to 1.
-func fraction(x, low, high float64) float64 {
-	// Halving avoids overflow. The conversions prevent a fused multiply-add, which rounds differently by platform.
-	x, low, high = float64(x/2), float64(low/2), float64(high/2)
-	if high <= low {
-		return 0.5
-	}
-	return max(0, min((x-low)/(high-low), 1))
 }

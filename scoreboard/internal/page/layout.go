@@ -30,8 +30,7 @@ type layout struct {
 	Ranking  *ranking
 	Grouping *grouping
 	Controls []controlRow
-	HeatMaps *heatMaps
-	LinePlot *linePlot
+	Plots    plots
 	Charts   chartOptions
 
 	Attempts, Surprises, Failures, Mismatches []*trialPanel
@@ -66,7 +65,8 @@ func newLayout(c *content, options Options, halvings int) *layout {
 	l.Surprises = openFirst(l.panels(c.surprises, maxSessions))
 	l.Attempts = openFirst(l.panels(c.attempts, maxSessions))
 	l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
-	l.HeatMaps, l.LinePlot, l.Charts = l.heatMaps(), l.linePlot(), l.charts()
+	l.addPlots()
+	l.Charts = l.charts()
 	l.RoomRows, l.AbsentRooms, l.Receipts = l.roomRows(), head(c.SatOut, l.limit(maxAbsentRooms)), l.receipts()
 	l.ProgramFiles = l.programFiles()
 	l.omit(len(l.AbsentRooms), len(c.SatOut), "absent room")

@@ -7,7 +7,7 @@ function dressChart(id, option) {
   const narrow = byId(id).clientWidth < 560;
   const axisStyle = () => ({
     axisLine: { lineStyle: { color: css("muted") } },
-    axisLabel: { color: css("muted"), width: 110, overflow: "truncate", hideOverlap: true },
+    axisLabel: { color: css("muted"), hideOverlap: true },
     splitLine: { lineStyle: { color: css("rule") } },
     nameTextStyle: { color: css("ink"), fontWeight: 600 },
   });
@@ -33,24 +33,28 @@ function dressChart(id, option) {
   const [series] = option.series ?? [];
   if (id === "chart-parallel") {
     const axes = option.parallelAxis;
-    const ranks = series.data.map((line) => line.value.at(-1));
-    option.parallel = { left: narrow ? 24 : 44, right: narrow ? 48 : 64, top: 36, bottom: 14 };
+    const ranks = series.data.map((line) => line.value.at(-2));
+    const side = (axis) => Math.max(narrow ? 24 : 44, 4.2 * axis.name.length);
+    const labels = axes.at(-1).data ?? ["1,000,000"];
+    option.parallel = { left: side(axes[0]), right: Math.max(side(axes.at(-1)), 12 + 7 * Math.max(...labels.map((label) => label.length))), top: 36, bottom: 14 };
     axes.forEach((axis, dim) => {
-      Object.assign(axis, axisStyle(), { dim, scale: true, splitLine: { show: false }, minInterval: axis.max ? 1 : 0 });
-      axis.nameTruncate = { maxWidth: byId(id).clientWidth / axes.length };
+      Object.assign(axis, axisStyle(), { dim, id: `axis ${dim}`, scale: true, splitLine: { show: false }, minInterval: axis.max ? 1 : 0 });
       Object.assign(axis.axisLabel, { color: css("ink"), textBorderColor: css("paper"), textBorderWidth: 3 });
     });
     option.visualMap = {
-      show: false, dimension: axes.length, min: 1, max: Math.max(...ranks),
+      show: false, seriesIndex: 1, dimension: axes.length, min: 1, max: Math.max(...ranks),
       inRange: { color: ["c8", "c6", "c4", "c3", "c2"].map(css) },
     };
-    Object.assign(series, {
-      lineStyle: { width: 1.25, opacity: ranks.length > 200 ? 0.4 : 0.75 },
-      emphasis: { lineStyle: { width: 3, opacity: 1, color: css("outline") } },
-      inactiveOpacity: 0.03,
-      progressive: 0,
-    });
-    option.tooltip.formatter = ({ data }) => tip(data.name, `rank ${data.value.at(-1)}`);
+    // ECharts lets a pointer find the lines that it fades. So the faint ones are a silent series, and parallel.js fills the other.
+    option.series = [
+      { ...series, silent: true, progressive: 0, lineStyle: { width: 1, color: css("muted"), opacity: 0 }, activeOpacity: 0, inactiveOpacity: 0.05 },
+      {
+        ...series, id: "kept", progressive: 0,
+        lineStyle: { width: 1.25, opacity: ranks.length > 200 ? 0.4 : 0.75 },
+        emphasis: { lineStyle: { width: 3, opacity: 1, color: css("outline") } },
+      },
+    ];
+    option.tooltip.formatter = ({ data }) => tip(data.name, `rank ${data.value.at(-2)}`);
   } else if (id === "chart-times") {
     Object.assign(series, { boxWidth: [4, 26], itemStyle: { color: css("c2"), borderColor: css("accent"), borderWidth: 1.5 } });
     const names = ["5th percentile", "lower quartile", "median", "upper quartile", "95th percentile"];
@@ -72,9 +76,11 @@ function drawCharts() {
   for (const figure of document.querySelectorAll(".interactive")) figure.hidden = false;
   for (const id of Object.keys(dataOf("chart-data"))) {
     const chart = echarts.init(byId(id));
+    const narrowAgain = id === "chart-parallel" ? exploreParallel(chart, dataOf("chart-data")[id]) : null;
     const draw = () => {
       chart.resize();
       chart.setOption(dressChart(id, dataOf("chart-data")[id]), { notMerge: true });
+      narrowAgain?.();
     };
     let width = byId(id).clientWidth;
     new ResizeObserver(([{ target }]) => {
