@@ -1,6 +1,7 @@
 // Package scoreboard turns a bundle into what people read.
 //
-//   - [Page] writes the scoreboard as HTML, and [CheckPage] verifies a published one.
+//   - [Site] writes the scoreboard with each candidate's details, and [CheckSite] verifies a published one.
+//   - [Page] and [CheckPage] do the same for one HTML file, without the details.
 //   - [JSON], [JSONL] and [CSV] export the results for other programs.
 //   - [Summary], [Advice] and [Show] print the batch, or one trial, on a terminal.
 //
@@ -47,7 +48,14 @@ type Options struct {
 	Following bool
 }
 
-// Site passes each file of the scoreboard to write: those that the page loads on demand, and then index.html.
+// DetailsFolder holds, beside the page, the files that it loads on demand.
+const DetailsFolder = page.DetailsFolder
+
+// IsDetails reports whether [Site] gives such a name to a file of details, for any bundle.
+func IsDetails(name string) bool { return page.IsDetails(name) }
+
+// Site passes each file of the scoreboard to write, which may keep it: those that the page loads on
+// demand, and then index.html. Names have forward slashes. docs/scoreboard.md says what the files disclose.
 func Site(ctx context.Context, b *bundle.Bundle, options Options, write func(name string, content []byte) error) error {
 	return page.Site(ctx, b, page.Options(options), write)
 }
@@ -61,17 +69,23 @@ func (o Options) export(ctx context.Context, w io.Writer, b *bundle.Bundle, writ
 	return write(ctx, w, b, o.Group)
 }
 
-// Page writes the scoreboard as one HTML file of under 5 MB. Its bytes depend
-// only on the bundle's lines and the options.
+// Page writes the scoreboard as one HTML file of under 5 MB, without details. Its bytes
+// depend only on the bundle's lines and the options.
 func Page(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
 	return page.Write(ctx, w, b, page.Options(options))
 }
 
-// CheckPage returns an error unless html is, to the byte, what [Page] writes for
-// the bundle with the options that the page records. For a page from another
+// CheckPage returns an error unless html is, to the byte, the page that [Page] or [Site]
+// writes for the bundle with the options that the page records. For a page from another
 // version of the renderer the error wraps [ErrOtherRenderer].
 func CheckPage(ctx context.Context, b *bundle.Bundle, html []byte) error {
-	return page.Check(ctx, b, html)
+	return page.Check(ctx, b, html, nil)
+}
+
+// CheckSite is [CheckPage], and also checks each file of details that the page can load.
+// read is given their names as [Site] has them, and the error names those that are missing or differ.
+func CheckSite(ctx context.Context, b *bundle.Bundle, html []byte, read func(name string) ([]byte, error)) error {
+	return page.Check(ctx, b, html, read)
 }
 
 // JSON writes the batch as one object: its totals, its candidates best first,

@@ -20,7 +20,7 @@ import (
 // PageName is the scoreboard's file name.
 const PageName = "index.html"
 
-// WritePage renders the scoreboard into dir, with ECharts beside it if that can be had.
+// WritePage renders the scoreboard and its details into dir, with ECharts if that can be had.
 func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir string, options scoreboard.Options) (string, error) {
 	path := filepath.Join(dir, PageName)
 	old, err := input.ReadFile(path, path, maxPageBytes)
@@ -30,7 +30,15 @@ func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir stri
 	if len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
 		return "", fmt.Errorf("%s is not a scoreboard, and is left alone; name another folder with -o", path)
 	}
-	if err := WriteFile(path, func(w io.Writer) error { return scoreboard.Page(ctx, w, b, options) }); err != nil {
+	written := map[string]bool{}
+	err = scoreboard.Site(ctx, b, options, func(name string, content []byte) error {
+		written[name] = true
+		return WriteFile(filepath.Join(dir, filepath.FromSlash(name)), Bytes(content))
+	})
+	if err == nil {
+		err = removeStaleDetails(dir, written)
+	}
+	if err != nil {
 		return "", err
 	}
 	charts, err := npmasset.ECharts.Load(ctx, console)
@@ -39,6 +47,20 @@ func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir stri
 		return path, nil
 	}
 	return path, WriteFile(filepath.Join(dir, scoreboard.ChartsFile), Bytes(charts))
+}
+
+// removeStaleDetails removes those of earlier pages, which could disclose another batch.
+func removeStaleDetails(dir string, written map[string]bool) error {
+	entries, err := os.ReadDir(filepath.Join(dir, scoreboard.DetailsFolder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if name := scoreboard.DetailsFolder + "/" + entry.Name(); entry.Type().IsRegular() && scoreboard.IsDetails(name) && !written[name] {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, filepath.FromSlash(name))))
+		}
+	}
+	return err
 }
 
 // Bytes returns a function that writes data, for [WriteFile].

@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/npmasset"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -108,7 +112,7 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 		note(whose+" requests are those in "+checks.ExpectFile, expected.check(b, location))
 	}
 	if checks.PageFile != "" {
-		note(checks.PageFile+" is what the bundle renders, to the byte", checkPage(ctx, b, checks.PageFile, page))
+		note(checks.PageFile+" is what the bundle renders, to the byte, and so is all that it loads", checkPage(ctx, b, checks.PageFile, page))
 	}
 	if len(failed) > 0 {
 		return Unverified.Errorf("%s: %w", location, errors.Join(failed...))
@@ -156,14 +160,29 @@ func sealOf(b *bundle.Bundle) (string, error) {
 }
 
 func checkPage(ctx context.Context, b *bundle.Bundle, name string, page []byte) error {
-	err := scoreboard.CheckPage(ctx, b, page)
+	read := func(beside string) ([]byte, error) {
+		path := filepath.Join(filepath.Dir(name), filepath.FromSlash(beside))
+		return input.ReadFile(path, path, maxPageBytes)
+	}
+	err := scoreboard.CheckSite(ctx, b, page, read)
 	if errors.Is(err, scoreboard.ErrOtherRenderer) {
 		return fmt.Errorf("bundle verified, page not checked: %s: %w", name, err)
 	}
-	if err != nil {
+	if err = errors.Join(err, checkCharts(read(scoreboard.ChartsFile))); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+// checkCharts accepts a page without ECharts, which is how one is written where that cannot be had.
+func checkCharts(content []byte, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && record.Sum(content) != npmasset.ECharts.Digest:
+		return fmt.Errorf("its file %s is not the one whose hash the page holds", scoreboard.ChartsFile)
+	}
+	return err
 }
 
 // VerifyReceipts checks a file that report -receipt wrote.

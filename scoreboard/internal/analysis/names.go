@@ -16,15 +16,19 @@ type Namer struct {
 	plan *plan.Plan
 	// Constant marks the parameters that have one value, and Rounded those that are shown to six digits.
 	Constant, Rounded map[string]bool
+	// leaves names the members of each parameter whose values are maps.
+	leaves map[string][]string
 }
 
 // NewNamer looks through the plan's parameters.
 func NewNamer(p *plan.Plan) Namer {
-	n := Namer{plan: p, Constant: map[string]bool{}, Rounded: map[string]bool{}}
+	n := Namer{plan: p, Constant: map[string]bool{}, Rounded: map[string]bool{}, leaves: map[string][]string{}}
 	for _, axis := range slices.Concat(CandidateAxes(p), p.ScenarioAxes) {
-		for _, column := range axis.Columns {
-			n.Constant[column.Name] = !slices.ContainsFunc(column.Values, func(v string) bool { return v != column.Values[0] })
-			n.Rounded[column.Name] = worthRounding(column.Values)
+		for _, whole := range axis.Columns {
+			for _, column := range n.withLeaves(whole) {
+				n.Constant[column.Name] = !slices.ContainsFunc(column.Values, func(v string) bool { return v != column.Values[0] })
+				n.Rounded[column.Name] = worthRounding(column.Values)
+			}
 		}
 	}
 	return n
@@ -51,7 +55,7 @@ func (n Namer) Trial(trial int) string {
 // varying writes the parameters that are not constant, on one short line.
 func (n Namer) varying(params plan.Params) string {
 	const maxBytes = 240
-	params = n.Round(slices.DeleteFunc(params, func(p plan.Param) bool { return n.Constant[p.Name] }))
+	params = n.Round(slices.DeleteFunc(n.Flatten(params), func(p plan.Param) bool { return n.Constant[p.Name] }))
 	var parts []string
 	for _, param := range params[:min(len(params), maxBytes/4)] {
 		parts = append(parts, human.Short(param.Name)+"="+human.Value(param.Value))

@@ -26,14 +26,17 @@ var assets embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
 	style, script, echarts := joinAssets("*.css"), joinAssets("*.js"), integrity(npmasset.ECharts.Digest)
-	// The page may run its own style and script and the pinned ECharts, and fetch nothing else. file: is
+	// The page may run its own style and script, the pinned ECharts and its details, and fetch nothing else. file: is
 	// allowed because a browser cannot check the hash of a script beside a page that was opened from disk.
-	policy := fmt.Sprintf("default-src 'none'; script-src '%s' '%s' file:; style-src '%s'; img-src data:; base-uri 'none'; form-action 'none'",
-		integrity(record.Sum([]byte(script))), echarts, integrity(record.Sum([]byte(style))))
+	policy := func(details *detailsIndex) string {
+		scripts := append([]string{integrity(record.Sum([]byte(script))), echarts}, details.hashes()...)
+		return fmt.Sprintf("default-src 'none'; script-src '%s' file:; style-src '%s'; img-src data:; base-uri 'none'; form-action 'none'",
+			strings.Join(scripts, "' '"), integrity(record.Sum([]byte(style))))
+	}
 	return template.Must(template.New("").Funcs(funcs).Funcs(template.FuncMap{
 		"style":           func() template.CSS { return template.CSS(style) },
 		"script":          func() template.JS { return template.JS(script) },
-		"policy":          func() string { return policy },
+		"policy":          policy,
 		"renderer":        func() int { return rendererVersion },
 		"chartsFile":      npmasset.ECharts.Name,
 		"chartsIntegrity": func() string { return echarts },

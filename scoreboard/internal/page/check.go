@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -20,7 +21,7 @@ import (
 var ErrOtherRenderer = errors.New("the page is from another version of the renderer")
 
 // stamp records in a page how it was made. Other versions read it, so its form is fixed.
-func stamp(o Options) string {
+func stamp(o Options, hasDetails bool) string {
 	text := "renderer " + strconv.Itoa(rendererVersion)
 	add := func(name, value string) {
 		if value != "" {
@@ -33,13 +34,17 @@ func stamp(o Options) string {
 	if o.Published {
 		add("published", "true")
 	}
+	if hasDetails {
+		add("details", "true")
+	}
 	return text
 }
 
 var stampPattern = regexp.MustCompile(`<meta name="fanseal" content="renderer ([0-9]{1,9})([^"]*)">`)
 
 // Check renders the page again, with the options in its stamp, and compares the two.
-func Check(ctx context.Context, b *bundle.Bundle, page []byte) error {
+// If read is not nil, it also compares each file of details with what read returns for its name.
+func Check(ctx context.Context, b *bundle.Bundle, page []byte, read func(name string) ([]byte, error)) error {
 	match := stampPattern.FindSubmatch(page)
 	if match == nil {
 		return errors.New("the page is not a fanseal scoreboard: it names no renderer")
@@ -52,12 +57,56 @@ func Check(ctx context.Context, b *bundle.Bundle, page []byte) error {
 	if err != nil {
 		return fmt.Errorf("the page's options are unreadable: %w", err)
 	}
-	var want bytes.Buffer
 	options := Options{Group: values.Get("group"), Metric: values.Get("metric"), Goal: plan.Goal(values.Get("goal")), Published: values.Has("published")}
-	if err := Write(ctx, &want, b, options); err != nil {
+	var faults detailsFaults
+	var checkDetails func(name string, content []byte) error
+	if values.Has("details") {
+		checkDetails = func(name string, content []byte) error {
+			if read != nil {
+				faults.compare(name, content, read)
+			}
+			return nil
+		}
+	}
+	want, err := render(ctx, b, options, checkDetails)
+	if err != nil {
 		return fmt.Errorf("rendering the page again: %w", err)
 	}
-	return comparePages(string(page), want.String())
+	// Another bundle's page has none of these files, which would be no news.
+	if err := comparePages(string(page), string(want)); err != nil {
+		return err
+	}
+	return faults.err()
+}
+
+// detailsFaults has the first few faults among the files of details, and counts the rest.
+type detailsFaults struct {
+	first []error
+	more  int
+}
+
+func (f *detailsFaults) compare(name string, want []byte, read func(name string) ([]byte, error)) {
+	const most = 5
+	got, err := read(name)
+	switch {
+	case err == nil && bytes.Equal(got, want):
+		return
+	case len(f.first) == most:
+		f.more++
+		return
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("its file %s is missing; copy the folder %s with the page", name, DetailsFolder)
+	case err == nil:
+		err = fmt.Errorf("its file %s is not what the bundle gives", name)
+	}
+	f.first = append(f.first, err)
+}
+
+func (f *detailsFaults) err() error {
+	if f.more > 0 {
+		return errors.Join(append(f.first, fmt.Errorf("and likewise %s", plain.Count(f.more, "more file")))...)
+	}
+	return errors.Join(f.first...)
 }
 
 func comparePages(got, want string) error {

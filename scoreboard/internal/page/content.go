@@ -32,6 +32,9 @@ type content struct {
 	// ranked has the statistics, and standings its candidates in the page's order.
 	ranked    *analysis.Ranking
 	standings []grade.Standing
+	table     *rankingTable
+	// Details is nil for a page that is written alone, and for live sessions, which have no candidates.
+	Details *detailsIndex
 
 	candidateDimensions, scenarioDimensions []*dimension
 
@@ -46,7 +49,7 @@ type content struct {
 	ended       [][]int64
 }
 
-func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
+func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDetails func(string, []byte) error) (*content, error) {
 	c := &content{
 		Bundle: b, names: analysis.NewNamer(b.Plan), standings: b.Tally.Standings(), Causes: analysis.CountCauses(b),
 		ended: make([][]int64, len(b.Usage)), SampleEvery: max((b.Trials()+timelineTrials-1)/timelineTrials, 1),
@@ -55,8 +58,17 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 	c.chooseTrials()
 	withReceipts := c.receiptTrials()
 	metrics := analysis.NewMetrics(b.Plan)
+	var more *details
+	if writeDetails != nil && b.Plan.Mode != plan.ModeLive {
+		more = newDetails(c, writeDetails)
+	}
 	err := b.Scan(ctx, nil, func(run *bundle.Run) error {
 		metrics.Add(run)
+		if more != nil {
+			if err := more.addRun(run); err != nil {
+				return err
+			}
+		}
 		if c.sampled(run.Trial) {
 			room := b.Tally.Room(run.Room)
 			ended := run.EndedMS
@@ -84,6 +96,12 @@ func readContent(ctx context.Context, b *bundle.Bundle) (*content, error) {
 		})
 	}
 	c.candidateDimensions, c.scenarioDimensions = dimensionsOf(b.Plan, c.standings)
+	if b.Plan.Mode != plan.ModeLive {
+		c.table = newRankingTable(c, groupBy)
+	}
+	if err == nil && more != nil {
+		c.Details, err = more.finish()
+	}
 	return c, err
 }
 

@@ -52,7 +52,7 @@ type layout struct {
 func newLayout(c *content, options Options, halvings int) *layout {
 	l := &layout{
 		content: c, Options: options, groupBy: options.Group, halvings: halvings, shown: map[int]bool{},
-		Stamp: stamp(options), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: c.ranked.Headline(),
+		Stamp: stamp(options, c.Details != nil), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: c.ranked.Headline(),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
 		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
 		Independence: analysis.Independence(c.Bundle), Provenance: analysis.Provenance(c.Bundle), Rounds: analysis.Rounds(c.Plan), Sample: analysis.Sample(c.Plan),

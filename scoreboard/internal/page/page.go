@@ -1,12 +1,12 @@
-// Package page writes the scoreboard as one HTML file, in three steps:
+// Package page writes the scoreboard as an HTML file, in three steps:
 //
-//  1. readContent picks the trials to show, and reads their runs (content.go).
+//  1. readContent picks the trials to show, and reads their runs (content.go). The same scan
+//     writes the files that the page loads on demand (details.go).
 //  2. newLayout makes the data of each section (layout.go, and a file for each section).
 //  3. The templates in assets/ write it out, with the styles and scripts inline.
 package page
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -29,30 +29,42 @@ type Options struct {
 	Following bool
 }
 
+// Name is that of the page among the files of a site.
+const Name = "index.html"
+
 // Site passes each of the page's files to write, the page itself last.
 func Site(ctx context.Context, b *bundle.Bundle, options Options, write func(name string, content []byte) error) error {
-	var page bytes.Buffer
-	if err := Write(ctx, &page, b, options); err != nil {
+	page, err := render(ctx, b, options, write)
+	if err != nil {
 		return err
 	}
-	return write("index.html", page.Bytes())
+	return write(Name, page)
 }
 
-// Write writes the page alone.
+// Write writes a page that has no details.
 func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) error {
+	page, err := render(ctx, b, options, nil)
+	if err == nil {
+		_, err = w.Write(page)
+	}
+	return err
+}
+
+// render returns the page. If writeDetails is not nil, it is given the files that the page loads on demand.
+func render(ctx context.Context, b *bundle.Bundle, options Options, writeDetails func(name string, content []byte) error) ([]byte, error) {
 	if labels := analysis.LabelNames(b.Plan); options.Group == "" && len(labels) > 0 {
 		options.Group = labels[0]
 	}
 	if err := analysis.CheckLabel(b.Plan, options.Group); options.Group != "" && err != nil {
-		return err
+		return nil, err
 	}
 	b, err := analysis.Rerank(ctx, b, options.Metric, options.Goal)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c, err := readContent(ctx, b)
+	c, err := readContent(ctx, b, options.Group, writeDetails)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Long names and outputs can make any list too large, so all lists are halved until the page fits.
 	const mostHalvings = 10
@@ -62,14 +74,12 @@ func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) 
 		if errors.Is(err, errPageFull) && halvings < mostHalvings && ctx.Err() == nil {
 			continue
 		}
-		if err == nil {
-			_, err = w.Write(page)
-		}
-		return err
+		return page, err
 	}
 }
 
-const maxPageBytes = 4_900_000
+// maxPageBytes leaves room for ECharts within 5 MB.
+const maxPageBytes = 3_900_000
 
 var errPageFull = errors.New("the page does not fit in 5 MB")
 

@@ -8,6 +8,23 @@ function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
+function svgElement(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+// holding makes an element of its children, and skips those that are false, null or empty.
+function holding(tag, className, ...children) {
+  const made = element(tag, "", className);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+const link = (text, href) => Object.assign(element("a", text), { href });
+const withCommas = (n) => n.toLocaleString("en");
+
 function button(text, onClick) {
   const made = Object.assign(element("button", text), { type: "button" });
   made.addEventListener("click", onClick);
@@ -42,6 +59,14 @@ const viewState = (() => {
     },
   };
 })();
+
+// A link to a candidate keeps the rest of the state, such as the filter.
+document.addEventListener("click", (event) => {
+  const href = event.target.closest?.('a[href^="#candidate="]')?.getAttribute("href");
+  if (!href || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  viewState.set({ versus: null, trial: null, ...Object.fromEntries(new URLSearchParams(href.slice(1))) });
+});
 
 // Long lists of trials start folded. A link to a trial unfolds and opens it.
 {
