@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/npmasset"
 	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/internal/testkit/need"
@@ -65,11 +66,19 @@ func startBrowser(t *testing.T) *browser {
 	return &browser{ctx: ctx, echarts: echarts}
 }
 
-// publish writes a batch's page and ECharts to a new folder.
+// publish writes a batch's page, its details and ECharts to a new folder.
 func (b *browser) publish(t *testing.T, batch bt.Batch) (dir string) {
 	t.Helper()
+	return b.publishAs(t, write(t, batch), scoreboard.Options{})
+}
+
+func (b *browser) publishAs(t *testing.T, batch *bundle.Bundle, options scoreboard.Options) (dir string) {
+	t.Helper()
 	dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "index.html"), []byte(render(t, page, write(t, batch))), 0o600))
+	must(t, os.Mkdir(filepath.Join(dir, scoreboard.DetailsFolder), 0o700))
+	for name, content := range site(t, batch, options) {
+		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+	}
 	must(t, os.WriteFile(filepath.Join(dir, scoreboard.ChartsFile), b.echarts, 0o600))
 	return dir
 }
@@ -118,14 +127,16 @@ func (b *tab) note(event any) {
 	}
 }
 
-// wantQuiet checks that the console is empty, and that nothing but the page and ECharts was asked for.
+// wantQuiet checks that the console is empty, and that nothing but the page and its own files was asked for.
 func (b *tab) wantQuiet() {
 	b.t.Helper()
 	b.want(`"pwned" in window`, `false`)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	own := []string{b.base + "index.html", b.base + scoreboard.ChartsFile, "data:,"}
-	others := slices.DeleteFunc(slices.Clone(b.requests), func(address string) bool { return slices.Contains(own, address) })
+	own := []string{b.base + "index.html", b.base + scoreboard.ChartsFile}
+	others := slices.DeleteFunc(slices.Clone(b.requests), func(address string) bool {
+		return slices.Contains(own, address) || scoreboard.IsDetails(strings.TrimPrefix(address, b.base)) || strings.HasPrefix(address, "data:")
+	})
 	if len(b.requests) == 0 || len(others)+len(b.complaints) > 0 {
 		b.t.Errorf("the page asked for %q, and the console has %q", b.requests, b.complaints)
 	}

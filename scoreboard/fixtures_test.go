@@ -323,6 +323,17 @@ func page(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return scoreboard.Page(ctx, w, b, scoreboard.Options{})
 }
 
+// site returns the page and its details, by name.
+func site(tb testing.TB, b *bundle.Bundle, options scoreboard.Options) map[string][]byte {
+	tb.Helper()
+	files := map[string][]byte{}
+	must(tb, scoreboard.Site(tb.Context(), b, options, func(name string, content []byte) error {
+		files[name] = content
+		return nil
+	}))
+	return files
+}
+
 func summary(_ context.Context, w io.Writer, b *bundle.Bundle) error { return scoreboard.Summary(w, b) }
 
 func show(trial int) output {

@@ -34,7 +34,7 @@ func TestPageSays(t *testing.T) {
 			has: []string{
 				"Signed runs 58 sealed Rooms 3 process, vm Trials that agree 17 of 24 Across engines 10",
 				"self-reported", "kp=20, kd=0: 0 of 2 passed, 1 of 2 scored, mean cost 12; 1 mismatch",
-				"spread over seeds unscored 1 10 0 2 of 2 1 2 of 2 ●● 0 to 2",
+				"passed mean cost 95% interval tied scored trials unscored 1 10 0 2 of 2 34–100% 1 -11.71 to 13.71 tied 2 of 2 ●●",
 				"exit 2 It threw", "At $.cost one has 0.3 and the other 0.30000000000000004 : 1 unit in the last place apart",
 				"quickjs ok, 85 ms", "goja timed out, 10 s", "The room cloud stands apart", "triage cloud quickjs ok 62 ms A",
 				"quickjs – 5 of 7 agree 2 differ 8 of 8 agree", "cloud 20 0 60 ms 69 ms 1.1 s $0.5 $0.552 $0.0325", "no controlled comparison",
@@ -50,7 +50,7 @@ func TestPageSays(t *testing.T) {
 			lacks: []string{"self-reported", "name=gold.js"},
 		},
 		"stopped": {has: []string{"This batch was stopped.", "zero.js must pass 0 of 2 99 2 of 2 a surprise", "Trial 10 zero.js; angle=0.1"}},
-		"paused":  {has: []string{"This batch is unfinished. It paused at its budget.", "– 10 0 1 of 2 0 1 of 2 ●·", "budget 17"}, lacks: []string{"A seal"}},
+		"paused":  {has: []string{"This batch is unfinished. It paused at its budget.", "– 10 0 1 of 2 0 – ", "budget 17"}, lacks: []string{"A seal"}},
 		"bytes":   {has: []string{"nothing is ranked", "name agreed otherwise latin1.js 0 of 1 disagreed", `caf \xfe \r`, `caf \xff \r`}, lacks: []string{"self-reported"}},
 		"task": {has: []string{
 			"runc and gvisor answered every call alike", "$ ls logs monday.log", "$ false exit 1",

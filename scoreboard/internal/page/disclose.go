@@ -150,23 +150,24 @@ type runDetail struct {
 	Checker bool   `json:"checker,omitempty"`
 	Triage  bool   `json:"triage,omitempty"`
 	Reused  bool   `json:"reused,omitempty"`
-	// Call and Action are set in a session.
-	Call      int          `json:"call,omitempty"`
-	Action    *shownText   `json:"action,omitempty"`
-	Ending    string       `json:"ending"`
-	Time      string       `json:"time"`
-	Unusable  string       `json:"unusable,omitempty"`
-	Outputs   []*shownText `json:"outputs,omitempty"`
-	Curves    []curve      `json:"curves,omitempty"`
-	Files     []fileDetail `json:"files,omitempty"`
-	MoreFiles int          `json:"moreFiles,omitempty"`
+	// Call and Action are set in a session, and Role for a call that is not the attempt's own.
+	Call      int           `json:"call,omitempty"`
+	Role      analysis.Role `json:"role,omitempty"`
+	Action    *shownText    `json:"action,omitempty"`
+	Ending    string        `json:"ending"`
+	Time      string        `json:"time"`
+	Unusable  string        `json:"unusable,omitempty"`
+	Outputs   []*shownText  `json:"outputs,omitempty"`
+	Curves    []curve       `json:"curves,omitempty"`
+	Files     []fileDetail  `json:"files,omitempty"`
+	MoreFiles int           `json:"moreFiles,omitempty"`
 }
 
 func (d *details) describeRun(run *bundle.Run) *runDetail {
 	p, call := d.Plan, analysis.CallOf(d.Bundle, run, d.keepBytes)
 	r := &runDetail{
 		Trial: run.Trial, Room: human.Short(run.Room), Checker: run.Stage == record.StageChecker, Triage: run.Purpose == record.Triage,
-		Reused: run.Original != nil, Call: run.Sequence, Ending: call.Ending, Time: call.Time(),
+		Reused: run.Original != nil, Call: run.Sequence, Role: call.Role, Ending: call.Ending, Time: call.Time(),
 	}
 	scores := run.Stage == analysis.FinalStage(p) && analysis.EndsWell(p, run)
 	if scores {
@@ -184,7 +185,7 @@ func (d *details) describeRun(run *bundle.Run) *runDetail {
 	if call.Action != "" {
 		r.Action = showText(analysis.Excerpt{Head: call.Action})
 	}
-	for _, output := range call.Outputs {
+	for _, output := range append(call.Written, call.Outputs...) {
 		r.Outputs = append(r.Outputs, showText(output))
 	}
 	if run.Answer != nil && len(run.Answer.Artifacts) > 0 {

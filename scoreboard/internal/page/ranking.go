@@ -18,10 +18,10 @@ const (
 // A ranking is the rows of the table that are on the page.
 type ranking struct {
 	*rankingTable
-	// These two are as in the layout.
-	Draft, Compared bool
-	ScoredWord      string
-	Ranked, Passes  bool
+	// These three are as in the layout.
+	Draft, ByMetrics, Compared bool
+	ScoredWord                 string
+	Ranked, Passes             bool
 	// Metric is the title of the metric that ranks, if there is one. Reranked is set if that is not the plan's rule.
 	Metric   string
 	Reranked bool
@@ -57,7 +57,7 @@ func (l *layout) ranking() *ranking {
 		return nil
 	}
 	r := &ranking{
-		rankingTable: l.table, Draft: l.Draft, Compared: l.Compared, ScoredWord: analysis.ScoredWord(p),
+		rankingTable: l.table, Draft: l.Draft, ByMetrics: l.ByMetrics, Compared: l.Compared, ScoredWord: analysis.ScoredWord(p),
 		Ranked: analysis.Scores(p), Passes: analysis.HasPass(p), Reranked: analysis.Reranked(l.Bundle) != nil,
 		Each: p.TrialsEach(), Rounds: analysis.HasRounds(p), Narrows: analysis.Rounds(p) != "",
 		LinkAt: slices.IndexFunc(l.table.Columns, func(c rankingColumn) bool { return c.Kind == "parameter" }),

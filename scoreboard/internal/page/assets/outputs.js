@@ -59,7 +59,7 @@ async function runViews(trial, runs) {
   const views = await Promise.all([...alike.values()].map(async (copies) => {
     const [run] = copies;
     const { outputs = [], curves = [], files = [] } = run;
-    const role = [run.triage && "triage", run.checker && "checker", run.call && `call ${run.call}`].filter(Boolean).join(", ");
+    const role = [run.triage && "triage", run.checker && "checker", run.call && `call ${run.call}`, run.role].filter(Boolean).join(", ");
     return holding("div", "run",
       holding("p", "who", role && element("b", `${role}:`), copies.map((copy) => holding("span", "", element("b", copy.room), `${copy.ending}, ${copy.time}${copy.reused ? ", reused" : ""}`))),
       run.action && textView(run.action, "action"),
