@@ -49,7 +49,7 @@ func everyPageWorks(t *testing.T, b *browser) {
 			tab.wantState("charts-status", "drawn")
 			tab.want(paintedCharts+` === all(".chart").length`, `true`)
 			tab.want(`all("details").forEach((trial) => (trial.open = true)) ?? document.documentElement.scrollWidth <= 360`, `true`)
-			tab.want(`all("a").map((link) => link.hash).filter((hash) => all(hash).length !== 1)`, `[]`)
+			tab.want(`all("a").map((link) => link.getAttribute("href")).filter((href) => !href.startsWith("#candidate=") && all(href).length !== 1)`, `[]`)
 			for i, title := range eval[[]string](tab, `all("#check-run option").map((option) => option.text)`) {
 				eval[bool](tab, fmt.Sprintf(`Object.assign(all("#check-run")[0], { selectedIndex: %d }).dispatchEvent(new Event("change"))`, i))
 				if strings.Contains(title, ", checker") {
@@ -106,7 +106,7 @@ func policyForbidsRequests(t *testing.T, b *browser) {
 	}
 }
 
-const shownRanks = `all("#ranking tbody tr").filter((row) => row.checkVisibility()).map((row) => +row.cells[0].textContent)`
+const shownRanks = `all("#ranking tbody tr").filter((row) => row.checkVisibility()).map((row) => +row.querySelector(".rank").textContent)`
 
 func rankingSortsAndFilters(t *testing.T, b *browser) {
 	tab := b.open(t, onDisk(b.publish(t, grid())))
@@ -117,13 +117,13 @@ func rankingSortsAndFilters(t *testing.T, b *browser) {
 	sortBy(2)
 	tab.want(shownRanks, `[4,5,6,1,2,3,7,8,9,10,11,12]`)
 	sortBy(5)
-	sortBy(5)
+	sortBy(6) // the same column, after that of the places
 	tab.want(shownRanks, `[11,10,9,8,7,6,5,4,3,2,1,12]`)
 	tab.do(chromedp.SendKeys(chromedp.CSS("#filter"), "kp>=20"))
 	tab.want(shownRanks, `[11,10,9,8,7,12]`)
 	tab.do(chromedp.SendKeys(chromedp.CSS("#filter"), " Disagreed cost < 13"))
 	tab.want(shownRanks, `[8,7]`)
-	tab.want(`all("#filtered")[0].value`, `"2 of 12 rows match"`)
+	tab.want(`all("#filtered")[0].value`, `"2 of 12 rows match."`)
 	tab.do(chromedp.Click(chromedp.CSS(`#ranking a[href="#trial-15"]`)))
 	tab.want(`all("#trial-15")[0].open`, `true`)
 	tab.wantQuiet()
@@ -215,6 +215,6 @@ func hostileTextStaysText(t *testing.T, b *browser) {
 			t.Errorf("no tooltip of %s shows the name as text", chart)
 		}
 	}
-	tab.want(`[all("img").length, document.scripts.length]`, `[0,4]`)
+	tab.want(`[all("img").length, document.scripts.length]`, `[0,5]`)
 	tab.wantQuiet()
 }

@@ -152,7 +152,7 @@ func finalistShowsAllRounds(t *testing.T, b *browser) {
 	batch.Redone = map[int][]grade.Cause{5: {grade.CauseTimeout}}
 	tab := b.open(t, onDisk(b.publishAs(t, batch, scoreboard.Options{})))
 	tab.goTo("candidate=2")
-	tab.wantText("#candidate", "4 1 seed=0 passed 80 5 1 seed=1 passed, redone after timeout 81 6 2 seed=7 passed 87 7 2 seed=8 passed 88",
+	tab.wantText("#candidate", "4 0 seed=0 passed 80 5 0 seed=1 passed, redone after timeout 81 6 1 seed=7 passed 87 7 1 seed=8 passed 88",
 		"ranked on the trials from 6 on", "Trial 6 · seed=7")
 	tab.wantQuiet()
 }
@@ -301,7 +301,7 @@ func nothingHidesOnAPhone(t *testing.T, b *browser) {
 
 func hostileDetailsStayText(t *testing.T, b *browser) {
 	tab := b.open(t, onDisk(b.publish(t, hostile())))
-	tab.goTo("candidate=1&versus=0&trial=7")
+	tab.goTo("candidate=3&versus=0&trial=7")
 	for _, part := range []string{"h2", ".facts-of", "#candidate-trial samp", ".code"} {
 		tab.wantText("#candidate "+part, "<img src=x onerror=pwned=1></script>")
 	}

@@ -174,7 +174,7 @@ func (d *details) describeCandidate(s grade.Standing) *candidateDetail {
 
 type trialDetail struct {
 	Trial    int           `json:"trial"`
-	Round    int           `json:"round,omitempty"`
+	Round    *int          `json:"round,omitempty"`
 	Scenario string        `json:"scenario,omitempty"`
 	Verdict  string        `json:"verdict"`
 	Cause    grade.Cause   `json:"cause,omitempty"`
@@ -193,7 +193,7 @@ func (d *details) describeTrial(trial int) trialDetail {
 		Reused: d.HasReused(trial), Redone: d.Redone[trial],
 	}
 	if analysis.HasRounds(p) {
-		t.Round = p.RoundOf(trial)
+		t.Round = new(p.RoundOf(trial))
 	}
 	if outcome.Verdict.Scores() {
 		if t.Verdict = "did not pass"; !analysis.HasPass(p) {

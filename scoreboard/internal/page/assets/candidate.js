@@ -36,7 +36,7 @@ function setUpCandidates(dialog, ranking) {
 
   const trialsTable = (candidate, address) => {
     const { trials } = candidate;
-    const rounds = trials.some((trial) => trial.round);
+    const rounds = trials.some((trial) => "round" in trial);
     const scenarios = trials.some((trial) => trial.scenario);
     const metrics = details.index.metrics ?? [];
     const used = [...metrics.keys()].filter((i) => trials.some((trial) => (trial.metrics?.[i] ?? "–") !== "–"));

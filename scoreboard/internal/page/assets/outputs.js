@@ -61,7 +61,7 @@ async function runViews(trial, runs) {
     const { outputs = [], curves = [], files = [] } = run;
     const role = [run.triage && "triage", run.checker && "checker", run.call && `call ${run.call}`, run.role].filter(Boolean).join(", ");
     return holding("div", "run",
-      holding("p", "who", role && element("b", `${role}:`), copies.map((copy) => holding("span", "", element("b", copy.room), `${copy.ending}, ${copy.time}${copy.reused ? ", reused" : ""}`))),
+      holding("p", "who", role && element("b", `${role}:`), copies.map((copy) => holding("span", "", element("b", copy.room), ` ${copy.ending}, ${copy.time}${copy.reused ? ", reused" : ""}`))),
       run.action && textView(run.action, "action"),
       run.unusable && element("p", `The output cannot be scored: ${run.unusable}.`, "label bad"),
       outputs.flatMap((output) => [output.name !== "stdout" && element("p", output.name, "label"), textView(output)]),
