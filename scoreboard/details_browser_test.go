@@ -25,20 +25,20 @@ import (
 func TestDetailsInChromium(t *testing.T) {
 	b := startBrowser(t)
 	for name, test := range map[string]func(*testing.T, *browser){
-		"a candidate opens by keyboard":      candidateOpensByKeyboard,
-		"outputs are shown and stay inert":   outputsStayInert,
-		"two candidates stand side by side":  candidatesSideBySide,
-		"a finalist shows all its rounds":    finalistShowsAllRounds,
-		"served details are checked":         servedDetailsAreChecked,
-		"a page alone is usable":             pageAloneIsUsable,
-		"any metric ranks":                   anyMetricRanks,
-		"the filter reads what people type":  filterReadsWhatPeopleType,
-		"the filter is applied after Back":   filterIsAppliedAfterBack,
-		"rows that were left out are found":  leftOutRowsAreFound,
-		"sixteen tie":                        sixteenTie,
-		"nothing hides on a phone":           nothingHidesOnAPhone,
-		"hostile details stay text":          hostileDetailsStayText,
-		"the page links to its bundle's key": pageLinksToBundleAndKey,
+		"a candidate opens by keyboard":     candidateOpensByKeyboard,
+		"outputs are shown and stay inert":  outputsStayInert,
+		"two candidates stand side by side": candidatesSideBySide,
+		"a finalist shows all its rounds":   finalistShowsAllRounds,
+		"served details are checked":        servedDetailsAreChecked,
+		"a page alone is usable":            pageAloneIsUsable,
+		"any metric ranks":                  anyMetricRanks,
+		"the filter reads what people type": filterReadsWhatPeopleType,
+		"the filter is applied after Back":  filterIsAppliedAfterBack,
+		"rows that were left out are found": leftOutRowsAreFound,
+		"sixteen tie":                       sixteenTie,
+		"nothing hides on a phone":          nothingHidesOnAPhone,
+		"hostile details stay text":         hostileDetailsStayText,
+		"the bundle and the key are linked": pageLinksToBundleAndKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}
@@ -193,7 +193,7 @@ func (b *browser) publishAlone(t *testing.T, batch bt.Batch) (dir string) {
 func pageAloneIsUsable(t *testing.T, b *browser) {
 	tab := b.open(t, onDisk(b.publishAlone(t, grid())))
 	tab.goTo("candidate=3&versus=4")
-	tab.wantText("#candidate", "kp=10, kd=0 beside kp=10, kd=1", "mean cost 1 2", "written without its details")
+	tab.wantText("#candidate", "kp=10, kd=0 kp=10, kd=1", "mean cost 1 2", "written without its details")
 	tab.wantQuiet()
 }
 
@@ -291,6 +291,9 @@ func nothingHidesOnAPhone(t *testing.T, b *browser) {
 			return err
 		}))
 		tab.want(`all("#ranking .notes a")`+inView, `[true]`)
+		tab.do(chromedp.Focus(chromedp.CSS(`.heat td a`)))
+		tab.want(`all("#heatmap .readout > span")`+inView, `[true]`)
+		tab.want(`all("#heatmap .readout > span").map((said) => said.getBoundingClientRect()).map((box) => box.top >= 0 && box.bottom <= 781)`, `[true]`)
 		tab.goTo("candidate=3&versus=0")
 		tab.wantText("#candidate", "epoch 9 done")
 		tab.want(`all("#candidate :is(h2, button, select, pre, .picture, .curve, .facts-of td)").filter((part) => part.checkVisibility())`+inView+`.every(Boolean)`, `true`)

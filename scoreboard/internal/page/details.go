@@ -56,6 +56,7 @@ type detailsIndex struct {
 	Contents   []string `json:"contents"`
 	// Firsts has the number of the first candidate in each of their files. Count includes the controls.
 	Firsts   []int                  `json:"firsts"`
+	RowCount int                    `json:"rowCount"`
 	Count    int                    `json:"count"`
 	Program  []fileDetail           `json:"program"`
 	Metrics  []string               `json:"metrics"`
@@ -99,7 +100,7 @@ func (d *details) addRun(run *bundle.Run) error {
 // finish writes the rest, once every run has been added and the candidates are ranked.
 func (d *details) finish() (*detailsIndex, error) {
 	p := d.Plan
-	index := &detailsIndex{Folder: DetailsFolder, Count: p.Candidates() + len(p.Controls), Program: d.program, Meanings: analysis.CauseMeanings}
+	index := &detailsIndex{Folder: DetailsFolder, Count: p.Candidates() + len(p.Controls), RowCount: min(len(d.standings), maxRows), Program: d.program, Meanings: analysis.CauseMeanings}
 	for _, name := range d.ranked.MetricNames() {
 		index.Metrics = append(index.Metrics, human.Short(name))
 	}

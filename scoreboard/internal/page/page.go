@@ -29,16 +29,13 @@ type Options struct {
 	Following bool
 }
 
-// Name is that of the page among the files of a site.
-const Name = "index.html"
-
 // Site passes each of the page's files to write, the page itself last.
 func Site(ctx context.Context, b *bundle.Bundle, options Options, write func(name string, content []byte) error) error {
 	page, err := render(ctx, b, options, write)
 	if err != nil {
 		return err
 	}
-	return write(Name, page)
+	return write("index.html", page)
 }
 
 // Write writes a page that has no details.

@@ -128,7 +128,7 @@ function setUpCandidates(dialog, ranking) {
       const trials = details.index && await trialViews(candidates, trial).catch((error) => element("p", error.message, "notice"));
       if (own !== turn) return;
       if (whole) {
-        byId("candidate-name").textContent = candidates.map(({ name }) => name).join(" beside ");
+        byId("candidate-name").textContent = candidates.length > 1 ? "Two candidates" : candidates[0].name;
         offerOthers(candidates);
         body.replaceChildren(...whole);
         dialog.scrollTop = 0;
@@ -148,7 +148,7 @@ function setUpCandidates(dialog, ranking) {
 
   const close = () => viewState.set({ candidate: null, versus: null, trial: null });
   byId("candidate-close").addEventListener("click", close);
-  dialog.addEventListener("cancel", close);
+  dialog.addEventListener("close", () => dialog.open || close());
   dialog.addEventListener("mousedown", (event) => {
     const { left, right } = dialog.getBoundingClientRect();
     if (event.clientX < left || event.clientX > right) close();

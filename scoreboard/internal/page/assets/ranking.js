@@ -172,7 +172,8 @@ function setUpRanking(figure) {
     scroller.focus();
     update();
   });
-  if (rest === "unloaded") byId("rows-omitted").textContent = `The filter and the order cover all ${withCommas(total)} candidates.`;
+  const reach = details.index?.rowCount;
+  if (rest === "unloaded") byId("rows-omitted").textContent = `The filter and the order cover ${reach < total ? "the best" : "all"} ${withCommas(reach)} candidates.`;
   scroller.classList.remove("long");
   for (const tools of figure.querySelectorAll(".tools")) tools.hidden = false;
 
