@@ -20,7 +20,7 @@ func TestServeStartsBeforeTheBatchAndEndsOnAnInterrupt(t *testing.T) {
 	if files := u.files(); len(files) > 0 {
 		t.Errorf("it wrote %q", files)
 	}
-	u.sweep(`console.log(JSON.stringify({x: params.n, y: params.n}))`, "candidates: {n: [1, 2, 3]}", "metric: {name: x, goal: maximize}")
+	u.sweep(`console.log(JSON.stringify({x: params.n, y: params.n}))`, "grid: {n: [1, 2, 3]}", "metric: {name: x, goal: maximize}")
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out", "-room", "quickjs,goja").Want(0)
 	server.Shows("The batch is sealed.", "n=1 ranks first", "This is not the planned rule.")
 	if result := server.Stop(os.Interrupt).Want(0, "The batch is sealed."); result.Stdout != server.URL+"\n" {
@@ -96,6 +96,7 @@ func TestHistoryOfRealNights(t *testing.T) {
 	u.must(os.Truncate(u.segments("wed")[0], 100))
 	u.Run("report", "-history", "mon", "absent", "wed", "-o", "site").Want(4, "wed fails verification", "absent", "no history was written")
 	u.Run("report", "-history", "mon", "-o", "site", "-pub", clitest.Root()+"/e2e/testdata/format-1/throwaway.key.pub").Want(4, "mon: ")
+	u.Run("report", "mon").Want(0)
 	u.Run("report", "-history", "mon", "-o", "mon").Want(2, "is not a history")
 	u.Run("report", "-history", "mon").Want(2, "-o site")
 	if u.Read("site/index.html") != index {
@@ -108,7 +109,7 @@ func TestHistoryOfUnrelatedBundlesInFormat1(t *testing.T) {
 	kept := filepath.Join(clitest.Root(), "e2e", "testdata", "format-1")
 	bundles, err := filepath.Glob(kept + "/*.jsonl.gz")
 	u.must(err)
-	u.Run("report", append(bundles, kept+"/interrupted", kept+"/killed", "-history", "-o", "site", "-pub", kept+"/throwaway.key.pub")...).
+	u.Run("report", append(bundles, kept+"/interrupted", kept+"/killed", "-history", "-o", "site")...).
 		Want(0, "each gets its own history", "live.jsonl.gz is left out")
 	index := u.Read("site/index.html")
 	for _, want := range []string{">stopped<", ">unfinished<", "The live batch"} {

@@ -68,15 +68,15 @@ func (b *tab) wantAcrossLoads(expression string) {
 	})
 }
 
-func says(text string) string { return fmt.Sprintf(`document.body.innerText.includes(%q)`, text) }
+func pageHas(text string) string { return fmt.Sprintf(`document.body.innerText.includes(%q)`, text) }
 
 func pageFollowsABatch(t *testing.T, b *browser) {
 	u := clitest.NewUser(t)
 	grow := growing(t, u)
 	tab := b.open(t, u.Serve("out").URL, darkPhone())
-	tab.wantAcrossLoads(says("Waiting for the bundle."))
+	tab.wantAcrossLoads(pageHas("Waiting for the bundle."))
 	grow(4)
-	tab.wantAcrossLoads(says("This batch is unfinished.") + ` && /[1-9] of 11 trials have/.test(document.body.innerText)`)
+	tab.wantAcrossLoads(pageHas("This batch is unfinished.") + ` && /[1-9] of 11 trials have/.test(document.body.innerText)`)
 	const offered, marked = `all("#following-alert button")[0].checkVisibility()`, `"marked" in window`
 
 	t.Log("A reader who is typing is offered the newer page.")
@@ -104,8 +104,8 @@ func pageFollowsABatch(t *testing.T, b *browser) {
 	tab.wantAcrossLoads(`!(` + marked + `)`)
 	eval[bool](tab, `(scrollTo(0, 700), true)`)
 	grow(100)
-	tab.wantAcrossLoads(says("The batch is sealed."))
-	tab.want(`[location.hash, scrollY, `+says("unfinished")+`]`, `["#filter=n",700,false]`)
+	tab.wantAcrossLoads(pageHas("The batch is sealed."))
+	tab.want(`[location.hash, scrollY, `+pageHas("unfinished")+`]`, `["#filter=n",700,false]`)
 	tab.wantState("charts-status", "drawn")
 	tab.wantState("check-verdict", "verified")
 	tab.mu.Lock()
@@ -120,14 +120,14 @@ func pageTellsOfTrouble(t *testing.T, b *browser) {
 	growing(t, u)(4)
 	server := u.Serve("out")
 	tab := b.open(t, server.URL)
-	tab.wantAcrossLoads(says("Following the batch."))
+	tab.wantAcrossLoads(pageHas("Following the batch."))
 	stray := u.Write("out/segments/<img src=x onerror=pwned=1>", "")
-	tab.wantAcrossLoads(says("fails verification") + " && " + says("<img src=x") + " && !" + says("of 11 trials"))
+	tab.wantAcrossLoads(pageHas("fails verification") + " && " + pageHas("<img src=x") + " && !" + pageHas("of 11 trials"))
 	must(t, os.Remove(stray))
-	tab.wantAcrossLoads(says("of 11 trials"))
+	tab.wantAcrossLoads(pageHas("of 11 trials"))
 	server.Stop(os.Interrupt).Want(0, "fails verification")
 	tab.want(textsOf("#following .notice"), `["This page is stale. The command report -serve does not answer."]`)
-	tab.want(`[all("#following-alert")[0].innerText, `+says("of 11 trials")+`]`, `["This page is stale.",true]`)
+	tab.want(`[all("#following-alert")[0].innerText, `+pageHas("of 11 trials")+`]`, `["This page is stale.",true]`)
 }
 
 // someNight has a mismatch from the night on which goja changes, and a failure on one night only.
