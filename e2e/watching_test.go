@@ -20,7 +20,7 @@ func TestServeStartsBeforeTheBatchAndEndsOnAnInterrupt(t *testing.T) {
 	if files := u.files(); len(files) > 0 {
 		t.Errorf("it wrote %q", files)
 	}
-	u.sweep(`console.log(JSON.stringify({x: params.n, y: params.n}))`, "grid: {n: [1, 2, 3]}", "metric: {name: x, goal: maximize}")
+	u.sweep(`console.log(JSON.stringify({x: params.n, y: params.n}))`, "parameters: {n: [1, 2, 3]}", "metric: {name: x, goal: maximize}")
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out", "-room", "quickjs,goja").Want(0)
 	server.Shows("The batch is sealed.", "n=1 ranks first", "This is not the planned rule.")
 	if result := server.Stop(os.Interrupt).Want(0, "The batch is sealed."); result.Stdout != server.URL+"\n" {

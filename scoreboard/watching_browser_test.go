@@ -77,19 +77,11 @@ func pageFollowsABatch(t *testing.T, b *browser) {
 	tab.wantAcrossLoads(pageHas("Waiting for the bundle."))
 	grow(4)
 	tab.wantAcrossLoads(pageHas("This batch is unfinished.") + ` && /[1-9] of 11 trials have/.test(document.body.innerText)`)
-	const offered, marked = `all("#following-alert button")[0].checkVisibility()`, `"marked" in window`
+	const offered, marked = `all("#following-alert button")[0]?.checkVisibility()`, `"marked" in window`
 
-	t.Log("A reader who is typing is offered the newer page.")
-	tab.do(chromedp.SendKeys(chromedp.CSS("#filter"), "n<9"))
+	t.Log("A reader who is typing is offered the newer page, however many versions pass.")
+	tab.do(chromedp.SendKeys(chromedp.CSS("#filter"), "n"))
 	eval[bool](tab, `window.marked = true`)
-	grow(1)
-	tab.want(offered, `true`)
-	tab.want(`[`+marked+`, document.documentElement.scrollWidth <= 390, all("#following-alert")[0].getBoundingClientRect().bottom <= innerHeight]`, `[true,true,true]`)
-	tab.do(chromedp.Focus(chromedp.CSS("#following-alert button")), chromedp.KeyEvent(kb.Enter))
-	tab.wantAcrossLoads(`!(` + marked + `)`)
-
-	t.Log("So is one who reads a candidate, however many versions pass.")
-	eval[bool](tab, `(location.hash = "candidate=0", window.marked = true)`)
 	for range 2 {
 		const version = `fetch("status").then((response) => response.json()).then((status) => status.version)`
 		before := eval[string](tab, version)
@@ -97,15 +89,24 @@ func pageFollowsABatch(t *testing.T, b *browser) {
 		clitest.Eventually(t, "there is a new version", func() bool { return eval[string](tab, version) != before })
 	}
 	tab.want(offered, `true`)
-	tab.want(marked, `true`)
+	tab.want(`[`+marked+`, document.documentElement.scrollWidth <= 390, all("#following-alert")[0].getBoundingClientRect().bottom <= innerHeight]`, `[true,true,true]`)
 
-	t.Log("Any other gets it at once, in the same place.")
-	eval[bool](tab, `(location.hash = "filter=n", document.activeElement.blur(), true)`)
-	tab.wantAcrossLoads(`!(` + marked + `)`)
-	eval[bool](tab, `(scrollTo(0, 700), true)`)
+	t.Log("The old page still gets its details, and the offer follows the reader into a candidate.")
+	eval[bool](tab, `(location.hash += "&candidate=0&trial=0", true)`)
+	tab.want(`all("#candidate")[0].innerText.includes('"cost":1')`, `true`)
+	tab.want(`[`+marked+`, all("#candidate #following-alert button").length]`, `[true,1]`)
+	tab.do(chromedp.Focus(chromedp.CSS("#following-alert button")), chromedp.KeyEvent(kb.Enter))
+	tab.wantAcrossLoads(`!(` + marked + `) && document.querySelector("#candidate").open`)
+
+	t.Log("Any other reader gets it at once, in the same place.")
+	tab.do(chromedp.KeyEvent(kb.Escape))
+	const top = `Math.round(all("#rooms")[0].getBoundingClientRect().top)`
+	tab.want(`all("#candidate")[0].open`, `false`)
+	place := eval[string](tab, `(all("#rooms")[0].scrollIntoView(), String(`+top+`))`)
 	grow(100)
 	tab.wantAcrossLoads(pageHas("The batch is sealed."))
-	tab.want(`[location.hash, scrollY, `+pageHas("unfinished")+`]`, `["#filter=n",700,false]`)
+	tab.want(`[location.hash, `+pageHas("This batch is unfinished")+`]`, `["#filter=n",false]`)
+	tab.want(top, place)
 	tab.wantState("charts-status", "drawn")
 	tab.wantState("check-verdict", "verified")
 	tab.mu.Lock()

@@ -138,15 +138,11 @@ func (o *options) addNight(ctx context.Context, timeline *gate.Timeline, n night
 	if nightOf(n.location, b).folder != n.folder {
 		return fmt.Errorf("%s was replaced by another batch while the history was being written; run the command again", n.location)
 	}
-	write := func(name string, content []byte) error {
-		return cli.WriteFile(filepath.Join(o.out, filepath.FromSlash(path.Join(n.folder, name))), cli.Bytes(content))
+	dir := filepath.Join(o.out, filepath.FromSlash(n.folder))
+	if err = cli.WriteSite(ctx, b, dir, scoreboard.Options{}); err == nil && charts != nil {
+		err = cli.WriteFile(filepath.Join(dir, scoreboard.ChartsFile), cli.Bytes(charts))
 	}
-	if charts != nil {
-		if err := write(scoreboard.ChartsFile, charts); err != nil {
-			return err
-		}
-	}
-	if err := scoreboard.Site(ctx, b, scoreboard.Options{}, write); err != nil {
+	if err != nil {
 		return err
 	}
 	return timeline.Add(ctx, b, path.Join(n.folder, cli.PageName))

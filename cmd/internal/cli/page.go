@@ -30,15 +30,7 @@ func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir stri
 	if len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
 		return "", fmt.Errorf("%s is not a scoreboard, and is left alone; name another folder with -o", path)
 	}
-	written := map[string]bool{}
-	err = scoreboard.Site(ctx, b, options, func(name string, content []byte) error {
-		written[name] = true
-		return WriteFile(filepath.Join(dir, filepath.FromSlash(name)), Bytes(content))
-	})
-	if err == nil {
-		err = removeStaleDetails(dir, written)
-	}
-	if err != nil {
+	if err := WriteSite(ctx, b, dir, options); err != nil {
 		return "", err
 	}
 	charts, err := npmasset.ECharts.Load(ctx, console)
@@ -47,6 +39,19 @@ func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir stri
 		return path, nil
 	}
 	return path, WriteFile(filepath.Join(dir, scoreboard.ChartsFile), Bytes(charts))
+}
+
+// WriteSite replaces the scoreboard and its details in dir.
+func WriteSite(ctx context.Context, b *bundle.Bundle, dir string, options scoreboard.Options) error {
+	written := map[string]bool{}
+	err := scoreboard.Site(ctx, b, options, func(name string, content []byte) error {
+		written[name] = true
+		return WriteFile(filepath.Join(dir, filepath.FromSlash(name)), Bytes(content))
+	})
+	if err != nil {
+		return err
+	}
+	return removeStaleDetails(dir, written)
 }
 
 // removeStaleDetails removes those of earlier pages, which could disclose another batch.

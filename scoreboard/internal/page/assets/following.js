@@ -7,11 +7,10 @@
   let edited = false;
   let pressed = false;
 
-  // The URL has the view. This keeps the rest of the reader's place across a reload.
+  // The URL has the view, and the browser keeps what is on the screen. This keeps the rest of the reader's place.
   const reload = () => {
     const panels = [...document.querySelectorAll("details[id]")].map((panel) => [panel.id, panel.open]);
-    const chosen = [...document.querySelectorAll("input[type=radio][id]:checked")].map((radio) => radio.id);
-    sessionStorage.setItem(PLACE, JSON.stringify({ panels, chosen, top: scrollY, focus: document.activeElement.id }));
+    sessionStorage.setItem(PLACE, JSON.stringify({ panels, focus: document.activeElement.id }));
     location.reload();
   };
   const restore = () => {
@@ -19,9 +18,7 @@
     sessionStorage.removeItem(PLACE);
     if (!place) return;
     for (const [id, open] of place.panels) document.getElementById(id)?.toggleAttribute("open", open);
-    for (const id of place.chosen) document.getElementById(id)?.click();
     document.getElementById(place.focus)?.focus({ preventScroll: true });
-    scrollTo(0, place.top);
   };
 
   const readerIsBusy = () => edited || pressed
@@ -35,7 +32,6 @@
     const words = document.createElement("span");
     const offer = Object.assign(document.createElement("button"), { type: "button", textContent: "Show them", onclick: reload });
     alert.append(words, offer);
-    box.append(alert);
     // Writing the same text again would have a screen reader repeat it.
     const say = (node, text) => node.textContent === text || (node.textContent = text);
 
@@ -55,6 +51,9 @@
         say(notice.lastChild, status.detail);
       }
       say(words, status.alarm ? status.title : "There are newer results.");
+      // Nothing outside an open dialog can be reached.
+      const holder = document.querySelector("dialog[open]") ?? box;
+      if (alert.parentElement !== holder) holder.append(alert);
       offer.hidden = !newer;
       alert.classList.toggle("bad", status.alarm);
       alert.hidden = !newer && !(status.alarm && box.dataset.version);
@@ -65,7 +64,7 @@
     addEventListener("input", (event) => (edited ||= event.target.matches("textarea")));
     document.getElementById("check-reset")?.addEventListener("click", () => (edited = false));
     for (const type of ["pointerdown", "pointerup", "pointercancel"]) addEventListener(type, () => (pressed = type === "pointerdown"));
-    addEventListener("load", restore);
+    addEventListener("DOMContentLoaded", restore);
     follow();
   }
 }
