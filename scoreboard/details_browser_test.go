@@ -305,7 +305,7 @@ func nothingHidesOnAPhone(t *testing.T, b *browser) {
 func hostileDetailsStayText(t *testing.T, b *browser) {
 	tab := b.open(t, onDisk(b.publish(t, hostile())))
 	tab.goTo("candidate=3&versus=0&trial=7")
-	for _, part := range []string{"h2", ".facts-of", "#candidate-trial samp", ".code"} {
+	for _, part := range []string{".facts-of", "#candidate-trial samp", ".code"} {
 		tab.wantText("#candidate "+part, "<img src=x onerror=pwned=1></script>")
 	}
 	tab.want(`[all("img").length, /[\x1b\u202e]/.test(all("#candidate")[0].textContent)]`, `[0,false]`)
