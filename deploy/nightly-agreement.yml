@@ -45,6 +45,17 @@ jobs:
 
       - name: Render the page
         run: report tonight -o site -publish
+      - name: Write the history
+        # Tonight's page is published even without one.
+        continue-on-error: true
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          shopt -s nullglob
+          for run in $(gh run list --workflow "$GITHUB_WORKFLOW" --branch "$GITHUB_REF_NAME" --status completed --limit 29 --json databaseId --jq '.[].databaseId'); do
+            gh run download "$run" --name bundle --dir "nights/$run" || echo "Run $run left no bundle."
+          done
+          report -history tonight nights/*/bundle.jsonl.gz -pub tonight/harness.pub -known "$SWEEP/known.yaml" -o site/history
       - id: page
         uses: actions/upload-pages-artifact@v3
         with:
