@@ -32,7 +32,8 @@ type plotAxis struct {
 	Title string
 	Ticks []plotTick
 	// Slanted is set if the ticks' labels would not fit side by side.
-	Slanted, Logarithmic bool
+	// Wide is set if they need more room than usual beside the plot.
+	Slanted, Wide, Logarithmic bool
 	// Values beyond low and high stand at the edge.
 	low, high float64
 }
@@ -84,7 +85,7 @@ func (a *plotAxis) setTicks(values []float64, labels []string) *plotAxis {
 	for i, value := range values {
 		a.addTick(labels[i], a.at(value))
 	}
-	a.Slanted = len(labels)*(widest(labels)+1) > 32
+	a.Slanted, a.Wide = len(labels)*(widest(labels)+1) > 32, widest(labels) > 7
 	return a
 }
 
@@ -151,7 +152,7 @@ func evenTicks(low, high, leastStep float64) []float64 {
 	for _, digits := range []float64{1, 2, 5, 10, 20, 50} {
 		step := timesTenTo(digits, exponent)
 		first, last := math.Ceil(low/step), math.Floor(high/step)
-		if low < high && last > first && last-first < mostTicks && max(last, -first) < 1e14 {
+		if low < high && exponent > -300 && last > first && last-first < mostTicks && max(last, -first) < 1e14 {
 			var ticks []float64
 			for n := first; n <= last; n++ {
 				ticks = append(ticks, max(low, min(timesTenTo(n*digits, exponent), high)))
