@@ -28,7 +28,7 @@ func newScale(d *dimension, most int, scenario bool) *scale {
 	case n <= most:
 	case d.numeric:
 		s.perBin = (n + most - 1) / most
-		s.Note = "The " + human.Int(n) + " values of " + d.name + " are taken " + human.Int(s.perBin) + " at a time."
+		s.Note = "The " + human.Int(n) + " values of " + d.name + " are taken " + human.Int(s.perBin) + " at a time, labelled by the lowest."
 	default:
 		s.Note = "The first " + human.Int(most) + " of the " + human.Int(n) + " values of " + d.name + " are shown."
 		d, n = &dimension{name: d.name, values: d.values[:most]}, most
