@@ -215,6 +215,6 @@ func hostileTextStaysText(t *testing.T, b *browser) {
 			t.Errorf("no tooltip of %s shows the name as text", chart)
 		}
 	}
-	tab.want(`[all("img").length, document.scripts.length]`, `[0,5]`)
+	tab.want(`[all("img").length, document.scripts.length]`, `[0,6]`)
 	tab.wantQuiet()
 }

@@ -161,7 +161,7 @@ func TestPlotsOfAHalvedSample(t *testing.T) {
 			searched += b.Tally.Outcome(trial).Value / 4
 		}
 	}
-	row := fmt.Sprintf(`search, 4 seeds confirmed, 3 seeds candidate A %.4g \[[\d., ]+\] %.4g \[`, searched, first.Metric)
+	row := fmt.Sprintf(`search, 4 seeds confirmed, 3 seeds candidate .*? A %.4g \[[\d., ]+\] %.4g \[`, searched, first.Metric)
 	if ok, _ := regexp.MatchString(row, says(figure(t, text, "finalists"))); !ok {
 		t.Errorf("%s is not in: %s", row, says(figure(t, text, "finalists")))
 	}

@@ -83,8 +83,9 @@ function linkedSelect(prompt, key, options, onChange) {
 function linkedPair(tools, prefix, names, first) {
   const keys = [`${prefix}.x`, `${prefix}.y`];
   const chosen = () => {
-    const [x, y] = keys.map((key) => names.indexOf(viewState.get(key))).map((index, side) => (index < 0 ? first[side] : index));
-    const pair = [x, x === y ? first.find((index) => index !== x) : y];
+    const asked = keys.map((key) => names.indexOf(viewState.get(key)));
+    const x = asked[0] >= 0 ? asked[0] : first.find((index) => index !== asked[1]);
+    const pair = [x, [asked[1], first[1], first[0]].find((index) => index >= 0 && index !== x)];
     selects.forEach((select, side) => (select.selectedIndex = pair[side]));
     return pair;
   };
