@@ -3,6 +3,7 @@ package page
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
@@ -91,6 +92,9 @@ func (l *layout) omit(shown, total int, noun string) int {
 	}
 	return total - shown
 }
+
+// Finding is the headline's first sentence, and then any others, which are set smaller.
+func (l *layout) Finding() []string { return strings.SplitAfterN(l.Headline, ". ", 2) }
 
 // Agreement says in the page's opening how many trials agreed.
 func (l *layout) Agreement() string {
