@@ -86,6 +86,11 @@ func narrowedChartNamesItsLines(t *testing.T, b *browser) {
 	press := func(kind input.DispatchMouseEventType, x, y float64) chromedp.Action[chromedp.Void] {
 		return chromedp.MouseEvent(kind, x, y, chromedp.ButtonLeft, chromedp.ClickCount(1))
 	}
+	goBack := func() {
+		tab.want(`all("dialog[open]").length`, `1`)
+		eval[any](tab, `history.back() ?? true`)
+		tab.want(`all("dialog[open]").length`, `0`)
+	}
 	x, from := pixel(0, 2.4)
 	_, to := pixel(0, 1.6)
 	tab.do(chromedp.MouseEvent("mouseMoved", x, from), press("mousePressed", x, from), press("mouseMoved", x, (from+to)/2), press("mouseMoved", x, to), press("mouseReleased", x, to))
@@ -103,14 +108,12 @@ func narrowedChartNamesItsLines(t *testing.T, b *browser) {
 	tab.do(chromedp.MouseClickXY(x, y))
 	tab.wantKey("candidate", "13")
 
-	eval[any](tab, `history.back() ?? true`)
-	tab.want(`location.hash.includes("candidate")`, `false`)
+	goBack()
 	tab.do(chromedp.Focus(chromedp.CSS("#chart-parallel")), chromedp.KeyEvent(kb.ArrowDown+kb.ArrowDown))
 	tab.want(`all("figure:has(#chart-parallel) .readout")[0].textContent`, `"gain=2, kd=0, ki=1: rank 11 Open"`)
 	tab.do(chromedp.KeyEvent(kb.Enter))
 	tab.wantKey("candidate", "10")
-	eval[any](tab, `history.back() ?? true`)
-	tab.want(`location.hash.includes("candidate")`, `false`)
+	goBack()
 	tab.do(chromedp.Click(chromedp.CSS("#narrowed button")))
 	tab.want(`[location.hash, `+kept+`]`, `["","27 of 27 lines are kept."]`)
 }
