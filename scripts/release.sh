@@ -23,9 +23,12 @@ for platform; do
 	git ls-files -z README.md docs examples schemas/'*.json' deploy | tar -c --null -T - | tar -x -C "$stage/$name"
 	chmod -R a+rX "$stage/$name"
 	tar -czf "$out/$name.tar.gz" -C "$stage" "$name"
-	wheel=$(cd python && GOOS=$os GOARCH=$arch FANSEAL_RELEASE=$version "$hatchling" build -t wheel -d "$out")
-	printf '%s\n' "$out/$name.tar.gz" "$wheel"
+	echo "$out/$name.tar.gz"
+	(cd python && GOOS=$os GOARCH=$arch FANSEAL_RELEASE=$version "$hatchling" build -t wheel -d "$stage/wheels")
 done
+cd "$stage/wheels"
+wheels=(*.whl)
+mv "${wheels[@]}" "$out"
 cd "$out"
-wheel=${wheel##*/}
-shasum -a 256 fanseal-"$version"-*.tar.gz "${wheel%-py3-*}"-*.whl >SHA256SUMS
+shasum -a 256 fanseal-"$version"-*.tar.gz "${wheels[@]}" >SHA256SUMS
+printf '%s\n' "${wheels[@]/#/$out/}"
