@@ -10,16 +10,18 @@ export CGO_ENABLED=0
 readonly UNCHECKED=851e2a6a346853cb5f27e27a03213e6ed886eace
 
 lint_python() {
-	local tools old file all=() sources=()
+	local tools old file all=() sources=() package=()
 	tools=$(python_tools)/bin
 	old=$(git ls-tree -r "$UNCHECKED")
 	while IFS= read -r -d '' file; do
 		[[ -f $file && $old != *"$(git hash-object "$file")"* ]] || continue
 		all+=("$file")
-		case /$file in */testdata/* | */testkit/* | */tests/*) ;; *) sources+=("$file") ;; esac
+		case /$file in */testdata/* | */testkit/* | */tests/*) ;; /python/* | /examples/optuna/*) package+=("$file") ;; *) sources+=("$file") ;; esac
 	done < <(git ls-files -z --cached --others --exclude-standard '*.py' '*.pyi')
 	"$tools/ruff" check --quiet --no-cache "${all[@]}"
-	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy "${sources[@]}"
+	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy-package "${package[@]}"
+	# What runs in sandboxes has other packages than these tools.
+	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy --no-site-packages "${sources[@]}"
 }
 
 go vet -tags k8s,live ./...
