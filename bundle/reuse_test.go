@@ -10,6 +10,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )
@@ -35,7 +36,7 @@ func reusing(t *testing.T, old *bundle.Bundle, from ...int) (*bundle.Bundle, err
 	if err = errors.Join(err, w.Close(t.Context())); err != nil {
 		return nil, err
 	}
-	return bundle.Read(t.Context(), bundle.InStore(store), nil)
+	return crosscheck.Read(t, string(store))
 }
 
 func TestReusedRunsKeepTheirFirstReceiptsAndCostNothing(t *testing.T) {

@@ -33,7 +33,7 @@ install_science() {
 # The Go tests run the Python verifier with this interpreter, from its source in python/.
 install_python_tools() {
 	local home
-	if home=$(python_tools); then export FANSEAL_TEST_PYTHON=$home/bin/python; else say "the tests will have no Python verifier"; fi
+	if home=$(python_tools); then export FANSEAL_TEST_VERIFIER=$home/bin/python; else say "the tests will have no Python verifier"; fi
 }
 
 # bun's makers publish each binary as a package of its own.
