@@ -38,7 +38,10 @@ func (h *harness) startCarrying() {
 	// The old bundle may be large or far away, so it is read on another goroutine.
 	h.outgoing.push(func(ctx context.Context) (event, error) {
 		err := h.matcher.each(ctx, end, func(trial int) bool { return untouched[trial-first] }, rooms, func(m match) error {
-			for h.writer.Status().Backlogged && retry.Sleep(ctx, tickInterval) {
+			for h.writer.Status().Backlogged {
+				if !retry.Sleep(ctx, tickInterval) {
+					return ctx.Err()
+				}
 			}
 			select {
 			case h.events <- func() error { return h.carry(m) }:

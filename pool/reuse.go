@@ -159,8 +159,9 @@ func (m *matcher) each(ctx context.Context, end int, wanted func(trial int) bool
 	paired := func(old int) bool { _, ok := pairs[old]; return ok }
 	return m.Old.Scan(ctx, paired, func(run *bundle.Run) error {
 		old := run.Trial
-		runs := append(waiting[old], run)
-		if waiting[old] = runs; len(runs) < m.Old.RunsOf(old) {
+		waiting[old] = append(waiting[old], run)
+		runs := waiting[old]
+		if len(runs) < m.Old.RunsOf(old) {
 			return nil
 		}
 		delete(waiting, old)
