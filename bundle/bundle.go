@@ -57,6 +57,8 @@ type Bundle struct {
 	Tally    *grade.Tally
 	// Usage has an entry for each of Tally.Rooms.
 	Usage []grade.Usage
+	// Changed names the rooms whose environment changed after they had run something.
+	Changed []string
 	// SatOut lists the rooms that were left out, and have not come back.
 	SatOut []SatOut
 	// Runs counts the signed runs, whatever their purpose. Triaged counts the stages that triage has run again.

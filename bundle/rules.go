@@ -128,8 +128,13 @@ func (l *roomLine) apply(b *Bundle) error {
 		return errors.New("a room needs a name and a sane price")
 	}
 	if l.SatOut == "" {
+		at := b.Tally.Room(l.Name)
+		changed := at >= 0 && b.Usage[at].Runs > 0 && b.Tally.Rooms()[at].Environment != l.Environment
 		if err := b.Tally.AddRoom(l.Room); err != nil {
 			return err
+		}
+		if changed && !slices.Contains(b.Changed, l.Name) {
+			b.Changed = append(b.Changed, l.Name)
 		}
 		if len(b.Usage) < len(b.Tally.Rooms()) {
 			b.Usage = append(b.Usage, grade.Usage{})

@@ -43,6 +43,12 @@ func TestAWiderAxisRunsOnlyItsNewValues(t *testing.T) {
 		t.Errorf("the ranking is\n%v\nand from nothing\n%v", got, want)
 	}
 
+	u.Run("enqueue", sweep, "kd=0.0,1", "-reuse", "old", "-dry-run").Want(0, "has 24 trials whose requests", "kd was 0, and is 0.0")
+	d := u.drive(u.Write("driven.yaml", "{program: trial.js, seeds: 3}"), "-reuse", "old", "-bundle", "driven")
+	d.send(`{"candidates": [{"kd": 1, "kp": 2}]}`)
+	d.end(nil, 0)
+	u.Run("report", "driven", "-verify").Want(0, "6 runs reused")
+
 	old, text := u.Report("old").Batch, strings.Join(u.exported("new"), "")
 	for _, line := range u.exported("old") {
 		if _, envelope, isRun := strings.Cut(line, `"envelope":`); isRun && !strings.Contains(text, strings.TrimSuffix(envelope, "}\n")) {
@@ -99,7 +105,15 @@ func TestARoomThatHasChangedRunsAgain(t *testing.T) {
 	}
 	strict := u.Write("strict.yaml", strings.Replace(u.Read("sweep.yaml"), "fresh: program", "fresh: run", 1))
 	u.reuse(0, "strict", 0, 6, strict, "-reuse", "old").Want(0, "could share sandboxes")
+	d := u.drive(u.Write("driven.yaml", "program: trial.py"), "-bundle", "out")
+	d.send(`{"candidates": [{"k": 1}]}`)
+	d.end(os.Kill, -1)
 	u.install(packages, "solver.py", "VERSION = 2")
+	d = u.drive("driven.yaml", "-bundle", "out")
+	d.send(`{"candidates": [{"k": 2}]}`)
+	d.end(nil, 0)
+	u.Run("report", "out", "-format", "json").Want(0, `"environment_changed":true`)
+	u.wantOnPage("out", "local-1 and local-2 changed during the batch.")
 	u.Run("enqueue", sweep, "-reuse", "old", "-dry-run").Want(0, "reuse: 0 runs")
 	u.reuse(0, "changed", 0, 6, sweep, "-reuse", "old").Want(0, "local-1 are not reused: its environment has changed")
 }
@@ -123,6 +137,7 @@ func TestBadLuckIsCarriedOverUnlessItIsOpenlyRedone(t *testing.T) {
 	u.Run("report", "fourth", "-format", "jsonl").Want(0, `"redone":["exit"]`, `"redone":["engine"]`, `"reused":true`)
 
 	u.Run("enqueue", sweep, "-reuse", "first", "-redo", "timout").Want(2, "timeout")
+	u.Run("enqueue", sweep, "-reuse", "first", "-reuse", "second").Want(2, "one old bundle")
 	u.Run("enqueue", sweep, "-redo", "exit").Want(2, "go with -reuse")
 	u.Run("enqueue", sweep, "-reuse", "first", "-bundle", "./first").Want(2, "both name")
 }

@@ -107,9 +107,11 @@ func (h *harness) onOffer(offer Offer) error {
 	newWorker := slices.ContainsFunc(offer.Workers, func(id WorkerID) bool { return !slices.Contains(r.workers, id) })
 	if !reflect.DeepEqual(r.offered, offer.Room) || newWorker && !r.admitted {
 		reason := cmp.Or(Unfit(h.plan, h.terms, offer.Room), h.lostAbility(r, offer.Room))
-		if reason == "" {
+		if changed := len(h.writer.Changed); reason == "" {
 			if err := h.writer.AddRoom(offer.Room, ""); err != nil {
 				reason = err.Error()
+			} else if len(h.writer.Changed) > changed {
+				h.notice("warning: the environment of the room %s has changed since its earlier runs, which still count; the reports will say so", name)
 			}
 		}
 		if r.offered, r.admitted = offer.Room, reason == ""; !r.admitted {

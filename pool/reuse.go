@@ -121,14 +121,30 @@ func (m *matcher) pair(ctx context.Context, end int) (map[int]int, error) {
 			pairs[olds[0]], m.unpaired[key] = m.next, olds[1:]
 		}
 	}
-	if first && len(pairs) == 0 && len(m.unpaired) > 0 && !m.plan.IsDriven() {
-		why := "it is of format 1, whose requests differ from a new batch's"
-		if m.Old.Format() > bundle.Format {
-			why = "since then, " + difference(m.Old.Plan, m.plan, "this version of fanseal makes other requests")
-		}
-		m.sayOnce("no trial of the old batch has a request of this one: %s", why)
+	if first && len(pairs) < end && !m.plan.IsDriven() {
+		m.explainLeftovers()
 	}
 	return pairs, nil
+}
+
+// explainLeftovers says why some of the old batch's first round stands for no trial of this one.
+func (m *matcher) explainLeftovers() {
+	left := 0
+	for _, olds := range m.unpaired {
+		for _, old := range olds {
+			if m.Old.Plan.RoundOf(old) == 0 {
+				left++
+			}
+		}
+	}
+	if left == 0 {
+		return
+	}
+	why := "it is of format 1, whose requests differ from a new batch's"
+	if m.Old.Format() > bundle.Format {
+		why = "since then, " + difference(m.Old.Plan, m.plan, "the parameters were put in another order, or fanseal was upgraded")
+	}
+	m.sayOnce("the old batch has %s whose requests this one does not make: %s", plain.Count(left, "trial"), why)
 }
 
 // each visits the matches of the wanted trials up to end that it has not looked at before.
@@ -205,7 +221,7 @@ func (m *matcher) sameRoom(run *bundle.Run, rooms []record.Room) bool {
 	}
 	if room := &rooms[at]; room.Provider != run.Provider || room.Isolation != run.Isolation || room.Engines[needs.Language] != run.Engine ||
 		room.Environment != run.Environment || room.Policy != run.Policy {
-		m.sayOnce("the old runs of the room %s are not reused: its environment has changed since", name)
+		m.sayOnce("the old runs of the room %s are not reused: its environment has changed since, as it does when any package is installed or upgraded", name)
 		return false
 	}
 	return true

@@ -66,7 +66,14 @@ func (h *harness) awaitsAsk() bool { return h.asks != nil && h.asking == nil && 
 
 func (h *harness) onAsk(ask Ask) {
 	var err error
-	if round := h.plan.Ask(ask.Candidates); round.Asked != nil && h.plan.Confirmed() {
+	// The order of names is part of a request, so an old batch's is kept.
+	var order []string
+	if h.matcher != nil && h.matcher.Old.Plan.Candidates() > 0 {
+		for _, param := range h.matcher.Old.Plan.CandidateParams(0) {
+			order = append(order, param.Name)
+		}
+	}
+	if round := h.plan.Ask(ask.Candidates, order...); round.Asked != nil && h.plan.Confirmed() {
 		err = errors.New("the study has chosen its finalists, and takes no new candidates")
 	} else if round.Asked != nil {
 		err = h.addRound(round)

@@ -164,7 +164,7 @@ func (l *loader) choosePoints(leaves []*axis) ([]*axis, error) {
 	case s.samples():
 		if points, err = draw(leaves, s.method, int64(s.seed), s.count); err == nil {
 			if points.keepDistinct(nil); points.Len() < s.count {
-				l.noticef(l.keys.parameters.Place, "the sample draws some points more than once, and each is run once (%d of %d kept)", points.Len(), s.count)
+				l.noticef(l.keys.parameters.Place, "the sample draws some points more than once, and each is run once (%d of %d kept); a list is a choice among its values, and a range is {uniform: [low, high]}", points.Len(), s.count)
 			}
 		}
 	case s.capsGrid(leaves):

@@ -69,7 +69,13 @@ func (o *options) define(flags *cli.Flags) {
 	})
 	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms, Redis or S3 before exiting 3, such as 30s or 5m")
 	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
-	flags.StringVar(&o.reuse, "reuse", "", "carry over every run of this old `bundle` that satisfies the sweep, whatever its result")
+	flags.Func("reuse", "carry over every run of this old `bundle` that satisfies the sweep, whatever its result", func(old string) error {
+		if old == "" || o.reuse != "" {
+			return errors.New("want one old bundle; name the newest, which holds what it reused")
+		}
+		o.reuse = old
+		return nil
+	})
 	flags.Func("pub", "with -reuse, also trust the public key in this `file`; may be repeated", func(path string) error {
 		o.pub = append(o.pub, path)
 		return nil
@@ -132,7 +138,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return flags.Misuse("-%s needs -redis URL", mode)
 	case o.redis != "" && o.rooms != "":
 		return flags.Misuse("with -redis the rooms are the workers' own; give the rooms file to worker")
-	case !flags.Given("reuse") && len(o.pub)+len(o.redo) > 0:
+	case o.reuse == "" && len(o.pub)+len(o.redo) > 0:
 		return flags.Misuse("-pub and -redo go with -reuse")
 	case o.drive && o.asJSON && mode == "":
 		return flags.Misuse("with -drive, stdout is for the answers; get the summary from report BUNDLE -format json")
@@ -141,7 +147,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	case o.wait < 0 || o.triage < 0:
 		return flags.Misuse("-wait and -triage cannot be negative")
 	}
-	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel", "reuse"); err != nil {
+	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel"); err != nil {
 		return err
 	}
 

@@ -61,6 +61,8 @@ def enqueue_flags(options: Mapping[str, Any]) -> list[str]:
         elif name == "pub":
             flags += pub_flags(value)
         elif name in ("rooms", "key", "reuse"):
+            if isinstance(value, (list, tuple)):
+                raise TypeError(f"{name} is one path, not several")
             flags.append(f"-{name}={location(value)}")
         elif name in ("room", "redo") and not isinstance(value, str):
             flags.append(f"-{name}={','.join(value)}")

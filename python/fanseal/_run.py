@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._batch import Batch
 from ._command import running
-from ._errors import Error, UsageError
+from ._errors import Error, FindingError, UsageError
 from ._options import Options, StrPath, bundle_location, enqueue_flags
 from ._progress import progress_for
 from ._sweep import Sweep, SweepFile
@@ -45,6 +45,9 @@ def run(sweep: Sweep, bundle: StrPath | None = None, *, again: bool = False, qui
         except Error as error:
             if export.endswith(b"}\n"):
                 error.batch = Batch(where, json.loads(export))
+                if isinstance(error, FindingError) and (causes := error.batch.summary["causes"]):
+                    trial, cause = causes[0]["first_trial"], causes[0]["cause"]
+                    error.args = (f"{error}\ntrial {trial} has the cause {cause}; error.batch.show({trial}) says more",)
             if ": the bundle is sealed" in str(error):
                 error.args = (f"{error}\nfanseal.load reads it; with again=True, run writes a new bundle beside it, and runs only what has changed",)
             raise

@@ -173,3 +173,24 @@ def test_any_bundle_loads_for_optunas_plots(work, monkeypatch):
     plot = optuna.visualization.matplotlib.plot_slice(study, ["x"])
     drawn = sorted(y for points in plot.collections for _, y in points.get_offsets())
     assert drawn == sorted(batch.candidates()["metric"])
+
+
+def test_a_stored_study_resumes_and_may_prune_its_suggestions(work):
+    def suggest(trial, crash_at=None):
+        if getattr(trial, "number", 0) == crash_at:
+            raise ZeroDivisionError
+        if trial.suggest_float("x", 0, 10) > 8:
+            raise optuna.TrialPruned
+        return trial.params
+
+    def stored_study():
+        return optuna.create_study(storage="sqlite:///study.db", study_name="kept", load_if_exists=True, sampler=optuna.samplers.RandomSampler(1))
+
+    with pytest.raises(ZeroDivisionError):
+        fanseal.optuna.optimize(BOWL, lambda trial: suggest(trial, 14), bundle="out", n_trials=20, batch_size=4, study=stored_study())
+    with pytest.raises(fanseal.UsageError, match="not from this bundle"):
+        fanseal.optuna.optimize(BOWL, suggest, bundle="other", n_trials=20, study=stored_study())
+    study, batch = fanseal.optuna.optimize(BOWL, suggest, bundle="out", n_trials=20, batch_size=4, study=stored_study())
+    complete = [trial.params["x"] for trial in study.get_trials(states=[TrialState.COMPLETE])]
+    assert sorted(complete) == sorted(params["x"] for params in asked(batch)) and len(complete) == 20 and max(complete) <= 8
+    assert {trial.state for trial in study.trials} == {TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL}

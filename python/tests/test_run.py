@@ -86,7 +86,7 @@ def test_what_json_cannot_hold_is_refused(value, message):
 
 def test_a_finding_carries_the_batch_and_its_hints_work(work, temporary, capsys):
     Path("throw.js").write_text("throw new Error('no fuel')")
-    with pytest.raises(fanseal.FindingError, match="^every trial failed$") as raised:
+    with pytest.raises(fanseal.FindingError, match="^every trial failed\ntrial 0 has the cause exit; ") as raised:
         fanseal.run({**GRID, "program": "throw.js"}, "out")
     assert set(raised.value.batch.trials()["cause"]) == {"exit"}
     assert raised.value.batch.candidates()["metric"].isna().all()

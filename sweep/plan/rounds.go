@@ -174,8 +174,8 @@ func (p *Plan) Find(params Params) int {
 }
 
 // Ask returns the round that adds those of the candidates that are new, each once. Its Asked is nil if none is.
-// Their names are put in one order, so that a point always makes the same request: the file's, the declared, and the rest.
-func (p *Plan) Ask(candidates []Params) Round {
+// Their names are put in one order, so that a point always makes the same request: the file's, those in first, the declared, and the rest.
+func (p *Plan) Ask(candidates []Params, first ...string) Round {
 	var fresh []Params
 	seen, values := map[string]bool{}, map[string][]string{}
 	for _, params := range candidates {
@@ -198,6 +198,7 @@ func (p *Plan) Ask(candidates []Params) Round {
 	if len(p.Entries) > 0 {
 		order = append(order, "name")
 	}
+	order = append(order, first...)
 	for _, d := range p.Search.Space {
 		order = append(order, d.Path[0])
 	}

@@ -136,6 +136,9 @@ func studyNotes(b *bundle.Bundle) (notes []string) {
 	if len(b.Origins) > most {
 		notes = append(notes, fmt.Sprintf("%d reused runs in all, from %d batches", b.Reused, len(b.Origins)))
 	}
+	if len(b.Changed) > 0 {
+		notes = append(notes, "the environment of "+plain.Line(plain.List(b.Changed, "and"), 200)+" changed during the batch")
+	}
 	if len(b.Redone) > 0 {
 		notes = append(notes, plain.Count(len(b.Redone), "trial")+" redone: an earlier failure or mismatch was set aside")
 	}

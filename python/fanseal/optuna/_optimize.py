@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import optuna
 from optuna.trial import TrialState
 
-from .._batch import Batch
+from .._batch import Batch, load
 from .._errors import UsageError
 from .._options import Options, StrPath
 from .._run import dry_run
 from .._study import Study
 from .._sweep import Sweep
 from ._outcome import constraints_of, goal_of, has_finalists, in_order_asked, past_trial, tell
-from ._space import Declared, Suggest, Suggested
+from ._space import Declared, Suggest, Suggested, text_of
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,6 +25,17 @@ if TYPE_CHECKING:
 class Result(NamedTuple):
     study: optuna.Study
     batch: Batch
+
+
+# The attribute in which a study that has a storage remembers its batch.
+BATCH = "fanseal_batch"
+
+
+def _began_with(study: optuna.Study, bundle: StrPath | None) -> bool:
+    try:
+        return bundle is not None and study.user_attrs.get(BATCH) == load(bundle).summary["batch"]
+    except UsageError:
+        return False
 
 
 def optimize(
@@ -41,7 +52,7 @@ def optimize(
     """Has Optuna choose `n_trials` candidates, `batch_size` to a round, and seals the bundle.
 
     They come from `suggest(trial)`, or else from the sweep's `parameters`. The sampler is TPE, seeded by
-    the sweep's `search.seed`, unless you pass a new `study`. After a crash, the same call resumes.
+    the sweep's `search.seed`, unless you pass a `study`. After a crash, the same call resumes.
     """
     without_reuse: Options = {**options, "reuse": None, "pub": None, "redo": None}  # the old bundle need not be read twice
     plan = dry_run(sweep, drive=True, **without_reuse)
@@ -57,8 +68,9 @@ def optimize(
     study = study or optuna.create_study(study_name=plan["name"], direction=goal)
     if [direction.name.lower() for direction in study.directions] != [goal]:
         raise UsageError(f"the sweep's goal is to {goal} {scoring['metric']['name']}; create the study with direction={goal!r}")
-    if any(trial.state != TrialState.WAITING for trial in study.get_trials(deepcopy=False)):
-        raise UsageError("the study has trials already; pass a new one, which is told all that the bundle holds")
+    earlier = [trial for trial in study.get_trials(deepcopy=False) if trial.state != TrialState.WAITING]
+    if earlier and not _began_with(study, bundle):
+        raise UsageError("the study has trials already, and not from this bundle; pass a new one, which is told all that the bundle holds")
 
     with Study(sweep, bundle, quiet=quiet, **options) as driven:
         summary = driven.batch.summary
@@ -66,7 +78,12 @@ def optimize(
         if has_finalists(summary) and len(past) < total:
             warnings.warn(f"the confirmation has begun, so the study ends with the {len(past)} candidates that it has", stacklevel=2)
             total = len(past)
-        study.add_trials(past_trial(candidate, space.recall(candidate["params"]), constraints_of(candidate, scoring)) for candidate in past)
+        study.set_user_attr(BATCH, summary["batch"])
+        for cut_short in (trial for trial in earlier if trial.state == TrialState.RUNNING):
+            study.tell(cut_short.number, state=TrialState.FAIL)
+        known = {text_of(trial.user_attrs.get("params")) for trial in earlier if trial.state.is_finished()}
+        untold = [candidate for candidate in past if text_of(candidate["params"]) not in known]
+        study.add_trials(past_trial(candidate, space.recall(candidate["params"]), constraints_of(candidate, scoring)) for candidate in untold)
         if past:
             study.sampler.reseed_rng()  # or it would draw its first points again
         for told in range(len(past), total, batch_size):

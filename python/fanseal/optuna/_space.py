@@ -117,6 +117,9 @@ class Declared:
         return point
 
 
+MOST_PRUNED = 1000
+
+
 class Suggested:
     """A define-by-run function."""
 
@@ -124,8 +127,15 @@ class Suggested:
         self._suggest = suggest
 
     def ask(self, study: optuna.Study) -> tuple[optuna.Trial, Mapping[str, Any]]:
-        trial = study.ask()
-        returned = self._suggest(trial)
+        for _ in range(MOST_PRUNED):
+            trial = study.ask()
+            try:
+                returned = self._suggest(trial)
+                break
+            except optuna.TrialPruned:
+                study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+        else:
+            raise UsageError(f"the function pruned {MOST_PRUNED} suggestions in a row; narrow its ranges to what it accepts")
         params = plain(trial.params if returned is None else returned, "the suggested parameters")
         if not isinstance(params, dict):
             raise UsageError(f"the function returned {params!r:.40}; it returns the parameters as a dict, and the sweep's program scores them")

@@ -79,7 +79,7 @@ def _files(path: Path) -> list[Path]:
     folder = path / "segments"
     files = sorted(file for file in folder.iterdir() if not file.name.startswith(".")) if folder.exists() else []
     if not files:
-        raise BadInput(f"{path} holds no bundle; name the folder that holds harness.pub and segments")
+        raise BadInput(f"{path} holds no bundle; name the folder that holds harness.pub and segments, or a file such as bundle.jsonl.gz")
     for number, file in enumerate(files, 1):
         require(file.name == f"{number:08}.jsonl.gz", f"segments/{number:08}.jsonl.gz is missing, or {file.name[:80]!r} does not belong there")
     return files

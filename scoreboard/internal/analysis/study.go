@@ -78,6 +78,11 @@ func Provenance(b *bundle.Bundle) (caveats []Caveat) {
 		}
 		caveats = append(caveats, Caveat{fmt.Sprintf("%s of %s reused.", human.Int(b.Reused), human.Count(b.Runs, "run")+wasOrWere(b.Reused)), detail})
 	}
+	if len(b.Changed) > 0 {
+		caveats = append(caveats, Caveat{
+			"The environment of " + plain.Line(human.List(b.Changed), 200) + " changed during the batch.", "Earlier runs had another engine, image or set of packages; each receipt names its own.",
+		})
+	}
 	if len(b.Redone) > 0 {
 		caveats = append(caveats, Caveat{human.Count(len(b.Redone), "trial") + wasOrWere(len(b.Redone)) + " redone.", "The operator set aside earlier results: " + setAside(b) + "."})
 	}

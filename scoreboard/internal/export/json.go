@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -110,6 +111,7 @@ type roomJSON struct {
 	BilledSeconds float64     `json:"billed_seconds"`
 	Wasted        int         `json:"wasted"`
 	Environment   string      `json:"environment,omitempty"`
+	Changed       bool        `json:"environment_changed,omitempty"`
 	Where         string      `json:"where,omitempty"`
 }
 
@@ -149,7 +151,7 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 			Name: room.Name, Provider: room.Provider, Isolation: room.Isolation, Engine: analysis.Engines(p, room),
 			Runs: usage.Runs, MedianSeconds: human.Seconds(usage.Quantile(0.5)), CostUSD: usage.CostUSD,
 			P95Seconds: human.Seconds(usage.Quantile(0.95)), BilledSeconds: human.Seconds(usage.Billed), Wasted: usage.Wasted,
-			Environment: room.Environment, Where: room.Where,
+			Environment: room.Environment, Changed: slices.Contains(b.Changed, room.Name), Where: room.Where,
 		}
 	})
 	out.array(ctx, "sat_out", len(b.SatOut), func(i int) any {
