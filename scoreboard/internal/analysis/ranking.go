@@ -135,11 +135,15 @@ func (r *Ranking) findFront() map[int]bool {
 		costs     []float64
 	}
 	var points []point
+	narrows := Rounds(r.Plan) != ""
 	for _, s := range r.Standings {
 		costs := make([]float64, len(rules))
 		for i, rule := range rules {
 			if costs[i] = r.Reduced(rule.Name, s.Candidate); rule.Goal == plan.Maximize {
 				costs[i] = -costs[i]
+			}
+			if rule.Reduce == plan.Sum && narrows {
+				costs[i] /= float64(r.Plan.Reach(s.Candidate).Trials) // those that went further have more to add up
 			}
 		}
 		if s.Rank > 0 && !slices.ContainsFunc(costs, math.IsNaN) {

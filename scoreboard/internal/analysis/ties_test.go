@@ -47,19 +47,19 @@ func TestEqualCandidatesSeldomHaveAClearWinner(t *testing.T) {
 	} {
 		for _, size := range []struct{ candidates, batches int }{{2, 1000}, {12, 300}, {200, 60}} {
 			for _, seeds := range []int{5, 10, 30} {
-				rank, clear, missed := simulator(t, size.candidates, seeds, plan.Mean), 0, 0
+				rank, won, missed := simulator(t, size.candidates, seeds, plan.Mean), 0, 0
 				for range size.batches {
 					r := rank(kind.draw)
 					if r.Others == 0 {
-						clear++
+						won++
 					}
 					// Any one of them is as good as the best.
 					if !r.Tied(0) {
 						missed++
 					}
 				}
-				text := fmt.Sprintf("%s, %d candidates, %d seeds: a clear winner in %d of %d, and a given one left out of the tie in %d", kind.name, size.candidates, seeds, clear, size.batches, missed)
-				if t.Log(text); 20*clear > size.batches || 20*missed > size.batches {
+				text := fmt.Sprintf("%s, %d candidates, %d seeds: a clear winner in %d of %d, and a given one left out of the tie in %d", kind.name, size.candidates, seeds, won, size.batches, missed)
+				if t.Log(text); 20*won > size.batches || 20*missed > size.batches {
 					t.Error(text)
 				}
 			}
