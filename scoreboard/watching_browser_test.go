@@ -95,7 +95,7 @@ func pageFollowsABatch(t *testing.T, b *browser) {
 	eval[bool](tab, `(location.hash += "&candidate=0&trial=0", true)`)
 	tab.want(`all("#candidate")[0].innerText.includes('"cost":1')`, `true`)
 	tab.want(`[`+marked+`, all("#candidate #following-alert button").length]`, `[true,1]`)
-	tab.do(chromedp.Focus(chromedp.CSS("#following-alert button")), chromedp.KeyEvent(kb.Enter))
+	tab.do(chromedp.EmulateViewport(1600, 900), chromedp.Click(chromedp.CSS("#following-alert button")))
 	tab.wantAcrossLoads(`!(` + marked + `) && document.querySelector("#candidate").open`)
 
 	t.Log("Any other reader gets it at once, in the same place.")

@@ -72,23 +72,23 @@ const (
 // Follow looks until the bundle is sealed or the context ends. It fails only if the
 // first look finds what a plain report would refuse, other than a bundle that is not there yet.
 func (w *Watch) Follow(ctx context.Context) error {
-	for first := true; ; first = false {
+	for first := true; ctx.Err() == nil; first = false {
 		sealed, err := w.Look(ctx)
 		rest := max(restFactor*w.cost, leastRest)
-		away := errors.Is(err, bundle.ErrUnavailable)
 		switch {
-		case sealed || ctx.Err() != nil:
+		case sealed:
 			return nil
-		case err != nil && first && !away:
-			return err
-		case away:
+		case errors.Is(err, bundle.ErrUnavailable):
 			rest = min(rest, mostRestInOutage)
+		case err != nil && first && ctx.Err() == nil:
+			return err
 		}
 		select {
 		case <-ctx.Done():
 		case <-time.After(rest):
 		}
 	}
+	return nil
 }
 
 // Look brings the page up to date, and reports whether that was the last time. The page and the notices already tell of an error.

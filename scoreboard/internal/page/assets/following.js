@@ -32,6 +32,8 @@
     const words = document.createElement("span");
     const offer = Object.assign(document.createElement("button"), { type: "button", textContent: "Show them", onclick: reload });
     alert.append(words, offer);
+    // A dialog takes a press beyond its edge as a wish to close it.
+    alert.addEventListener("mousedown", (event) => event.stopPropagation());
     // Writing the same text again would have a screen reader repeat it.
     const say = (node, text) => node.textContent === text || (node.textContent = text);
 
