@@ -120,7 +120,7 @@ func differencesAreInPlainWords(t *testing.T, b *browser) {
 	tab.do(chromedp.Focus(chromedp.CSS("#trial-9 .scroll")), chromedp.KeyEvent(kb.Tab))
 	tab.want(`[document.activeElement === all("`+link+`")[0], getComputedStyle(document.activeElement).outlineStyle]`, `[true,"solid"]`)
 	tab.do(chromedp.KeyEvent(kb.Enter))
-	tab.want(`location.hash`, `"#candidate=9&trial=9"`)
+	tab.want(`[location.hash.slice(1).split("&").sort(), all("#candidate")[0].open]`, `[["candidate=9","trial=9"],true]`)
 }
 
 func causesFitAPhone(t *testing.T, b *browser) {
