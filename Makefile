@@ -42,7 +42,7 @@ fuzz:
 # Measures each figure of docs/performance.md beside its baseline. BENCH narrows it, as go test -bench does.
 BENCH ?= .
 bench:
-	scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./e2e/...
+	scripts/with-services.sh go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./e2e/... ./scoreboard
 	scripts/with-services.sh go test -run '^$$' -bench '$(BENCH)' -benchtime 30s -timeout 30m ./providers/docker
 
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64

@@ -72,7 +72,7 @@ func TestAStrangerChecksWhatWasPublished(t *testing.T) {
 
 	// The stranger has no ECharts, and gets the same page all the same.
 	stranger.Env = append(stranger.Env, "XDG_CACHE_HOME="+t.TempDir())
-	stranger.Run("report", published, "-o", "again").Want(0, "static charts")
+	stranger.Run("report", published, "-o", "again", "-publish").Want(0, "static charts")
 	if stranger.Read("again/index.html") != u.Read("site/index.html") {
 		t.Error("the page has other bytes on another machine")
 	}

@@ -36,6 +36,13 @@ func TestPagesChangeOnlyWithTheRenderer(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			b := write(t, batch())
 			text := render(t, page, b)
+			// The page of a site holds the hash of each of its other files.
+			must(t, scoreboard.Site(t.Context(), b, scoreboard.Options{}, func(name string, content []byte) error {
+				if name == "index.html" {
+					text += string(content)
+				}
+				return nil
+			}))
 			now[name] = goldenPage{regexp.MustCompile(`content="renderer (\d+)`).FindStringSubmatch(text)[1], b.Head, record.Sum([]byte(text))}
 		})
 		switch was, is := old[name], now[name]; {

@@ -114,6 +114,8 @@ func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string
 	}
 }
 
+var ownCalls = map[analysis.Role]string{analysis.SetUp: "fanseal's own set-up", analysis.Collection: "fanseal's own collection of the outputs"}
+
 // showCopies writes every run, and reports whether it cut any output.
 func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 	if len(t.Copies) == 0 {
@@ -135,11 +137,11 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 		for _, call := range c.Calls {
 			indent := "  "
 			if c.IsSession() {
-				fmt.Fprintf(out, "  call %d: %s, %s\n", call.Number, call.Ending, call.Time())
+				fmt.Fprintf(out, "  call %d: %s\n", call.Number, strings.Join(human.NonEmpty(call.Ending, call.Time(), ownCalls[call.Role]), ", "))
 				indent = "    "
 				showLines(out, indent+"> ", call.Action)
 			}
-			for _, s := range call.Outputs {
+			for _, s := range slices.Concat(call.Written, call.Outputs) {
 				fmt.Fprintf(out, "%s%s:\n", indent, s.Name)
 				showLines(out, indent+"| ", s.Head)
 				if s.Omitted > 0 {
