@@ -37,6 +37,8 @@ type state struct {
 	// reusedAs has the trial here for each of another batch's, and originAt the index in Origins of each.
 	reusedAs map[batchTrial]int
 	originAt map[Origin]int
+	// onRun is a writer's.
+	onRun func(*Run)
 }
 
 type trialStage struct {

@@ -31,10 +31,11 @@ var (
 // one of them and was not added.
 type Writer struct {
 	*Bundle
-	// OnRun, if set, is called with each run that is added.
-	OnRun func(*Run)
-	out   *segmenter
+	out *segmenter
 }
+
+// OnRun has a function called with each run that is added. It may be nil.
+func (w *Writer) OnRun(visit func(*Run)) { w.onRun = visit }
 
 // Create begins a bundle in an empty store, and returns once the signed plan and the terms are stored.
 // The plan's scoring version decides the format.
@@ -197,8 +198,8 @@ func (w *Writer) AddRun(run *Run) error {
 		size += run.Answer.Size()
 	}
 	err := w.append(l, size)
-	if err == nil && w.OnRun != nil {
-		w.OnRun(run)
+	if err == nil && w.onRun != nil {
+		w.onRun(run)
 	}
 	return err
 }

@@ -131,7 +131,7 @@ func (e *PausedError) Error() string { return e.Detail }
 // everything so far stored. When ctx ends it stops the running tasks and pauses.
 func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
 	var err error
-	if b.writer.OnRun = options.Stored; b.resumed {
+	if b.writer.OnRun(options.Stored); b.resumed {
 		err = b.writer.Start(b.terms)
 	}
 	if err == nil {
