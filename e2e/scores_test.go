@@ -81,7 +81,8 @@ func TestSeveralMetricsAreKeptAndAnyCanRank(t *testing.T) {
 	}
 	u.Run("report", "out", "-metric", "ms", "-format", "json").Want(0, `"planned_scoring":{"version":2,"metric":{"name":"eval.loss"`, "not the planned rule")
 	u.Run("report", "out", "-metric", "ms", "-o", "site").Want(0)
-	u.Run("report", "out", "-verify", "-page", "site/index.html").Want(0)
+	u.Run("report", "out", "-verify", "-page", "site/index.html").Want(0, "does not rank by the planned rule")
+	u.Run("report", "study", "-verify", "-page", "site/index.html").Want(4, "it is the page of the batch")
 	u.Run("report", "out", "-metric", "sise", "-goal", "minimize").Want(2, `"size"`)
 	u.Run("report", "out", "-metric", "size").Want(2, "add -goal")
 	u.Run("report", "out", "-metric", "ms", "-baseline", "out").Want(2, "planned rule")

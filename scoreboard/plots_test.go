@@ -12,6 +12,7 @@ import (
 	"github.com/fanseal/fanseal/grade"
 	bt "github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -278,5 +279,24 @@ func TestPlotsOfTenThousandCandidatesStaySmall(t *testing.T) {
 		if t.Logf("the %s's plots take %d bytes", name, size); size > 800_000 {
 			t.Fail()
 		}
+	}
+}
+
+func TestACrashOnTheHardScenarioFlattersNoCandidate(t *testing.T) {
+	p := scoredPlan("crash")
+	p.CandidateAxes, p.ScenarioAxes = []plan.Axis{bt.Axis("kp", "1", "2"), bt.Axis("kd", "1", "2")}, []plan.Axis{bt.Axis("wind", "0", "50")}
+	p.OtherMetrics = []plan.Metric{{Name: "time", Goal: plan.Minimize, Reduce: plan.Mean}}
+	b := write(t, bt.Batch{Plan: p, Answer: func(ask bt.Ask) bt.Answer {
+		if ask.Trial == 7 {
+			return bt.Answer{Ending: record.EndExit}
+		}
+		return bt.Answer{Stdout: fmt.Sprintf(`{"ok": true, "cost": %d, "time": %[1]d}`, ask.Trial+whole(ask, "wind"))}
+	}})
+	heat := figure(t, render(t, page, b), "heatmap")
+	if !regexp.MustCompile(`partial"><a href="#candidate=3"`).MatchString(heat) || strings.Count(heat, ` partial"><a`) != 1 || !strings.Contains(heat, `id="heatmap-partial">`) {
+		t.Errorf("the map is %s", heat)
+	}
+	if rows := strings.Split(render(t, scoreboard.CSV, b), "\n"); !strings.HasSuffix(rows[1], ",true,25.5,25.5") || !strings.HasSuffix(rows[4], ",false,6,6") {
+		t.Errorf("the front is in %q", rows)
 	}
 }

@@ -87,6 +87,8 @@ func (o *options) survey(ctx context.Context, locations []string) (nights []nigh
 		switch b, err := o.read(ctx, location); {
 		case ctx.Err() != nil:
 			return nil, nil, cli.ReadError(location, ctx.Err())
+		case errors.Is(err, bundle.ErrNotFound):
+			failures = append(failures, fmt.Errorf("%w; for a folder of bundles, write %s", err, filepath.Join(location, "*")))
 		case err != nil:
 			failures, code = append(failures, err), max(code, cli.CodeOf(err))
 		case b.Plan.Mode == plan.ModeLive:

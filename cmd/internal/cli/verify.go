@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/input"
@@ -113,6 +114,9 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	}
 	if checks.PageFile != "" {
 		note(checks.PageFile+" is what the bundle renders, to the byte, and so is all that it loads", checkPage(ctx, b, checks.PageFile, page))
+		if rerankedStamp.Match(page) {
+			note("that page does not rank by the planned rule, but by one chosen after the runs", nil)
+		}
 	}
 	if len(failed) > 0 {
 		return Unverified.Errorf("%s: %w", location, errors.Join(failed...))
@@ -161,6 +165,8 @@ func sealOf(b *bundle.Bundle) (string, error) {
 	}
 	return "sealed", nil
 }
+
+var rerankedStamp = regexp.MustCompile(`<meta name="fanseal" content="[^"]* (metric|goal)=`)
 
 func checkPage(ctx context.Context, b *bundle.Bundle, name string, page []byte) error {
 	read := func(beside string) ([]byte, error) {

@@ -8,7 +8,10 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A Timeline judges each night of one sweep against the last whole one, and follows each difference from the night on
@@ -23,6 +26,8 @@ type Timeline struct {
 	// environments has each room's latest, and present the rooms of the night before.
 	environments map[string]string
 	present      []string
+	// sources has the digest of each of the night before's files.
+	sources map[string]record.Digest
 }
 
 // A tracked is a night with the tracks of those of its trials that have one.
@@ -43,7 +48,7 @@ func NewTimeline(options Options) *Timeline {
 // Add takes the next night, whose scoreboard is at link.
 func (t *Timeline) Add(ctx context.Context, b *bundle.Bundle, link string) error {
 	night, options := scoreboard.NightOf(b, link), t.options
-	night.Changes = t.roomChanges(b)
+	night.Changes = slices.Concat(t.roomChanges(b), t.edits(b.Plan))
 	t.series.Name, t.series.Nights = b.Plan.Name, append(t.series.Nights, night)
 	if b.Stopped || b.Plan.Agree.Draft() {
 		options.Known = nil
@@ -136,6 +141,36 @@ func (t *Timeline) roomChanges(b *bundle.Bundle) (changes []string) {
 	}
 	t.present = present
 	return changes
+}
+
+// edits names the files that differ from the night before.
+func (t *Timeline) edits(p *plan.Plan) []string {
+	var files []plan.Source
+	for _, stage := range []*plan.Stage{p.Program, p.Checker} {
+		if stage != nil {
+			files = append(append(files, stage.Main), stage.Files...)
+		}
+	}
+	for _, entry := range p.Entries {
+		files = append(files, entry.Source)
+	}
+	var edited []string
+	sources := map[string]record.Digest{}
+	for _, file := range files {
+		if _, twice := sources[file.Name]; twice {
+			continue
+		}
+		if sources[file.Name] = file.Digest; !t.sources[file.Name].IsZero() && t.sources[file.Name] != file.Digest {
+			edited = append(edited, file.Name)
+		}
+	}
+	const most = 5
+	if t.sources = sources; len(edited) > most {
+		edited = append(edited[:most], plain.Count(len(edited)-most, "more file"))
+	} else if edited == nil {
+		return nil
+	}
+	return []string{"an edit was made to " + plain.List(edited, "and")}
 }
 
 // Series returns the nights so far, with the differences that have ended and those that last.

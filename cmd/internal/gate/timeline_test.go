@@ -179,3 +179,12 @@ func TestAYearHoldsTwoBundlesAndBoundedLists(t *testing.T) {
 		t.Errorf("%d differences are listed, %d left out, and %d lost", len(series.Differences), series.Omitted, unaccounted)
 	}
 }
+
+func TestAnEditedProgramIsNotedOnItsNight(t *testing.T) {
+	edited := bt.Plan("nightly")
+	edited.Program = bt.Stage(edited, edited.Program.Main.Name, "// another text", plan.SlotParams)
+	nights := timelineOf(t, gate.Options{}, bt.Batch{Plan: bt.Plan("nightly")}, bt.Batch{Plan: edited}, bt.Batch{Plan: edited}).Nights
+	if want := []string{"an edit was made to " + edited.Program.Main.Name}; nights[0].Changes != nil || !slices.Equal(nights[1].Changes, want) || nights[2].Changes != nil {
+		t.Errorf("the changes are %q, %q and %q", nights[0].Changes, nights[1].Changes, nights[2].Changes)
+	}
+}

@@ -23,7 +23,7 @@ func Listen(address string) (net.Listener, error) {
 		port = cmp.Or(address, "0")
 	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return nil, fmt.Errorf("%s has no port; write 8080 or 127.0.0.1:8080", input.Quote(address))
+		return nil, fmt.Errorf("%s has no port up to 65535; write 8080 or 127.0.0.1:8080", input.Quote(address))
 	}
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"

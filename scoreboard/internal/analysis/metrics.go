@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -109,15 +110,12 @@ func (m *Metrics) Names() []string {
 // Value returns a trial's value of a metric, or NaN. It may have one without having scored.
 func (m *Metrics) Value(name string, trial int) float64 { return m.columns[name].get(trial) }
 
-// RuleFor returns how the plan reduces a metric. One that the sweep does not list has no goal, and the first's reduction.
-func RuleFor(p *plan.Plan, name string) plan.Metric {
-	rule := plan.Metric{Name: name, Reduce: plan.Mean}
-	for i, listed := range p.Metrics() {
+// RuleFor returns how a metric is reduced. One that the sweep does not list has no goal, and the planned metric's reduction.
+func RuleFor(b *bundle.Bundle, name string) plan.Metric {
+	for _, listed := range b.Plan.Metrics() {
 		if listed.Name == name {
 			return listed
-		} else if i == 0 {
-			rule.Reduce = listed.Reduce
 		}
 	}
-	return rule
+	return plan.Metric{Name: name, Reduce: cmp.Or(b.Tally.Planned().Metric.Reduce, plan.Mean)}
 }

@@ -79,7 +79,7 @@ func (r *Ranking) Interval(s grade.Standing) *stats.Interval {
 // IntervalOf is [Ranking.Interval] for any metric.
 func (r *Ranking) IntervalOf(name string, candidate int) *stats.Interval {
 	seeds := r.bySeed(candidate, func(trial int, _ grade.Outcome) float64 { return r.Metrics.Value(name, trial) })
-	return intervalOf(r.Reduced(name, candidate), RuleFor(r.Plan, name).Reduce, seeds)
+	return intervalOf(r.Reduced(name, candidate), RuleFor(r.Bundle, name).Reduce, seeds)
 }
 
 func intervalOf(metric float64, how plan.Reduce, seeds []seedResult) *stats.Interval {
@@ -115,7 +115,7 @@ func (r *Ranking) Reduced(name string, candidate int) float64 {
 	if len(values) == 0 {
 		return math.NaN()
 	}
-	return grade.Reduce(RuleFor(r.Plan, name).Reduce, values)
+	return grade.Reduce(RuleFor(r.Bundle, name).Reduce, values)
 }
 
 // HasFront reports whether the sweep has several metrics.
@@ -146,7 +146,8 @@ func (r *Ranking) findFront() map[int]bool {
 				costs[i] /= float64(r.Plan.Reach(s.Candidate).Trials) // those that went further have more to add up
 			}
 		}
-		if s.Rank > 0 && !slices.ContainsFunc(costs, math.IsNaN) {
+		// A score over only the easy trials would beat those that ran them all.
+		if s.Scored == r.Plan.Reach(s.Candidate).Trials && !slices.ContainsFunc(costs, math.IsNaN) {
 			points = append(points, point{s.Candidate, costs})
 		}
 	}

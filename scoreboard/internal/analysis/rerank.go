@@ -22,7 +22,7 @@ func Rerank(ctx context.Context, b *bundle.Bundle, name string, goal plan.Goal) 
 	if name == "" && goal == "" {
 		return b, nil
 	}
-	rule := RuleFor(b.Plan, cmp.Or(name, planned.Name))
+	rule := RuleFor(b, cmp.Or(name, planned.Name))
 	if rule.Goal = cmp.Or(goal, rule.Goal); rule == planned {
 		return b, nil
 	}

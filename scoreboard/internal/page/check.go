@@ -42,6 +42,8 @@ func stamp(o Options, hasDetails bool) string {
 
 var stampPattern = regexp.MustCompile(`<meta name="fanseal" content="renderer ([0-9]{1,9})([^"]*)">`)
 
+var batchPattern, isID = regexp.MustCompile(`<footer>Batch ([0-9a-f]{16}),`), regexp.MustCompile(`^[0-9a-f]{16}$`)
+
 // Check renders the page again, with the options in its stamp, and compares the two.
 // If read is not nil, it also compares each file of details with what read returns for its name.
 func Check(ctx context.Context, b *bundle.Bundle, page []byte, read func(name string) ([]byte, error)) error {
@@ -52,6 +54,9 @@ func Check(ctx context.Context, b *bundle.Bundle, page []byte, read func(name st
 	if version := string(match[1]); version != strconv.Itoa(rendererVersion) {
 		return fmt.Errorf("%w (%s, and this is %d): check it with the fanseal that made it, or render it again with report BUNDLE -o DIR",
 			ErrOtherRenderer, version, rendererVersion)
+	}
+	if batch := batchPattern.FindSubmatch(page); batch != nil && isID.MatchString(string(b.Batch)) && string(batch[1]) != string(b.Batch) {
+		return fmt.Errorf("it is the page of the batch %s, and this bundle is the batch %s", batch[1], b.Batch)
 	}
 	values, err := url.ParseQuery(strings.ReplaceAll(string(match[2]), " ", "&"))
 	if err != nil {

@@ -206,7 +206,7 @@ func (t *rankingTable) labelColumns(groupBy string) (columns []rankingColumn) {
 func (t *rankingTable) metricColumn(name string) rankingColumn {
 	// A title is that which the metric would have if it ranked.
 	ranking := *t.Plan
-	ranking.Scoring.Metric = analysis.RuleFor(t.Plan, name)
+	ranking.Scoring.Metric = analysis.RuleFor(t.Bundle, name)
 	return rankingColumn{Title: analysis.MetricTitle(&ranking), Kind: "metric", Numeric: true, Word: plain.Word(plain.Clip(name, 400)), cell: func(f *rowFacts) rankingCell {
 		value := f.Metric
 		if name != t.Plan.Scoring.Metric.Name || !f.HasMetric {

@@ -22,6 +22,8 @@ type heatMap struct {
 	ByMetric, Mismatches bool
 	// Unscored is set when a cell has no trial that scores.
 	Unscored bool
+	// Partial is set when a cell's metric leaves out trials, and Unfinished while some have yet to run.
+	Partial, Unfinished bool
 	// Pooled is set when a cell has several results.
 	Pooled      bool
 	Title, X, Y string
@@ -75,7 +77,7 @@ func (l *layout) heatMap() *heatMap {
 	if len(scales) == 0 || isSample(p) && len(scales) == 1 && l.Plots.Parameters != nil {
 		return nil
 	}
-	m := &heatMap{ScoredWord: analysis.ScoredWord(p), Mismatches: l.Counts.Disagreed > 0}
+	m := &heatMap{ScoredWord: analysis.ScoredWord(p), Mismatches: l.Counts.Disagreed > 0, Unfinished: l.Counts.Incomplete > 0}
 	switch {
 	case analysis.HasPass(p):
 		m.Share = "trials passed"
@@ -239,6 +241,9 @@ func (m *heatMap) cell(c *cell, position string, shades shading, dense bool) hea
 	}
 	if len(c.scores) > 0 {
 		out.Class, facts = fmt.Sprintf("%s m%d", out.Class, shades.of(c.metric)), append(facts, m.Metric+" "+human.Number(c.metric))
+		if scored < trials {
+			out.Class, m.Partial = out.Class+" partial", true
+		}
 		if !dense {
 			out.Metric = human.Compact(c.metric)
 		}

@@ -26,7 +26,7 @@ type Series struct {
 
 // A Night is the few figures that a history keeps of a batch.
 type Night struct {
-	// Changes say how its rooms differ from those before, and Problems what is wrong with it as a whole.
+	// Changes say how its rooms and files differ from those before, and Problems what is wrong with it as a whole.
 	Changes, Problems []string
 	// Began and Ended count the trials whose differences did so on this night.
 	Began, Ended int

@@ -18,7 +18,7 @@ import (
 
 // rendererVersion goes up with every change to the bytes of any page.
 // That includes the comments in assets/*.css and assets/*.js.
-const rendererVersion = 4
+const rendererVersion = 5
 
 // Options are documented in package scoreboard.
 type Options struct {
@@ -58,6 +58,9 @@ func render(ctx context.Context, b *bundle.Bundle, options Options, writeDetails
 	b, err := analysis.Rerank(ctx, b, options.Metric, options.Goal)
 	if err != nil {
 		return nil, err
+	}
+	if analysis.Reranked(b) == nil {
+		options.Metric, options.Goal = "", "" // so a stamp names a rule only if it is not the plan's
 	}
 	c, err := readContent(ctx, b, options.Group, writeDetails)
 	if err != nil {

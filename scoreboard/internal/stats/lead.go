@@ -40,14 +40,20 @@ func (l *Lead) P() float64 {
 	if mean <= 0 {
 		return 1
 	}
-	if !l.graded {
-		// A t-test would find five wins in five certain.
-		return min(rounded(2*distuv.Binomial{N: float64(l.wins + l.losses), P: 0.5}.CDF(float64(l.losses))), 1)
-	}
-	if deviation == 0 {
+	switch {
+	case !l.graded:
+		return l.bySigns() // a t-test would find five wins in five certain
+	case deviation == 0:
 		return 0
+	case l.wins == len(l.by):
+		// A rival's worst seeds can be so bad that they blur a t-test.
+		return min(l.bySigns(), tail(mean/deviation, len(l.by)))
 	}
 	return tail(mean/deviation, len(l.by))
+}
+
+func (l *Lead) bySigns() float64 {
+	return min(rounded(2*distuv.Binomial{N: float64(l.wins + l.losses), P: 0.5}.CDF(float64(l.losses))), 1)
 }
 
 // tail is the paired t-test's p-value for a mean of so many standard deviations.

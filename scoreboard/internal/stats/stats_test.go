@@ -107,3 +107,13 @@ func TestTheFirstCountsAmongThoseCompared(t *testing.T) {
 		}
 	}
 }
+
+func TestAWildRivalThatLosesEverySeedIsBehind(t *testing.T) {
+	var lead Lead
+	for seed := range 12 {
+		lead.Add(0, -math.Pow(3, float64(seed)), 1)
+	}
+	if p := lead.P(); p != 2.0/4096 {
+		t.Errorf("p is %v", p)
+	}
+}

@@ -75,6 +75,7 @@ if (byId("heatmap-axes")) {
     if (scored && data.share && !dense) link.append(element("span", trials >= 100 ? `${Math.floor((100 * passed) / trials)}%` : `${passed}/${trials}`, "share"));
     if (cell.scores.length) {
       td.classList.add(`m${shades.of(cell.metric)}`);
+      td.classList.toggle("partial", scored < trials);
       facts.push(`${data.metric} ${digits(cell.metric, 6)}`);
       if (!dense) link.append(element("span", compact(cell.metric), "metric"));
     }
@@ -120,6 +121,7 @@ if (byId("heatmap-axes")) {
     for (const [name, on] of Object.entries({ dense, named, crowded: width > 28, turned: width > 70 })) table.classList.toggle(name, on);
     figure.querySelector(".metric .ends")?.replaceChildren(...shades.legend.map((text) => element("span", text)));
     byId("heatmap-unscored").hidden = !table.querySelector(".unscored");
+    byId("heatmap-partial").hidden = !table.querySelector(".partial");
     byId("heatmap-notes").textContent = table.querySelector("td a") ? `${x.note} ${y.note}`.trim() : "No candidate has these values.";
     enterAt(table.querySelector("td a"));
     figure.querySelector(".readout")?.replaceChildren();

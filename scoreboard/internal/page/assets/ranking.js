@@ -34,13 +34,15 @@ function setUpRanking(figure) {
     cell.notes?.flatMap((note, i) => [i > 0 && ", ", link(note.text, note.link)]),
   ))), { id: `candidate=${candidate}` });
 
-  // The bars share a scale that fits the rows on show, since one wild candidate would flatten the rest.
+  // The bars share a scale that fits the rows on show. A wild candidate would flatten the rest, so its bar stops at the edge.
   const scaleBars = () => {
     const bars = [...body.querySelectorAll(".range")].map((svg) => ({ svg, ends: JSON.parse(svg.dataset.bar).map((x) => x / 2) }));
-    const low = bars.reduce((least, { ends }) => Math.min(least, ends[0]), Infinity);
-    const high = bars.reduce((most, { ends }) => Math.max(most, ends[2]), -Infinity);
+    const all = bars.flatMap(({ ends }) => ends).sort((a, b) => a - b);
+    const [lower, upper] = [all[all.length >> 2], all[(3 * all.length) >> 2]];
+    const reach = 3 * (upper - lower) || Infinity;
+    const [low, high] = [Math.max(all[0], lower - reach), Math.min(all.at(-1), upper + reach)];
     for (const { svg, ends } of bars) {
-      const [x1, cx, x2] = ends.map((x) => `${high > low ? ((x - low) / (high - low)) * 100 : 50}%`);
+      const [x1, cx, x2] = ends.map((x) => `${high > low ? Math.min(Math.max((x - low) / (high - low), 0), 1) * 100 : 50}%`);
       svg.firstChild.setAttribute("x1", x1);
       svg.firstChild.setAttribute("x2", x2);
       svg.lastChild.setAttribute("cx", cx);
