@@ -130,6 +130,9 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 	if _, err := os.Stat(published); err == nil && !o.publish && filepath.Clean(o.location) != published {
 		o.console.Noticef("warning: %s is left as it was, and may not be this page's; -publish replaces it", published)
 	}
+	if o.out != "" && !o.publish {
+		o.console.Noticef("%s holds every candidate's code and output", filepath.Join(dir, scoreboard.DetailsFolder))
+	}
 	if o.publish {
 		o.console.Notice("warning: the published bundle holds every program, checker, data file and output in full")
 		err := errors.Join(
