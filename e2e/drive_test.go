@@ -119,7 +119,7 @@ func TestADrivenStudyGoesOnAfterBadLinesAndRunsAPointOnce(t *testing.T) {
 	}
 	u.Run("report", "out", "-verify").Want(0, "an outside program chose the candidates, in 2 signed rounds")
 	u.Run("report", "out", "-replay").Want(0)
-	u.wantOnPage("out", "An outside program chose the candidates.", "kp=9 ranks first")
+	u.wantOnPage("out", "An outside program chose the candidates.", "kp=9 is clearly first")
 }
 
 func TestADrivenStudyResumesWithAllThatItWasTold(t *testing.T) {

@@ -62,7 +62,7 @@ func TestEveryFormatHasTheGroups(t *testing.T) {
 	for flag, want := range map[string][]string{
 		"-format=json":     {`"groups":[` + "\n" + `  {"label":"model","value":null,`, small + "]"},
 		"-format=jsonl":    {`"group":` + small},
-		"-format=csv":      {",incomplete,group,group_candidates,", "1,a.js,terse,small,1,1,1,1,0,0,small,2,1,2,1,2,5,1\n"},
+		"-format=csv":      {",incomplete,group,group_candidates,", "1,a.js,terse,small,1,1,1,1,0,0,small,2,1,2,1,2,5,1,"},
 		"-format=markdown": {"### By model", "small: 2 candidates, 1 of 2 trials passed, cost 5 for the median candidate"},
 		"-format=junit":    {`.small" name="name=&#34;c.js&#34;"`},
 		"-baseline=out":    {"By model:", "large: 1 candidate, 1 of 1 trial passed"},

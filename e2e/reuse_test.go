@@ -60,7 +60,7 @@ func TestAWiderAxisRunsOnlyItsNewValues(t *testing.T) {
 	u.Run("report", "new", "-replay", "-trial", "6").Want(0)
 	u.Run("report", "new", "-show", "6").Want(0, "reused from batch "+string(old))
 	u.Run("report", u.Write("receipt.json", u.Run("report", "new", "-receipt", "6").Want(0).Stdout), "-verify").Want(0, "trial 6", "reused")
-	u.Run("report", "new", "-format", "csv").Want(0, ",reused,redone\n", ",3,0\n")
+	u.Run("report", "new", "-format", "csv").Want(0, ",reused,redone,", ",0,0,3,0,false,")
 	u.wantOnPage("new", "96 of 120 runs were reused.")
 }
 

@@ -153,9 +153,10 @@ func (b *Box) confined(ctx context.Context, argv []string, stdin []byte, stdout,
 // Bwrap returns a command line that confines what follows it, with more of bubblewrap's arguments. The limits
 // keep a guest that forks, allocates or writes without end from harming the machine that runs the tests.
 func (s *Service) Bwrap(more ...string) []string {
+	// /proc/keys is hidden because every test runs as one user, and a keeper would take another's keys for traces.
 	system := strings.Fields(`--unshare-all --die-with-parent --clearenv --setenv PATH /usr/bin:/usr/local/bin
 		--ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64
-		--ro-bind-try /etc/alternatives /etc/alternatives --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache --proc /proc --dev /dev`)
+		--ro-bind-try /etc/alternatives /etc/alternatives --ro-bind-try /etc/ld.so.cache /etc/ld.so.cache --proc /proc --dev /dev --dev-bind /dev/null /proc/keys`)
 	limits := strings.Fields(`--remount-ro / prlimit --nproc=128 --data=2147483648 --fsize=268435456 --core=0 --`)
 	return slices.Concat([]string{s.bwrap}, system, more, limits)
 }

@@ -66,7 +66,7 @@ if (byId("heatmap-axes")) {
 
   const drawCell = (cell, position, shades, dense) => {
     if (!cell.results) return element("td", "", "empty");
-    const [trials, passed, scored, incomplete, disagreed] = cell.counts;
+    const [trials, passed, scored, incomplete, mismatched] = cell.counts;
     const td = element("td", "", scored ? `s${passed % trials ? 1 + Math.floor(((DARKEST - 1) * passed) / trials) : DARKEST * (passed / trials)}` : "unscored");
     const link = Object.assign(element("a", ""), { href: `#candidate=${cell.candidate}`, tabIndex: -1 });
     const facts = [];
@@ -81,9 +81,9 @@ if (byId("heatmap-axes")) {
     }
     if (incomplete) facts.push(`${int(incomplete)} incomplete`);
     link.title = `${position}: ${facts.join(", ")}${cell.results > 1 ? ` (${int(cell.results)} pooled)` : ""}`;
-    if (disagreed) {
+    if (mismatched) {
       td.classList.add("mismatch");
-      link.title += `; ${int(disagreed)} mismatch${disagreed > 1 ? "es" : ""}`;
+      link.title += `; ${int(mismatched)} mismatch${mismatched > 1 ? "es" : ""}`;
     }
     td.append(link);
     return td;
