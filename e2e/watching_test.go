@@ -72,7 +72,7 @@ func TestHistoryOfRealNights(t *testing.T) {
 	for _, want := range []string{
 		`After 4 nights, 1 difference remains`,
 		`Failure</p>\s<p class="began">Began on <a href="` + pageOf["wed"],
-		`Mismatch</p>\s<p class="began">Began on <a href="` + pageOf["tue"] + `.*\s<p class="ended">Ended on <a href="` + pageOf["thu"],
+		`Mismatch</p>\s<p class="began">Began on <a href="` + pageOf["tue"] + `.*\s<p class="change">That night, an edit was made to sort\.js\.</p>\s<p class="ended">Ended on <a href="` + pageOf["thu"],
 	} {
 		if !regexp.MustCompile(want).MatchString(index) {
 			t.Errorf("the index lacks %s", want)
