@@ -127,6 +127,7 @@ func TestS3AcceptsAndNeverAnswers(t *testing.T) {
 	// The store falls silent once it has the plan.
 	s.s3.Intercept(putsOf("/segments/00000002", silent))
 	run := s.keep(s.Start("enqueue", sweep, "-bundle", s.bundle))
+	run.Await("into " + s.bundle) // on a busy machine, storing the plan can earn the same notice
 	run.Await(waiting)
 	run.Stop(os.Interrupt).Want(3, "gave up waiting for the store", "resume with")
 	s.s3.Intercept(nil)
