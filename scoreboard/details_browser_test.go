@@ -201,7 +201,7 @@ func anyMetricRanks(t *testing.T, b *browser) {
 	const places = `all("#ranking td.place").map((cell) => +cell.textContent)`
 	tab := b.open(t, onDisk(b.publish(t, rich("away"))))
 	tab.wantText("#ranking table", "rank optimizer.lr optimizer.name kd passed mean cost 95% interval Pareto mean steps", "1 -1.484 to 3.484 Pareto 2,500")
-	tab.want(`all("#ranking td.flag").map((cell) => cell.textContent)`, `["Pareto","Pareto","","Pareto"]`)
+	tab.want(`all("#ranking td.flag").map((cell) => cell.textContent)`, `["Pareto","Pareto","",""]`) // the last has the fewest steps, but a failed trial
 	tab.want(`all("#ranking .range line").map((line) => line.getBBox().width > 3)`, `[true,true,true,true]`)
 	tab.want(`all("#unplanned")[0].checkVisibility()`, `false`)
 	tab.choose("#rank-by", "mean steps, lowest first")
