@@ -127,8 +127,10 @@ func TestACommandIsShownAndItsBytesAreNot(t *testing.T) {
 	b := write(t, batch)
 	text := html.UnescapeString(render(t, page, b))
 	wantAll(t, text, "./sim '--gain=${n}' 'a b'", "MODE=fast", "path.npy logs '*.csv'", "<dt>Folders", "195 KiB, executable", "data.bin</code> <span>16 MiB")
-	if wantNone(t, text, "it is too long", "<dt>Maths"); len(text) > 150_000 {
-		t.Errorf("the page has %d bytes", len(text))
+	// Without the page's own style and script, less is left than the smallest of those files would take.
+	content := regexp.MustCompile(`(?s)<style>.*?</style>|<script type="module">.*?</script>`).ReplaceAllString(text, "")
+	if wantNone(t, text, "it is too long", "<dt>Maths"); len(content) > 75_000 {
+		t.Errorf("the page's content has %d bytes", len(content))
 	}
 	wantAll(t, render(t, show(1), b), "argv     ./sim --gain=1 'a b'\n", "file path.npy: 98.6 KiB", "report 'my bundle' -extract outputs -trial 1\n")
 }
