@@ -181,7 +181,7 @@ func encodeLineV1(l line, key *record.PrivateKey) ([]byte, error) {
 	case *startLine:
 		return json.Marshal(&startLineV1{l.head, l.UnixMS, termsV1(l.Terms)})
 	case *roomLine:
-		return json.Marshal(&roomLineV1{l.head, l.Name, traitsV1(l.Traits), l.Where, l.USDPerSecond, l.SatOut})
+		return json.Marshal(toRoomV1(l))
 	case *sealLine:
 		return json.Marshal(toSealV1(l))
 	case *runLine:
@@ -236,7 +236,7 @@ func fromLineV1(stored storedLine) (line, error) {
 	case *startLineV1:
 		return &startLine{l.head, l.UnixMS, Terms(l.termsV1)}, nil
 	case *roomLineV1:
-		return &roomLine{l.head, record.Room{Name: l.Name, Traits: record.Traits(l.traitsV1), Where: l.Where, USDPerSecond: l.USDPerSecond}, l.SatOut}, nil
+		return l.live(), nil
 	case *sealLineV1:
 		return &sealLine{l.head, l.Stopped, l.counts(), l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
 	case *runLineV1:
@@ -276,4 +276,17 @@ func (l *runLineV1) open(run *Run, asked *record.Request) (line, error) {
 	}
 	run.Receipt, run.Asked, run.Note, run.Settles = *receipt, asked, l.Note, l.Settles
 	return &runLine{head: l.head, Run: run}, nil
+}
+
+func toRoomV1(l *roomLine) roomLineV1 {
+	traits := traitsV1{l.Provider, l.Isolation, l.Engines, l.Projects, l.Image, l.Environment, l.Policy, l.OverheadMS}
+	return roomLineV1{l.head, l.Name, traits, l.Where, l.USDPerSecond, l.SatOut}
+}
+
+func (l *roomLineV1) live() *roomLine {
+	traits := record.Traits{
+		Provider: l.Provider, Isolation: l.Isolation, Engines: l.Engines, Projects: l.Projects,
+		Image: l.Image, Environment: l.Environment, Policy: l.Policy, OverheadMS: l.OverheadMS,
+	}
+	return &roomLine{l.head, record.Room{Name: l.Name, Traits: traits, Where: l.Where, USDPerSecond: l.USDPerSecond}, l.SatOut}
 }

@@ -22,6 +22,10 @@ type (
 		Original *originalV2 `json:"original,omitempty"`
 		answerV2
 	}
+	roomLineV2 struct {
+		roomLineV1
+		Network bool `json:"network,omitempty"`
+	}
 	originalV2 struct {
 		Key      *record.PublicKey `json:"key"`
 		Envelope *envelopeV1       `json:"envelope"`
@@ -40,11 +44,24 @@ type (
 	}
 	requestV2 struct {
 		requestV1
-		Files   []fileV2 `json:"files,omitempty"`
-		Argv    []string `json:"argv,omitempty"`
-		Env     []string `json:"env,omitempty"`
-		Folders []string `json:"folders,omitempty"`
-		Outputs []string `json:"outputs,omitempty"`
+		Files   []fileV2   `json:"files,omitempty"`
+		Argv    []string   `json:"argv,omitempty"`
+		Env     []string   `json:"env,omitempty"`
+		Folders []string   `json:"folders,omitempty"`
+		Outputs []string   `json:"outputs,omitempty"`
+		User    string     `json:"user,omitempty"`
+		Sandbox *sandboxV2 `json:"sandbox,omitempty"`
+	}
+	sandboxV2 struct {
+		Image       string   `json:"image,omitempty"`
+		Context     string   `json:"context,omitempty"`
+		BuildMS     int64    `json:"build_ms,omitempty"`
+		Workdir     string   `json:"workdir,omitempty"`
+		Env         []string `json:"env,omitempty"`
+		MilliCPUs   int64    `json:"milli_cpus,omitempty"`
+		MemoryBytes int64    `json:"memory_bytes"`
+		Network     bool     `json:"network,omitempty"`
+		Carry       []string `json:"carry,omitempty"`
 	}
 	resultV2 struct {
 		resultV1
@@ -73,6 +90,7 @@ type (
 var newLineV2 = func() map[lineType]func() storedLine {
 	lines := maps.Clone(newLineV1)
 	lines[typeRun] = func() storedLine { return new(runLineV2) }
+	lines[typeRoom] = func() storedLine { return new(roomLineV2) }
 	lines[typeSeal] = func() storedLine { return new(sealLineV2) }
 	lines[typeRound] = func() storedLine { return new(roundLineV2) }
 	lines[typeRedo] = func() storedLine { return new(redoLine) }
@@ -81,6 +99,8 @@ var newLineV2 = func() map[lineType]func() storedLine {
 
 func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	switch l := l.(type) {
+	case *roomLine:
+		return json.Marshal(&roomLineV2{toRoomV1(l), l.Network})
 	case *sealLine:
 		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.signed})
 	case *roundLine:
@@ -101,6 +121,10 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 	switch l := stored.(type) {
 	case nil:
 		return nil, err
+	case *roomLineV2:
+		room := l.live()
+		room.Network = l.Network
+		return room, nil
 	case *sealLineV2:
 		counts := l.counts()
 		counts.Approximate, counts.Unchecked = l.Approximate, l.Unchecked
@@ -131,12 +155,13 @@ func toFileV2(f record.File) fileV2 { return fileV2(f) }
 func (f fileV2) live() record.File  { return record.File(f) }
 
 func toRequestV2(r record.Request) requestV2 {
-	return requestV2{toRequestV1(r), each(r.Files, toFileV2), r.Argv, r.Env, r.Folders, r.Outputs}
+	return requestV2{toRequestV1(r), each(r.Files, toFileV2), r.Argv, r.Env, r.Folders, r.Outputs, r.User, (*sandboxV2)(r.Sandbox)}
 }
 
 func (r requestV2) live() record.Request {
 	request := r.requestV1.live()
 	request.Files, request.Argv, request.Env, request.Folders, request.Outputs = each(r.Files, fileV2.live), r.Argv, r.Env, r.Folders, r.Outputs
+	request.User, request.Sandbox = r.User, (*record.Sandbox)(r.Sandbox)
 	return request
 }
 

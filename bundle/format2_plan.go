@@ -14,12 +14,32 @@ type (
 		Fresh        plan.Fresh  `json:"fresh,omitempty"`
 		Search       *searchV2   `json:"search,omitempty"`
 		OtherMetrics []metricV1  `json:"other_metrics,omitempty"`
+		Suite        *suiteV2    `json:"suite,omitempty"`
 		Entries      []entryV2   `json:"entries,omitempty"`
 		Controls     []controlV2 `json:"controls,omitempty"`
 		Program      *stageV2    `json:"program,omitempty"`
 		Task         *taskV2     `json:"task,omitempty"`
 		Checker      *stageV2    `json:"checker,omitempty"`
 		Agree        agreeV2     `json:"agree"`
+	}
+	suiteV2 struct {
+		Format      string      `json:"format"`
+		Problems    []problemV2 `json:"problems"`
+		Entrants    []entrantV2 `json:"entrants,omitempty"`
+		PassAt      []int       `json:"pass_at,omitempty"`
+		DeclineCode int         `json:"decline_code,omitempty"`
+	}
+	problemV2 struct {
+		sourceV2
+		Unsupported string       `json:"unsupported,omitempty"`
+		Parts       []partV1     `json:"parts,omitempty"`
+		Before      []templateV2 `json:"before,omitempty"`
+		After       []templateV2 `json:"after,omitempty"`
+		SessionMS   int64        `json:"session_ms,omitempty"`
+	}
+	entrantV2 struct {
+		Name      string `json:"name"`
+		Reference bool   `json:"reference,omitempty"`
 	}
 	searchV2 struct {
 		Method     plan.Method   `json:"method,omitempty"`
@@ -57,6 +77,10 @@ type (
 		First     *templateV2  `json:"first,omitempty"`
 		Path      string       `json:"path,omitempty"`
 		WantsNode bool         `json:"wants_node,omitempty"`
+		Problem   int          `json:"problem,omitempty"`
+		Entrant   int          `json:"entrant,omitempty"`
+		Sample    int          `json:"sample,omitempty"`
+		Mode      string       `json:"mode,omitempty"`
 	}
 	controlV2 struct {
 		entryV2
@@ -75,6 +99,7 @@ type (
 		Setup     []string   `json:"setup,omitempty"`
 		Outputs   []string   `json:"outputs,omitempty"`
 		SessionMS int64      `json:"session_ms"`
+		System    bool       `json:"system,omitempty"`
 	}
 	templateV2 struct {
 		Kind      record.Kind      `json:"kind"`
@@ -86,6 +111,9 @@ type (
 		Env       []string         `json:"env,omitempty"`
 		Folders   []string         `json:"folders,omitempty"`
 		Outputs   []string         `json:"outputs,omitempty"`
+		TimeMS    int64            `json:"time_ms,omitempty"`
+		User      string           `json:"user,omitempty"`
+		Sandbox   *sandboxV2       `json:"sandbox,omitempty"`
 	}
 	fileTemplateV2 struct {
 		fileTemplateV1

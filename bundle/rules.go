@@ -267,13 +267,14 @@ func (l *checkpointLine) apply(b *Bundle) error {
 
 func (l *sealLine) apply(b *Bundle) error {
 	counts, surprised := b.Tally.Counts(), len(b.Tally.Surprises()) > 0
-	switch incomplete := counts.Incomplete + b.Tally.ControlCounts().Incomplete; {
+	switch {
 	case len(b.sessions) > 0:
 		return fmt.Errorf("the batch is sealed with %d sessions that have no close", len(b.sessions))
 	case l.Stopped != surprised:
 		return errors.New("the seal and the controls differ on whether the batch had to stop")
-	case !l.Stopped && incomplete > 0:
-		return fmt.Errorf("the batch is sealed, but %d trials lack the copies that the plan asks for", incomplete)
+	case !l.Stopped && !b.Tally.Settled():
+		return fmt.Errorf("the batch is sealed, but %d trials lack the copies that the plan asks for",
+			counts.Incomplete+b.Tally.ControlCounts().Incomplete-b.Tally.Unsupported())
 	case !l.Stopped && len(b.Tally.Promoted()) > 0:
 		return fmt.Errorf("the study is sealed before round %d, which its plan asks for", b.Plan.Rounds())
 	case l.Counts != counts || l.Runs != b.Runs || l.StartedMS != b.Started.UnixMilli():

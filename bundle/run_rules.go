@@ -45,6 +45,10 @@ func (b *Bundle) checkPlace(run *Run) error {
 		return fmt.Errorf("the attempt has no call %d", run.Sequence)
 	case (run.Answer == nil) == (run.Unanswered == ""):
 		return errors.New("a run has either an answer or a reason for none")
+	case run.Unanswered == record.StatusDeclined && (p.Suite == nil || run.Stage != record.StageProgram):
+		return errors.New("a room can decline only the first stage of a suite's trial")
+	case p.Suite != nil && p.Problem(run.Trial).Unsupported != "":
+		return fmt.Errorf("the plan says that no room can run trial %d", run.Trial)
 	case run.EndedMS < run.StartedMS || !validMS(run.EndedMS-run.StartedMS) || run.CPUMicros < 0:
 		return errors.New("the run's times are out of range")
 	}
@@ -240,7 +244,7 @@ func (l *closeLine) apply(b *Bundle) error {
 func (b *Bundle) finish(s *session, ending record.Ending) {
 	run := s.last
 	triage := run.Purpose == record.Triage
-	if ending == "" || ending == record.EndCrash || !triage && b.Tally.Answered(run.Trial, run.Stage).Has(s.room) {
+	if ending == "" && run.Unanswered != record.StatusDeclined || ending == record.EndCrash || !triage && b.Tally.Answered(run.Trial, run.Stage).Has(s.room) {
 		b.Usage[s.room].Wasted += max(run.Sequence, 1)
 	}
 	if triage {
@@ -259,5 +263,6 @@ func (b *Bundle) finish(s *session, ending record.Ending) {
 	}
 	b.Tally.Add(grade.Attempt{
 		Trial: run.Trial, Stage: run.Stage, Purpose: run.Purpose, Room: s.room, Ending: ending, Result: run.Answer, Checks: checks,
+		Declined: run.Unanswered == record.StatusDeclined && ending == "",
 	})
 }

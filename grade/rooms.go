@@ -83,6 +83,9 @@ func (t *Tally) AddRoom(room record.Room) error {
 		if old.Provider != room.Provider || old.Isolation != room.Isolation || !maps.Equal(old.Engines, room.Engines) {
 			return fmt.Errorf("the batch already has a room %q with another provider, tier or engine; give this one a new name", room.Name)
 		}
+		if old.Network != room.Network && !t.firstScoring() {
+			return fmt.Errorf("the batch already has a room %q with another setting of network; give this one a new name", room.Name)
+		}
 		t.rooms[at] = room
 		return nil
 	}
@@ -92,6 +95,9 @@ func (t *Tally) AddRoom(room record.Room) error {
 	t.rooms = append(t.rooms, room)
 	for i := range t.stages {
 		s := &t.stages[i]
+		if room.Lacks(t.plan.Needs(s.name)) == "" {
+			s.qualified = s.qualified.With(len(t.rooms) - 1)
+		}
 		s.sameEngine = groupBy(t.rooms, func(r *record.Room) record.Engine { return r.Engines[s.language] })
 		switch t.plan.Agree.DifferBy {
 		case plan.ByEngine:

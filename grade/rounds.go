@@ -8,8 +8,11 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// Settled reports whether every trial so far has its copies, the controls' too.
-func (t *Tally) Settled() bool { return t.counts.Incomplete+t.controls.Incomplete == 0 }
+// Settled reports whether every trial so far has its copies, the controls' too, or is one that the rooms cannot run.
+func (t *Tally) Settled() bool {
+	incomplete := t.counts.Incomplete + t.controls.Incomplete
+	return incomplete == 0 || incomplete == t.Unsupported()
+}
 
 // Promoted returns, in rising order, the candidates that the plan's own rule takes into
 // its next round. It is empty when there is no such round, or nothing has scored.

@@ -20,6 +20,8 @@ type Attempt struct {
 	Result *record.Result
 	// Checks is the digest of the checker's request that this attempt answers, or that its result makes.
 	Checks record.Digest
+	// Declined is set, with no Ending, when the room cannot run this trial of a suite.
+	Declined bool
 }
 
 // A Tally holds the state of every trial of a plan. It is not safe for concurrent change.
@@ -33,6 +35,8 @@ type Tally struct {
 	waiting Cause
 	// unchecked is what [Tally.Unchecked] returns.
 	unchecked map[int][]record.Digest
+	// declined has the rooms that have said that they cannot run a trial.
+	declined map[int]RoomSet
 	// planned is the signed rule. rescore is set in a view that ranks by another.
 	planned plan.Scoring
 	rescore func(trial int) (float64, bool)
@@ -45,6 +49,8 @@ type stage struct {
 	// sameCopy groups the rooms that count as one copy under differ_by.
 	sameCopy grouping
 	roster   RoomSet
+	// qualified are the rooms that have what the stage needs.
+	qualified RoomSet
 	// pages are made on first use, so trials take no memory until they run.
 	pages      []*[pageSize]copies
 	mismatches map[int]*mismatch
@@ -79,7 +85,7 @@ func (c *copies) disagree() bool { return c.succeeded && (c.differ || c.failures
 
 // NewTally returns the tally of a plan on which nothing has run.
 func NewTally(p *plan.Plan) *Tally {
-	t := &Tally{plan: p, planned: p.Scoring, waiting: CausePending, unchecked: map[int][]record.Digest{}}
+	t := &Tally{plan: p, planned: p.Scoring, waiting: CausePending, unchecked: map[int][]record.Digest{}, declined: map[int]RoomSet{}}
 	controls := p.AllTrials() - p.Trials()
 	t.counts = Counts{Trials: p.Trials(), Incomplete: p.Trials()}
 	t.controls = Counts{Trials: controls, Incomplete: controls}
@@ -129,7 +135,7 @@ func (t *Tally) Add(a Attempt) {
 		}
 		return
 	}
-	if a.Ending == "" {
+	if a.Ending == "" && !a.Declined {
 		return
 	}
 
@@ -138,6 +144,11 @@ func (t *Tally) Add(a Attempt) {
 		counts = &t.controls
 	}
 	counts.add(t.verdict(a.Trial), -1)
+	defer func() { counts.add(t.verdict(a.Trial), +1) }()
+	if a.Declined {
+		t.declined[a.Trial] = t.declined[a.Trial].With(a.Room)
+		return
+	}
 	isCopy := t.Wanted(a.Trial, a.Stage, 0) != 0
 	if before := *c; a.Ending != record.EndCrash || t.addCrash(s, a) {
 		if t.addCopy(s, a, answer); c.disagree() {
@@ -151,7 +162,6 @@ func (t *Tally) Add(a Attempt) {
 	if !c.disagree() && t.Wanted(a.Trial, a.Stage, 0) == 0 {
 		delete(s.clusters, a.Trial)
 	}
-	counts.add(t.verdict(a.Trial), +1)
 }
 
 // firstScoring reports whether the plan is graded by scoring version 1.
@@ -194,7 +204,7 @@ func (t *Tally) Wanted(trial int, name record.Stage, busy RoomSet) RoomSet {
 
 func (t *Tally) missing(s *stage, trial int, busy RoomSet) RoomSet {
 	c := s.at(trial)
-	have := c.counted() | busy
+	have, able := c.counted()|busy, ^t.unable(s, trial)
 	switch {
 	case c.crashes == crashLimit:
 		return 0
@@ -202,11 +212,11 @@ func (t *Tally) missing(s *stage, trial int, busy RoomSet) RoomSet {
 		if s.sameCopy.count(have) >= t.plan.Agree.Copies {
 			return 0
 		}
-		return ^s.sameCopy.of(have)
+		return able &^ s.sameCopy.of(have)
 	case s.roster == 0:
-		return ^RoomSet(0)
+		return able
 	}
-	return s.roster &^ have
+	return able & s.roster &^ have
 }
 
 // Answered returns the rooms whose answers to a stage count.
@@ -250,6 +260,8 @@ func (t *Tally) verdict(trial int) Outcome {
 		switch {
 		case c.disagree():
 			outcome.Verdict = Disagreed
+		case t.unsupported(s, trial):
+			outcome.Verdict, outcome.Cause = Incomplete, CauseUnsupported
 		// With as many rooms as a set can hold, a copy may be missing that none of them can give.
 		case t.Wanted(trial, s.name, 0) != 0, len(t.rooms) == plan.MaxRooms && c.crashes != crashLimit && s.sameCopy.count(c.counted()) < t.plan.Agree.Copies:
 			outcome.Verdict, outcome.Cause = Incomplete, t.waiting

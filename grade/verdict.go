@@ -43,6 +43,8 @@ const (
 	CauseBudget    Cause = "budget"
 	CauseCancelled Cause = "cancelled"
 	CausePending   Cause = "pending"
+	// CauseUnsupported is a suite's trial that too few of the rooms can run. Unlike the others, it does not keep a batch from its seal.
+	CauseUnsupported Cause = "unsupported"
 )
 
 // The causes of [Failed].

@@ -57,6 +57,9 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 		status, f.Ran = h.onCrash(a, f.Message), true
 	case f.Kind == providers.Busy:
 		r.restWhileFull(time.Now(), f.RetryAfterMS, f.Message)
+	case f.Kind == providers.Declined && h.plan.Suite != nil && a.stage == record.StageProgram:
+		status, f.Ran = record.StatusDeclined, true
+		a.trial.rerun &^= grade.RoomSet(0).With(r.index)
 	case f.Kind == providers.Refused || f.Kind == providers.Unusable:
 		r.admitted = false
 		h.withdraw(func(other *assignment) bool { return other.room == r && other != a })

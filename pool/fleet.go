@@ -121,6 +121,9 @@ func (h *harness) onOffer(offer Offer) error {
 			}
 		} else if r.about = offer.Room; r.index < 0 {
 			r.index, h.fleet.joined = h.tally.Room(name), append(h.fleet.joined, r)
+			if h.plan.Suite != nil {
+				h.next = 0 // it may be able to run what the others have declined
+			}
 		}
 	}
 	h.setWorkers(r, offer)
@@ -316,6 +319,8 @@ func describeNeeds(needs record.Needs) string {
 	switch {
 	case needs.Language == record.Shell:
 		text = "keep sessions"
+	case needs.Language == record.System:
+		text = "start a task's own image"
 	case needs.Language == record.Command:
 		text = "run commands"
 	case needs.Project && needs.Language == record.JavaScript:

@@ -333,6 +333,8 @@ func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
 		return h.shortage(), h.options.Wait
 	case failing != nil:
 		return fmt.Sprintf("the room %s keeps failing: %s", failing.about.Name, failing.restReason), h.options.Wait
+	case h.plan.Suite != nil && len(h.open) > 0 && !h.anyPlaceable():
+		return "the rooms that are here have declined some trials, and another that could try them has gone", h.options.Wait
 	case h.overBudget:
 		return fmt.Sprintf("the next paid run could take the estimate of $%.4f past the budget of $%g; raise budget.usd or -budget",
 			h.writer.CostUSD(), *h.terms.BudgetUSD), doNotWait

@@ -125,7 +125,7 @@ func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 
 func (h *harness) assign(t *openTrial, r *room) (err error) {
 	task := &Task{ID: TaskID(rand.Text()), Needs: h.plan.Needs(t.stage), Limits: h.plan.Limits, Alone: t.alone}
-	task.Limits.TimeMS = h.plan.TimeLimit(t.stage).Milliseconds()
+	task.Limits.TimeMS = h.plan.TimeLimitOf(t.index, t.stage).Milliseconds()
 	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
 	if t.stage == record.StageChecker {
 		a.submission = t.submissions.next(h.tally.Unchecked(t.index))

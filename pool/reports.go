@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -44,6 +45,9 @@ func (h *harness) onReport(report *Report) error {
 	if report.Engine == "" && report.Result != nil && (usesFormat2(&a.task.Recipes[0]) || report.Ending == record.EndExit && h.plan.Runtime > 1 && !a.room.about.Projects) {
 		report.Failure = &Failure{Kind: providers.Unusable, Ran: true, Message: "its worker is too old for this program; upgrade it"}
 	}
+	if reason, ok := Declines(h.plan, a.stage, report); ok {
+		report.Failure = &Failure{Kind: providers.Declined, Message: reason}
+	}
 	switch {
 	case late:
 		return h.onLateReport(a, report)
@@ -74,6 +78,18 @@ func (h *harness) onReport(report *Report) error {
 		return h.updateUsableRooms()
 	}
 	return nil
+}
+
+// Declines returns the reason that a report gives, if it says that its room cannot run a trial of a suite.
+func Declines(p *plan.Plan, stage record.Stage, report *Report) (reason string, ok bool) {
+	switch {
+	case report.Failure != nil:
+		return report.Failure.Message, report.Failure.Kind == providers.Declined
+	case p.Suite == nil || p.Task != nil || stage != record.StageProgram || report.Result == nil || report.Ending != record.EndExit:
+		return "", false
+	}
+	last := report.Result.Last()
+	return strings.TrimSpace(string(last.Stderr)), last.ExitCode != 0 && last.ExitCode == p.Suite.DeclineCode
 }
 
 func usesFormat2(r *plan.Recipe) bool {

@@ -173,7 +173,8 @@ func (h *harness) advance(t *openTrial) {
 // roomsNeeded returns the rooms from which the trial could use another run.
 func (h *harness) roomsNeeded(t *openTrial) grade.RoomSet {
 	switch {
-	case t.faults >= maxFaults, t.alone && t.busy != 0, t.stage == record.StageChecker && len(t.submissions) == 0:
+	case t.faults >= maxFaults, t.alone && t.busy != 0, t.stage == record.StageChecker && len(t.submissions) == 0,
+		h.tally.Declined(t.index) != 0 && h.tally.Outcome(t.index).Cause == grade.CauseUnsupported:
 		return 0
 	case t.triage:
 		return t.rerun & h.suited(t) &^ h.fleet.failing &^ t.busy
@@ -206,4 +207,10 @@ func (h *harness) eligibleAmong(t *openTrial, rooms grade.RoomSet) eligibleRooms
 		preferred = allowed
 	}
 	return eligibleRooms{stage: t.stage, allowed: allowed, preferred: preferred}
+}
+
+// anyPlaceable reports whether some room that is here could take a waiting trial.
+func (b *backlog) anyPlaceable() bool {
+	t, _ := b.oldest(func(e eligibleRooms) grade.RoomSet { return e.allowed })
+	return t != nil
 }

@@ -18,6 +18,8 @@ const (
 	Busy FaultKind = "busy"
 	// Refused is a job that this room can never take, such as one with a higher floor.
 	Refused FaultKind = "refused"
+	// Declined is a suite's trial that this room cannot run, such as one whose image does not build. It can still run others.
+	Declined FaultKind = "declined"
 	// Unusable is a room that no job can use, such as one with a wrong credential.
 	Unusable FaultKind = "unusable"
 	// Crashed is a sandbox that died while the program ran, without hitting a known limit.

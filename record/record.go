@@ -21,6 +21,8 @@ const (
 	StatusRejected Status = "rejected"
 	// StatusCancelled is a run that was stopped from outside.
 	StatusCancelled Status = "cancelled"
+	// StatusDeclined is a suite's trial that the room cannot run, though it can run others. Format 1 lacks it.
+	StatusDeclined Status = "declined"
 )
 
 // A Record ties a request to its result, and says where and when it ran.

@@ -45,6 +45,12 @@ type Request struct {
 	Folders []string `json:"folders,omitempty"`
 	// Outputs are patterns for the files to read back after a success; see [Request.Keeps].
 	Outputs []string `json:"outputs,omitempty"`
+
+	// These are for a call in a room with [System], which also takes Env and absolute paths. Format 1 lacks them.
+	//
+	// User runs the steps. It defaults to the image's.
+	User    string   `json:"user,omitempty"`
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 }
 
 // isPlain reports whether r has none of the lists that format 1 lacks.
@@ -77,6 +83,12 @@ func (r *Request) Digest() Digest {
 		f.list("folders", "folder_path", r.Folders)
 		f.list("outputs", "output_pattern", r.Outputs)
 	}
+	if r.User != "" {
+		f.text("user", r.User)
+	}
+	if r.Sandbox != nil {
+		f.sandbox(r.Sandbox)
+	}
 	return f.sum()
 }
 
@@ -84,7 +96,7 @@ func (r *Request) Digest() Digest {
 // so that its digest covers all of it.
 func (r *Request) WellFormed() bool {
 	if r.Kind == KindJavaScript {
-		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0 && r.isPlain()
+		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0 && r.isPlain() && r.User == "" && r.Sandbox == nil
 	}
 	return r.Kind == KindProject && r.Code == "" && !slices.ContainsFunc(r.Files, func(f File) bool { return !f.consistent() })
 }

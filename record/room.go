@@ -50,9 +50,11 @@ const (
 	Command Language = "command"
 	// WASI is a WebAssembly module that is a command of WASI preview 1.
 	WASI Language = "wasi"
+	// System is a session in a [Sandbox] of the task's own. It is no program's language.
+	System Language = "system"
 )
 
-// Valid reports whether l is one of the languages above.
+// Valid reports whether a program can be in this language.
 func (l Language) Valid() bool {
 	return slices.Contains([]Language{JavaScript, Python, Shell, Command, WASI}, l)
 }
@@ -78,6 +80,8 @@ type Traits struct {
 	// OverheadMS is the longest a sandbox lives beyond its job's time limit.
 	// Deadlines and worst-case costs are computed from it.
 	OverheadMS int64 `json:"overhead_ms,omitempty"`
+	// Network is set when the operator lets a [Sandbox] that asks for a network have one. Format 1 lacks it.
+	Network bool `json:"network,omitempty"`
 }
 
 // A Room is a configured kind of sandbox: its traits, and what its operator says of it.
@@ -114,6 +118,8 @@ func (t *Traits) Lacks(n Needs) string {
 		return fmt.Sprintf("its tier, %s, is below the floor, %s", t.Isolation, n.MinIsolation)
 	case t.Engines[n.Language] == "" && n.Language == Shell:
 		return "it does not keep sessions"
+	case t.Engines[n.Language] == "" && n.Language == System:
+		return "it cannot start a task's own image, as a docker room can"
 	case t.Engines[n.Language] == "" && n.Language == Command:
 		return "it does not run commands"
 	case t.Engines[n.Language] == "":

@@ -22,6 +22,7 @@ type keys struct {
 	checker, checkerFiles           *input.Node
 	pass, metric, agree, math       *input.Node
 	command, outputs, env, fresh    *input.Node
+	suite, samples, passAt          *input.Node
 }
 
 func defaultPlan(name string, mode plan.Mode) *plan.Plan {
@@ -64,13 +65,16 @@ func (l *loader) readKeys() error {
 		{Key: "env", Read: l.readEnv},
 		input.Keep("checker_files", &l.keys.checkerFiles),
 		input.Keep("task", &l.keys.task),
+		input.Keep("suite", &l.keys.suite),
+		input.Keep("samples", &l.keys.samples),
+		input.Keep("pass_at", &l.keys.passAt),
 		input.Keep("base", &ignored), // open has read it
 		input.Into("encoding", &l.tables.Encoding, input.ReadEncoding),
 		input.Keep("$schema", &ignored),
 	}
 	if l.format1 {
 		fields = slices.DeleteFunc(fields, func(field input.Field) bool {
-			return slices.Contains([]string{"command", "outputs", "env", "fresh", "base", "search"}, field.Key)
+			return slices.Contains([]string{"command", "outputs", "env", "fresh", "base", "search", "suite", "samples", "pass_at"}, field.Key)
 		})
 	}
 	if l.wandb {
@@ -293,19 +297,26 @@ func (l *loader) checkCombination() (err error) {
 	lacks := func(key string) bool { return l.root.Get(key) == nil && !l.misspells(key) }
 	// A map of candidates without files is refused when it is read.
 	noFiles := lacks("candidates") || k.candidates != nil && k.candidates.Kind != input.Map
-	copies := p.Agree.Fewest()
+	for _, node := range []*input.Node{k.samples, k.passAt} {
+		refuse(node != nil && lacks("suite"), node, "this key belongs to a suite; add one, as in suite: {format: humaneval, path: HumanEval.jsonl.gz}")
+	}
 	refuse(k.command != nil && k.program != nil, k.command, "a sweep has a program or a command, not both; remove one")
 	refuse(k.task != nil && noFiles && k.program == nil && k.command == nil, k.task, `a task needs attempts; add candidates: {files: "attempts/*.jsonl"}`)
 	refuse(k.task != nil && lacks("checker") && (k.pass != nil || k.metric != nil), k.task, "only a checker can score a task; add checker: check.py")
 	refuse(k.task != nil && k.checker != nil && k.task.Get("outputs") == nil && !l.misspells("outputs"), k.task,
 		"the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
-	refuse(lacks("task") && lacks("program") && k.command == nil && !l.misspells("command") && noFiles, l.root,
+	refuse(lacks("task") && lacks("program") && k.command == nil && !l.misspells("command", "suite") && k.samples == nil && noFiles, l.root,
 		`there is nothing to run; add program: trial.js, a command, or candidates: {files: "submissions/*.js"}`)
 	refuse(k.checkerFiles != nil && lacks("checker"), k.checkerFiles, "checker_files need a checker; add checker: check.js")
 	refuse(k.controls != nil && lacks("pass"), k.controls, "controls need a pass metric; add pass: with a true-or-false key that the program prints")
 	refuse(p.Scoring.Pass != "" && p.Scoring.Pass == p.Scoring.Metric.Name, k.metric,
 		"%s cannot be both true-or-false and a number; give metric another key, or remove it", input.Quote(p.Scoring.Pass))
-	refuse(l.Rooms != nil && len(l.Rooms) < copies && !slices.Contains(l.Rooms, "fast"), l.root.Get("rooms"),
-		"%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
-	return err
+	return input.Join(err, l.checkRoomCount())
+}
+
+func (l *loader) checkRoomCount() error {
+	if copies := l.Plan.Agree.Fewest(); l.Rooms != nil && len(l.Rooms) < copies && !slices.Contains(l.Rooms, "fast") {
+		return l.root.Get("rooms").Errorf("%d copies need as many rooms, and rooms lists %d; add a room, or leave rooms out", copies, len(l.Rooms))
+	}
+	return nil
 }

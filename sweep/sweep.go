@@ -66,6 +66,9 @@ func load(path string, overrides []string, format1 bool, method plan.Method) (*S
 			return nil, err
 		}
 	}
+	if l.root.Get("suite") != nil && !format1 {
+		return l.loadSuite(overrides)
+	}
 	err = input.Join(l.readKeys(), l.readGrading())
 	misfit := l.checkCombination()
 	grid, gridErr := l.readGrid(overrides)

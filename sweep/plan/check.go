@@ -31,7 +31,7 @@ const (
 // Check reports whether the plan is well formed. No other method panics on a plan
 // that passes. It does not look at Sources; see [Plan.Digests].
 func (p *Plan) Check() error {
-	if err := errors.Join(p.checkRules(), p.checkStages(), p.checkAxes()); err != nil {
+	if err := errors.Join(p.checkRules(), p.checkStages(), p.checkAxes(), p.checkSuite()); err != nil {
 		return err
 	}
 	return p.checkSearch()
@@ -94,9 +94,15 @@ func (p *Plan) checkStages() error {
 		if template.Kind != record.KindJavaScript && template.Kind != record.KindProject {
 			return fmt.Errorf("unknown request kind %q", template.Kind)
 		}
+		if template.TimeMS < 0 || template.TimeMS > MaxTimeMS {
+			return errors.New("a call's time limit is out of range")
+		}
+		if (template.User != "" || template.Sandbox != nil) && (p.Task == nil || !p.Task.System || template.Kind != record.KindProject) {
+			return errors.New("a call names a user or a sandbox, and the task has no system of its own")
+		}
 		for part := range template.parts {
 			if !slices.Contains([]Slot{"", SlotParams, SlotNoise, SlotSubmission, SlotCandidate}, part.Slot) &&
-				(part.Slot != SlotParamsJSON || p.Scoring.Version == ScoringVersion) {
+				(part.Slot != SlotParamsJSON || p.Scoring.Version == ScoringVersion) && (part.Slot != SlotProblem || p.Suite == nil) {
 				return fmt.Errorf("unknown slot %q", part.Slot)
 			}
 		}
@@ -177,7 +183,17 @@ func (p *Plan) templates() (all []Template) {
 			all = append(all, *entry.First)
 		}
 	}
+	for _, problem := range p.problems() {
+		all = append(append(append(all, Template{Kind: record.KindJavaScript, Code: problem.Parts}), problem.Before...), problem.After...)
+	}
 	return all
+}
+
+func (p *Plan) problems() []Problem {
+	if p.Suite == nil {
+		return nil
+	}
+	return p.Suite.Problems
 }
 
 // Digests lists every source that the plan names, once each. Bundles store the
@@ -201,6 +217,9 @@ func (p *Plan) Digests() []record.Digest {
 	for _, entry := range p.entries() {
 		add(entry.Digest)
 	}
+	for _, problem := range p.problems() {
+		add(problem.Digest)
+	}
 	for _, template := range p.templates() {
 		for part := range template.parts {
 			add(part.Source)
@@ -216,9 +235,9 @@ func (p *Plan) Identity() (record.Digest, error) {
 	asked := *p
 	asked.Name, asked.Runtime, asked.Scoring.Version = "", 0, ScoringVersion
 	asked.Program, asked.Checker = p.Program.asWritten(), p.Checker.asWritten()
-	asked.Entries, asked.Controls = slices.Clone(p.Entries), slices.Clone(p.Controls)
+	asked.Entries, asked.Controls, asked.Suite = slices.Clone(p.Entries), slices.Clone(p.Controls), p.Suite.asWritten()
 	for _, entry := range asked.entries() {
-		*entry = Entry{Source: entry.Source}
+		*entry = Entry{Source: entry.Source, Place: entry.Place}
 	}
 	text, err := json.Marshal(&asked)
 	return record.Sum(text), err

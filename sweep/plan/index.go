@@ -159,6 +159,9 @@ func (p *Plan) CandidateParams(candidate int) Params {
 	}
 	if entry := p.Entry(candidate); entry != nil {
 		params = append(params, Param{Name: "name", Value: quote(entry.Name)})
+		if p.Suite != nil {
+			return p.Suite.appendParams(params, entry.Place)
+		}
 	}
 	if candidate >= p.Candidates() {
 		candidate = 0

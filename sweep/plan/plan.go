@@ -76,6 +76,8 @@ type Plan struct {
 	Search *Search `json:"search,omitempty"`
 	// OtherMetrics follow Scoring.Metric in the sweep's list. No verdict depends on them. Format 1 lacks them.
 	OtherMetrics []Metric `json:"other_metrics,omitempty"`
+	// Suite is nil unless the trials are a suite's. Format 1 lacks it.
+	Suite *Suite `json:"suite,omitempty"`
 
 	// Sources holds the content of every digest that the plan names.
 	Sources Sources `json:"-"`
@@ -127,6 +129,8 @@ type Entry struct {
 	Path string `json:"path,omitempty"`
 	// WantsNode sends the entry's trials to the rooms that have files, if there are enough. Format 1 lacks it.
 	WantsNode bool `json:"wants_node,omitempty"`
+	// Place is zero outside a suite.
+	Place
 }
 
 // A Control is an entry whose outcome is known: it must pass every trial, or none.
@@ -154,6 +158,8 @@ type Task struct {
 	Outputs []string `json:"outputs,omitempty"`
 	// SessionMS bounds the whole session, as Limits.TimeMS bounds each call.
 	SessionMS int64 `json:"session_ms"`
+	// System is set if each session's first call starts a [record.Sandbox]. Format 1 lacks it.
+	System bool `json:"system,omitempty"`
 }
 
 // Lifetime is the session's time limit.
@@ -290,8 +296,11 @@ func (p *Plan) Stages() []record.Stage {
 	return []record.Stage{record.StageProgram}
 }
 
-// Needs returns what a stage demands of its rooms.
+// Needs returns what a stage demands of its rooms. A room may yet decline some of a suite's trials.
 func (p *Plan) Needs(stage record.Stage) record.Needs {
+	if p.IsSession(stage) && p.Task.System {
+		return record.Needs{Language: record.System, MinIsolation: p.MinIsolation}
+	}
 	if p.IsSession(stage) {
 		return record.Needs{Language: record.Shell, MinIsolation: p.MinIsolation, Project: true, Image: p.Task.Image}
 	}

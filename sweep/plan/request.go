@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -23,7 +24,7 @@ func (s Sources) Add(content []byte) record.Digest {
 // A Slot is a place in a template that each trial fills.
 type Slot string
 
-// The slots. All but the last two are filled with a string literal that holds
+// The slots. The first three are filled with a string literal that holds
 // JSON, which the guest runtime parses; see [record.AppendQuoted].
 const (
 	// SlotParams is the object that the program sees as params.
@@ -36,6 +37,8 @@ const (
 	SlotCandidate Slot = "candidate"
 	// SlotParamsJSON is the same object as plain JSON, for [ParamsFile]. Format 1 lacks it.
 	SlotParamsJSON Slot = "params_json"
+	// SlotProblem is replaced by the parts of the trial's [Problem]. Only a suite has it.
+	SlotProblem Slot = "problem"
 )
 
 // A Part is one piece of a request's text. Exactly one field is set.
@@ -58,6 +61,11 @@ type Template struct {
 	Env     []string `json:"env,omitempty"`
 	Folders []string `json:"folders,omitempty"`
 	Outputs []string `json:"outputs,omitempty"`
+
+	// These are for a session's call. TimeMS takes the place of the plan's limit. Format 1 lacks them.
+	TimeMS  int64           `json:"time_ms,omitempty"`
+	User    string          `json:"user,omitempty"`
+	Sandbox *record.Sandbox `json:"sandbox,omitempty"`
 }
 
 // parts yields every part of the template.
@@ -121,7 +129,7 @@ func (r *Recipe) Request(sources Sources) (*record.Request, error) {
 	request := &record.Request{
 		Protocol: record.Protocol, MinIsolation: r.MinIsolation, TimeoutMS: r.TimeoutMS,
 		Kind: r.Kind, Code: join(r.Code, sources), Steps: r.Steps, Artifacts: r.Artifacts,
-		Argv: r.Argv, Env: r.Env, Folders: r.Folders, Outputs: r.Outputs,
+		Argv: r.Argv, Env: r.Env, Folders: r.Folders, Outputs: r.Outputs, User: r.User, Sandbox: r.Sandbox,
 	}
 	for _, file := range joined.Files {
 		request.Files = append(request.Files, record.File{
@@ -148,28 +156,42 @@ func (p *Plan) Calls(trial int, stage record.Stage) int {
 	if !p.IsSession(stage) {
 		return 1
 	}
-	const setUpAndCollect = 2
-	return len(p.Entry(p.CandidateOf(trial)).Calls) + setUpAndCollect
+	before, after := p.around(trial)
+	return len(before) + len(p.Entry(p.CandidateOf(trial)).Calls) + len(after)
+}
+
+// around returns the calls that come before a trial's attempt, and after it.
+func (p *Plan) around(trial int) (before, after []Template) {
+	if problem := p.Problem(trial); problem != nil && len(problem.Before) > 0 {
+		return problem.Before, problem.After
+	}
+	return []Template{p.Task.FirstCall()}, []Template{p.Task.LastCall()}
 }
 
 // Recipe returns one request of a trial's stage. call counts a session's calls
 // from 0. submission is used by the checker alone.
 func (p *Plan) Recipe(trial int, stage record.Stage, call int, submission string) Recipe {
-	recipe := Recipe{MinIsolation: p.MinIsolation, TimeoutMS: p.Limits.TimeMS}
-	entry := p.Entry(p.CandidateOf(trial))
-	switch {
-	case !p.IsSession(stage):
-		recipe.Template = p.fill(&p.stage(stage).Template, trial, entry, submission)
-	case call == 0 && entry.First != nil:
-		recipe.Template = *entry.First
-	case call == 0:
-		recipe.Template = p.Task.FirstCall()
-	case call <= len(entry.Calls):
-		recipe.Template = entry.Calls[call-1]
-	default:
-		recipe.Template = p.Task.LastCall()
+	var template Template
+	if entry := p.Entry(p.CandidateOf(trial)); p.IsSession(stage) {
+		template = p.call(trial, entry, call)
+	} else {
+		template = p.fill(&p.stage(stage).Template, trial, entry, submission)
 	}
-	return recipe
+	return Recipe{Template: template, MinIsolation: p.MinIsolation, TimeoutMS: cmp.Or(template.TimeMS, p.Limits.TimeMS)}
+}
+
+func (p *Plan) call(trial int, entry *Entry, call int) Template {
+	before, after := p.around(trial)
+	switch own := call - len(before); {
+	case call == 0 && entry.First != nil:
+		return *entry.First
+	case own < 0:
+		return before[call]
+	case own < len(entry.Calls):
+		return entry.Calls[own]
+	default:
+		return after[min(own-len(entry.Calls), len(after)-1)]
+	}
 }
 
 // OutputsFolder is where a checker finds the first stage's outputs. They lie apart, so that they can replace none of its own files.
@@ -228,6 +250,8 @@ func (p *Plan) fill(t *Template, trial int, entry *Entry, submission string) Tem
 				if entry != nil {
 					out = append(out, entry.Parts...)
 				}
+			case SlotProblem:
+				out = append(out, p.Problem(trial).Parts...)
 			default:
 				out = append(out, part)
 			}

@@ -39,7 +39,7 @@ func readStage(ctx context.Context, b *bundle.Bundle, trial int, stage record.St
 		s.rule = p.Agree
 	}
 	s.task = &pool.Task{Needs: p.Needs(stage), Limits: p.Limits}
-	s.task.Limits.TimeMS = p.TimeLimit(stage).Milliseconds()
+	s.task.Limits.TimeMS = p.TimeLimitOf(trial, stage).Milliseconds()
 	if p.IsSession(stage) {
 		s.task.Workdir = p.Task.Workdir
 	}
