@@ -157,7 +157,7 @@ func (h *harness) play() {
 			h.trial(trial, record.Grading)
 		}
 	}
-	if h.Pause != "" || !stopped && h.w.Tally.Counts().Incomplete > 0 {
+	if h.Pause != "" || !stopped && !h.w.Tally.Settled() {
 		need.NoError(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
 		return
 	}

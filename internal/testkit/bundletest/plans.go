@@ -81,6 +81,37 @@ func Attempt(p *plan.Plan, name string, commands ...string) plan.Entry {
 	return entry
 }
 
+// Suite returns a plan whose suite has these entrants, and no problems yet. The metric passed decides.
+// An entrant called solution is a reference.
+func Suite(name string, entrants ...string) *plan.Plan {
+	p := Plan(name)
+	p.Suite, p.Scoring.Pass = &plan.Suite{Format: "made-up"}, "passed"
+	for _, entrant := range entrants {
+		p.Suite.Entrants, p.Suite.PassAt = append(p.Suite.Entrants, plan.Entrant{Name: entrant, Reference: entrant == "solution"}), []int{1}
+	}
+	return p
+}
+
+// AddProblem adds a problem with so many samples from each entrant, or else with one trial. The problem is valid until the next is added.
+func AddProblem(p *plan.Plan, name string, samples ...int) *plan.Problem {
+	s := p.Suite
+	if len(s.Entrants) == 0 && samples == nil {
+		samples = []int{1}
+	}
+	for entrant, count := range samples {
+		for sample := range count {
+			entry := Entry(p, name)
+			if len(s.Entrants) > 0 {
+				entry = Entry(p, name+" "+s.Entrants[entrant].Name+" #"+strconv.Itoa(sample))
+			}
+			entry.Place = plan.Place{Problem: len(s.Problems), Entrant: entrant, Sample: sample}
+			p.Entries = append(p.Entries, entry)
+		}
+	}
+	s.Problems = append(s.Problems, plan.Problem{Source: plan.Source{Name: name, Digest: p.Sources.Add([]byte("the tests of " + name))}})
+	return &s.Problems[len(s.Problems)-1]
+}
+
 // Axis returns one parameter with the given JSON texts as its values.
 func Axis(name string, values ...string) plan.Axis {
 	return plan.Axis{Columns: []plan.Column{{Name: name, Values: values}}}

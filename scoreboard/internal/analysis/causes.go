@@ -64,6 +64,7 @@ var CauseMeanings = map[grade.Cause]string{
 	grade.CauseBudget:           "The budget ran out first.",
 	grade.CauseCancelled:        "The batch was stopped first.",
 	grade.CausePending:          "A copy has not run yet.",
+	grade.CauseUnsupported:      "Too few of the rooms can run it.",
 	grade.CauseTimeout:          "It ran past the time limit.",
 	grade.CauseMemory:           "It ran out of memory.",
 	grade.CauseOutputLimit:      "What it printed, or the files that it left, went over the output limit.",

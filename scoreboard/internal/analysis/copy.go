@@ -60,6 +60,9 @@ type Call struct {
 	// Files are the first of the files that the sweep's outputs matched, without their content. MoreFiles counts the rest.
 	Files     []record.File
 	MoreFiles int
+	// These are set in a suite. Reason is why the room declined, or else the metric of that name. LastError is from stderr.
+	Declined          bool
+	Reason, LastError string
 
 	ending   record.Ending
 	exitCode int
@@ -115,6 +118,11 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 			c.Written = t.excerpts("written to ", asked.Files)
 		}
 	}
+	if c.Declined = run.Unanswered == record.StatusDeclined; c.Declined {
+		c.Reason = plain.Line(run.Note, reasonBytes)
+	} else if p := t.bundle.Plan; p.Suite != nil && run.Answer != nil {
+		c.Reason, c.LastError = reasonIn(p, run), lastLine(run.Answer.Last().Stderr)
+	}
 	if run.Answer == nil {
 		if run.Note != "" {
 			c.Outputs = []Excerpt{newExcerpt("note", record.Bytes(run.Note), t.keepBytes)}
@@ -166,6 +174,8 @@ func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt
 
 func endingOf(run *bundle.Run) string {
 	switch {
+	case run.Unanswered == record.StatusDeclined:
+		return "declined"
 	case run.Answer == nil:
 		return "no answer (" + human.Short(string(run.Unanswered)) + ")"
 	case run.Ending == record.EndExit && run.Answer.Last().ExitCode == 0:
@@ -226,7 +236,7 @@ func (c *Copy) succeeded() bool { return c.complete && c.Last().ending == record
 
 // Ending says in words how the copy ended.
 func (c *Copy) Ending() string {
-	if c.complete {
+	if c.complete || c.Last().Declined {
 		return c.Last().Ending
 	}
 	return fmt.Sprintf("ended early, at call %d", len(c.Calls))

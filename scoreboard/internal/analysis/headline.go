@@ -14,7 +14,7 @@ import (
 // Headline says what the batch found, and which end of its metric wins.
 func (r *Ranking) Headline() string {
 	b, text := r.Bundle, r.finding()
-	if !HasMetric(b.Plan) || b.Stopped || Scoring(b.Tally.Counts()) == 0 {
+	if !HasMetric(b.Plan) || b.Stopped || b.Plan.Suite != nil || Scoring(b.Tally.Counts()) == 0 {
 		return text
 	}
 	return fmt.Sprintf("%s The %s %s is best.", text, BestEnd(b.Plan.Scoring.Metric.Goal), MetricTitle(b.Plan))
@@ -25,13 +25,18 @@ func Scoring(counts grade.Counts) int { return counts.Agreed + counts.Unchecked 
 
 func (r *Ranking) finding() string {
 	b, p, counts := r.Bundle, r.Plan, r.Tally.Counts()
+	waiting := counts.Incomplete - r.Tally.Unsupported()
 	switch {
 	case p.Mode == plan.ModeLive:
 		return fmt.Sprintf("An agent made %s in %s; a live bundle never scores.", human.Count(b.Runs, "signed call"), human.Count(b.Trials(), "session"))
 	case b.Stopped:
 		return "A control gave the wrong result, so the batch was stopped and its scores mean nothing."
-	case counts.Incomplete > 0:
-		return fmt.Sprintf("The batch is unfinished: %s of %s have a verdict.", human.Int(counts.Trials-counts.Incomplete), human.Count(counts.Trials, "trial"))
+	case waiting > 0:
+		return fmt.Sprintf("The batch is unfinished: %s of %s have a verdict.", human.Int(counts.Trials-waiting), human.Count(counts.Trials, "trial"))
+	case TestsRooms(p):
+		return roomsHeadline(b)
+	case p.Suite != nil:
+		return r.Leaderboard.headline()
 	case counts.Trials == 0:
 		return "No candidate has been asked for."
 	case !b.Sealed && !p.IsDriven() && len(b.Tally.Promoted()) > 0:
@@ -48,6 +53,33 @@ func (r *Ranking) finding() string {
 		return "No trial " + ScoredWord(p) + ", so nothing scored."
 	}
 	return strings.Join(human.NonEmpty(r.rankedHeadline(), r.noise()), " ")
+}
+
+// roomsHeadline is the headline of a finished suite that tests the rooms.
+func roomsHeadline(b *bundle.Bundle) string {
+	counts, passed := b.Tally.Counts(), 0
+	for trial := range b.Plan.Graded {
+		if Passes(b.Tally.Outcome(trial)) {
+			passed++
+		}
+	}
+	text := human.Capitalize(human.Share(passed, counts.Trials, "trial")) + " passed"
+	if !b.Plan.Agree.Draft() {
+		text += " in every room that ran them"
+	}
+	var rest []string
+	add := func(n int, format string) {
+		if n > 0 {
+			rest = append(rest, fmt.Sprintf(format, human.Int(n)))
+		}
+	}
+	add(counts.Disagreed, "%s differed by room")
+	add(counts.Trials-passed-counts.Disagreed-counts.Incomplete, "%s failed")
+	add(counts.Incomplete, "too few rooms could run %s")
+	if rest == nil {
+		return text + "."
+	}
+	return text + "; " + human.List(rest) + "."
 }
 
 // rankedHeadline is the headline of a finished batch in which something scored.

@@ -65,7 +65,8 @@ func NewHinter(b *bundle.Bundle) *Hinter { return &Hinter{b, map[record.Digest][
 // Hint returns the likely cause as a clause, or "".
 func (h *Hinter) Hint(trial int, outcome grade.Outcome) string {
 	threw := outcome.Cause == grade.CauseExit || outcome.Cause == grade.CauseChecker
-	if !threw && !slices.Contains([]grade.Cause{grade.CauseEngine, grade.CauseRoom, grade.CauseUnknown}, outcome.Cause) {
+	// A suite's tests are not the user's to change.
+	if h.bundle.Plan.Suite != nil || !threw && !slices.Contains([]grade.Cause{grade.CauseEngine, grade.CauseRoom, grade.CauseUnknown}, outcome.Cause) {
 		return ""
 	}
 	hint, likeliest := "", len(pitfalls)

@@ -14,12 +14,14 @@ import (
 // A Ranking is the standings, with how sure they are.
 type Ranking struct {
 	*bundle.Bundle
-	// Standings are best first.
+	// Standings are best first. A suite's are its trials, in order and without ranks.
 	Standings []grade.Standing
 	// Metrics is nil if the runs were not read, and then only the ranking's own metric is known.
 	Metrics *Metrics
 	// Ties says who cannot be told from the first.
 	Ties
+	// Leaderboard is nil unless the plan has a suite.
+	Leaderboard *Leaderboard
 
 	names []string
 	front map[int]bool
@@ -27,8 +29,15 @@ type Ranking struct {
 
 // NewRanking ranks a bundle's candidates. metrics may be nil.
 func NewRanking(b *bundle.Bundle, metrics *Metrics) *Ranking {
-	r := &Ranking{Bundle: b, Standings: b.Tally.Standings(), Metrics: metrics}
-	r.Ties = r.findTies()
+	r := &Ranking{Bundle: b, Metrics: metrics, Leaderboard: NewLeaderboard(b)}
+	if r.Leaderboard == nil {
+		r.Standings = b.Tally.Standings()
+		r.Ties = r.findTies()
+	} else {
+		for trial := range b.Plan.Entries {
+			r.Standings = append(r.Standings, b.Tally.Standing(trial))
+		}
+	}
 	if metrics != nil {
 		r.names, r.front = metrics.Names(), r.findFront()
 	}
@@ -126,7 +135,7 @@ func (r *Ranking) OnFront(candidate int) bool { return r.front[candidate] }
 
 func (r *Ranking) findFront() map[int]bool {
 	rules := r.Plan.Metrics()
-	if len(rules) < 2 {
+	if len(rules) < 2 || r.Leaderboard != nil {
 		return nil
 	}
 	// Lower is better in every cost.

@@ -132,7 +132,7 @@ func isUsable(p *plan.Plan, result *record.Result) bool {
 func (t *Trial) failedCopies() (failed []*Copy) {
 	// If a room failed and then succeeded, Graded has only the success, so look in Copies too.
 	for _, c := range slices.Concat(t.Graded(t.Stage), t.Copies) {
-		if c.Stage == t.Stage && c.Purpose != record.Triage && !c.succeeded() && (c.Last().ending != "" || !c.complete) {
+		if c.Stage == t.Stage && c.Purpose != record.Triage && !c.succeeded() && !c.Last().Declined && (c.Last().ending != "" || !c.complete) {
 			failed = append(failed, c)
 		}
 	}

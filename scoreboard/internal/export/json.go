@@ -45,6 +45,7 @@ type batchJSON struct {
 	Search         *plan.Search    `json:"search"`
 	Totals         totalsJSON      `json:"totals"`
 	Causes         analysis.Causes `json:"causes"`
+	Suite          *suiteJSON      `json:"suite,omitempty"`
 }
 
 // agreeJSON is the rule with its defaults spelled out.
@@ -73,6 +74,7 @@ type totalsJSON struct {
 	Candidates int `json:"candidates"`
 	Runs       int `json:"runs"`
 	grade.Counts
+	Unsupported int     `json:"unsupported"`
 	Rounds      int     `json:"rounds"`
 	Reused      int     `json:"reused"`
 	Redone      int     `json:"redone"`
@@ -142,6 +144,10 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 		return err
 	}
 	p, out, r := b.Plan, newJSONWriter(w), analysis.NewRanking(b, metrics)
+	suite, err := newSuiteJSON(ctx, r)
+	if err != nil {
+		return err
+	}
 	var planned *plan.Scoring
 	if analysis.Reranked(b) != nil {
 		planned = new(b.Tally.Planned())
@@ -150,12 +156,15 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
 		Scoring: p.Scoring, Metrics: append([]plan.Metric{}, p.Metrics()...), PlannedScoring: planned,
-		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b),
+		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b), Suite: suite,
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(), Rounds: p.Rounds(), Reused: b.Reused, Redone: len(b.Redone),
-			CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
+			Unsupported: b.Tally.Unsupported(), CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
 		},
 	})
+	if board := r.Leaderboard; board != nil {
+		out.array(ctx, "leaderboard", len(board.Rows), func(i int) any { return newEntrantJSON(board, board.Rows[i]) })
+	}
 	out.array(ctx, "candidates", len(r.Standings), func(i int) any { return newCandidateJSON(r, r.Standings[i]) })
 	if label != "" {
 		out.array(ctx, "groups", len(grouping.groups), func(i int) any { return grouping.groups[i] })

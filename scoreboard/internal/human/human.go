@@ -141,6 +141,16 @@ func Percent(n, of int) string {
 	return fmt.Sprintf("%d.%d%%", tenths/10, tenths%10)
 }
 
+// Fraction is [Percent] for a number from 0 to 1.
+func Fraction(x float64) string {
+	const parts = 1_000_000_000
+	n := int(math.Round(x * parts))
+	if x > 0 && x < 1 {
+		n = min(max(n, 1), parts-1)
+	}
+	return Percent(n, parts)
+}
+
 // Duration writes a time that was measured in whole milliseconds.
 func Duration(d time.Duration) string {
 	switch ms := d.Milliseconds(); {

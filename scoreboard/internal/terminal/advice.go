@@ -35,6 +35,11 @@ func Advice(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
+	if b.Plan.Suite != nil {
+		if err := adviseOnSuite(ctx, out, b); err != nil {
+			return err
+		}
+	}
 	// Trials that differ in the same places are much alike, so the first stands for them.
 	named := map[string]bool{"": true}
 	for _, t := range mismatches {

@@ -59,6 +59,9 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 func summarizeTop(out io.Writer, r *analysis.Ranking) error {
 	const top = 5
 	p, standings := r.Plan, r.Standings
+	if p.Suite != nil {
+		return summarizeEntrants(out, r.Leaderboard)
+	}
 	if !analysis.Scores(p) || r.Stopped || len(standings) < 2 || standings[0].Rank == 0 || standings[0].Scored == 0 {
 		return nil
 	}
@@ -110,7 +113,7 @@ func summarizeTrials(out io.Writer, b *bundle.Bundle) {
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed, grade.Incomplete} {
 		var parts []string
 		for _, c := range causes.Of(verdict) {
-			if part := human.Int(c.Trials) + " " + string(c.Cause); verdict == grade.Incomplete {
+			if part := human.Int(c.Trials) + " " + string(c.Cause); verdict == grade.Incomplete && c.Cause != grade.CauseUnsupported {
 				parts = append(parts, part)
 			} else {
 				parts = append(parts, fmt.Sprintf("%s (see trial %d)", part, c.First))
