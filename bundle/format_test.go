@@ -112,7 +112,8 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
 		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
-		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original`))
+		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original
+		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {

@@ -123,11 +123,29 @@ func (f *facts) search(s *plan.Search) {
 	}
 }
 
+func (f *facts) suite(s *plan.Suite) {
+	f.set("suite.format", s.Format)
+	f.set("pass_at", fmt.Sprint(s.PassAt))
+	for _, entrant := range s.Entrants {
+		f.set("the entrant " + plain.Line(entrant.Name, 200))
+	}
+	for i := range s.Problems {
+		f.files("the problem", s.Problems[i].Source)
+	}
+}
+
 func factsOf(p *plan.Plan) (f facts) {
 	f.stage("the program", p.Program)
 	f.stage("the checker", p.Checker)
-	for _, entry := range p.Entries {
-		f.files("the candidate", entry.Source)
+	role := "the candidate"
+	if p.Suite != nil {
+		role = "the sample"
+		f.suite(p.Suite)
+	}
+	if p.Suite == nil || len(p.Suite.Entrants) > 0 {
+		for _, entry := range p.Entries {
+			f.files(role, entry.Source)
+		}
 	}
 	for _, control := range p.Controls {
 		f.files(map[bool]string{true: "the passing control", false: "the failing control"}[control.MustPass], control.Source)

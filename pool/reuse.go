@@ -64,7 +64,7 @@ func otherTerms(old, p *plan.Plan) string {
 	case old.Fresh == plan.FreshProgram && p.Fresh != old.Fresh:
 		return "its runs could share sandboxes, and this sweep's may not"
 	case (old.Task == nil) != (p.Task == nil),
-		p.Task != nil && (old.Task.Image != p.Task.Image || old.Task.Workdir != p.Task.Workdir || old.Task.SessionMS != p.Task.SessionMS):
+		p.Task != nil && (old.Task.Image != p.Task.Image || old.Task.Workdir != p.Task.Workdir || p.Suite == nil && old.Task.SessionMS != p.Task.SessionMS):
 		return "its task has another image, work folder or session time"
 	}
 	return ""
@@ -72,7 +72,7 @@ func otherTerms(old, p *plan.Plan) string {
 
 // requestsOf returns a digest of all that a trial's first stage is asked.
 func requestsOf(p *plan.Plan, trial int) (record.Digest, error) {
-	var all []byte
+	all := []byte(p.TimeLimitOf(trial, record.StageProgram).String())
 	for call := range p.Calls(trial, record.StageProgram) {
 		request, err := p.Request(trial, record.StageProgram, call, "")
 		if err != nil {
@@ -117,7 +117,7 @@ func (m *matcher) pair(ctx context.Context, end int) (map[int]int, error) {
 		if err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())
 		}
-		if olds := m.unpaired[key]; len(olds) > 0 {
+		if olds, problem := m.unpaired[key], m.plan.Problem(m.next); len(olds) > 0 && (problem == nil || problem.Unsupported == "") {
 			pairs[olds[0]], m.unpaired[key] = m.next, olds[1:]
 		}
 	}
@@ -195,9 +195,11 @@ func (m *matcher) fitting(trial int, runs []*bundle.Run, rooms []record.Room) (k
 	sameMismatch := p.Agree == m.Old.Plan.Agree
 	// A checker's run holds if the new checker would be asked the same.
 	var checks []record.Digest
+	declined := slices.DeleteFunc(slices.Clone(runs), func(run *bundle.Run) bool { return run.Unanswered != record.StatusDeclined })
 	for _, run := range runs {
 		switch {
 		case run.Ending == "" && run.Session.IsZero(): // a machine's trouble
+		case !run.Session.IsZero() && slices.ContainsFunc(declined, func(r *bundle.Run) bool { return r.Session == run.Session }): // it may work now
 		case run.Purpose == record.Triage && !sameMismatch:
 		case run.Stage == record.StageChecker && !slices.Contains(checks, run.Request), !m.sameRoom(run, rooms):
 			sameMismatch = sameMismatch && run.Purpose == record.Triage
@@ -219,8 +221,13 @@ func (m *matcher) sameRoom(run *bundle.Run, rooms []record.Room) bool {
 		m.sayOnce("the old runs of the room %s are not reused: it takes no part in this batch", name)
 		return false
 	}
-	if room := &rooms[at]; room.Provider != run.Provider || room.Isolation != run.Isolation || room.Engines[needs.Language] != run.Engine ||
-		room.Environment != run.Environment || room.Policy != run.Policy {
+	room, old := &rooms[at], &m.Old.Tally.Rooms()[m.Old.Tally.Room(run.Room)]
+	same := room.Environment == run.Environment && room.Policy == run.Policy
+	if needs.Language == record.System {
+		// The request names the image, in place of the room's.
+		same = room.Network == old.Network && room.Policy == old.Policy
+	}
+	if !same || room.Provider != run.Provider || room.Isolation != run.Isolation || room.Engines[needs.Language] != run.Engine {
 		m.sayOnce("the old runs of the room %s are not reused: its environment has changed since, as it does when any package is installed or upgraded", name)
 		return false
 	}

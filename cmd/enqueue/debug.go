@@ -39,6 +39,9 @@ func (o *options) debugTrial(ctx context.Context, job *cli.Job) (err error) {
 	if o.debug < 0 || o.debug > last {
 		return fmt.Errorf("there is no trial %d; this sweep's are numbered 0 to %d", o.debug, last)
 	}
+	if problem := job.Plan.Problem(o.debug); problem != nil && problem.Unsupported != "" {
+		return cli.Finding.Errorf("%s cannot run: %s", problem.Name, problem.Unsupported)
+	}
 	d, draft := &debugger{Job: job, trial: o.debug}, *job.Plan
 	draft.Agree.Copies = 1
 	if d.configs, err = wiring.Providers().ChooseRooms(o.rooms, job.Terms.Rooms, &draft); err != nil {
@@ -141,7 +144,7 @@ func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage reco
 	p, room := d.Plan, worker.Offer().Room
 	d.newEchoes()
 	task := &pool.Task{Needs: p.Needs(stage), Limits: p.Limits, Recipes: recipes, Stdout: d.stdout, Stderr: d.stderr}
-	task.Limits.TimeMS = p.TimeLimit(stage).Milliseconds()
+	task.Limits.TimeMS = p.TimeLimitOf(d.trial, stage).Milliseconds()
 	if p.IsSession(stage) {
 		task.Workdir = p.Task.Workdir
 	}
@@ -161,11 +164,14 @@ func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage reco
 	if last == nil || last.Result == nil {
 		d.showOutput(record.Output{})
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	switch reason, declined := pool.Declines(p, stage, last); {
+	case declined:
+		return nil, cli.Finding.Errorf("the room %s cannot run this trial: %s", room.Name, reason)
 	case last.Expired:
-		return nil, cli.Finding.Errorf("the session ran out of time (session_time is %s)", p.Task.Lifetime())
+		return nil, cli.Finding.Errorf("the session ran out of time (session_time is %s)", task.Limits.Time())
 	case last.Failure != nil && last.Failure.Kind == providers.Crashed:
 		return nil, cli.Finding.Errorf("the %s %s: %s", stage, cli.HowItEnded(p, record.EndCrash, nil), last.Failure.Message)
 	case last.Failure != nil:

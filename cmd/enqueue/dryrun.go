@@ -58,10 +58,18 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 		sandboxes = "sandboxes"
 	}
 	console.Printf("%s: %s, at tier %s or above\n", sandboxes, each, p.MinIsolation)
-	console.Printf("limits: %s, %s of memory, %s of output\n",
-		p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes), input.FormatSize(p.Limits.OutputBytes))
-	console.Printf("ranking: %s\n", plain.Text(cmp.Or(rankingOf(p.Scoring), unranked(p.Agree))))
-	printAxes(console, p)
+	limits := fmt.Sprintf("%s, %s of memory", p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes))
+	if p.Task != nil && p.Task.System {
+		limits = "each task's own time and memory"
+	}
+	console.Printf("limits: %s, %s of output\n", limits, input.FormatSize(p.Limits.OutputBytes))
+	if p.Suite != nil {
+		console.Printf("ranking: %s\n", suiteRanking(p.Suite))
+		printProblems(console, p)
+	} else {
+		console.Printf("ranking: %s\n", plain.Text(cmp.Or(rankingOf(p.Scoring), unranked(p.Agree))))
+		printAxes(console, p)
+	}
 	printRooms(job, offers)
 	if !p.IsDriven() {
 		printCost(job, offers, copies)
@@ -74,7 +82,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 		printForecast(job, o.reuse, reused)
 	}
 	if o.asJSON {
-		if err := json.NewEncoder(o.out).Encode(dryRunJSON{p.Name, p.Candidates(), mostTrials(p) - p.AllTrials() + p.Trials(), reused.Runs, p.Scoring, p.Search}); err != nil {
+		if err := json.NewEncoder(o.out).Encode(dryRunJSON{p.Name, p.Candidates(), mostTrials(p) - p.AllTrials() + p.Trials(), reused.Runs, p.Scoring, p.Search, problemsJSON(p.Suite)}); err != nil {
 			return err
 		}
 	}
@@ -89,12 +97,13 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 }
 
 type dryRunJSON struct {
-	Name       string       `json:"name"`
-	Candidates int          `json:"candidates"`
-	Trials     int          `json:"trials"`
-	Reused     int          `json:"reused"`
-	Scoring    plan.Scoring `json:"scoring"`
-	Search     *plan.Search `json:"search"`
+	Name       string        `json:"name"`
+	Candidates int           `json:"candidates"`
+	Trials     int           `json:"trials"`
+	Reused     int           `json:"reused"`
+	Scoring    plan.Scoring  `json:"scoring"`
+	Search     *plan.Search  `json:"search"`
+	Problems   []problemJSON `json:"problems,omitempty"`
 }
 
 // mostTrials counts those of the controls and of every round that the plan's own rule adds.
@@ -110,6 +119,8 @@ func printRounds(console *cli.Console, p *plan.Plan) {
 	}
 	rounds, later := p.LaterRounds()
 	switch name := plain.Text(p.Name); {
+	case p.Suite != nil:
+		printSuite(console, p)
 	case p.IsDriven():
 		console.Printf("%s: %s for each candidate that is asked\n", name, plain.Count(p.TrialsEach(), "trial"))
 	case rounds == 0:

@@ -65,6 +65,9 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 	all := totals[replay.Same] + totals[replay.Different] + totals[replay.Disputed] + totals[replay.Unanswered]
 	o.console.Printf("replayed %s: %d the same, %d different, %d of trials that the bundle shows as disagreed, %d unanswered\n",
 		plain.Count(all, "run"), totals[replay.Same], totals[replay.Different], totals[replay.Disputed], totals[replay.Unanswered])
+	if declined := totals[replay.Declined]; declined > 0 {
+		o.console.Printf("and left out %s that your rooms cannot make\n", plain.Count(declined, "run"))
+	}
 	switch {
 	case totals[replay.Different] > 0:
 		return cli.Finding.Errorf("%d replayed runs differ from what the bundle says", totals[replay.Different])
@@ -95,7 +98,7 @@ func (o *options) printComparison(c replay.Comparison) {
 	if c.Outcome == replay.Different {
 		o.console.Printf("  stored:   %s\n", plain.Text(plain.Clip(c.Stored, 400)))
 	}
-	if c.Outcome != replay.Unanswered {
+	if c.Outcome != replay.Unanswered && c.Outcome != replay.Declined {
 		o.console.Printf("  replayed: %s\n", plain.Text(plain.Clip(c.Replayed, 400)))
 	}
 	if c.Stderr == "" {

@@ -63,7 +63,7 @@ var noSuchFile = regexp.MustCompile(`(?i)no such file or directory|FileNotFoundE
 // MissingFileHint says how files reach a stage, if its stderr ends by telling of one that did not. Otherwise it returns "".
 func MissingFileHint(p *plan.Plan, stage record.Stage, stderr string) string {
 	switch {
-	case p.Task != nil || !noSuchFile.MatchString(lastLines(stderr, 3)):
+	case p.Task != nil || p.Suite != nil || !noSuchFile.MatchString(lastLines(stderr, 3)):
 		return ""
 	case stage == record.StageChecker:
 		return "A checker has only its checker_files, and the program's outputs under " + plan.OutputsFolder + "/."
@@ -102,6 +102,8 @@ func HowItEnded(p *plan.Plan, ending record.Ending, result *record.Result) strin
 	switch {
 	case ending == record.EndCrash:
 		return "crashed its sandbox, or was killed"
+	case (ending == record.EndTimeout || ending == record.EndMemory) && p.Task != nil && p.Task.System:
+		return "went over the task's own limit (" + string(ending) + ")"
 	case ending == record.EndTimeout:
 		return fmt.Sprintf("ran out of time (limits.time is %s)", p.Limits.Time())
 	case ending == record.EndMemory:

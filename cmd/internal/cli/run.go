@@ -239,6 +239,8 @@ func findings(b *bundle.Bundle) error {
 		return Finding.Errorf("%d of %d trials disagreed", counts.Disagreed, counts.Trials)
 	case b.Tally.ControlCounts().Disagreed > 0:
 		return Finding.Errorf("%d of the controls' trials disagreed, so they vouch for nothing", b.Tally.ControlCounts().Disagreed)
+	case counts.Incomplete > 0 && counts.Incomplete == counts.Trials:
+		return Finding.Errorf("the rooms could run none of the trials")
 	case counts.Failed > 0 && counts.Failed == counts.Trials:
 		return Finding.Errorf("every trial failed")
 	}

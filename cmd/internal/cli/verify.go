@@ -104,6 +104,11 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	if b.Plan.Fresh == plan.FreshProgram {
 		note("fresh: program, so runs of the same code may have shared a sandbox", nil)
 	}
+	for _, room := range b.Tally.Rooms() {
+		if room.Network && b.Plan.Needs(record.StageProgram).Language == record.System {
+			note("the room "+plain.Line(room.Name, 80)+" gave a network to the tasks that ask for one", nil)
+		}
+	}
 	passed = append(passed, studyNotes(b)...)
 	if checks.ExpectFile != "" {
 		whose := "its"
@@ -162,6 +167,8 @@ func sealOf(b *bundle.Bundle) (string, error) {
 			b.Lines, counts.Incomplete, counts.Trials)
 	case b.Stopped:
 		return "sealed as stopped: a control failed", nil
+	case counts.Incomplete > 0:
+		return "sealed, without " + plain.Count(counts.Incomplete, "trial") + " that too few rooms could run", nil
 	}
 	return "sealed", nil
 }

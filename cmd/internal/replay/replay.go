@@ -32,6 +32,8 @@ const (
 	Disputed
 	// Unanswered is a run that the auditor's room could not make.
 	Unanswered
+	// Declined is a suite's trial that the auditor's room cannot run.
+	Declined
 )
 
 // A Comparison is one stage of one trial in one of the auditor's rooms.
@@ -147,6 +149,10 @@ func (r *replayer) run(ctx context.Context, worker *pool.Worker, stored *storedS
 		})
 		if r.refund(worst - room.Cost(billed)); err != nil {
 			return comparison, nil, err
+		}
+		if reason, declined := pool.Declines(r.plan, stored.stage, last); declined {
+			comparison.Outcome, comparison.Remark = Declined, "the room cannot run it: "+reason
+			break
 		}
 		stored.compare(reports, &comparison)
 	}

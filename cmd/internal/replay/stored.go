@@ -97,6 +97,9 @@ func (s *storedStage) readCopy(b *bundle.Bundle, attempt []*bundle.Run) (storedC
 	if last.Answer != nil {
 		return stored, len(attempt) == b.Plan.Calls(s.trial, s.stage) || len(attempt) == 1 && last.Ending != record.EndOK
 	}
+	if last.Unanswered == record.StatusDeclined {
+		return stored, false
+	}
 	// An attempt with no answer counts only if the verdict rests on it: a crash, or a session that ran out of time.
 	outcome := b.Tally.Outcome(s.trial)
 	stored.calls = append(stored.calls, answer{ending: record.Ending(outcome.Cause)})

@@ -23,6 +23,7 @@ def answer(path: str) -> dict[str, object]:
         "Line": bundle.lines,
         "Key": bundle.key.id,
         "Counts": bundle.verdicts.counts(),
+        "Unsupported": bundle.verdicts.unsupported(),
         "Verdicts": {trial: outcome.verdict for trial, outcome in outcomes.items()},
         "Ranking": [[s.candidate, s.passed, s.scored, s.metric or 0] for s in bundle.ranking()] or None,
     }

@@ -94,10 +94,11 @@ func fingerprint(path string) record.Digest {
 type answer struct {
 	Status, Reason string
 	// Line is the damaged line, or the last.
-	Line     int
-	Key      record.Digest
-	Counts   grade.Counts
-	Verdicts map[int]grade.Verdict
+	Line        int
+	Key         record.Digest
+	Counts      grade.Counts
+	Unsupported int
+	Verdicts    map[int]grade.Verdict
 	// Ranking has each candidate's number, passed, scored and metric, once no trial is incomplete.
 	Ranking [][4]float64
 }
@@ -120,7 +121,7 @@ func answerOf(b *bundle.Bundle, err error) answer {
 		return answer{Status: "unusable", Reason: err.Error()}
 	}
 	a := answer{Status: "unsealed", Line: b.Lines, Key: b.Key.ID(), Counts: b.Tally.Counts(), Verdicts: map[int]grade.Verdict{}}
-	if b.Sealed {
+	if a.Unsupported = b.Tally.Unsupported(); b.Sealed {
 		a.Status = "sealed"
 	}
 	for trial := range b.Plan.AllTrials() {
@@ -128,7 +129,7 @@ func answerOf(b *bundle.Bundle, err error) answer {
 			a.Verdicts[trial] = b.Tally.Outcome(trial).Verdict
 		}
 	}
-	if a.Counts.Incomplete+b.Tally.ControlCounts().Incomplete == 0 {
+	if b.Tally.Settled() && b.Plan.Suite == nil {
 		for _, s := range b.Tally.Standings() {
 			a.Ranking = append(a.Ranking, [4]float64{float64(s.Candidate), float64(s.Passed), float64(s.Scored), s.Metric})
 		}

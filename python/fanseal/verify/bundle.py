@@ -81,8 +81,10 @@ class Bundle:
         self.lines, self._head, self._unsigned_bytes = 1, sha256(first.text), 0
 
     def ranking(self) -> list[ranking.Standing]:
-        """Returns the candidates, best first. There are none while a trial is incomplete."""
-        return ranking.rank(self.plan, self.trials, self.verdicts, range(self.trials.candidates)) if self.verdicts.settled() else []
+        """Returns the candidates, best first. There are none in a suite, or while a trial is incomplete."""
+        if self.plan.suite or not self.verdicts.settled():
+            return []
+        return ranking.rank(self.plan, self.trials, self.verdicts, range(self.trials.candidates))
 
     def add(self, raw: RawLine) -> None:
         require(not self.seal, "a line follows the seal")

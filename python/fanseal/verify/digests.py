@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 
-from .shapes import Digest, File, Output, Receipt, Request, Result
+from .shapes import Digest, File, Output, Receipt, Request, Result, Sandbox
 
 _RECORD = (
     "request_sha256 result_sha256 unanswered provider isolation environment policy software_identity software_rule_id "
@@ -36,7 +36,7 @@ class _Hasher:
         for value in values:
             self.field(item, value)
 
-    def members(self, of: Output | Receipt, names: Iterable[str], prefix: str = "") -> None:
+    def members(self, of: Output | Receipt | Sandbox, names: Iterable[str], prefix: str = "") -> None:
         for name in names:
             self.field(prefix + name, getattr(of, name))
 
@@ -76,6 +76,13 @@ def of_request(request: Request) -> Digest:
         h.words("env", "variable", request.env)
         h.words("folders", "folder_path", request.folders)
         h.words("outputs", "output_pattern", request.outputs)
+    if request.user:
+        h.field("user", request.user)
+    if sandbox := request.sandbox:
+        h.members(sandbox, ["image", "context", "build_ms", "workdir"], "sandbox_")
+        h.words("sandbox_env", "variable", sandbox.env)
+        h.members(sandbox, ["milli_cpus", "memory_bytes", "network"], "sandbox_")
+        h.words("sandbox_carry", "carry_path", sandbox.carry)
     return h.digest()
 
 

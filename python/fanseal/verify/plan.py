@@ -6,10 +6,10 @@ import math
 from collections import deque
 from collections.abc import Iterator
 
-from . import jsontext
+from . import jsontext, suite
 from .digests import sha256
 from .errors import require
-from .shapes import Digest, Entry, Part, Plan, Search, Source, SourceName, Stage, Table, Task, Template, TemplateFile
+from .shapes import Digest, Entry, Part, Plan, Problem, Search, Source, SourceName, Stage, Table, Task, Template, TemplateFile
 
 MOST_TRIALS = 10_000_000
 MOST_ROOMS = 64
@@ -37,6 +37,10 @@ def _entries(plan: Plan) -> list[Entry]:
     return [*plan.entries, *plan.controls]
 
 
+def _problems(plan: Plan) -> list[Problem]:
+    return plan.suite.problems if plan.suite else []
+
+
 def _templates(plan: Plan) -> Iterator[Template]:
     yield from (stage.template for stage in _stages(plan))
     if plan.task:
@@ -46,6 +50,8 @@ def _templates(plan: Plan) -> Iterator[Template]:
         yield from entry.calls
         if entry.first:
             yield entry.first
+    for problem in _problems(plan):
+        yield from (Template(kind="javascript", code=problem.parts), *problem.before, *problem.after)
 
 
 def _parts(plan: Plan) -> Iterator[Part]:
@@ -60,6 +66,7 @@ def check(plan: Plan, version: int) -> None:
     _check_rules(plan)
     _check_stages(plan)
     _check_axes(plan)
+    suite.check(plan)
     if plan.search:
         _check_search(plan, plan.search)
 
@@ -95,8 +102,13 @@ def _check_stages(plan: Plan) -> None:
     for stage in _stages(plan):
         require(stage.language in (("command", "wasi") if stage.template.argv else ("javascript", "python", "shell")), "a language is unknown")
         require(stage.main != SourceName(name="", sha256=Digest("")), "an empty main is left out")
-    require(all(template.kind in ("javascript", "project") for template in _templates(plan)), "a request's kind is unknown")
+    for template in _templates(plan):
+        require(template.kind in ("javascript", "project"), "a request's kind is unknown")
+        require(0 <= template.time_ms <= DAY_MS, "a call's time limit is out of range")
+        has_system = plan.task and plan.task.system and template.kind == "project"
+        require(has_system or not (template.user or template.sandbox), "a call names a user or a sandbox, and the task has no system")
     slots = {"", "params", "noise", "submission", "candidate"} | ({"params_json"} if plan.scoring.version > 1 else set())
+    slots |= {"problem"} if plan.suite else set()
     require(all(part.slot in slots for part in _parts(plan)), "a slot is unknown")
 
 
@@ -145,7 +157,7 @@ class Sources:
 
     def __init__(self, plan: Plan) -> None:
         named = [file.sha256 for stage in _stages(plan) for file in (stage.main, *stage.files) if file and not file.large]
-        named += [entry.sha256 for entry in _entries(plan)]
+        named += [source.sha256 for source in (*_entries(plan), *_problems(plan))]
         named += [part.source for part in _parts(plan)]
         self.missing = deque(dict.fromkeys(filter(None, named)))
         self._plan, self._content = plan, {Digest(""): b""}

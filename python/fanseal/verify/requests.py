@@ -1,5 +1,6 @@
 """Rebuilds the requests that a plan calls for."""
 
+import itertools
 from dataclasses import replace
 
 from . import params, placeholders
@@ -8,6 +9,7 @@ from .errors import require
 from .plan import MOST_REQUEST_BYTES, Sources, first_call
 from .results import last_output
 from .shapes import File, Part, Plan, Request, Result, Template, TemplateFile
+from .suite import problem_of
 from .trials import Trial
 
 _PROTOCOL = 4
@@ -19,17 +21,22 @@ class Requests:
 
     def calls(self, trial: Trial) -> int:
         """The number of requests that one copy of the first stage makes."""
-        return len(trial.entry.calls) + 2 if self._plan.task and trial.entry else 1
+        return sum(map(len, self._session(trial))) or 1
+
+    def _session(self, trial: Trial) -> tuple[list[Template], ...]:
+        """The calls before an attempt, its own, and those after it."""
+        task, entry = self._plan.task, trial.entry
+        if not (task and entry):
+            return ()
+        if (problem := problem_of(self._plan, entry)) and problem.before:
+            return [entry.first or problem.before[0], *problem.before[1:]], entry.calls, problem.after
+        return [entry.first or first_call(task)], entry.calls, [Template(kind="project", artifacts=task.outputs)]
 
     def first_stage(self, trial: Trial, sequence: int) -> Request:
         if self._plan.program:
             return self._join(self._fill(self._plan.program.template, trial, b""))
-        task, entry = self._plan.task, trial.entry
-        assert task and entry, "a plan that passed its check has a program, or a task and attempts"
         require(sequence <= self.calls(trial), f"the attempt has no call {sequence}")
-        if sequence == self.calls(trial):
-            return self._join(Template(kind="project", artifacts=task.outputs))
-        return self._join(entry.calls[sequence - 2] if sequence > 1 else entry.first or first_call(task))
+        return self._join(next(itertools.islice(itertools.chain(*self._session(trial)), sequence - 1, None)))
 
     def checker(self, trial: Trial, result: Result) -> Request | None:
         """Returns the request that checks a first stage's success, if there is a checker and the submission is UTF-8."""
@@ -48,7 +55,9 @@ class Requests:
 
     def _fill(self, template: Template, trial: Trial, submission: bytes) -> Template:
         entry, text = trial.entry, params.text(trial.members)
+        problem = problem_of(self._plan, entry)
         slots = {
+            "problem": problem.parts if problem else [],
             "params": [Part(text=params.quote(text))],
             "params_json": [Part(text=text + b"\n")],
             "noise": [Part(text=params.quote(trial.noise))],
@@ -84,7 +93,7 @@ class Requests:
         return Request(
             protocol=_PROTOCOL,
             minimum_isolation=self._plan.min_isolation,
-            timeout_ms=self._plan.limits.time_ms,
+            timeout_ms=template.time_ms or self._plan.limits.time_ms,
             kind=template.kind,
             code=join(template.code),
             files=[
@@ -97,4 +106,6 @@ class Requests:
             env=template.env,
             folders=template.folders,
             outputs=template.outputs,
+            user=template.user,
+            sandbox=template.sandbox,
         )

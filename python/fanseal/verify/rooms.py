@@ -22,7 +22,9 @@ class Rooms:
         self._reserved = 0
         self._unsettled: dict[int, str] = {}
         # For each of the plan's stages: its language, and whether it needs a room with files.
-        self.stages = {"program": ("shell", True)}
+        self.stages = {"program": ("system", False) if plan.task and plan.task.system else ("shell", True)}
+        # The rooms that had what the first stage needs when they joined.
+        self.qualified: set[str] = set()
         for name, stage in (("program", plan.program), ("checker", plan.checker)):
             if stage:
                 self.stages[name] = (stage.language, stage.template.kind == "project")
@@ -39,8 +41,10 @@ class Rooms:
             return
         self._sitting_out.discard(room.name)
         old = self.joined.get(room.name, room)
-        unchanged = (old.provider, old.isolation, old.engines) == (room.provider, room.isolation, room.engines)
-        require(unchanged, "the room has another provider, tier or engine than before")
+        unchanged = (old.provider, old.isolation, old.engines, old.network) == (room.provider, room.isolation, room.engines, room.network)
+        require(unchanged, "the room has another provider, tier, engine or network than before")
+        if old is room and not self._lacks(room, "program"):
+            self.qualified.add(room.name)
         self.joined[room.name] = room
         require(len(self.joined) <= MOST_ROOMS, f"the batch has more than {MOST_ROOMS} rooms")
 
@@ -59,15 +63,24 @@ class Rooms:
         require(self.copies(roster.stage, names) >= 2, "the roster has fewer than two rooms that differ")
         self.rosters[roster.stage] = names
 
+    def _lacks(self, room: Room, stage: str) -> str:
+        """Says why a room cannot run a stage, if it cannot."""
+        task, (language, needs_files) = self._plan.task, self.stages[stage]
+        if TIERS.index(room.isolation) < TIERS.index(self._plan.min_isolation):
+            return "the room's tier is below the floor"
+        if not room.engines.get(language) or (needs_files and not room.projects):
+            return "the room cannot run this stage"
+        if task and stage == "program" and not task.system and task.image not in ("", room.image):
+            return "the room does not serve the task's image"
+        return ""
+
     def check_run(self, receipt: Receipt) -> None:
         plan, room = self._plan, self._named(receipt.room)
-        language, needs_files = self.stages[receipt.stage]
+        language, _ = self.stages[receipt.stage]
         stated = (receipt.provider, receipt.isolation, receipt.engine)
         require(stated == (room.provider, room.isolation, room.engines.get(language, "")), "the run's provider, tier or engine is not its room's")
-        require(TIERS.index(room.isolation) >= TIERS.index(plan.min_isolation), "the room's tier is below the floor")
-        require(receipt.engine and (room.projects or not needs_files), "the room cannot run this stage")
-        if plan.task and receipt.stage == "program":
-            require(plan.task.image in ("", room.image), "the room does not serve the task's image")
+        lacks = self._lacks(room, receipt.stage)
+        require(not lacks, lacks)
         require(plan.mode == "live" or plan.agree.copies or receipt.stage in self.rosters, "a run comes before its stage's roster")
 
     def reserve(self, line: Reserve) -> None:

@@ -26,7 +26,8 @@ class _Call(NamedTuple):
 def _is_well_formed(request: Request) -> bool:
     """Reports whether a live request has only the fields of its kind, so that its digest covers all of it."""
     if request.kind == "javascript":
-        return not any((request.files, request.steps, request.artifacts, request.argv, request.env, request.folders, request.outputs))
+        lists = (request.files, request.steps, request.artifacts, request.argv, request.env, request.folders, request.outputs)
+        return not any((*lists, request.user, request.sandbox))
     return request.kind == "project" and not request.code and all(map(results.is_consistent, request.files))
 
 
@@ -62,6 +63,9 @@ class Runs:
         require(receipt.stage in self._rooms.stages, f"the plan has no stage {receipt.stage[:40]!r}")
         require(receipt.purpose in ("triage", "control" if run.trial in self._trials.of_controls else "grading"), "the run's purpose is wrong")
         require(self._live == bool(run.request), "the calls of a live bundle, and no others, carry their requests")
+        may_decline = self._plan.suite and receipt.stage == "program"
+        require(may_decline or receipt.unanswered != "declined", "a room can decline only the first stage of a suite's trial")
+        require(not self._verdicts.is_set_aside(run.trial), f"the plan says that no room can run trial {run.trial}")
         require(receipt.cpu_us >= 0, "the processor time is negative")
         check_duration(receipt.ended_unix_ms - receipt.started_unix_ms)
 

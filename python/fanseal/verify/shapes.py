@@ -33,6 +33,19 @@ class TemplateFile:
 
 
 @dataclass(kw_only=True)
+class Sandbox:
+    image: str = ""
+    context: str = ""
+    build_ms: int = 0
+    workdir: str = ""
+    env: list[str] = field(default_factory=list)
+    milli_cpus: int = 0
+    memory_bytes: int
+    network: bool = False
+    carry: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
 class Template:
     kind: str
     code: list[Part] = field(default_factory=list)
@@ -43,6 +56,9 @@ class Template:
     env: Annotated[list[str], V2] = field(default_factory=list)
     folders: Annotated[list[str], V2] = field(default_factory=list)
     outputs: Annotated[list[str], V2] = field(default_factory=list)
+    time_ms: Annotated[int, V2] = 0
+    user: Annotated[str, V2] = ""
+    sandbox: Annotated[Sandbox | None, V2] = None
 
 
 @dataclass(kw_only=True)
@@ -67,6 +83,10 @@ class Entry(SourceName):
     first: Template | None = None
     path: Annotated[str, V2] = ""
     wants_node: Annotated[bool, V2] = False
+    problem: Annotated[int, V2] = 0
+    entrant: Annotated[int, V2] = 0
+    sample: Annotated[int, V2] = 0
+    mode: Annotated[str, V2] = ""
 
 
 @dataclass(kw_only=True)
@@ -101,6 +121,31 @@ class Task:
     setup: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     session_ms: int
+    system: Annotated[bool, V2] = False
+
+
+@dataclass(kw_only=True)
+class Problem(SourceName):
+    unsupported: str = ""
+    parts: list[Part] = field(default_factory=list)
+    before: list[Template] = field(default_factory=list)
+    after: list[Template] = field(default_factory=list)
+    session_ms: int = 0
+
+
+@dataclass(kw_only=True)
+class Entrant:
+    name: str
+    reference: bool = False
+
+
+@dataclass(kw_only=True)
+class Suite:
+    format: str
+    problems: list[Problem]
+    entrants: list[Entrant] = field(default_factory=list)
+    pass_at: list[int] = field(default_factory=list)
+    decline_code: int = 0
 
 
 @dataclass(kw_only=True)
@@ -179,6 +224,7 @@ class Plan:
     fresh: Annotated[str, V2] = ""
     search: Annotated[Search | None, V2] = None
     other_metrics: Annotated[list[Metric], V2] = field(default_factory=list)
+    suite: Annotated[Suite | None, V2] = None
     entries: list[Entry] = field(default_factory=list)
     controls: list[Control] = field(default_factory=list)
     program: Stage | None = None
@@ -218,6 +264,8 @@ class Request:
     env: Annotated[list[str], V2] = field(default_factory=list)
     folders: Annotated[list[str], V2] = field(default_factory=list)
     outputs: Annotated[list[str], V2] = field(default_factory=list)
+    user: Annotated[str, V2] = ""
+    sandbox: Annotated[Sandbox | None, V2] = None
 
 
 @dataclass(kw_only=True)
@@ -363,6 +411,7 @@ class Room(Line):
     where: str = ""
     usd_per_second: float = 0
     sat_out: str = ""
+    network: Annotated[bool, V2] = False
 
 
 @dataclass(kw_only=True)

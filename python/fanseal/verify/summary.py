@@ -22,6 +22,8 @@ def checked(bundle: Bundle) -> Iterator[str]:
     if plan.mode == "sweep":
         verdicts = "".join(f", {counts[name]:,} {name}" for name in ("agreed", "unchecked", "failed", "disagreed", "incomplete") if counts[name])
         yield f"the seal's counts follow from the runs: {_count(counts['trials'], 'trial')}{verdicts}"
+    if unsupported := bundle.verdicts.unsupported():
+        yield f"{_count(unsupported, 'trial')} stayed incomplete because the plan or the rooms said that they could not run"
     if plan.controls:
         yield "sealed as stopped: a control failed" if bundle.verdicts.surprised() else "every control gave its known result"
     if plan.search:
@@ -51,7 +53,9 @@ def not_checked(bundle: Bundle) -> Iterator[str]:
     if plan.mode == "live":
         return
     yield "the causes of failures and mismatches, which no signed count depends on"
-    if plan.scoring.pass_ or metrics.metric_name(plan):
+    if plan.suite:
+        yield "that the problems are the public suite's own, or the leaderboard; report works that out from these verdicts"
+    elif plan.scoring.pass_ or metrics.metric_name(plan):
         yield "whether the winner's lead is more than noise; report says who is tied with it"
     if not plan.checker and metrics.needed(plan):
         yield "that the scores are right: without a checker, they are self-reported"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from . import jsontext, params
+from . import jsontext, params, suite
 from .errors import require
 from .params import Member
 from .plan import MOST_TRIALS, check_table, points, rows
@@ -91,6 +91,8 @@ class Trials:
 
     def _on_axes(self, entry: Entry | None, index: int) -> Candidate:
         name = [("name", params.quote(entry.name.encode()).decode())] if entry else []
+        if self._plan.suite and entry:
+            return Candidate(entry, name + suite.members(self._plan.suite, entry))
         return Candidate(entry, name + _point(self._plan.candidate_axes, index))
 
     def furthest(self) -> Sequence[int]:

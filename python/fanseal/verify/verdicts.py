@@ -54,6 +54,7 @@ class Verdicts:
         # The checker's requests that still lack an answer, under compare: metrics.
         self._unchecked: dict[int, set[Digest]] = {}
         self._counts: Counter[str] = Counter()
+        self._declined: dict[int, set[str]] = {}
 
     def counts(self) -> dict[str, int]:
         """Returns what a seal must say. It leaves out the controls."""
@@ -63,16 +64,42 @@ class Verdicts:
         return {"trials": trials, **finished, "incomplete": trials - sum(finished.values()), **kinds}
 
     def settled(self) -> bool:
-        return self._counts["complete"] == self._trials.count
+        return self._counts["complete"] + self.unsupported() == self._trials.count
+
+    def is_set_aside(self, trial: int) -> bool:
+        return bool(self._plan.suite and self._plan.suite.problems[self._plan.entries[trial].problem].unsupported)
+
+    def unsupported(self) -> int:
+        """Counts the trials of a suite that too few of the rooms can run."""
+        return sum(map(self._is_unsupported, range(self._trials.count))) if self._plan.suite else 0
+
+    def _is_unsupported(self, trial: int) -> bool:
+        if self.is_set_aside(trial):
+            return True
+        copies, rooms = self._stages["program"].get(trial, _Copies()), self._rooms
+        declined, have = self._declined.get(trial, set()) - {*copies.answered}, copies.rooms()
+        if not declined or copies.disagree() or (count := rooms.copies("program", have)) >= (self._plan.agree.copies or 2):
+            return False
+        able = rooms.qualified - declined
+        if self._plan.agree.copies == 0:
+            return not (able & rooms.rosters["program"]) - have
+        return all(rooms.copies("program", {*have, room}) == count for room in able)
 
     def surprised(self) -> bool:
         return self._counts["surprises"] > 0
 
     def add(self, run: Receipt, ending: str, result: Result | None, checks: Digest) -> None:
         """Counts a run or a session. checks is the digest of the checker's request that it makes or answers."""
-        if run.purpose == "triage" or not ending:
+        if run.purpose == "triage" or not (ending or run.unanswered == "declined"):
             return
         self._count(run.trial, -1)
+        if ending:
+            self._add_copy(run, ending, result, checks)
+        else:
+            self._declined.setdefault(run.trial, set()).add(run.room)
+        self._count(run.trial, +1)
+
+    def _add_copy(self, run: Receipt, ending: str, result: Result | None, checks: Digest) -> None:
         copies = self._stages[run.stage].setdefault(run.trial, _Copies())
         wanted = self._lacks_copies(run.stage, run.trial)
         if ending == "crash" and copies.crashed.count(run.room) < _CRASHES_FOR_A_COPY:
@@ -94,7 +121,6 @@ class Verdicts:
                 self._unchecked[run.trial] = waiting
         if copies.disagree() or not self._lacks_copies(run.stage, run.trial):
             copies.compared = ()
-        self._count(run.trial, +1)
 
     def _crashed_out(self, copies: _Copies) -> bool:
         """In format 1, a stage's third crash in any rooms is a failed copy, and the last that it needs."""
@@ -131,7 +157,9 @@ class Verdicts:
         if self._crashed_out(copies):
             return False
         if self._plan.agree.copies == 0:
-            return not self._rooms.rosters[stage] <= copies.rooms()
+            declined = self._declined.get(trial, set()) - {*copies.answered} if stage == "program" else set()
+            too_few = bool(declined) and self._rooms.copies(stage, copies.rooms()) < 2
+            return too_few or not self._rooms.rosters[stage] - declined <= copies.rooms()
         return self._rooms.copies(stage, copies.rooms()) < self._plan.agree.copies
 
     def outcome(self, trial: int) -> Outcome:
