@@ -9,11 +9,12 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
+	"github.com/fanseal/fanseal/sweep/internal/suite/humaneval"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // formats are the suites that can be read.
-var formats = []suite.Format{}
+var formats = []suite.Format{humaneval.Format}
 
 // notWithSuite are the keys whose work a suite's reader does.
 var notWithSuite = []string{
@@ -49,6 +50,7 @@ func (l *loader) loadSuite(overrides []string) (*Sweep, error) {
 		return nil, err
 	}
 	b.Finish()
+	l.prepareWith(b.Prepare)
 	l.explainPassAt()
 	return l.finish()
 }

@@ -6,6 +6,7 @@
 package sweep
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -30,6 +31,8 @@ type Sweep struct {
 
 	// asker is nil unless the sweep is driven.
 	asker *asker
+	// prepare is nil once the plan is complete.
+	prepare func(context.Context, Runner) error
 }
 
 // Load reads the sweep file at path and all that it names. Each override is a

@@ -44,6 +44,9 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 			return nil, err
 		}
 	}
+	if err := o.prepare(ctx, job, mode); err != nil {
+		return nil, err
+	}
 	if o.bundle == "" {
 		args = append(slices.Clone(args), "-bundle", job.Location)
 	}

@@ -4,10 +4,12 @@ package suite
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -44,6 +46,22 @@ type Builder struct {
 	// Wants reports whether the sweep's include and exclude let a problem in.
 	Wants   func(name string) bool
 	Noticef func(at input.Place, format string, args ...any)
+	// Prepare is left by a reader that must run the suite's own code to complete the plan. It is called before the plan
+	// is signed, and must give the same plan each time. Until then the reader marks its problems as [Unprepared].
+	Prepare func(context.Context, Runner) error
+}
+
+// Unprepared is the [plan.Problem.Unsupported] that keeps a plan from scoring before it is complete.
+const Unprepared = "the sweep was not prepared; call Sweep.Prepare before running its plan"
+
+// A Runner runs each request in a sandbox of its own. Its error is a room's trouble, never a program's.
+type Runner func(context.Context, []plan.Recipe) ([]Answer, error)
+
+// An Answer is what came of one of a [Runner]'s requests.
+type Answer struct {
+	Stdout record.Bytes
+	// Failure says how it ended, as in "ran out of time", unless it succeeded.
+	Failure string
 }
 
 // AddProblem stores the text that stands for a problem as it was written, and returns the problem's index.
