@@ -11,7 +11,7 @@ from ._command import running
 from ._frames import frame
 from ._options import Paths, StrPath, location, pub_flags
 from ._progress import Progress
-from ._ranking import ranking_html, state
+from ._ranking import entrant_rows, ranking_html, state
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +48,10 @@ class Batch:
         """Returns the ranking, best first, with a column for each parameter and label."""
         table = frame(self.summary["candidates"])
         return table if table.empty else table.astype({"rank": "Int64", "metric": "float64"})
+
+    def leaderboard(self) -> pd.DataFrame:
+        """Returns a suite's entrants, best first, with a column for each pass@k."""
+        return frame(entrant_rows(self.summary))
 
     def trials(self) -> pd.DataFrame:
         """Returns the trials in plan order, with a column for each parameter, metric and label."""

@@ -17,7 +17,7 @@ def state(summary: Mapping[str, Any]) -> str:
     totals = summary["totals"]
     counts = [f"{totals[verdict]:,} {verdict}" for verdict in ("agreed", "unchecked", "failed", "disagreed", "incomplete") if totals[verdict]]
     status = "stopped by a control" if summary["stopped"] else "sealed" if summary["sealed"] else "unfinished"
-    sizes = [f"{totals[noun]:,} {noun[:-1] if totals[noun] == 1 else noun}" for noun in ("candidates", "trials")]
+    sizes = [f"{totals[noun]:,} {noun[:-1] if totals[noun] == 1 else noun}" for noun in (("trials",) if summary.get("suite") else ("candidates", "trials"))]
     return ", ".join([status, *sizes]) + (f": {', '.join(counts)}" if counts else "")
 
 
@@ -45,7 +45,18 @@ def cell(value: Any, tag: str = "td") -> str:
     return f"<{tag}>{escape(text if len(text) <= 80 else text[:79] + '…')}</{tag}>"
 
 
+def entrant_rows(summary: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [
+        {"name": entrant["name"], **{f"pass@{k}": value for k, value in entrant["pass_at"].items()}}
+        | {field: entrant[field] for field in ("interval", "tied_with_first", "problems", "samples")}
+        for entrant in summary.get("leaderboard") or ()
+    ]
+
+
 def ranking_html(summary: Mapping[str, Any]) -> str:
+    if summary.get("suite"):
+        rows = [{**row, "interval": row["interval"] and "{:.3g} to {:.3g}".format(*row["interval"])} for row in entrant_rows(summary)]
+        return table_html(summary, [(name, [row[name] for row in rows]) for name in (rows[0] if rows else ())], shortened=False)
     best = summary["candidates"][:MOST_ROWS]
     parameters = list(columns({"params": candidate["params"]} for candidate in best).items())
     table = [("rank", [candidate["rank"] for candidate in best]), *parameters[:MOST_PARAMETERS]]
@@ -58,9 +69,12 @@ def ranking_html(summary: Mapping[str, Any]) -> str:
         table.append(("tied with first", ["yes" if candidate["tied_with_first"] else "" for candidate in best]))
     if summary["totals"]["rounds"] > 1:
         table.append(("round", [candidate["round"] for candidate in best]))
+    return table_html(summary, table, shortened=len(summary["candidates"]) > MOST_ROWS or len(parameters) > MOST_PARAMETERS)
+
+
+def table_html(summary: Mapping[str, Any], table: list[tuple[str, list[Any]]], shortened: bool) -> str:
     head = "".join(cell(name, "th") for name, _ in table)
     body = "".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in zip(*(values for _, values in table)))
-    shortened = len(summary["candidates"]) > MOST_ROWS or len(parameters) > MOST_PARAMETERS
     # The classes keep MathJax away from a user's dollar signs.
     return (
         f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(summary["name"])}</b>: {state(summary)}.<br>{escape(" ".join(notes(summary)))}</p>'
