@@ -137,10 +137,12 @@ func cleanText(texts ...*string) {
 func (w *Writer) AddRoom(room record.Room, satOut string) error {
 	cleanText(&room.Name, &room.Provider, &room.Image, &room.Environment, &room.Policy, &room.Where, &satOut)
 	if w.Format() == 1 {
-		// A room may not gain an engine within a batch, and the first release knew of neither.
+		// A room may not gain an engine within a batch, and the first release knew none of these.
 		room.Engines = maps.Clone(room.Engines)
 		delete(room.Engines, record.Command)
 		delete(room.Engines, record.WASI)
+		delete(room.Engines, record.System)
+		room.Network = false
 	}
 	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: satOut}, smallLine)
 }

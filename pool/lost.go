@@ -30,6 +30,12 @@ func (a *assignment) resetDeadline(now time.Time) {
 		// A busy machine may hold a run up for far longer than its limit.
 		allowed = a.room.about.Longest(guest.LongestWall(a.task.Limits.Time()))
 	}
+	for i := range a.task.Recipes {
+		if sandbox := a.task.Recipes[i].Sandbox; sandbox != nil {
+			// A room may wait for another's build to fail, and then try its own.
+			allowed += 2 * time.Duration(sandbox.BuildMS) * time.Millisecond
+		}
+	}
 	a.deadline, a.workerGone = now.Add(allowed+deadlineSlack), time.Time{}
 }
 
