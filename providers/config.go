@@ -36,6 +36,18 @@ type Setting struct {
 	Key, Description string
 }
 
+// A Network is a value of [Config.Network].
+type Network string
+
+const (
+	// NetworkNone gives nothing a network.
+	NetworkNone Network = "none"
+	// NetworkBuild gives one to the builds of tasks' images.
+	NetworkBuild Network = "build"
+	// NetworkAll also gives one to each [record.Sandbox] that asks.
+	NetworkAll Network = "all"
+)
+
 // A Config is one entry of the rooms file. A provider reads the fields that its
 // [Provider.Settings] name, and takes its secrets from the environment.
 type Config struct {
@@ -62,6 +74,10 @@ type Config struct {
 	CPUs float64
 	// MemoryBytes is the size of a microVM. Zero leaves it to the provider.
 	MemoryBytes int64
+	// Network says which of a task's builds and sandboxes get one. The default is [NetworkNone].
+	Network Network
+	// DiskBytes bounds what a task's sandbox writes. Zero leaves it to the provider.
+	DiskBytes int64
 
 	// Template is the sandbox template.
 	Template string

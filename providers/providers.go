@@ -93,11 +93,12 @@ type Answer struct {
 }
 
 // A SessionRoom is a room that can keep a sandbox open across calls. It does so
-// when its traits list the language [record.Shell].
+// when its traits list the language [record.Shell] or [record.System].
 type SessionRoom interface {
 	Room
 	// OpenSession starts a fresh sandbox with an empty work folder. An open
-	// session takes the place of one concurrent Run.
+	// session takes the place of one concurrent Run. For [record.System] it
+	// starts nothing: the first call names a [record.Sandbox], and Workdir is not used.
 	OpenSession(ctx context.Context, spec SessionSpec) (Session, error)
 }
 
@@ -124,6 +125,8 @@ type Session interface {
 	// that leaves the work folder or cannot be written also gives an answer, with
 	// the outcome [OutcomeRefused] and the reason in its detail. An error ends
 	// the session.
+	//
+	// In a [record.Sandbox], any path may be used, and what a step leaves running stays.
 	Call(ctx context.Context, request *record.Request) (Answer, error)
 	// Close destroys the sandbox. It may be called more than once.
 	Close() error

@@ -35,9 +35,21 @@ func Smoke(ctx context.Context, room Room) error {
 	if len(engines) == 0 {
 		return errors.New("the room offers no language")
 	}
+	others := len(engines) - 1
+	if engines[record.System] != "" {
+		others--
+		// With no task there is no image to run, but opening a session shows that the room is there.
+		session, err := openSmokeSession(ctx, room, record.System)
+		if err == nil {
+			err = session.Close()
+		}
+		if err != nil {
+			return fmt.Errorf("the %s smoke test: %w", record.System, err)
+		}
+	}
 	for _, language := range append(guest.RoomLanguages(), record.WASI) {
 		// A sandbox may cost money, and one that runs anything else can run a command.
-		if engines[language] == "" || language == record.Command && len(engines) > 1 {
+		if engines[language] == "" || language == record.Command && others > 0 {
 			continue
 		}
 		var answer Answer
@@ -78,14 +90,18 @@ func smokeRun(ctx context.Context, room Room, language record.Language) (Answer,
 	return room.Run(ctx, Job{Request: request, Language: language, Limits: smokeLimits})
 }
 
-func smokeSession(ctx context.Context, room Room) (Answer, error) {
+func openSmokeSession(ctx context.Context, room Room, language record.Language) (Session, error) {
 	sessionRoom, ok := room.(SessionRoom)
 	if !ok {
-		return Answer{}, errors.New("the room lists a shell but keeps no sessions")
+		return nil, fmt.Errorf("the room lists a %s but keeps no sessions", language)
 	}
-	session, err := sessionRoom.OpenSession(ctx, SessionSpec{
-		Needs: record.Needs{Language: record.Shell}, Workdir: "/work", Lifetime: 2 * smokeTime, Limits: smokeLimits,
+	return sessionRoom.OpenSession(ctx, SessionSpec{
+		Needs: record.Needs{Language: language}, Workdir: "/work", Lifetime: 2 * smokeTime, Limits: smokeLimits,
 	})
+}
+
+func smokeSession(ctx context.Context, room Room) (Answer, error) {
+	session, err := openSmokeSession(ctx, room, record.Shell)
 	if err != nil {
 		return Answer{}, err
 	}

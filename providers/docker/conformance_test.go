@@ -18,7 +18,7 @@ func TestConformance(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			room := hostedtest.Open(t, Open, testbed.Docker(t, runtime))
-			hostedtest.Offers(t, room, tier, "command:native javascript:v8 python:cpython shell:sh")
+			hostedtest.Offers(t, room, tier, "command:native javascript:v8 python:cpython shell:sh system:sh")
 			conformance.Run(t, room)
 			t.Run("sessions", func(t *testing.T) { sessiontest.Run(t, room) })
 		})
@@ -30,7 +30,7 @@ func TestImageWithOnlyBusybox(t *testing.T) {
 	config := testbed.Docker(t, testbed.Runc)
 	config.Image = testbed.BusyboxImage
 	room := hostedtest.Open(t, Open, config)
-	hostedtest.Offers(t, room, record.Container, "command:native shell:sh")
+	hostedtest.Offers(t, room, record.Container, "command:native shell:sh system:sh")
 	conformance.Run(t, room)
 	sessiontest.RunWith(t, room, sessiontest.Options{Workdir: "/srv/my task"})
 }
@@ -43,7 +43,7 @@ func TestImageWithOnlyAnInterpreter(t *testing.T) {
 			config := testbed.Docker(t, testbed.Runc)
 			config.Image, config.Warm = image, new(0)
 			room := hostedtest.Open(t, Open, config)
-			hostedtest.Offers(t, room, record.Container, engines)
+			hostedtest.Offers(t, room, record.Container, engines+" system:sh")
 			conformance.Run(t, room)
 		})
 	}

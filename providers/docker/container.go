@@ -88,8 +88,6 @@ func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostCon
 
 // Start implements [hosted.Host].
 func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
-	// With a name, the container can be removed even if the engine's reply is lost.
-	name := "fanseal-" + strings.ToLower(rand.Text())
 	config, hostConfig := h.settings(spec)
 	if spec.LargeFiles != "" {
 		large, err := h.mountLarge(ctx, spec.LargeFiles)
@@ -98,6 +96,13 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 		}
 		hostConfig.Mounts = append(hostConfig.Mounts, large)
 	}
+	return h.launch(ctx, config, hostConfig, spec)
+}
+
+// launch starts a container. Of spec it takes the streams, and whether it is for a session.
+func (h *host) launch(ctx context.Context, config *container.Config, hostConfig *container.HostConfig, spec hosted.Spec) (*hosted.Sandbox, error) {
+	// With a name, the container can be removed even if the engine's reply is lost.
+	name := "fanseal-" + strings.ToLower(rand.Text())
 	created, err := h.client.ContainerCreate(ctx, config, hostConfig, nil, nil, name)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("creating a container: %w", err), h.remove(name))

@@ -6,6 +6,9 @@
 // on memory, CPU and processes. A container ends when its worker's connection
 // closes, or at its own deadline, and the engine then removes it. Shared jobs of the
 // same code take turns in one container, which is cleaned between them.
+//
+// A session of [record.System] runs in a task's own image instead, where root may change
+// the system and leave services running. Process 1 is init.sh, and each step is an exec.
 package docker
 
 import (
@@ -15,11 +18,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/client"
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/record"
 )
@@ -43,60 +48,79 @@ type host struct {
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "docker", Open: Open, Concurrency: 4,
-		Languages: guest.RoomLanguages(),
-		Settings:  []string{"image", "runtime", "command", "engine", "cpus", "endpoint"},
+		Languages: append(guest.RoomLanguages(), record.System),
+		Settings:  []string{"image", "runtime", "command", "engine", "cpus", "endpoint", "network", "disk"},
 	}
 }
 
-// Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine,
-// Languages, Warm and CPUs. The engine is the one at Endpoint, else at DOCKER_HOST,
-// else the local one. The room is a [providers.SessionRoom].
+// Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine, Languages,
+// Warm, CPUs, Network and DiskBytes. The engine is the one at Endpoint, else at DOCKER_HOST,
+// else the local one. The room is a [providers.SessionRoom]. With no Image it offers only [record.System].
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
-	if config.Image == "" {
-		return nil, errors.New(`a docker room needs an image, such as image: "node:22-slim"`)
+	return open(ctx, config, network.NetworkBridge)
+}
+
+func open(ctx context.Context, config providers.Config, bridge string) (providers.Room, error) {
+	if onlySystem(config) {
+		config.Image = ""
+	} else if config.Image == "" {
+		return nil, errors.New(`a docker room needs an image for any language but system, such as image: "node:22-slim"`)
 	}
 	engine, err := connect(config.Endpoint)
 	if err != nil {
 		return nil, err
 	}
 	h := &host{client: engine, volumes: volumes{byFolder: map[string]*copied{}}}
-	room := hosted.New(h, config, nil)
-	room.KeepSandboxes()
-	if err := h.open(ctx, room, config); err != nil {
-		return nil, errors.Join(err, room.Close())
+	r := &room{Room: hosted.New(h, config, nil), host: h, bridge: bridge}
+	r.KeepSandboxes()
+	if err := r.open(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
 	}
-	return room, nil
+	return r, nil
 }
 
-func (h *host) open(ctx context.Context, room *hosted.Room, config providers.Config) error {
-	info, err := h.info(ctx)
-	if err != nil {
+func (r *room) open(ctx context.Context) (err error) {
+	h, config := r.host, r.Config
+	if r.engine, err = h.info(ctx); err != nil {
 		return err
 	}
-	if err := h.configure(info, config); err != nil {
+	if err := h.configure(r.engine, config); err != nil {
 		return err
 	}
 	if err := h.reap(ctx, config); err != nil {
 		return err
 	}
-	if h.image, err = h.pin(ctx, config); err != nil {
-		return err
+	var facts boot.Facts
+	probed := "the image " + config.Image
+	if config.Image != "" {
+		if h.image, err = h.pin(ctx, config); err != nil {
+			return err
+		}
+		facts, err = r.Probe(ctx)
+	} else if h.runsc {
+		probed = "a first sandbox"
+		facts, err = r.probeKernel(ctx)
 	}
-	facts, err := room.Probe(ctx)
 	if err != nil && h.runsc {
-		return fmt.Errorf("the image %s under %s: %w; some builds of runsc need \"runtimeArgs\": [\"--network=none\"] in the engine's daemon.json", config.Image, h.runtime, err)
+		return fmt.Errorf("%s under %s: %w; some builds of runsc need \"runtimeArgs\": [\"--network=none\"] in the engine's daemon.json", probed, h.runtime, err)
 	} else if err != nil {
-		return fmt.Errorf("the image %s: %w", config.Image, err)
+		return fmt.Errorf("%s: %w", probed, err)
 	}
-	tier := record.Container
+	traits := record.Traits{Provider: Provider().Name, Isolation: record.Container, Engines: map[record.Language]record.Engine{}}
 	if h.gVisor = h.runsc && facts.GVisor(); h.gVisor {
-		tier = record.Kernel
+		traits.Isolation = record.Kernel
 	} else if h.runsc {
 		hosted.Notify(config, "the runtime %s does not look like gVisor from inside, so the tier is container", h.runtime)
 	}
-	return room.Offer(ctx, record.Traits{
-		Provider: Provider().Name, Isolation: tier, Image: config.Image, Environment: h.image.digest, Policy: h.policy(),
-	})
+	if config.Image == "" {
+		r.Room.Room.Offer(traits)
+		return r.offerSystem(ctx)
+	}
+	traits.Image, traits.Environment, traits.Policy = config.Image, h.image.digest, h.policy()
+	if err := r.Offer(ctx, traits); err != nil {
+		return err
+	}
+	return r.offerSystem(ctx)
 }
 
 // configure checks that the engine can confine a sandbox as the room asks.

@@ -73,6 +73,22 @@ func (h *host) firstEvent(ctx context.Context, wanted filters.Args) (action even
 	return action, err
 }
 
+// killedForMemory reports whether the kernel has killed one of a container's processes for memory since then.
+func (h *host) killedForMemory(id string, since time.Time) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second) // the news may be on its way
+	defer cancel()
+	messages, failed := h.client.Events(ctx, events.ListOptions{
+		Since:   fmt.Sprintf("%d.%09d", max(since.Unix(), 1), since.Nanosecond()),
+		Filters: filters.NewArgs(filters.Arg("container", id), filters.Arg("event", string(events.ActionOOM))),
+	})
+	select {
+	case <-messages:
+		return true
+	case <-failed:
+		return false
+	}
+}
+
 func lostEngine(err error) boot.Evidence {
 	return boot.Evidence{Err: fmt.Errorf("lost the Docker engine: %w", err)}
 }

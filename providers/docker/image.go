@@ -25,25 +25,37 @@ type pinnedImage struct {
 	digest string
 	// volumes are the folders that the engine would make writable on its own disk.
 	volumes []string
+	// Only a task's sandbox follows these.
+	user, workdir string
+	entrypoint    []string
 }
 
+var errNoPull = errors.New("cannot pull it")
+
 func (h *host) pin(ctx context.Context, config providers.Config) (pinnedImage, error) {
-	found, err := h.client.ImageInspect(ctx, config.Image)
-	if errdefs.IsNotFound(err) {
-		if err := h.pull(ctx, config); err != nil {
-			return pinnedImage{}, fmt.Errorf("the engine lacks the image %s and cannot pull it: %w; check its name, or for a private one run `docker login` and `docker pull %[1]s`", config.Image, err)
-		}
-		found, err = h.client.ImageInspect(ctx, config.Image)
+	pinned, err := h.inspect(ctx, config.Image)
+	if !errdefs.IsNotFound(err) {
+		return pinned, err
 	}
+	if err := h.pull(ctx, config); err != nil {
+		return pinned, fmt.Errorf("the engine lacks the image %s and %w: %w; check its name, or for a private one run `docker login` and `docker pull %[1]s`", config.Image, errNoPull, err)
+	}
+	return h.inspect(ctx, config.Image)
+}
+
+func (h *host) inspect(ctx context.Context, name string) (pinnedImage, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	found, err := h.client.ImageInspect(ctx, name)
 	if err != nil {
-		return pinnedImage{}, fmt.Errorf("looking up the image %q: %w", config.Image, err)
+		return pinnedImage{}, fmt.Errorf("looking up the image %q: %w", name, err)
 	}
 	pinned := pinnedImage{id: found.ID, digest: found.ID}
 	if len(found.RepoDigests) > 0 {
 		pinned.digest = found.RepoDigests[0]
 	}
-	if found.Config != nil {
-		pinned.volumes = sortedKeys(found.Config.Volumes)
+	if config := found.Config; config != nil {
+		pinned.volumes, pinned.user, pinned.workdir, pinned.entrypoint = sortedKeys(config.Volumes), config.User, config.WorkingDir, config.Entrypoint
 	}
 	return pinned, nil
 }

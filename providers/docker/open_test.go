@@ -36,14 +36,15 @@ func TestOpenExplains(t *testing.T) {
 	emptyRegistry := httptest.NewServer(http.NotFoundHandler())
 	defer emptyRegistry.Close()
 	for phrase, change := range map[string]func(*providers.Config){
-		"systemctl start docker": func(c *providers.Config) { c.Endpoint = "unix:///tmp/fanseal-no-such-socket" },
-		"such as unix://":        func(c *providers.Config) { c.Endpoint = "docker.sock" },
-		"needs an image":         func(c *providers.Config) { c.Image = "" },
-		"docker pull":            func(c *providers.Config) { c.Image = emptyRegistry.Listener.Addr().String() + "/missing" },
-		"runsc install":          func(c *providers.Config) { c.Runtime = "missing" },
-		"lower cpus":             func(c *providers.Config) { c.CPUs = 1e6 },
-		"has no python3":         func(c *providers.Config) { c.Image, c.Languages = testbed.NodeImage, []record.Language{record.Python} },
-		"cannot keep sessions":   func(c *providers.Config) { c.Image, c.Languages = testbed.NodeImage, []record.Language{record.Shell} },
+		"systemctl start docker":   func(c *providers.Config) { c.Endpoint = "unix:///tmp/fanseal-no-such-socket" },
+		"such as unix://":          func(c *providers.Config) { c.Endpoint = "docker.sock" },
+		"needs an image":           func(c *providers.Config) { c.Image, c.Languages = "", []record.Language{record.Python} },
+		"docker pull":              func(c *providers.Config) { c.Image = emptyRegistry.Listener.Addr().String() + "/missing" },
+		"no network called bridge": func(c *providers.Config) { c.Image, c.Network = "", providers.NetworkBuild },
+		"runsc install":            func(c *providers.Config) { c.Runtime = "missing" },
+		"lower cpus":               func(c *providers.Config) { c.CPUs = 1e6 },
+		"has no python3":           func(c *providers.Config) { c.Image, c.Languages = testbed.NodeImage, []record.Language{record.Python} },
+		"cannot keep sessions":     func(c *providers.Config) { c.Image, c.Languages = testbed.NodeImage, []record.Language{record.Shell} },
 	} {
 		t.Run(phrase, func(t *testing.T) {
 			config := testbed.Docker(t, testbed.Runc)

@@ -25,7 +25,9 @@ func (known Providers) defaultRooms(p *plan.Plan) []providers.Config {
 func roomsFor(p *plan.Plan, engines func(record.Language) []providers.Config) (rooms []providers.Config) {
 	var local []record.Language
 	for _, stage := range p.Stages() {
-		if needs := p.Needs(stage); needsLocal(needs) {
+		if needs := p.Needs(stage); needs.Language == record.System {
+			rooms = append(rooms, taskRooms(p)...)
+		} else if needsLocal(needs) {
 			local = append(local, needs.Language)
 		} else {
 			rooms = append(rooms, engines(needs.Language)...)
@@ -76,7 +78,7 @@ func (known Providers) builtInFor(p *plan.Plan) (names []string) {
 		}
 	}
 	for _, room := range rooms {
-		if !slices.Contains(names, room.Name) && (IsLocal(room) || p.MinIsolation <= record.Process) {
+		if !slices.Contains(names, room.Name) && (IsLocal(room) || isTaskRoom(room) || p.MinIsolation <= record.Process) {
 			names = append(names, room.Name)
 		}
 	}

@@ -63,6 +63,8 @@ func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (c
 			continue
 		case localNames.MatchString(name):
 			config = localRoom(name, p)
+		case taskNames.MatchString(name):
+			config = taskRoom(name)
 		case !ok:
 			return nil, known.unknownRoom(name, file, offered)
 		}
@@ -105,7 +107,7 @@ type Rooms struct {
 	// About describes the room of each worker.
 	About  []record.Room
 	SatOut []bundle.SatOut
-	// NoSandbox says what to install, if local rooms were chosen and none can be made.
+	// NoSandbox says what to install, if local rooms or those for tasks were chosen and none can be made.
 	NoSandbox error
 	console   *Console
 }
@@ -121,7 +123,7 @@ func (known Providers) Open(ctx context.Context, console *Console, configs []pro
 		all[i] = i
 	}
 	o.open(ctx, all)
-	rooms := &Rooms{console: console, NoSandbox: o.fallBack(ctx)}
+	rooms := &Rooms{console: console, NoSandbox: errors.Join(o.fallBack(ctx), o.noEngine())}
 	for i, config := range o.configs {
 		if o.errs[i] == nil {
 			rooms.Workers, rooms.About = append(rooms.Workers, o.workers[i]), append(rooms.About, o.workers[i].Offer().Room)

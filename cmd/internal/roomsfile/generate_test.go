@@ -14,7 +14,6 @@ import (
 
 	"github.com/fanseal/fanseal/cmd/internal/roomsfile"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
-	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/plain"
 )
 
@@ -37,7 +36,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 
 func generateSchema(t *testing.T, known roomsfile.Providers) []byte {
 	t.Helper()
-	funcs := template.FuncMap{"languages": guest.RoomLanguages, "json": func(value any) (string, error) {
+	funcs := template.FuncMap{"languages": roomsfile.Languages, "json": func(value any) (string, error) {
 		text, err := json.Marshal(value)
 		return string(text), err
 	}}

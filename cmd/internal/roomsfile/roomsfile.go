@@ -20,7 +20,13 @@ import (
 
 //go:generate go test -run TestSchemaIsCurrent -update
 
-const maxConcurrency = 10_000
+const (
+	maxConcurrency = 10_000
+	maxDiskBytes   = 16 << 40
+)
+
+// Languages returns those that a room can be narrowed to.
+func Languages() []record.Language { return append(guest.RoomLanguages(), record.System) }
 
 // reservedNames mean the same room everywhere. A file may give any other built-in name to a room of its own.
 var reservedNames = []string{"quickjs", "goja", "wasm"}
@@ -99,13 +105,15 @@ func readKeys(node *input.Node, room *providers.Config, folder string, known Pro
 		input.Into("runtime", &room.Runtime, input.Word),
 		input.Into("command", &room.Command, readCommand),
 		input.Into("engine", &room.Engine, readEngine),
-		input.Into("languages", &room.Languages, input.Each(input.OneOf(guest.RoomLanguages()...))),
+		input.Into("languages", &room.Languages, input.Each(input.OneOf(Languages()...))),
 		input.Into("warm", &room.Warm, func(n *input.Node) (*int, error) {
 			warm, err := input.Whole(0, maxConcurrency)(n)
 			return &warm, err
 		}),
 		input.Into("cpus", &room.CPUs, input.Positive),
 		input.Into("memory", &room.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
+		input.Into("network", &room.Network, input.OneOf(providers.NetworkNone, providers.NetworkBuild, providers.NetworkAll)),
+		input.Into("disk", &room.DiskBytes, input.Size(1<<20, maxDiskBytes)),
 		input.Into("template", &room.Template, input.Word),
 		input.Into("endpoint", &room.Endpoint, readEndpoint),
 		input.Into("workspace", &room.Workspace, input.Word),

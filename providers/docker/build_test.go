@@ -1,0 +1,160 @@
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
+
+	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/owner"
+	"github.com/fanseal/fanseal/record"
+)
+
+const busybox = "FROM " + testbed.BusyboxImage + "\nCOPY unique /\n"
+
+type notices struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (n *notices) Write(line []byte) (int, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.text.Write(line)
+}
+
+func (n *notices) builds() int { return strings.Count(n.text.String(), "building the image") }
+
+func TestRoomsShareOneBuild(t *testing.T) {
+	t.Parallel()
+	config, said := systemRoom(t, testbed.Runc), &notices{}
+	config.Notices = said
+	first := fromDockerfile(t, busybox+"RUN sleep 1", "true")
+	rooms := []providers.Room{hostedtest.Open(t, Open, config), hostedtest.Open(t, Open, config)}
+
+	// A dead worker held the turn to build.
+	from, err := sourceOf(first)
+	need.NoError(t, err)
+	labels := owner.Labels(time.Now().Add(time.Hour))
+	labels[owner.OwnerLabel] += "0"
+	_, err = engineOf(t, config).VolumeCreate(t.Context(), volume.CreateOptions{Name: strings.Replace(from.name, ":", "-", 1), Labels: labels})
+	need.NoError(t, err)
+
+	digests := make([]string, 3)
+	var group sync.WaitGroup
+	for i := range digests {
+		k := openTask(t, rooms[i%2], time.Hour)
+		group.Go(func() { digests[i] = k.ends(first, record.EndOK, "").Environment })
+	}
+	group.Wait()
+	if said.builds() != 1 || digests[0] != digests[1] || digests[0] != digests[2] {
+		t.Errorf("the images are %v, after %q", digests, &said.text)
+	}
+}
+
+func TestDeclines(t *testing.T) {
+	t.Parallel()
+	emptyRegistry := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(emptyRegistry.Close)
+	missing := emptyRegistry.Listener.Addr().String() + "/missing"
+	late, huge := fromDockerfile(t, busybox+"RUN sleep 1000", "true"), inImage(testbed.BusyboxImage, "true")
+	late.Sandbox.BuildMS, huge.Sandbox.MemoryBytes = 1000, 1<<50
+	config, said := systemRoom(t, testbed.Runc), &notices{}
+	config.Notices = said
+	room := hostedtest.Open(t, Open, config)
+	failing := fromDockerfile(t, busybox+"RUN seq 5000; echo no space left on device >&2; exit 3", "true")
+	for range 2 {
+		openTask(t, room, time.Hour).fails(failing, providers.Declined, "code: 3", "network: build", "\n5000\n")
+	}
+	if said.builds() != 1 {
+		t.Errorf("the failure was not remembered: %q", &said.text)
+	}
+	for phrase, request := range map[string]*record.Request{
+		"took over 1s":     late,
+		"a larger machine": huge,
+		"docker pull":      inImage(missing, "true"),
+		"reference format": inImage("no such name", "true"),
+		"its base image":   fromDockerfile(t, "FROM "+missing, "true"),
+		"docker build":     fromDockerfile(t, "FORM x", "true"),
+		"needs /bin/sh":    inImage(testbed.NodeImage, "true"),
+		`printed "head\n"`: fromDockerfile(t, "FROM "+testbed.FullImage+"\nRUN rm /bin/head", "true"),
+		"exited with 9":    fromDockerfile(t, busybox+"ENTRYPOINT exit 9", "true"),
+		"names no sandbox": hostedtest.Step("true"),
+	} {
+		t.Run(phrase, func(t *testing.T) { openTask(t, room, time.Hour).fails(request, providers.Declined, phrase) })
+	}
+}
+
+func TestATasksImageIsPulledAndPinned(t *testing.T) {
+	config := systemRoom(t, testbed.Runc)
+	h := &host{client: engineOf(t, config)}
+	name, digest := registry(t, h)
+	t.Cleanup(func() { _, _ = h.client.ImageRemove(context.Background(), name, image.RemoveOptions{Force: true}) })
+	from := source{name: name, limit: hostedtest.Ample}
+	r := hostedtest.Open(t, Open, config).(*room)
+	pulled, err := r.taskImage(t.Context(), from)
+	need.NoError(t, err)
+	t.Cleanup(func() { _, _ = h.client.ImageRemove(context.Background(), pulled.id, image.RemoveOptions{Force: true}) })
+	need.NoError(t, h.client.ImageTag(t.Context(), testbed.FullImage, name))
+	if again, err := r.taskImage(t.Context(), from); err != nil || again.id != pulled.id || again.digest != name+"@"+digest {
+		t.Errorf("got %+v and %v, after %+v", again, err, pulled)
+	}
+}
+
+// The network is an internal one of the test's own, and the server is a sandbox on it.
+func TestNetwork(t *testing.T) {
+	t.Parallel()
+	config, bridge := systemRoom(t, testbed.Runc), "fanseal-test-"+rand.Text()
+	engine := engineOf(t, config)
+	_, err := engine.NetworkCreate(t.Context(), bridge, network.CreateOptions{Internal: true})
+	need.NoError(t, err)
+	t.Cleanup(func() { need.NoError(t, engine.NetworkRemove(context.Background(), bridge)) })
+	opener := func(ctx context.Context, config providers.Config) (providers.Room, error) {
+		return open(ctx, config, bridge)
+	}
+	roomWith := func(setting providers.Network) providers.Room {
+		config.Network = setting
+		room := hostedtest.Open(t, opener, config)
+		if traits := room.Traits(); traits.Network != (setting == providers.NetworkAll) || strings.Contains(traits.Policy, " network=none") == traits.Network {
+			t.Errorf("network: %s gives %+v", setting, traits)
+		}
+		return room
+	}
+	server := inImage(testbed.BusyboxImage, "echo reached >/tmp/page; httpd -h /tmp")
+	server.Sandbox.Network = true
+	found, err := engine.ContainerInspect(t.Context(), openTask(t, roomWith(providers.NetworkAll), time.Hour).ends(server, record.EndOK, "").Instance)
+	need.NoError(t, err)
+	fetch := fmt.Sprintf("(wget -qO- http://%s/page || echo cut off)", found.NetworkSettings.Networks[bridge].IPAddress)
+
+	for _, c := range []struct {
+		setting providers.Network
+		asks    bool
+		want    string
+	}{
+		{providers.NetworkNone, true, "cut off\ncut off\n"},
+		{providers.NetworkBuild, true, "reached\ncut off\n"},
+		{providers.NetworkAll, false, "reached\ncut off\n"},
+		{providers.NetworkAll, true, "reached\nreached\n"},
+	} {
+		first := fromDockerfile(t, busybox+"RUN "+fetch+" >/built", "cat /built; "+fetch)
+		first.Sandbox.Network = c.asks
+		openTask(t, roomWith(c.setting), time.Hour).ends(first, record.EndOK, c.want)
+	}
+
+	config = systemRoom(t, testbed.GVisor)
+	config.Network = providers.NetworkAll
+	hostedtest.Fails(t, opener, config, "--network=none")
+}
