@@ -9,12 +9,13 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
+	"github.com/fanseal/fanseal/sweep/internal/suite/harbor"
 	"github.com/fanseal/fanseal/sweep/internal/suite/humaneval"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // formats are the suites that can be read.
-var formats = []suite.Format{humaneval.Format}
+var formats = []suite.Format{harbor.Format, humaneval.Format}
 
 // notWithSuite are the keys whose work a suite's reader does.
 var notWithSuite = []string{
