@@ -11,11 +11,12 @@ import (
 	"github.com/fanseal/fanseal/sweep/internal/suite"
 	"github.com/fanseal/fanseal/sweep/internal/suite/harbor"
 	"github.com/fanseal/fanseal/sweep/internal/suite/humaneval"
+	"github.com/fanseal/fanseal/sweep/internal/suite/test262"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // formats are the suites that can be read.
-var formats = []suite.Format{harbor.Format, humaneval.Format}
+var formats = []suite.Format{harbor.Format, humaneval.Format, test262.Format}
 
 // notWithSuite are the keys whose work a suite's reader does.
 var notWithSuite = []string{

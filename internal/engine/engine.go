@@ -16,6 +16,8 @@
 // An uncaught exception, or a rejection that is still unhandled after the last
 // job, gives exit code 1. It is passed to the script's global function
 // __fanseal_uncaught, or else printed.
+//
+// A script that starts with [BareMark] has other rules.
 package engine
 
 import (

@@ -33,6 +33,8 @@ type Host[V any] struct {
 	// script and alarm are what the script has asked for with run and wait.
 	script *string
 	alarm  *time.Duration
+	// later is what a bare script's alarm calls.
+	later V
 
 	rejections map[uintptr]Rejection[V]
 	rejected   int
@@ -74,6 +76,9 @@ func (h *Host[V]) Run(job Job, start func() Instance[V]) (outcome Outcome, err e
 
 // loop runs the script and all that it asks for.
 func (h *Host[V]) loop(instance Instance[V]) (thrown V, ok bool) {
+	if h.Bare() {
+		return h.loopBare(instance)
+	}
 	h.script = &h.job.Code
 	if thrown, ok = h.turn(instance, func() (V, bool) { return h.runScripts(instance) }); !ok || h.alarm == nil {
 		return thrown, ok

@@ -48,6 +48,9 @@ func (m *machine) start() engine.Instance[goja.Value] {
 	err = errors.Join(err, object.Set("write", m.write), object.Set("exit", m.exit),
 		object.Set("run", m.run), object.Set("wait", m.wait),
 		object.Set("math", m.vm.NewDynamicObject(portableMath{m.vm})), m.vm.Set(engine.HostName, object))
+	if m.host.Bare() {
+		err = errors.Join(err, m.equipBare(object))
+	}
 	if err != nil {
 		m.host.Fail(err)
 	}

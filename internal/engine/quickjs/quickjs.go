@@ -29,7 +29,9 @@ type machine struct {
 	// scratch holds the arguments that C takes by address.
 	scratch uintptr
 	// callbacks keeps alive the functions whose addresses C holds.
-	callbacks []any
+	callbacks     []any
+	bareCallbacks bareCallbacks
+	bare          bare
 }
 
 // New returns the engine.
@@ -45,6 +47,7 @@ func New() (engine.Engine, error) {
 	}
 	m.boot()
 	m.heap.save()
+	m.bareCallbacks = m.makeBareCallbacks()
 	return m, nil
 }
 
@@ -115,8 +118,12 @@ func (m *machine) Run(job engine.Job) (engine.Outcome, error) {
 	outcome, err := m.host.Run(job, func() engine.Instance[value] {
 		m.heap.limit = lib.Tsize_t(max(job.MemoryBytes, 0))
 		at[lib.TJSContext](m.context).Frandom_state = rand.Uint64() | 1
+		if m.host.Bare() {
+			m.equipBare()
+		}
 		return m
 	})
+	m.bare = bare{}
 	return outcome, errors.Join(err, m.heap.restore())
 }
 
@@ -131,7 +138,7 @@ func (m *machine) Turn(task func() (value, bool)) (value, bool) {
 	for {
 		switch status := lib.XJS_ExecutePendingJob(m.tls, m.runtime, m.scratch); {
 		case status == 0:
-			return undefined, true
+			return m.valueOrThrown(m.tellModuleEnd())
 		case status < 0:
 			return lib.XJS_GetException(m.tls, m.context), false
 		}
@@ -139,11 +146,16 @@ func (m *machine) Turn(task func() (value, bool)) (value, bool) {
 }
 
 func (m *machine) Call(function, argument value) (value, bool) {
-	arguments := lib.Xjs_malloc(m.tls, m.context, lib.Tsize_t(unsafe.Sizeof(argument)))
-	*at[value](arguments) = argument
-	result := lib.XJS_Call(m.tls, m.context, function, undefined, 1, arguments)
-	lib.Xjs_free(m.tls, m.context, arguments)
-	return m.valueOrThrown(result)
+	return m.valueOrThrown(m.call(function, argument))
+}
+
+// call takes at most two arguments.
+func (m *machine) call(function value, arguments ...value) value {
+	argv := lib.Xjs_malloc(m.tls, m.context, lib.Tsize_t(unsafe.Sizeof([2]value{})))
+	copy(at[[2]value](argv)[:], arguments)
+	result := lib.XJS_Call(m.tls, m.context, function, undefined, int32(len(arguments)), argv)
+	lib.Xjs_free(m.tls, m.context, argv)
+	return result
 }
 
 func (m *machine) valueOrThrown(result value) (value, bool) {

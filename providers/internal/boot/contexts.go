@@ -39,7 +39,8 @@ var (
 
 	serverScript = sync.OnceValue(func() string {
 		quoted := func(text string) string { return string(record.AppendQuoted(nil, text)) }
-		return strings.NewReplacer("CONTEXT_JS", quoted(contextJS), "UNCAUGHT_JS", quoted(engine.UncaughtSource)).Replace(contextsJS)
+		return strings.NewReplacer("CONTEXT_JS", quoted(contextJS), "UNCAUGHT_JS", quoted(engine.UncaughtSource),
+			"BARE_JS", quoted(guest.BareRunner()), "BARE_MARK", quoted(engine.BareMark)).Replace(contextsJS)
 	})
 )
 

@@ -1,7 +1,7 @@
 // The context server, for node and bun: runs each script from stdin in a new context, as an embedded
 // engine would (see package engine). Arguments: the bytes of garbage that it may keep, and the token.
 //
-// contexts.go has its marks, and fills in the two names in capitals. Strict mode keeps a stack trace from handing out these functions.
+// contexts.go has its marks, and fills in the names in capitals. Strict mode keeps a stack trace from handing out these functions.
 (function () {
   "use strict";
   const { readFileSync, readSync, writeSync } = require("fs"), vm = require("vm");
@@ -35,6 +35,7 @@
   }
 
   const setUp = new vm.Script(CONTEXT_JS, { filename: "host:context" });
+  const runBare = vm.runInThisContext(BARE_JS, { filename: "host:bare" });
   const describe = new vm.Script(UNCAUGHT_JS, { filename: "host:uncaught" });
 
   // bun, and a node without plain globals, look a global up many times more slowly than a variable.
@@ -132,6 +133,7 @@
       this.cpuBefore = process.cpuUsage();
       write(2, mark("start"));
       write(1, mark("start"));
+      if (code.startsWith(BARE_MARK)) return runBare(require, code, (fd, text) => this.ask("write", fd, text), (exitCode) => this.ask("exit", exitCode));
       await this.turn(() => this.evaluate(code));
       while (!this.over && !this.thrown && this.alarm !== undefined) {
         if (this.alarm > 0) sleep(this.alarm);
