@@ -16,6 +16,10 @@ import (
 func codeOf(batch record.BatchID, p *plan.Plan, trial int, stage record.Stage) record.Digest {
 	candidate := p.CandidateOf(trial)
 	name := fmt.Appendf(nil, "%s %s", batch, stage)
+	// A suite with no entrants is all one author's, so a sweep may ask that it count as one program.
+	if p.Suite != nil && len(p.Suite.Entrants) == 0 && p.Fresh == plan.FreshProgram {
+		return record.Sum(name)
+	}
 	if file := p.Entry(candidate); file != nil {
 		name = fmt.Appendf(name, " %q %s %t", file.Name, file.Digest, p.IsControl(trial))
 	}

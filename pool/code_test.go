@@ -18,6 +18,13 @@ func TestOnlyTheSameCodeMayShareASandbox(t *testing.T) {
 		axis("1", "2")(p)
 		p.Entries = []plan.Entry{bundletest.Entry(p, "a.js"), bundletest.Entry(p, "b.js")}
 	}
+	suite := func(p *plan.Plan, entrants ...plan.Entrant) {
+		p.CandidateAxes, p.Seeds, p.Entries = nil, nil, []plan.Entry{bundletest.Entry(p, "a.js"), bundletest.Entry(p, "b.js")}
+		p.Suite = &plan.Suite{Problems: []plan.Problem{{Source: p.Entries[0].Source}, {Source: p.Entries[1].Source}}, Entrants: entrants}
+		if p.Entries[1].Problem = 1; entrants != nil {
+			p.Suite.PassAt = []int{1}
+		}
+	}
 	for _, c := range []struct {
 		name  string
 		make  func(*plan.Plan)
@@ -31,6 +38,8 @@ func TestOnlyTheSameCodeMayShareASandbox(t *testing.T) {
 			bundletest.AddFile(p, "teams/bo.py", "", false)
 		}, 4},
 		{"candidate files", files, 2},
+		{"a suite's tests", func(p *plan.Plan) { suite(p) }, 1},
+		{"a suite's samples", func(p *plan.Plan) { suite(p, plan.Entrant{Name: "model"}) }, 2},
 		{"a checker for each file", func(p *plan.Plan) { files(p); bundletest.AddChecker(p) }, 4},
 	} {
 		inBubble(t, c.name, func(t *testing.T) {
