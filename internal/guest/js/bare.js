@@ -9,7 +9,6 @@
   const load = typeof require == "function" ? require : process.getBuiltinModule;
   const code = JSON.stringify(`(${driver})(${JSON.stringify(input)})`);
   const start = `(require) => {
-    process.on("unhandledRejection", () => {});
     const write = (fd, text) => require("fs").writeFileSync(fd, text), exit = (code) => process.exit(code);
     (0, eval)(${JSON.stringify(runner)})(require, ${code}, write, exit).then(exit);
   }`;
