@@ -25,8 +25,8 @@ type bare struct {
 
 // bareCallbacks are the addresses of the functions below. They are made once, and given only to a bare script.
 type bareCallbacks struct {
-	host                                          map[string]uintptr
-	script, load, checkAttributes, export, isNull uintptr
+	host                         map[string]uintptr
+	script, load, export, isNull uintptr
 }
 
 // A function is padded with undefined to three arguments.
@@ -43,7 +43,7 @@ func (m *machine) makeBareCallbacks() bareCallbacks {
 			"detach": m.function(m.detach), "collect": m.function(m.collect), "undetectable": m.function(m.undetectable),
 		},
 		script: m.function(m.script), isNull: m.function(func(uintptr, *[3]value) value { return null }),
-		load: callback(m, m.load), checkAttributes: callback(m, lib.Xjs_module_check_attributes), export: callback(m, m.exportJSON),
+		load: callback(m, m.load), export: callback(m, m.exportJSON),
 	}
 }
 
@@ -56,7 +56,7 @@ func (m *machine) equipBare() {
 	}
 	m.equipRealm(m.context, host)
 	lib.XJS_SetCanBlock(m.tls, m.runtime, 1)
-	lib.XJS_SetModuleLoaderFunc2(m.tls, m.runtime, 0, m.bareCallbacks.load, m.bareCallbacks.checkAttributes, 0)
+	lib.XJS_SetModuleLoaderFunc2(m.tls, m.runtime, 0, m.bareCallbacks.load, 0, 0)
 }
 
 // equipRealm gives an object the realm's global and script. QuickJS calls a function with the context that made it.

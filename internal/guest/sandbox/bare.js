@@ -17,7 +17,7 @@
   // Node warns of its modules, and cannot make that warning in the context server's frozen realm.
   process.emitWarning = () => {};
   // An error in a finalizer, or a rejection, is nobody's result. In a server it may even be an earlier script's.
-  for (const event of ["uncaughtException", "unhandledRejection"]) process.removeAllListeners(event).on(event, () => {});
+  for (const event of ["uncaughtException", "unhandledRejection"]) if (!process.listenerCount(event)) process.on(event, () => {});
   // Otherwise every new realm would have a global gc.
   if (!bun && globalThis.gc) require("v8").setFlagsFromString("--no-expose-gc");
 

@@ -133,7 +133,6 @@
       this.cpuBefore = process.cpuUsage();
       write(2, mark("start"));
       write(1, mark("start"));
-      // A server has only one kind of script, since they are all the same code.
       if (code.startsWith(BARE_MARK)) return runBare(require, code, (fd, text) => this.ask("write", fd, text), (exitCode) => this.ask("exit", exitCode));
       await this.turn(() => this.evaluate(code));
       while (!this.over && !this.thrown && this.alarm !== undefined) {
