@@ -49,10 +49,12 @@ func everyPageWorks(t *testing.T, b *browser) {
 			tab.wantState("charts-status", "drawn")
 			tab.want(paintedCharts+` === all(".chart").length`, `true`)
 			tab.want(`all("details").forEach((trial) => (trial.open = true)) ?? document.documentElement.scrollWidth <= 360`, `true`)
-			tab.want(`all("a").map((link) => link.getAttribute("href")).filter((href) => !href.startsWith("#candidate=") && all(href).length !== 1)`, `[]`)
+			tab.want(`all("a").map((link) => link.getAttribute("href")).filter((href) => !/^#(candidate|trial)=/.test(href) && all(href).length !== 1)`, `[]`)
 			for i, title := range eval[[]string](tab, `all("#check-run option").map((option) => option.text)`) {
 				eval[bool](tab, fmt.Sprintf(`Object.assign(all("#check-run")[0], { selectedIndex: %d }).dispatchEvent(new Event("change"))`, i))
-				if strings.Contains(title, ", checker") {
+				// Of a suite's requests, only a system's start and an entrant's own calls are on the page.
+				withheld := batch().Plan.Suite != nil && !strings.Contains(title, "call 1") && !strings.Contains(title, "call 3")
+				if withheld || strings.Contains(title, ", checker") {
 					tab.wantState("check-verdict", "partial")
 				} else {
 					tab.wantState("check-verdict", "verified")

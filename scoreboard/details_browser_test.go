@@ -38,6 +38,9 @@ func TestDetailsInChromium(t *testing.T) {
 		"sixteen tie":                       sixteenTie,
 		"nothing hides on a phone":          nothingHidesOnAPhone,
 		"hostile details stay text":         hostileDetailsStayText,
+		"a cell opens its samples":          aCellOpensItsSamples,
+		"a folder filters all the trials":   aFolderFiltersRowsThatWereLeftOut,
+		"a hostile suite stays text":        aHostileSuiteStaysText,
 		"the bundle and the key are linked": pageLinksToBundleAndKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })

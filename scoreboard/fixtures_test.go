@@ -23,6 +23,7 @@ var fixtures = map[string]func() bt.Batch{
 	"grid": grid, "folder": folder, "bytes": bytesOnly, "task": task, "live": live, "hostile": hostile,
 	"single": single, "line": line, "five": five, "paused": paused, "stopped": stopped,
 	"draft": draft, "tolerant": tolerant, "command": command,
+	"samples": samples, "systems": systems, "engines": func() bt.Batch { return engines(10) },
 }
 
 func scoredPlan(name string) *plan.Plan {

@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"context"
-
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/record"
@@ -29,6 +27,9 @@ type Results struct {
 	Declined int `json:"declined"`
 }
 
+// All adds them up.
+func (r Results) All() int { return r.Passed + r.Failed + r.Declined }
+
 // Add counts one.
 func (r *Results) Add(result RoomResult) {
 	switch result {
@@ -50,8 +51,7 @@ type Conformance struct {
 	good, bad []grade.RoomSet
 }
 
-// NewConformance returns one to which every run must be added.
-func NewConformance(b *bundle.Bundle) *Conformance {
+func newConformance(b *bundle.Bundle) *Conformance {
 	c := &Conformance{bundle: b, good: make([]grade.RoomSet, b.Trials()), bad: make([]grade.RoomSet, b.Trials())}
 	for i, room := range b.Tally.Rooms() {
 		if room.Lacks(b.Plan.Needs(record.StageProgram)) == "" {
@@ -61,20 +61,8 @@ func NewConformance(b *bundle.Bundle) *Conformance {
 	return c
 }
 
-// ReadConformance reads the runs again.
-func ReadConformance(ctx context.Context, b *bundle.Bundle) (*Conformance, error) {
-	c := NewConformance(b)
-	if b.Runs == 0 {
-		return c, nil // a bundle that is being begun cannot be read yet
-	}
-	return c, b.Scan(ctx, nil, func(run *bundle.Run) error {
-		c.Add(run)
-		return nil
-	})
-}
-
-// Add takes a run. A crash counts only if the tally says that the room has answered.
-func (c *Conformance) Add(run *bundle.Run) {
+// add takes a run. A crash counts only if the tally says that the room has answered.
+func (c *Conformance) add(run *bundle.Run) {
 	p, tally := c.bundle.Plan, c.bundle.Tally
 	if run.Stage != record.StageProgram || run.Purpose == record.Triage || run.Answer == nil || !IsLastCall(p, run) {
 		return

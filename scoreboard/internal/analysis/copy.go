@@ -11,6 +11,7 @@ import (
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A Copy is one try at a stage in one room: a run, or the calls of a session.
@@ -60,12 +61,12 @@ type Call struct {
 	// Files are the first of the files that the sweep's outputs matched, without their content. MoreFiles counts the rest.
 	Files     []record.File
 	MoreFiles int
-	// These are set in a suite. Reason is why the room declined, or else the metric of that name. LastError is from stderr.
-	Declined          bool
-	Reason, LastError string
+	Declined  bool
 
-	ending   record.Ending
-	exitCode int
+	// These are set in a suite. reason is why the room declined, or else the metric of that name.
+	reason, lastError string
+	ending            record.Ending
+	exitCode          int
 	// answer is compared, or that of an earlier copy whose metrics agree.
 	compared, answer record.Digest
 }
@@ -77,11 +78,14 @@ type Role string
 const (
 	SetUp      Role = "set-up"
 	Collection Role = "collection"
+	Tests      Role = "tests"
 )
 
 func (t *Trial) roleOf(run *bundle.Run) Role {
 	p, asked := t.bundle.Plan, run.Asked
-	switch {
+	switch role := RoleIn(p, run); {
+	case role != "":
+		return role
 	case run.Sequence == 1:
 		return SetUp
 	case asked == nil && IsLastCall(p, run):
@@ -89,6 +93,19 @@ func (t *Trial) roleOf(run *bundle.Run) Role {
 	case asked != nil && t.runs == t.bundle.RunsOf(t.Number) && len(asked.Steps)+len(asked.Files) == 0 && slices.Equal(asked.Artifacts, p.Task.Outputs):
 		// A live bundle does not mark its collection. It is the last call, and reads the task's outputs.
 		return Collection
+	}
+	return ""
+}
+
+// RoleIn returns the role of a call that a suite's problem makes around the attempt's, or "" for any other run.
+func RoleIn(p *plan.Plan, run *bundle.Run) Role {
+	switch problem := p.Problem(run.Trial); {
+	case problem == nil || run.Sequence == 0:
+		return ""
+	case run.Sequence <= len(problem.Before):
+		return SetUp
+	case run.Sequence > p.Calls(run.Trial, run.Stage)-len(problem.After):
+		return Tests
 	}
 	return ""
 }
@@ -118,10 +135,8 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 			c.Written = t.excerpts("written to ", asked.Files)
 		}
 	}
-	if c.Declined = run.Unanswered == record.StatusDeclined; c.Declined {
-		c.Reason = plain.Line(run.Note, reasonBytes)
-	} else if p := t.bundle.Plan; p.Suite != nil && run.Answer != nil {
-		c.Reason, c.LastError = reasonIn(p, run), lastLine(run.Answer.Last().Stderr)
+	if t.bundle.Plan.Suite != nil {
+		c.explain(t.bundle.Plan, run)
 	}
 	if run.Answer == nil {
 		if run.Note != "" {
@@ -195,12 +210,12 @@ func (t *Trial) request(run *bundle.Run) *record.Request {
 	}
 	p := t.bundle.Plan
 	recipe := p.Recipe(run.Trial, run.Stage, run.Sequence-1, "")
-	if run.Sequence > 1 {
+	if run.Sequence > 1 && RoleIn(p, run) == "" {
 		if asked, err := recipe.Request(p.Sources); err == nil {
 			return asked
 		}
 	}
-	asked := &record.Request{Steps: recipe.Steps, Artifacts: recipe.Artifacts}
+	asked := &record.Request{Steps: recipe.Steps, Artifacts: recipe.Artifacts, Sandbox: recipe.Sandbox}
 	for _, file := range recipe.Files {
 		asked.Files = append(asked.Files, record.File{Path: file.Path})
 	}
@@ -214,6 +229,9 @@ func (t *Trial) action(asked *record.Request) string {
 		written = append(written, file.Path)
 	}
 	var lines []string
+	if s := asked.Sandbox; s != nil {
+		lines = append(lines, "start "+cmp.Or(s.Image, "an image built from "+s.Context))
+	}
 	if len(written) > 0 {
 		lines = append(lines, "write "+strings.Join(written, ", "))
 	}

@@ -75,11 +75,11 @@ func roomsHeadline(b *bundle.Bundle) string {
 	}
 	add(counts.Disagreed, "%s differed by room")
 	add(counts.Trials-passed-counts.Disagreed-counts.Incomplete, "%s failed")
-	add(counts.Incomplete, "too few rooms could run %s")
+	add(counts.Incomplete, "%s ran in too few rooms")
 	if rest == nil {
 		return text + "."
 	}
-	return text + "; " + human.List(rest) + "."
+	return text + ". Of the rest, " + human.List(rest) + "."
 }
 
 // rankedHeadline is the headline of a finished batch in which something scored.

@@ -55,7 +55,7 @@ func sharedSoftware(rooms []record.Room, language record.Language) string {
 	switch subject := "The rooms " + human.List(alike); {
 	case len(alike) < 2:
 		return ""
-	case language == record.Command || language == record.Shell:
+	case language == record.Command || language == record.Shell || language == record.System:
 		return subject + " share one system, with the same libraries and interpreters." + shows + "it would on another machine."
 	case language == record.WASI:
 		return subject + " share one engine." + shows + "the engine is right."

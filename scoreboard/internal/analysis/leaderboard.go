@@ -237,7 +237,7 @@ func (l *Leaderboard) headline() string {
 	case first.Passed == 0:
 		return fmt.Sprintf("None of the %s passed a problem.", entrants)
 	case l.Others() > 0:
-		return fmt.Sprintf("Of %s, %s is tied with %s, with %s.", entrants, name, human.Count(l.Others(), "other"), score)
+		return fmt.Sprintf("Of %s, %s is tied with %s, at %s.", entrants, name, human.Count(l.Others(), "other"), score)
 	}
 	return fmt.Sprintf("Of %s, %s is clearly first, with %s.", entrants, name, score)
 }

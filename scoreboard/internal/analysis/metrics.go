@@ -57,13 +57,7 @@ func NewMetrics(p *plan.Plan) *Metrics {
 // ReadMetrics reads the runs again.
 func ReadMetrics(ctx context.Context, b *bundle.Bundle) (*Metrics, error) {
 	m := NewMetrics(b.Plan)
-	if b.Runs == 0 {
-		return m, nil // a bundle that is being begun cannot be read yet
-	}
-	return m, b.Scan(ctx, nil, func(run *bundle.Run) error {
-		m.Add(run)
-		return nil
-	})
+	return m, ReadRuns(ctx, b, m.Add)
 }
 
 // Add takes a run. Each trial's must come in the bundle's order.

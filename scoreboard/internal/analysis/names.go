@@ -36,6 +36,10 @@ func NewNamer(p *plan.Plan) Namer {
 
 // Candidate returns a name such as "kp=5, kd=1" or "lqr.js".
 func (n Namer) Candidate(candidate int) string {
+	if n.plan.Suite != nil {
+		entry := &n.plan.Entries[candidate]
+		return strings.Join(human.NonEmpty(human.Long(entry.Name), human.Short(entry.Mode)), ", ")
+	}
 	params := n.plan.CandidateParams(candidate)
 	if n.plan.Entry(candidate) == nil {
 		return cmp.Or(n.varying(params), "the program")

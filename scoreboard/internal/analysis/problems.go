@@ -3,143 +3,144 @@ package analysis
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
+	"unique"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/scoreboard/internal/human"
-	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Flaw is a problem that is broken or unsupported. The JSON export writes it as it is.
-type Flaw struct {
-	Problem int    `json:"-"`
-	Name    string `json:"problem"`
-	Reason  string `json:"reason"`
-	// Trial is the first that shows it, or nil if the problem has none.
-	Trial *int `json:"trial"`
+// SuiteRuns gathers what only the runs can tell of a suite. It holds a trial only until its last run.
+type SuiteRuns struct {
+	// Conformance is nil for a suite with entrants.
+	*Conformance
+
+	board   *Leaderboard
+	bundle  *bundle.Bundle
+	all     bool
+	open    map[int]*Trial
+	reasons map[int]unique.Handle[string]
+	// images has, by problem, each environment in which a call was answered.
+	images map[int][]string
 }
 
-// Flaws reads from the runs why each problem is broken or unsupported. They are in the suite's order.
-func (l *Leaderboard) Flaws(ctx context.Context, b *bundle.Bundle) (broken, unsupported []Flaw, err error) {
-	shows := map[int]bool{}
-	for _, trials := range []map[int]int{l.Broken, l.Unsupported} {
-		for _, trial := range trials {
-			if trial >= 0 && b.RunsOf(trial) > 0 {
-				shows[trial] = true
-			}
-		}
+// NewSuiteRuns returns one to which every run must be added. Unless all is set, it keeps only the reasons of flaws.
+// It is nil for a plan without a suite.
+func NewSuiteRuns(b *bundle.Bundle, all bool) *SuiteRuns {
+	if b.Plan.Suite == nil {
+		return nil
 	}
-	reasons := map[int]string{}
-	if len(shows) > 0 {
-		err = EachTrial(ctx, b, func(trial int) bool { return shows[trial] }, reasonBytes, 0, func(t *Trial) { reasons[t.Number] = t.WhyNotPassed() })
+	s := &SuiteRuns{board: NewLeaderboard(b), bundle: b, all: all, open: map[int]*Trial{}, reasons: map[int]unique.Handle[string]{}, images: map[int][]string{}}
+	if TestsRooms(b.Plan) {
+		s.Conformance = newConformance(b)
 	}
-	list := func(trials map[int]int) []Flaw {
-		flaws := []Flaw{}
-		for _, problem := range slices.Sorted(maps.Keys(trials)) {
-			trial, about := trials[problem], &l.Problems[problem]
-			flaw := Flaw{Problem: problem, Name: about.Name, Reason: cmp.Or(about.Unsupported, reasons[trial])}
-			if trial >= 0 {
-				flaw.Trial = &trial
-			}
-			flaws = append(flaws, flaw)
-		}
-		return flaws
-	}
-	return list(l.Broken), list(l.Unsupported), err
+	return s
 }
 
-// EachTrial calls visit for each wanted trial that has runs, once they are all read. The order is the bundle's.
-func EachTrial(ctx context.Context, b *bundle.Bundle, wanted func(trial int) bool, keepBytes, keepCalls int, visit func(*Trial)) error {
-	open := map[int]*Trial{}
-	return b.Scan(ctx, wanted, func(run *bundle.Run) error {
-		t := open[run.Trial]
-		if t == nil {
-			t = NewTrial(b, run.Trial, keepBytes, keepCalls)
-			open[run.Trial] = t
-		}
-		if t.Add(run); t.runs == b.RunsOf(t.Number) {
-			delete(open, t.Number)
-			visit(t)
+// ReadRuns reads the runs again, and passes each to all the functions.
+func ReadRuns(ctx context.Context, b *bundle.Bundle, adds ...func(*bundle.Run)) error {
+	if b.Runs == 0 {
+		return nil // a bundle that is being begun cannot be read yet
+	}
+	return b.Scan(ctx, nil, func(run *bundle.Run) error {
+		for _, add := range adds {
+			add(run)
 		}
 		return nil
 	})
 }
 
-// reasonBytes bounds a reason.
-const reasonBytes = 400
-
-// reasonIn returns the metric called reason in a run of the stage that is scored, or "".
-func reasonIn(p *plan.Plan, run *bundle.Run) string {
-	var metrics struct {
-		Reason string `json:"reason"`
+// Add takes a run, in the bundle's order. It does nothing if s is nil.
+func (s *SuiteRuns) Add(run *bundle.Run) {
+	if s == nil {
+		return
 	}
-	if run.Stage != FinalStage(p) || run.Answer == nil || !IsLastCall(p, run) || !strings.Contains(string(run.Answer.Last().Stdout), `"reason"`) ||
-		json.Unmarshal(grade.MetricsOf(p.Scoring, run.Answer.Last().Stdout), &metrics) != nil {
-		return ""
+	b, problem := s.bundle, s.bundle.Plan.Entries[run.Trial].Problem
+	if s.Conformance != nil {
+		s.add(run)
 	}
-	return strings.Clone(plain.Line(metrics.Reason, reasonBytes))
+	if run.Sequence > 0 && run.Answer != nil && run.Environment != "" && !slices.Contains(s.images[problem], run.Environment) {
+		s.images[problem] = append(s.images[problem], run.Environment)
+	}
+	t := s.open[run.Trial]
+	if t == nil && !s.explains(run.Trial, problem) {
+		return
+	}
+	if t == nil {
+		t = NewTrial(b, run.Trial, 0, 0)
+		s.open[run.Trial] = t
+	}
+	if t.Add(run); t.runs == b.RunsOf(t.Number) {
+		s.reasons[t.Number] = unique.Make(t.Reason())
+		delete(s.open, t.Number)
+	}
 }
 
-// WhyNotPassed says in a line why a suite's trial did not pass, or returns "" if it did.
-func (t *Trial) WhyNotPassed() string {
-	switch {
-	case Passes(t.Outcome):
-		return ""
-	case t.Cause == grade.CauseUnsupported:
-		return t.whyUnsupported()
-	case t.Verdict == grade.Incomplete:
-		return t.Meaning()
-	case t.Verdict == grade.Disagreed:
-		return "Its copies differ. " + t.Meaning()
+func (s *SuiteRuns) explains(trial, problem int) bool {
+	if s.all {
+		return !Passes(s.bundle.Tally.Outcome(trial)) || s.bundle.Tally.Declined(trial) != 0
 	}
-	copies := t.Graded(t.Stage)
-	if len(copies) > 0 && copies[0].Last().Reason != "" && t.Unusable == "" {
-		return copies[0].Last().Reason
+	first, flawed := s.board.Unsupported[problem]
+	if !flawed {
+		first, flawed = s.board.Broken[problem]
 	}
-	why := t.Meaning()
-	if t.Verdict.Scores() {
-		why = "Its score is " + t.ScoreText(human.Number) + "."
-	}
-	if len(copies) > 0 && copies[0].Last().LastError != "" {
-		why += " The end of stderr: " + copies[0].Last().LastError
-	}
-	return why
+	return flawed && first == trial
 }
 
-// whyUnsupported gives each reason once, with the rooms that gave it.
-func (t *Trial) whyUnsupported() string {
-	if why := t.bundle.Plan.Problem(t.Number).Unsupported; why != "" {
-		return plain.Line(why, reasonBytes)
+// Reason is [Trial.Reason], once the trial's runs have been added.
+func (s *SuiteRuns) Reason(trial int) string {
+	if reason, ok := s.reasons[trial]; ok {
+		return reason.Value()
 	}
-	rooms := map[string][]string{}
-	for _, c := range t.Copies {
-		if call := c.Last(); call.Declined && !slices.Contains(rooms[call.Reason], human.Short(c.Room)) {
-			rooms[call.Reason] = append(rooms[call.Reason], human.Short(c.Room))
+	return NewTrial(s.bundle, trial, 0, 0).Reason()
+}
+
+// A Flaw is a problem that is broken or unsupported. The JSON export writes it as it is.
+type Flaw struct {
+	Problem string `json:"problem"`
+	Reason  string `json:"reason"`
+	// Trial is the first that shows it, or nil if the problem has none.
+	Trial *int `json:"trial"`
+}
+
+// Flaws lists them in the suite's order.
+func (s *SuiteRuns) Flaws() (broken, unsupported []Flaw) {
+	list := func(trials map[int]int) []Flaw {
+		flaws := []Flaw{}
+		for _, problem := range slices.Sorted(maps.Keys(trials)) {
+			about := &s.board.Problems[problem]
+			flaw := Flaw{Problem: about.Name, Reason: plain.Line(about.Unsupported, reasonBytes)}
+			if trial := trials[problem]; trial >= 0 {
+				flaw.Trial, flaw.Reason = &trial, cmp.Or(flaw.Reason, s.Reason(trial))
+			}
+			flaws = append(flaws, flaw)
+		}
+		return flaws
+	}
+	return list(s.board.Broken), list(s.board.Unsupported)
+}
+
+// A System is how a problem with a system of its own was run. The JSON export writes it as it is.
+type System struct {
+	Problem  string   `json:"problem"`
+	Verifier Verifier `json:"verifier"`
+	// Images are the environments that its runs name.
+	Images  []string `json:"images"`
+	Network bool     `json:"network"`
+	// Sandbox is the attempt's.
+	Sandbox *record.Sandbox `json:"-"`
+}
+
+// Systems lists them in the suite's order.
+func (s *SuiteRuns) Systems() (systems []System) {
+	networked := networked(s.bundle)
+	for i := range s.board.Problems {
+		problem := &s.board.Problems[i]
+		if sandboxes := problem.Sandboxes(); len(sandboxes) > 0 {
+			systems = append(systems, System{problem.Name, VerifierOf(problem), append([]string{}, s.images[i]...), networked[i], sandboxes[0]})
 		}
 	}
-	var parts []string
-	for reason, names := range rooms {
-		slices.Sort(names)
-		parts = append(parts, strings.Join(human.NonEmpty(human.List(names)+" declined", reason), ": "))
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, "; ")
-}
-
-// lastLine returns the last line of stderr that says something. That is no frame of a stack, which is indented.
-func lastLine(stderr record.Bytes) string {
-	text := strings.TrimSpace(string(stderr))
-	for {
-		start := strings.LastIndexByte(text, '\n') + 1
-		if start == 0 || !strings.ContainsAny(text[start:start+1], " \t") {
-			return strings.Clone(plain.Line(text[start:], reasonBytes))
-		}
-		text = strings.TrimSpace(text[:start])
-	}
+	return systems
 }

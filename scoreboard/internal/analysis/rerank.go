@@ -22,6 +22,9 @@ func Rerank(ctx context.Context, b *bundle.Bundle, name string, goal plan.Goal) 
 	if name == "" && goal == "" {
 		return b, nil
 	}
+	if b.Plan.Suite != nil {
+		return nil, errors.New("a suite is ranked by its passes, and by no metric; remove -metric and -goal")
+	}
 	rule := RuleFor(b, cmp.Or(name, planned.Name))
 	if rule.Goal = cmp.Or(goal, rule.Goal); rule == planned {
 		return b, nil

@@ -63,6 +63,7 @@ func Provenance(b *bundle.Bundle) (caveats []Caveat) {
 	if caveat := Reranked(b); caveat != nil {
 		caveats = append(caveats, *caveat)
 	}
+	caveats = append(caveats, systemCaveats(b)...)
 	if p := b.Plan; p.IsDriven() {
 		detail := "It asked for " + human.Count(p.Candidates(), "candidate") + ", and saw each round’s results before it chose the next."
 		if !p.Confirmed() {

@@ -28,6 +28,9 @@ func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) error
 		return err
 	}
 	p, out := b.Plan, csv.NewWriter(w)
+	if p.Suite != nil {
+		return suiteCSV(ctx, out, b)
+	}
 	parameters, labels := analysis.ParameterNames(p), analysis.LabelNames(p)
 	results, weaker := csvResults, analysis.CaveatOf(p) != nil
 	if weaker {
@@ -121,13 +124,14 @@ func scoreColumns(r *analysis.Ranking) (columns []string) {
 	return columns
 }
 
-func scoreCells(r *analysis.Ranking, c *candidateJSON) (cells []string) {
-	ends := func(interval *stats.Interval) []string {
-		if interval == nil {
-			return []string{"", ""}
-		}
-		return []string{human.Exact(interval[0]), human.Exact(interval[1])}
+func ends(interval *stats.Interval) []string {
+	if interval == nil {
+		return []string{"", ""}
 	}
+	return []string{human.Exact(interval[0]), human.Exact(interval[1])}
+}
+
+func scoreCells(r *analysis.Ranking, c *candidateJSON) (cells []string) {
 	if analysis.Scores(r.Plan) {
 		cells = append(cells, strconv.FormatBool(c.Tied))
 	}

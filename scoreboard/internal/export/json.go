@@ -139,15 +139,11 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	if err != nil {
 		return err
 	}
-	metrics, err := analysis.ReadMetrics(ctx, b)
-	if err != nil {
+	metrics, suite := analysis.NewMetrics(b.Plan), analysis.NewSuiteRuns(b, false)
+	if err := analysis.ReadRuns(ctx, b, metrics.Add, suite.Add); err != nil {
 		return err
 	}
 	p, out, r := b.Plan, newJSONWriter(w), analysis.NewRanking(b, metrics)
-	suite, err := newSuiteJSON(ctx, r)
-	if err != nil {
-		return err
-	}
 	var planned *plan.Scoring
 	if analysis.Reranked(b) != nil {
 		planned = new(b.Tally.Planned())
@@ -156,7 +152,7 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 		Name: p.Name, Batch: b.Batch, Sealed: b.Sealed, KeyID: b.Key.ID(),
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
 		Scoring: p.Scoring, Metrics: append([]plan.Metric{}, p.Metrics()...), PlannedScoring: planned,
-		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b), Suite: suite,
+		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b), Suite: newSuiteJSON(r, suite),
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(), Rounds: p.Rounds(), Reused: b.Reused, Redone: len(b.Redone),
 			Unsupported: b.Tally.Unsupported(), CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),

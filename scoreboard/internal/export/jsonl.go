@@ -16,11 +16,14 @@ import (
 )
 
 type trialJSON struct {
-	Trial   int             `json:"trial"`
-	Round   int             `json:"round"`
-	Params  plan.Params     `json:"params"`
-	Verdict grade.Verdict   `json:"verdict"`
-	Cause   *grade.Cause    `json:"cause"`
+	Trial   int           `json:"trial"`
+	Round   int           `json:"round"`
+	Params  plan.Params   `json:"params"`
+	Verdict grade.Verdict `json:"verdict"`
+	Cause   *grade.Cause  `json:"cause"`
+	// Passed and Reason are set in a suite.
+	Passed  *bool           `json:"passed,omitempty"`
+	Reason  string          `json:"reason,omitempty"`
 	Exact   bool            `json:"exact"`
 	Metrics json.RawMessage `json:"metrics"`
 	Outputs []outputJSON    `json:"outputs,omitzero"`
@@ -79,9 +82,10 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 	if err != nil {
 		return err
 	}
-	out, final := newJSONWriter(w), analysis.FinalStage(b.Plan)
+	out, final, suite := newJSONWriter(w), analysis.FinalStage(b.Plan), analysis.NewSuiteRuns(b, true)
 	graded := func(trial int) bool { return trial < b.Plan.AllTrials() && !b.Plan.IsControl(trial) }
 	keep := func(run *bundle.Run) waitingRun {
+		suite.Add(run)
 		kept := waitingRun{
 			kind: unique.Make(runKind{
 				Room: run.Room, Engine: run.Engine, Isolation: run.Isolation, Stage: run.Stage,
@@ -101,6 +105,9 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 	err = bundle.ByTrial(ctx, b, graded, keep, func(trial int, runs []waitingRun) error {
 		line := newTrialJSON(b, trial, runs)
 		line.Group = grouping.of(b.Plan, b.Plan.CandidateOf(trial))
+		if suite != nil {
+			line.Passed, line.Reason = new(analysis.Passes(b.Tally.Outcome(trial))), suite.Reason(trial)
+		}
 		out.encode(line, "")
 		return cmp.Or(out.err, ctx.Err())
 	})

@@ -1,9 +1,14 @@
 package export
 
 import (
+	"cmp"
 	"context"
+	"encoding/csv"
 	"strconv"
+	"strings"
 
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/scoreboard/internal/stats"
@@ -18,6 +23,7 @@ type suiteJSON struct {
 	Broken      []analysis.Flaw   `json:"broken"`
 	Unsupported []analysis.Flaw   `json:"unsupported"`
 	Rooms       []roomResultsJSON `json:"rooms,omitzero"`
+	Systems     []analysis.System `json:"systems,omitempty"`
 }
 
 type roomResultsJSON struct {
@@ -39,22 +45,21 @@ type entrantJSON struct {
 	Notes     []string        `json:"notes"`
 }
 
-// newSuiteJSON returns nil for a plan without a suite.
-func newSuiteJSON(ctx context.Context, r *analysis.Ranking) (suite *suiteJSON, err error) {
+func newSuiteJSON(r *analysis.Ranking, runs *analysis.SuiteRuns) *suiteJSON {
 	board := r.Leaderboard
 	if board == nil {
-		return nil, nil
+		return nil
 	}
-	suite = &suiteJSON{Format: board.Format, Problems: len(board.Problems), RankedBy: board.RankedBy, Notes: append([]string{}, board.Notes()...)}
-	if suite.Broken, suite.Unsupported, err = board.Flaws(ctx, r.Bundle); err != nil || !analysis.TestsRooms(r.Plan) {
-		return suite, err
+	suite := &suiteJSON{
+		Format: board.Format, Problems: len(board.Problems), RankedBy: board.RankedBy, Notes: append([]string{}, board.Notes()...), Systems: runs.Systems(),
 	}
-	results, err := analysis.ReadConformance(ctx, r.Bundle)
-	suite.Rooms = []roomResultsJSON{}
-	for _, room := range results.Rooms {
-		suite.Rooms = append(suite.Rooms, roomResultsJSON{r.Tally.Rooms()[room].Name, results.Total(room)})
+	if suite.Broken, suite.Unsupported = runs.Flaws(); runs.Conformance != nil {
+		suite.Rooms = []roomResultsJSON{}
+		for _, room := range runs.Rooms {
+			suite.Rooms = append(suite.Rooms, roomResultsJSON{r.Tally.Rooms()[room].Name, runs.Total(room)})
+		}
 	}
-	return suite, err
+	return suite
 }
 
 func newEntrantJSON(board *analysis.Leaderboard, row *analysis.Row) entrantJSON {
@@ -73,4 +78,69 @@ func newEntrantJSON(board *analysis.Leaderboard, row *analysis.Row) entrantJSON 
 		e.PassAt = append(e.PassAt, param)
 	}
 	return e
+}
+
+// suiteCSV writes the leaderboard or, for a suite that tests the rooms, each trial's result in each.
+func suiteCSV(ctx context.Context, out *csv.Writer, b *bundle.Bundle) error {
+	if !analysis.TestsRooms(b.Plan) {
+		return cmp.Or(ctx.Err(), out.WriteAll(withRule(b.Plan, entrantRows(analysis.NewLeaderboard(b)))))
+	}
+	runs := analysis.NewSuiteRuns(b, true)
+	if err := analysis.ReadRuns(ctx, b, runs.Add); err != nil {
+		return err
+	}
+	return out.WriteAll(withRule(b.Plan, trialRows(b, runs)))
+}
+
+// withRule adds a column for a rule that is weaker than the default.
+func withRule(p *plan.Plan, rows [][]string) [][]string {
+	if analysis.CaveatOf(p) != nil {
+		rows[0] = append(rows[0], "agree")
+		for i := 1; i < len(rows); i++ {
+			rows[i] = append(rows[i], analysis.AgreeValue(p.Agree))
+		}
+	}
+	return rows
+}
+
+func entrantRows(board *analysis.Leaderboard) [][]string {
+	header := []string{"rank", "name", "problems", "samples", "passed", "unsampled"}
+	for _, k := range board.Ks {
+		header = append(header, "pass_at_"+strconv.Itoa(k))
+	}
+	rows := [][]string{append(header, "ranked_by", "interval_low", "interval_high", "tied_with_first", "reference", "notes")}
+	for _, entrant := range board.Rows {
+		row := []string{"", csvText(entrant.Name), strconv.Itoa(board.Counted), strconv.Itoa(entrant.Samples), strconv.Itoa(entrant.Passed), strconv.Itoa(entrant.Unsampled)}
+		if entrant.Rank > 0 {
+			row[0] = strconv.Itoa(entrant.Rank)
+		}
+		for _, k := range board.Ks {
+			text := ""
+			if score, ok := entrant.PassAt[k]; ok {
+				text = human.Exact(score)
+			}
+			row = append(row, text)
+		}
+		notes := csvText(strings.Join(append(board.Notes(), board.NotesOn(entrant)...), " "))
+		row = append(append(row, strconv.Itoa(board.RankedBy)), ends(entrant.Interval)...)
+		rows = append(rows, append(row, strconv.FormatBool(entrant.Tied), strconv.FormatBool(entrant.Reference), notes))
+	}
+	return rows
+}
+
+func trialRows(b *bundle.Bundle, runs *analysis.SuiteRuns) [][]string {
+	header := []string{"trial", "problem", "mode", "verdict", "cause"}
+	for _, room := range runs.Rooms {
+		header = append(header, "rooms."+plain.Block(b.Tally.Rooms()[room].Name))
+	}
+	rows := [][]string{append(header, "reason")}
+	for trial := range b.Plan.Entries {
+		outcome := b.Tally.Outcome(trial)
+		row := []string{strconv.Itoa(trial), csvText(b.Plan.Problem(trial).Name), csvText(b.Plan.Entries[trial].Mode), string(outcome.Verdict), string(outcome.Cause)}
+		for _, room := range runs.Rooms {
+			row = append(row, string(runs.Of(trial, room)))
+		}
+		rows = append(rows, append(row, csvText(runs.Reason(trial))))
+	}
+	return rows
 }

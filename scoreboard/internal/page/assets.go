@@ -64,7 +64,7 @@ func integrity(d record.Digest) string { return "sha256-" + base64.StdEncoding.E
 
 var funcs = template.FuncMap{
 	"int": human.Int, "count": human.Count, "number": human.Number, "exact": human.Exact, "significant": human.Significant,
-	"percent": human.Percent, "duration": human.Duration, "dollars": human.Dollars, "short": human.Short, "long": human.Long,
+	"percent": human.Percent, "fraction": human.Fraction, "duration": human.Duration, "dollars": human.Dollars, "short": human.Short, "long": human.Long,
 	"join": strings.Join, "axes": analysis.Axes, "space": analysis.Space, "rounds": analysis.Rounds,
 	"limits": analysis.Limits, "metricTitle": analysis.MetricTitle, "usedRooms": analysis.UsedRooms,
 	"engines": analysis.Engines, "words": analysis.Words, "bytes": human.Bytes, "apart": analysis.Apart, "capitalize": human.Capitalize, "perTrial": costPerTrial,

@@ -33,6 +33,9 @@ type content struct {
 	ranked    *analysis.Ranking
 	standings []grade.Standing
 	table     *rankingTable
+	// A suite has these two, and no standings, table or trials in detail.
+	suiteRuns *analysis.SuiteRuns
+	sheet     *sheet
 	// Details is nil for a page that is written alone, and for live sessions, which have no candidates.
 	Details *detailsIndex
 
@@ -51,11 +54,14 @@ type content struct {
 
 func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDetails func(string, []byte) error) (*content, error) {
 	c := &content{
-		Bundle: b, names: analysis.NewNamer(b.Plan), standings: b.Tally.Standings(), Causes: analysis.CountCauses(b),
+		Bundle: b, names: analysis.NewNamer(b.Plan), suiteRuns: analysis.NewSuiteRuns(b, true), Causes: analysis.CountCauses(b),
 		ended: make([][]int64, len(b.Usage)), SampleEvery: max((b.Trials()+timelineTrials-1)/timelineTrials, 1),
 		detailed: map[int]*analysis.Trial{}, hinter: analysis.NewHinter(b),
 	}
-	c.chooseTrials()
+	if b.Plan.Suite == nil {
+		c.standings = b.Tally.Standings()
+		c.chooseTrials()
+	}
 	withReceipts := c.receiptTrials()
 	metrics := analysis.NewMetrics(b.Plan)
 	var more *details
@@ -63,7 +69,9 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 		more = newDetails(c, writeDetails)
 	}
 	err := b.Scan(ctx, nil, func(run *bundle.Run) error {
-		metrics.Add(run)
+		if c.suiteRuns.Add(run); c.suiteRuns == nil {
+			metrics.Add(run)
+		}
 		if more != nil {
 			if err := more.addRun(run); err != nil {
 				return err
@@ -95,8 +103,11 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 			return cmp.Or(cmp.Compare(b.Disagreed, a.Disagreed), cmp.Compare(a.Scored+a.Incomplete, b.Scored+b.Incomplete))
 		})
 	}
-	c.candidateDimensions, c.scenarioDimensions = dimensionsOf(b.Plan, c.standings)
-	if b.Plan.Mode != plan.ModeLive {
+	if b.Plan.Suite != nil {
+		c.sheet = c.newSheet()
+		// Those have a section of their own, and are no failures.
+		c.Causes = slices.DeleteFunc(c.Causes, func(count analysis.CauseCount) bool { return count.Cause == grade.CauseUnsupported })
+	} else if c.candidateDimensions, c.scenarioDimensions = dimensionsOf(b.Plan, c.standings); b.Plan.Mode != plan.ModeLive {
 		c.table = newRankingTable(c, groupBy)
 	}
 	if err == nil && more != nil {
@@ -220,8 +231,13 @@ func (c *content) receiptTrials() []int {
 		take(c.Trials() / 2)
 		take(max(c.Trials()-1, 0))
 	}
-	for trial := 0; trial < c.Trials() && len(trials) == 0; trial++ {
-		take(trial)
+	// More of an entrant's run can be shown than of a reference's.
+	for _, anyTrial := range []bool{false, true} {
+		for trial := 0; trial < c.Trials() && len(trials) == 0; trial++ {
+			if anyTrial || !c.isSuitesOwn(trial) {
+				take(trial)
+			}
+		}
 	}
 	return trials
 }

@@ -42,6 +42,8 @@ type details struct {
 	// code has each entry's source, and program the files that all candidates share.
 	code    map[*plan.Entry][]fileDetail
 	program []fileDetail
+	// withRuns marks the trials of a suite whose runs are kept.
+	withRuns []bool
 }
 
 type runFile struct{ trial, file int32 }
@@ -85,11 +87,24 @@ func newDetails(c *content, write func(name string, content []byte) error) *deta
 	for _, s := range head(c.standings, maxLeaders) {
 		d.leaders[s.Candidate] = true
 	}
-	d.addCode()
+	if c.Plan.Checker != nil {
+		for _, source := range append([]plan.Source{c.Plan.Checker.Main}, c.Plan.Checker.Files...) {
+			d.secret[source.Digest] = true
+		}
+	}
+	if c.Plan.Suite == nil {
+		d.addCode()
+		return d
+	}
+	d.chooseSamples()
+	d.addSamples()
 	return d
 }
 
 func (d *details) addRun(run *bundle.Run) error {
+	if d.withRuns != nil && !d.withRuns[run.Trial] {
+		return nil
+	}
 	at := runFile{int32(run.Trial), d.runs.add(d.describeRun(run))[0]}
 	if n := len(d.runFiles); n == 0 || d.runFiles[n-1] != at {
 		d.runFiles = append(d.runFiles, at)
@@ -105,8 +120,17 @@ func (d *details) finish() (*detailsIndex, error) {
 		index.Metrics = append(index.Metrics, human.Short(name))
 	}
 	slices.SortFunc(d.runFiles, func(a, b runFile) int { return cmp.Or(cmp.Compare(a.trial, b.trial), cmp.Compare(a.file, b.file)) })
-	d.runFiles = slices.Compact(d.runFiles)
+	if d.runFiles = slices.Compact(d.runFiles); p.Suite != nil {
+		d.finishSuite(index)
+	} else {
+		d.finishCandidates(index)
+	}
+	index.Rows, index.Candidates, index.Runs, index.Contents = d.rows.finish(), d.candidates.finish(), d.runs.finish(), d.contents.finish()
+	return index, errors.Join(d.rows.err, d.candidates.err, d.runs.err, d.contents.err)
+}
 
+func (d *details) finishCandidates(index *detailsIndex) {
+	p := d.Plan
 	standings := make([]grade.Standing, index.Count)
 	for i, s := range d.standings {
 		if standings[s.Candidate] = s; i < maxRows {
@@ -135,8 +159,6 @@ func (d *details) finish() (*detailsIndex, error) {
 			index.Firsts = append(index.Firsts, candidate)
 		}
 	}
-	index.Rows, index.Candidates, index.Runs, index.Contents = d.rows.finish(), d.candidates.finish(), d.runs.finish(), d.contents.finish()
-	return index, errors.Join(d.rows.err, d.candidates.err, d.runs.err, d.contents.err)
 }
 
 type candidateDetail struct {
@@ -191,7 +213,7 @@ func (d *details) describeTrial(trial int) trialDetail {
 	p, outcome := d.Plan, d.Tally.Outcome(trial)
 	t := trialDetail{
 		Trial: trial, Scenario: d.names.Scenario(trial), Verdict: string(outcome.Verdict), Cause: outcome.Cause,
-		Reused: d.HasReused(trial), Redone: d.Redone[trial],
+		Reused: d.HasReused(trial), Redone: d.Redone[trial], Runs: d.filesOf(trial),
 	}
 	if analysis.HasRounds(p) {
 		t.Round = new(p.RoundOf(trial))
@@ -210,9 +232,14 @@ func (d *details) describeTrial(trial int) trialDetail {
 			t.Metrics = append(t.Metrics, text)
 		}
 	}
+	return t
+}
+
+// filesOf returns the numbers of the files that hold a trial's runs.
+func (d *details) filesOf(trial int) (files []int32) {
 	at, _ := slices.BinarySearchFunc(d.runFiles, trial, func(r runFile, trial int) int { return int(r.trial) - trial })
 	for ; at < len(d.runFiles) && int(d.runFiles[at].trial) == trial; at++ {
-		t.Runs = append(t.Runs, d.runFiles[at].file)
+		files = append(files, d.runFiles[at].file)
 	}
-	return t
+	return files
 }

@@ -24,7 +24,21 @@ const (
 	// Files are kept until they fill one of these, counted from the start: code, then any outputs, then the leaders' alone.
 	codeBytes, outputFileBytes, leaderFileBytes = 64 << 20, 128 << 20, 192 << 20
 	maxLeaders                                  = 20
+
+	// A suite's cells share maxSamplesWithRuns evenly. Its samples' code is kept until that fills sampleBytes.
+	maxSamplesWithRuns, sampleBytes = 5000, 32 << 20
 )
+
+// isSuitesOwn reports whether a trial runs a suite's test or solution. Those are withheld, as a checker's files are.
+func (c *content) isSuitesOwn(trial int) bool {
+	s := c.Plan.Suite
+	return s != nil && (len(s.Entrants) == 0 || s.Entrants[c.Plan.Entries[trial].Entrant].Reference)
+}
+
+// isSolution reports whether a run's answer may give a solution away. What the tests print of it is shown.
+func (c *content) isSolution(run *bundle.Run) bool {
+	return c.isSuitesOwn(run.Trial) && !analysis.TestsRooms(c.Plan) && run.Stage == record.StageProgram && analysis.RoleIn(c.Plan, run) == ""
+}
 
 // A shownText is an excerpt as pieces that are safe and escaped in turn.
 type shownText struct {
@@ -108,11 +122,6 @@ func (d *details) describeFile(file record.File, room int) fileDetail {
 // addCode keeps the program's files, and the candidates' from the best down.
 func (d *details) addCode() {
 	p := d.Plan
-	if p.Checker != nil {
-		for _, source := range append([]plan.Source{p.Checker.Main}, p.Checker.Files...) {
-			d.secret[source.Digest] = true
-		}
-	}
 	describe := func(sources ...plan.Source) (files []fileDetail) {
 		for _, source := range head(sources, maxFilesEach) {
 			if source.Digest.IsZero() || d.secret[source.Digest] {
@@ -150,6 +159,8 @@ type runDetail struct {
 	Checker bool   `json:"checker,omitempty"`
 	Triage  bool   `json:"triage,omitempty"`
 	Reused  bool   `json:"reused,omitempty"`
+	// Withheld is set for a run of a suite's own solution.
+	Withheld bool `json:"withheld,omitempty"`
 	// Call and Action are set in a session, and Role for a call that is not the attempt's own.
 	Call      int           `json:"call,omitempty"`
 	Role      analysis.Role `json:"role,omitempty"`
@@ -174,7 +185,7 @@ func (d *details) describeRun(run *bundle.Run) *runDetail {
 		r.Curves = curvesOf(p.Scoring, run.Answer.Last().Stdout, d.keepBytes)
 	}
 	// What a checker prints may quote its own code or the right answers, so only its numbers are shown.
-	if r.Checker {
+	if r.Withheld = d.isSolution(run) && !call.Declined; r.Checker || r.Withheld {
 		return r
 	}
 	if scores && d.Tally.Outcome(run.Trial).Cause == grade.CauseBadOutput {
@@ -182,7 +193,7 @@ func (d *details) describeRun(run *bundle.Run) *runDetail {
 			r.Unusable = human.Long(err.Error())
 		}
 	}
-	if call.Action != "" {
+	if call.Action != "" && analysis.RoleIn(p, run) == "" {
 		r.Action = showText(analysis.Excerpt{Head: call.Action})
 	}
 	for _, output := range append(call.Written, call.Outputs...) {

@@ -28,6 +28,7 @@ type layout struct {
 	Independence, Rounds, Sample string
 	Tips                         []analysis.Tip
 
+	Suite    *suiteView
 	Ranking  *ranking
 	Grouping *grouping
 	Controls []controlRow
@@ -65,12 +66,17 @@ func newLayout(c *content, options Options, halvings int) *layout {
 	l.Failures = byNumber(l.panels(c.failures, maxFailures))
 	l.Surprises = openFirst(l.panels(c.surprises, maxSessions))
 	l.Attempts = openFirst(l.panels(c.attempts, maxSessions))
-	l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
-	l.addPlots()
+	if l.Suite = l.suite(); l.Suite == nil {
+		l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
+		l.addPlots()
+	}
 	l.Charts = l.charts()
 	l.RoomRows, l.AbsentRooms, l.Receipts = l.roomRows(), head(c.SatOut, l.limit(maxAbsentRooms)), l.receipts()
 	l.ProgramFiles = l.programFiles()
 	l.omit(len(l.AbsentRooms), len(c.SatOut), "absent room")
+	if l.Suite != nil {
+		return l
+	}
 	l.omit(len(l.Mismatches), l.Counts.Disagreed, "mismatch")
 	l.omit(len(l.Failures), l.Counts.Failed, "failed trial")
 	if c.Plan.Task != nil {
@@ -96,6 +102,11 @@ func (l *layout) omit(shown, total int, noun string) int {
 // Finding is the headline's first sentence, and then any others, which are set smaller.
 func (l *layout) Finding() []string { return strings.SplitAfterN(l.Headline, ". ", 2) }
 
+// SelfReported reports whether the scores are what the candidates printed. A suite's own tests are no candidates.
+func (l *layout) SelfReported() bool {
+	return l.Scores && l.Plan.Checker == nil && (l.Suite == nil || l.Plan.Task == nil && l.Suite.Folders == nil)
+}
+
 // Agreement says in the page's opening how many trials agreed.
 func (l *layout) Agreement() string {
 	if l.Live {
@@ -103,6 +114,9 @@ func (l *layout) Agreement() string {
 	}
 	counts, copies := l.Counts, l.Plan.Agree.Copies
 	rooms := cmp.Or(map[int]string{plan.AllCopies: "every room", 2: "two rooms"}[copies], human.Int(copies)+" rooms")
+	if l.Suite != nil && copies == plan.AllCopies {
+		rooms += " that can run it"
+	}
 	fresh := "sandbox"
 	if l.Sharing != nil || slices.ContainsFunc(l.Tally.Rooms(), func(r record.Room) bool { return r.Provider == "node" || r.Provider == "bun" }) {
 		fresh = "process or JavaScript context"
@@ -125,6 +139,8 @@ func (l *layout) Agreement() string {
 	}
 	add(counts.Failed, "failed")
 	add(counts.Disagreed, "disagreed")
-	add(counts.Incomplete, "did not finish")
+	unsupported := l.Tally.Unsupported()
+	add(counts.Incomplete-unsupported, "did not finish")
+	add(unsupported, "could not be run")
 	return rule + "Of " + human.Count(counts.Trials, "trial") + ", " + human.List(parts) + "."
 }

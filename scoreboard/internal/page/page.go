@@ -49,7 +49,7 @@ func Write(ctx context.Context, w io.Writer, b *bundle.Bundle, options Options) 
 
 // render returns the page. If writeDetails is not nil, it is given the files that the page loads on demand.
 func render(ctx context.Context, b *bundle.Bundle, options Options, writeDetails func(name string, content []byte) error) ([]byte, error) {
-	if labels := analysis.LabelNames(b.Plan); options.Group == "" && len(labels) > 0 {
+	if labels := analysis.LabelNames(b.Plan); options.Group == "" && len(labels) > 0 && b.Plan.Suite == nil {
 		options.Group = labels[0]
 	}
 	if err := analysis.CheckLabel(b.Plan, options.Group); options.Group != "" && err != nil {

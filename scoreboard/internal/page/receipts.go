@@ -47,6 +47,10 @@ func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
 	}
 	// Of a planned session, keep only the attempt's own first call and the call that reads its outputs.
 	skipped := run.Asked == nil && run.Sequence != 2 && !analysis.IsLastCall(c.Plan, run)
+	if problem := c.Plan.Problem(run.Trial); problem != nil && len(problem.Before) > 0 {
+		// Of a problem's own calls, keep also the one that starts its system.
+		skipped = run.Sequence != 1 && run.Sequence != len(problem.Before)+1 && !analysis.IsLastCall(c.Plan, run)
+	}
 	if taken == receiptsPerTrial || run.Answer == nil || skipped {
 		return nil
 	}
@@ -56,8 +60,15 @@ func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
 	if r.Answer, r.NoAnswer, err = encodeWithin(&answer, maxAnswerBytes); err != nil {
 		return err
 	}
-	r.NoRequest = "it holds the checker and its files"
-	if run.Stage == record.StageProgram {
+	if c.isSolution(run) {
+		r.Answer, r.NoAnswer = nil, "it is that of the suite's own solution"
+	}
+	switch {
+	case run.Stage == record.StageChecker:
+		r.NoRequest = "it holds the checker and its files"
+	case c.Plan.Suite != nil && c.holdsSuitesOwn(run):
+		r.NoRequest = "it holds the suite's own tests or solutions"
+	default:
 		request, err := c.Request(run, nil)
 		if err != nil {
 			return err
@@ -70,6 +81,18 @@ func (c *content) addCheckable(run *bundle.Run, order int) (err error) {
 	}
 	c.checkable = append(c.checkable, r)
 	return nil
+}
+
+// holdsSuitesOwn reports whether the request of a suite's first stage may have a test or a solution in it.
+func (c *content) holdsSuitesOwn(run *bundle.Run) bool {
+	switch analysis.RoleIn(c.Plan, run) {
+	case analysis.SetUp:
+		return len(c.Plan.Recipe(run.Trial, run.Stage, run.Sequence-1, "").Files) > 0
+	case "":
+		return run.Sequence == 0 || c.isSuitesOwn(run.Trial)
+	default:
+		return true
+	}
 }
 
 // withSmallTexts leaves apart the content of the files that are known by their digests, but for a little text.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,16 +30,17 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 	case trial < 0 || trial >= b.Trials():
 		return fmt.Errorf("there is no trial %d: they are numbered from 0 to %d", trial, b.Trials()-1)
 	}
-	trials, err := analysis.ReadTrials(ctx, b, []int{trial}, showBytes, plan.MaxCalls+2)
+	trials, err := analysis.ReadTrials(ctx, b, []int{trial}, showBytes, math.MaxInt)
 	if err != nil {
 		return err
 	}
 	t, out := trials[0], bufio.NewWriter(w)
 	showVerdict(out, b, t, t.Hint(analysis.NewHinter(b)))
-	clipped := showCopies(out, t)
+	clipped := b.Plan.Suite != nil && showSample(out, b.Plan, trial)
+	clipped = showCopies(out, t) || clipped
 	if pair := t.Pair(); pair != nil {
 		showMismatch(out, b.Plan, t, pair)
-	} else if at := analysis.FirstDifferingCall(t.Sessions()); at > 0 {
+	} else if at := analysis.FirstDifferingCall(t.Sessions()); at > 0 && b.Plan.Suite == nil {
 		fmt.Fprintf(out, "\nThe sessions first part at call %d. Only their output files decide the verdict.\n", at)
 	}
 	if clipped {
@@ -55,7 +57,7 @@ func Show(ctx context.Context, w io.Writer, b *bundle.Bundle, trial int, bundleA
 
 func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string) {
 	p := b.Plan
-	field := func(name, text string) { fmt.Fprintf(out, "%-9s%s\n", name, text) }
+	field := func(name, text string) { fmt.Fprintf(out, "%-8s %s\n", name, text) }
 	if p.Mode == plan.ModeLive {
 		field("session", fmt.Sprintf("%d of %s, live and never scored", t.Number, human.Short(p.Name)))
 		return
@@ -89,6 +91,14 @@ func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string
 	if caveat := analysis.CaveatOf(p); caveat != nil {
 		field("rule", caveat.Title+" "+caveat.Detail)
 	}
+	if p.Suite != nil {
+		if len(p.Problem(t.Number).After) > 0 {
+			field("verifier", verifiers[analysis.VerifierOf(p.Problem(t.Number))])
+		}
+		if reason := t.Reason(); reason != "" {
+			defer field("reason", reason)
+		}
+	}
 	if t.Verdict.Scores() {
 		if t.Approximate {
 			field("verdict", string(t.Verdict)+", approximately: the copies differ in some bytes")
@@ -114,7 +124,9 @@ func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string
 	}
 }
 
-var ownCalls = map[analysis.Role]string{analysis.SetUp: "fanseal's own set-up", analysis.Collection: "fanseal's own collection of the outputs"}
+var ownCalls = map[analysis.Role]string{analysis.SetUp: "fanseal's own set-up", analysis.Collection: "fanseal's own collection of the outputs", analysis.Tests: "the problem's tests"}
+
+var verifiers = map[analysis.Verifier]string{analysis.Separate: "separate, in a fresh sandbox", analysis.SameSandbox: "in the attempt's own container"}
 
 // showCopies writes every run, and reports whether it cut any output.
 func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
@@ -143,17 +155,22 @@ func showCopies(out io.Writer, t *analysis.Trial) (clipped bool) {
 			}
 			for _, s := range slices.Concat(call.Written, call.Outputs) {
 				fmt.Fprintf(out, "%s%s:\n", indent, s.Name)
-				showLines(out, indent+"| ", s.Head)
-				if s.Omitted > 0 {
-					clipped = true
-					fmt.Fprintf(out, "%s… %s left out …\n", indent, human.Count(s.Omitted, "byte"))
-					showLines(out, indent+"| ", s.Tail)
-				}
+				clipped = showExcerpt(out, indent, s) || clipped
 			}
 			showFiles(out, call)
 		}
 	}
 	return clipped
+}
+
+// showExcerpt reports whether any of the text is left out.
+func showExcerpt(out io.Writer, indent string, s analysis.Excerpt) bool {
+	showLines(out, indent+"| ", s.Head)
+	if s.Omitted > 0 {
+		fmt.Fprintf(out, "%s… %s left out …\n", indent, human.Count(s.Omitted, "byte"))
+		showLines(out, indent+"| ", s.Tail)
+	}
+	return s.Omitted > 0
 }
 
 func showFiles(out io.Writer, call *analysis.Call) {

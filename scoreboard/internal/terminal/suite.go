@@ -4,13 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"text/tabwriter"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // summarizeEntrants writes the leaderboard, and what a reader of its scores must know.
@@ -53,40 +52,51 @@ func summarizeEntrants(out io.Writer, board *analysis.Leaderboard) error {
 
 // adviseOnSuite writes each room's own results, if the suite tests the rooms, and the first problems that are broken or unsupported.
 func adviseOnSuite(ctx context.Context, out io.Writer, b *bundle.Bundle) error {
-	const mostNamed = 3
-	if analysis.TestsRooms(b.Plan) {
-		if err := summarizeRooms(ctx, out, b); err != nil {
-			return err
-		}
+	runs := analysis.NewSuiteRuns(b, false)
+	if board := analysis.NewLeaderboard(b); runs.Conformance == nil && len(board.Broken)+len(board.Unsupported) == 0 {
+		return nil
 	}
-	broken, unsupported, err := analysis.NewLeaderboard(b).Flaws(ctx, b)
-	kinds := map[string][]analysis.Flaw{"broken": broken, "unsupported": unsupported}
-	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		flaws := kinds[kind]
-		for _, flaw := range flaws[:min(len(flaws), mostNamed)] {
-			fmt.Fprintf(out, "%s is %s", human.Long(flaw.Name), kind)
-			if flaw.Trial != nil {
-				fmt.Fprintf(out, " (see trial %d)", *flaw.Trial)
-			}
-			fmt.Fprintf(out, ": %s\n", human.Long(flaw.Reason))
-		}
-		if more := len(flaws) - mostNamed; more > 0 {
-			fmt.Fprintf(out, "The page and the JSON export have %s.\n", human.Count(more, "more "+kind+" problem"))
-		}
-	}
-	return err
-}
-
-func summarizeRooms(ctx context.Context, out io.Writer, b *bundle.Bundle) error {
-	results, err := analysis.ReadConformance(ctx, b)
-	if err != nil {
+	if err := analysis.ReadRuns(ctx, b, runs.Add); err != nil {
 		return err
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, room := range results.Rooms {
-		total := results.Total(room)
-		fmt.Fprintf(table, "  %s\t%s passed\t%s failed\t%s declined\n",
-			human.Short(b.Tally.Rooms()[room].Name), human.Int(total.Passed), human.Int(total.Failed), human.Int(total.Declined))
+	if runs.Conformance != nil {
+		for _, room := range runs.Rooms {
+			total := runs.Total(room)
+			fmt.Fprintf(table, "  %s\t%s passed\t%s failed\t%s declined\n",
+				human.Short(b.Tally.Rooms()[room].Name), human.Int(total.Passed), human.Int(total.Failed), human.Int(total.Declined))
+		}
 	}
-	return table.Flush()
+	err := table.Flush()
+	broken, unsupported := runs.Flaws()
+	nameFlaws(out, "broken", broken)
+	nameFlaws(out, "unsupported", unsupported)
+	return err
+}
+
+func nameFlaws(out io.Writer, kind string, flaws []analysis.Flaw) {
+	const mostNamed = 3
+	for _, flaw := range flaws[:min(len(flaws), mostNamed)] {
+		fmt.Fprintf(out, "%s is %s", human.Long(flaw.Problem), kind)
+		if flaw.Trial != nil {
+			fmt.Fprintf(out, " (see trial %d)", *flaw.Trial)
+		}
+		fmt.Fprintf(out, ": %s\n", human.Long(flaw.Reason))
+	}
+	if more := len(flaws) - mostNamed; more > 0 {
+		fmt.Fprintf(out, "The JSON export lists %s.\n", human.Count(more, "more "+kind+" problem"))
+	}
+}
+
+// showSample writes the text that a suite's trial stands for, and reports whether it cut it.
+func showSample(out io.Writer, p *plan.Plan, trial int) (clipped bool) {
+	title, text := "The sample", p.Sources[p.Entries[trial].Digest]
+	if analysis.TestsRooms(p) {
+		title = "The test"
+	}
+	if text == "" {
+		return false
+	}
+	fmt.Fprintf(out, "\n%s:\n", title)
+	return showExcerpt(out, "  ", analysis.ExcerptOf(text, showBytes))
 }

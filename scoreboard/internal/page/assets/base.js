@@ -60,9 +60,9 @@ const viewState = (() => {
   };
 })();
 
-// A link to a candidate keeps the rest of the state, such as the filter.
+// A link to a candidate, or to a suite's trial, keeps the rest of the state, such as the filter.
 document.addEventListener("click", (event) => {
-  const href = event.target.closest?.('a[href^="#candidate="]')?.getAttribute("href");
+  const href = event.target.closest?.('a[href^="#candidate="], a[href^="#trial="]')?.getAttribute("href");
   if (!href || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   viewState.set({ versus: null, trial: null, ...Object.fromEntries(new URLSearchParams(href.slice(1))) });

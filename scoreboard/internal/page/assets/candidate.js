@@ -1,3 +1,31 @@
+const verdictOf = (trial) => [trial.cause ? `${trial.verdict}: ${trial.cause}` : trial.verdict, trial.reused && "reused",
+  trial.redone && `redone after ${trial.redone.join(", ")}`].filter(Boolean).join(", ");
+
+// setUpDialog keeps the dialog open while the view's state has the key, and calls show to fill it.
+// show's argument tells a view that was slow to load whether it is still wanted.
+function setUpDialog(dialog, key, show) {
+  const close = () => viewState.set({ candidate: null, versus: null, trial: null });
+  byId("candidate-close").addEventListener("click", close);
+  dialog.addEventListener("close", () => dialog.open || close());
+  dialog.addEventListener("mousedown", (event) => {
+    const { left, right } = dialog.getBoundingClientRect();
+    if (event.clientX < left || event.clientX > right) close();
+  });
+  let turn = 0;
+  viewState.watch(async () => {
+    const own = ++turn;
+    if (viewState.get(key) === null) return dialog.close();
+    if (!dialog.open) {
+      byId("candidate-name").textContent = "Loading…";
+      byId("candidate-body").replaceChildren();
+      dialog.showModal();
+    }
+    dialog.ariaBusy = true;
+    await show(() => own === turn);
+    if (own === turn) dialog.ariaBusy = null;
+  });
+}
+
 // A candidate's view, or two side by side: #candidate=17, with &versus=4 and &trial=203.
 function setUpCandidates(dialog, ranking) {
   const FOLDED = 12;
@@ -30,9 +58,6 @@ function setUpCandidates(dialog, ranking) {
       return [flag ? [flag, "yes"] : [title, aside ? `${text} (${aside})` : text]];
     }),
   ];
-
-  const verdictOf = (trial) => [trial.cause ? `${trial.verdict}: ${trial.cause}` : trial.verdict, trial.reused && "reused",
-    trial.redone && `redone after ${trial.redone.join(", ")}`].filter(Boolean).join(", ");
 
   const trialsTable = (candidate, address) => {
     const { trials } = candidate;
@@ -117,16 +142,15 @@ function setUpCandidates(dialog, ranking) {
     byId("candidate-versus").parentElement.hidden = others.size === 0;
   };
 
-  // drawn names the candidates that are on show. turn tells a view that was slow to load that it is no longer wanted.
+  // drawn names the candidates that are on show.
   let drawn = null;
-  let turn = 0;
-  const show = async (numbers, trial) => {
-    const own = ++turn;
+  const show = async (numbers, trial, wanted) => {
+    if (body.childElementCount === 0) drawn = null;
     try {
       const candidates = await Promise.all(numbers.map(find));
       const whole = drawn !== String(numbers) && await wholeView(candidates);
       const trials = details.index && await trialViews(candidates, trial).catch((error) => element("p", error.message, "notice"));
-      if (own !== turn) return;
+      if (!wanted()) return;
       if (whole) {
         byId("candidate-name").textContent = candidates.length > 1 ? "Two candidates" : candidates[0].name;
         offerOthers(candidates);
@@ -138,33 +162,13 @@ function setUpCandidates(dialog, ranking) {
       for (const opener of body.querySelectorAll("[id^=open-trial-]")) opener.ariaCurrent = opener.textContent === (trial ?? String(candidates[0].rankedFrom)) || null;
       if (trials && trial !== null && document.activeElement !== byId("candidate-versus")) byId("candidate-trial").focus();
     } catch (error) {
-      if (own !== turn) return;
+      if (!wanted()) return;
       drawn = null;
       byId("candidate-name").textContent = `Candidate ${numbers[0]}`;
       body.replaceChildren(element("p", error.message, "notice"));
     }
-    dialog.ariaBusy = null;
   };
 
-  const close = () => viewState.set({ candidate: null, versus: null, trial: null });
-  byId("candidate-close").addEventListener("click", close);
-  dialog.addEventListener("close", () => dialog.open || close());
-  dialog.addEventListener("mousedown", (event) => {
-    const { left, right } = dialog.getBoundingClientRect();
-    if (event.clientX < left || event.clientX > right) close();
-  });
   byId("candidate-versus").addEventListener("change", ({ target }) => viewState.set({ versus: target.value || null, trial: null }));
-  viewState.watch(() => {
-    if (viewState.get("candidate") === null) {
-      [drawn, turn] = [null, turn + 1];
-      return dialog.close();
-    }
-    if (!dialog.open) {
-      byId("candidate-name").textContent = "Loading…";
-      body.replaceChildren();
-      dialog.showModal();
-    }
-    dialog.ariaBusy = true;
-    show(["candidate", "versus"].map(viewState.get).filter((number) => number !== null), viewState.get("trial"));
-  });
+  setUpDialog(dialog, "candidate", (wanted) => show(["candidate", "versus"].map(viewState.get).filter((number) => number !== null), viewState.get("trial"), wanted));
 }

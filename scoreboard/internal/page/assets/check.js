@@ -39,6 +39,13 @@ const commandFields = (request) => (commandLists.some(([name]) => request[name]?
   ? commandLists.flatMap(([name, itemName]) => textFields(name, itemName, request[name]))
   : []);
 
+const sandboxFields = (sandbox) => [
+  ["sandbox_image", sandbox.image], ["sandbox_context", sandbox.context], ["sandbox_build_ms", sandbox.build_ms ?? 0], ["sandbox_workdir", sandbox.workdir],
+  ...textFields("sandbox_env", "variable", sandbox.env),
+  ["sandbox_milli_cpus", sandbox.milli_cpus ?? 0], ["sandbox_memory_bytes", sandbox.memory_bytes ?? 0], ["sandbox_network", !!sandbox.network],
+  ...textFields("sandbox_carry", "carry_path", sandbox.carry),
+];
+
 const outputFields = (prefix, output) => [
   ["exit_code", output.exit_code ?? 0], ["timed_out", !!output.timed_out], ["stdout", output.stdout], ["stderr", output.stderr],
   ["stdout_truncated", !!output.stdout_truncated], ["stderr_truncated", !!output.stderr_truncated],
@@ -54,6 +61,8 @@ const requestDigest = async (request) => digestOf("plimsoll.run-request.v2", [
     ...textFields("steps", "step_command", request.steps),
     ...textFields("artifacts", "artifact_path", request.artifacts),
     ...commandFields(request),
+    ...(request.user ? [["user", request.user]] : []),
+    ...(request.sandbox ? sandboxFields(request.sandbox) : []),
   ]),
 ]);
 

@@ -34,6 +34,10 @@ const details = (() => {
       const file = index.firsts.findLastIndex((first) => first <= number);
       return (await load("candidates", file))[number - index.firsts[file]];
     },
+    // cell is for a suite, whose files of candidates hold cells, by their first trials.
+    async cell(trial) {
+      return (await load("candidates", index.firsts.findLastIndex((first) => first <= trial))).findLast(({ first }) => first <= trial);
+    },
     async runs(trial) {
       const files = await Promise.all((trial.runs ?? []).map((file) => load("runs", file)));
       return files.flat().filter((run) => run.trial === trial.trial);

@@ -23,7 +23,7 @@
 
   const readerIsBusy = () => edited || pressed
     || document.activeElement.matches("input:not([type=radio], [type=checkbox]), textarea, select")
-    || new URLSearchParams(location.hash.slice(1)).has("candidate")
+    || document.querySelector("dialog[open]") !== null
     || String(getSelection()) !== "";
 
   const follow = async () => {

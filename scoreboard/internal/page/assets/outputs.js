@@ -65,7 +65,7 @@ async function runViews(trial, runs) {
       run.action && textView(run.action, "action"),
       run.unusable && element("p", `The output cannot be scored: ${run.unusable}.`, "label bad"),
       outputs.flatMap((output) => [output.name !== "stdout" && element("p", output.name, "label"), textView(output)]),
-      !run.checker && !run.call && outputs.length + files.length === 0 && element("p", "no output", "label"),
+      !run.checker && !run.call && !run.withheld && outputs.length + files.length === 0 && element("p", "no output", "label"),
       curves.map(curveView),
       await Promise.all(files.map((file) => fileView(file, !!run.call, extract))),
       run.moreFiles && element("p", `and ${withCommas(run.moreFiles)} more files`, "label"));
@@ -73,7 +73,8 @@ async function runViews(trial, runs) {
   return [
     ...views,
     runs.length === 0 && element("p", "It has no runs.", "label"),
-    runs.some((run) => run.checker) && element("p", "Of what a checker printed, only the numbers are shown.", "label"),
+    runs.some((run) => run.checker) && element("p", `Of what a checker printed, only the numbers${byId("ranking") ? "" : " and the reason"} are shown.`, "label"),
+    runs.some((run) => run.withheld) && element("p", "What the suite’s own solution ran and printed is not shown.", "label"),
     runs.some((run) => run.outputs?.some((output) => output.omitted)) && command("To get its output whole:", `report BUNDLE -receipt ${trial}`),
     runs.some((run) => run.files) && command("Get its output files:", extract),
   ];

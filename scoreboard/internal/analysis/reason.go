@@ -1,0 +1,106 @@
+package analysis
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/human"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// reasonBytes bounds each part of a reason.
+const reasonBytes = 400
+
+// Reason says in a line why a suite's trial did not pass, and why any room declined it. It is "" if there is nothing to say.
+func (t *Trial) Reason() string {
+	if why := t.bundle.Plan.Problem(t.Number).Unsupported; why != "" {
+		return plain.Line(why, reasonBytes)
+	}
+	return strings.Join(append(human.NonEmpty(t.whyNotPassed()), t.declines()...), "; ")
+}
+
+func (t *Trial) whyNotPassed() string {
+	copies := t.Graded(t.Stage)
+	switch {
+	case Passes(t.Outcome):
+		return ""
+	case t.Verdict == grade.Disagreed || t.Verdict == grade.Incomplete:
+		for _, c := range copies {
+			if why := c.whyFailed(); why != "" {
+				return "in " + human.Short(c.Room) + ", " + why
+			}
+		}
+		if t.Cause == grade.CauseUnsupported {
+			return ""
+		}
+		return t.Meaning()
+	case len(copies) == 0 || t.Unusable != "":
+		return t.Meaning()
+	}
+	last := copies[0].Last()
+	if t.Verdict.Scores() {
+		return cmp.Or(last.reason, strings.Join(human.NonEmpty(t.ScoreText(human.Number), last.lastError), ": "))
+	}
+	return cmp.Or(last.reason, string(t.Cause)+": "+cmp.Or(last.lastError, t.Meaning()))
+}
+
+// whyFailed returns "" for a copy that succeeded and gave no reason.
+func (c *Copy) whyFailed() string {
+	if c.Last().reason != "" || c.succeeded() {
+		return c.Last().reason
+	}
+	return strings.Join(human.NonEmpty(c.Ending(), c.Last().lastError), ": ")
+}
+
+// declines gives each reason once, with the rooms that gave it.
+func (t *Trial) declines() (parts []string) {
+	tally, rooms := t.bundle.Tally, map[string][]string{}
+	for _, c := range t.Copies {
+		if call := c.Last(); call.Declined && tally.Declined(t.Number).Has(tally.Room(c.Room)) {
+			rooms[call.reason] = append(rooms[call.reason], human.Short(c.Room))
+		}
+	}
+	for reason, names := range rooms {
+		slices.Sort(names)
+		parts = append(parts, strings.Join(human.NonEmpty(human.List(slices.Compact(names))+" declined", reason), ": "))
+	}
+	slices.Sort(parts)
+	return parts
+}
+
+// explain keeps what a suite's run says of why it did not pass. A checker's stderr may quote its tests, so that is left out.
+func (c *Call) explain(p *plan.Plan, run *bundle.Run) {
+	if c.Declined = run.Unanswered == record.StatusDeclined; c.Declined {
+		c.reason = plain.Line(strings.TrimSpace(run.Note), reasonBytes)
+	}
+	if run.Answer == nil {
+		return
+	}
+	output := run.Answer.Last()
+	if run.Stage == record.StageProgram {
+		c.lastError = lastError(string(output.Stderr))
+	}
+	var metrics map[string]json.RawMessage
+	var reason string
+	if run.Stage == FinalStage(p) && IsLastCall(p, run) && json.Unmarshal(grade.MetricsOf(p.Scoring, output.Stdout), &metrics) == nil &&
+		json.Unmarshal(metrics["reason"], &reason) == nil {
+		c.reason = plain.Line(reason, reasonBytes)
+	}
+}
+
+// lastError returns the last line that is not indented, as a stack's frames are.
+func lastError(stderr string) string {
+	for text := strings.TrimSpace(stderr); ; {
+		start := strings.LastIndexByte(text, '\n') + 1
+		if start == 0 || text[start] != ' ' && text[start] != '\t' {
+			return strings.Clone(plain.Line(text[start:], reasonBytes))
+		}
+		text = strings.TrimSpace(text[:start])
+	}
+}

@@ -1,0 +1,84 @@
+package page
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
+)
+
+const maxFolders = 150
+
+// folders are each room's results in a suite that tests the rooms, in all and by the folders in the problems' names.
+type folders struct {
+	Rooms []roomResults
+	// Rows is empty if all the problems are in one folder.
+	Rows []folderRow
+}
+
+type roomResults struct {
+	*record.Room
+	analysis.Results
+}
+
+type folderRow struct {
+	// Path ends with a slash, or is empty for the top.
+	Path   string
+	Trials int
+	// Results has one for each room.
+	Results []analysis.Results
+}
+
+func (l *layout) folders() *folders {
+	results := l.suiteRuns.Conformance
+	if results == nil {
+		return nil
+	}
+	f := &folders{}
+	for _, room := range results.Rooms {
+		f.Rooms = append(f.Rooms, roomResults{&l.Tally.Rooms()[room], results.Total(room)})
+	}
+	rows, depth := map[string]*folderRow{}, l.folderDepth()
+	for trial := range l.Plan.Entries {
+		path := folderOf(l.Plan.Problem(trial).Name, depth)
+		if rows[path] == nil {
+			rows[path] = &folderRow{Path: path, Results: make([]analysis.Results, len(results.Rooms))}
+		}
+		rows[path].Trials++
+		for i, room := range results.Rooms {
+			rows[path].Results[i].Add(results.Of(trial, room))
+		}
+	}
+	if len(rows) > 1 {
+		for _, path := range head(slices.Sorted(maps.Keys(rows)), l.limit(maxFolders)) {
+			f.Rows = append(f.Rows, *rows[path])
+		}
+		l.omit(len(f.Rows), len(rows), "folder")
+	}
+	return f
+}
+
+// folderDepth returns the greatest at which the folders fit in the table.
+func (l *layout) folderDepth() int {
+	const deepest = 8
+	for depth := 2; depth <= deepest; depth++ {
+		paths := map[string]bool{}
+		for i := range l.Plan.Suite.Problems {
+			if paths[folderOf(l.Plan.Suite.Problems[i].Name, depth)] = true; len(paths) > maxFolders {
+				return depth - 1
+			}
+		}
+	}
+	return deepest
+}
+
+// folderOf returns up to depth folders from the start of a name.
+func folderOf(name string, depth int) string {
+	end := 0
+	for range depth {
+		end += strings.IndexByte(name[end:], '/') + 1
+	}
+	return name[:end]
+}
