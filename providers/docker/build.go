@@ -1,181 +1,23 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
-	"github.com/docker/docker/api/types/volume"
-	"github.com/docker/docker/client"
+	"github.com/docker/docker/api/types/versions"
 
-	"github.com/fanseal/fanseal/internal/retry"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
-	"github.com/fanseal/fanseal/providers/internal/owner"
-	"github.com/fanseal/fanseal/record"
 )
 
-const (
-	// defaultBuildTime is for a sandbox that states none.
-	defaultBuildTime = 10 * time.Minute
-	// A failed build is shown by the end of its log.
-	tailBytes, tailLines = 1000, 12
-	// turnLabel tells the holder of a build's turn from the others in its process.
-	turnLabel = "fanseal-turn"
-)
-
-// engineTrouble matches the engine's words for a failure that no image is to blame for.
-var engineTrouble = regexp.MustCompile(`no space left on device|input/output error|read-only file system|too many open files|context canceled|connection is closing`)
-
-// A source is where a task's image comes from. With no context, it is pulled.
-type source struct {
-	name    string
-	context record.Bytes
-	limit   time.Duration
-}
-
-// taskImages remembers each image, or why it cannot be had, for the room's life.
-type taskImages struct{ byName sync.Map }
-
-// A taskImage belongs to whoever has put a value in turn.
-type taskImage struct {
-	turn     chan struct{}
-	pinned   pinnedImage
-	declined error
-}
-
-func decline(format string, args ...any) error {
-	return &providers.FaultError{Kind: providers.Declined, Err: fmt.Errorf(format, args...)}
-}
-
-func sourceOf(request *record.Request) (source, error) {
-	sandbox := request.Sandbox
-	from := source{name: sandbox.Image, limit: cmp.Or(time.Duration(sandbox.BuildMS)*time.Millisecond, defaultBuildTime)}
-	if (sandbox.Image == "") == (sandbox.Context == "") {
-		return from, decline("a sandbox needs either an image or a build context")
-	}
-	for _, file := range request.Files {
-		if file.Path == sandbox.Context && sandbox.Image == "" {
-			from.name, from.context = "fanseal-task:"+record.Sum([]byte(file.Content)).String(), file.Content
-		}
-	}
-	if sandbox.Image == "" && from.context == "" {
-		return from, decline("the build context %.80q is missing or empty", sandbox.Context)
-	}
-	return from, nil
-}
-
-// taskImage returns the image, which the first caller builds or pulls.
-func (r *room) taskImage(ctx context.Context, from source) (_ pinnedImage, err error) {
-	entry, _ := r.images.byName.LoadOrStore(from.name, &taskImage{turn: make(chan struct{}, 1)})
-	image, _ := entry.(*taskImage)
-	select {
-	case image.turn <- struct{}{}:
-		defer func() { <-image.turn }()
-	case <-ctx.Done():
-		return pinnedImage{}, ctx.Err()
-	}
-	if image.pinned.id != "" || image.declined != nil {
-		return image.pinned, image.declined
-	}
-	if from.context == "" {
-		image.pinned, err = r.pulled(ctx, from)
-	} else {
-		image.pinned, err = r.built(ctx, from)
-	}
-	if err != nil && providers.AsFault(err).Kind == providers.Declined {
-		image.declined = err
-	}
-	return image.pinned, err
-}
-
-func (r *room) pulled(ctx context.Context, from source) (pinnedImage, error) {
-	pulling, cancel := context.WithTimeout(ctx, from.limit)
-	defer cancel()
-	config := r.Config
-	config.Image = from.name
-	pinned, err := r.host.pin(pulling, config)
-	switch {
-	case err == nil:
-		return pinned, nil
-	case pulling.Err() != nil:
-		err = fmt.Errorf("pulling the image %s took over %v; run `docker pull %[1]s` first, or raise the task's time for building", from.name, from.limit)
-	case errdefs.IsInternal(err) && !errors.Is(err, errNoPull) && !strings.Contains(err.Error(), "reference format"), isEngineTrouble(err):
-		return pinned, err
-	}
-	return pinned, r.blameImage(ctx, err)
-}
-
-func isEngineTrouble(err error) bool {
-	return client.IsErrConnectionFailed(err) || errors.Is(err, io.ErrUnexpectedEOF) || engineTrouble.MatchString(err.Error())
-}
-
-// blameImage declines the task, unless the caller has given up or the engine has gone.
-func (r *room) blameImage(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if lost := r.host.ping(requestTimeout); lost != nil {
-		return lostEngine(lost).Err
-	}
-	return decline("%w", err)
-}
-
-// built returns the image with the source's tag, and builds it if nobody has.
-func (r *room) built(ctx context.Context, from source) (pinnedImage, error) {
-	pinned, err := r.host.inspect(ctx, from.name)
-	if !errdefs.IsNotFound(err) {
-		return pinned, err
-	}
-	release, err := r.host.awaitTurn(ctx, from)
-	if err != nil {
-		return pinned, err
-	}
-	defer release()
-	if pinned, err = r.host.inspect(ctx, from.name); !errdefs.IsNotFound(err) {
-		return pinned, err
-	}
-	if err := r.build(ctx, from); err != nil {
-		return pinned, err
-	}
-	return r.host.inspect(ctx, from.name)
-}
-
-// awaitTurn keeps all who share an engine from building one image at once. The turn is an empty
-// volume, which keeps the labels of whoever made it first. Nobody waits longer than a build may take.
-func (h *host) awaitTurn(ctx context.Context, from source) (release func(), _ error) {
-	name, mine := strings.Replace(from.name, ":", "-", 1), rand.Text()
-	taken := errors.New("another room is building the image")
-	err := retry.Policy{First: 50 * time.Millisecond, Max: time.Second, Deadline: time.Now().Add(from.limit)}.Do(ctx, func() error {
-		// A create that is cancelled could still take the turn.
-		creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-		defer cancel()
-		labels := owner.Labels(time.Now().Add(from.limit))
-		labels[turnLabel] = mine
-		turn, err := h.client.VolumeCreate(creating, volume.CreateOptions{Name: name, Labels: labels})
-		switch {
-		case err != nil || turn.Labels[turnLabel] == mine:
-			return err
-		case owner.Abandoned(turn.Labels, time.Now()):
-			return errors.Join(taken, h.removeVolume(name))
-		}
-		return taken
-	}, func(err error) (time.Duration, bool) { return 0, errors.Is(err, taken) })
-	if errors.Is(err, taken) {
-		return func() {}, ctx.Err()
-	}
-	return func() { _ = h.removeVolume(name) }, err // one that stays is reaped with this process's others
-}
+// A failed build is shown by the end of its log.
+const tailBytes, tailLines = 1000, 12
 
 func (r *room) build(ctx context.Context, from source) error {
 	building, cancel := context.WithTimeout(ctx, from.limit)
@@ -184,34 +26,42 @@ func (r *room) build(ctx context.Context, from source) error {
 	if r.buildsHaveNetwork() {
 		options.NetworkMode = r.bridge
 	}
-	began := time.Now()
+	began, dockerfile := time.Now(), dockerfileIn(from.context)
 	hosted.Notify(r.Config, "building the image %.25s", from.name)
-	var log buildLog
+	log := buildLog{buildKit: buildKitSyntax.MatchString(dockerfile)}
+	if log.buildKit {
+		options.Version = build.BuilderBuildKit
+		if r.buildsHaveNetwork() {
+			options.NetworkMode = "" // its name for the engine's bridge
+		}
+		r.pullBases(building, dockerfile)
+	}
 	response, err := r.host.client.ImageBuild(building, strings.NewReader(string(from.context)), options)
 	if err == nil {
 		err = errors.Join(log.read(response.Body), response.Body.Close())
 	}
-	_, stepFailed := errors.AsType[stepError](err)
 	switch {
 	case err == nil:
 		hosted.Notify(r.Config, "built the image %.25s in %v", from.name, time.Since(began).Round(100*time.Millisecond))
 		return nil
 	case building.Err() != nil:
 		return r.blameImage(ctx, fmt.Errorf("building the image took over %v; raise the task's time for building%s", from.limit, log.ending()))
-	case !stepFailed && isEngineTrouble(err):
+	case !is[stepError](err) && isEngineTrouble(err):
 		return fmt.Errorf("the Docker engine failed while it built an image: %w", err)
 	}
-	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err, r.buildFix(&log, stepFailed), log.ending()))
+	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err, r.buildFix(&log, err), log.ending()))
 }
 
 // namesImage matches a log that ends at an instruction which may pull an image.
 var namesImage = regexp.MustCompile(`(?i) : (FROM|COPY --from)[^\n]*\n*$`)
 
-func (r *room) buildFix(log *buildLog, stepFailed bool) string {
+func (r *room) buildFix(log *buildLog, err error) string {
 	switch {
-	case stepFailed && !r.buildsHaveNetwork():
+	case log.buildKit && versions.LessThan(r.host.client.ClientVersion(), heredocAPI) && strings.Contains(err.Error(), "parse error"):
+		return "heredocs and COPY --link need Docker 23 or later"
+	case is[stepError](err) && !r.buildsHaveNetwork():
 		return "builds have no network in this room, so if that step needs one, add network: build to the room"
-	case namesImage.MatchString(log.tail):
+	case namesImage.MatchString(log.tail) || strings.Contains(err.Error(), "no active sessions"):
 		return "check the name of its base image, or `docker pull` it first"
 	}
 	return "try `docker build` on the task's Dockerfile"
@@ -221,24 +71,30 @@ func (r *room) buildFix(log *buildLog, stepFailed bool) string {
 type stepError struct{ error }
 
 // A buildLog keeps the end of what a build has printed.
-type buildLog struct{ tail string }
+type buildLog struct {
+	tail     string
+	buildKit bool
+}
 
 // read takes the engine's messages to their end, since a failure comes among them.
 func (l *buildLog) read(body io.Reader) error {
 	for decoder := json.NewDecoder(body); ; {
 		var message struct {
-			Stream, Error string
-			ErrorDetail   struct{ Code int }
+			ID, Stream, Error string
+			Aux               json.RawMessage
+			ErrorDetail       struct{ Code int }
 		}
 		switch err := decoder.Decode(&message); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return errors.Join(io.ErrUnexpectedEOF, err)
-		case message.ErrorDetail.Code != 0:
+		case message.ErrorDetail.Code != 0 || strings.Contains(message.Error, ": exit code: "):
 			return stepError{errors.New(message.Error)}
 		case message.Error != "":
 			return errors.New(message.Error)
+		case message.ID == "moby.buildkit.trace":
+			message.Stream = printedIn(message.Aux)
 		}
 		l.tail += message.Stream
 		l.tail = l.tail[max(len(l.tail)-8*tailBytes, 0):]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,12 +14,14 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/api/types/volume"
 
 	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
@@ -90,12 +93,68 @@ func TestDeclines(t *testing.T) {
 		"its base image":   fromDockerfile(t, "FROM "+missing, "true"),
 		"docker build":     fromDockerfile(t, "FORM x", "true"),
 		"needs /bin/sh":    inImage(testbed.NodeImage, "true"),
-		`printed "head\n"`: fromDockerfile(t, "FROM "+testbed.FullImage+"\nRUN rm /bin/head", "true"),
+		"lacks head in":    fromDockerfile(t, "FROM "+testbed.FullImage+"\nRUN rm /bin/head", "true"),
 		"exited with 9":    fromDockerfile(t, busybox+"ENTRYPOINT exit 9", "true"),
 		"names no sandbox": hostedtest.Step("true"),
 	} {
 		t.Run(phrase, func(t *testing.T) { openTask(t, room, time.Hour).fails(request, providers.Declined, phrase) })
 	}
+}
+
+func TestBuildKitSyntax(t *testing.T) {
+	t.Parallel()
+	r := hostedtest.Open(t, Open, systemRoom(t, testbed.Runc)).(*room)
+	const flags = busybox + "COPY --chmod=750 unique /file\nRUN --mount=type=tmpfs,target=/t "
+	openTask(t, r, time.Hour).ends(fromDockerfile(t, flags+"ls /sys/class/net | grep -c eth >/links; true", "stat -c %a /file; cat /links"), record.EndOK, "750\n0\n")
+	openTask(t, r, time.Hour).fails(fromDockerfile(t, flags+"echo $((6 * 7)); exit 3", "true"), providers.Declined, "network: build", "ends:\n42")
+
+	heredoc := fromDockerfile(t, busybox+"RUN cat <<EOF >/note\nfrom os import path\nEOF\n", "cat /note")
+	if k := openTask(t, r, time.Hour); versions.LessThan(r.host.client.ClientVersion(), heredocAPI) {
+		k.fails(heredoc, providers.Declined, "Docker 23")
+	} else {
+		k.ends(heredoc, record.EndOK, "from os import path\n")
+	}
+}
+
+func TestReadingADockerfile(t *testing.T) {
+	t.Parallel()
+	const dockerfile = "# syntax=front:1\nFROM --platform=linux/amd64 one:1 AS Tools\nRUN python3 - <<'END'\nfrom os import path\nEND\n" +
+		"RUN python3 -c \"\\\nfrom sys import path\"\nFROM $BASE\nfrom tools\nFROM scratch\nCOPY --from=0 /a /a\nCOPY --link --from=two /b /b\n"
+	if bases := basesOf(dockerfile); !slices.Equal(bases, []string{"front:1", "one:1", "two"}) {
+		t.Errorf("the bases are %q", bases)
+	}
+	for text, want := range map[string]bool{
+		"RUN <<EOF": true, "RUN a \\\n && cat >b <<-'EOF'": true, "COPY --chown=a --chmod=7 a b": true, "run --mount=a b": true,
+		"RUN ls --all": false, "RUN cat <<<word": false, "RUN echo $((1<<2))": false, "COPY --from=a b c": false, "RUN a\n# <<EOF": false,
+	} {
+		if buildKitSyntax.MatchString("FROM a\n"+text+"\n") != want {
+			t.Errorf("%q needs BuildKit: want %t", text, want)
+		}
+	}
+}
+
+// Whatever a task or its sandbox sends, the readers keep to their limits.
+func FuzzReaders(f *testing.F) {
+	f.Add("\x1et:file\n/a\x00text\x1et:folder\n/b\x00\x1et:failed\n\x1et:program\n/c\x00more than the limit\x1et:ok\n")
+	f.Add("\x1et:start 7\nFROM a AS b\nRUN <<EOF\n\x1et:end 0\n\x1a\x03\x22\x01a")
+	f.Fuzz(func(t *testing.T, text string) {
+		const limit = 10
+		r, s := &reading{free: limit}, newStep(command{token: "t", outputBytes: limit})
+		mark.NewScanner("t", r.keep, r.mark).Scan([]byte(text))
+		_, _ = s.stdout.Write([]byte(text)) // it never fails
+		size := 0
+		for _, e := range r.entries {
+			size += len(e.content)
+		}
+		if output, _ := s.finish(); size > limit || len(output.Stdout) > limit || output.ExitCode > 255 || s.group == 1 {
+			t.Errorf("the files have %d bytes, and the step is %+v in the group %d", size, output, s.group)
+		}
+		for _, part := range append(basesOf(text), string(slices.Concat(fieldsOf([]byte(text), 3)...))) {
+			if len(part) > len(text) {
+				t.Errorf("read %q", part)
+			}
+		}
+	})
 }
 
 func TestATasksImageIsPulledAndPinned(t *testing.T) {

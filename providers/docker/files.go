@@ -26,6 +26,7 @@ const (
 	filesTime    = 2 * time.Minute
 	maxEntries   = 20_000
 	maxPathBytes = 4096
+	toolsPath    = "/usr/bin:/bin"
 )
 
 var (
@@ -71,12 +72,19 @@ func (m *machine) locate(name string) string {
 	return path.Join(m.workdir, name)
 }
 
+func (m *machine) locateAll(names []string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, m.locate(name))
+	}
+	return paths
+}
+
 // script starts one of the two scripts as root, with the system's own tools.
 func (m *machine) script(ctx context.Context, text string, data func([]byte), marked func(string) bool, args ...string) (*process, error) {
 	token := rand.Text()
 	return m.exec(ctx, container.ExecOptions{
 		Cmd: append([]string{"/bin/sh", "-c", text, "files", mark.Prefix(token)}, args...), User: "0:0", AttachStdin: true,
-		Env: []string{"PATH=/usr/bin:/bin:/usr/local/bin", "LC_ALL=C"},
+		Env: []string{"PATH=" + toolsPath, "LC_ALL=C"},
 	}, scanning{mark.NewScanner(token, data, marked)}, io.Discard)
 }
 
@@ -100,7 +108,7 @@ func (m *machine) write(ctx context.Context, entries []entry) error {
 			_, _ = io.Copy(p.streams.Conn, io.MultiReader(strings.NewReader(line), strings.NewReader(string(e.content))))
 		}()
 		switch err := p.await(ctx, written, filesTime); {
-		case errors.Is(err, errEnded) && failed:
+		case errors.Is(err, errEnded) && failed && !bytes.Contains(said.Bytes, []byte("No space left")): // that may be the host's disk
 			return refuse("%.200q: it cannot be written: %q", e.path, bytes.TrimSpace(said.Bytes))
 		case errors.Is(err, errEnded):
 			return fmt.Errorf("%w: %q", err, said.Bytes)

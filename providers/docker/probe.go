@@ -2,14 +2,13 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"testing/fstest"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/providers/internal/boot"
@@ -59,16 +58,29 @@ func (r *room) probeImage(ctx context.Context) (pinnedImage, error) {
 		return pinnedImage{}, fmt.Errorf("there is no probe for the processor %s: give the room an image", r.engine.Architecture)
 	}
 	program, err := executable(probe.machine, probe.code)
-	var archive bytes.Buffer
-	files := tar.NewWriter(&archive)
-	err = errors.Join(err, files.AddFS(fstest.MapFS{
-		"Dockerfile": {Data: []byte("FROM scratch\nCOPY probe /\n"), Mode: 0o644},
-		"probe":      {Data: program, Mode: 0o755},
-	}), files.Close())
 	if err != nil {
 		return pinnedImage{}, err
 	}
-	return r.built(ctx, source{name: "fanseal-probe:" + record.Sum(archive.Bytes()).String(), context: record.Bytes(archive.String()), limit: time.Minute})
+	archive, err := contextOf("FROM scratch\nCOPY probe /\n", "probe", program)
+	if err != nil {
+		return pinnedImage{}, err
+	}
+	return r.built(ctx, source{name: "fanseal-probe:" + record.Sum([]byte(archive)).String(), context: archive, limit: time.Minute})
+}
+
+// contextOf returns a build context with one executable file.
+func contextOf(dockerfile, name string, content []byte) (record.Bytes, error) {
+	var archive strings.Builder
+	files := tar.NewWriter(&archive)
+	add := func(name string, content []byte) error {
+		if err := files.WriteHeader(&tar.Header{Name: name, Size: int64(len(content)), Mode: 0o755}); err != nil {
+			return err
+		}
+		_, err := files.Write(content)
+		return err
+	}
+	err := errors.Join(add("Dockerfile", []byte(dockerfile)), add(name, content), files.Close())
+	return record.Bytes(archive.String()), err
 }
 
 // probeKernel returns what a sandbox with no image shows of its kernel.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,12 +16,8 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-const (
-	// maxCarryBytes bounds what goes from one sandbox to the next, through this process's memory.
-	maxCarryBytes = 256 << 20
-	// maxWordBytes is Linux's limit on one argument or variable.
-	maxWordBytes = 128<<10 - 1
-)
+// maxWordBytes is Linux's limit on one argument or variable.
+const maxWordBytes = 128<<10 - 1
 
 var errLifetime = errors.New("the session's time limit was reached")
 
@@ -96,6 +91,9 @@ func checkCall(request *record.Request) error {
 
 func (s *session) carryOut(ctx context.Context, request *record.Request, answer *providers.Answer) error {
 	if err := cmp.Or(ctx.Err(), checkCall(request)); err != nil {
+		if request.Sandbox != nil {
+			s.stopped = err // the calls after it are not meant for the sandbox so far
+		}
 		return err
 	}
 	var carried []entry
@@ -175,61 +173,9 @@ func (s *session) replace(ctx context.Context, request *record.Request) (carried
 		return nil, err
 	}
 	s.machine = started
-	// No attempt has run here yet, so what does not work is the image's doing.
-	if err = started.enter(ctx); err == nil {
-		err = started.checkTools(ctx)
-	}
-	if err != nil && !is[*providers.FaultError](err) {
-		if why := started.explain(ctx, time.Time{}, err); !is[limitError](why) && !is[*providers.FaultError](why) {
-			return nil, why
-		}
-		err = decline("the image does not work: %s; it needs /bin/sh with cat, chmod, head, mkdir and rm, for the engine's processor, and enough memory", err)
-	}
+	err = started.prepare(ctx)
 	s.since = time.Now()
 	return carried, err
-}
-
-// checkTools shows that the sandbox runs commands, and has what the scripts need.
-func (m *machine) checkTools(ctx context.Context) error {
-	const check = `for tool in cat chmod head mkdir rm; do PATH=/usr/bin:/bin:/usr/local/bin command -v $tool >/dev/null || echo $tool; done`
-	output, _, err := m.run(ctx, command{argv: []string{"/bin/sh", "-c", check}, folder: "/", outputBytes: noteBytes}, filesTime)
-	if err == nil && output != (record.Output{}) {
-		return fmt.Errorf("a first command printed %q", output.Stdout+output.Stderr)
-	}
-	return err
-}
-
-// carry returns the files and folders at the paths. It drops anything else that the sandbox sends.
-func (m *machine) carry(ctx context.Context, names []string) ([]entry, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	paths := m.locateAll(names)
-	entries, cut, err := m.read(ctx, paths, true, maxCarryBytes)
-	if cut {
-		return nil, refuse("the files to carry to the next sandbox are over the limit of %d MiB or %d files", maxCarryBytes>>20, maxEntries)
-	}
-	entries = within(paths, entries)
-	for i, e := range entries {
-		if e.kind == kindFolder && slices.Contains(paths, e.path) {
-			entries[i].kind = kindEmptied
-		}
-	}
-	return entries, err
-}
-
-func within(paths []string, entries []entry) []entry {
-	return slices.DeleteFunc(entries, func(e entry) bool {
-		return e.kind == kindOther || e.kind == kindFolder && e.content != "" || path.Clean(e.path) != e.path ||
-			!slices.ContainsFunc(paths, func(top string) bool { return e.path == top || strings.HasPrefix(e.path, top+"/") })
-	})
-}
-
-func (m *machine) locateAll(names []string) (paths []string) {
-	for _, name := range names {
-		paths = append(paths, m.locate(name))
-	}
-	return paths
 }
 
 func (s *session) entriesOf(request *record.Request) (entries []entry) {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -18,16 +17,11 @@ import (
 
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/mark"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 
-const (
-	// entrypointTime is how long the first call waits for an image's entry point to run its command.
-	entrypointTime = 10 * time.Second
-	// noteBytes is how much is kept of what the engine or a tool says of a failure.
-	noteBytes = 500
-)
+// noteBytes is how much is kept of what the engine or a tool says of a failure.
+const noteBytes = 500
 
 //go:embed step.sh
 var stepSh string
@@ -172,25 +166,4 @@ func (m *machine) run(ctx context.Context, c command, limit time.Duration) (_ re
 	go m.tell(strconv.FormatUint(s.group, 10))
 	output, _ = boot.Conclude(output, stoppedFor)
 	return output, left, s.await(ctx, s.gone, requestTimeout)
-}
-
-// enter starts the image's entry point, if it has one, with a command that only waits. It is
-// ready once it runs that command or ends. One that does neither is taken to be a service.
-func (m *machine) enter(ctx context.Context) error {
-	if len(m.image.entrypoint) == 0 {
-		return nil
-	}
-	c := command{folder: cmp.Or(m.image.workdir, "/"), token: rand.Text()}
-	ready := "printf '%send 0\\n' " + posix.Quote(mark.Prefix(c.token))
-	c.argv = append(slices.Clone(m.image.entrypoint), "sh", "-c", ready+"; "+ready+" >&2; sleep infinity")
-	c.outputBytes = 1 << 20
-	s, err := m.begin(ctx, c)
-	if err != nil {
-		return err
-	}
-	_ = s.await(ctx, s.over, entrypointTime) // the call that follows finds a sandbox that has ended
-	if output, exited := s.finish(); exited && output.ExitCode != 0 {
-		return decline("the image's entry point exited with %d: %q; try `docker run` on the image", output.ExitCode, output.Stderr[max(len(output.Stderr)-noteBytes, 0):])
-	}
-	return nil
 }

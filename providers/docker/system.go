@@ -122,19 +122,19 @@ func (r *room) startMachine(sandbox *record.Sandbox, image pinnedImage, lifetime
 	m := &machine{Sandbox: started, host: r.host, image: image, workdir: config.WorkingDir}
 	m.life, m.end = context.WithCancelCause(context.Background())
 	m.destroy = sync.OnceValue(func() error {
-		m.end(errors.New("the sandbox has ended"))
+		m.end(errGone)
 		return started.Destroy()
 	})
 	go m.tend(r.diskBytes())
 	return m, nil
 }
 
-// tend watches the container's disk while it lives, and then destroys it.
+// tend watches the container's disk while it lives.
 func (m *machine) tend(diskBytes int64) {
-	defer func() { _ = m.destroy() }() // the session's Close reports it
 	for wait := pollTime; ; {
 		select {
 		case <-m.Gone:
+			m.end(errGone)
 			return
 		case <-m.life.Done():
 			return
@@ -145,6 +145,7 @@ func (m *machine) tend(diskBytes int64) {
 		found, _, err := m.host.client.ContainerInspectWithRaw(m.life, m.ID, true)
 		if err == nil && found.SizeRw != nil && *found.SizeRw > diskBytes {
 			m.end(limitError{fmt.Errorf("the sandbox was ended for writing more than the room's disk limit of %d MiB", diskBytes>>20)})
+			_ = m.destroy() // the session's Close reports it
 		}
 		wait = max(pollTime, 4*time.Since(began)) // the engine adds up every file
 	}
@@ -161,6 +162,10 @@ func (m *machine) explain(ctx context.Context, began time.Time, err error) error
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	select {
+	case <-m.Gone:
+	case <-time.After(exitTimeout): // a command's output ends before its container's
+	}
 	if outside := m.Examine().Err; outside != nil {
 		return outside
 	}
@@ -170,4 +175,7 @@ func (m *machine) explain(ctx context.Context, began time.Time, err error) error
 	return &providers.FaultError{Kind: providers.Crashed, Err: fmt.Errorf("the sandbox stopped working, as it does if process 1 is killed or sh is removed: %w", err)}
 }
 
-var errOutOfMemory = limitError{errors.New("the sandbox was ended for going over its memory limit")}
+var (
+	errGone        = errors.New("the container has ended")
+	errOutOfMemory = limitError{errors.New("the sandbox was ended for going over its memory limit")}
+)

@@ -1,16 +1,12 @@
 package docker
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -55,13 +51,10 @@ func inImage(name, command string) *record.Request {
 // fromDockerfile returns a call whose image no other test has built, and removes that image when the test ends.
 func fromDockerfile(t *testing.T, dockerfile, command string) *record.Request {
 	t.Helper()
-	var archive bytes.Buffer
-	files := tar.NewWriter(&archive)
-	need.NoError(t, errors.Join(files.AddFS(fstest.MapFS{
-		"Dockerfile": {Data: []byte(dockerfile), Mode: 0o644}, "unique": {Data: []byte(rand.Text()), Mode: 0o644},
-	}), files.Close()))
+	archive, err := contextOf(dockerfile, "unique", []byte(rand.Text()))
+	need.NoError(t, err)
 	request := hostedtest.Step(command)
-	request.Sandbox, request.Files = &record.Sandbox{Context: "context.tar"}, []record.File{{Path: "context.tar", Content: record.Bytes(archive.String())}}
+	request.Sandbox, request.Files = &record.Sandbox{Context: "context.tar"}, []record.File{{Path: "context.tar", Content: archive}}
 	from, err := sourceOf(request)
 	need.NoError(t, err)
 	engine := engineOf(t, testbed.Docker(t, ""))

@@ -17,7 +17,7 @@ import (
 const sample = `rooms:
   - wasm
   - {name: small, provider: goja, concurrency: 1}
-  - &gvisor {name: gvisor, provider: docker, image: "node:22-slim", runtime: runsc, where: Zürich, warm: 0, cpus: 0.5}
+  - &gvisor {name: gvisor, provider: docker, image: "node:22-slim", runtime: runsc, where: Zürich, warm: 0, cpus: 0.5, network: build, disk: 1GiB}
   - {<<: *gvisor, name: deno, command: deno run -q, engine: V8, languages: javascript}
   - {provider: bubblewrap, command: [my qjs, --std], engine: quickjs}
   - {name: e2b, template: base, usd_per_second: 0.000046, creates_per_second: 1, endpoint: "https://e2b.example"}
@@ -36,6 +36,7 @@ func load(t *testing.T, text string) (string, []providers.Config, error) {
 func sampleRooms(folder string) []providers.Config {
 	gvisor := providers.Config{
 		Name: "gvisor", Provider: "docker", Concurrency: 4, Image: "node:22-slim", Runtime: "runsc", Where: "Zürich", Warm: new(0), CPUs: 0.5,
+		Network: providers.NetworkBuild, DiskBytes: 1 << 30,
 	}
 	deno := gvisor
 	deno.Name, deno.Command, deno.Engine, deno.Languages = "deno", []string{"deno", "run", "-q"}, "v8", []record.Language{record.JavaScript}

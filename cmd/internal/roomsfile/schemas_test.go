@@ -164,10 +164,11 @@ func TestSweepKeysAreTheParsers(t *testing.T) {
 
 func TestRoomsKeysAreTheParsers(t *testing.T) {
 	rooms(t).sameChoices(t, "", map[string]string{
-		"":          "zzzz: 1",
-		"/room":     "rooms: [{zzzz: 1}]",
-		"/provider": "rooms: [{provider: zzzz}]",
-		"/language": "rooms: [{languages: zzzz}]",
+		"":              "zzzz: 1",
+		"/room":         "rooms: [{zzzz: 1}]",
+		"/provider":     "rooms: [{provider: zzzz}]",
+		"/language":     "rooms: [{languages: zzzz}]",
+		"/room/network": "rooms: [{network: zzzz}]",
 	})
 }
 
@@ -224,7 +225,7 @@ func TestRoomsSamples(t *testing.T) {
 func TestBothKnowWhichKeysAProviderTakes(t *testing.T) {
 	f := rooms(t)
 	known := choices(tree(t, f.schemaFile), "", map[string][]string{})
-	values := map[string]string{"command": "qjs, engine: quickjs", "languages": "python", "memory": "1GiB", "endpoint": "localhost"}
+	values := map[string]string{"command": "qjs, engine: quickjs", "languages": "python", "memory": "1GiB", "disk": "1GiB", "network": "all", "endpoint": "localhost"}
 	for _, key := range slices.DeleteFunc(known["/room"], func(key string) bool { return key == "name" || key == "provider" || key == "engine" }) {
 		takers := 0
 		for _, provider := range known["/provider"] {
