@@ -17,7 +17,8 @@ def state(summary: Mapping[str, Any]) -> str:
     totals = summary["totals"]
     counts = [f"{totals[verdict]:,} {verdict}" for verdict in ("agreed", "unchecked", "failed", "disagreed", "incomplete") if totals[verdict]]
     status = "stopped by a control" if summary["stopped"] else "sealed" if summary["sealed"] else "unfinished"
-    sizes = [f"{totals[noun]:,} {noun[:-1] if totals[noun] == 1 else noun}" for noun in (("trials",) if summary.get("suite") else ("candidates", "trials"))]
+    nouns = ("trials",) if summary.get("suite") else ("candidates", "trials")
+    sizes = [f"{totals[noun]:,} {noun[:-1] if totals[noun] == 1 else noun}" for noun in nouns]
     return ", ".join([status, *sizes]) + (f": {', '.join(counts)}" if counts else "")
 
 
