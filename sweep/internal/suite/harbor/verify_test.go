@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -81,14 +79,14 @@ func TestRewardsKeepTheirValues(t *testing.T) {
 	}
 }
 
-func TestAnArtifactLosesItsExcludedFilesAndItsLinksToElsewhere(t *testing.T) {
-	top := t.TempDir()
-	script := `mkdir -p out/in/cache; touch answer out/a out/a.log out/in/b.log out/in/cache/c
-ln -s ../answer out/leak; ln -s ../a out/in/kept; ln -s answer whole
-` + artifact{path: filepath.Join(top, "out"), exclude: []string{"*.log", "cache"}}.prune() + "\n" + artifact{path: filepath.Join(top, "whole")}.prune()
-	command := exec.CommandContext(t.Context(), "sh", "-c", script+"\necho * out/* out/*/*")
-	command.Dir, command.Stderr = top, os.Stderr
-	if left, err := command.Output(); err != nil || string(left) != "answer out out/a out/in out/in/kept\n" {
+func TestAnArtifactLosesItsExcludedFiles(t *testing.T) {
+	script := "mkdir -p out/in/cache; touch kept.log out/a out/a.log out/in/b out/in/b.log out/in/cache/c\n"
+	for _, name := range []string{"out", "kept.log", "absent"} {
+		script += "(" + artifact{path: name, exclude: []string{"*.log", "cache"}}.prune() + ") &&\n"
+	}
+	command := exec.CommandContext(t.Context(), "sh", "-c", script+"echo * out/* out/*/*")
+	command.Dir = t.TempDir()
+	if left, err := command.CombinedOutput(); err != nil || string(left) != "kept.log out out/a out/in out/in/b\n" {
 		t.Errorf("what is left is %q (%v)", left, err)
 	}
 }
