@@ -43,7 +43,7 @@ func (t *task) verify() (calls []plan.Template, err error) {
 	// With a user of its own, the attempt can be kept out of the folder altogether.
 	private := v.User != t.Agent.User && !v.separate()
 	if private {
-		prepare.Steps = append(prepare.Steps, "chown 0 /logs /logs/verifier && chmod 755 /logs")
+		prepare.Steps = append(prepare.Steps, "chown 0 /logs /logs/verifier; chmod 755 /logs")
 	}
 	if inImage {
 		prepare.Steps = append(prepare.Steps, "chmod +x /tests/test.sh")
