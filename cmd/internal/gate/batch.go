@@ -24,6 +24,8 @@ func (r *Result) checkBatch() {
 		r.problem("the batch has no trials")
 	case counts.Failed == counts.Trials:
 		r.problem("every trial failed")
+	case counts.Failed+counts.Incomplete == counts.Trials:
+		r.problem("every trial is unsupported, or failed")
 	case b.Tally.ControlCounts().Disagreed > 0:
 		r.problem("%d of the controls' trials disagreed", b.Tally.ControlCounts().Disagreed)
 	}

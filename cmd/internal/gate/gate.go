@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -36,12 +37,15 @@ const (
 	mismatch
 	worseMismatch
 	regression
+	lostSupport
 	unchecked
 	incomplete
 	failed
 	accepted
 	oldMismatch
 	wasFailure
+	notPassed
+	unsupported
 	changedBytes
 	added
 	removed
@@ -57,7 +61,11 @@ var titles = [categories]string{
 	added: "Added trials", removed: "Removed trials", changedRoom: "Changed engines and images",
 	worseMismatch: "Mismatches that got worse", wasFailure: "Mismatches that were failures", unusedKnown: "Known differences that did not occur",
 	looseKnown: "Known differences that name no rooms", unchecked: "Unchecked trials",
+	lostSupport: "Trials that can no longer run", notPassed: "Trials that pass in no room", unsupported: "Unsupported trials",
 }
+
+// reds are the categories that make a batch red.
+var reds = []category{mismatch, worseMismatch, regression, lostSupport}
 
 // A section counts all the entries of one category, and keeps a line for the first maxListed.
 type section struct {
@@ -83,6 +91,8 @@ type Result struct {
 	notes    []string
 	// differences says where the copies of each listed mismatch differ.
 	differences map[int]string
+	// reasons has a room's words on each of a suite's trials that did not pass everywhere.
+	reasons map[int]string
 	// batchProblems counts the Problems about the batch as a whole. They come first.
 	batchProblems int
 }
@@ -105,7 +115,14 @@ func Judge(ctx context.Context, b *bundle.Bundle, options Options) (r *Result, e
 			return nil, err
 		}
 	}
-	if err := r.readDifferences(ctx); err != nil {
+	if b.Plan.Suite != nil {
+		err = r.readReasons(ctx)
+	}
+	// A room's reason says more than the byte at which true and false differ.
+	if err == nil && (b.Plan.Suite == nil || len(b.Plan.Suite.Entrants) > 0) {
+		err = r.readDifferences(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
 	matched := r.checkTrials()
@@ -114,7 +131,7 @@ func Judge(ctx context.Context, b *bundle.Bundle, options Options) (r *Result, e
 		r.checkBaseline(matched)
 	}
 	r.batchProblems = len(r.Problems)
-	for _, red := range []category{mismatch, worseMismatch, regression} {
+	for _, red := range reds {
 		if n := r.sections[red].count; n > 0 {
 			r.problem("%s: %d", strings.ToLower(r.title(red)), n)
 		}
@@ -143,7 +160,7 @@ func (r *Result) checkTrials() (matched map[int]bool) {
 	for i, known := range r.options.Known {
 		if rooms, occurred := apart[i]; !occurred {
 			r.add(unusedKnown, known.source, describe(known.params))
-		} else if known.rooms == nil {
+		} else if known.rooms == nil && known.cause != grade.CauseUnsupported {
 			r.add(looseKnown, known.source, "add rooms: ["+strings.Join(rooms, ", ")+"]")
 		}
 	}
@@ -175,7 +192,7 @@ func (r *Result) add(c category, subject, detail string) {
 func (r *Result) addTrial(c category, p *plan.Plan, trial int, detail string) {
 	name := ""
 	if len(r.sections[c].lines) < maxListed {
-		name = strings.TrimSuffix(fmt.Sprintf("trial %d: %s", trial, describe(p.Params(trial))), ": ")
+		name = strings.TrimSuffix(fmt.Sprintf("trial %d: %s", trial, describeTrial(p, trial)), ": ")
 	}
 	r.add(c, name, detail)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A join finds tonight's trials in the baseline. A trial is a file, if the sweep
-// has any, at a point: the values of its other parameters.
+// has any, at a point: the values of its other parameters. A suite's trial is only a point, which names its problem.
 type join struct {
 	now             *plan.Plan
 	files, controls [][]link
@@ -30,16 +30,16 @@ type trialKey struct {
 }
 
 func newJoin(now, old *plan.Plan) *join {
-	j := &join{now: now, files: joinFiles(now.Entries, old.Entries), controls: joinFiles(controlFiles(now), controlFiles(old))}
-	if len(now.Entries) == 0 {
+	j := &join{now: now, files: joinFiles(candidateFiles(now), candidateFiles(old)), controls: joinFiles(controlFiles(now), controlFiles(old))}
+	if len(candidateFiles(now)) == 0 {
 		j.files = [][]link{nil}
-		if len(old.Entries) == 0 {
+		if len(candidateFiles(old)) == 0 {
 			j.files[0] = []link{{}}
 		}
 	}
 	j.byPoint, j.fileOf = map[trialKey]int{}, map[*plan.Entry]int{}
 	for _, p := range []*plan.Plan{now, old} {
-		for i := range p.Entries {
+		for i := range candidateFiles(p) {
 			j.fileOf[&p.Entries[i]] = i
 		}
 		for i := range p.Controls {
@@ -54,6 +54,13 @@ func newJoin(now, old *plan.Plan) *join {
 		j.byPoint[written] = trial
 	}
 	return j
+}
+
+func candidateFiles(p *plan.Plan) []plan.Entry {
+	if p.Suite != nil {
+		return nil
+	}
+	return p.Entries
 }
 
 func controlFiles(p *plan.Plan) (files []plan.Entry) {

@@ -26,8 +26,8 @@ type junitMessage struct {
 }
 
 var (
-	junitFailures = []category{mismatch, worseMismatch, regression, unchecked, failed}
-	junitSkipped  = []category{accepted, oldMismatch, wasFailure}
+	junitFailures = []category{mismatch, worseMismatch, regression, lostSupport, unchecked, failed}
+	junitSkipped  = []category{accepted, oldMismatch, wasFailure, notPassed, unsupported}
 )
 
 func (r *Result) count(of []category) (n int) {
@@ -74,7 +74,7 @@ func (r *Result) JUnit(w io.Writer) error {
 
 // junitCase names a trial by its parameters, which stay the same when its number changes. A group is a class.
 func (r *Result) junitCase(class string, trial int) junitCase {
-	c := junitCase{Class: class, Name: cmp.Or(oneLine(describe(r.batch.Plan.Params(trial))), "the trial")}
+	c := junitCase{Class: class, Name: cmp.Or(oneLine(describeTrial(r.batch.Plan, trial)), "the trial")}
 	if file := r.batch.Plan.Entry(r.batch.Plan.CandidateOf(trial)); file != nil {
 		if at := slices.IndexFunc(file.Labels, func(label plan.Param) bool { return label.Name == r.options.Label }); at >= 0 {
 			c.Class += "." + oneLine(strings.Trim(file.Labels[at].Value, `"`))

@@ -2,6 +2,9 @@ package gate
 
 import (
 	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/input"
@@ -9,7 +12,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Known is a mismatch that somebody has looked into and accepted.
+// A Known is a mismatch, or a suite's trial that can no longer run, that somebody has looked into and accepted.
 type Known struct {
 	// source is its file and line.
 	source string
@@ -19,6 +22,8 @@ type Known struct {
 	// rooms are those that may stand apart from the rest. They may be nil.
 	rooms  []string
 	reason string
+	// pattern is the name or the problem among params, by which a suite's trials are matched.
+	pattern string
 }
 
 // LoadKnown reads a file of accepted differences:
@@ -48,12 +53,17 @@ func readKnown(node *input.Node) (Known, error) {
 	err := node.Fields(
 		input.Into("params", &known.params, readParams),
 		input.Into("cause", &known.cause, input.OneOf(
-			grade.CauseEngine, grade.CauseLimit, grade.CauseNondeterministic, grade.CauseRoom, grade.CauseUnknown)),
+			grade.CauseEngine, grade.CauseLimit, grade.CauseNondeterministic, grade.CauseRoom, grade.CauseUnknown, grade.CauseUnsupported)),
 		input.Into("rooms", &known.rooms, input.Each(input.RoomName)),
 		input.Into("reason", &known.reason, input.Word),
 	)
 	if err == nil && (known.params == nil || known.reason == "") {
 		err = node.Errorf("an accepted difference needs params and a reason, as in {params: {name: sort.js}, reason: why}")
+	}
+	for _, key := range []string{"name", "problem"} {
+		if value := node.Get("params").Get(key); value != nil && value.Kind == input.String {
+			known.pattern = value.Text
+		}
 	}
 	return known, err
 }
@@ -73,12 +83,29 @@ func readParams(node *input.Node) (plan.Params, error) {
 	return params, nil
 }
 
+// names reports whether the entry's pattern matches a problem, or a folder of it, as a suite's include would.
+func (k *Known) names(problem string) bool {
+	if !strings.ContainsAny(k.pattern, `*?[{\`) {
+		rest, found := strings.CutPrefix(problem, strings.TrimSuffix(k.pattern, "/"))
+		return found && (rest == "" || rest[0] == '/')
+	}
+	return k.pattern == problem || doublestar.MatchUnvalidated(k.pattern, problem) || doublestar.MatchUnvalidated(k.pattern+"/**", problem)
+}
+
 // covers reports whether the entry is about a trial. A file's path serves as its name too.
 func (k *Known) covers(p *plan.Plan, trial int, cause grade.Cause) bool {
-	params := p.Params(trial)
-	if file := p.Entry(p.CandidateOf(trial)); file != nil {
-		params = append(params, plan.Param{Name: "name", Value: string(record.AppendQuoted(nil, place(file)))})
+	var params plan.Params
+	switch file := p.Entry(p.CandidateOf(trial)); {
+	case p.Suite != nil && k.pattern != "" && k.pattern != file.Name:
+		if !k.names(p.Problem(trial).Name) {
+			return false
+		}
+		pattern := string(record.AppendQuoted(nil, k.pattern))
+		params = plan.Params{{Name: "name", Value: pattern}, {Name: "problem", Value: pattern}}
+	case file != nil:
+		params = plan.Params{{Name: "name", Value: string(record.AppendQuoted(nil, place(file)))}}
 	}
+	params = append(params, p.Params(trial)...)
 	lacks := func(wanted plan.Param) bool {
 		return !slices.ContainsFunc(params, func(has plan.Param) bool {
 			return has.Name == wanted.Name && plainValue(has.Value) == plainValue(wanted.Value)

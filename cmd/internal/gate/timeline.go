@@ -196,6 +196,7 @@ type groupKey struct {
 
 var kinds = [categories]string{
 	mismatch: "mismatch", worseMismatch: "worse mismatch", regression: "worse score", failed: "failure", accepted: "known difference",
+	lostSupport: "loss of support",
 }
 
 func (g groups) add(s *spell, ended int, outcome string) {

@@ -27,7 +27,7 @@ type spell struct {
 	trial        scoreboard.ListedTrial
 	// before is how well the trial did until then. It is nil if the trial was new, or had failed.
 	before *score
-	// rooms are those of a mismatch.
+	// rooms are those of a mismatch, or those that can no longer run the trial.
 	rooms []string
 }
 
@@ -57,8 +57,14 @@ func (s *step) advance(k *track, trial int) {
 	a, verdict := s.assess(trial), s.batch.Tally.Outcome(trial).Verdict
 	// A trial that goes from one trouble to another is still owed the score that it had before the first.
 	owed := s.scoreBefore(a.before)
-	if at := slices.IndexFunc(k.spells, isKind(mismatch, accepted, failed)); at >= 0 && k.spells[at].before != nil {
+	if at := slices.IndexFunc(k.spells, isKind(mismatch, accepted, failed, lostSupport)); at >= 0 && k.spells[at].before != nil {
 		owed = k.spells[at].before
+	}
+	recovering := k.has(mismatch, accepted, failed, lostSupport)
+	if s.batch.Plan.Suite != nil {
+		s.advanceSupport(k, trial, a, owed)
+		a = s.assessVerdict(trial)
+		a.detail = joinDetails(a.detail, s.reasons[trial])
 	}
 	switch verdict {
 	case grade.Disagreed:
@@ -70,7 +76,7 @@ func (s *step) advance(k *track, trial int) {
 			s.begin(k, failed, trial, a.detail, owed)
 		}
 	case grade.Agreed:
-		s.advanceScore(k, trial, a, owed)
+		s.advanceScore(k, trial, a, owed, recovering)
 	default:
 	}
 }
@@ -89,18 +95,32 @@ func (s *step) advanceMismatch(k *track, trial int, a assessment, owed *score) {
 	}
 }
 
-func (s *step) advanceScore(k *track, trial int, a assessment, owed *score) {
-	recovering := k.has(mismatch, accepted, failed)
+// advanceSupport follows the rooms that can no longer run a suite's trial.
+func (s *step) advanceSupport(k *track, trial int, a assessment, owed *score) {
+	if s.batch.isUnsupported(trial) {
+		s.end(k, "too few rooms can run it", isKind(mismatch, accepted, worseMismatch, failed))
+	} else if s.batch.Tally.Outcome(trial).Verdict != grade.Incomplete {
+		ran := s.batch.roomNames(s.batch.Tally.Answered(trial, record.StageProgram))
+		s.end(k, "it runs again", func(open *spell) bool {
+			return open.kind == lostSupport && slices.ContainsFunc(open.rooms, func(room string) bool { return slices.Contains(ran, room) })
+		})
+	}
+	if len(a.lost) > 0 && !k.has(lostSupport) {
+		s.begin(k, lostSupport, trial, a.detail, owed).rooms = a.lost
+	}
+}
+
+func (s *step) advanceScore(k *track, trial int, a assessment, owed *score, recovering bool) {
 	if at := slices.IndexFunc(k.spells, isKind(mismatch, accepted)); at >= 0 {
 		s.end(k, s.howItAgrees(trial, k.spells[at].rooms), isKind(mismatch, accepted, worseMismatch))
 	}
 	s.end(k, "it scores now", isKind(failed))
 	rule := s.batch.Plan.Scoring
-	s.end(k, "the scoring rule changed", func(open *spell) bool { return !open.before.sameRule(rule) })
-	s.end(k, "it does as well as before", func(open *spell) bool { return s.shortOf(trial, open.before) == "" })
+	s.end(k, "the scoring rule changed", func(open *spell) bool { return open.kind == regression && !open.before.sameRule(rule) })
+	s.end(k, "it does as well as before", func(open *spell) bool { return open.kind == regression && s.shortOf(trial, open.before) == "" })
 
 	// An unfinished night may have shown this fall from the same baseline already.
-	noted := slices.ContainsFunc(k.spells, func(open *spell) bool { return open.since == s.since })
+	noted := slices.ContainsFunc(k.spells, func(open *spell) bool { return open.kind == regression && open.since == s.since })
 	switch {
 	case noted || len(k.spells) >= mostSpells || owed == nil:
 	case a.category == regression:
@@ -149,9 +169,9 @@ func (s *step) shortOf(trial int, was *score) string {
 	return ""
 }
 
-func (s *step) begin(k *track, kind category, trial int, detail string, before *score) {
+func (s *step) begin(k *track, kind category, trial int, detail string, before *score) *spell {
 	p := s.batch.Plan
-	name := cmp.Or(describe(p.Params(trial)), "the program")
+	name := cmp.Or(describeTrial(p, trial), "the program")
 	begun := &spell{kind: kind, since: s.since, began: s.night, before: before, trial: scoreboard.ListedTrial{
 		Name: oneLine(name), Detail: oneLine(detail), Candidate: p.CandidateOf(trial), Number: trial,
 	}}
@@ -163,6 +183,7 @@ func (s *step) begin(k *track, kind category, trial int, detail string, before *
 		}
 	}
 	k.spells, s.begun = append(k.spells, begun), s.begun+1
+	return begun
 }
 
 // end ends the spells that are over.

@@ -18,9 +18,19 @@ type assessment struct {
 	before []link
 	// known is the index in Options.Known of the entry that is about it, or -1.
 	known int
+	// lost names the rooms that ran it in the baseline, and no longer can.
+	lost []string
 }
 
 func (r *Result) assess(trial int) assessment {
+	a := r.assessVerdict(trial)
+	if r.batch.Plan.Suite != nil {
+		r.assessInSuite(trial, &a)
+	}
+	return a
+}
+
+func (r *Result) assessVerdict(trial int) assessment {
 	a := assessment{known: -1}
 	if r.baseline != nil {
 		a.before = r.join.trials(trial)
