@@ -88,8 +88,8 @@ func CheckSite(ctx context.Context, b *bundle.Bundle, html []byte, read func(nam
 	return page.Check(ctx, b, html, read)
 }
 
-// JSON writes the batch as one object: its totals, its candidates best first,
-// and its rooms. docs/scoreboard.md lists the fields.
+// JSON writes the batch as one object: its totals, its candidates best first, its rooms,
+// and a suite's leaderboard. docs/scoreboard.md lists the fields.
 func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return export.JSON(ctx, w, b, "")
 }
@@ -132,6 +132,7 @@ func (o Options) JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle) error
 
 // CSV writes the ranking, best first, with a column for each parameter and
 // label. Text that a spreadsheet would take for a formula gets a ' in front.
+// For a suite it writes the leaderboard or, if that has no entrants, each trial's result in each room.
 func CSV(ctx context.Context, w io.Writer, b *bundle.Bundle) error { return export.CSV(ctx, w, b, "") }
 
 // CSV is the function [CSV] under the options.
@@ -148,6 +149,7 @@ func Summary(w io.Writer, b *bundle.Bundle) error { return terminal.Summary(w, b
 
 // Advice writes what only the runs can add to a [Summary]: where the first mismatches
 // differ, the change to the sweep that would end them, and outputs that matched no file.
+// For a suite it adds each room's own results, and why problems are broken or unsupported.
 // It reads a bounded number of mismatches, and writes nothing if all is well.
 func Advice(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return terminal.Advice(ctx, w, b)

@@ -82,6 +82,7 @@ func systems() bt.Batch {
 		own, attempt := &p.Entries[len(p.Entries)-2], &p.Entries[len(p.Entries)-1]
 		own.Parts, own.Calls = nil, []plan.Template{call("solve " + secret)}
 		attempt.Parts, attempt.Calls = nil, []plan.Template{call("ls /app"), call("make " + name)}
+		attempt.Calls[0].Steps = append(attempt.Calls[0].Steps, "ls .")
 		rewrite(p, own, secret)
 	}
 	rooms := []record.Room{bt.Room("runc", "v8"), bt.Room("gvisor", "v8")}
@@ -96,6 +97,8 @@ func systems() bt.Batch {
 			return bt.Answer{Stdout: `{"passed":false}`, Stderr: "test_order FAILED\n1 failed\n"}
 		case command == "run the tests":
 			return bt.Answer{Stdout: `{"passed":true}`, Stderr: "1 passed\n"}
+		case command == "ls /app":
+			return bt.Answer{Stdout: "notes.txt\n"}
 		case strings.HasPrefix(command, "solve"):
 			return bt.Answer{Stdout: secret}
 		}
@@ -107,7 +110,7 @@ func systems() bt.Batch {
 // all fail the third, goja declines the fourth, and two rooms decline the fifth.
 func engines(problems int) bt.Batch {
 	p := bt.Suite("engines")
-	p.Scoring.Pass, p.Agree.Copies = "", plan.AllCopies
+	p.Agree.Copies = plan.AllCopies
 	for i := range problems {
 		bt.AddProblem(p, fmt.Sprintf("test/%s/case-%d.js", []string{"Array/map", "Math"}[i/5%2], i), 2)
 		for j, mode := range []string{"sloppy", "strict"} {
@@ -118,12 +121,14 @@ func engines(problems int) bt.Batch {
 	rooms := []record.Room{bt.Room("quickjs", "quickjs"), bt.Room("goja", "goja"), bt.Room("node", "v8")}
 	return bt.Batch{Plan: p, Rooms: rooms, Answer: func(ask bt.Ask) bt.Answer {
 		switch problem := ask.Trial / 2 % 10; {
-		case problem == 1 && ask.Room == "goja" && text(ask, "mode") == "strict", problem == 2:
+		case problem == 1 && ask.Room == "goja" && text(ask, "mode") == "strict":
+			return bt.Answer{Stdout: `{"passed":false}`, Stderr: "Error: expected 2"}
+		case problem == 2:
 			return bt.Answer{Ending: record.EndExit, Stderr: "Error: expected 1\n    at case.js:3\n"}
 		case problem == 3 && ask.Room == "goja", problem == 4 && ask.Room != "node":
 			return declined("it has no modules")
 		}
-		return bt.Answer{}
+		return bt.Answer{Stdout: `{"passed":true}`}
 	}}
 }
 

@@ -144,8 +144,9 @@ func TestSystemsAreShownWithTheirWeakerPromises(t *testing.T) {
 	wantAll(t, words(render(t, page, b)), "fetch attempt’s container yes 1 GiB made-up/fetch sha256:0123abcd", "sort separate none", "made-up/build not run")
 	wantJSON(t, render(t, scoreboard.JSON, b), `{"suite": {"unsupported": [{"problem": "build", "reason": "gvisor and runc declined: its image does not build"}],
 		"systems": [{"problem": "fetch", "verifier": "shared", "images": ["sha256:0123abcd"], "network": true}, {"verifier": "separate", "network": false}]}}`)
-	wantAll(t, render(t, show(3), b), "verifier separate", "reason   passed false: 1 failed", "> start made-up/sort", "call 2: ok, 5 ms, fanseal's own set-up",
-		"call 4: ok, 5 ms\n    > $ make sort", "call 5: ok, 5 ms, the problem's tests", "| test_order FAILED")
+	wantAll(t, render(t, show(3), b), "verifier separate", "reason   1 failed", "> start made-up/sort", "call 2: ok, 5 ms, fanseal's own set-up",
+		"call 4: ok, 5 ms\n    > $ make sort", "output of step 1:\n    | notes.txt",
+		"call 5: ok, 5 ms, the problem's tests", "| test_order FAILED")
 	wantAll(t, render(t, show(4), b), "unsupported. Too few of the rooms can run it.", "runc (native), declined")
 
 	offline := systems()
@@ -163,7 +164,7 @@ func TestEachRoomHasItsOwnResults(t *testing.T) {
 	wantAll(t, render(t, scoreboard.CSV, b), "rooms.quickjs,rooms.goja,rooms.node,reason\n", "6,test/Array/map/case-3.js,sloppy,agreed,,passed,declined,passed,goja declined: it has no modules\n")
 	shown := words(render(t, page, b))
 	wantAll(t, shown, "test/Array/map/ 10 6 ×2 ○2 3 ×3 ○4 8 ×2 test/Math/ 10 10 10 10",
-		"node test/Array/map/case-1.js strict in goja, exit 1: Error: expected 1 passed failed passed test/Array/map/case-2.js sloppy exit: Error: expected 1 failed failed failed",
+		"node test/Array/map/case-1.js strict in goja, Error: expected 2 passed failed passed test/Array/map/case-2.js sloppy exit: Error: expected 1 failed failed failed",
 		"case-4.js strict goja and quickjs declined: it has no modules declined declined passed")
 	wantNone(t, shown, "case-0.js sloppy", "room_fault", "candidate")
 }

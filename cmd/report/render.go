@@ -131,7 +131,11 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 		o.console.Noticef("warning: %s is left as it was, and may not be this page's; -publish replaces it", published)
 	}
 	if o.out != "" && !o.publish {
-		o.console.Noticef("%s holds every candidate's code and output", filepath.Join(dir, scoreboard.DetailsFolder))
+		holds := "every candidate's code and output"
+		if b.Plan.Suite != nil {
+			holds = "any samples' code, the runs' output, and why each trial failed, which may quote a test"
+		}
+		o.console.Noticef("%s holds %s", filepath.Join(dir, scoreboard.DetailsFolder), holds)
 	}
 	if o.publish {
 		o.console.Notice("warning: the published bundle holds every program, checker, data file and output in full")
@@ -166,7 +170,9 @@ func (o *options) printReceipt(ctx context.Context, b *bundle.Bundle) error {
 	if err != nil {
 		return err
 	}
-	if b.Plan.Checker != nil {
+	if b.Plan.Suite != nil {
+		o.console.Notice("warning: the receipts hold this problem's tests")
+	} else if b.Plan.Checker != nil {
 		o.console.Notice("warning: the receipts hold the checker and its files, as well as this candidate")
 	}
 	return cli.Bytes(text)(o.console.Out)

@@ -67,15 +67,8 @@ func (c *Conformance) add(run *bundle.Run) {
 	if run.Stage != record.StageProgram || run.Purpose == record.Triage || run.Answer == nil || !IsLastCall(p, run) {
 		return
 	}
-	passed := run.Ending == record.EndOK
-	if passed && p.Checker != nil {
-		passed = Passes(tally.Outcome(run.Trial))
-	} else if passed {
-		score, err := grade.ScoreFor(p, run.Answer.Last().Stdout)
-		passed = err == nil && score.Passed
-	}
 	sets := c.bad
-	if passed {
+	if p.Checker == nil && passes(p, run) || p.Checker != nil && Passes(tally.Outcome(run.Trial)) {
 		sets = c.good
 	}
 	sets[run.Trial] = sets[run.Trial].With(tally.Room(run.Room))

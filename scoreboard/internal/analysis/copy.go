@@ -65,6 +65,7 @@ type Call struct {
 
 	// These are set in a suite. reason is why the room declined, or else the metric of that name.
 	reason, lastError string
+	didNotPass        bool
 	ending            record.Ending
 	exitCode          int
 	// answer is compared, or that of an earlier copy whose metrics agree.
@@ -150,6 +151,9 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 	if c.Dropped = run.Sequence > t.keepCalls && (run.Asked != nil || !IsLastCall(t.bundle.Plan, run)); c.Dropped {
 		return c
 	}
+	if t.bundle.Plan.Suite != nil {
+		c.Outputs = t.earlierSteps(run.Answer)
+	}
 	for _, text := range []record.File{
 		{Path: "stdout", Content: output.Stdout}, {Path: "stderr", Content: output.Stderr},
 		{Path: "note", Content: record.Bytes(run.Answer.OutcomeDetail)},
@@ -169,6 +173,17 @@ func (t *Trial) newCall(run *bundle.Run) *Call {
 	}
 	c.Outputs = append(c.Outputs, t.excerpts("file ", files)...)
 	return c
+}
+
+// earlierSteps returns what the last few steps before a call's last one printed. A suite's attempt may be one call of many steps.
+func (t *Trial) earlierSteps(answer *record.Result) (excerpts []Excerpt) {
+	const maxSteps = 20
+	for i := max(len(answer.Steps)-maxSteps, 0); i < len(answer.Steps)-1; i++ {
+		if text := answer.Steps[i].Stdout + answer.Steps[i].Stderr; text != "" {
+			excerpts = append(excerpts, newExcerpt(fmt.Sprintf("output of step %d", i+1), text, t.keepBytes))
+		}
+	}
+	return excerpts
 }
 
 // excerpts names each of the first files by the prefix and its path.

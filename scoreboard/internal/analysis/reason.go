@@ -45,17 +45,23 @@ func (t *Trial) whyNotPassed() string {
 	}
 	last := copies[0].Last()
 	if t.Verdict.Scores() {
+		if !HasMetric(t.bundle.Plan) {
+			return cmp.Or(last.reason, last.lastError, t.ScoreText(human.Number))
+		}
 		return cmp.Or(last.reason, strings.Join(human.NonEmpty(t.ScoreText(human.Number), last.lastError), ": "))
 	}
 	return cmp.Or(last.reason, string(t.Cause)+": "+cmp.Or(last.lastError, t.Meaning()))
 }
 
-// whyFailed returns "" for a copy that succeeded and gave no reason.
+// whyFailed returns "" for a copy that passed, or whose answer went to the checker.
 func (c *Copy) whyFailed() string {
-	if c.Last().reason != "" || c.succeeded() {
-		return c.Last().reason
+	switch last := c.Last(); {
+	case !c.succeeded():
+		return cmp.Or(last.reason, strings.Join(human.NonEmpty(c.Ending(), last.lastError), ": "))
+	case last.didNotPass:
+		return cmp.Or(last.reason, last.lastError, "it did not pass")
 	}
-	return strings.Join(human.NonEmpty(c.Ending(), c.Last().lastError), ": ")
+	return ""
 }
 
 // declines gives each reason once, with the rooms that gave it.
@@ -86,12 +92,21 @@ func (c *Call) explain(p *plan.Plan, run *bundle.Run) {
 	if run.Stage == record.StageProgram {
 		c.lastError = lastError(string(output.Stderr))
 	}
+	if run.Stage != FinalStage(p) || !IsLastCall(p, run) {
+		return
+	}
+	c.didNotPass = !passes(p, run)
 	var metrics map[string]json.RawMessage
 	var reason string
-	if run.Stage == FinalStage(p) && IsLastCall(p, run) && json.Unmarshal(grade.MetricsOf(p.Scoring, output.Stdout), &metrics) == nil &&
-		json.Unmarshal(metrics["reason"], &reason) == nil {
+	if json.Unmarshal(grade.MetricsOf(p.Scoring, output.Stdout), &metrics) == nil && json.Unmarshal(metrics["reason"], &reason) == nil {
 		c.reason = plain.Line(reason, reasonBytes)
 	}
+}
+
+// passes reports whether an answer of the stage that is scored would pass by itself.
+func passes(p *plan.Plan, run *bundle.Run) bool {
+	score, err := grade.ScoreFor(p, run.Answer.Last().Stdout)
+	return run.Ending == record.EndOK && err == nil && score.Passed
 }
 
 // lastError returns the last line that is not indented, as a stack's frames are.

@@ -60,16 +60,19 @@ func (l *layout) folders() *folders {
 	return f
 }
 
-// folderDepth returns the greatest at which the folders fit in the table.
+// folderDepth returns the greatest at which the folders are few beside the problems, but goes on while there is only one.
 func (l *layout) folderDepth() int {
-	const deepest = 8
-	for depth := 2; depth <= deepest; depth++ {
+	const deepest, few, problemsEach = 8, 16, 20
+	problems, above := l.Plan.Suite.Problems, 1
+	for depth := 1; depth <= deepest; depth++ {
 		paths := map[string]bool{}
-		for i := range l.Plan.Suite.Problems {
-			if paths[folderOf(l.Plan.Suite.Problems[i].Name, depth)] = true; len(paths) > maxFolders {
-				return depth - 1
-			}
+		for i := range problems {
+			paths[folderOf(problems[i].Name, depth)] = true
 		}
+		if above > 1 && len(paths) > min(max(len(problems)/problemsEach, few), maxFolders) {
+			return depth - 1
+		}
+		above = len(paths)
 	}
 	return deepest
 }

@@ -141,6 +141,6 @@ func (l *layout) Agreement() string {
 	add(counts.Disagreed, "disagreed")
 	unsupported := l.Tally.Unsupported()
 	add(counts.Incomplete-unsupported, "did not finish")
-	add(unsupported, "could not be run")
+	add(unsupported, "ran in too few rooms")
 	return rule + "Of " + human.Count(counts.Trials, "trial") + ", " + human.List(parts) + "."
 }
