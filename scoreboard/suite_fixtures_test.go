@@ -78,7 +78,7 @@ func systems() bt.Batch {
 		if name == "sort" {
 			deliver.Sandbox = &record.Sandbox{Image: "made-up/tests", MemoryBytes: 1 << 30, Carry: []string{"/app/out"}}
 		}
-		problem.Before, problem.After = []plan.Template{start, call("healthy")}, []plan.Template{deliver, call("run the tests")}
+		problem.Before, problem.After = []plan.Template{start, call("healthy\nexit")}, []plan.Template{deliver, call("run the tests")}
 		own, attempt := &p.Entries[len(p.Entries)-2], &p.Entries[len(p.Entries)-1]
 		own.Parts, own.Calls = nil, []plan.Template{call("solve " + secret)}
 		attempt.Parts, attempt.Calls = nil, []plan.Template{call("ls /app"), call("make " + name)}
@@ -94,7 +94,7 @@ func systems() bt.Batch {
 		case text(ask, "problem") == "build":
 			return declined("its image does not build")
 		case command == "run the tests" && ask.Trial == 3:
-			return bt.Answer{Stdout: `{"passed":false}`, Stderr: "test_order FAILED\n1 failed\n"}
+			return bt.Answer{Stdout: `{"passed":false}`, Stderr: "test_order FAILED\n=== 1 failed ===\n"}
 		case command == "run the tests":
 			return bt.Answer{Stdout: `{"passed":true}`, Stderr: "1 passed\n"}
 		case command == "ls /app":

@@ -144,7 +144,7 @@ func TestSystemsAreShownWithTheirWeakerPromises(t *testing.T) {
 	wantAll(t, words(render(t, page, b)), "fetch attempt’s container yes 1 GiB made-up/fetch sha256:0123abcd", "sort separate none", "made-up/build not run")
 	wantJSON(t, render(t, scoreboard.JSON, b), `{"suite": {"unsupported": [{"problem": "build", "reason": "gvisor and runc declined: its image does not build"}],
 		"systems": [{"problem": "fetch", "verifier": "shared", "images": ["sha256:0123abcd"], "network": true}, {"verifier": "separate", "network": false}]}}`)
-	wantAll(t, render(t, show(3), b), "verifier separate", "reason   1 failed", "> start made-up/sort", "call 2: ok, 5 ms, fanseal's own set-up",
+	wantAll(t, render(t, show(3), b), "verifier separate", "reason   1 failed\n", "> $ healthy …\n", "> start made-up/sort", "call 2: ok, 5 ms, fanseal's own set-up",
 		"call 4: ok, 5 ms\n    > $ make sort", "output of step 1:\n    | notes.txt",
 		"call 5: ok, 5 ms, the problem's tests", "| test_order FAILED")
 	wantAll(t, render(t, show(4), b), "unsupported. Too few of the rooms can run it.", "runc (native), declined")

@@ -231,6 +231,16 @@ func (t *Trial) request(run *bundle.Run) *record.Request {
 		}
 	}
 	asked := &record.Request{Steps: recipe.Steps, Artifacts: recipe.Artifacts, Sandbox: recipe.Sandbox}
+	if RoleIn(p, run) != "" {
+		// A reader's own scripts are long, and the same in every trial.
+		asked.Steps = nil
+		for _, step := range recipe.Steps {
+			if first, rest, _ := strings.Cut(step, "\n"); rest != "" {
+				step = first + " …"
+			}
+			asked.Steps = append(asked.Steps, step)
+		}
+	}
 	for _, file := range recipe.Files {
 		asked.Files = append(asked.Files, record.File{Path: file.Path})
 	}

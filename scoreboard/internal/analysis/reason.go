@@ -114,7 +114,11 @@ func lastError(stderr string) string {
 	for text := strings.TrimSpace(stderr); ; {
 		start := strings.LastIndexByte(text, '\n') + 1
 		if start == 0 || text[start] != ' ' && text[start] != '\t' {
-			return strings.Clone(plain.Line(text[start:], reasonBytes))
+			line := text[start:]
+			if strings.HasPrefix(line, "===") {
+				line = strings.Trim(line, "= ") // a test runner's ruled total
+			}
+			return strings.Clone(plain.Line(line, reasonBytes))
 		}
 		text = strings.TrimSpace(text[:start])
 	}

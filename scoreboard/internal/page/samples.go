@@ -31,6 +31,7 @@ type sampleDetail struct {
 	Reused  bool          `json:"reused,omitempty"`
 	Redone  []grade.Cause `json:"redone,omitempty"`
 	Code    *place        `json:"code,omitempty"`
+	Empty   bool          `json:"empty,omitempty"`
 	// Runs are as a trial's. RunsLeftOut is set if it has some, and the details do not.
 	Runs        []int32 `json:"runs,omitempty"`
 	RunsLeftOut bool    `json:"runsLeftOut,omitempty"`
@@ -108,7 +109,7 @@ func (d *details) describeCell(first, end int) *cellDetail {
 		outcome, reason := d.Tally.Outcome(trial), d.suiteRuns.Reason(trial)
 		s := sampleDetail{
 			Mode: human.Short(p.Entries[trial].Mode), Cause: outcome.Cause, Reason: slices.Index(cell.Reasons, reason), Reused: d.HasReused(trial), Redone: d.Redone[trial],
-			Runs: d.filesOf(trial), RunsLeftOut: !d.withRuns[trial] && d.RunsOf(trial) > 0,
+			Empty: p.Sources[p.Entries[trial].Digest] == "" && !cell.Withheld, Runs: d.filesOf(trial), RunsLeftOut: !d.withRuns[trial] && d.RunsOf(trial) > 0,
 		}
 		if s.Reason < 0 {
 			s.Reason, cell.Reasons = len(cell.Reasons), append(cell.Reasons, reason)

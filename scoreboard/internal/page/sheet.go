@@ -126,6 +126,8 @@ func (c *content) problemCell(cell analysis.Cell, counts bool) sheetCell {
 	switch {
 	case !counts:
 		out.Text, out.Class = "left out", "absent"
+	case cell.Waiting == cell.Samples:
+		out.Text, out.Class = "…", "absent"
 	case cell.Waiting > 0:
 		out.Text, out.Class = out.Text+" …", "absent"
 	case cell.Passed == 0:

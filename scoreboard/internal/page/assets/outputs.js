@@ -64,7 +64,7 @@ async function runViews(trial, runs) {
       holding("p", "who", role && element("b", `${role}:`), copies.map((copy) => holding("span", "", element("b", copy.room), ` ${copy.ending}, ${copy.time}${copy.reused ? ", reused" : ""}`))),
       run.action && textView(run.action, "action"),
       run.unusable && element("p", `The output cannot be scored: ${run.unusable}.`, "label bad"),
-      outputs.flatMap((output) => [output.name !== "stdout" && element("p", output.name, "label"), textView(output)]),
+      outputs.flatMap((output) => [output.name !== "stdout" && element("p", output.name, "label"), textView(output, run.role === "tests" ? "from-end" : "")]),
       !run.checker && !run.call && !run.withheld && outputs.length + files.length === 0 && element("p", "no output", "label"),
       curves.map(curveView),
       await Promise.all(files.map((file) => fileView(file, !!run.call, extract))),

@@ -96,7 +96,9 @@ function setUpSamples(dialog) {
       holding("p", "", element("b", verdictOf({ verdict: "passed", ...sample }), stateOf(sample) === "failed" ? "bad" : ""), sample.cause && `. ${details.index.meanings[sample.cause] ?? ""}`),
       sample.reason && element("p", cell.reasons[sample.reason], `why ${stateOf(sample)}`),
       ran && cell.verifier && element("p", verifiers[cell.verifier], "label"),
-      code ? [element("h3", "The sample"), textView(code)] : command(cell.withheld ? "The suite’s own tests and solutions are not on this page. To see it:" : "Its code is empty, or was left out. To see it:", show),
+      code && [element("h3", "The sample"), textView(code)],
+      sample.empty && element("p", "The sample is empty.", "label"),
+      !code && !sample.empty && command(cell.withheld ? "The suite’s own tests and solutions are not on this page. To see it:" : "Its code was left out. To see it:", show),
       sample.runs && [element("h3", "Runs"), ...await runViews(trial, await details.runs({ trial, runs: sample.runs }))],
       sample.runsLeftOut && command("Its runs were left out. To see them:", show),
       ran && command("Run it again:", `report BUNDLE -replay -trial ${trial}`));
