@@ -305,7 +305,7 @@ func (l *loader) checkCombination() (err error) {
 	refuse(k.task != nil && lacks("checker") && (k.pass != nil || k.metric != nil), k.task, "only a checker can score a task; add checker: check.py")
 	refuse(k.task != nil && k.checker != nil && k.task.Get("outputs") == nil && !l.misspells("outputs"), k.task,
 		"the checker sees only the task's outputs, and it has none; add outputs: [answer.txt]")
-	refuse(lacks("task") && lacks("program") && k.command == nil && !l.misspells("command", "suite") && k.samples == nil && noFiles, l.root,
+	refuse(lacks("task") && lacks("program") && k.command == nil && !l.misspells("command", "suite") && noFiles, l.root,
 		`there is nothing to run; add program: trial.js, a command, or candidates: {files: "submissions/*.js"}`)
 	refuse(k.checkerFiles != nil && lacks("checker"), k.checkerFiles, "checker_files need a checker; add checker: check.js")
 	refuse(k.controls != nil && lacks("pass"), k.controls, "controls need a pass metric; add pass: with a true-or-false key that the program prints")

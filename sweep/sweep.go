@@ -88,7 +88,7 @@ func load(path string, overrides []string, format1 bool, method plan.Method) (*S
 		}
 		err, hasGrid = input.Join(err, gridErr), gridErr == nil
 	}
-	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "command", "candidates", "task", "files", "checker_files") {
+	if misfit == nil && (l.keys.task == nil || err == nil) && filesErr == nil && !l.misspells("program", "command", "candidates", "task", "suite", "files", "checker_files") {
 		namesErr := l.checkEntries(files)
 		if err = input.Join(err, namesErr); namesErr == nil && hasGrid {
 			l.listParameters(grid, files)

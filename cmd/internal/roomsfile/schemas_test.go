@@ -156,7 +156,7 @@ func TestSweepKeysAreTheParsers(t *testing.T) {
 		"/budget":          "budget: {zzzz: 1}",
 		"/controls":        "program: trial.js\ncontrols: {zzzz: 1}",
 		"/task":            "task: {zzzz: 1}",
-		"/suite":           "suite: {zzzz: 1}",
+		"/suite":           "suite: {format: harbor, zzzz: 1}",
 		"/suite/format":    "suite: {format: zzzz}",
 		"/axis":            "program: trial.js\nparameters: {a: {zzzz: 1}}",
 	})
