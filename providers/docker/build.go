@@ -49,7 +49,7 @@ func (r *room) build(ctx context.Context, from source) error {
 	case !is[stepError](err) && isEngineTrouble(err):
 		return fmt.Errorf("the Docker engine failed while it built an image: %w", err)
 	}
-	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err, r.buildFix(&log, err), log.ending()))
+	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err.Error(), r.buildFix(&log, err), log.ending()))
 }
 
 // namesImage matches a log that ends at an instruction which may pull an image.

@@ -81,12 +81,12 @@ func (h *host) killedForMemory(id string, since time.Time) bool {
 		Since:   fmt.Sprintf("%d.%09d", max(since.Unix(), 1), since.Nanosecond()),
 		Filters: filters.NewArgs(filters.Arg("container", id), filters.Arg("event", string(events.ActionOOM))),
 	})
+	var err error
 	select {
 	case <-messages:
-		return true
-	case <-failed:
-		return false
+	case err = <-failed:
 	}
+	return err == nil
 }
 
 func lostEngine(err error) boot.Evidence {

@@ -109,7 +109,7 @@ func (s *session) carryOut(ctx context.Context, request *record.Request, answer 
 		return decline("the session's first call names no sandbox")
 	}
 	return s.use(ctx, func(ctx context.Context) error {
-		if entries := append(carried, s.entriesOf(request)...); len(entries) > 0 {
+		if entries := slices.Concat(carried, s.entriesOf(request)); len(entries) > 0 {
 			if err := s.machine.write(ctx, entries); err != nil {
 				return err
 			}
