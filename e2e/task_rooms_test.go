@@ -82,6 +82,9 @@ func TestAReleasedBundleResumesInItsDockerRooms(t *testing.T) {
 	u.Write("out/segments/00000001.jsonl.gz", segment.String())
 	key, err := os.ReadFile(released("throwaway.key"))
 	u.must(err)
+	public, err := os.ReadFile(released("throwaway.key.pub"))
+	u.must(err)
+	u.Write("out/harness.pub", string(public))
 	said := u.Run("enqueue", released("sweeps/image/sweep.yaml"), "-bundle", "out", "-key", u.Write("key", string(key)), "-rooms", rooms).Want(0, "resuming").Stderr
 	if u.verifyReleased("out").Want(0); strings.Contains(said, "sits out") {
 		t.Error(said)
