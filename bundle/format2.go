@@ -44,13 +44,17 @@ type (
 	}
 	requestV2 struct {
 		requestV1
-		Files   []fileV2   `json:"files,omitempty"`
-		Argv    []string   `json:"argv,omitempty"`
-		Env     []string   `json:"env,omitempty"`
-		Folders []string   `json:"folders,omitempty"`
-		Outputs []string   `json:"outputs,omitempty"`
-		User    string     `json:"user,omitempty"`
-		Sandbox *sandboxV2 `json:"sandbox,omitempty"`
+		Files     []fileV2   `json:"files,omitempty"`
+		Argv      []string   `json:"argv,omitempty"`
+		Env       []string   `json:"env,omitempty"`
+		Folders   []string   `json:"folders,omitempty"`
+		Outputs   []string   `json:"outputs,omitempty"`
+		User      string     `json:"user,omitempty"`
+		Sandbox   *sandboxV2 `json:"sandbox,omitempty"`
+		Folder    string     `json:"folder,omitempty"`
+		Process   string     `json:"process,omitempty"`
+		ReadBytes int64      `json:"read_bytes,omitempty"`
+		Label     string     `json:"label,omitempty"`
 	}
 	sandboxV2 struct {
 		Image       string   `json:"image,omitempty"`
@@ -155,13 +159,17 @@ func toFileV2(f record.File) fileV2 { return fileV2(f) }
 func (f fileV2) live() record.File  { return record.File(f) }
 
 func toRequestV2(r record.Request) requestV2 {
-	return requestV2{toRequestV1(r), each(r.Files, toFileV2), r.Argv, r.Env, r.Folders, r.Outputs, r.User, (*sandboxV2)(r.Sandbox)}
+	return requestV2{
+		toRequestV1(r), each(r.Files, toFileV2), r.Argv, r.Env, r.Folders, r.Outputs,
+		r.User, (*sandboxV2)(r.Sandbox), r.Folder, r.Process, r.ReadBytes, r.Label,
+	}
 }
 
 func (r requestV2) live() record.Request {
 	request := r.requestV1.live()
 	request.Files, request.Argv, request.Env, request.Folders, request.Outputs = each(r.Files, fileV2.live), r.Argv, r.Env, r.Folders, r.Outputs
 	request.User, request.Sandbox = r.User, (*record.Sandbox)(r.Sandbox)
+	request.Folder, request.Process, request.ReadBytes, request.Label = r.Folder, r.Process, r.ReadBytes, r.Label
 	return request
 }
 

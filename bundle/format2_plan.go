@@ -100,6 +100,7 @@ type (
 		Outputs   []string   `json:"outputs,omitempty"`
 		SessionMS int64      `json:"session_ms"`
 		System    bool       `json:"system,omitempty"`
+		Lasting   bool       `json:"lasting,omitempty"`
 	}
 	templateV2 struct {
 		Kind      record.Kind      `json:"kind"`
@@ -114,6 +115,8 @@ type (
 		TimeMS    int64            `json:"time_ms,omitempty"`
 		User      string           `json:"user,omitempty"`
 		Sandbox   *sandboxV2       `json:"sandbox,omitempty"`
+		Folder    string           `json:"folder,omitempty"`
+		Process   string           `json:"process,omitempty"`
 	}
 	fileTemplateV2 struct {
 		fileTemplateV1

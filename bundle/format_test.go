@@ -113,7 +113,8 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
 		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
 		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original
-		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network`))
+		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network
+		Task.Lasting Template.Folder Template.Process Request.Folder Request.Process Request.ReadBytes Request.Label`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {

@@ -20,9 +20,9 @@ type outputID struct {
 
 func idOf(file *record.File) outputID { return outputID{file.Digest, file.Size} }
 
-// outputsOf returns a run's outputs. A task's files are not among them, since they have no digest.
+// outputsOf returns a run's outputs. A session's files are not among them.
 func outputsOf(run *Run) []record.File {
-	if run.Answer == nil || len(run.Answer.Artifacts) == 0 || run.Answer.Artifacts[0].Digest.IsZero() {
+	if run.Answer == nil || !run.Session.IsZero() || len(run.Answer.Artifacts) == 0 || run.Answer.Artifacts[0].Digest.IsZero() {
 		return nil
 	}
 	return run.Answer.Artifacts

@@ -200,7 +200,8 @@ func (b *Bundle) checkOrder(run *Run) error {
 		return fmt.Errorf("call %d of a session does not follow call %d", run.Sequence, last.Sequence)
 	case run.Trial != last.Trial || run.Room != last.Room || run.Purpose != last.Purpose:
 		return errors.New("a session moves to another trial or room")
-	case last.Answer == nil || last.Sequence == 1 && last.Ending != record.EndOK:
+	// In a live session, other calls may have been under way.
+	case last.Answer == nil && (run.Asked == nil || b.Format() == Format), last.Sequence == 1 && last.Ending != record.EndOK:
 		return errors.New("a session goes on after a call that ended it")
 	}
 	return nil

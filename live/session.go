@@ -148,7 +148,7 @@ func (s *Session) send(ctx context.Context, template plan.Template) (*serving.Ca
 	if err != nil {
 		return nil, err
 	}
-	call, expired := s.sandbox.Call(ctx, request)
+	call, expired := s.sandbox.Call(ctx, request, providers.Streams{})
 	about := &s.recorder.room.About
 	run := &bundle.Run{Answer: call.Result, Asked: request, Receipt: record.Receipt{
 		Record: call.Record, Trial: s.last.Trial, Stage: record.StageProgram, Attempt: 1, Purpose: record.Grading,

@@ -153,6 +153,7 @@ func factsOf(p *plan.Plan) (f facts) {
 	if task := p.Task; task != nil {
 		f.files("the task's file", task.Files...)
 		f.set("task.image", task.Image)
+		f.set("task.lasting", fmt.Sprint(task.Lasting))
 		f.set("task.workdir", task.Workdir)
 		f.set("task.setup", task.Setup...)
 		f.set("task.outputs", task.Outputs...)

@@ -319,6 +319,8 @@ func describeNeeds(needs record.Needs) string {
 	switch {
 	case needs.Language == record.Shell:
 		text = "keep sessions"
+	case needs.Language == record.Processes:
+		text = "keep sessions in which processes last"
 	case needs.Language == record.System:
 		text = "start a task's own image"
 	case needs.Language == record.Command:

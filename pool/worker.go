@@ -133,7 +133,7 @@ func (w *Worker) runSession(ctx context.Context, d Delivery, spec providers.Sess
 	}
 	defer func() { last.BilledMS = session.Close().Milliseconds() }()
 	for i, request := range requests {
-		call, expired := session.Call(ctx, request)
+		call, expired := session.Call(ctx, request, providers.Streams{})
 		last = w.reportOf(d.Task(), call)
 		last.Task, last.Call, last.Expired = d.Task().ID, i, expired
 		if last.Failure != nil {

@@ -46,15 +46,25 @@ type Request struct {
 	// Outputs are patterns for the files to read back after a success; see [Request.Keeps].
 	Outputs []string `json:"outputs,omitempty"`
 
-	// These are for a call in a room with [System], which also takes Env and absolute paths. Format 1 lacks them.
+	// These are for a session with [Processes] or [System], whose calls also take Argv, Env and absolute paths. Format 1 lacks them.
 	//
-	// User runs the steps. It defaults to the image's.
+	// User runs the steps, and touches the files. It defaults to the image's.
 	User    string   `json:"user,omitempty"`
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
+	// Folder is where the steps start, if not in the work folder.
+	Folder string `json:"folder,omitempty"`
+	// Process names the one to which the call's [Action] applies.
+	Process string `json:"process,omitempty"`
+	// ReadBytes, if set, bounds the artifacts in place of the output limit.
+	ReadBytes int64 `json:"read_bytes,omitempty"`
+	// Label names a live session from this call on, such as after the rollout that it serves.
+	Label string `json:"label,omitempty"`
 }
 
 // isPlain reports whether r has none of the lists that format 1 lacks.
 func (r *Request) isPlain() bool { return len(r.Argv)+len(r.Env)+len(r.Folders)+len(r.Outputs) == 0 }
+
+func (r *Request) isOneShot() bool { return r.Folder+r.Process+r.Label == "" && r.ReadBytes == 0 }
 
 // Timeout is the request's time limit.
 func (r *Request) Timeout() time.Duration { return time.Duration(r.TimeoutMS) * time.Millisecond }
@@ -89,6 +99,12 @@ func (r *Request) Digest() Digest {
 	if r.Sandbox != nil {
 		f.sandbox(r.Sandbox)
 	}
+	if !r.isOneShot() {
+		f.text("folder", r.Folder)
+		f.text("process", r.Process)
+		f.number("read_bytes", r.ReadBytes)
+		f.text("label", r.Label)
+	}
 	return f.sum()
 }
 
@@ -96,7 +112,7 @@ func (r *Request) Digest() Digest {
 // so that its digest covers all of it.
 func (r *Request) WellFormed() bool {
 	if r.Kind == KindJavaScript {
-		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0 && r.isPlain() && r.User == "" && r.Sandbox == nil
+		return len(r.Files)+len(r.Steps)+len(r.Artifacts) == 0 && r.isPlain() && r.User == "" && r.Sandbox == nil && r.isOneShot()
 	}
 	return r.Kind == KindProject && r.Code == "" && !slices.ContainsFunc(r.Files, func(f File) bool { return !f.consistent() })
 }

@@ -129,7 +129,14 @@ func (r *Result) Check(req *Request, ending Ending, outputLimit int64) error {
 	if shown := r.Ending(); ending != shown && (ending != EndMemory || shown != EndExit) {
 		return fmt.Errorf("the ending is stated as %.40q but the result shows %s", ending, shown)
 	}
-	if _, largest := r.sizes(); int64(largest) > outputLimit {
+	streams := *r
+	if req.ReadBytes > 0 {
+		if _, read := (&Result{Artifacts: r.Artifacts}).sizes(); int64(read) > req.ReadBytes {
+			return fmt.Errorf("the files are over the call's limit of %d bytes", req.ReadBytes)
+		}
+		streams.Artifacts = nil
+	}
+	if _, largest := streams.sizes(); int64(largest) > outputLimit {
 		return fmt.Errorf("the output is over the limit of %d bytes", outputLimit)
 	}
 	if r.Kind == KindProject {
@@ -163,7 +170,8 @@ func (r *Result) checkProject(req *Request) error {
 	wanted := req.Artifacts
 	for _, file := range r.Artifacts {
 		at := slices.Index(wanted, file.Path)
-		if at < 0 || file != (File{Path: file.Path, Content: file.Content}) {
+		byDigest := req.ReadBytes > 0 && file.Apart() && !file.Digest.IsZero() && !file.Executable
+		if at < 0 || !byDigest && file != (File{Path: file.Path, Content: file.Content}) {
 			return fmt.Errorf("the file %.80q was not asked for, or is out of order", file.Path)
 		}
 		wanted = wanted[at+1:]

@@ -50,7 +50,9 @@ const (
 	Command Language = "command"
 	// WASI is a WebAssembly module that is a command of WASI preview 1.
 	WASI Language = "wasi"
-	// System is a session in a [Sandbox] of the task's own. It is no program's language.
+	// Processes is a session in a [Sandbox], whose files and processes last between calls. It is no program's language.
+	Processes Language = "processes"
+	// System is the same in an image of the task's own, with a writable system. A room that has it also has Processes.
 	System Language = "system"
 )
 
@@ -120,6 +122,8 @@ func (t *Traits) Lacks(n Needs) string {
 		return "it has no image, so it runs only tasks that bring their own"
 	case t.Engines[n.Language] == "" && n.Language == Shell:
 		return "it does not keep sessions"
+	case t.Engines[n.Language] == "" && n.Language == Processes:
+		return "it does not keep sessions in which processes last"
 	case t.Engines[n.Language] == "" && n.Language == System:
 		return "it cannot start a task's own image, as a docker room can"
 	case t.Engines[n.Language] == "" && n.Language == Command:

@@ -1,7 +1,7 @@
 package record
 
-// A Sandbox is a system of a task's own. A call that has one ends the session's sandbox so far,
-// and starts this one for itself and the calls after it. Only a room with [System] takes such a call.
+// A Sandbox is a system that lasts between calls. A call that has one ends the session's sandbox so far,
+// and starts this one for itself and the calls after it. It is the room's own, unless it has an image, which takes a room with [System].
 type Sandbox struct {
 	// Image is pulled, unless the engine has it. It is empty if there is a Context.
 	Image string `json:"image,omitempty"`

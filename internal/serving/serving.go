@@ -103,14 +103,20 @@ func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (*Se
 }
 
 // Call makes one call, and reports whether the session's time ran out during it.
-func (s *Session) Call(ctx context.Context, request *record.Request) (call *Call, expired bool) {
+// Only a [providers.LastingSession] uses the streams.
+func (s *Session) Call(ctx context.Context, request *record.Request, streams providers.Streams) (call *Call, expired bool) {
 	lifetime, cancel := context.WithDeadline(ctx, s.start.Add(s.lifetime))
 	defer cancel()
 	over := func() bool { return lifetime.Err() != nil }
 	if timed, ok := s.sandbox.(interface{ Expired() bool }); ok {
 		lifetime, over = ctx, timed.Expired
 	}
-	call = s.room.Do(request, func() (providers.Answer, error) { return s.sandbox.Call(lifetime, request) })
+	call = s.room.Do(request, func() (providers.Answer, error) {
+		if lasting, ok := s.sandbox.(providers.LastingSession); ok {
+			return lasting.Stream(lifetime, request, streams)
+		}
+		return s.sandbox.Call(lifetime, request)
+	})
 	call.Billed = 0 // Close returns the bill for the whole session
 	return call, call.Fault != nil && ctx.Err() == nil && over()
 }

@@ -97,8 +97,9 @@ func (p *Plan) checkStages() error {
 		if template.TimeMS < 0 || template.TimeMS > MaxTimeMS {
 			return errors.New("a call's time limit is out of range")
 		}
-		if (template.User != "" || template.Sandbox != nil) && (p.Task == nil || !p.Task.System || template.Kind != record.KindProject) {
-			return errors.New("a call names a user or a sandbox, and the task has no system of its own")
+		if (template.User+template.Folder+template.Process != "" || template.Sandbox != nil) &&
+			(p.Task == nil || !p.Task.System && !p.Task.Lasting || template.Kind != record.KindProject) {
+			return errors.New("a call names a user, a folder, a process or a sandbox, and the task has no system of its own")
 		}
 		for part := range template.parts {
 			if !slices.Contains([]Slot{"", SlotParams, SlotNoise, SlotSubmission, SlotCandidate}, part.Slot) &&

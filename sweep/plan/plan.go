@@ -160,6 +160,8 @@ type Task struct {
 	SessionMS int64 `json:"session_ms"`
 	// System is set if each session's first call starts a [record.Sandbox]. Format 1 lacks it.
 	System bool `json:"system,omitempty"`
+	// Lasting is set if files and processes last between calls, as they always do with System. Format 1 lacks it.
+	Lasting bool `json:"lasting,omitempty"`
 }
 
 // Lifetime is the session's time limit.
@@ -298,14 +300,17 @@ func (p *Plan) Stages() []record.Stage {
 
 // Needs returns what a stage demands of its rooms. A room may yet decline some of a suite's trials.
 func (p *Plan) Needs(stage record.Stage) record.Needs {
-	if p.IsSession(stage) && p.Task.System {
+	switch task := p.Task; {
+	case !p.IsSession(stage):
+		s := p.stage(stage)
+		return record.Needs{Language: s.Language, MinIsolation: p.MinIsolation, Project: s.Template.Kind == record.KindProject}
+	case task.System, task.Lasting && task.Image != "":
 		return record.Needs{Language: record.System, MinIsolation: p.MinIsolation}
+	case task.Lasting:
+		return record.Needs{Language: record.Processes, MinIsolation: p.MinIsolation}
+	default:
+		return record.Needs{Language: record.Shell, MinIsolation: p.MinIsolation, Project: true, Image: task.Image}
 	}
-	if p.IsSession(stage) {
-		return record.Needs{Language: record.Shell, MinIsolation: p.MinIsolation, Project: true, Image: p.Task.Image}
-	}
-	s := p.stage(stage)
-	return record.Needs{Language: s.Language, MinIsolation: p.MinIsolation, Project: s.Template.Kind == record.KindProject}
 }
 
 // IsSession reports whether a stage is a series of calls in one sandbox.

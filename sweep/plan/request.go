@@ -66,6 +66,8 @@ type Template struct {
 	TimeMS  int64           `json:"time_ms,omitempty"`
 	User    string          `json:"user,omitempty"`
 	Sandbox *record.Sandbox `json:"sandbox,omitempty"`
+	Folder  string          `json:"folder,omitempty"`
+	Process string          `json:"process,omitempty"`
 }
 
 // parts yields every part of the template.
@@ -130,6 +132,7 @@ func (r *Recipe) Request(sources Sources) (*record.Request, error) {
 		Protocol: record.Protocol, MinIsolation: r.MinIsolation, TimeoutMS: r.TimeoutMS,
 		Kind: r.Kind, Code: join(r.Code, sources), Steps: r.Steps, Artifacts: r.Artifacts,
 		Argv: r.Argv, Env: r.Env, Folders: r.Folders, Outputs: r.Outputs, User: r.User, Sandbox: r.Sandbox,
+		Folder: r.Folder, Process: r.Process,
 	}
 	for _, file := range joined.Files {
 		request.Files = append(request.Files, record.File{
@@ -221,6 +224,9 @@ func (p *Plan) Request(trial int, stage record.Stage, call int, submission strin
 // FirstCall returns the call that writes the task's files and runs its set-up.
 func (t *Task) FirstCall() Template {
 	call := Template{Kind: record.KindProject, Steps: t.Setup}
+	if t.Lasting {
+		call.Sandbox = &record.Sandbox{Image: t.Image, Workdir: t.Workdir}
+	}
 	for _, file := range t.Files {
 		call.Files = append(call.Files, FileTemplate{Path: file.Name, Parts: []Part{{Source: file.Digest}}})
 	}

@@ -36,7 +36,7 @@ class _Hasher:
         for value in values:
             self.field(item, value)
 
-    def members(self, of: Output | Receipt | Sandbox, names: Iterable[str], prefix: str = "") -> None:
+    def members(self, of: Output | Receipt | Request | Sandbox, names: Iterable[str], prefix: str = "") -> None:
         for name in names:
             self.field(prefix + name, getattr(of, name))
 
@@ -83,6 +83,8 @@ def of_request(request: Request) -> Digest:
         h.words("sandbox_env", "variable", sandbox.env)
         h.members(sandbox, ["milli_cpus", "memory_bytes", "network"], "sandbox_")
         h.words("sandbox_carry", "carry_path", sandbox.carry)
+    if request.folder or request.process or request.read_bytes or request.label:
+        h.members(request, ["folder", "process", "read_bytes", "label"])
     return h.digest()
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from . import jsontext, suite
 from .digests import sha256
 from .errors import require
-from .shapes import Digest, Entry, Part, Plan, Problem, Search, Source, SourceName, Stage, Table, Task, Template, TemplateFile
+from .shapes import Digest, Entry, Part, Plan, Problem, Sandbox, Search, Source, SourceName, Stage, Table, Task, Template, TemplateFile
 
 MOST_TRIALS = 10_000_000
 MOST_ROOMS = 64
@@ -26,7 +26,9 @@ def points(axes: list[Table]) -> int:
 
 
 def first_call(task: Task) -> Template:
-    return Template(kind="project", files=[TemplateFile(path=f.name, parts=[Part(source=f.sha256)]) for f in task.files], steps=task.setup)
+    files = [TemplateFile(path=f.name, parts=[Part(source=f.sha256)]) for f in task.files]
+    sandbox = Sandbox(image=task.image, workdir=task.workdir, memory_bytes=0) if task.lasting else None
+    return Template(kind="project", files=files, steps=task.setup, sandbox=sandbox)
 
 
 def _stages(plan: Plan) -> list[Stage]:
@@ -105,8 +107,9 @@ def _check_stages(plan: Plan) -> None:
     for template in _templates(plan):
         require(template.kind in ("javascript", "project"), "a request's kind is unknown")
         require(0 <= template.time_ms <= DAY_MS, "a call's time limit is out of range")
-        has_system = plan.task and plan.task.system and template.kind == "project"
-        require(has_system or not (template.user or template.sandbox), "a call names a user or a sandbox, and the task has no system")
+        has_system = plan.task and (plan.task.system or plan.task.lasting) and template.kind == "project"
+        needs_system = template.user or template.folder or template.process or template.sandbox
+        require(has_system or not needs_system, "a call names a user, a folder, a process or a sandbox, and the task has no system")
     slots = {"", "params", "noise", "submission", "candidate"} | ({"params_json"} if plan.scoring.version > 1 else set())
     slots |= {"problem"} if plan.suite else set()
     require(all(part.slot in slots for part in _parts(plan)), "a slot is unknown")

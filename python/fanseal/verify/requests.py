@@ -108,4 +108,6 @@ class Requests:
             outputs=template.outputs,
             user=template.user,
             sandbox=template.sandbox,
+            folder=template.folder,
+            process=template.process,
         )

@@ -36,7 +36,8 @@ def check(result: Result, request: Request | Template, ending: str, limit: int) 
     shown = _ending(result)
     require(ending == shown or (ending, shown) == ("memory", "exit"), f"the ending is stated as {ending[:40]!r}, and the result shows {shown}")
     sizes = [len(stream) for output in (result, *result.steps) for stream in (output.stdout, output.stderr)]
-    require(max(*sizes, sum(max(len(f.content), f.size) for f in result.artifacts)) <= limit, f"the output is over the limit of {limit} bytes")
+    read, read_limit = sum(max(len(f.content), f.size) for f in result.artifacts), max(request.read_bytes, 0) if isinstance(request, Request) else 0
+    require(max(sizes) <= limit and read <= (read_limit or limit), f"the output is over the limit of {limit} bytes")
     without_project = replace(result, outcome=0, outcome_detail="", artifacts_truncated=False, steps=[], artifacts=[])
     if result.kind == "javascript":
         require(result == without_project, "a javascript result has a project's fields")
@@ -51,7 +52,8 @@ def check(result: Result, request: Request | Template, ending: str, limit: int) 
         return
     asked = iter(request.artifacts)
     for file in result.artifacts:
-        plain = file == File(path=file.path, content=file.content)
+        by_digest = read_limit and file.sha256 and file.size > 0 and not (file.content or file.executable)
+        plain = by_digest or file == File(path=file.path, content=file.content)
         require(plain and file.path in asked, f"the file {file.path[:80]!r} was not asked for, or is out of order")
 
 

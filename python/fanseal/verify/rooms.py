@@ -22,7 +22,9 @@ class Rooms:
         self._reserved = 0
         self._unsettled: dict[int, str] = {}
         # For each of the plan's stages: its language, and whether it needs a room with files.
-        self.stages = {"program": ("system", False) if plan.task and plan.task.system else ("shell", True)}
+        self.stages = {"program": ("shell", True)}
+        if (task := plan.task) and (task.system or task.lasting):
+            self.stages["program"] = ("system" if task.system or task.image else "processes", False)
         # The rooms that had what the first stage needs when they joined.
         self.qualified: set[str] = set()
         for name, stage in (("program", plan.program), ("checker", plan.checker)):
@@ -70,7 +72,7 @@ class Rooms:
             return "the room's tier is below the floor"
         if not room.engines.get(language) or (needs_files and not room.projects):
             return "the room cannot run this stage"
-        if task and stage == "program" and not task.system and task.image not in ("", room.image):
+        if task and stage == "program" and language == "shell" and task.image not in ("", room.image):
             return "the room does not serve the task's image"
         return ""
 

@@ -27,7 +27,7 @@ def _is_well_formed(request: Request) -> bool:
     """Reports whether a live request has only the fields of its kind, so that its digest covers all of it."""
     if request.kind == "javascript":
         lists = (request.files, request.steps, request.artifacts, request.argv, request.env, request.folders, request.outputs)
-        return not any((*lists, request.user, request.sandbox))
+        return not any((*lists, request.user, request.sandbox, request.folder, request.process, request.read_bytes, request.label))
     return request.kind == "project" and not request.code and all(map(results.is_consistent, request.files))
 
 
@@ -80,7 +80,9 @@ class Runs:
         follows = (receipt.sequence, receipt.previous_sha256) == (last.sequence + 1, last.record_sha256)
         require(follows, f"call {receipt.sequence} of a session does not follow call {last.sequence}")
         require((receipt.trial, receipt.room, receipt.purpose) == (last.trial, last.room, last.purpose), "a session moves to another trial or room")
-        require(not before.ends_early(), "a session goes on after a call that ended it")
+        # In a live session, other calls may have been under way.
+        overlapped = self._live and self._plan.scoring.version > 1 and last.sequence > 1
+        require(overlapped or not before.ends_early(), "a session goes on after a call that ended it")
 
     def _request(self, run: Run, receipt: Receipt) -> Request | Template:
         """Checks the digest of the run's request, and returns what its result must fit."""
@@ -101,7 +103,8 @@ class Runs:
             return
         require(digests.of_result(result) == receipt.result_sha256, f"the answer to trial {receipt.trial} is not the one that was signed")
         results.check(result, request, receipt.ending, self._plan.limits.output_bytes)
-        self._outputs.add(result)
+        if not receipt.session:
+            self._outputs.add(result)
 
     def _call(self, result: Result | None, receipt: Receipt) -> _Call:
         if receipt.stage == "checker":

@@ -59,6 +59,8 @@ class Template:
     time_ms: Annotated[int, V2] = 0
     user: Annotated[str, V2] = ""
     sandbox: Annotated[Sandbox | None, V2] = None
+    folder: Annotated[str, V2] = ""
+    process: Annotated[str, V2] = ""
 
 
 @dataclass(kw_only=True)
@@ -122,6 +124,7 @@ class Task:
     outputs: list[str] = field(default_factory=list)
     session_ms: int
     system: Annotated[bool, V2] = False
+    lasting: Annotated[bool, V2] = False
 
 
 @dataclass(kw_only=True)
@@ -266,6 +269,10 @@ class Request:
     outputs: Annotated[list[str], V2] = field(default_factory=list)
     user: Annotated[str, V2] = ""
     sandbox: Annotated[Sandbox | None, V2] = None
+    folder: Annotated[str, V2] = ""
+    process: Annotated[str, V2] = ""
+    read_bytes: Annotated[int, V2] = 0
+    label: Annotated[str, V2] = ""
 
 
 @dataclass(kw_only=True)
