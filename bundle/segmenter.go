@@ -82,6 +82,7 @@ func (s *segmenter) queue(l line, size int) {
 	defer s.mu.Unlock()
 	s.pending = append(s.pending, l)
 	s.pendingBytes += size
+	s.state.Queued++
 	if l.header().Type == typeRun {
 		s.unstored++
 	}
@@ -165,6 +166,7 @@ func (s *segmenter) flush(ctx context.Context) error {
 	}
 	s.update(func() {
 		s.writingBytes = 0
+		s.state.Written += len(lines)
 		for _, l := range lines {
 			switch l := l.(type) {
 			case *reserveLine:

@@ -244,6 +244,8 @@ func (w *Writer) Status() WriterStatus { return w.out.status() }
 type WriterStatus struct {
 	// Reserved is the highest reservation that is safely stored.
 	Reserved int
+	// Queued counts the lines that this writer has taken, and Written those of them that are stored.
+	Queued, Written int
 	// Stored is set when every line is.
 	Stored bool
 	// Backlogged is set when so much is waiting that no more work should be started.

@@ -90,9 +90,13 @@ func (r *Recorder) write(change func(*bundle.Writer) error) error {
 
 // awaitStore waits until the writer has no backlog, and has stored the given reservation.
 func (r *Recorder) awaitStore(ctx context.Context, reservation int) error {
+	return r.await(ctx, func(status bundle.WriterStatus) bool { return !status.Backlogged && status.Reserved >= reservation })
+}
+
+func (r *Recorder) await(ctx context.Context, ready func(bundle.WriterStatus) bool) error {
 	for {
 		status := r.writer.Status()
-		if status.Err != nil || !status.Backlogged && status.Reserved >= reservation {
+		if status.Err != nil || ready(status) {
 			return status.Err
 		}
 		if !retry.Sleep(ctx, 10*time.Millisecond) {
@@ -101,14 +105,24 @@ func (r *Recorder) awaitStore(ctx context.Context, reservation int) error {
 	}
 }
 
+// Flush returns once every call so far is stored.
+func (r *Recorder) Flush(ctx context.Context) error {
+	queued := r.writer.Status().Queued
+	r.writer.Flush()
+	return r.await(ctx, func(status bundle.WriterStatus) bool { return status.Written >= queued })
+}
+
+// Room describes the room in which the sessions are opened.
+func (r *Recorder) Room() record.Room { return r.room.About }
+
 // reserve counts a paid session's worst-case cost against the budget.
-func (r *Recorder) reserve() (id int, err error) {
+func (r *Recorder) reserve(lifetime time.Duration) (id int, err error) {
 	about := &r.room.About
 	err = r.write(func(w *bundle.Writer) error {
 		if !about.Paid() {
 			return nil
 		}
-		worst := about.Longest(w.Plan.Task.Lifetime())
+		worst := about.Longest(lifetime)
 		if w.CostUSD()+about.Cost(worst) > *w.BudgetUSD {
 			return fmt.Errorf("another session could take the estimate of $%.4f past the budget of $%g", w.CostUSD(), *w.BudgetUSD)
 		}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/attempt"
@@ -19,36 +20,58 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// A Session is one attempt at the task, in one sandbox. The work folder lasts
-// between calls, and nothing else does. Calls run one at a time.
+// A Session is one attempt at the task, in one sandbox. Unless it is a lasting one, only the
+// work folder lasts between calls, and they run one at a time.
 type Session struct {
 	recorder    *Recorder
 	plan        *plan.Plan
+	sandbox     *serving.Session
 	reservation int
+	lasting     bool
+	// end destroys the sandbox, waits for the calls that were under way, and signs the close.
+	end      func() error
+	underWay sync.WaitGroup
 
-	mu sync.Mutex
-	// sandbox is nil once the session has ended.
-	sandbox *serving.Session
-	// last is the receipt of the latest call. Before the first call only its Session is set.
-	last    record.Receipt
+	// turn is held through each call that joins the attempt.
+	turn    sync.Mutex
 	attempt []byte
 	calls   int
+
+	mu sync.Mutex
+	// last is the receipt of the latest call. Before the first call only its Session is set.
+	last           record.Receipt
+	ended, expired bool
 }
 
 // Open starts a fresh sandbox, writes the task's files and runs its set-up.
 func (r *Recorder) Open(ctx context.Context) (*Session, error) {
 	p := r.writer.Plan
-	reservation, err := r.reserve()
+	first, err := r.request(p.Task.FirstCall())
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{recorder: r, plan: p, reservation: reservation}
-	s.last.Session = record.Sum([]byte(rand.Text()))
+	return r.begin(ctx, p.Needs(record.StageProgram), p.Task.Lifetime(), first)
+}
+
+func (r *Recorder) request(template plan.Template) (*record.Request, error) {
+	p := r.writer.Plan
+	recipe := plan.Recipe{Template: template, MinIsolation: p.MinIsolation, TimeoutMS: p.Limits.TimeMS}
+	return recipe.Request(p.Sources)
+}
+
+func (r *Recorder) begin(ctx context.Context, needs record.Needs, lifetime time.Duration, first *record.Request) (*Session, error) {
+	p := r.writer.Plan
+	reservation, err := r.reserve(lifetime)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{recorder: r, plan: p, reservation: reservation, lasting: first.Sandbox != nil}
+	s.last.Session, s.end = record.Sum([]byte(rand.Text())), sync.OnceValue(s.destroy)
 	if err := r.awaitStore(ctx, reservation); err != nil {
 		return nil, err
 	}
 	s.sandbox, err = r.room.OpenSession(ctx, providers.SessionSpec{
-		Needs: p.Needs(record.StageProgram), Workdir: p.Task.Workdir, Lifetime: p.Task.Lifetime(),
+		Needs: needs, Workdir: p.Task.Workdir, Lifetime: lifetime,
 		Limits: providers.Limits{MemoryBytes: p.Limits.MemoryBytes, OutputBytes: p.Limits.OutputBytes},
 	})
 	if err != nil && reservation != 0 {
@@ -58,15 +81,12 @@ func (r *Recorder) Open(ctx context.Context) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	call, err := s.send(ctx, p.Task.FirstCall())
+	call, err := s.send(ctx, first, providers.Streams{})
 	if err == nil && call.Ending != record.EndOK {
 		err = fmt.Errorf("the task's set-up ended with %s: %s%.500s", call.Ending, call.Result.OutcomeDetail, call.Result.Last().Stderr)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.end(false))
+		return nil, errors.Join(err, s.end())
 	}
 	return s, nil
 }
@@ -116,8 +136,8 @@ func (s *Session) Read(ctx context.Context, path string) ([]byte, error) {
 
 // do makes one of the agent's calls, and adds it to the attempt.
 func (s *Session) do(ctx context.Context, c attempt.Call) (*serving.Call, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
@@ -125,7 +145,7 @@ func (s *Session) do(ctx context.Context, c attempt.Call) (*serving.Call, error)
 	switch {
 	case err != nil:
 		return nil, err
-	case s.sandbox == nil:
+	case s.hasEnded():
 		return nil, ErrClosed
 	case s.calls == plan.MaxCalls || len(s.attempt)+len(line) >= plan.MaxSourceBytes:
 		return nil, fmt.Errorf("an attempt holds at most %d calls and %d MiB", plan.MaxCalls, plan.MaxSourceBytes>>20)
@@ -134,67 +154,96 @@ func (s *Session) do(ctx context.Context, c attempt.Call) (*serving.Call, error)
 		return nil, err
 	}
 	s.attempt, s.calls = append(append(s.attempt, line...), '\n'), s.calls+1
-	call, err := s.send(ctx, c.Template())
+	call, err := s.sendTemplate(ctx, c.Template())
 	if err == nil && call.Result.Outcome != record.OutcomeCompleted {
 		err = fmt.Errorf("refused: %s", call.Result.OutcomeDetail)
 	}
 	return call, err
 }
 
-// send makes a call and signs its record. A call with no answer ends the session.
-func (s *Session) send(ctx context.Context, template plan.Template) (*serving.Call, error) {
-	recipe := plan.Recipe{Template: template, MinIsolation: s.plan.MinIsolation, TimeoutMS: s.plan.Limits.TimeMS}
-	request, err := recipe.Request(s.plan.Sources)
+// sendTemplate is send for a call that nobody watches.
+func (s *Session) sendTemplate(ctx context.Context, template plan.Template) (*serving.Call, error) {
+	request, err := s.recorder.request(template)
 	if err != nil {
 		return nil, err
 	}
-	call, expired := s.sandbox.Call(ctx, request, providers.Streams{})
-	about := &s.recorder.room.About
-	run := &bundle.Run{Answer: call.Result, Asked: request, Receipt: record.Receipt{
-		Record: call.Record, Trial: s.last.Trial, Stage: record.StageProgram, Attempt: 1, Purpose: record.Grading,
-		Room: about.Name, Engine: about.Engines[record.Shell], Ending: call.Ending, CPUMicros: call.CPU.Microseconds(),
-	}}
-	run.Session, run.Sequence, run.Previous = s.last.Session, s.last.Sequence+1, s.last.RecordDigest
+	return s.send(ctx, request, providers.Streams{})
+}
 
-	var failure error
-	if call.Fault != nil {
+func (s *Session) hasEnded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}
+
+// send makes a call and signs its record. A call with no answer ends the session.
+func (s *Session) send(ctx context.Context, request *record.Request, streams providers.Streams) (*serving.Call, error) {
+	s.mu.Lock()
+	if s.ended {
+		s.mu.Unlock()
+		return nil, ErrClosed
+	}
+	s.underWay.Add(1)
+	s.mu.Unlock()
+	call, expired := s.sandbox.Call(ctx, request, streams)
+	run, failure := s.runOf(ctx, request, call, expired)
+	failure = errors.Join(failure, s.sign(run, expired))
+	if s.underWay.Done(); failure != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %w", ErrClosed, failure), s.end())
+	}
+	return call, nil
+}
+
+// runOf returns a call as a run with no place in the chain, and why it has no answer if it has none.
+func (s *Session) runOf(ctx context.Context, request *record.Request, call *serving.Call, expired bool) (run *bundle.Run, failure error) {
+	about := &s.recorder.room.About
+	run = &bundle.Run{Receipt: record.Receipt{
+		Stage: record.StageProgram, Attempt: 1, Purpose: record.Grading, Room: about.Name,
+		Engine: about.Engines[s.plan.Needs(record.StageProgram).Language], Ending: call.Ending, CPUMicros: call.CPU.Microseconds(),
+	}}
+	if run.Asked, run.Answer, run.Record = forBundle(request, call); call.Fault != nil {
 		run.Unanswered, failure = record.StatusRoomFault, call.Fault
 		if expired {
 			run.Unanswered, failure = record.StatusCancelled, errors.New("its time limit was reached")
 		} else if ctx.Err() != nil {
 			run.Unanswered = record.StatusCancelled
 		}
-	} else if failure = call.Result.Check(request, call.Ending, s.plan.Limits.OutputBytes); failure != nil {
+	} else if failure = run.Answer.Check(run.Asked, call.Ending, s.plan.Limits.OutputBytes); failure != nil {
 		run.Unanswered, run.Answer, run.Result, run.Ending = record.StatusRejected, nil, record.Digest{}, ""
 	}
 	if failure != nil {
 		run.Note = failure.Error()
 	}
-	err = s.recorder.write(func(w *bundle.Writer) error {
+	return run, failure
+}
+
+// sign adds a run to the session's chain.
+func (s *Session) sign(run *bundle.Run, expired bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.expired = s.expired || expired
+	run.Trial, run.Session, run.Sequence, run.Previous = s.last.Trial, s.last.Session, s.last.Sequence+1, s.last.RecordDigest
+	return s.recorder.write(func(w *bundle.Writer) error {
 		if run.Sequence == 1 {
 			run.Trial, s.recorder.open[s] = w.Trials(), true
 		}
-		return w.AddRun(run)
+		err := w.AddRun(run)
+		if err == nil {
+			s.last = run.Receipt
+		}
+		return err
 	})
-	if err == nil {
-		s.last = run.Receipt
-	}
-	if failure = errors.Join(failure, err); failure != nil {
-		return nil, errors.Join(fmt.Errorf("%w: %w", ErrClosed, failure), s.end(expired))
-	}
-	return call, nil
 }
 
-// end destroys the sandbox and signs the close.
-func (s *Session) end(expired bool) error {
-	if s.sandbox == nil {
-		return nil
-	}
+func (s *Session) destroy() error {
+	s.mu.Lock()
+	s.ended = true
+	s.mu.Unlock()
 	billed := s.sandbox.Close()
-	s.sandbox = nil
+	s.underWay.Wait()
 	return s.recorder.write(func(w *bundle.Writer) error {
 		delete(s.recorder.open, s)
-		return w.CloseSession(bundle.SessionEnd{Session: s.last.Session, Expired: expired, Billed: billed, Settles: s.reservation})
+		return w.CloseSession(bundle.SessionEnd{Session: s.last.Session, Expired: s.expired, Billed: billed, Settles: s.reservation})
 	})
 }
 
@@ -204,12 +253,12 @@ var ErrOutputs = errors.New("the output files cannot be returned")
 // Close returns those of the task's output files that exist, and destroys the sandbox. It returns no
 // files if the session has already ended. If they are over the output limit or refused, the error is [ErrOutputs].
 func (s *Session) Close(ctx context.Context) ([]record.File, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sandbox == nil || len(s.plan.Task.Outputs) == 0 || ctx.Err() != nil {
-		return nil, s.end(false)
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if s.hasEnded() || len(s.plan.Task.Outputs) == 0 || ctx.Err() != nil {
+		return nil, s.end()
 	}
-	call, err := s.send(ctx, s.plan.Task.LastCall())
+	call, err := s.sendTemplate(ctx, s.plan.Task.LastCall())
 	switch {
 	case err != nil:
 		return nil, err
@@ -218,14 +267,14 @@ func (s *Session) Close(ctx context.Context) ([]record.File, error) {
 	case call.Result.Outcome != record.OutcomeCompleted:
 		err = fmt.Errorf("%w: refused: %s", ErrOutputs, call.Result.OutcomeDetail)
 	default:
-		return slices.Clone(call.Result.Artifacts), s.end(false)
+		return slices.Clone(call.Result.Artifacts), s.end()
 	}
-	return nil, cmp.Or(s.end(false), err)
+	return nil, cmp.Or(s.end(), err)
 }
 
-// Attempt returns the agent's calls so far as JSON Lines: a candidate file for a sweep of the same task.
+// Attempt returns the calls of Run, Write and Read so far as JSON Lines: a candidate file for a sweep of the same task.
 func (s *Session) Attempt() []byte {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	return slices.Clone(s.attempt)
 }

@@ -109,8 +109,15 @@ func load(path string, overrides []string, format1 bool, method plan.Method) (*S
 
 // LoadLive reads the same file for a live agent. It takes the name, task,
 // limits, min_isolation, rooms and budget, and loads nothing that grades. The
-// work folder starts exactly as it does under [Load].
+// work folder starts exactly as it does under [Load]. With an empty path the
+// task is an empty work folder, whose files and processes last.
 func LoadLive(path string) (*Sweep, error) {
+	if path == "" {
+		p := defaultPlan("live", plan.ModeLive)
+		p.Task = &plan.Task{Workdir: "/work", SessionMS: plan.MaxTimeMS, Lasting: true}
+		p.Limits = plan.Limits{TimeMS: plan.MaxTimeMS, MemoryBytes: 2 << 30, OutputBytes: plan.MaxOutputBytes}
+		return &Sweep{Plan: p}, nil
+	}
 	l, err := open(path, plan.ModeLive, false)
 	if err != nil {
 		return nil, err

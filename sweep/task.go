@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,6 +39,9 @@ func (l *loader) readTask(node *input.Node) error {
 		input.Into("setup", &task.Setup, input.Each(readCommand)),
 		input.Into("outputs", &task.Outputs, distinct(readOutput)),
 		input.Into("session_time", &task.SessionMS, input.Milliseconds(plan.MaxTimeMS)),
+	}
+	if !l.format1 {
+		fields = append(fields, input.Into("lasting", &task.Lasting, input.Bool))
 	}
 	err := node.Fields(fields...)
 	l.misspelt = append(l.misspelt, node.Misspelt(fields...)...)
@@ -160,15 +164,13 @@ func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (
 	if entry.Calls = parsed[entry.Digest]; entry.Calls != nil {
 		return entry, nil
 	}
+	if l.Plan.Task.Lasting {
+		entry.Calls, err = attempt.ParseLasting(f.name, content, filepath.Dir(glob.Locate(l.folder, f.Path())), l.Plan.Sources)
+		return entry, err
+	}
 	calls, err := attempt.Parse(f.name, content, l.format1)
 	for _, call := range calls {
-		template := call.Template()
-		// Longer content is stored once among the sources, and stays out of the manifest.
-		const longestInline = 64
-		if len(call.Content) > longestInline {
-			template.Files[0].Parts = []plan.Part{{Source: l.Plan.Sources.Add([]byte(call.Content))}}
-		}
-		entry.Calls = append(entry.Calls, template)
+		entry.Calls = append(entry.Calls, attempt.Store(call.Template(), l.Plan.Sources))
 	}
 	parsed[entry.Digest] = entry.Calls
 	return entry, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -17,6 +18,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // These bound the closing of a live bundle.
@@ -25,15 +27,16 @@ const (
 	interruptedSealTime = 5 * time.Second
 )
 
-// serveLive lets an agent drive the sweep's task over stdin and stdout.
+// serveLive gives agents sandboxes over stdin and stdout.
 func (o *options) serveLive(ctx context.Context, console *cli.Console, words []string) (err error) {
 	if len(words) > 1 {
 		return errors.New("-live takes no overrides: a live session has no parameters")
 	}
-	s, err := sweep.LoadLive(words[0])
+	s, err := sweep.LoadLive(strings.Join(words, ""))
 	if err != nil {
 		return err
 	}
+	s.Plan.MinIsolation = max(s.Plan.MinIsolation, o.floor)
 	job := o.jobFor(console, s)
 	config := live.Config{Plan: job.Plan, BudgetUSD: job.Terms.BudgetUSD}
 	if config.Room, err = o.liveRoom(job); err != nil {
@@ -79,7 +82,11 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 // liveRoom returns the first of the chosen rooms that is not an embedded engine, which keeps no sessions.
 func (o *options) liveRoom(job *cli.Job) (providers.Config, error) {
 	known := wiring.Providers()
-	configs, err := known.ChooseRooms(o.rooms, job.Terms.Rooms, nil)
+	var defaultsFor *plan.Plan
+	if job.Plan.Task.Lasting {
+		defaultsFor = job.Plan
+	}
+	configs, err := known.ChooseRooms(o.rooms, job.Terms.Rooms, defaultsFor)
 	if err != nil {
 		return providers.Config{}, err
 	}

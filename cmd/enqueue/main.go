@@ -20,6 +20,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/fleet"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
 )
 
@@ -38,6 +39,7 @@ type options struct {
 	reuse                     string
 	pub, redo                 []string
 	drive                     bool
+	floor                     record.Tier
 	asJSON, jsonProgress      bool
 	// out is stdout, when it is kept for JSON and the console's results go to stderr.
 	out io.Writer
@@ -88,7 +90,8 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
 	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect, in the format of -bundle if that exists")
 	flags.IntVar(&o.debug, "debug", 0, "run this `trial`, numbered from 0, in one sandbox and show its output; sign and store nothing")
-	flags.Bool("live", false, "let an agent work on the sweep's task, over JSON lines on stdin and stdout")
+	flags.Bool("live", false, "give agents sandboxes, over JSON lines on stdin and stdout; a sweep file, if there is one, sets their task")
+	flags.TextVar(&o.floor, "min-isolation", record.Tier(0), "with -live, refuse a room below this `tier`: process, container, kernel or vm")
 	flags.StringVar(&o.attempts, "attempts", "", "with -live, write each session's calls to this `folder` (default: attempts, in the bundle's folder)")
 	flags.StringVar(&o.init, "init", "", "write a working sweep to this `folder`")
 	flags.StringVar(&o.language, "language", "javascript", "with -init, the `language` of the program: "+plain.List(starterLanguages(), "or"))
@@ -114,7 +117,7 @@ var modes = []cli.Mode{
 	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach", "reuse", "pub", "redo", "drive", "format", "progress"}},
 	{Flag: "debug", Takes: []string{"rooms", "room", "budget"}},
 	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
-	{Flag: "live", Takes: []string{"attempts", "bundle", "rooms", "room", "key", "budget", "wait"}},
+	{Flag: "live", Takes: []string{"attempts", "min-isolation", "bundle", "rooms", "room", "key", "budget", "wait"}},
 	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "reuse", "pub", "redo", "drive", "format", "progress"}},
 }
 
@@ -130,7 +133,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	}
 	takesSweep := mode == "" || mode == "dry-run" || mode == "debug" || mode == "detach" || mode == "live"
 	switch {
-	case takesSweep && len(words) == 0:
+	case takesSweep && len(words) == 0 && mode != "live":
 		return flags.Misuse("name a sweep file, or write one with enqueue -init DIR")
 	case !takesSweep && len(words) > 0:
 		return flags.Misuse("-%s takes no other argument", mode)

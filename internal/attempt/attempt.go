@@ -120,6 +120,15 @@ func ParseCall(line []byte) (Call, error) {
 // attempt with no calls is valid: it leaves the task untouched.
 // With format1 they are the first release's, which its plans hold.
 func Parse(name string, data []byte, format1 bool) ([]Call, error) {
+	return parse(name, data, format1, func(node *input.Node) (Call, error) {
+		if !format1 && (node.Get("exec") != nil || node.Get("start") != nil) {
+			return Call{}, node.Errorf("this call needs a session whose processes last; add lasting: true to the task")
+		}
+		return readCall(node)
+	})
+}
+
+func parse[T any](name string, data []byte, format1 bool, read func(*input.Node) (T, error)) ([]T, error) {
 	text, err := input.Decode(name, data)
 	if err != nil {
 		return nil, err
@@ -129,7 +138,7 @@ func Parse(name string, data []byte, format1 bool) ([]Call, error) {
 		return nil, input.Place{File: name, Line: text.Guessed}.Errorf("this is not UTF-8; save the attempt as UTF-8")
 	}
 	text.Format1 = format1
-	var calls []Call
+	var calls []T
 	for node, err := range input.JSONLines(text) {
 		if err != nil {
 			return nil, err
@@ -137,7 +146,7 @@ func Parse(name string, data []byte, format1 bool) ([]Call, error) {
 		if len(calls) == plan.MaxCalls {
 			return nil, node.Errorf("the attempt has more calls than the limit of %d; join some commands", plan.MaxCalls)
 		}
-		call, err := readCall(node)
+		call, err := read(node)
 		if err != nil {
 			return nil, err
 		}

@@ -92,6 +92,14 @@ func Label(n *Node) (string, error) {
 	return text, err
 }
 
+// Bool reads true or false.
+func Bool(n *Node) (bool, error) {
+	if n.Kind != Boolean {
+		return false, n.Want("true or false")
+	}
+	return strings.EqualFold(n.Text, "true"), nil
+}
+
 // OneOf reads one of a few words.
 func OneOf[T ~string](choices ...T) Reader[T] {
 	words := make([]string, len(choices))

@@ -30,6 +30,11 @@ def executable(name: str) -> Path:
     return Path(__file__).with_name("bin") / (f"{name}.exe" if sys.platform == "win32" else name)
 
 
+def environment() -> dict[str, str]:
+    """A notebook's environment is seldom activated, and Python programs should get its packages."""
+    return {**os.environ, "PATH": os.pathsep.join(filter(None, [os.path.dirname(sys.executable), os.environ.get("PATH")]))}
+
+
 class Command:
     """A running command. `reword` is applied to each line of its stderr, and `first_input` starts its stdin."""
 
@@ -46,12 +51,10 @@ class Command:
         read_end, write_end = os.pipe()
         os.write(write_end, first_input)
         self._stdin = open(write_end, "wb")
-        # A notebook's environment is seldom activated, and Python programs should get its packages.
-        env = {**os.environ, "PATH": os.pathsep.join(filter(None, [os.path.dirname(sys.executable), os.environ.get("PATH")]))}
         # In a session of its own it hears Ctrl-C once, from us. Twice would end it without storing its runs.
         with open(read_end, "rb") as stdin:
             self._process = subprocess.Popen(
-                [executable(name), *args], env=env, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                [executable(name), *args], env=environment(), stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                 start_new_session=True, creationflags=OWN_GROUP,
             )
         self._watchdog = subprocess.Popen(

@@ -86,4 +86,6 @@ func (known Providers) builtInFor(p *plan.Plan) (names []string) {
 }
 
 // needsLocal reports whether a stage is beyond the embedded engines.
-func needsLocal(needs record.Needs) bool { return needs.Project && needs.Language != record.WASI }
+func needsLocal(needs record.Needs) bool {
+	return needs.Project && needs.Language != record.WASI || needs.Language == record.Processes
+}

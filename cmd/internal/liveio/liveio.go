@@ -1,36 +1,42 @@
-// Package liveio serves live sessions over JSON lines: one request in, one
-// reply out, with one session open at a time. docs/agents.md has the protocol.
+// Package liveio serves live sessions over JSON lines. docs/live.md has the protocol.
+//
+// A request with an id is served beside the others, and belongs to one of many lasting
+// sessions. One without is answered before the next is read, and belongs to the single session.
 package liveio
 
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync"
 
-	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/attempt"
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// maxLineBytes leaves space for the largest file that an attempt can write, with its JSON escapes.
-const maxLineBytes = 2 * plan.MaxSourceBytes
+// maxLineBytes leaves space for the largest file in base64.
+const maxLineBytes = attempt.MaxFileBytes * 3 / 2
 
 // A reply has "ok", and then either "error" or what the request asks for.
 type reply struct {
-	OK    bool   `json:"ok"`
-	Error string `json:"error,omitempty"`
+	ID    json.RawMessage `json:"id,omitempty"`
+	OK    bool            `json:"ok"`
+	Error string          `json:"error,omitempty"`
+	Code  code            `json:"code,omitempty"`
 	// Ended is set when the request's failure also ended the session.
 	Ended bool `json:"ended,omitempty"`
 
-	Trial *int `json:"trial,omitempty"`
+	Batch   record.BatchID `json:"batch,omitempty"`
+	Room    *record.Room   `json:"room,omitempty"`
+	Session *int           `json:"session,omitempty"`
+	Trial   *int           `json:"trial,omitempty"`
 	*runOutput
 	Content *record.Bytes            `json:"content,omitempty"`
 	Outputs *map[string]record.Bytes `json:"outputs,omitempty"`
@@ -44,40 +50,47 @@ type runOutput struct {
 	Stderr   record.Bytes  `json:"stderr"`
 }
 
+// A server serves one client.
 type server struct {
 	recorder *live.Recorder
 	attempts string
-	session  *live.Session
+	single   *live.Session
+
+	outMu sync.Mutex
+	out   *json.Encoder
+	// hangUp stops the reading of requests.
+	hangUp context.CancelCauseFunc
+
+	mu       sync.Mutex
+	sessions map[int]*session
+	// pending has, by its id, a way to stop each request that has yet to be answered.
+	pending map[string]context.CancelFunc
+	serving sync.WaitGroup
 }
 
-// Serve answers requests until in ends or ctx does, and then closes the open session.
+// Serve answers requests until in ends or ctx does, and then stops what still runs and closes the sessions.
 // Each session's calls are saved in the folder attempts.
-func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Writer, attempts string) (err error) {
-	s := &server{recorder: recorder, attempts: attempts}
-	defer func() {
-		if s.session == nil {
-			return
-		}
-		// Nobody gets this session's files.
-		if closeErr := s.close(ctx, new(reply)); !errors.Is(closeErr, live.ErrOutputs) {
-			err = errors.Join(err, closeErr)
-		}
-	}()
+func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Writer, attempts string) error {
+	s := &server{recorder: recorder, attempts: attempts, out: json.NewEncoder(out), sessions: map[int]*session{}, pending: map[string]context.CancelFunc{}}
+	reading, hangUp := context.WithCancelCause(ctx)
+	s.hangUp = hangUp
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxLineBytes)
-	for scan(ctx, lines) {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\xef\xbb\xbf")))
-		if len(line) == 0 {
-			continue
-		}
-		if err := json.NewEncoder(out).Encode(s.answer(ctx, line)); err != nil {
-			return err
+	for scan(reading, lines) {
+		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\xef\xbb\xbf"))); len(line) > 0 {
+			s.take(ctx, reading, line)
 		}
 	}
-	if ctx.Err() == nil && lines.Err() != nil {
-		return fmt.Errorf("reading a request, of at most %d MiB: %w", maxLineBytes>>20, lines.Err())
+	var err error
+	switch {
+	case ctx.Err() != nil:
+	case reading.Err() != nil:
+		err = context.Cause(reading)
+	case lines.Err() != nil:
+		err = fmt.Errorf("reading a request, of at most %d MiB: %w", maxLineBytes>>20, lines.Err())
 	}
-	return nil
+	hangUp(nil)
+	return errors.Join(err, s.closeAll(ctx), s.closeSingle(ctx))
 }
 
 // scan reads a line in a goroutine, because a read from stdin cannot be interrupted when ctx ends.
@@ -92,68 +105,57 @@ func scan(ctx context.Context, lines *bufio.Scanner) bool {
 	}
 }
 
-func (s *server) answer(ctx context.Context, line []byte) *reply {
-	r := new(reply)
-	err := s.do(ctx, line, r)
-	if errors.Is(err, live.ErrClosed) && s.session != nil {
-		r.Ended, err = true, errors.Join(err, s.close(ctx, r))
+func (s *server) send(message any) {
+	s.outMu.Lock()
+	defer s.outMu.Unlock()
+	if err := s.out.Encode(message); err != nil {
+		s.hangUp(err)
 	}
-	if r.OK = err == nil; !r.OK {
-		r.Error = err.Error()
-	}
-	return r
 }
 
-func (s *server) do(ctx context.Context, line []byte, r *reply) (err error) {
-	var keys map[string]json.RawMessage
-	is := func(verb string) bool { return len(keys) == 1 && string(keys[verb]) == "true" }
-	switch {
-	case json.Unmarshal(line, &keys) != nil:
-		return errors.New(`a request is a JSON object, such as {"open": true} or {"run": "ls"}`)
-	case is("open") && s.session != nil:
-		return errors.New(`a session is open; send {"close": true} first`)
-	case is("open"):
-		if s.session, err = s.recorder.Open(ctx); err == nil {
-			r.Trial = new(s.session.Trial())
-		}
-		return err
-	case s.session == nil:
-		return errors.New(`no session is open; send {"open": true} first`)
-	case is("close"):
-		err = s.close(ctx, r)
-		r.Ended = err != nil
-		return err
+// take starts on one request. The end of ctx loses its session, and that of reading only stops the request.
+func (s *server) take(ctx, reading context.Context, line []byte) {
+	var named struct{ ID json.RawMessage }
+	node, err := input.ParseJSON(input.Place{}, string(line))
+	if err != nil {
+		_ = json.Unmarshal(line, &named) // it may be JSON still, with a key twice
+	} else if id := node.Get("id"); id != nil {
+		var text string
+		text, err = id.JSON()
+		named.ID = json.RawMessage(text)
 	}
-	call, err := attempt.ParseCall(line)
-	switch {
-	case err != nil:
-		return err
-	case call.Write != "":
-		return s.session.Write(ctx, call.Write, []byte(call.Content))
-	case call.Read != "":
-		content, err := s.session.Read(ctx, call.Read)
+	if len(named.ID) == 0 {
+		s.send(s.answerSingle(ctx, line))
+		return
+	}
+	wanted, stop := context.WithCancel(reading)
+	r := &request{node: node, id: named.ID, wanted: wanted}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, taken := s.pending[string(r.id)]
+	if !taken {
+		s.pending[string(r.id)] = stop
+	} else if err == nil {
+		err = errors.New("another request has this id, and is still to be answered")
+	}
+	s.serving.Go(func() {
+		defer stop()
+		answer := &reply{ID: r.id}
 		if err == nil {
-			r.Content = new(record.Bytes(content))
+			err = s.serve(ctx, r, answer)
 		}
-		return err
-	}
-	output, err := s.session.Run(ctx, call.Run)
-	if err == nil {
-		r.runOutput = &runOutput{ExitCode: output.ExitCode, Ending: output.Ending, Stdout: output.Stdout, Stderr: output.Stderr}
-	}
-	return err
+		if answer.OK = err == nil; err != nil {
+			answer.Error, answer.Code = err.Error(), codeOf(err)
+			answer.Ended = answer.Code == codeLost
+		}
+		if s.mu.Lock(); !taken {
+			delete(s.pending, string(r.id))
+		}
+		s.mu.Unlock()
+		s.send(answer)
+	})
 }
 
-// close saves the attempt even when the session ends badly.
-func (s *server) close(ctx context.Context, r *reply) error {
-	session := s.session
-	s.session = nil
-	files, closeErr := session.Close(ctx)
-	outputs := map[string]record.Bytes{}
-	for _, file := range files {
-		outputs[file.Path] = file.Content
-	}
-	path := filepath.Join(s.attempts, fmt.Sprintf("%.8s-%d.jsonl", s.recorder.Batch(), session.Trial()))
-	r.Trial, r.Outputs, r.Attempt = new(session.Trial()), &outputs, path
-	return cmp.Or(cli.WriteFile(path, cli.Bytes(session.Attempt())), closeErr)
+func (s *server) attemptPath(session *live.Session) string {
+	return filepath.Join(s.attempts, fmt.Sprintf("%.8s-%d.jsonl", s.recorder.Batch(), session.Trial()))
 }
