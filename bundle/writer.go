@@ -139,9 +139,9 @@ func (w *Writer) AddRoom(room record.Room, satOut string) error {
 	if w.Format() == 1 {
 		// A room may not gain an engine within a batch, and the first release knew none of these.
 		room.Engines = maps.Clone(room.Engines)
-		delete(room.Engines, record.Command)
-		delete(room.Engines, record.WASI)
-		delete(room.Engines, record.System)
+		for _, language := range []record.Language{record.Command, record.WASI, record.Processes, record.System} {
+			delete(room.Engines, language)
+		}
 		room.Network = false
 	}
 	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: satOut}, smallLine)

@@ -31,6 +31,9 @@ const contextPath = ".fanseal/context.tar"
 // If the room cannot give that sandbox, the error is a [providers.Refused] or [providers.Declined] fault.
 func (r *Recorder) OpenLasting(ctx context.Context, spec Spec) (*Session, error) {
 	p, sandbox := r.writer.Plan, &spec.Sandbox
+	if !p.Task.Lasting {
+		return nil, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the task's sessions do not last; add lasting: true to it, or name no sweep")}
+	}
 	first, err := r.request(p.Task.FirstCall())
 	if err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (l *loader) readTask(node *input.Node) error {
 		input.Into("session_time", &task.SessionMS, input.Milliseconds(plan.MaxTimeMS)),
 	}
 	if !l.format1 {
-		fields = append(fields, input.Into("lasting", &task.Lasting, input.Bool))
+		fields = append(fields, input.Into("lasting", &task.Lasting, input.Switch))
 	}
 	err := node.Fields(fields...)
 	l.misspelt = append(l.misspelt, node.Misspelt(fields...)...)

@@ -15,12 +15,16 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // shownDifferences bounds how many differences a replay prints in full.
 const shownDifferences = 20
 
 func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) error {
+	if b.Plan.Mode == plan.ModeLive && b.Plan.Task.Lasting {
+		return errors.New("the calls of these sessions overlap, so they cannot be compared one by one; grade their attempt files with a sweep")
+	}
 	configs, err := o.replayRooms(b, oneTrial)
 	if err != nil {
 		return err

@@ -92,9 +92,9 @@ func Label(n *Node) (string, error) {
 	return text, err
 }
 
-// Bool reads true or false.
-func Bool(n *Node) (bool, error) {
-	if n.Kind != Boolean {
+// Switch reads true or false.
+func Switch(n *Node) (bool, error) {
+	if n.Kind != Bool {
 		return false, n.Want("true or false")
 	}
 	return strings.EqualFold(n.Text, "true"), nil

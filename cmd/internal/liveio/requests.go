@@ -108,7 +108,7 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 		input.Into("env", &sandbox.Env, attempt.ReadEnv),
 		input.Into("memory", &sandbox.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
 		input.Into("cpus", &cpus, input.Positive),
-		input.Into("network", &sandbox.Network, input.Bool),
+		input.Into("network", &sandbox.Network, input.Switch),
 		input.Into("time", &lifetimeMS, input.Milliseconds(plan.MaxTimeMS)),
 	)
 	sandbox.MilliCPUs, spec.Lifetime = int64(math.Ceil(min(cpus, 1e6)*1000)), time.Duration(lifetimeMS)*time.Millisecond

@@ -63,7 +63,7 @@ func (w eventWriter) Write(data []byte) (int, error) {
 
 func (s *session) serve(ctx context.Context, r *request, answer *reply) error {
 	var stream bool
-	call, err := attempt.ReadLasting(r.node, nil, append(keep("id", "session"), input.Into("stream", &stream, input.Bool))...)
+	call, err := attempt.ReadLasting(r.node, nil, append(keep("id", "session"), input.Into("stream", &stream, input.Switch))...)
 	if err != nil {
 		return err
 	}

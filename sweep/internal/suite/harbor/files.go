@@ -182,7 +182,7 @@ func (t *task) readFolder(top string) ([]file, error) {
 // readContext returns the files from which an image is built. Docker's engine leaves .dockerignore to its client.
 func (t *task) readContext(top string) ([]file, error) {
 	var ignore []string
-	if name := top + "/.dockerignore"; t.has(name) {
+	if name := path.Join(top, ".dockerignore"); t.has(name) {
 		text, err := t.readFile(name, maxTextBytes)
 		if err == nil {
 			ignore, err = ignorefile.ReadAll(bytes.NewReader(text))
