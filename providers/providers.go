@@ -93,11 +93,11 @@ type Answer struct {
 }
 
 // A SessionRoom is a room that can keep a sandbox open across calls. It does so
-// when its traits list the language [record.Shell] or [record.System].
+// when its traits list the language [record.Shell], [record.Processes] or [record.System].
 type SessionRoom interface {
 	Room
 	// OpenSession starts a fresh sandbox with an empty work folder. An open
-	// session takes the place of one concurrent Run. For [record.System] it
+	// session takes the place of one concurrent Run. For a [LastingSession] it
 	// starts nothing: the first call names a [record.Sandbox], and Workdir is not used.
 	OpenSession(ctx context.Context, spec SessionSpec) (Session, error)
 }

@@ -36,15 +36,18 @@ func Smoke(ctx context.Context, room Room) error {
 		return errors.New("the room offers no language")
 	}
 	others := len(engines) - 1
-	if engines[record.System] != "" {
+	for _, language := range []record.Language{record.Processes, record.System} {
+		if engines[language] == "" {
+			continue
+		}
 		others--
-		// With no task there is no image to run, but opening a session shows that the room is there.
-		session, err := openSmokeSession(ctx, room, record.System)
+		// With no task there may be no image to run, but opening a session shows that the room is there.
+		session, err := openSmokeSession(ctx, room, language)
 		if err == nil {
 			err = session.Close()
 		}
 		if err != nil {
-			return fmt.Errorf("the %s smoke test: %w", record.System, err)
+			return fmt.Errorf("the %s smoke test: %w", language, err)
 		}
 	}
 	for _, language := range append(guest.RoomLanguages(), record.WASI) {

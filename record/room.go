@@ -118,7 +118,7 @@ func (t *Traits) Lacks(n Needs) string {
 	switch {
 	case t.Isolation < n.MinIsolation:
 		return fmt.Sprintf("its tier, %s, is below the floor, %s", t.Isolation, n.MinIsolation)
-	case len(t.Engines) == 1 && t.Engines[System] != "" && n.Language != System:
+	case len(t.Engines) <= 2 && t.Engines[System] != "" && t.Image == "" && t.Engines[n.Language] == "":
 		return "it has no image, so it runs only tasks that bring their own"
 	case t.Engines[n.Language] == "" && n.Language == Shell:
 		return "it does not keep sessions"

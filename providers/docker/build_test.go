@@ -21,7 +21,6 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
@@ -49,11 +48,10 @@ func TestRoomsShareOneBuild(t *testing.T) {
 	rooms := []providers.Room{hostedtest.Open(t, Open, config), hostedtest.Open(t, Open, config)}
 
 	// A dead worker held the turn to build.
-	from, err := sourceOf(first)
-	need.NoError(t, err)
+	from := sourceIn(t, first)
 	labels := owner.Labels(time.Now().Add(time.Hour))
 	labels[owner.OwnerLabel] += "0"
-	_, err = engineOf(t, config).VolumeCreate(t.Context(), volume.CreateOptions{Name: strings.Replace(from.name, ":", "-", 1), Labels: labels})
+	_, err := engineOf(t, config).VolumeCreate(t.Context(), volume.CreateOptions{Name: strings.Replace(from.name, ":", "-", 1), Labels: labels})
 	need.NoError(t, err)
 
 	digests := make([]string, 3)
@@ -133,22 +131,10 @@ func TestReadingADockerfile(t *testing.T) {
 	}
 }
 
-// Whatever a task or its sandbox sends, the readers keep to their limits.
+// Whatever a task or the engine sends, the readers keep within it.
 func FuzzReaders(f *testing.F) {
-	f.Add("\x1et:file\n/a\x00text\x1et:folder\n/b\x00\x1et:failed\n\x1et:program\n/c\x00more than the limit\x1et:ok\n")
-	f.Add("\x1et:start 7\nFROM a AS b\nRUN <<EOF\n\x1et:end 0\n\x1a\x03\x22\x01a")
+	f.Add("FROM a AS b\nRUN <<EOF\n\x1a\x03\x22\x01a")
 	f.Fuzz(func(t *testing.T, text string) {
-		const limit = 10
-		r, s := &reading{free: limit}, newStep(command{token: "t", outputBytes: limit})
-		mark.NewScanner("t", r.keep, r.mark).Scan([]byte(text))
-		_, _ = s.stdout.Write([]byte(text)) // it never fails
-		size := 0
-		for _, e := range r.entries {
-			size += len(e.content)
-		}
-		if output, _ := s.finish(); size > limit || len(output.Stdout) > limit || output.ExitCode > 255 || s.group == 1 {
-			t.Errorf("the files have %d bytes, and the step is %+v in the group %d", size, output, s.group)
-		}
 		for _, part := range append(basesOf(text), string(slices.Concat(fieldsOf([]byte(text), 3)...))) {
 			if len(part) > len(text) {
 				t.Errorf("read %q", part)

@@ -5,8 +5,10 @@ import (
 
 	"github.com/fanseal/fanseal/internal/testkit/conformance"
 	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -18,9 +20,25 @@ func TestConformance(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			room := hostedtest.Open(t, Open, testbed.Docker(t, runtime))
-			hostedtest.Offers(t, room, tier, "command:native javascript:v8 python:cpython shell:sh system:sh")
+			hostedtest.Offers(t, room, tier, "command:native javascript:v8 processes:sh python:cpython shell:sh system:sh")
 			conformance.Run(t, room)
 			t.Run("sessions", func(t *testing.T) { sessiontest.Run(t, room) })
+		})
+	}
+}
+
+func TestLastingSessions(t *testing.T) {
+	t.Parallel()
+	for name, config := range map[string]providers.Config{"runc": testbed.Docker(t, testbed.Runc), "gvisor": testbed.Docker(t, testbed.GVisor), "busybox": testbed.Docker(t, testbed.Runc)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if config.Languages = []record.Language{record.Processes}; name == "busybox" {
+				config.Image = testbed.BusyboxImage
+			}
+			engine := engineOf(t, config)
+			sessiontest.Lasting(t, hostedtest.Open(t, Open, config), sessiontest.LastingOptions{Kill: func(instance string) {
+				need.NoError(t, engine.ContainerKill(t.Context(), instance, "KILL"))
+			}})
 		})
 	}
 }
@@ -30,7 +48,7 @@ func TestImageWithOnlyBusybox(t *testing.T) {
 	config := testbed.Docker(t, testbed.Runc)
 	config.Image = testbed.BusyboxImage
 	room := hostedtest.Open(t, Open, config)
-	hostedtest.Offers(t, room, record.Container, "command:native shell:sh system:sh")
+	hostedtest.Offers(t, room, record.Container, "command:native processes:sh shell:sh system:sh")
 	conformance.Run(t, room)
 	sessiontest.RunWith(t, room, sessiontest.Options{Workdir: "/srv/my task"})
 }
@@ -38,7 +56,7 @@ func TestImageWithOnlyBusybox(t *testing.T) {
 // With no shell, the interpreter supervises itself.
 func TestImageWithOnlyAnInterpreter(t *testing.T) {
 	t.Parallel()
-	for image, engines := range map[string]string{testbed.NodeImage: "javascript:v8", testbed.PythonImage: "python:cpython"} {
+	for image, engines := range map[string]string{testbed.NodeImage: "javascript:v8 processes:sh", testbed.PythonImage: "processes:sh python:cpython"} {
 		t.Run(engines, func(t *testing.T) {
 			config := testbed.Docker(t, testbed.Runc)
 			config.Image, config.Warm = image, new(0)

@@ -7,8 +7,8 @@
 // closes, or at its own deadline, and the engine then removes it. Shared jobs of the
 // same code take turns in one container, which is cleaned between them.
 //
-// A session of [record.System] runs in a task's own image instead, where root may change
-// the system and leave services running. Process 1 is init.sh, and each step is an exec.
+// A lasting session runs in the room's image or a task's own, where root may change
+// the system and leave services running. Each of its commands is an exec.
 package docker
 
 import (
@@ -48,14 +48,14 @@ type host struct {
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "docker", Open: Open, Concurrency: 4,
-		Languages: append(guest.RoomLanguages(), record.System),
+		Languages: append(guest.RoomLanguages(), record.Processes, record.System),
 		Settings:  []string{"image", "runtime", "command", "engine", "cpus", "endpoint", "network", "disk"},
 	}
 }
 
 // Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine, Languages,
 // Warm, CPUs, Network and DiskBytes. The engine is the one at Endpoint, else at DOCKER_HOST,
-// else the local one. The room is a [providers.SessionRoom]. With no Image it offers only [record.System].
+// else the local one. The room is a [providers.SessionRoom]. With no Image it offers only lasting sessions that bring one.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
 	return open(ctx, config, network.NetworkBridge)
 }

@@ -1,78 +1,51 @@
 package docker
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"time"
+	"regexp"
 
-	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 )
 
-// A process is one command that the engine has started in a machine.
-type process struct {
-	streams types.HijackedResponse
-	// gone is closed when its output has ended.
-	gone chan struct{}
-}
+// unknownUser matches the engine's refusal of a user that the image lacks.
+var unknownUser = regexp.MustCompile(`unable to find (user|group)`)
 
-// exec starts a command, and copies its output until that ends or the machine does.
-func (m *machine) exec(ctx context.Context, options container.ExecOptions, stdout, stderr io.Writer) (*process, error) {
-	ctx, cancel := context.WithTimeout(ctx, filesTime)
-	defer cancel()
-	// The task may have removed its work folder.
-	options.WorkingDir, options.AttachStdout, options.AttachStderr = "/", true, true
-	created, err := m.host.client.ContainerExecCreate(ctx, m.ID, options)
-	if err != nil {
-		return nil, err
-	}
-	streams, err := m.host.client.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
-	if err != nil {
-		return nil, err
-	}
-	p := &process{streams: streams, gone: make(chan struct{})}
-	stop := context.AfterFunc(m.life, streams.Close)
-	go func() {
-		defer close(p.gone)
-		_, _ = stdcopy.StdCopy(stdout, stderr, streams.Reader) // the caller looks for its marks
-		stop()
-		streams.Close()
-	}()
-	return p, nil
-}
-
-var (
-	errEnded = errors.New("a command's output ended early")
-	errLate  = errors.New("a command did not finish")
-)
-
-// await waits for an event in the process's output.
-func (p *process) await(ctx context.Context, event <-chan struct{}, limit time.Duration) (err error) {
-	select {
-	case <-event:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-p.gone:
-		err = errEnded
-	case <-time.After(limit):
-		err = fmt.Errorf("%w in %v", errLate, limit)
-	}
-	select {
-	case <-event:
-		return nil
-	default:
+// execIn returns the [lasting.Exec] of a container, whose image has this user.
+func (h *host) execIn(id, user string) lasting.Exec {
+	return func(ctx context.Context, c lasting.Command) error {
+		c.User = cmp.Or(c.User, user)
+		err := h.exec(ctx, id, c)
+		if err != nil && ctx.Err() == nil && isEngineTrouble(err) {
+			return &providers.FaultError{Kind: providers.Broken, Err: err}
+		}
 		return err
 	}
 }
 
-// signal reports an event on a channel with room for one. It never waits.
-func signal(event chan<- struct{}) {
-	select {
-	case event <- struct{}{}:
-	default:
+func (h *host) exec(ctx context.Context, id string, c lasting.Command) error {
+	// The task may have removed its work folder.
+	created, err := h.client.ContainerExecCreate(ctx, id, container.ExecOptions{
+		Cmd: c.Argv, User: c.User, WorkingDir: "/", AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return err
 	}
+	streams, err := h.client.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	if err != nil {
+		return err
+	}
+	defer streams.Close()
+	defer context.AfterFunc(ctx, streams.Close)()
+	go func() {
+		_, _ = io.Copy(streams.Conn, c.Stdin) // a command need not read it
+		_ = streams.CloseWrite()
+	}()
+	_, _ = stdcopy.StdCopy(c.Stdout, c.Stderr, streams.Reader) // the caller looks for its marks
+	return nil
 }

@@ -15,11 +15,12 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/shell"
 	"github.com/fanseal/fanseal/record"
 )
 
-// A room adds sessions in a task's own image to what the room's image offers.
+// A room adds lasting sessions to what the room's image offers.
 type room struct {
 	*hosted.Room
 	host   *host
@@ -36,7 +37,7 @@ func (r *room) Traits() record.Traits { return r.traits }
 
 // OpenSession implements [providers.SessionRoom].
 func (r *room) OpenSession(ctx context.Context, spec providers.SessionSpec) (providers.Session, error) {
-	if spec.Needs.Language != record.System {
+	if spec.Needs.Language != record.System && spec.Needs.Language != record.Processes {
 		return r.Room.OpenSession(ctx, spec)
 	}
 	if err := providers.Admit(r.traits, spec.Needs); err != nil {
@@ -45,19 +46,22 @@ func (r *room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 	if err := r.host.ping(requestTimeout); err != nil {
 		return nil, &providers.FaultError{Kind: providers.Broken, Err: lostEngine(err).Err}
 	}
-	return &session{room: r, spec: spec, left: spec.Lifetime}, nil
+	return lasting.Open(spec, r.startSandbox), nil
 }
 
 // offerSystem completes the traits.
 func (r *room) offerSystem(ctx context.Context) error {
-	if r.traits = r.Room.Traits(); !boot.Wants(r.Config, record.System) {
+	system := boot.Wants(r.Config, record.System)
+	if r.traits = r.Room.Traits(); !system && !boot.Wants(r.Config, record.Processes) {
 		return nil
 	}
 	if err := r.checkNetwork(ctx); err != nil {
 		return err
 	}
 	r.traits.Engines = maps.Clone(r.traits.Engines)
-	r.traits.Engines[record.System] = shell.Engine
+	if r.traits.Engines[record.Processes] = shell.Engine; system {
+		r.traits.Engines[record.System] = shell.Engine
+	}
 	r.traits.Network = r.Config.Network == providers.NetworkAll
 	if r.traits.Policy != "" {
 		r.traits.Policy += "; in a task's image: "
@@ -114,5 +118,7 @@ func onlySystem(config providers.Config) bool {
 	if len(config.Languages) == 0 {
 		return config.Image == "" && len(config.Command) == 0
 	}
-	return !slices.ContainsFunc(config.Languages, func(l record.Language) bool { return l != record.System })
+	return slices.Contains(config.Languages, record.System) && !slices.ContainsFunc(config.Languages, func(l record.Language) bool {
+		return l != record.System && (l != record.Processes || config.Image != "")
+	})
 }

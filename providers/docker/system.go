@@ -3,11 +3,8 @@ package docker
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,8 +12,8 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
@@ -35,25 +32,6 @@ const (
 // rootCapabilities are the engine's usual ones, less raw sockets, device files and file capabilities.
 var rootCapabilities = []string{"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"}
 
-//go:embed init.sh
-var initSh string
-
-// A machine is a running container of a task's own image.
-type machine struct {
-	*hosted.Sandbox
-	host    *host
-	image   pinnedImage
-	workdir string
-	// life ends when the container has, or must. Its cause is a [limitError] if a limit ended it.
-	life context.Context
-	end  context.CancelCauseFunc
-	// destroy returns once the container is gone, and may be called again.
-	destroy func() error
-}
-
-// A limitError says which limit ended a sandbox. That is the task's doing, and so an answer.
-type limitError struct{ error }
-
 func (r *room) diskBytes() int64 { return cmp.Or(r.Config.DiskBytes, defaultDiskBytes) }
 
 func (r *room) mostCPUs() float64 { return cmp.Or(r.Config.CPUs, float64(r.engine.NCPU)) }
@@ -62,17 +40,17 @@ func (r *room) mostCPUs() float64 { return cmp.Or(r.Config.CPUs, float64(r.engin
 func (r *room) admitSandbox(sandbox *record.Sandbox) error {
 	switch {
 	case sandbox.MemoryBytes > r.engine.MemTotal:
-		return decline("the task needs %d MiB of memory and the Docker engine has %d MiB; use a larger machine", sandbox.MemoryBytes>>20, r.engine.MemTotal>>20)
+		return lasting.Decline("the task needs %d MiB of memory and the Docker engine has %d MiB; use a larger machine", sandbox.MemoryBytes>>20, r.engine.MemTotal>>20)
 	case sandbox.MemoryBytes < leastMemoryBytes:
-		return decline("the task's memory limit is below the %d MiB that a container needs; raise it", leastMemoryBytes>>20)
+		return lasting.Decline("the task's memory limit is below the %d MiB that a container needs; raise it", leastMemoryBytes>>20)
 	}
 	return nil
 }
 
 func (r *room) systemSettings(sandbox *record.Sandbox, image pinnedImage, lifetime time.Duration) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
-		Image: image.id, Entrypoint: []string{"/bin/sh", "-c", initSh, "init", strconv.Itoa(int(lifetime.Seconds()))},
-		Env: sandbox.Env, WorkingDir: cmp.Or(sandbox.Workdir, image.workdir, "/"), Hostname: "sandbox", User: "0:0",
+		Image: image.id, Entrypoint: lasting.InitArgv(lifetime),
+		WorkingDir: cmp.Or(sandbox.Workdir, image.workdir, "/"), Hostname: "sandbox", User: "0:0",
 		Labels:    owner.Labels(time.Now().Add(lifetime)),
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, StopSignal: "SIGKILL",
@@ -105,77 +83,82 @@ func (r *room) systemSettings(sandbox *record.Sandbox, image pinnedImage, lifeti
 	}
 }
 
-// startMachine starts a container that ends by itself some time after lifetime.
-func (r *room) startMachine(sandbox *record.Sandbox, image pinnedImage, lifetime time.Duration) (*machine, error) {
+// imageFor returns the image that a sandbox starts from. The source is empty for the room's own.
+func (r *room) imageFor(ctx context.Context, order lasting.Order) (_ pinnedImage, from source, err error) {
+	switch {
+	case order.OwnImage() && r.Config.Image == "":
+		err = lasting.Decline("the session names no image, and the room has none for it; name one, or give the room an image and the language processes")
+	case order.OwnImage():
+		return r.host.image, from, nil
+	case r.traits.Engines[record.System] == "":
+		err = lasting.Decline("the session names an image, and the room's languages leave out system")
+	default:
+		from, err = sourceOf(order)
+	}
+	if err != nil {
+		return pinnedImage{}, from, err
+	}
+	image, err := r.taskImage(ctx, from)
+	return image, from, err
+}
+
+// startSandbox is the room's [lasting.Maker]. The container ends by itself some time after the order's lifetime.
+func (r *room) startSandbox(ctx context.Context, order lasting.Order) (*lasting.Sandbox, error) {
+	if err := r.admitSandbox(&order.Sandbox); err != nil {
+		return nil, err
+	}
+	image, from, err := r.imageFor(ctx, order)
+	if err != nil {
+		return nil, err
+	}
 	// The caller cannot cancel this: a half-made container could not be destroyed.
-	ctx, cancel := context.WithTimeout(context.Background(), filesTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lasting.StartTime)
 	defer cancel()
-	config, hostConfig := r.systemSettings(sandbox, image, lifetime+2*filesTime)
-	started, err := r.host.launch(ctx, config, hostConfig, hosted.Spec{Stdout: io.Discard, Stderr: io.Discard, Workdir: config.WorkingDir})
+	config, hostConfig := r.systemSettings(&order.Sandbox, image, order.Lifetime+2*lasting.StartTime)
+	workdir := config.WorkingDir
+	if order.OwnImage() {
+		config.WorkingDir = "/" // the session makes the folder, so that the image's user can write to it
+	}
+	started, err := r.host.launch(ctx, config, hostConfig, hosted.Spec{Stdout: io.Discard, Stderr: io.Discard, Workdir: workdir})
 	switch {
 	case err == nil:
+	case errdefs.IsNotFound(err):
+		r.images.byName.Delete(from.name) // it was removed, so the next session gets it again
+		return nil, err
 	case !isEngineTrouble(err) && (errdefs.IsInvalidArgument(err) || strings.Contains(err.Error(), "/bin/sh") || strings.Contains(err.Error(), "not a directory")):
-		return nil, decline("the image does not start: %.400s; it needs /bin/sh, and a work folder that is a folder", err)
+		return nil, lasting.Decline("the image does not start: %.400s; it needs /bin/sh, and a work folder that is a folder", err)
 	default:
 		return nil, err
 	}
-	m := &machine{Sandbox: started, host: r.host, image: image, workdir: config.WorkingDir}
-	m.life, m.end = context.WithCancelCause(context.Background())
-	m.destroy = sync.OnceValue(func() error {
-		m.end(errGone)
-		return started.Destroy()
-	})
-	go m.tend(r.diskBytes())
-	return m, nil
+	started.Exec, started.Destroy = r.host.execIn(started.ID, image.user), sync.OnceValue(started.Destroy)
+	started.KilledForMemory = func(since time.Time) bool { return r.host.killedForMemory(started.ID, since) }
+	sandbox := started.Lasting()
+	sandbox.Environment, sandbox.Workdir, sandbox.UnknownUser, sandbox.Limit = image.digest, workdir, unknownUser, r.watchDisk(started)
+	if !order.OwnImage() {
+		sandbox.Entrypoint, sandbox.EntryFolder = image.entrypoint, image.workdir
+	}
+	return sandbox, nil
 }
 
-// tend watches the container's disk while it lives.
-func (m *machine) tend(diskBytes int64) {
-	for wait := pollTime; ; {
-		select {
-		case <-m.Gone:
-			m.end(errGone)
-			return
-		case <-m.life.Done():
-			return
-		case <-time.After(wait):
+// watchDisk destroys a container that writes too much. It returns a function that says whether it has.
+func (r *room) watchDisk(started *hosted.Sandbox) (limit func() error) {
+	within, exceed := context.WithCancelCause(context.Background())
+	go func() {
+		for wait := pollTime; ; {
+			select {
+			case <-started.Gone:
+				return
+			case <-time.After(wait):
+			}
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(within, lasting.StartTime)
+			found, _, err := r.host.client.ContainerInspectWithRaw(ctx, started.ID, true)
+			if cancel(); err == nil && found.SizeRw != nil && *found.SizeRw > r.diskBytes() {
+				exceed(fmt.Errorf("the sandbox was ended for writing more than the room's disk limit of %d MiB", r.diskBytes()>>20))
+				_ = started.Destroy() // the session's Close reports it
+			}
+			wait = max(pollTime, 4*time.Since(began)) // the engine adds up every file
 		}
-		go m.tell("")
-		began := time.Now()
-		found, _, err := m.host.client.ContainerInspectWithRaw(m.life, m.ID, true)
-		if err == nil && found.SizeRw != nil && *found.SizeRw > diskBytes {
-			m.end(limitError{fmt.Errorf("the sandbox was ended for writing more than the room's disk limit of %d MiB", diskBytes>>20)})
-			_ = m.destroy() // the session's Close reports it
-		}
-		wait = max(pollTime, 4*time.Since(began)) // the engine adds up every file
-	}
+	}()
+	return func() error { return context.Cause(within) }
 }
-
-// tell sends a line to process 1. One that is lost shows as a step that does not stop.
-func (m *machine) tell(line string) { _, _ = io.WriteString(m.Stdin, line+"\n") }
-
-// explain returns why an exchange with the container has failed: a limit, the engine, or else what ran in it.
-func (m *machine) explain(ctx context.Context, began time.Time, err error) error {
-	if limit, ok := errors.AsType[limitError](context.Cause(m.life)); ok {
-		return limit
-	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	select {
-	case <-m.Gone:
-	case <-time.After(exitTimeout): // a command's output ends before its container's
-	}
-	if outside := m.Examine().Err; outside != nil {
-		return outside
-	}
-	if m.host.killedForMemory(m.ID, began) {
-		return errOutOfMemory
-	}
-	return &providers.FaultError{Kind: providers.Crashed, Err: fmt.Errorf("the sandbox stopped working, as it does if process 1 is killed or sh is removed: %w", err)}
-}
-
-var (
-	errGone        = errors.New("the container has ended")
-	errOutOfMemory = limitError{errors.New("the sandbox was ended for going over its memory limit")}
-)

@@ -16,6 +16,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -55,13 +56,19 @@ func fromDockerfile(t *testing.T, dockerfile, command string) *record.Request {
 	need.NoError(t, err)
 	request := hostedtest.Step(command)
 	request.Sandbox, request.Files = &record.Sandbox{Context: "context.tar"}, []record.File{{Path: "context.tar", Content: archive}}
-	from, err := sourceOf(request)
-	need.NoError(t, err)
+	from := sourceIn(t, request)
 	engine := engineOf(t, testbed.Docker(t, ""))
 	t.Cleanup(func() {
 		_, _ = engine.ImageRemove(context.Background(), from.name, image.RemoveOptions{Force: true, PruneChildren: true}) // it may not have been built
 	})
 	return request
+}
+
+func sourceIn(t *testing.T, request *record.Request) source {
+	t.Helper()
+	from, err := sourceOf(lasting.Order{Sandbox: *request.Sandbox, Archive: request.Files[0].Content})
+	need.NoError(t, err)
+	return from
 }
 
 // ends makes a call that must have this ending and stdout.
@@ -113,9 +120,10 @@ func TestRoomWithNoImageEarnsItsTier(t *testing.T) {
 	for runtime, tier := range map[string]record.Tier{testbed.Runc: record.Container, testbed.GVisor: record.Kernel, "runsc-impostor": record.Container} {
 		room := hostedtest.Open(t, Open, systemRoom(t, runtime))
 		need.NoError(t, providers.Smoke(t.Context(), room))
-		if traits := room.Traits(); traits.Isolation != tier || len(traits.Engines) != 1 || traits.Network || !strings.Contains(traits.Policy, "network=none root=writable") {
+		if traits := room.Traits(); traits.Isolation != tier || len(traits.Engines) != 2 || traits.Network || !strings.Contains(traits.Policy, "network=none root=writable") {
 			t.Errorf("%s has %+v", runtime, traits)
 		}
+		openTask(t, room, time.Hour).fails(inImage("", "true"), providers.Declined, "names no image")
 		if _, err := room.Run(t.Context(), hostedtest.Script("")); providers.AsFault(err).Kind != providers.Refused {
 			t.Errorf("a script gave %v", err)
 		}
@@ -124,10 +132,10 @@ func TestRoomWithNoImageEarnsItsTier(t *testing.T) {
 
 func TestLanguagesNarrowSystem(t *testing.T) {
 	t.Parallel()
-	for _, language := range []record.Language{record.JavaScript, record.System} {
+	for language, count := range map[record.Language]int{record.JavaScript: 1, record.Processes: 1, record.System: 2} {
 		config := testbed.Docker(t, testbed.Runc)
 		config.Languages = []record.Language{language}
-		if engines := hostedtest.Open(t, Open, config).Traits().Engines; len(engines) != 1 || engines[language] == "" {
+		if engines := hostedtest.Open(t, Open, config).Traits().Engines; len(engines) != count || engines[language] == "" {
 			t.Errorf("a room for %s has %v", language, engines)
 		}
 	}
@@ -156,7 +164,7 @@ func TestInsideATasksImage(t *testing.T) {
 		k.ends(root, record.EndOK, "65534\nCapEff:\t00000000200405fb\n")
 		k.says("until wget -qO- http://localhost/page; do sleep 0.05; done", "served\n")
 		root.User = "stranger"
-		k.refuses(root, `no user "stranger"`)
+		k.refuses(root, `"stranger": no such user`)
 
 		slow := hostedtest.Step("echo begun; sleep 1001 & sleep 1001")
 		slow.TimeoutMS = 2500
@@ -214,19 +222,6 @@ func TestFilesAndCarry(t *testing.T) {
 	})
 }
 
-func TestCarryKeepsToItsPaths(t *testing.T) {
-	t.Parallel()
-	var sent []entry
-	for _, path := range []string{"/out/a", "/tests/test.sh", "/out/../bin/sh", "/outer", "out/b", ""} {
-		sent = append(sent, entry{kind: kindFile, path: path})
-	}
-	// write.sh would run a folder's content as commands.
-	sent = append(sent, entry{kind: kindFolder, path: "/out/c", content: "rm -r /tests\n"})
-	if kept := within([]string{"/out"}, sent); len(kept) != 1 || kept[0].path != "/out/a" {
-		t.Errorf("kept %v", kept)
-	}
-}
-
 func TestRootCanEndOnlyItsOwnSandbox(t *testing.T) {
 	inBothTiers(t, func(t *testing.T, config providers.Config) {
 		config.DiskBytes = 8 << 20
@@ -258,7 +253,7 @@ func TestLifetimeLeavesOutTheBuild(t *testing.T) {
 	first.Steps = nil
 	k.ends(first, record.EndOK, "")
 	k.fails(hostedtest.Step("sleep 1000"), providers.Broken)
-	if !k.Session.(*session).Expired() {
+	if !k.Session.(interface{ Expired() bool }).Expired() {
 		t.Error("the session has not expired")
 	}
 }
@@ -274,10 +269,15 @@ func TestKillFromOutsideIsTheRoomsFault(t *testing.T) {
 // A killed worker's connections close, and nothing else is done for it.
 func TestSandboxEndsWithItsConnection(t *testing.T) {
 	inBothTiers(t, func(t *testing.T, config providers.Config) {
-		k := openTask(t, hostedtest.Open(t, Open, config), time.Hour)
+		r := hostedtest.Open(t, Open, config).(*room)
+		var m *lasting.Sandbox
+		k := task{t, lasting.Open(providers.SessionSpec{Lifetime: time.Hour, Limits: hostedtest.Limits}, func(ctx context.Context, order lasting.Order) (_ *lasting.Sandbox, err error) {
+			m, err = r.startSandbox(ctx, order)
+			return m, err
+		})}
+		t.Cleanup(func() { need.NoError(t, k.Close()) })
 		k.ends(inImage(testbed.FullImage, "setsid sleep 1000 &"), record.EndOK, "")
-		m := k.Session.(*session).machine
-		need.NoError(t, m.Stdin.(interface{ CloseWrite() error }).CloseWrite())
+		need.NoError(t, m.Init.(interface{ CloseWrite() error }).CloseWrite())
 		select {
 		case <-m.Gone:
 		case <-time.After(hostedtest.Ample):

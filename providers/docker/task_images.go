@@ -18,6 +18,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
@@ -49,23 +50,21 @@ type taskImage struct {
 	declined error
 }
 
-func decline(format string, args ...any) error {
-	return &providers.FaultError{Kind: providers.Declined, Err: fmt.Errorf(format, args...)}
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }
 
-func sourceOf(request *record.Request) (source, error) {
-	sandbox := request.Sandbox
-	from := source{name: sandbox.Image, limit: cmp.Or(time.Duration(sandbox.BuildMS)*time.Millisecond, defaultBuildTime)}
-	if (sandbox.Image == "") == (sandbox.Context == "") {
-		return from, decline("a sandbox needs either an image or a build context")
-	}
-	for _, file := range request.Files {
-		if file.Path == sandbox.Context && sandbox.Image == "" {
-			from.name, from.context = "fanseal-task:"+record.Sum([]byte(file.Content)).String(), file.Content
-		}
-	}
-	if sandbox.Image == "" && from.context == "" {
-		return from, decline("the build context %.80q is missing or empty", sandbox.Context)
+func sourceOf(order lasting.Order) (source, error) {
+	from := source{name: order.Image, context: order.Archive, limit: cmp.Or(time.Duration(order.BuildMS)*time.Millisecond, defaultBuildTime)}
+	switch {
+	case order.Context == "":
+	case order.Image != "":
+		return from, lasting.Decline("a sandbox has either an image or a build context")
+	case order.Archive == "":
+		return from, lasting.Decline("the build context %.80q is missing or empty", order.Context)
+	default:
+		from.name = "fanseal-task:" + record.Sum([]byte(order.Archive)).String()
 	}
 	return from, nil
 }
@@ -123,7 +122,7 @@ func (r *room) blameImage(ctx context.Context, err error) error {
 	if lost := r.host.ping(requestTimeout); lost != nil {
 		return lostEngine(lost).Err
 	}
-	return decline("%w", err)
+	return lasting.Decline("%w", err)
 }
 
 // built returns the image with the source's tag, and builds it if nobody has.

@@ -26,7 +26,9 @@ const (
 )
 
 // Languages returns those that a room can be narrowed to.
-func Languages() []record.Language { return append(guest.RoomLanguages(), record.System) }
+func Languages() []record.Language {
+	return append(guest.RoomLanguages(), record.Processes, record.System)
+}
 
 // reservedNames mean the same room everywhere. A file may give any other built-in name to a room of its own.
 var reservedNames = []string{"quickjs", "goja", "wasm"}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/meter"
 	"github.com/fanseal/fanseal/record"
@@ -44,6 +45,8 @@ type Spec struct {
 	MemoryBytes int64
 	// Workdir is set for a session. It is writable, as /tmp always is.
 	Workdir string
+	// Lasting is set for a session whose Argv is [lasting.InitArgv].
+	Lasting bool
 	// Kept is set for a sandbox with a [boot.Init]. Its /tmp should be root's, with the mode 1777.
 	Kept bool
 	// LargeFiles, if set, is a folder of this host that the sandbox has at [boot.LargeFolder], read-only.
@@ -82,6 +85,17 @@ type Sandbox struct {
 	MemoryPeak func() int64
 	// PollMeminfo has a session watch its memory limit from inside the sandbox.
 	PollMeminfo bool
+	// Exec and KilledForMemory are for a [Spec.Lasting], as in [lasting.Sandbox].
+	Exec            lasting.Exec
+	KilledForMemory func(since time.Time) bool
+}
+
+// Lasting returns the sandbox as a lasting session uses it.
+func (s *Sandbox) Lasting() *lasting.Sandbox {
+	return &lasting.Sandbox{
+		Instance: s.ID, Exec: s.Exec, Init: s.Stdin, Gone: s.Gone, KilledForMemory: s.KilledForMemory,
+		HostFailure: func() error { return s.Examine().Err }, Destroy: s.Destroy,
+	}
 }
 
 // A Room is a room on a host. Call [Room.Probe] and then [Room.Offer] before use.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/providers/internal/shell"
 	"github.com/fanseal/fanseal/record"
@@ -45,7 +46,10 @@ func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.
 		Argv: shell.Argv(), Stdout: order.Stdout, Stderr: order.Stderr,
 		MemoryBytes: order.MemoryBytes, Workdir: order.Workdir, Lifetime: order.Limit + shell.Grace,
 	}
-	if b.wantsServer(order) {
+	if order.Lasting {
+		spec.Lasting, spec.Lifetime = true, order.Limit+b.room.Slack
+		spec.Argv = lasting.InitArgv(spec.Lifetime)
+	} else if b.wantsServer(order) {
 		launch, spec = b.planServer(order)
 	} else if order.Workdir == "" {
 		launch, spec = b.plan(order)
@@ -70,7 +74,7 @@ func (b *backend) start(order lifecycle.Order, launch *boot.Launch, spec Spec) (
 func (b *backend) adopt(started *Sandbox, launch *boot.Launch, spec Spec) *sandbox {
 	b.hidden.Store(started.Look == nil)
 	s := &sandbox{started: started, launch: launch, memoryBytes: spec.MemoryBytes}
-	s.ID, s.Gone = started.ID, started.Gone
+	s.ID, s.Gone, s.Lasting = started.ID, started.Gone, started.Lasting()
 	s.Shell = shell.Sandbox{
 		Stdin: started.Stdin, Look: started.Look, MemoryUsed: started.MemoryUsed, PollMeminfo: started.PollMeminfo,
 		HostFailure: func() error { return started.Examine().Err },

@@ -18,6 +18,7 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
+	"github.com/fanseal/fanseal/providers/internal/lasting"
 	"github.com/fanseal/fanseal/providers/internal/shell"
 	"github.com/fanseal/fanseal/record"
 )
@@ -64,6 +65,8 @@ type Order struct {
 	// Workdir is set for a session. Create then starts [shell.Argv], with its output to Stdout and Stderr.
 	Workdir        string
 	Stdout, Stderr io.Writer
+	// Lasting is set for a session in which Create starts [lasting.InitArgv] instead.
+	Lasting bool
 }
 
 // A Sandbox is what a backend has made. It embeds [Details].
@@ -88,6 +91,8 @@ type Details struct {
 	Gone <-chan struct{}
 	// Shell is for a session. The room adds Instance, Stdout, Stderr and Destroy.
 	Shell shell.Sandbox
+	// Lasting is for a lasting session. The room adds Instance, Workdir and Destroy.
+	Lasting *lasting.Sandbox
 }
 
 func (d *Details) details() *Details { return d }

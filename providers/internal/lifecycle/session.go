@@ -24,6 +24,9 @@ func (r *Room) OfferSessions(ctx context.Context, workdir string) error {
 
 // OpenSession implements [providers.SessionRoom].
 func (r *Room) OpenSession(ctx context.Context, spec providers.SessionSpec) (providers.Session, error) {
+	if spec.Needs.Language == record.Processes || spec.Needs.Language == record.System {
+		return r.openLasting(spec)
+	}
 	stdout, stdoutEnd := io.Pipe()
 	stderr, stderrEnd := io.Pipe()
 	hangUp := func() { _, _ = stdoutEnd.Close(), stderrEnd.Close() } // a pipe always closes

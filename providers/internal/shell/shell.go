@@ -85,7 +85,11 @@ func Admit(traits record.Traits, spec providers.SessionSpec) error {
 	if err := providers.Admit(traits, spec.Needs); err != nil {
 		return err
 	}
-	dir := spec.Workdir
+	return AdmitWorkdir(spec.Workdir)
+}
+
+// AdmitWorkdir returns a [providers.Refused] fault unless a new folder can be mounted there.
+func AdmitWorkdir(dir string) error {
 	top, _, _ := strings.Cut(strings.TrimPrefix(dir, "/"), "/")
 	switch {
 	case !path.IsAbs(dir) || path.Clean(dir) != dir || strings.ContainsAny(dir, "\x00\n"):

@@ -1,13 +1,20 @@
-# Runs each line of its input, and marks how that went. $1 is the mark's prefix.
-prefix=$1 nl='
+# Runs each line of its input, and marks how that went. Takes the mark's prefix, and "follow" or "replace" for a link at a file's path.
+PATH=/usr/bin:/bin LC_ALL=C prefix=$1 links=$2 nl='
 '
+export PATH LC_ALL
 umask 022
 folder() { [ -d "$1" ] || mkdir -p "$1"; }
+shared() { [ -d "$1" ] || mkdir -p -m 777 "$1"; }
 emptied() { folder "$1" && rm -rf "$1"/* "$1"/.[!.]* "$1"/..?*; }
 # file takes a path and a size. Its content follows the line, and nothing else does before the mark.
 file() {
 	folder "${1%/*}/" || return
-	if [ -L "$1" ] || { [ -e "$1" ] && [ ! -f "$1" ]; }; then rm -f "$1" || return; fi
+	if [ "$links" = replace ]; then
+		if [ -L "$1" ] || { [ -e "$1" ] && [ ! -f "$1" ]; }; then rm -f "$1" || return; fi
+	elif [ -p "$1" ]; then
+		echo 'it is a pipe'
+		return 1
+	fi
 	head -c "$2" >"$1"
 }
 program() { file "$@" && chmod a+x "$1"; }

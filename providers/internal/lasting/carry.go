@@ -1,4 +1,4 @@
-package docker
+package lasting
 
 import (
 	"context"
@@ -16,7 +16,7 @@ func (m *machine) carry(ctx context.Context, names []string) ([]entry, error) {
 		return nil, nil
 	}
 	paths := m.locateAll(names)
-	entries, cut, err := m.read(ctx, paths, true, maxCarryBytes)
+	entries, cut, err := m.read(ctx, m.owner().user, paths, readDeep, maxCarryBytes)
 	if cut {
 		return nil, refuse("the files to carry to the next sandbox are over the limit of %d MiB or %d files", maxCarryBytes>>20, maxEntries)
 	}
@@ -31,7 +31,7 @@ func (m *machine) carry(ctx context.Context, names []string) ([]entry, error) {
 
 func within(paths []string, entries []entry) []entry {
 	return slices.DeleteFunc(entries, func(e entry) bool {
-		return e.kind == kindOther || e.kind == kindFolder && e.content != "" || path.Clean(e.path) != e.path ||
+		return !e.isFile() && (e.kind != kindFolder || e.content != "") || path.Clean(e.path) != e.path ||
 			!slices.ContainsFunc(paths, func(top string) bool { return e.path == top || strings.HasPrefix(e.path, top+"/") })
 	})
 }

@@ -1,0 +1,159 @@
+package lasting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/providers/internal/mark"
+)
+
+// noteBytes is how much is shown of what the host or a tool says of a failure.
+const noteBytes = 500
+
+var (
+	errEnded = errors.New("a command's output ended early")
+	errLate  = errors.New("a command did not finish")
+)
+
+// An execution is one of the scripts, running in a machine.
+type execution struct {
+	machine *machine
+	user    string
+	input   *feed
+	hangUp  context.CancelFunc
+	// gone is closed when its output has ended. err is set by then.
+	gone chan struct{}
+	err  error
+
+	mu sync.Mutex
+	// said is the start of both streams.
+	said mark.Buffer
+}
+
+// script starts a script, whose first argument is the prefix of the token's marks.
+func (m *machine) script(text, token, user string, stdout, stderr *mark.Scanner, args ...string) *execution {
+	ctx, hangUp := context.WithCancel(m.life)
+	e := &execution{machine: m, user: user, input: newFeed(), hangUp: hangUp, gone: make(chan struct{}), said: mark.Buffer{Limit: noteBytes}}
+	go func() {
+		defer close(e.gone)
+		defer e.input.end()
+		defer hangUp()
+		e.err = m.Exec(ctx, Command{
+			Argv: append([]string{"/bin/sh", "-c", text, "sh", mark.Prefix(token)}, args...), User: user,
+			Stdin: e.input, Stdout: scanning{e, stdout}, Stderr: scanning{e, stderr},
+		})
+	}()
+	return e
+}
+
+// A scanning passes what is written to a scanner, if it has one.
+type scanning struct {
+	*execution
+	scanner *mark.Scanner
+}
+
+func (s scanning) Write(data []byte) (int, error) {
+	s.mu.Lock()
+	s.said.Add(data)
+	if s.mu.Unlock(); s.scanner != nil {
+		s.scanner.Scan(data)
+	}
+	return len(data), nil
+}
+
+// await waits for an event in the script's output.
+func (e *execution) await(ctx context.Context, event <-chan struct{}, limit time.Duration) (err error) {
+	select {
+	case <-event:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-e.gone:
+		err = e.whyEnded()
+	case <-time.After(limit):
+		err = fmt.Errorf("%w in %v", errLate, limit)
+	}
+	if happened(event) {
+		return nil
+	}
+	return err
+}
+
+func (e *execution) whyEnded() error {
+	err := fmt.Errorf("%w: %q", errEnded, e.said.Bytes)
+	if e.err != nil {
+		err = fmt.Errorf("%w: %w", errEnded, e.err)
+	}
+	if unknown := e.machine.UnknownUser; unknown != nil && unknown.MatchString(err.Error()) {
+		if e.user == "" {
+			return refuse("the image's user: %s", providers.NoUser)
+		}
+		return refuse("%.80q: %s", e.user, providers.NoUser)
+	}
+	return err
+}
+
+// signal reports an event on a channel with room for one. It never waits.
+func signal(event chan<- struct{}) {
+	select {
+	case event <- struct{}{}:
+	default:
+	}
+}
+
+func happened(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}
+
+// A feed is a script's input. It differs from a pipe in that a sender can give up.
+type feed struct {
+	pieces chan string
+	ended  chan struct{}
+	end    func()
+	// rest is what the reader has taken and not yet returned.
+	rest string
+}
+
+func newFeed() *feed {
+	ended := make(chan struct{})
+	return &feed{pieces: make(chan string), ended: ended, end: sync.OnceFunc(func() { close(ended) })}
+}
+
+func (f *feed) Read(buffer []byte) (int, error) {
+	if f.rest == "" {
+		select {
+		case f.rest = <-f.pieces:
+		case <-f.ended:
+			return 0, io.EOF
+		}
+	}
+	n := copy(buffer, f.rest)
+	f.rest = f.rest[n:]
+	return n, nil
+}
+
+// send reports whether the reader took all of text before the feed or ctx ended.
+func (f *feed) send(ctx context.Context, text string) bool {
+	const pieceBytes = 32 << 10
+	for text != "" && !happened(f.ended) {
+		size := min(len(text), pieceBytes)
+		select {
+		case f.pieces <- text[:size]:
+			text = text[size:]
+		case <-f.ended:
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return text == ""
+}
