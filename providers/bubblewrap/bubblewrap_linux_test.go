@@ -21,10 +21,14 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/launcher"
 	"github.com/fanseal/fanseal/record"
 )
 
-func TestMain(m *testing.M) { hostedtest.Main(m, Open) }
+func TestMain(m *testing.M) {
+	launcher.ServeIfChild()
+	hostedtest.Main(m, Open)
+}
 
 func TestConformance(t *testing.T) {
 	room := hostedtest.Open(t, Open, testbed.Bubblewrap(t))

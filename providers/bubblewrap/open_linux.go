@@ -68,6 +68,7 @@ func openRoom(ctx context.Context, config providers.Config) (*hosted.Room, *host
 	if err := h.open(ctx, room, programs); err != nil {
 		return nil, nil, errors.Join(err, room.Close())
 	}
+	room.OfferLasting()
 	if h.filter != nil && room.Facts.Shell && paths[record.Python] != "" {
 		h.servers = newServers(h, config.Concurrency, room.Notice)
 		room.ForkWith(h.servers)

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
@@ -42,12 +44,33 @@ const (
 	descriptors
 )
 
-// A setup is what sets a fork server's sandbox apart from a run's.
+// A setup is what sets a fork server's sandbox, or one that lasts, apart from a run's.
 type setup struct {
 	args, env []string
 	// files follow the usual descriptors.
 	files     []*os.File
 	processes int
+	// folders are the sizes of more writable folders.
+	folders map[string]int64
+}
+
+// addFile gives the sandbox a file.
+func (own *setup) addFile(path, content string) error {
+	fd, err := unix.MemfdCreate("source", unix.MFD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), path)
+	own.args, own.files = append(own.args, "--file", strconv.Itoa(descriptors+len(own.files)), path), append(own.files, file)
+	_, err = file.WriteAt([]byte(content), 0)
+	return err
+}
+
+// ownProcessLimit is the limit on processes that this one has.
+func ownProcessLimit() (int, error) {
+	var limit unix.Rlimit
+	err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit)
+	return int(min(limit.Cur, 1<<22)), err
 }
 
 func (h *host) arguments(spec hosted.Spec, own setup) []string {
@@ -60,15 +83,16 @@ func (h *host) arguments(spec hosted.Spec, own setup) []string {
 	if h.filter != nil {
 		args = append(args, "--seccomp", strconv.Itoa(filterFD))
 	}
-	folders := spec.Folders()
+	folders := map[string]int64{}
+	maps.Copy(folders, own.folders)
+	maps.Copy(folders, spec.Folders())
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {
 		args = append(args, "--size", strconv.FormatInt(folders[folder], 10), "--tmpfs", folder)
 	}
 	if spec.LargeFiles != "" {
 		args = append(args, "--ro-bind", spec.LargeFiles, boot.LargeFolder)
 	}
-	limits := []string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(own.processes)}
-	return slices.Concat(args, h.view, own.args, []string{"--remount-ro", "/", "--"}, limits, spec.Argv)
+	return slices.Concat(args, h.view, own.args, []string{"--remount-ro", "/", "--"}, limited(own.processes, spec.Argv))
 }
 
 // pipes holds our end and bwrap's of each descriptor.
@@ -103,6 +127,9 @@ func closeAll(files ...*os.File) {
 
 // Start implements [hosted.Host].
 func (h *host) Start(_ context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
+	if spec.Lasting {
+		return h.startLasting(spec)
+	}
 	return h.start(spec, setup{args: []string{"--disable-userns", "--chdir", "/"}, processes: maxProcesses})
 }
 
@@ -139,8 +166,13 @@ func (h *host) start(spec hosted.Spec, own setup) (*hosted.Sandbox, error) {
 		killAfter(running, firstProcess())
 		copies.Wait()
 	}()
+	var oom oomKiller
+	if spec.Lasting {
+		go func() { oom.watch(firstProcess(), spec.MemoryBytes+hosted.SpareBytes, gone) }()
+	}
 	return &hosted.Sandbox{
-		ID: "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
+		KilledForMemory: oom.killedSince,
+		ID:              "bwrap-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,
 		MemoryUsed: func() int64 { return memoryUsed(firstProcess(), spec.MemoryBytes) },
 		MemoryPeak: func() int64 { return memoryPeak(firstProcess()) },
 		Look:       func() meter.Reading { return meter.Processes(firstProcess()) },

@@ -11,7 +11,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -101,8 +100,7 @@ func (h *host) startServer(fork *boot.Fork, spec hosted.Spec) (*server, error) {
 
 func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 	// Its limit on processes covers all its runs, each of which has the usual one too.
-	var limit unix.Rlimit
-	err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit)
+	processes, err := ownProcessLimit()
 	// It starts where a fresh interpreter would, which shows in PWD.
 	folder := workFolder
 	if fork.Script == "" {
@@ -110,17 +108,9 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 	}
 	own := setup{
 		args: []string{"--dir", workFolder, "--chdir", folder}, env: slices.Concat(boot.Env(), fork.Env, []string{"PYTHONPATH=" + serverFolder}),
-		files: []*os.File{requests}, processes: int(min(limit.Cur, 1<<22)),
+		files: []*os.File{requests}, processes: processes,
 	}
-	add := func(path, content string) {
-		fd, errMade := unix.MemfdCreate("source", unix.MFD_CLOEXEC)
-		if err = errors.Join(err, errMade); errMade == nil {
-			own.args = append(own.args, "--file", strconv.Itoa(descriptors+len(own.files)), serverFolder+"/"+path)
-			file := os.NewFile(uintptr(fd), path)
-			_, errWritten := file.WriteAt([]byte(content), 0)
-			own.files, err = append(own.files, file), errors.Join(err, errWritten)
-		}
-	}
+	add := func(path, content string) { err = errors.Join(err, own.addFile(serverFolder+"/"+path, content)) }
 	add("imports", strings.Join(fork.Imports, "\n"))
 	add("run.py", string(guest.Lookup(record.Python).Script("run").Content))
 	for _, file := range guest.PythonRuntime() {

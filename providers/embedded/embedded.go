@@ -11,13 +11,15 @@ import (
 	"github.com/fanseal/fanseal/internal/engine/wasi"
 	"github.com/fanseal/fanseal/internal/engine/wasm"
 	"github.com/fanseal/fanseal/providers/internal/child"
+	"github.com/fanseal/fanseal/providers/internal/launcher"
 )
 
 // ServeIfChild must be the first call in the main or TestMain of a program that
-// opens an embedded room, since the room starts that program again as its
-// child. In such a child it runs guests and never returns. In any other process
-// it does nothing.
+// opens an embedded room, or a lasting session in a bubblewrap room, since the
+// room starts that program again as its child. In such a child it runs guests
+// and never returns. In any other process it does nothing.
 func ServeIfChild() {
+	launcher.ServeIfChild()
 	child.ServeIfChild(map[string]child.Loader{
 		"quickjs": func(child.Setup) (engine.Engine, error) { return quickjs.New() },
 		"goja":    loadGoja,
