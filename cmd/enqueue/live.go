@@ -42,7 +42,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	if config.Room, err = o.liveRoom(job); err != nil {
 		return err
 	}
-	config.Open, config.Room.Notices = wiring.Providers().Named(config.Room.Provider).Open, console
+	config.Open, config.Room.Notices = wiring.Providers().Opener(console), console
 	if config.Store, err = wiring.Store(ctx, o.waiter(console), job.Location); err != nil {
 		return err
 	}

@@ -89,18 +89,43 @@ func (o *opening) fallBack(ctx context.Context) error {
 		o.configs[i].Provider = "docker"
 	}
 	if o.open(ctx, local); anyOpen() {
-		o.console.Noticef("using Docker, since bubblewrap cannot be used (%v). The image %s has none of this machine's packages; "+
-			"for one that has yours, pass -rooms FILE with rooms: [{name: a, provider: docker, image: IMAGE}, {name: b, provider: docker, image: IMAGE}]",
-			bubblewrapErr, o.configs[first].Image)
+		sayDockerStandsIn(o.console, o.configs[first], bubblewrapErr)
 		return nil
 	}
-	install := "Docker"
-	if runtime.GOOS == "linux" {
-		install = "bubblewrap (sudo apt install bubblewrap) or Docker"
-	}
-	err := fmt.Errorf("no sandbox works on this machine, and nothing runs without one; install %s\nbubblewrap: %w\ndocker: %w", install, bubblewrapErr, o.errs[first])
+	err := noSandbox(bubblewrapErr, o.errs[first])
 	for _, i := range local {
 		o.errs[i] = err
 	}
 	return err
+}
+
+// Opener opens one of the rooms that [Providers.ChooseRooms] returns, on its own. A local one falls back to Docker.
+func (known Providers) Opener(console *Console) providers.Opener {
+	return func(ctx context.Context, config providers.Config) (providers.Room, error) {
+		room, bubblewrapErr := known.Named(config.Provider).Open(ctx, config)
+		if bubblewrapErr == nil || !IsLocal(config) || ctx.Err() != nil {
+			return room, bubblewrapErr
+		}
+		config.Provider = "docker"
+		room, err := known.Named(config.Provider).Open(ctx, config)
+		if err != nil {
+			return nil, noSandbox(bubblewrapErr, err)
+		}
+		sayDockerStandsIn(console, config, bubblewrapErr)
+		return room, nil
+	}
+}
+
+func sayDockerStandsIn(console *Console, config providers.Config, bubblewrapErr error) {
+	console.Noticef("using Docker, since bubblewrap cannot be used (%v). The image %s has none of this machine's packages; "+
+		"for one that has yours, pass -rooms FILE with rooms: [{name: a, provider: docker, image: IMAGE}, {name: b, provider: docker, image: IMAGE}]",
+		bubblewrapErr, config.Image)
+}
+
+func noSandbox(bubblewrapErr, dockerErr error) error {
+	install := "Docker"
+	if runtime.GOOS == "linux" {
+		install = "bubblewrap (sudo apt install bubblewrap) or Docker"
+	}
+	return fmt.Errorf("no sandbox works on this machine, and nothing runs without one; install %s\nbubblewrap: %w\ndocker: %w", install, bubblewrapErr, dockerErr)
 }
