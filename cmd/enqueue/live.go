@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -56,6 +57,9 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	})
 	if errors.Is(err, bundle.ErrConflict) || errors.Is(err, bundle.ErrOtherKey) {
 		return fmt.Errorf("%s holds a bundle already, and a live one cannot be resumed; name a new -bundle", job.Location)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		return cli.Incomplete.Errorf("%w", err) // the machine's trouble, as it would be later
 	}
 	if err != nil {
 		return err

@@ -109,11 +109,12 @@ class Link:
             reply.set_result(outcome)
 
     def _read(self, pipe: IO[bytes]) -> None:
+        served = False
         with pipe:
             for line in pipe:
                 if not line.endswith(b"\n"):
                     break
-                message = json.loads(line)
+                message, served = json.loads(line), True
                 if "ok" in message:
                     self._settle(message.get("id"), message if message["ok"] else error_for(message.get("code", ""), message["error"]))
                 elif (reply := self._waiting.get(message["id"])) and reply.on_event:
@@ -123,7 +124,8 @@ class Link:
         self._outgoing.put(None)
         said = "\n".join(self._said) if code > 0 else f"enqueue was killed by signal {-code}" if code else "the recorder has closed"
         with self._lock:
-            self._failure = UsageError(said) if code == UsageError.exit_code else LostError(said)
+            # A crash has the status of bad usage too.
+            self._failure = UsageError(said) if code == UsageError.exit_code and not served else LostError(said)
         for number in list(self._waiting):
             self._settle(number, self._failure)
         if code:
