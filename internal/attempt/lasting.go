@@ -83,14 +83,17 @@ func ReadLasting(node *input.Node, find Finder, others ...input.Field) (c Lastin
 }
 
 func (c *Lasting) check() error {
-	switch words := slices.Concat(c.Argv, c.Env, []string{c.Write, c.Read, c.Folder, c.User}); {
-	case slices.ContainsFunc(words, func(word string) bool { return len(word) > MaxCommandBytes || strings.ContainsRune(word, 0) }):
+	switch words := slices.Concat(c.Argv, []string{c.Write, c.Read, c.Folder, c.User}); {
+	case slices.ContainsFunc(words, unfit):
 		return fmt.Errorf("a word holds a zero byte, or is longer than the limit of %d bytes; put such text in a file, or in stdin", MaxCommandBytes)
 	case len(c.Content) > MaxFileBytes:
 		return fmt.Errorf("the content is larger than the limit of %s; split it", input.FormatSize(MaxFileBytes))
 	}
 	return nil
 }
+
+// unfit reports whether no program could be given a word.
+func unfit(word string) bool { return len(word) > MaxCommandBytes || strings.ContainsRune(word, 0) }
 
 func readArgv(node *input.Node) (argv []string, err error) {
 	for _, item := range node.Items {
@@ -113,7 +116,9 @@ func ReadEnv(node *input.Node) (pairs []string, err error) {
 		if item.Kind != input.String || item.Key == "" || strings.Contains(item.Key, "=") {
 			return nil, item.Errorf("each variable needs a name with no =, and a value in quotes")
 		}
-		pairs = append(pairs, item.Key+"="+item.Text)
+		if pairs = append(pairs, item.Key+"="+item.Text); unfit(pairs[len(pairs)-1]) {
+			return nil, item.Errorf("a variable holds a zero byte, or is longer than the limit of %d bytes; put such text in a file", MaxCommandBytes)
+		}
 	}
 	return pairs, nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -69,6 +70,9 @@ func (s *server) serve(ctx context.Context, r *request, answer *reply) error {
 		if err := r.only("session", "close"); err != nil {
 			return err
 		}
+		if sure, _ := input.Switch(r.node.Get("close")); !sure {
+			return r.node.Get("close").Want("true")
+		}
 		return s.close(ctx, session, answer)
 	case r.node.Get("label") != nil:
 		label, err := input.Label(r.node.Get("label"))
@@ -104,7 +108,7 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 		input.Into("image", &sandbox.Image, input.Word),
 		input.Into("dockerfile", &dockerfile, input.Word),
 		input.Into("context", &folder, input.Word),
-		input.Into("workdir", &sandbox.Workdir, input.Label),
+		input.Into("workdir", &sandbox.Workdir, readWorkdir),
 		input.Into("env", &sandbox.Env, attempt.ReadEnv),
 		input.Into("memory", &sandbox.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
 		input.Into("cpus", &cpus, input.Positive),
@@ -120,6 +124,14 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 		spec.Context, err = sweep.BuildContext(dockerfile, cmp.Or(folder, filepath.Dir(dockerfile)))
 	}
 	return spec, err
+}
+
+func readWorkdir(node *input.Node) (string, error) {
+	folder, err := input.Label(node)
+	if err != nil || !path.IsAbs(folder) {
+		return "", node.Want("an absolute path such as /work")
+	}
+	return path.Clean(folder), nil
 }
 
 func (s *server) open(ctx context.Context, r *request, answer *reply) error {
