@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 
 func TestConformance(t *testing.T) {
 	room := hostedtest.Open(t, Open, testbed.Bubblewrap(t))
-	hostedtest.Offers(t, room, record.Container, "command:native javascript:v8 python:cpython shell:sh")
+	hostedtest.Offers(t, room, record.Container, "command:native javascript:v8 processes:sh python:cpython shell:sh")
 	conformance.Run(t, room)
 	t.Run("sessions", func(t *testing.T) { sessiontest.Run(t, room) })
 }
