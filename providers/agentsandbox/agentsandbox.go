@@ -58,7 +58,7 @@ type backend struct {
 func Provider() providers.Provider {
 	return providers.Provider{
 		Name: "agentsandbox", Open: Open, Concurrency: 4,
-		Languages: guest.RoomLanguages(),
+		Languages: append(guest.RoomLanguages(), record.Processes),
 		Settings:  []string{"command", "engine", "template", "creates_per_second", "kubeconfig", "context", "namespace", "warm_pool"},
 	}
 }
@@ -115,6 +115,7 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	b.room.Offer(record.Traits{
 		Provider: Provider().Name, Isolation: b.tier, Engines: engines, Image: image, Environment: b.first.imageDigest(), Policy: b.policy(),
 	})
+	b.room.OfferLasting()
 	if err := b.offerSessions(ctx, config); err != nil {
 		return err
 	}

@@ -65,8 +65,8 @@ func TestClusterEvidence(t *testing.T) {
 		r := mustOpen(t, config)
 		traits := r.Traits()
 		t.Logf("%+v", traits)
-		if traits.Isolation != tier || len(traits.Engines) != 3 || traits.Image != "fanseal.test/room:1" {
-			t.Errorf("want the tier %s, three languages and the template's image", tier)
+		if traits.Isolation != tier || len(traits.Engines) != 5 || traits.Image != "fanseal.test/room:1" {
+			t.Errorf("want the tier %s, five languages and the template's image", tier)
 		}
 		answer, err := mustOpenSession(t, r).Call(t.Context(), step("true"))
 		if err != nil {
@@ -86,6 +86,15 @@ func TestClusterSessions(t *testing.T) {
 			options.MemoryBytes = 768 << 20 // under runc only the pod's limit binds a step
 		}
 		sessiontest.RunWith(t, mustOpen(t, config), options)
+	})
+}
+
+func TestClusterLastingSessions(t *testing.T) {
+	forEachTier(t, func(t *testing.T, config providers.Config, _ record.Tier) {
+		sessiontest.Lasting(t, mustOpen(t, config), sessiontest.LastingOptions{Kill: func(instance string) {
+			name := kubectl(t, "get", "pods", "-o", `jsonpath={.items[?(@.metadata.uid=="`+instance+`")].metadata.name}`)
+			kubectl(t, "delete", "pod", name, "--wait=false")
+		}})
 	})
 }
 

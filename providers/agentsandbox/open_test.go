@@ -59,7 +59,7 @@ func TestEvidence(t *testing.T) {
 	server.Config.WarmPool, server.Config.Template = "", kubestandin.Template
 	r := mustOpen(t, server.Config)
 	traits := r.Traits()
-	engines := map[record.Language]record.Engine{record.JavaScript: "v8", record.Python: "cpython", record.Command: "native", record.Shell: "sh"}
+	engines := map[record.Language]record.Engine{record.JavaScript: "v8", record.Python: "cpython", record.Command: "native", record.Shell: "sh", record.Processes: "sh"}
 	const policy = "handler=kata-qemu network=denied root=read-only user=65534 capabilities=none seccomp=RuntimeDefault memory=768Mi cpu=1"
 	if traits.Isolation != record.VM || !maps.Equal(traits.Engines, engines) || traits.Policy != policy || traits.Environment != kubestandin.Digest {
 		t.Errorf("the traits are %+v", traits)

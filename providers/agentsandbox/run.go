@@ -99,23 +99,32 @@ func (s *sandbox) upload(ctx context.Context, path string, content []byte) error
 	return process.Err
 }
 
-// startShell starts a session's driver, which runs until the sandbox is destroyed.
-func (s *sandbox) startShell(ctx context.Context, order lifecycle.Order) {
+// startDriver starts the command that runs until a session's sandbox is destroyed, and returns its input.
+func (s *sandbox) startDriver(ctx context.Context, argv []string, order lifecycle.Order) io.Writer {
 	stdin, toStdin := io.Pipe()
-	s.driver = s.cluster.start(ctx, s.pod, s.bounded(shell.Argv()), stdin, order.Stdout, order.Stderr)
+	s.driver = s.cluster.start(ctx, s.pod, s.bounded(argv), stdin, order.Stdout, order.Stderr)
 	s.Gone = s.driver.Gone
 	go func() {
 		<-s.Gone
 		_ = toStdin.Close() // a pipe always closes
 	}()
-	s.Shell = shell.Sandbox{Environment: s.pod.imageDigest(), Stdin: toStdin, PollMeminfo: s.ownKernel(), HostFailure: func() error {
-		switch {
-		case !lifecycle.Closed(s.Gone):
-			return nil
-		case remote.AsCallError(s.driver.Err).NoEffect:
-			return s.driver.Err
+	return toStdin
+}
+
+// driverEnding is diagnose for a driver that has gone.
+func (s *sandbox) driverEnding(ctx context.Context) (outOfMemory bool, _ error) {
+	if remote.AsCallError(s.driver.Err).NoEffect {
+		return false, s.driver.Err
+	}
+	return s.diagnose(ctx, s.driver)
+}
+
+func (s *sandbox) startShell(ctx context.Context, order lifecycle.Order) {
+	stdin := s.startDriver(ctx, shell.Argv(), order)
+	s.Shell = shell.Sandbox{Environment: s.pod.imageDigest(), Stdin: stdin, PollMeminfo: s.ownKernel(), HostFailure: func() (err error) {
+		if lifecycle.Closed(s.Gone) {
+			_, err = s.driverEnding(ctx)
 		}
-		_, err := s.diagnose(ctx, s.driver)
 		return err
 	}}
 }

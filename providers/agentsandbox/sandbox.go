@@ -23,7 +23,7 @@ type sandbox struct {
 	*backend
 	options boot.Options
 	pod     *pod
-	// driver is the shell of a session.
+	// driver is the shell of a session, or the init of a lasting one.
 	driver *process
 	// keeper is set in a kept pod once it has had a job.
 	keeper *boot.Keeper
@@ -46,7 +46,9 @@ func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.
 	if !mayExist {
 		return nil, err
 	}
-	if err == nil && order.Workdir != "" {
+	if err == nil && order.Lasting {
+		s.startLasting(context.WithoutCancel(ctx), order)
+	} else if err == nil && order.Workdir != "" {
 		s.startShell(context.WithoutCancel(ctx), order)
 	}
 	return s, err

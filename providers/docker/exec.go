@@ -3,6 +3,7 @@ package docker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"regexp"
 
@@ -47,5 +48,9 @@ func (h *host) exec(ctx context.Context, id string, c lasting.Command) error {
 		_ = streams.CloseWrite()
 	}()
 	_, _ = stdcopy.StdCopy(c.Stdout, c.Stderr, streams.Reader) // the caller looks for its marks
-	return nil
+	state, err := h.client.ContainerExecInspect(ctx, created.ID)
+	if err == nil && state.Running {
+		return &providers.FaultError{Kind: providers.Broken, Err: errors.New("the connection to a running command broke off")}
+	}
+	return err
 }

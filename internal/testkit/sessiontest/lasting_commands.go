@@ -79,7 +79,7 @@ func overlap(c *caller) {
 	const count = 4
 	var replies []<-chan reply
 	for i := range count {
-		text := fmt.Sprintf("touch met%d; until [ $(ls met* | wc -l) = %d ]; do sleep 0.05; done; exit 1%[1]d", i, count)
+		text := fmt.Sprintf("touch met%d; until set -- met* && [ $# = %d ]; do sleep 0.05; done; exit 1%[1]d", i, count)
 		replies = append(replies, c.send(script(text), providers.Streams{}))
 	}
 	for i, replied := range replies {

@@ -33,6 +33,8 @@ type execution struct {
 	mu sync.Mutex
 	// said is the start of both streams.
 	said mark.Buffer
+	// returned is set once the Exec has, whose copying may go on for a moment.
+	returned bool
 }
 
 // script starts a script, whose first argument is the prefix of the token's marks.
@@ -47,6 +49,9 @@ func (m *machine) script(text, token, user string, stdout, stderr *mark.Scanner,
 			Argv: append([]string{"/bin/sh", "-c", text, "sh", mark.Prefix(token)}, args...), User: user,
 			Stdin: e.input, Stdout: scanning{e, stdout}, Stderr: scanning{e, stderr},
 		})
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.returned = true
 	}()
 	return e
 }
@@ -59,8 +64,11 @@ type scanning struct {
 
 func (s scanning) Write(data []byte) (int, error) {
 	s.mu.Lock()
-	s.said.Add(data)
-	if s.mu.Unlock(); s.scanner != nil {
+	defer s.mu.Unlock()
+	if s.returned {
+		return len(data), nil
+	}
+	if s.said.Add(data); s.scanner != nil {
 		s.scanner.Scan(data)
 	}
 	return len(data), nil

@@ -76,7 +76,10 @@ func (j *job) watch() error {
 	if !exited {
 		if unexplained {
 			// Its output broke off. If the sandbox still works, something in it killed the script's own shell.
-			if err := cmp.Or(j.execution.err, m.write(m.life, m.owner(), nil)); err != nil {
+			if j.execution.err != nil {
+				return j.execution.err
+			}
+			if err := m.write(m.life, m.owner(), nil); err != nil {
 				return err
 			}
 		}

@@ -49,7 +49,8 @@ type Command struct {
 }
 
 // An Exec starts a command as the leader of a new process group, and closes its input at the end of Stdin.
-// It returns when both output streams have ended or ctx has, and writes nothing after that. Many run at once.
+// It returns when both output streams have ended or ctx has. Many run at once. Its error counts only if
+// the output lacks its marks, and nil then says that the command was killed inside the sandbox.
 type Exec func(ctx context.Context, c Command) error
 
 // A Sandbox is a provider's running sandbox.

@@ -54,16 +54,21 @@ const (
 	stdinChannel, stdoutChannel, stderrChannel, statusChannel, closeChannel = 0, 1, 2, 3, 255
 )
 
+// asPodUser returns a command line that runs what follows it as the pods' user.
+func asPodUser() []string {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
+	return []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
+}
+
 // confinedArgv returns a command line that confines what follows it. Unlike in a real pod,
 // only /tmp lasts from one command to the next, and nothing bounds memory but a generous rlimit.
-func (s *Server) confinedArgv(box *standin.Box) (argv []string) {
-	if os.Geteuid() == 0 {
-		// The kernel exempts root from the limit on processes. As under runc, the user owns the streams.
-		argv = []string{"sh", "-c", `chown 65534 /proc/$$/fd/[012] && exec setpriv --reuid 65534 --regid 65534 --clear-groups "$@"`, "sh"}
-	}
+func (s *Server) confinedArgv(box *standin.Box) []string {
 	args := strings.Fields(`--new-session --remount-ro /dev --size 67108864 --tmpfs /work
 		--chdir / --setenv KUBERNETES_SERVICE_HOST 127.0.0.1 --setenv KUBERNETES_SERVICE_PORT 6443`)
-	argv = append(argv, s.Bwrap(append(args, "--bind", box.Tmp(), "/tmp")...)...)
+	argv := append(asPodUser(), s.Bwrap(append(args, "--bind", box.Tmp(), "/tmp")...)...)
 	if s.podOf(box).cluster.Unenforced {
 		argv = append(argv, "python3", "-c", listenPy)
 	}
@@ -109,7 +114,11 @@ func (c *stream) run(command []string) {
 	defer kill()
 	defer c.hangUp()
 
-	argv := append(c.server.confinedArgv(c.box), command...)
+	confine := c.server.confinedArgv
+	if c.server.state().OneContainer {
+		confine = c.server.joiningArgv
+	}
+	argv := append(confine(c.box), command...)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.output(stdoutChannel), c.output(stderrChannel), 10*time.Second
 	stdin, err := cmd.StdinPipe()

@@ -53,6 +53,8 @@ type Cluster struct {
 	Compacted bool
 	// Interruption ends each command that prints [Trigger].
 	Interruption Interruption
+	// OneContainer has a pod's commands share their processes and files, as real ones do, at the price of a slower start.
+	OneContainer bool
 	// ClockAhead is how far the cluster's clock is ahead.
 	ClockAhead time.Duration
 }
@@ -64,6 +66,8 @@ type Server struct {
 	tb        testing.TB
 	tokenFile string
 	commands  sync.WaitGroup
+	// containers has the ID of each box whose one container was started.
+	containers sync.Map
 
 	mu      sync.Mutex
 	cluster Cluster
