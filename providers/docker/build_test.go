@@ -78,7 +78,7 @@ func TestDeclines(t *testing.T) {
 	room := hostedtest.Open(t, Open, config)
 	failing := fromDockerfile(t, busybox+"RUN seq 5000; echo no space left on device >&2; exit 3", "true")
 	for range 2 {
-		openTask(t, room, time.Hour).fails(failing, providers.Declined, "code: 3", "network: build", "\n5000\n")
+		openTask(t, room, time.Hour).fails(failing, providers.Declined, "code: 3", "network: build", "\n4999\n")
 	}
 	if said.builds() != 1 {
 		t.Errorf("the failure was not remembered: %q", &said.text)

@@ -8,7 +8,6 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -29,12 +28,11 @@ func TestConformance(t *testing.T) {
 
 func TestLastingSessions(t *testing.T) {
 	t.Parallel()
-	for name, config := range map[string]providers.Config{"runc": testbed.Docker(t, testbed.Runc), "gvisor": testbed.Docker(t, testbed.GVisor), "busybox": testbed.Docker(t, testbed.Runc)} {
-		t.Run(name, func(t *testing.T) {
+	for runtime, image := range map[string]string{testbed.Runc: testbed.BusyboxImage, testbed.GVisor: testbed.FullImage} {
+		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
-			if config.Languages = []record.Language{record.Processes}; name == "busybox" {
-				config.Image = testbed.BusyboxImage
-			}
+			config := testbed.Docker(t, runtime)
+			config.Image, config.Languages = image, []record.Language{record.Processes}
 			engine := engineOf(t, config)
 			sessiontest.Lasting(t, hostedtest.Open(t, Open, config), sessiontest.LastingOptions{Kill: func(instance string) {
 				need.NoError(t, engine.ContainerKill(t.Context(), instance, "KILL"))

@@ -20,7 +20,10 @@ var unknownUser = regexp.MustCompile(`unable to find (user|group)`)
 // execIn returns the [lasting.Exec] of a container, whose image has this user.
 func (h *host) execIn(id, user string) lasting.Exec {
 	return func(ctx context.Context, c lasting.Command) error {
-		c.User = cmp.Or(c.User, user)
+		if c.User = cmp.Or(c.User, user); h.runsc && c.User != "" {
+			// gVisor starts any user's command with root's capabilities, which last until it starts another program.
+			c.Argv = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh"}, c.Argv...)
+		}
 		err := h.exec(ctx, id, c)
 		if err != nil && ctx.Err() == nil && isEngineTrouble(err) {
 			return &providers.FaultError{Kind: providers.Broken, Err: err}
