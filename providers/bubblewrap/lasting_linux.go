@@ -17,8 +17,12 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/launcher"
 )
 
-// logsFolder is where evaluators' scripts leave their results.
-const logsFolder = "/logs"
+const (
+	// logsFolder is where evaluators' scripts leave their results.
+	logsFolder = "/logs"
+	// launcherBytes is ample for the launcher. Most is its code, which all sandboxes share.
+	launcherBytes = 64 << 20
+)
 
 // etc is what lets a program look up its user and localhost. None of it is the host's.
 var etc = [][2]string{
@@ -39,7 +43,7 @@ func (h *host) startLasting(spec hosted.Spec) (*hosted.Sandbox, error) {
 		return nil, err
 	}
 	// Only the commands have the limit on processes, so the launcher never lacks a thread.
-	own := setup{args: []string{"--disable-userns", "--chdir", "/"}, files: []*os.File{program, theirs}}
+	own := setup{args: []string{"--disable-userns", "--chdir", "/"}, files: []*os.File{program, theirs}, spareBytes: launcherBytes}
 	defer func() { closeAll(own.files[1:]...) }()
 	own.processes, err = ownProcessLimit()
 	for _, file := range etc {

@@ -89,6 +89,7 @@ func TestASandboxThatLasts(t *testing.T) {
 	t.Run("loses only the process that takes too much memory", func(t *testing.T) {
 		session := openLasting(t, room)
 		hostedtest.Says(t, session, "sleep 600 >/dev/null 2>&1 &", "")
+		hostedtest.Says(t, session, `python3 -c 'import time; kept = b"x" * (256 << 20); time.sleep(0.3)'`, "")
 		answer, err := session.Call(t.Context(), hostedtest.Step(`python3 -c 'import time; kept = b"x" * 400_000_000; time.sleep(600)'`))
 		if err != nil || answer.Ending != record.EndMemory {
 			t.Errorf("got %+v and %v", answer, err)

@@ -8,14 +8,21 @@ import (
 	"syscall"
 )
 
-// memoryUsed returns the memory of all the processes in the sandbox whose process 1
-// has this ID. Counting shared pages once is slow, so it does that only above the limit.
-func memoryUsed(pid int, limit int64) int64 {
+// processesIn returns the folders in /proc of the sandbox whose process 1 has this ID.
+func processesIn(pid int) []string {
 	proc := "/proc/" + strconv.Itoa(pid) + "/root/proc"
 	if !isOwnProc(proc) {
-		return 0
+		return nil
 	}
 	processes, _ := filepath.Glob(proc + "/[0-9]*")
+	return processes
+}
+
+// memoryUsed returns the memory of all a sandbox's processes.
+func memoryUsed(pid int, limit int64) int64 { return weigh(processesIn(pid), limit) }
+
+// weigh returns the processes' memory. Counting shared pages once is slow, so it does that only above the limit.
+func weigh(processes []string, limit int64) int64 {
 	var total, largest int64
 	for _, process := range processes {
 		bytes := resident(process)
@@ -70,12 +77,8 @@ func sumOf(path string, keys ...string) (bytes int64) {
 
 // memoryPeak returns the most memory that one of a sandbox's living processes has held.
 func memoryPeak(pid int) (peak int64) {
-	proc := "/proc/" + strconv.Itoa(pid) + "/root/proc"
-	if !isOwnProc(proc) {
-		return 0
-	}
-	statuses, _ := filepath.Glob(proc + "/[0-9]*/status")
-	for _, status := range statuses {
+	for _, process := range processesIn(pid) {
+		status := process + "/status"
 		peak = max(peak, sumOf(status, "VmHWM:")-sumOf(status, "RssFile:"))
 	}
 	return peak

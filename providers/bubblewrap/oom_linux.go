@@ -3,7 +3,7 @@ package bubblewrap
 import (
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,20 +39,21 @@ func (k *oomKiller) watch(pid int, limit int64, gone <-chan struct{}) {
 			return
 		case <-time.After(wait):
 		}
-		left := limit - memoryUsed(pid, limit)
+		// The launcher's memory is not the session's.
+		processes := slices.DeleteFunc(processesIn(pid), func(process string) bool { return filepath.Base(process) == "1" })
+		left := limit - weigh(processes, limit)
 		if left < 0 {
-			k.killLargest(pid, limit)
+			k.killLargest(processes, limit)
 		}
 		wait = max(leastWeighTime, time.Duration(min(float64(left)/fillRate, mostWeighTime.Seconds())*float64(time.Second)))
 	}
 }
 
-func (k *oomKiller) killLargest(pid int, limit int64) {
-	processes, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/root/proc/[0-9]*")
+func (k *oomKiller) killLargest(processes []string, limit int64) {
 	var largest string
 	var most int64
 	for _, process := range processes {
-		if bytes := resident(process); bytes > most && filepath.Base(process) != "1" {
+		if bytes := resident(process); bytes > most {
 			largest, most = process, bytes
 		}
 	}
@@ -63,7 +64,7 @@ func (k *oomKiller) killLargest(pid int, limit int64) {
 	}
 	defer closeAll(victim)
 	// The process that took the sandbox over its limit may have ended before this one was chosen.
-	if memoryUsed(pid, limit) <= limit {
+	if weigh(processes, limit) <= limit {
 		return
 	}
 	k.mu.Lock()

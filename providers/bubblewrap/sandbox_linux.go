@@ -52,6 +52,8 @@ type setup struct {
 	processes int
 	// folders are the sizes of more writable folders.
 	folders map[string]int64
+	// spareBytes is the memory that the guard allows for process 1.
+	spareBytes int64
 }
 
 // addFile gives the sandbox a file.
@@ -162,7 +164,7 @@ func (h *host) start(spec hosted.Spec, own setup) (*hosted.Sandbox, error) {
 		var copies sync.WaitGroup
 		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
 		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
-		defer h.guard.watch(running.Process.Pid, firstProcess(), spec.MemoryBytes+hosted.SpareBytes)()
+		defer h.guard.watch(running.Process.Pid, firstProcess(), spec.MemoryBytes+hosted.SpareBytes+own.spareBytes)()
 		killAfter(running, firstProcess())
 		copies.Wait()
 	}()
