@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -55,7 +56,9 @@ func newClient(t *testing.T) *client {
 	c := &client{t: t, folder: t.TempDir(), attempts: t.TempDir(), lines: map[string]chan string{}}
 	recorder, err := live.Begin(t.Context(), live.Config{Plan: task.Plan, Open: bubblewrap.Open, Room: room, Store: bundle.Folder(c.folder), Key: bundletest.Key(t)})
 	need.NoError(t, err)
-	in, requests := io.Pipe()
+	in, requests, err := os.Pipe()
+	need.NoError(t, err)
+	t.Cleanup(func() { need.NoError(t, in.Close()) })
 	ctx, interrupt := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- Serve(ctx, recorder, in, c, c.attempts) }()

@@ -76,6 +76,7 @@ func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Wr
 	s.hangUp = hangUp
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxLineBytes)
+	lines.Split(splitLongLines())
 	for scan(reading, lines) {
 		if line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\xef\xbb\xbf"))); len(line) > 0 {
 			s.take(ctx, reading, line)
@@ -91,6 +92,19 @@ func Serve(ctx context.Context, recorder *live.Recorder, in io.Reader, out io.Wr
 	}
 	hangUp(nil)
 	return errors.Join(err, s.closeAll(ctx), s.closeSingle(ctx))
+}
+
+// splitLongLines is [bufio.ScanLines], but does not search a line again for each piece of it that arrives.
+func splitLongLines() bufio.SplitFunc {
+	var searched int
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 // scan reads a line in a goroutine, because a read from stdin cannot be interrupted when ctx ends.

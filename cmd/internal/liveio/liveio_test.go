@@ -31,6 +31,7 @@ func TestEachRequestAndEachErrorThatASessionSurvives(t *testing.T) {
 		{`"write": "in/blob", "content": {"base64": "/wA="}`, ok},
 		{`"exec": ["cat", "blob", "-"], "cwd": "in", "stdin": "x"`, `"ending":"ok","stdout":{"base64":"/wB4"}`},
 		{`"read": "/srv/app/in/blob", "max_bytes": 1`, `"content":{"base64":"/w=="}`},
+		{`"exec": ["wc", "-c"], "stdin": "` + strings.Repeat("x", 300_000) + `"`, `"stdout":"300000\n"`},
 		{`"write": "/tmp/empty", "content": ""`, ok},
 		{`"read": "/tmp/empty"`, `"content":""`},
 		{`"run": "sleep 600", "timeout": "50ms"`, `"ending":"timeout"`},
