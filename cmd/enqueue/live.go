@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,6 +39,13 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 	s, err := sweep.LoadLive(strings.Join(words, ""))
 	if err != nil {
 		return err
+	}
+	var guests net.Listener
+	if o.share != "" {
+		if guests, err = listenForGuests(ctx, o.share); err != nil {
+			return err
+		}
+		defer guests.Close()
 	}
 	s.Plan.MinIsolation = max(s.Plan.MinIsolation, o.floor)
 	job := o.jobFor(console, s)
@@ -73,14 +83,39 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 			attempts = filepath.Join(job.Location, attempts)
 		}
 	}
-	err = liveio.Serve(ctx, recorder, console.In, console.Out, attempts)
-	sealing, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTime)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptedSealTime, cancel) })()
-	if err = errors.Join(err, recorder.Close(sealing)); err != nil {
+	host := liveio.Host{
+		Bundle: job.Location,
+		Serve:  func(in io.Reader, out io.Writer) error { return liveio.Serve(ctx, recorder, in, out, attempts) },
+		Seal:   func() error { return sealLive(ctx, recorder) },
+	}
+	if guests != nil {
+		err = host.Run(guests, console.In, console.Out)
+	} else {
+		err = errors.Join(host.Serve(console.In, console.Out), host.Seal())
+	}
+	if err != nil {
 		return cli.Incomplete.Errorf("%w", err)
 	}
 	return nil
+}
+
+func sealLive(ctx context.Context, recorder *live.Recorder) error {
+	sealing, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealTime)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptedSealTime, cancel) })()
+	return recorder.Close(sealing)
+}
+
+// listenForGuests listens on a Unix socket. Whoever connects can run and sign as this user, so its folder must be private.
+func listenForGuests(ctx context.Context, path string) (net.Listener, error) {
+	if folder, err := os.Stat(filepath.Dir(path)); err == nil && folder.Mode().Perm()&0o077 != 0 {
+		return nil, fmt.Errorf("-share: other users can enter %s; put the socket in a folder of mode 700", filepath.Dir(path))
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", path)
+	if err != nil {
+		return nil, fmt.Errorf("-share: %w; name a short path that does not exist yet, in a folder that does", err)
+	}
+	return listener, nil
 }
 
 // liveRoom returns the first of the chosen rooms that is not an embedded engine, which keeps no sessions.

@@ -36,7 +36,7 @@ type options struct {
 	digests, detached         bool
 	attempts, language        string
 	init, keygen, cancel      string
-	reuse                     string
+	reuse, share              string
 	pub, redo                 []string
 	drive                     bool
 	floor                     record.Tier
@@ -93,6 +93,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("live", false, "give agents sandboxes, over JSON lines on stdin and stdout; a sweep file, if there is one, sets their task")
 	flags.TextVar(&o.floor, "min-isolation", record.Tier(0), "with -live, refuse a room below this `tier`: process, container, kernel or vm")
 	flags.StringVar(&o.attempts, "attempts", "", "with -live, write each session's calls to this `folder` (default: attempts, in the bundle's folder)")
+	flags.StringVar(&o.share, "share", "", "with -live, also serve the processes that connect to this Unix `socket`, and seal when the last has left")
 	flags.StringVar(&o.init, "init", "", "write a working sweep to this `folder`")
 	flags.StringVar(&o.language, "language", "javascript", "with -init, the `language` of the program: "+plain.List(starterLanguages(), "or"))
 	flags.StringVar(&o.keygen, "keygen", "", "write a new signing key to this `file`, and its public half to FILE.pub")
@@ -117,7 +118,7 @@ var modes = []cli.Mode{
 	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach", "reuse", "pub", "redo", "drive", "format", "progress"}},
 	{Flag: "debug", Takes: []string{"rooms", "room", "budget"}},
 	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
-	{Flag: "live", Takes: []string{"attempts", "min-isolation", "bundle", "rooms", "room", "key", "budget", "wait"}},
+	{Flag: "live", Takes: []string{"attempts", "share", "min-isolation", "bundle", "rooms", "room", "key", "budget", "wait"}},
 	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "reuse", "pub", "redo", "drive", "format", "progress"}},
 }
 

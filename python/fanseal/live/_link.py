@@ -51,18 +51,21 @@ class Link:
             start_new_session=True, creationflags=OWN_GROUP,
         )
         self.pid = self._process.pid
+        self._said: deque[str] = deque(maxlen=20)
+        self._listener = threading.Thread(target=self._listen, args=(self._process.stderr,), daemon=True)
+        self._listener.start()
+        self._serve(self._process.stdin, self._process.stdout)
+
+    def _serve(self, requests: IO[bytes] | None, replies: IO[bytes] | None) -> None:
         self.ended = Reply(0, None)
-        """Done once `enqueue` has ended. It holds an error unless the bundle is sealed."""
+        """Done once `enqueue` has ended, or goes on for others only. It holds an error unless the record is stored."""
         self._ids = itertools.count(1)
         self._lock = threading.Lock()
         self._waiting: dict[int, Reply] = {}
         self._failure: Exception | None = None
         self._outgoing: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
-        self._said: deque[str] = deque(maxlen=20)
-        self._listener = threading.Thread(target=self._listen, args=(self._process.stderr,), daemon=True)
-        self._listener.start()
-        threading.Thread(target=self._write, args=(self._process.stdin,), daemon=True).start()
-        threading.Thread(target=self._read, args=(self._process.stdout,), daemon=True).start()
+        threading.Thread(target=self._write, args=(requests,), daemon=True).start()
+        threading.Thread(target=self._read, args=(replies,), daemon=True).start()
 
     def ask(self, request: Message, on_event: Callable[[Message], None] | None = None) -> Reply:
         """Sends a request, without the keys that are None. on_event is called on another thread."""
@@ -99,6 +102,7 @@ class Link:
                     self._said.clear()
                 self._said.append(text.removeprefix("enqueue: "))
                 _log.info("%s", text)
+        self._process.wait()
 
     def _settle(self, number: int, outcome: Message | Exception) -> None:
         with self._lock:
@@ -109,26 +113,35 @@ class Link:
             reply.set_result(outcome)
 
     def _read(self, pipe: IO[bytes]) -> None:
-        served = False
-        with pipe:
+        served = stored = False
+        # A socket is reset where a pipe would end.
+        with suppress(ConnectionError), pipe:
             for line in pipe:
                 if not line.endswith(b"\n"):
                     break
                 message, served = json.loads(line), True
+                if stored := "sealed" in message:
+                    break
                 if "ok" in message:
                     self._settle(message.get("id"), message if message["ok"] else error_for(message.get("code", ""), message["error"]))
                 elif (reply := self._waiting.get(message["id"])) and reply.on_event:
                     reply.on_event(message)
-        code = self._process.wait()
-        self._listener.join()
+        failure = None if stored else self._await_end(served)
         self._outgoing.put(None)
-        said = "\n".join(self._said) if code > 0 else f"enqueue was killed by signal {-code}" if code else "the recorder has closed"
         with self._lock:
-            # A crash has the status of bad usage too.
-            self._failure = UsageError(said) if code == UsageError.exit_code and not served else LostError(said)
+            self._failure = failure or LostError("the recorder has closed")
         for number in list(self._waiting):
             self._settle(number, self._failure)
-        if code:
-            self.ended.set_exception(self._failure)
+        if failure:
+            self.ended.set_exception(failure)
         else:
             self.ended.set_result({})
+
+    def _await_end(self, served: bool) -> Exception | None:
+        code = self._process.wait()
+        self._listener.join()
+        if code == 0:
+            return None
+        said = "\n".join(self._said) if code > 0 else f"enqueue was killed by signal {-code}"
+        # A crash has the status of bad usage too.
+        return UsageError(said) if code == UsageError.exit_code and not served else LostError(said)

@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from .._options import StrPath, bundle_location, enqueue_flags, location
 from ._link import Link, Message, Reply, decode
+from ._share import Guest, shared
 
 Ending = Literal["ok", "exit", "timeout", "memory", "output_limit"]
 Tier = Literal["process", "container", "kernel", "vm"]
@@ -70,6 +71,7 @@ class Recorder:
     """One `enqueue -live`: any number of sessions in one room, and the bundle that records them.
 
     It starts at once. `sweep` names a sweep file whose task each session starts with. The other options are the command's flags.
+    Recorders with the same `share`, in any processes, use the room and the bundle of the first. Making one waits for that room.
     """
 
     def __init__(
@@ -83,12 +85,16 @@ class Recorder:
         budget: float | None = None,
         attempts: StrPath | None = None,
         sweep: StrPath | None = None,
+        share: StrPath | None = None,
     ) -> None:
         self.bundle = bundle_location(bundle)
         flags = enqueue_flags({"rooms": rooms, "room": room, "key": key, "budget": budget})
         flags += [f"-min-isolation={min_isolation}"] if min_isolation else []
         flags += [f"-attempts={location(attempts)}"] if attempts else []
-        self._link = Link([f"-bundle={self.bundle}", *flags, *([location(sweep)] if sweep else [])])
+        args = [f"-bundle={self.bundle}", *flags, *([location(sweep)] if sweep else [])]
+        self._link = shared(location(share), args) if share else Link(args)
+        if isinstance(self._link, Guest):
+            self.bundle = self._link.bundle
         self.pid = self._link.pid
         self._about = self._link.ask({"about": True})
 
@@ -126,7 +132,7 @@ class Recorder:
             self._link.ask({"session": reply.result()["session"], "close": True})
 
     async def close(self) -> None:
-        """Ends every session, and seals the bundle."""
+        """Ends every session, and seals the bundle. Of recorders that share one, the last to close seals it."""
         await asyncio.wrap_future(self._link.finish())
 
     def close_now(self) -> None:
