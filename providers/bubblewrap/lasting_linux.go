@@ -17,12 +17,8 @@ import (
 	"github.com/fanseal/fanseal/providers/internal/launcher"
 )
 
-const (
-	// logsFolder is where evaluators' scripts leave their results.
-	logsFolder = "/logs"
-	// launcherBytes is ample for the launcher. Most is its code, which all sandboxes share.
-	launcherBytes = 64 << 20
-)
+// launcherBytes is ample for the launcher. Most is its code, which all sandboxes share.
+const launcherBytes = 64 << 20
 
 // etc is what lets a program look up its user and localhost. None of it is the host's.
 var etc = [][2]string{
@@ -43,14 +39,19 @@ func (h *host) startLasting(spec hosted.Spec) (*hosted.Sandbox, error) {
 		return nil, err
 	}
 	// Only the commands have the limit on processes, so the launcher never lacks a thread.
-	own := setup{args: []string{"--disable-userns", "--chdir", "/"}, files: []*os.File{program, theirs}, spareBytes: launcherBytes}
+	own := setup{
+		args:  []string{"--disable-userns", "--chdir", "/", "--chmod", "1777", "/var/tmp", "--ro-bind-try", "/etc/os-release", "/etc/os-release"},
+		files: []*os.File{program, theirs}, spareBytes: launcherBytes,
+	}
 	defer func() { closeAll(own.files[1:]...) }()
 	own.processes, err = ownProcessLimit()
 	for _, file := range etc {
 		own.args = append(own.args, "--perms", "0644")
 		err = errors.Join(err, own.addFile(file[0], file[1]))
 	}
-	own.folders = map[string]int64{logsFolder: spec.Folders()["/tmp"] / 2}
+	// Evaluators leave their results in the first, and unpack their tools in the second.
+	tmpBytes := spec.Folders()["/tmp"]
+	own.folders = map[string]int64{"/logs": tmpBytes / 2, "/var/tmp": tmpBytes}
 	var sandbox *hosted.Sandbox
 	if err == nil {
 		spec.Argv = launcher.Argv(descriptors, spec.Lifetime, spec.Argv)

@@ -2,7 +2,10 @@ package bubblewrap
 
 import (
 	"fmt"
+	"os"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -10,6 +13,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/testkit/hostedtest"
 	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/internal/testkit/sessiontest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -29,14 +33,39 @@ func openLasting(t *testing.T, room providers.Room) providers.Session {
 	return session
 }
 
+// newestBwrap returns the ID of the bwrap that this process last started for a sandbox that lasts.
+func newestBwrap(t *testing.T) (newest int) {
+	t.Helper()
+	var latest int
+	for _, process := range processes("fanseal-launcher") {
+		const parentField, startField = 3, 21
+		stat, _ := os.ReadFile(process + "/stat")
+		if fields := strings.Fields(string(stat)); len(fields) > startField && fields[parentField] == strconv.Itoa(os.Getpid()) {
+			if began, _ := strconv.Atoi(fields[startField]); began >= latest {
+				latest = began
+				newest, _ = strconv.Atoi(fields[0])
+			}
+		}
+	}
+	if newest == 0 {
+		t.Fatal("there is no such sandbox")
+	}
+	return newest
+}
+
 func TestASandboxThatLasts(t *testing.T) {
 	config := testbed.Bubblewrap(t)
 	config.Languages = []record.Language{record.Processes}
 	room := hostedtest.Open(t, Open, config)
 
+	t.Run("conforms", func(t *testing.T) {
+		sessiontest.Lasting(t, room, sessiontest.LastingOptions{Kill: func(string) { need.NoError(t, syscall.Kill(newestBwrap(t), syscall.SIGKILL)) }})
+	})
+
 	t.Run("is as agents expect", func(t *testing.T) {
 		session := openLasting(t, room)
 		hostedtest.Says(t, session, "whoami; id -gn; stat -c %a /etc/passwd; /etc/passwd 2>/dev/null; echo $?", "nobody\nnogroup\n644\n126\n")
+		hostedtest.Says(t, session, "cp /bin/echo /var/tmp; /var/tmp/echo $(stat -c %a /var /var/tmp); grep -c ^ID= /etc/os-release", "755 1777\n1\n")
 		hostedtest.Says(t, session, "echo w >w; echo t >/tmp/t; mkdir /logs/verifier; echo l >/logs/verifier/l", "")
 		hostedtest.Says(t, session, "cat /work/w /tmp/t /logs/verifier/l", "w\nt\nl\n")
 		hostedtest.Says(t, session, `python3 -c 'import socket; socket.create_server(("localhost", 8000)).accept()[0].send(b"served"); import time; time.sleep(600)' >/dev/null 2>&1 &`, "")
