@@ -4,10 +4,12 @@ package e2e_test
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -138,5 +140,26 @@ func TestTest262NightAfterNight(t *testing.T) {
 	u.Run("report", "-history", "1", "2", "3", "-o", "site").Want(0)
 	if page := u.Read("site/index.html"); !strings.Contains(page, "Loss of support in 4 trials") {
 		t.Error("the history does not show the trials that can no longer run")
+	}
+}
+
+func TestTheGateNoticesOneRoomThatNowDeclines(t *testing.T) {
+	u := newUser(t)
+	u.copyExample("test262")
+	u.Write("sweep.yaml", "suite: {format: test262, path: ., include: [test/a.js]}\nagree: {copies: all}\n")
+	rooms := u.rooms([]string{"quickjs", "goja"}, providers.Config{Name: "second", Provider: "quickjs"})
+	for i, text := range []string{"", "$262.createRealm()", "throw 1"} {
+		u.Write("test/a.js", "/*---\nflags: [noStrict]\n---*/"+text)
+		u.Run("enqueue", "sweep.yaml", "-rooms", rooms, "-bundle", strconv.Itoa(i)).Want(0)
+	}
+	u.Run("report", "1", "-baseline", "0").Want(1, "it ran on goja in the baseline; goja: this room has no $262.createRealm")
+	for room, code := range map[string]int{"goja": 0, "second": 1} {
+		u.Write("known.yaml", "known: [{params: {name: test}, cause: unsupported, rooms: ["+room+"], reason: It has one realm.}]")
+		u.Run("report", "1", "-baseline", "0", "-known", "known.yaml").Want(code)
+	}
+	u.Run("report", "2", "-baseline", "1").Want(1, "passed was true, and is now false; goja: 1")
+	u.Run("report", "-history", "0", "1", "2", "-o", "site").Want(0)
+	if page := strings.ToLower(u.Read("site/index.html")); !strings.Contains(page, "it runs again") || !strings.Contains(page, "worse score") {
+		t.Error("the history does not end the loss of support, and begin a worse score")
 	}
 }

@@ -23,18 +23,19 @@
 
   function newRealm() {
     const context = vm.createContext(vm.constants?.DONT_CONTEXTIFY ?? Object.create(null), { importModuleDynamically });
+    const global = vm.runInContext("this", context), { SyntaxError } = global;
     function script(filename, text, parsed) {
       const options = { filename, displayErrors: false, importModuleDynamically };
       let compiled;
       try {
         compiled = new vm.Script(text, options);
-      } catch {
-        return vm.runInContext(text, context, options); // fails in the same way, but with an error of that realm
+      } catch (error) {
+        throw error.name === "SyntaxError" ? new SyntaxError(error.message) : error;
       }
       parsed?.();
       return compiled.runInContext(context, options);
     }
-    return { context, script, global: vm.runInContext("this", context) };
+    return { context, script, global };
   }
   const main = newRealm(), { context } = main, { JSON: { parse }, TypeError } = main.global;
 
@@ -64,7 +65,7 @@
     await link(module);
     if (module.status === "errored") throw module.error;
     await module.evaluate();
-    return module;
+    return bun ? module.namespace : module;
   }
 
   async function runModule(name, ended) {

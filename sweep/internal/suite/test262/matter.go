@@ -10,7 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxMatterBytes is ten times the longest front matter in the public suite.
+// maxMatterBytes is far above the longest front matter in the public suite.
 const maxMatterBytes = 256 << 10
 
 // matter is the part of a test's front matter that says how to run it.
@@ -122,7 +122,8 @@ func (m *matter) rules(name string) rules {
 		r.Phase, r.Type = m.Negative.Phase, m.Negative.Type
 	}
 	for _, feature := range m.Features {
-		if lacks, ok := hostFeatures[feature]; ok {
+		// A test that must not parse never gets as far as the host.
+		if lacks, ok := hostFeatures[feature]; ok && r.Phase != "parse" {
 			r.Lacks = lacks
 		}
 	}
