@@ -26,7 +26,12 @@ type Preload struct {
 	Imports []string
 	// Names are the modules that the request's files could stand for, and after "./" the names in its work folder.
 	Names []string
+	// Fixed is the script, if it is one that a suite's reader gives to all its trials. It may be compiled ahead, but not run.
+	Fixed record.Bytes
 }
+
+// FixedScript is the path of such a script. No user's file can have it.
+const FixedScript = runtimeFolder + "/stage.py"
 
 const mostPreloads = 100
 
@@ -55,6 +60,9 @@ func PythonPreload(request *record.Request, main string) Preload {
 	} else {
 		p.folders = []string{path.Dir(main)}
 		p.read(main, true)
+	}
+	if main == FixedScript {
+		p.Fixed = record.Bytes(p.files[main])
 	}
 	if slices.ContainsFunc(p.Imports, func(entry string) bool { return topModule(entry) == "numpy" }) {
 		p.addLazyNumpy()

@@ -122,6 +122,7 @@ func serverSetup(fork *boot.Fork, requests *os.File) (setup, error) {
 		}
 	}
 	add("imports", strings.Join(fork.Imports, "\n"))
+	add("fixed.py", string(fork.Fixed))
 	add("run.py", string(guest.Lookup(record.Python).Script("run").Content))
 	for _, file := range guest.PythonRuntime() {
 		add("runtime/"+file.Path, string(file.Content))

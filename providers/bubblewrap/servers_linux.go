@@ -46,7 +46,8 @@ func newServers(h *host, concurrency int, notice func(string, ...any)) *servers 
 
 // serverKey covers all that a server is told, so a run finds nothing in its memory that another job has put there.
 func serverKey(fork *boot.Fork, spec hosted.Spec) record.Digest {
-	return record.Sum(fmt.Appendf(nil, "%q %q %q %q %t %d %q", fork.Interpreter, fork.Main, fork.Imports, fork.Env, fork.Script == "", spec.MemoryBytes, spec.LargeFiles))
+	return record.Sum(fmt.Appendf(nil, "%q %q %q %q %t %d %q %s",
+		fork.Interpreter, fork.Main, fork.Imports, fork.Env, fork.Script == "", spec.MemoryBytes, spec.LargeFiles, fork.Fixed))
 }
 
 // Refuses implements [hosted.Forker].

@@ -9,7 +9,8 @@ def run() -> None:
     import json  # noqa: F401
     import os
 
-    token = sys.argv.pop()
+    # A fork server may have compiled the script.
+    token, compiled = sys.argv.pop(), vars(sys).pop("fanseal_compiled", {})
 
     def mark(fd: int, words: str) -> None:
         os.write(fd, f"\x1e{token}:{words}\n".encode())
@@ -32,13 +33,18 @@ def run() -> None:
             os.mkdir(work)
         os.chdir(work)
 
-        main = field().decode()
+        main, made = field().decode(), {""}
         for _ in range(int(field())):
             name, kind, content = field().decode(), field(), field()
-            os.makedirs(name if kind == b"folder" else os.path.dirname(name) or ".", exist_ok=True)
+            folder = name if kind == b"folder" else name.rpartition("/")[0]
+            if folder not in made:
+                os.makedirs(folder, exist_ok=True)
+                made.add(folder)
             if kind != b"folder":
-                with open(name, "wb") as file:
-                    file.write(content)
+                file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+                while content:
+                    del content[: os.write(file, content)]
+                os.close(file)
             if kind == b"executable":
                 os.chmod(name, 0o755)
         return main
@@ -59,9 +65,9 @@ def run() -> None:
     mark(1, "start")
     mark(2, "start")
     try:
-        with open(main, "rb") as script:
+        with open(main, "rb", 0) as script:
             source = script.read()
-        exec(compile(source, main, "exec"), scope)
+        exec(compiled.get((main, source)) or compile(source, main, "exec"), scope)
     except (SystemExit, KeyboardInterrupt):
         raise
     except BaseException as error:

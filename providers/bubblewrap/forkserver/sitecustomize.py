@@ -14,6 +14,11 @@ def start() -> None:
     sys.path.remove(folder)
     del sys.modules[__name__]
     site.execsitecustomize()  # the installation's own, which this file has hidden
+    if site.ENABLE_USER_SITE:
+        # Python does this next, and each run would search for the module again.
+        search = site.execusercustomize
+        search()
+        vars(site)["execusercustomize"] = lambda: vars(site).update(execusercustomize=search)
 
     before = set(sys.modules)
     sys.path.insert(0, folder)

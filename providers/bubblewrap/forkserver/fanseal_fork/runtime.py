@@ -13,11 +13,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 PACKAGE = WORK + "/.fanseal/_fanseal"
+FIXED_SCRIPT = ".fanseal/stage.py"
 
 
 def runner(folder: str) -> CodeType:
     with open(folder + "/run.py", "rb") as file:
         return compile(file.read(), "<string>", "exec", dont_inherit=True)
+
+
+def fixed_script(folder: str) -> dict[tuple[str, bytes], CodeType]:
+    """Returns a suite's script, by its path and text, for the runner to find."""
+    with open(folder + "/fixed.py", "rb") as file:
+        source = file.read()
+    return {(FIXED_SCRIPT, source): compile(source, FIXED_SCRIPT, "exec", dont_inherit=True)}
 
 
 def compile_ahead(folder: str) -> None:

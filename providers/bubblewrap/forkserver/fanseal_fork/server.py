@@ -35,7 +35,7 @@ def serve(folder: str) -> None:
     scratch = jail.Scratch(folder)
     if is_runner:
         runtime.compile_ahead(folder + "/runtime")
-        vars(sys)["fanseal_fork"] = ending
+        vars(sys).update(fanseal_fork=ending, fanseal_compiled=runtime.fixed_script(folder))
     for path in list(sys.path_importer_cache):
         if path.startswith(folder):
             del sys.path_importer_cache[path]
