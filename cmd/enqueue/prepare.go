@@ -58,8 +58,11 @@ func (o *options) openToPrepare(ctx context.Context, job *cli.Job) (*cli.Rooms, 
 		return nil, err
 	}
 	var reasons []string
-	for i, config := range configs {
-		rooms := known.Open(ctx, job.Console, configs[i:i+1])
+	for _, config := range configs {
+		if cli.IsLocal(config) {
+			config.Languages = []record.Language{needs.Language}
+		}
+		rooms := known.Open(ctx, job.Console, []providers.Config{config})
 		if len(rooms.For(needs)) > 0 {
 			return rooms, nil
 		}

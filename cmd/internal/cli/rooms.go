@@ -148,7 +148,7 @@ func (o *opening) open(ctx context.Context, indexes []int) {
 	var group sync.WaitGroup
 	for _, i := range indexes {
 		config := o.configs[i]
-		config.Notices = roomNotices{o.console, config.Name}
+		config.Notices = &roomNotices{o.console, config.Name}
 		group.Go(func() { o.workers[i], o.errs[i] = pool.OpenWorker(ctx, o.known.Named(config.Provider).Open, config) })
 	}
 	group.Wait()
@@ -160,8 +160,8 @@ type roomNotices struct {
 	name    string
 }
 
-func (n roomNotices) Write(line []byte) (int, error) {
-	if first, _ := n.console.firstToSay.LoadOrStore(strings.TrimPrefix(string(line), "room "+n.name+": "), n.name); first != n.name {
+func (n *roomNotices) Write(line []byte) (int, error) {
+	if first, _ := n.console.firstToSay.LoadOrStore(strings.TrimPrefix(string(line), "room "+n.name+": "), n); first != n {
 		return len(line), nil
 	}
 	return n.console.Write(line)

@@ -6,8 +6,6 @@ package humaneval
 
 import (
 	"context"
-	"embed"
-	"fmt"
 
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
@@ -16,9 +14,6 @@ import (
 
 // Format is HumanEval's.
 var Format = suite.Format{Name: "humaneval", HasSamples: true, Read: read}
-
-//go:embed python/*.py
-var python embed.FS
 
 func read(b *suite.Builder) error {
 	problems, err := readProblems(b)
@@ -32,12 +27,11 @@ func read(b *suite.Builder) error {
 	}
 	p := b.Plan
 	setDefaults(b)
-	store := func(text []byte) plan.Part { return plan.Part{Source: p.Sources.Add(text)} }
-	p.Program = &plan.Stage{Language: record.Python, Template: template(store, []string{"answering"}, plan.Part{Slot: plan.SlotCandidate})}
-	p.Checker = &plan.Stage{
-		Language: record.Python,
-		Template: template(store, []string{"judging"}, plan.Part{Slot: plan.SlotProblem}, plan.Part{Slot: plan.SlotSubmission}),
+	stage := func(script []byte, job ...plan.Part) *plan.Stage {
+		return &plan.Stage{Language: record.Python, Template: template(plan.Part{Source: p.Sources.Add(script)}, job)}
 	}
+	p.Program = stage(script("answer_job", "answering"), plan.Part{Slot: plan.SlotCandidate})
+	p.Checker = stage(script("judge_job", "judging"), plan.Part{Slot: plan.SlotProblem}, plan.Part{Slot: plan.SlotSubmission})
 	b.Prepare = func(ctx context.Context, run suite.Runner) error { return recordInputs(ctx, p, problems.wanted, run) }
 	return nil
 }
@@ -61,14 +55,3 @@ func setDefaults(b *suite.Builder) {
 	}
 }
 
-// template returns the request that gives a job to the function main of the first of the modules.
-func template(part func([]byte) plan.Part, modules []string, job ...plan.Part) plan.Template {
-	const folder = ".fanseal/"
-	start := fmt.Appendf(nil, "import channel, %s\nchannel.serve(%[1]s.main)\n", modules[0])
-	files := []plan.FileTemplate{{Path: folder + "main.py", Parts: []plan.Part{part(start)}}, {Path: folder + "job", Parts: job}}
-	for _, module := range append(modules, "channel", "plain_data") {
-		text, _ := python.ReadFile("python/" + module + ".py") // it is embedded
-		files = append(files, plan.FileTemplate{Path: folder + module + ".py", Parts: []plan.Part{part(text)}})
-	}
-	return plan.Template{Kind: record.KindProject, Steps: []string{"python3 " + files[0].Path}, Files: files}
-}

@@ -13,11 +13,11 @@ import (
 
 // recordInputs runs each problem's tests on its own solution, in a sandbox of its own, and gives both stages the inputs.
 func recordInputs(ctx context.Context, p *plan.Plan, problems []*problem, run suite.Runner) error {
-	inline := func(text []byte) plan.Part { return plan.Part{Text: record.Bytes(text)} }
+	recorder := plan.Part{Text: record.Bytes(script("record_job", "answering", "judging", "recording"))}
 	recipes := make([]plan.Recipe, len(problems))
 	for i := range problems {
 		recipes[i] = plan.Recipe{
-			Template: template(inline, []string{"recording", "answering", "judging"}, p.Suite.Problems[i].Parts...),
+			Template: template(recorder, p.Suite.Problems[i].Parts),
 			// The solution runs twice, and so do the tests.
 			MinIsolation: p.MinIsolation, TimeoutMS: min(3*p.Limits.TimeMS, plan.MaxTimeMS),
 		}

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 # What samples commonly import is named here, so that a room can have it loaded already.
 import copy  # noqa: F401
-import hashlib  # noqa: F401
 import heapq  # noqa: F401
 import json
 import math  # noqa: F401
@@ -62,7 +61,7 @@ def answer_all(code: str, entry_point: str, inputs: list[str]) -> str:
     return "".join(line + "\n" for line in lines)
 
 
-def main(job: str) -> str:
+def answer_job(job: str) -> str:
     calls, _, code = job.partition("\n")
     recorded = json.loads(calls)
     return answer_all(code, recorded["entry_point"], recorded["inputs"])

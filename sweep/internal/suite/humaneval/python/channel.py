@@ -9,7 +9,7 @@ from typing import Callable
 
 def serve(work: Callable[[str], str]) -> None:
     """Gives work the job's text, and prints what it returns. Whatever else is printed meanwhile is dropped."""
-    with open(".fanseal/job", "rb") as file:
+    with open(".fanseal/job", "rb", 0) as file:
         job = file.read().decode()
     channel, nowhere = os.dup(1), os.open(os.devnull, os.O_WRONLY)
     errors = os.dup(2)

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from plain_data import MUTABLE, NotData, pack, text_of, value_of
 
-ADDRESS = re.compile(r" at 0x[0-9a-f]+")
+SEED = random.Random.seed
 
 
 class Inputs:
@@ -37,16 +37,26 @@ class Inputs:
 
 
 def fix_randomness(tests: str) -> None:
-    """Makes the tests draw the same inputs whenever they run."""
+    """Makes the tests draw the same inputs whenever they run, even from a generator that they leave unseeded."""
+
+    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+        SEED(self, random.getrandbits(64) if a is None else a, version)
+
+    random.Random.seed = seed  # type: ignore[method-assign]
+    random.seed = random._inst.seed  # type: ignore[attr-defined]
     random.seed(0)
-    if "numpy" in tests and "random" in tests:
+    if "numpy" in tests:
         __import__("numpy").random.seed(0)
 
 
-def run_tests(problem: dict[str, str], tests: CodeType, candidate: Callable[..., object], scope: dict[str, Any]) -> None:
-    """The tests find the suite's own helpers, and the candidate under the entry point's name too."""
+def load(problem: dict[str, str], scope: dict[str, Any]) -> None:
+    """Defines the suite's own helpers, and its solution."""
     fix_randomness(problem["test"])
     exec(compile(problem["solution"], "solution.py", "exec", dont_inherit=True), scope)
+
+
+def run_tests(problem: dict[str, str], tests: CodeType, candidate: Callable[..., object], scope: dict[str, Any]) -> None:
+    """The tests find the candidate under the entry point's name too."""
     scope[problem["entry_point"]] = candidate
     exec(tests, scope)
     scope["check"](candidate)
@@ -72,7 +82,7 @@ def become(old: Any, new: Any) -> Any:
 
 
 def short(text: str, most: int = 160) -> str:
-    text = ADDRESS.sub("", text[: 2 * most]).encode(errors="backslashreplace").decode()
+    text = re.sub(r" at 0x[0-9a-f]+", "", text[: 2 * most]).encode(errors="backslashreplace").decode()
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
@@ -179,20 +189,21 @@ def judge(problem: dict[str, str], inputs: list[str], submission: str) -> str:
     if submission.startswith('["broken",'):
         try:
             _, (names, message), _ = json.loads(submission)
-            return error_text(names[0], message)
+            return error_text(names[0], message) or "the sample's answers cannot be read"
         except Exception:
             return "the sample's answers cannot be read"
     if len(answers) != len(inputs):
         return "the sample ended its process, or wrote among its answers"
     replay = Replay(problem["entry_point"], inputs, answers)
     try:
+        load(problem, replay.scope)
         run_tests(problem, compile(problem["test"], "tests.py", "exec", dont_inherit=True), replay.candidate, replay.scope)
     except BaseException as error:
         return replay.fault or replay.explain(error, problem["test"])
     return replay.fault
 
 
-def main(job: str) -> str:
+def judge_job(job: str) -> str:
     problem, recorded, submission = map(json.loads, job.split("\n"))
     reason = judge(problem, recorded["inputs"], json.loads(submission))
     return json.dumps({"passed": False, "reason": reason} if reason else {"passed": True}) + "\n"

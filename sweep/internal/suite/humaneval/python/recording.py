@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any, Callable
 
 from answering import answer_all
-from judging import Inputs, failed_statement, judge, run_tests
+from judging import Inputs, failed_statement, judge, load, run_tests
 from plain_data import NotData
 
 
@@ -17,7 +17,11 @@ class SetAside(Exception):
     """Says why a problem cannot be graded."""
 
 
-def record(problem: dict[str, str], tests: CodeType, function: Callable[..., object], failure: str) -> list[str]:
+def record(problem: dict[str, str], tests: CodeType, failure: str, stand_in: Callable[..., object] | None = None) -> list[str]:
+    scope: dict[str, Any] = {}
+    load(problem, scope)
+    name = problem["entry_point"]
+    function = stand_in or scope[name]
     inputs, refused = Inputs(), []
     texts: list[str] = []
 
@@ -31,8 +35,11 @@ def record(problem: dict[str, str], tests: CodeType, function: Callable[..., obj
         # The checker has no solution to draw numbers between the tests' own.
         call, state = len(texts) - 1, random.getstate()
         try:
+            # Its calls of itself are not inputs.
+            scope[name] = function
             result = function(*unnamed, **named)
         finally:
+            scope[name] = candidate
             random.setstate(state)
             inputs.note(call, values)
         # When it is passed again, nothing tells the argument from the result, and a sample may return a copy.
@@ -40,7 +47,7 @@ def record(problem: dict[str, str], tests: CodeType, function: Callable[..., obj
         return result
 
     try:
-        run_tests(problem, tests, candidate, {})
+        run_tests(problem, tests, candidate, scope)
     except BaseException as error:
         if not refused:
             raise SetAside(f"{failure} ({failed_statement(error, problem['test'])})") from error
@@ -52,10 +59,8 @@ def record(problem: dict[str, str], tests: CodeType, function: Callable[..., obj
 
 
 def with_solution(problem: dict[str, str]) -> list[str]:
-    scope: dict[str, Any] = {}
-    exec(compile(problem["solution"], "solution.py", "exec", dont_inherit=True), scope)
     tests = compile(problem["test"], "tests.py", "exec", dont_inherit=True)
-    inputs = record(problem, tests, scope[problem["entry_point"]], "its own solution fails its tests")
+    inputs = record(problem, tests, "its own solution fails its tests")
     reason = judge(problem, inputs, answer_all(problem["solution"], problem["entry_point"], inputs))
     if reason:
         raise SetAside(f"its tests' inputs vary from run to run, or its answers are not plain data ({reason})")
@@ -114,13 +119,13 @@ def without_solution(problem: dict[str, str]) -> list[str]:
     """Runs the tests on two opposite answers. If they make the same calls both times, those do not depend on the answers."""
     tests = compile(ast.fix_missing_locations(Lenient().visit(ast.parse(problem["test"], "tests.py"))), "tests.py", "exec", dont_inherit=True)
     failure = "it has no canonical_solution, and its tests cannot run without one"
-    first, second = (record(problem, tests, Anything(truth).same, failure) for truth in (True, False))
+    first, second = (record(problem, tests, failure, Anything(truth).same) for truth in (True, False))
     if first != second:
         raise SetAside(NEEDS_ANSWERS + ", or vary from run to run")
     return first
 
 
-def main(job: str) -> str:
+def record_job(job: str) -> str:
     problem = json.loads(job)
     try:
         inputs = with_solution(problem) if problem["solved"] else without_solution(problem)
