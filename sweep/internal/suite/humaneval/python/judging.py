@@ -43,7 +43,7 @@ def fix_randomness(tests: str) -> None:
         SEED(self, random.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seed  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
     random.seed(0)
     if "numpy" in tests:
         __import__("numpy").random.seed(0)
