@@ -97,7 +97,7 @@ func BenchmarkHumanEvalBesideOpenAIsHarness(b *testing.B) {
 			b.Fatalf("their harness printed no pass@%s: %s", k, u.Read("printed"))
 		}
 		want, err := strconv.ParseFloat(printed[1], 64)
-		if got := u.passAt("out")["model"][k]; err != nil || math.Abs(got-want) > 1e-9 {
+		if got := u.passAt()["model"][k]; err != nil || math.Abs(got-want) > 1e-9 {
 			b.Errorf("pass@%s is %v, and theirs %s", k, got, printed[1])
 		}
 		b.ReportMetric(want, "pass@"+k)

@@ -194,7 +194,7 @@ return found and found[0].decode()`
 				"print('{\"passed\": true}', flush=True)\nraise SystemExit(0)":                 "raised SystemExit",
 				"import os\nprint('{\"passed\": true}', flush=True)\nos._exit(0)":              "ended its process",
 				"import builtins\nbuiltins.AssertionError = builtins.check = print\nreturn ''": "returned ''",
-				"open('.fanseal/stage.py', 'w').write('judge = print')\nreturn ''":            "returned ''",
+				"open('.fanseal/stage.py', 'w').write('judge = print')\nreturn ''":             "returned ''",
 				"return '\"\\n{\"passed\": true}\\n'":                                          "failed: assert",
 				fmt.Sprintf(forge, `b'{"passed": true}'`):                                      "cannot be read as plain data",
 				fmt.Sprintf(forge, `b'["returned",{"eval":"1"},[]]'`):                          "cannot be read as plain data",
@@ -247,8 +247,8 @@ func TestAProblemThatCannotBeRecordedIsSetAsideAlone(t *testing.T) {
 	}
 }
 
-// passAt returns each entrant's pass@k, by k.
-func (u user) passAt(bundle string) map[string]map[string]float64 {
+// passAt returns each entrant's pass@k in the bundle "out", by k.
+func (u user) passAt() map[string]map[string]float64 {
 	type export struct {
 		Leaderboard []struct {
 			Name   string
@@ -256,7 +256,7 @@ func (u user) passAt(bundle string) map[string]map[string]float64 {
 		}
 	}
 	all := map[string]map[string]float64{}
-	for _, row := range clitest.Decode[export](u.Run("report", bundle, "-format", "json").Want(0))[0].Leaderboard {
+	for _, row := range clitest.Decode[export](u.Run("report", "out", "-format", "json").Want(0))[0].Leaderboard {
 		all[row.Name] = row.PassAt
 	}
 	return all
@@ -266,7 +266,7 @@ func TestTheHumanEvalExample(t *testing.T) {
 	u := newLocalUser(t)
 	u.copyExample("humaneval")
 	u.Run("enqueue", "sweep.yaml", "-bundle", "out").Want(0)
-	if got := u.passAt("out"); math.Abs(got["careful"]["1"]-10.0/12)+math.Abs(got["hasty"]["1"]-3.0/12) > 1e-9 || got["hasty"]["3"] != 0.75 {
+	if got := u.passAt(); math.Abs(got["careful"]["1"]-10.0/12)+math.Abs(got["hasty"]["1"]-3.0/12) > 1e-9 || got["hasty"]["3"] != 0.75 {
 		t.Errorf("pass@k is %v", got)
 	}
 	// One problem draws its inputs, and each of these records them again.
@@ -293,7 +293,7 @@ func publicHumanEval(tb testing.TB) string {
 func TestHumanEvalsOwnSolutionsPass(t *testing.T) {
 	u := newLocalUser(t)
 	u.Run("enqueue", u.Write("sweep.yaml", fmt.Sprintf("suite: {format: humaneval, path: %q}", publicHumanEval(t))), "-bundle", "out").Want(0)
-	if u.wantCounts("out", grade.Counts{Trials: 164, Agreed: 164}); u.passAt("out")["solution"]["1"] != 1 {
-		t.Errorf("pass@k is %v", u.passAt("out"))
+	if u.wantCounts("out", grade.Counts{Trials: 164, Agreed: 164}); u.passAt()["solution"]["1"] != 1 {
+		t.Errorf("pass@k is %v", u.passAt())
 	}
 }

@@ -54,4 +54,3 @@ func setDefaults(b *suite.Builder) {
 		p.Agree.Compare = plan.CompareMetrics
 	}
 }
-

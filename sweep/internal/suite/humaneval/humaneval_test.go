@@ -102,7 +102,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"suite", good, "suite:1: this problem has no prompt"},
 		{"suite", problems + strings.SplitAfter(problems, "\n")[0], `suite:3: the task_id "p" is on line 1 already`},
 		{"suite", strings.Replace(problems, `"g"`, `"g()"`, 1), "the name of a function"},
-		{"sweep.yaml", strings.Replace(start, "a: samples", "a: sampels", 1), "sweep.yaml:2:"},
+		{"sweep.yaml", strings.Replace(start, "a: samples", "a: absent", 1), "sweep.yaml:2:"},
 	} {
 		_, err := load(t, inputtest.Files{c.file: c.text})
 		inputtest.WantError(t, err, c.want)
