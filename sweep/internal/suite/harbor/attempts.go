@@ -1,6 +1,7 @@
 package harbor
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -90,6 +91,9 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 	t.stored += int64(len(written))
 	const script, log = "attempt.sh", "attempt.txt"
 	if path.Ext(f.name) == ".sh" {
+		if bytes.HasSuffix(written, []byte("\r\n")) {
+			t.Noticef(t.Path.By.Place, "%s has Windows line ends, which bash takes as part of each command; save it with LF", f.name)
+		}
 		run := t.attemptCall(t.logged("bash -c "+agentFolder+"/"+script, log))
 		return written, []plan.Template{t.deliver(agentFolder, []file{{name: script, content: written}}, script), run}, nil
 	}

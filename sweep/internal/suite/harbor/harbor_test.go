@@ -254,8 +254,8 @@ func TestATaskThatCannotRunSaysWhyAndStopsNoOther(t *testing.T) {
 
 func TestAnUnreadableAttemptFailsAlone(t *testing.T) {
 	s := load(t, write(t, plain+"samples: {agent: attempts}", task("a", ""),
-		files{"attempts/a/1.jsonl": "\n{'run'", "attempts/a/2.sh": "true", "attempts/a/3.jsonl": "", "attempts/a/notes.txt": ""}))
-	inputtest.WantLine(t, strings.Join(s.Notices, " "), "cannot be read", "a/1.jsonl:2")
+		files{"attempts/a/1.jsonl": "\n{'run'", "attempts/a/2.sh": "true\r\n", "attempts/a/3.jsonl": "", "attempts/a/notes.txt": ""}))
+	inputtest.WantLine(t, strings.Join(s.Notices, " "), "cannot be read", "a/1.jsonl:2", "a/2.sh has Windows line ends")
 	inputtest.WantLine(t, requests(t, s.Plan, 0)[0].Steps[0], "a/1.jsonl:2", "exit 1")
 	var shapes [][2]any
 	for _, entry := range s.Plan.Entries {
