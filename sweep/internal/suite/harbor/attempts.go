@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/input"
@@ -44,7 +45,7 @@ func (r *reader) findOwn(top suite.Path, tasks []string) (map[string][]attemptFi
 	found := map[string][]attemptFile{}
 	err := walk(top, func(name string, entry fs.DirEntry) error {
 		name, onDisk := input.Printable(name), filepath.Join(top.OnDisk, name)
-		if extension := path.Ext(name); entry.IsDir() || extension != ".sh" && extension != ".jsonl" {
+		if extension := strings.ToLower(path.Ext(name)); entry.IsDir() || extension != ".sh" && extension != ".jsonl" {
 			return nil
 		}
 		folder := path.Dir(name)
@@ -90,7 +91,7 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 	}
 	t.stored += int64(len(written))
 	const script, log = "attempt.sh", "attempt.txt"
-	if path.Ext(f.name) == ".sh" {
+	if strings.EqualFold(path.Ext(f.name), ".sh") {
 		if bytes.HasSuffix(written, []byte("\r\n")) {
 			t.Noticef(t.Path.By.Place, "%s has Windows line ends, which bash takes as part of each command; save it with LF", f.name)
 		}

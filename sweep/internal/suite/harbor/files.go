@@ -22,7 +22,9 @@ const (
 	// These bound each of a task's environment, tests and solution.
 	maxFolderBytes = 128 << 20
 	maxFolderFiles = 10_000
-	// maxTextBytes bounds task.toml, instruction.md and a list of ignored files.
+	// maxConfigBytes is low because parsing takes time as the square of a table's keys.
+	maxConfigBytes = 128 << 10
+	// maxTextBytes bounds instruction.md and a list of ignored files.
 	maxTextBytes = 1 << 20
 	pieceBytes   = 4 << 20
 

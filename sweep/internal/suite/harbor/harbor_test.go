@@ -230,7 +230,7 @@ func TestATaskThatCannotRunSaysWhyAndStopsNoOther(t *testing.T) {
 		`environment_mode is "own"`:         task("bad", "verifier.environment_mode = 'own'"),
 		"an artifact needs a path":          task("bad", "artifacts = ['../x']\nverifier.environment_mode = 'separate'"),
 		"holds a zero byte":                 task("bad", `environment.env.A = "\u0000"`),
-		"larger than the limit of 1MiB":     task("bad", strings.Repeat("#", 1<<20+1)),
+		"larger than the limit of 128KiB":   task("bad", strings.Repeat("#", 128<<10+1)),
 		"no tests/test.sh":                  task("bad", "", files{"tests/test.sh": "-", "tests/other.sh": ""}),
 		"no instruction.md":                 task("bad", "", files{"instruction.md": "-"}),
 		"neither environment/Dockerfile":    task("bad", "", files{"environment/Dockerfile": "-"}),
@@ -254,7 +254,7 @@ func TestATaskThatCannotRunSaysWhyAndStopsNoOther(t *testing.T) {
 
 func TestAnUnreadableAttemptFailsAlone(t *testing.T) {
 	s := load(t, write(t, plain+"samples: {agent: attempts}", task("a", ""),
-		files{"attempts/a/1.jsonl": "\n{'run'", "attempts/a/2.sh": "true\r\n", "attempts/a/3.jsonl": "", "attempts/a/notes.txt": ""}))
+		files{"attempts/a/1.jsonl": "\n{'run'", "attempts/a/2.sh": "true\r\n", "attempts/a/3.JSONL": "", "attempts/a/notes.txt": ""}))
 	inputtest.WantLine(t, strings.Join(s.Notices, " "), "cannot be read", "a/1.jsonl:2", "a/2.sh has Windows line ends")
 	inputtest.WantLine(t, requests(t, s.Plan, 0)[0].Steps[0], "a/1.jsonl:2", "exit 1")
 	var shapes [][2]any

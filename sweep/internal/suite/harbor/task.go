@@ -69,7 +69,7 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 }
 
 func (t *task) readTexts() error {
-	text, err := t.readFile(configFile, maxTextBytes)
+	text, err := t.readFile(configFile, maxConfigBytes)
 	if err != nil {
 		return err
 	}

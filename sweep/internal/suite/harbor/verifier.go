@@ -39,14 +39,14 @@ func (t *task) verify() (calls []plan.Template, err error) {
 			return nil, err
 		}
 	}
-	prepare.Steps = append(prepare.Steps, clearRewards)
+	script := clearRewards
 	// With a user of its own, the attempt can be kept out of the folder altogether.
 	private := v.User != t.Agent.User && !v.separate()
 	if private {
-		prepare.Steps = append(prepare.Steps, "chown 0 /logs /logs/verifier; chmod 755 /logs")
+		script += "\nchown 0 /logs /logs/verifier; chmod 755 /logs"
 	}
 	if inImage {
-		prepare.Steps = append(prepare.Steps, "chmod +x /tests/test.sh")
+		prepare.Steps = append(prepare.Steps, script+"\nchmod +x /tests/test.sh")
 		calls = append(calls, prepare)
 	} else {
 		tests, err := t.readFolder("tests")
@@ -57,7 +57,7 @@ func (t *task) verify() (calls []plan.Template, err error) {
 			return nil, err
 		}
 		t.written = append(t.written, describe("tests", tests)...)
-		prepare.Steps = append(prepare.Steps, clearTests)
+		prepare.Steps = append(prepare.Steps, script+"\n"+clearTests)
 		calls = append(calls, prepare, t.deliver("/tests", tests, "test.sh"))
 	}
 	env, err := v.Env.pairs()
