@@ -64,8 +64,12 @@ func (o *options) roomLike(room *record.Room) providers.Config {
 	how := "is made here with " + room.Provider
 	switch {
 	case room.Provider == "docker":
-		config.Image = room.Image
-		how += ", from the image " + room.Image
+		if config.Image = room.Image; room.Image != "" {
+			how += ", from the image " + room.Image
+		}
+		if room.Network {
+			how += ", but without its network"
+		}
 		if runtime, named := strings.CutPrefix(room.Policy, "runtime="); named && room.Isolation > record.Container {
 			config.Runtime, _, _ = strings.Cut(runtime, " ")
 			how += " under " + config.Runtime
