@@ -93,11 +93,11 @@ func (r *Result) verdicts() string {
 	return fmt.Sprintf("%d of %d trials agreed (%d across engines), %d failed, %d disagreed", c.Agreed, c.Trials, c.CrossEngine, c.Failed, c.Disagreed)
 }
 
-// best describes the top of the ranking, if the sweep scores.
+// best describes the top of the ranking, if the sweep scores. A suite's trials are not ranked.
 func (r *Result) best() []string {
 	const shown = 5
 	p := r.batch.Plan
-	if p.Scoring.Pass == "" && p.Scoring.Metric.Name == "" {
+	if p.Suite != nil || p.Scoring.Pass == "" && p.Scoring.Metric.Name == "" {
 		return nil
 	}
 	var lines []string
