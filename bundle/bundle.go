@@ -66,6 +66,8 @@ type Bundle struct {
 	// Reused counts the runs that came from the batches in Origins.
 	Reused  int
 	Origins []Origin
+	// Repeated counts the checker's runs that [Run.Repeats].
+	Repeated int
 	// Redone has, by trial, the cause of each earlier result that was set aside.
 	Redone map[int][]grade.Cause
 	// Terms are those of the latest start.
@@ -114,7 +116,7 @@ type Run struct {
 	// Settles is the reservation that the run's billed time replaces, or 0.
 	Settles  int
 	Envelope *record.Envelope
-	// Original is set for a reused run.
+	// Original is set for a run that is reused, or repeats another.
 	Original *Original
 }
 

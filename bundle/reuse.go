@@ -63,7 +63,7 @@ func checkOriginal(run *Run, trusted bool) error {
 	switch {
 	case run.OriginalDigest != record.Sum(run.Original.Envelope.Payload):
 		return errors.New("the original is not the one that the receipt names")
-	case run.Asked != nil, first.Batch == run.Batch, !first.OriginalDigest.IsZero():
+	case run.Asked != nil, run.Repeats() && run.Stage != record.StageChecker, !first.OriginalDigest.IsZero():
 		return errors.New("a reused run must be a planned one, with the receipt of the other batch that made it")
 	case first.RecordDigest != run.RecordDigest, first.Stage != run.Stage, first.Room != run.Room, first.Engine != run.Engine,
 		first.Ending != run.Ending, first.CPUMicros != run.CPUMicros, (first.Purpose == record.Triage) != (run.Purpose == record.Triage):
@@ -79,9 +79,18 @@ func checkOriginal(run *Run, trusted bool) error {
 	return nil
 }
 
-// checkReusedOnce keeps one old trial from standing for two new ones.
+// Repeats reports whether the run is a checker's that was made for another trial of this batch, whose submission was the same.
+func (r *Run) Repeats() bool { return r.Original != nil && r.Original.Batch == r.Batch }
+
+// IsReused reports whether the run was made by an earlier batch.
+func (r *Run) IsReused() bool { return r.Original != nil && !r.Repeats() }
+
+// checkReusedOnce keeps one old trial from standing for two new ones. A checker's run follows from its request, so it may serve many.
 func (b *Bundle) checkReusedOnce(run *Run) error {
-	if o := run.Original; o != nil {
+	if run.Repeats() && (b.Plan.Suite == nil || run.Original.Key.ID() != b.Key.ID()) {
+		return errors.New("only a suite repeats a checker's run, and under its own key")
+	}
+	if o := run.Original; o != nil && run.Stage != record.StageChecker {
 		if trial, seen := b.reusedAs[batchTrial{o.Batch, o.Trial}]; seen && trial != run.Trial {
 			return fmt.Errorf("trial %d reuses the runs that trial %d has", run.Trial, trial)
 		}
@@ -94,9 +103,15 @@ func (b *Bundle) countReused(run *Run) {
 	if o == nil {
 		return
 	}
+	if run.Repeats() {
+		b.Repeated++
+		return
+	}
 	b.Reused++
 	b.reusedIn.set(run.Trial, true)
-	b.reusedAs[batchTrial{o.Batch, o.Trial}] = run.Trial
+	if run.Stage != record.StageChecker {
+		b.reusedAs[batchTrial{o.Batch, o.Trial}] = run.Trial
+	}
 	origin := Origin{Batch: o.Batch, KeyID: o.Key.ID()}
 	at, known := b.originAt[origin]
 	if !known {
@@ -127,6 +142,17 @@ func (w *Writer) Redo(trial int, cause grade.Cause) error {
 		return errNoReuse
 	}
 	return w.append(&redoLine{head: head{Type: typeRedo}, Trial: trial, Cause: cause}, smallLine)
+}
+
+// Repeat gives a suite's trial the checker's run that this writer has stored for the same request.
+func (w *Writer) Repeat(trial int, was *Run) error {
+	// The stored run gets its envelope in the background. Signing again gives the same one.
+	receipt := was.Receipt
+	envelope, err := receipt.Sign(w.out.key)
+	if err != nil {
+		return err
+	}
+	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: receipt, Answer: was.Answer, Envelope: envelope}})
 }
 
 // Reuse carries runs of one of old's trials into a trial here, each with its original receipt. It checks them

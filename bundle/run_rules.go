@@ -145,7 +145,7 @@ func (l *runLine) apply(b *Bundle) error {
 	b.countReused(run)
 	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
 	b.Usage[room].Runs++
-	if run.Answer != nil {
+	if run.Answer != nil && !run.Repeats() {
 		b.Usage[room].Observe(run.Duration())
 	}
 	current := &session{last: run, room: room, checkerRequest: l.checkerRequest}

@@ -141,3 +141,32 @@ func TestASuiteCannotBeBent(t *testing.T) {
 		f.check(t, err)
 	}
 }
+
+func TestOnlyASuiteRepeatsACheck(t *testing.T) {
+	for _, isSuite := range []bool{true, false} {
+		p := suitePlan()
+		p.Program.Template.Code = []plan.Part{{Slot: plan.SlotCandidate}}
+		bundletest.AddChecker(p)
+		p.Checker.Template.Code = []plan.Part{{Slot: plan.SlotSubmission}}
+		if !isSuite {
+			p.Suite, p.Entries = nil, []plan.Entry{bundletest.Entry(p, "a"), bundletest.Entry(p, "b"), bundletest.Entry(p, "c")}
+		}
+		_, dir := bundletest.Write(t, bundletest.Batch{Plan: p, Pause: grade.CauseCancelled, PauseAfter: 3, Answer: func(ask bundletest.Ask) bundletest.Answer {
+			return bundletest.Answer{Stdout: fmt.Sprint(ask.Trial / 2)}
+		}})
+		first := map[record.Stage]*bundle.Run{}
+		w, err := bundle.Resume(t.Context(), bundle.Folder(dir), bundletest.Key(t), func(_ *bundle.Bundle, run *bundle.Run) {
+			if run.Trial == 0 {
+				first[run.Stage] = run
+			}
+		})
+		need.NoError(t, err)
+		same, other, program := w.Repeat(1, first[record.StageChecker]), w.Repeat(2, first[record.StageChecker]), w.Repeat(0, first[record.StageProgram])
+		if (same == nil) != isSuite || other == nil || program == nil {
+			t.Errorf("in a suite (%t): the same submission gives %v, another %v, and a first stage %v", isSuite, same, other, program)
+		}
+		need.NoError(t, w.Close(t.Context()))
+		_, err = crosscheck.Read(t, dir)
+		need.NoError(t, err)
+	}
+}

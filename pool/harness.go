@@ -51,6 +51,8 @@ type harness struct {
 	// warnedRooms have reported on another room's task. The operator is told once for each.
 	warnedRooms map[string]bool
 
+	checks map[checkKey]*check
+
 	// wantsNode is set if some candidate or control does.
 	wantsNode bool
 

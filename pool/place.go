@@ -21,6 +21,8 @@ type assignment struct {
 	room    *room
 	// submission is what a checker's task judges.
 	submission *submission
+	// check is set while other trials may wait for its answer.
+	check *check
 	// reservation numbers the money set aside for it in the bundle. It is 0 in a free room.
 	reservation int
 
@@ -129,6 +131,10 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
 	if t.stage == record.StageChecker {
 		a.submission = t.submissions.next(h.tally.Unchecked(t.index))
+		var taken bool
+		if a.check, taken, err = h.repeatCheck(t, r, a.submission); taken {
+			return err
+		}
 		a.submission.checking++
 		recipe, _ := h.plan.CheckerRecipe(t.index, a.submission.run.Answer)
 		task.Recipes = []plan.Recipe{recipe}
@@ -191,5 +197,7 @@ func (h *harness) finish(a *assignment) {
 	}
 	a.room.load--
 	a.trial.busy &^= grade.RoomSet(0).With(a.room.index)
-	h.advance(a.trial)
+	if h.advance(a.trial); a.check != nil {
+		h.endCheck(a)
+	}
 }

@@ -159,6 +159,9 @@ func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservat
 		return err
 	}
 	a.trial.submissions, a.trial.last = a.trial.submissions.with(h.writer.Bundle, run), run.Answer
+	if a.check != nil && run.Ending == record.EndOK {
+		a.check.run = run
+	}
 	if !session {
 		a.calls = 1
 		return nil

@@ -129,3 +129,32 @@ func TestOnlyASuiteCanDecline(t *testing.T) {
 		t.Errorf("the trial is %q", outcomes(b))
 	}
 }
+
+func TestEachRoomChecksASubmissionOnce(t *testing.T) {
+	r := newSuiteRig(t, 2, slices.Repeat([]string{"x", "y", "y"}, 10)...)
+	bundletest.AddChecker(r.plan)
+	r.plan.Checker.Template.Code = []plan.Part{{Text: "check "}, {Slot: plan.SlotSubmission}}
+	r.plan.Agree.Compare, r.plan.Scoring.Pass = plan.CompareMetrics, "passed"
+	checks := map[string]*int{"a": new(int), "b": new(int)}
+	for _, room := range r.rooms {
+		room.takes, room.job = time.Millisecond, func(job providers.Job) (providers.Answer, error) {
+			code := string(job.Request.Code)
+			if !strings.HasPrefix(code, "check") {
+				return answerOf(job.Request, job.Request.Code), nil
+			}
+			if *checks[room.name]++; *checks[room.name] == 1 {
+				return providers.Answer{}, fault(providers.Broken, false)
+			}
+			return answerOf(job.Request, record.Bytes(fmt.Sprintf(`{"passed": %t}`, strings.Contains(code, "x")))), nil
+		}
+	}
+	b, _ := r.finishAgreed()
+	for trial := range b.Plan.Graded {
+		if b.Tally.Outcome(trial).Passed != (trial%3 == 0) {
+			t.Errorf("trial %d has the check of another submission", trial)
+		}
+	}
+	if *checks["a"] != 3 || *checks["b"] != 3 || b.Repeated != 2*28 || b.Reused != 0 {
+		t.Errorf("the rooms made %d and %d checks, with %d runs repeated and %d reused", *checks["a"], *checks["b"], b.Repeated, b.Reused)
+	}
+}

@@ -82,7 +82,9 @@ func (j *Job) RunLocally(ctx context.Context, known Providers, configs []provide
 		sayFast(j.Console, j.Terms.Rooms, configs)
 		j.Terms.Rooms = roomNames(configs)
 	}
-	j.hint = &speedHint{console: j.Console, rooms: configs, faster: func() []providers.Config { return known.fastRooms(j.Plan, usableHere) }}
+	if j.Plan.Suite == nil { // a suite may be there to test these very engines
+		j.hint = &speedHint{console: j.Console, rooms: configs, faster: func() []providers.Config { return known.fastRooms(j.Plan, usableHere) }}
+	}
 	rooms := known.Open(ctx, j.Console, configs)
 	defer rooms.Close()
 	if ctx.Err() != nil {

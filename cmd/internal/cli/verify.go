@@ -149,6 +149,9 @@ func studyNotes(b *bundle.Bundle) (notes []string) {
 	if len(b.Origins) > most {
 		notes = append(notes, fmt.Sprintf("%d reused runs in all, from %d batches", b.Reused, len(b.Origins)))
 	}
+	if b.Repeated > 0 {
+		notes = append(notes, plain.Count(b.Repeated, "run")+" of the checker repeated from another trial that submitted the same")
+	}
 	if len(b.Changed) > 0 {
 		notes = append(notes, "the environment of "+plain.Line(plain.List(b.Changed, "and"), 200)+" changed during the batch")
 	}
@@ -222,7 +225,7 @@ func VerifyReceipts(console *Console, path string, trust Trust) error {
 			ending = "unanswered, " + string(run.Unanswered)
 		}
 		if !run.OriginalDigest.IsZero() {
-			ending += ", reused from an earlier batch"
+			ending += ", first made for another trial or batch"
 		}
 		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
 	}

@@ -75,7 +75,7 @@ class Bundle:
         self.rooms = Rooms(self.plan)
         self.verdicts = Verdicts(self.plan, self.trials, self.rooms)
         self.runs = Runs(self.plan, self._sources, self.trials, self.rooms, self.verdicts)
-        self.reused = Reused()
+        self.reused = Reused(self.key.id if self.plan.suite else None)
         self.redone: set[int] = set()
         self.seal: shapes.Seal | None = None
         self.lines, self._head, self._unsigned_bytes = 1, sha256(first.text), 0

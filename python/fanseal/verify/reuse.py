@@ -13,7 +13,9 @@ _SHARED = attrgetter("record_sha256", "stage", "room", "engine", "ending", "cpu_
 
 
 class Reused:
-    def __init__(self) -> None:
+    def __init__(self, repeater: Digest | None) -> None:
+        """repeater is the ID of the bundle's key, if its plan may repeat a checker's run."""
+        self._repeater, self.repeated = repeater, 0
         self.by_key: Counter[Digest] = Counter()
         """The number of reused runs, by the ID of the key that signed their originals."""
         self._trial_here: dict[tuple[str, int], int] = {}
@@ -26,10 +28,14 @@ class Reused:
         key = stored_key(run.original.key)
         first = open_receipt(run.original.envelope, key, version=2)
         require(not run.request, "a live call cannot be reused")
-        require(first.batch != receipt.batch and not first.original_sha256, "the original is not the receipt of another batch that made the run")
+        require(not first.original_sha256, "the original is not the receipt of the batch that made the run")
         same = _SHARED(first) == _SHARED(receipt) and (first.purpose == "triage") == (receipt.purpose == "triage")
         require(same, "the reused run differs from its original")
         require(not (receipt.billed_ms or run.settles), "a reused run is billed again")
-        here = self._trial_here.setdefault((first.batch, first.trial), run.trial)
+        if first.batch == receipt.batch:
+            require(receipt.stage == "checker" and key.id == self._repeater, "the original is neither another batch's, nor a check in this suite")
+            self.repeated += 1
+            return
+        here = run.trial if receipt.stage == "checker" else self._trial_here.setdefault((first.batch, first.trial), run.trial)
         require(here == run.trial, f"trial {run.trial} reuses the runs that trial {here} has")
         self.by_key[key.id] += 1

@@ -28,6 +28,8 @@ def checked(bundle: Bundle) -> Iterator[str]:
         yield "sealed as stopped: a control failed" if bundle.verdicts.surprised() else "every control gave its known result"
     if plan.search:
         yield f"{_count(bundle.trials.rounds, 'round')} of {_count(bundle.trials.candidates, 'candidate')}, with every promotion worked out again"
+    if bundle.reused.repeated:
+        yield f"{_count(bundle.reused.repeated, 'run')} of the checker repeated for the same submission, each with its original receipt"
     if bundle.reused.by_key:
         yield f"{_count(bundle.reused.by_key.total(), 'reused run')}, each with its original receipt"
 

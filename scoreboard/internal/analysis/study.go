@@ -82,6 +82,12 @@ func Provenance(b *bundle.Bundle) (caveats []Caveat) {
 		}
 		caveats = append(caveats, Caveat{fmt.Sprintf("%s of %s reused.", human.Int(b.Reused), human.Count(b.Runs, "run")+wasOrWere(b.Reused)), detail})
 	}
+	if b.Repeated > 0 {
+		caveats = append(caveats, Caveat{
+			"Equal answers were checked once in each room.",
+			"Every sample ran by itself. Of the checker’s runs, " + human.Int(b.Repeated) + " repeat one that was made for the same answers.",
+		})
+	}
 	if len(b.Changed) > 0 {
 		caveats = append(caveats, Caveat{
 			"The environment of " + plain.Line(human.List(b.Changed), 200) + " changed during the batch.", "Earlier runs had another engine, image or set of packages; each receipt names its own.",

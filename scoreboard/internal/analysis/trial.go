@@ -59,7 +59,7 @@ func (t *Trial) Add(run *bundle.Run) {
 		})
 	}
 	c := t.Copies[at]
-	if run.Original != nil {
+	if run.IsReused() {
 		c.From = run.Original.Batch
 	}
 	t.runs++

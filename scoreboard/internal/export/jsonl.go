@@ -64,6 +64,7 @@ type runKind struct {
 	Unanswered record.Status  `json:"unanswered,omitempty"`
 	Call       int            `json:"call,omitempty"`
 	Reused     bool           `json:"reused,omitempty"`
+	Repeated   bool           `json:"repeated,omitempty"`
 }
 
 // A waitingRun stays in memory until all earlier trials are written, so it is kept small.
@@ -89,7 +90,8 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 		kept := waitingRun{
 			kind: unique.Make(runKind{
 				Room: run.Room, Engine: run.Engine, Isolation: run.Isolation, Stage: run.Stage,
-				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence, Reused: run.Original != nil,
+				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence,
+				Reused: run.IsReused(), Repeated: run.Repeats(),
 			}),
 			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()), cpu: float64(run.CPUMicros) / 1e6,
 			success: analysis.SuccessOf(b, run),

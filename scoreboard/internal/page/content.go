@@ -77,7 +77,7 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 				return err
 			}
 		}
-		if c.sampled(run.Trial) {
+		if c.sampled(run.Trial) && !run.Repeats() {
 			room := b.Tally.Room(run.Room)
 			ended := run.EndedMS
 			if run.Original != nil {

@@ -178,7 +178,7 @@ func (d *details) describeRun(run *bundle.Run) *runDetail {
 	p, call := d.Plan, analysis.CallOf(d.Bundle, run, d.keepBytes)
 	r := &runDetail{
 		Trial: run.Trial, Room: human.Short(run.Room), Checker: run.Stage == record.StageChecker, Triage: run.Purpose == record.Triage,
-		Reused: run.Original != nil, Call: run.Sequence, Role: call.Role, Ending: call.Ending, Time: call.Time(),
+		Reused: run.IsReused(), Call: run.Sequence, Role: call.Role, Ending: call.Ending, Time: call.Time(),
 	}
 	scores := run.Stage == analysis.FinalStage(p) && analysis.EndsWell(p, run)
 	if scores {
