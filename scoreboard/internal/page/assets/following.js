@@ -23,7 +23,7 @@
 
   const readerIsBusy = () => edited || pressed
     || document.activeElement.matches("input:not([type=radio], [type=checkbox]), textarea, select")
-    || document.querySelector("dialog[open]") !== null
+    || ["candidate", "trial"].some((key) => new URLSearchParams(location.hash.slice(1)).has(key))
     || String(getSelection()) !== "";
 
   const follow = async () => {
