@@ -5,9 +5,11 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
 
@@ -86,7 +88,7 @@ collect = [{command = "[ ! -e draft ] || mv draft answer"}]`)
 		{"silent/folder.sh", "mkdir -p x/verifier; rm -r /logs; ln -s /app/x /logs; " + plant, "wrote no reward"},
 		{"silent/no-rm.sh", plant + "; cp /bin/true /bin/rm", "not 1"},
 		{"silent/loop.sh", loop("[ ! -e /logs/verifier/test-stdout.txt ] || " + plant), "not 1"},
-		{"brief/in-time.sh", solve + "; sleep 600", "1"},
+		{"brief/in-time.sh", solve + "; echo so far so good; sleep 600", "1"},
 		{"brief/late.jsonl", strings.Repeat(`{"run": "sleep 2"}`+"\n", 2) + `{"run": "` + solve + `"}`, "0"},
 		{"slow-tests/empty.sh", "", "timeout"},
 		{"unprivileged/right.sh", `[ "$(id -u)" != 0 ] && ` + solve, "1"},
@@ -113,6 +115,9 @@ collect = [{command = "[ ! -e draft ] || mv draft answer"}]`)
 		if run.Answer != nil {
 			said[run.Trial] = string(run.Answer.Last().Stderr)
 		}
+	}
+	if !slices.ContainsFunc(runs, func(run *bundle.Run) bool { return run.Answer != nil && run.Answer.Last().Stdout == "so far so good\n" }) {
+		t.Error("an attempt that was stopped has lost its output")
 	}
 	rewards, reasons := map[string]string{}, map[string]string{}
 	for _, trial := range u.Trials("out") {

@@ -65,7 +65,7 @@ func TestTheRankingFallsBackToAKThatAllHave(t *testing.T) {
 func TestAClearLeadIsToldFromATie(t *testing.T) {
 	b := write(t, manySamples(30, 4))
 	wantJSON(t, render(t, scoreboard.JSON, b), `{"leaderboard": [{"tied_with_first": true}, {"tied_with_first": true}, {}, {"tied_with_first": false}, {"name": "tiny-1b", "tied_with_first": false}]}`)
-	wantAll(t, render(t, summary, b), "large-70b is tied with 2 others", "tied for first")
+	wantAll(t, render(t, summary, b), "large-70b leads with pass@1 of 87.5% on 30 problems, too few to tell it from 2 others", "tied for first")
 }
 
 func TestASuiteWithNothingToScore(t *testing.T) {

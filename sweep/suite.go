@@ -24,8 +24,18 @@ var notWithSuite = []string{
 	"checker", "checker_files", "controls", "files", "outputs", "env", "task",
 }
 
+// meantInSuite has the keys that people expect from the suites' own tools, for which the nearest spelling would mislead.
+var meantInSuite = map[string]string{
+	"pass@k": "pass_at", "k": "pass_at", "timeout": "limits: {time: ...}", "include": "suite: {include: ...}", "exclude": "suite: {exclude: ...}",
+}
+
 // loadSuite is the rest of [load] for a sweep that has a suite.
 func (l *loader) loadSuite(overrides []string) (*Sweep, error) {
+	for _, node := range l.root.Items {
+		if meant := meantInSuite[strings.ToLower(node.Key)]; meant != "" {
+			return nil, node.Errorf("unknown key %s; did you mean %s?", input.Quote(node.Key), meant)
+		}
+	}
 	err := input.Join(l.readKeys(), l.readGrading(), l.checkRoomCount())
 	for _, key := range notWithSuite {
 		if node := l.root.Get(key); node != nil {

@@ -71,6 +71,7 @@ func TestMistakesInASuite(t *testing.T) {
 		plain + "seeds: 3":                                    {"sweep.yaml:2", "remove seeds"},
 		plain + "samples: a.jsonl":                            {"sweep.yaml:2", "each entrant's name"},
 		plain + "pass_at: [1, 1]":                             {"different whole numbers"},
+		plain + "pass@k: [1]":                                 {"did you mean pass_at"},
 		plain + "pass_at: 0":                                  {"from 1 to"},
 		withProgram + "samples: {a: a.jsonl}":                 {"sweep.yaml:2", "belongs to a suite"},
 		"suit: {format: humaneval, path: x}\nsamples: {a: b}": {"suite"},

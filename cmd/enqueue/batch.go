@@ -81,7 +81,11 @@ func (o *options) runBatch(ctx context.Context, job *cli.Job) error {
 	job.Console.Printf("\nbundle: %s\n  scoreboard: %s\n", job.Location, cli.CommandLine("report", job.Location))
 	for _, verdict := range []grade.Verdict{grade.Disagreed, grade.Failed} {
 		for trial := range b.Plan.Graded {
-			if b.Tally.Outcome(trial).Verdict == verdict {
+			outcome := b.Tally.Outcome(trial)
+			if b.Plan.Suite != nil && outcome.Verdict.Scores() && !outcome.Passed {
+				outcome.Verdict = grade.Failed // as the leaderboard counts it
+			}
+			if outcome.Verdict == verdict {
 				job.Console.Printf("  first %s trial: %s -show %d\n", verdict, cli.CommandLine("report", job.Location), trial)
 				break
 			}

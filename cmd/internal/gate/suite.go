@@ -67,6 +67,10 @@ func (r *Result) assessInSuite(trial int, a *assessment) {
 	}
 	if a.lost = r.lostRooms(trial, a.before); len(a.lost) > 0 && !slices.Contains(reds, a.category) {
 		how := "it ran on " + plain.List(a.lost, "and") + " in the baseline"
+		ran := r.baseline.roomNames(r.baseline.Tally.Answered(a.before[0].before, record.StageProgram))
+		if !slices.Contains(ran, a.lost[0]) {
+			how = "it ran on " + plain.List(ran, "and") + " in the baseline"
+		}
 		if a.category == unsupported {
 			how = joinDetails(how, a.detail)
 		}

@@ -65,6 +65,7 @@ type Call struct {
 
 	// These are set in a suite. reason is why the room declined, or else the metric of that name.
 	reason, lastError string
+	timedOut          bool
 	didNotPass        bool
 	ending            record.Ending
 	exitCode          int

@@ -236,8 +236,10 @@ func (l *Leaderboard) headline() string {
 		return fmt.Sprintf("The entrant %s has %s.", name, score)
 	case first.Passed == 0:
 		return fmt.Sprintf("None of the %s passed a problem.", entrants)
+	case l.Rows[1].Rank == first.Rank:
+		return fmt.Sprintf("Of %s, %s shares first place, with %s.", entrants, name, score)
 	case l.Others() > 0:
-		return fmt.Sprintf("Of %s, %s is tied with %s, at %s.", entrants, name, human.Count(l.Others(), "other"), score)
+		return fmt.Sprintf("Of %s, %s leads with %s, too few to tell it from %s.", entrants, name, score, human.Count(l.Others(), "other"))
 	}
 	return fmt.Sprintf("Of %s, %s is clearly first, with %s.", entrants, name, score)
 }

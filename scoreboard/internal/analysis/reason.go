@@ -43,7 +43,14 @@ func (t *Trial) whyNotPassed() string {
 	case len(copies) == 0 || t.Unusable != "":
 		return t.Meaning()
 	}
-	last := copies[0].Last()
+	calls := copies[0].Calls
+	if slices.ContainsFunc(calls[:len(calls)-1], func(c *Call) bool { return c.timedOut }) {
+		return "the attempt ran out of time; " + t.whyEnded(copies[0].Last())
+	}
+	return t.whyEnded(copies[0].Last())
+}
+
+func (t *Trial) whyEnded(last *Call) string {
 	if t.Verdict.Scores() {
 		if !HasMetric(t.bundle.Plan) {
 			return cmp.Or(last.reason, last.lastError, t.ScoreText(human.Number))
@@ -83,9 +90,13 @@ func (t *Trial) declines() (parts []string) {
 // explain keeps what a suite's run says of why it did not pass. A checker's stderr may quote its tests, so that is left out.
 func (c *Call) explain(p *plan.Plan, run *bundle.Run) {
 	if c.Declined = run.Unanswered == record.StatusDeclined; c.Declined {
-		c.reason = plain.Line(strings.TrimSpace(run.Note), reasonBytes)
+		// What follows the first line is a log, whose end matters most.
+		lines := strings.Split(strings.TrimSpace(run.Note), "\n")
+		if c.reason = plain.Line(lines[0], reasonBytes); len(lines) > 1 {
+			c.reason += " " + plain.Line(strings.Join(lines[max(len(lines)-2, 1):], " | "), reasonBytes)
+		}
 	}
-	if run.Answer == nil {
+	if c.timedOut = run.Ending == record.EndTimeout; run.Answer == nil {
 		return
 	}
 	output := run.Answer.Last()
@@ -109,8 +120,12 @@ func passes(p *plan.Plan, run *bundle.Run) bool {
 	return run.Ending == record.EndOK && err == nil && score.Passed
 }
 
-// lastError returns the last line that is not indented, as a stack's frames are.
+// lastError returns the last line that is not indented, as a stack's frames are. A test runner's line for a failure says more than its total.
 func lastError(stderr string) string {
+	if at := strings.LastIndex(stderr, "\nFAILED "); at >= 0 {
+		line, _, _ := strings.Cut(stderr[at+1:], "\n")
+		return strings.Clone(plain.Line(line, reasonBytes))
+	}
 	for text := strings.TrimSpace(stderr); ; {
 		start := strings.LastIndexByte(text, '\n') + 1
 		if start == 0 || text[start] != ' ' && text[start] != '\t' {

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
@@ -36,9 +38,10 @@ func Advice(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	}
 	out := bufio.NewWriter(w)
 	if b.Plan.Suite != nil {
-		if err := adviseOnSuite(ctx, out, b); err != nil {
-			return err
+		for _, t := range mismatches[:min(len(mismatches), mostNamed)] {
+			fmt.Fprintf(out, "Trial %d, %s, disagreed: %s\n", t.Number, plain.Line(b.Plan.Entries[t.Number].Name, 200), t.Reason())
 		}
+		return cmp.Or(adviseOnSuite(ctx, out, b), out.Flush())
 	}
 	// Trials that differ in the same places are much alike, so the first stands for them.
 	named := map[string]bool{"": true}

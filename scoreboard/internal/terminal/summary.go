@@ -102,6 +102,8 @@ func summarizeTrials(out io.Writer, b *bundle.Bundle) {
 	counts := b.Tally.Counts()
 	share := human.Int(analysis.Scoring(counts)) + " of " + human.Count(counts.Trials, "trial")
 	switch {
+	case b.Plan.Agree.Draft() && b.Plan.Suite != nil:
+		fmt.Fprintf(out, "%s gave a result, unchecked.\n", share)
 	case b.Plan.Agree.Draft():
 		fmt.Fprintf(out, "%s succeeded, unchecked.\n", share)
 	case counts.Approximate > 0:
@@ -119,8 +121,12 @@ func summarizeTrials(out io.Writer, b *bundle.Bundle) {
 				parts = append(parts, fmt.Sprintf("%s (see trial %d)", part, c.First))
 			}
 		}
+		word := string(verdict)
+		if verdict == grade.Failed && b.Plan.Suite != nil {
+			word += " with no result" // a wrong answer is one
+		}
 		if total := causes.Of(verdict).Trials(); total > 0 {
-			fmt.Fprintf(out, "%s %s: %s.\n", human.Int(total), verdict, strings.Join(parts, ", "))
+			fmt.Fprintf(out, "%s %s: %s.\n", human.Int(total), word, strings.Join(parts, ", "))
 		}
 	}
 	summarizeHints(out, b)

@@ -45,11 +45,18 @@ func (r *reader) findOwn(top suite.Path, tasks []string) (map[string][]attemptFi
 	found := map[string][]attemptFile{}
 	err := walk(top, func(name string, entry fs.DirEntry) error {
 		name, onDisk := input.Printable(name), filepath.Join(top.OnDisk, name)
-		if extension := strings.ToLower(path.Ext(name)); entry.IsDir() || extension != ".sh" && extension != ".jsonl" {
+		folder, extension := path.Dir(name), strings.ToLower(path.Ext(name))
+		switch _, known := slices.BinarySearch(tasks, folder); {
+		case entry.IsDir():
 			return nil
-		}
-		folder := path.Dir(name)
-		if _, known := slices.BinarySearch(tasks, folder); !known {
+		case extension != ".sh" && extension != ".jsonl":
+			if known {
+				r.Noticef(top.By.Place, "%s is no sample, since its name does not end in .sh or .jsonl", path.Join(top.Shown, name))
+			}
+			return nil
+		case folder == "." && !known:
+			return fmt.Errorf("%s is not in a task's folder; put attempts in %s", path.Join(top.Shown, name), layout)
+		case !known:
 			fix := "put attempts in " + layout + ", with a task such as " + input.Quote(tasks[0])
 			if near := input.Nearest(folder, tasks); near != "" {
 				fix = "did you mean " + input.Quote(near) + "?"
@@ -81,7 +88,7 @@ func (t *task) readSolution() (written []byte, calls []plan.Template, err error)
 	if run.Env = append(run.Env, env...); err == nil {
 		err = checkCall(run)
 	}
-	return written, []plan.Template{t.deliver("/solution", files, "solve.sh"), run}, err
+	return written, []plan.Template{t.deliver("/solution", files, "solve.sh"), run, t.lastWords()}, err
 }
 
 // readAttempt returns a script or a list of calls. Either becomes one call, so that the task's time limit bounds all of it.
@@ -96,7 +103,7 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 			t.Noticef(t.Path.By.Place, "%s has Windows line ends, which bash takes as part of each command; save it with LF", f.name)
 		}
 		run := t.attemptCall(t.logged("bash -c "+agentFolder+"/"+script, log))
-		return written, []plan.Template{t.deliver(agentFolder, []file{{name: script, content: written}}, script), run}, nil
+		return written, []plan.Template{t.deliver(agentFolder, []file{{name: script, content: written}}, script), run, t.lastWords()}, nil
 	}
 	lines, err := attempt.Parse(f.name, written, false)
 	var files []file
@@ -121,7 +128,7 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 		calls = append(calls, t.deliver(agentFolder, files, ""))
 	}
 	if len(lines) > 0 {
-		calls = append(calls, run)
+		calls = append(calls, run, t.lastWords())
 	}
 	return written, calls, err
 }
@@ -135,8 +142,15 @@ func (t *task) attemptCall(steps ...string) plan.Template {
 // logged returns a step that runs a command and shows the end of its output. The step succeeds,
 // so that the next one runs, and no amount of output stops it or a service that it leaves running.
 func (t *task) logged(command, log string) string {
-	return fmt.Sprintf(`log=%s/%s; rm -f $log; true >$log || log=/dev/null; { %s; } >$log 2>&1; code=$?; tail -c %d $log; [ $code = 0 ] || echo "exit code $code" >&2`,
-		agentFolder, log, command, t.shownBytes())
+	return fmt.Sprintf(`log=%s/%s; rm -f $log; true >$log && true >$log.running || log=/dev/null; { %s; } >$log 2>&1; code=$?; rm -f $log.running; `+
+		`tail -c %d $log; [ $code = 0 ] || echo "exit code $code" >&2`, agentFolder, log, command, t.shownBytes())
+}
+
+// lastWords returns the call that shows the output of a command that was stopped, and so could not show its own.
+func (t *task) lastWords() plan.Template {
+	call := chore(fmt.Sprintf(`for mark in %s/*.running; do [ ! -f "${mark%%.*}" ] || tail -c %d "${mark%%.*}"; done`, agentFolder, t.shownBytes()))
+	call.User = t.Agent.User.name
+	return call
 }
 
 // shownBytes is how much of a command's output is kept.

@@ -151,7 +151,7 @@ solution.env.HINT = "h"`), files{"attempts/a/1.jsonl": `{"run": "a"}` + "\n" + `
 				got = append(got, r.User, r.TimeoutMS, len(r.Steps), r.Env)
 			}
 		}
-		equal(t, "calls", got, []any{"1000", int64(7000), trial + 1, env, "judge", int64(32_000), 1, []string{"KEY=v"}})
+		equal(t, "calls", got, []any{"1000", int64(7000), trial + 1, env, "1000", int64(120_000), 1, []string(nil), "judge", int64(32_000), 1, []string{"KEY=v"}})
 		if session := p.TimeLimitOf(trial, record.StageProgram); session.Milliseconds() < total {
 			t.Errorf("the session may end after %s, before its calls do", session)
 		}
@@ -171,7 +171,7 @@ func TestWhereASeparateVerifierComesFrom(t *testing.T) {
 	equal(t, "the task's image", delivered(t, p, 0), []string{context, solution, context, "/tests/test.sh"})
 	equal(t, "artifacts", p.Problem(0).Sandboxes()[1].Carry, []string{"/logs/artifacts", "/app/out", "/data"})
 	equal(t, "the tests' Dockerfile", delivered(t, p, 1), []string{context, solution, context})
-	equal(t, "its context", slices.Sorted(maps.Keys(untar(t, requests(t, p, 1)[3]))), []string{"Dockerfile", "test.sh"})
+	equal(t, "its context", slices.Sorted(maps.Keys(untar(t, requests(t, p, 1)[4]))), []string{"Dockerfile", "test.sh"})
 	equal(t, "its own image", *p.Problem(2).Sandboxes()[1], record.Sandbox{Image: "judge", BuildMS: 600_000, MemoryBytes: 2 << 30, Carry: []string{"/logs/artifacts"}})
 }
 
@@ -255,13 +255,13 @@ func TestATaskThatCannotRunSaysWhyAndStopsNoOther(t *testing.T) {
 func TestAnUnreadableAttemptFailsAlone(t *testing.T) {
 	s := load(t, write(t, plain+"samples: {agent: attempts}", task("a", ""),
 		files{"attempts/a/1.jsonl": "\n{'run'", "attempts/a/2.sh": "true\r\n", "attempts/a/3.JSONL": "", "attempts/a/notes.txt": ""}))
-	inputtest.WantLine(t, strings.Join(s.Notices, " "), "cannot be read", "a/1.jsonl:2", "a/2.sh has Windows line ends")
+	inputtest.WantLine(t, strings.Join(s.Notices, " "), "cannot be read", "a/1.jsonl:2", "a/2.sh has Windows line ends", "notes.txt is no sample")
 	inputtest.WantLine(t, requests(t, s.Plan, 0)[0].Steps[0], "a/1.jsonl:2", "exit 1")
 	var shapes [][2]any
 	for _, entry := range s.Plan.Entries {
 		shapes = append(shapes, [2]any{entry.First != nil, len(entry.Calls)})
 	}
-	equal(t, "entries", shapes, [][2]any{{true, 0}, {false, 2}, {false, 0}})
+	equal(t, "entries", shapes, [][2]any{{true, 0}, {false, 3}, {false, 0}})
 }
 
 func TestMistakesInTheSweep(t *testing.T) {

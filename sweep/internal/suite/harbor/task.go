@@ -60,7 +60,7 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 	if problem.After, err = t.verify(); err != nil {
 		return problem, err
 	}
-	problem.SessionMS = choreMS + t.attemptMS()
+	problem.SessionMS = 2*choreMS + t.attemptMS()
 	for _, call := range slices.Concat(problem.Before, problem.After) {
 		problem.SessionMS = min(problem.SessionMS+call.TimeMS, plan.MaxTimeMS)
 		err = cmp.Or(err, checkCall(call))
