@@ -60,7 +60,7 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 	if problem.After, err = t.verify(); err != nil {
 		return problem, err
 	}
-	problem.SessionMS = choreMS + t.attemptMS()
+	problem.SessionMS = 2*choreMS + t.attemptMS()
 	for _, call := range slices.Concat(problem.Before, problem.After) {
 		problem.SessionMS = min(problem.SessionMS+call.TimeMS, plan.MaxTimeMS)
 		err = cmp.Or(err, checkCall(call))
@@ -69,7 +69,7 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 }
 
 func (t *task) readTexts() error {
-	text, err := t.readFile(configFile, maxTextBytes)
+	text, err := t.readFile(configFile, maxConfigBytes)
 	if err != nil {
 		return err
 	}
