@@ -144,6 +144,9 @@ func (b *Bundle) CostUSD() float64 {
 // RunsOf returns how many run lines a trial has.
 func (b *Bundle) RunsOf(trial int) int { return int(b.runsOf.get(trial)) }
 
+// Label returns the last name that a live session was given, or "".
+func (b *Bundle) Label(session int) string { return b.labels[session] }
+
 // Trials returns the number of trials that may have runs: those of the plan with
 // its controls, or the sessions of a live bundle.
 func (b *Bundle) Trials() int {

@@ -22,6 +22,7 @@ type state struct {
 	reserved     int
 	sessions     map[record.Digest]*session
 	liveSessions int
+	labels       map[int]string
 	runsOf       sparseArray[uint32]
 	reusedIn     sparseArray[bool]
 	triaged      map[trialStage]bool
@@ -105,7 +106,7 @@ func (l *planLine) apply(b *Bundle) error {
 	b.Plan, b.PlanDigest, b.Tally = p, record.Sum(l.Manifest), grade.NewTally(p)
 	b.Started = time.UnixMilli(l.CreatedMS).UTC()
 	b.Ended = b.Started
-	b.missing = p.Digests()
+	b.missing, b.labels = p.Digests(), map[int]string{}
 	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[trialStage]bool{}
 	b.otherCheckerRequests, b.outputs, b.outputCache = map[int][]record.Digest{}, map[outputID]bool{}, new(outputCache)
 	b.expired, b.reusedAs, b.originAt, b.Redone = map[record.Digest]bool{}, map[batchTrial]int{}, map[Origin]int{}, map[int][]grade.Cause{}

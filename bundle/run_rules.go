@@ -7,9 +7,13 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
+
+// maxLabelBytes bounds what is kept of a session's label.
+const maxLabelBytes = 1000
 
 // A session is a chain of calls that has no close line yet.
 type session struct {
@@ -156,6 +160,9 @@ func (l *runLine) apply(b *Bundle) error {
 	b.sessions[run.Session] = current
 	if b.Plan.Mode == plan.ModeLive {
 		b.liveSessions = max(b.liveSessions, run.Trial+1)
+		if run.Asked.Label != "" {
+			b.labels[run.Trial] = plain.Clip(run.Asked.Label, maxLabelBytes)
+		}
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 // fixtures has a batch of each shape that the page lays out differently. Their
 // arithmetic is in integers, so that they are the same on every platform.
 var fixtures = map[string]func() bt.Batch{
-	"grid": grid, "folder": folder, "bytes": bytesOnly, "task": task, "live": live, "hostile": hostile,
+	"grid": grid, "folder": folder, "bytes": bytesOnly, "task": task, "live": live, "lasting": lasting, "hostile": hostile,
 	"single": single, "line": line, "five": five, "paused": paused, "stopped": stopped,
 	"draft": draft, "tolerant": tolerant, "command": command,
 	"samples": samples, "systems": systems, "engines": func() bt.Batch { return engines(10) },

@@ -16,6 +16,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/gate"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/scoreboard"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // A format is a value of -format. It writes either the results or the gate's decision.
@@ -130,7 +131,7 @@ func (o *options) writePage(ctx context.Context, b *bundle.Bundle, alone bool) e
 	if _, err := os.Stat(published); err == nil && !o.publish && filepath.Clean(o.location) != published {
 		o.console.Noticef("warning: %s is left as it was, and may not be this page's; -publish replaces it", published)
 	}
-	if o.out != "" && !o.publish {
+	if o.out != "" && !o.publish && b.Plan.Mode != plan.ModeLive {
 		holds := "every candidate's code and output"
 		if b.Plan.Suite != nil {
 			holds = "any samples' code, the runs' output, and why each trial failed, which may quote a test"

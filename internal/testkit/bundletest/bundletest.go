@@ -42,6 +42,8 @@ type Batch struct {
 	Answer func(Ask) Answer
 	// Sessions are a live plan's commands, session by session.
 	Sessions [][]string
+	// Calls are those of one more live session, as whole requests.
+	Calls []*record.Request
 	// Asks are a driven plan's candidates, round by round.
 	Asks [][]plan.Params
 	// Pause leaves the batch unsealed for that cause, after PauseAfter trials.
@@ -146,6 +148,9 @@ func (h *harness) play() {
 			requests = append(requests, &record.Request{Protocol: record.Protocol, Kind: record.KindProject, Steps: []string{command}})
 		}
 		h.copy(Ask{Trial: trial, Stage: record.StageProgram, Purpose: record.Grading, Attempt: 1}, 0, requests)
+	}
+	if h.Calls != nil {
+		h.copy(Ask{Trial: len(h.Sessions), Stage: record.StageProgram, Purpose: record.Grading, Attempt: 1}, 0, h.Calls)
 	}
 	first, end := p.ControlTrials()
 	for trial := first; trial < end; trial++ {

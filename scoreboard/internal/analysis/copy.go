@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,7 +91,7 @@ func (t *Trial) roleOf(run *bundle.Run) Role {
 		return SetUp
 	case asked == nil && IsLastCall(p, run):
 		return Collection
-	case asked != nil && t.runs == t.bundle.RunsOf(t.Number) && len(asked.Steps)+len(asked.Files) == 0 && slices.Equal(asked.Artifacts, p.Task.Outputs):
+	case asked != nil && t.runs == t.bundle.RunsOf(t.Number) && len(asked.Steps)+len(asked.Files)+len(asked.Label) == 0 && slices.Equal(asked.Artifacts, p.Task.Outputs):
 		// A live bundle does not mark its collection. It is the last call, and reads the task's outputs.
 		return Collection
 	}
@@ -192,6 +191,9 @@ func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt
 	const maxFiles = 8
 	for _, file := range files[:min(len(files), maxFiles)] {
 		excerpt := newExcerpt(prefix+human.Short(file.Path), file.Content, t.keepBytes)
+		if file.Path == record.Stdin {
+			excerpt.Name = "stdin"
+		}
 		if file.Content == "" {
 			excerpt.Omitted = int(file.Size) // a large file's bytes lie apart
 		}
@@ -246,28 +248,6 @@ func (t *Trial) request(run *bundle.Run) *record.Request {
 		asked.Files = append(asked.Files, record.File{Path: file.Path})
 	}
 	return asked
-}
-
-// action lists the files that a session's call wrote, its commands, and the files that it read.
-func (t *Trial) action(asked *record.Request) string {
-	var written []string
-	for _, file := range asked.Files {
-		written = append(written, file.Path)
-	}
-	var lines []string
-	if s := asked.Sandbox; s != nil {
-		lines = append(lines, "start "+cmp.Or(s.Image, "an image built from "+s.Context))
-	}
-	if len(written) > 0 {
-		lines = append(lines, "write "+strings.Join(written, ", "))
-	}
-	for _, step := range asked.Steps {
-		lines = append(lines, "$ "+step)
-	}
-	if len(asked.Artifacts) > 0 {
-		lines = append(lines, "read "+strings.Join(asked.Artifacts, ", "))
-	}
-	return cmp.Or(strings.Clone(plain.Clip(strings.Join(lines, "\n"), t.keepBytes)), "open the sandbox")
 }
 
 // Last is the call that ended the copy.

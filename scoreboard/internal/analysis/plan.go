@@ -170,3 +170,6 @@ func Axes(axes []plan.Axis) string {
 	}
 	return strings.Join(parts, "; ")
 }
+
+// CanReplay is false for live sessions whose calls may overlap. Their attempts are graded again instead.
+func CanReplay(p *plan.Plan) bool { return p.Mode != plan.ModeLive || !p.Task.Lasting }

@@ -45,6 +45,9 @@ func networked(b *bundle.Bundle) map[int]bool {
 func systemCaveats(b *bundle.Bundle) (caveats []Caveat) {
 	const mostNamed = 3
 	p := b.Plan
+	if p.Mode == plan.ModeLive && p.Task.Lasting && slices.ContainsFunc(b.Tally.Rooms(), func(room record.Room) bool { return room.Network }) {
+		return []Caveat{{"A session that asked for a network had one.", "What it fetched is not in the bundle."}}
+	}
 	if p.Suite == nil || p.Task == nil || !p.Task.System {
 		return nil
 	}

@@ -268,6 +268,9 @@ func (t *Trial) Redo() string {
 
 // ReplayRooms lists the rooms whose answers count, those of a mismatch first.
 func (t *Trial) ReplayRooms() []string {
+	if !CanReplay(t.bundle.Plan) {
+		return nil
+	}
 	var rooms []string
 	for _, c := range slices.Concat(t.Pair(), t.Graded(record.StageProgram), t.Graded(t.Stage)) {
 		if !slices.Contains(rooms, c.Room) {

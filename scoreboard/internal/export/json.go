@@ -48,6 +48,12 @@ type batchJSON struct {
 	Suite          *suiteJSON      `json:"suite,omitempty"`
 }
 
+type sessionJSON struct {
+	Session int    `json:"session"`
+	Label   string `json:"label"`
+	Calls   int    `json:"calls"`
+}
+
 // agreeJSON is the rule with its defaults spelled out.
 type agreeJSON struct {
 	// Copies is a number, or "all".
@@ -160,6 +166,9 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	})
 	if board := r.Leaderboard; board != nil {
 		out.array(ctx, "leaderboard", len(board.Rows), func(i int) any { return newEntrantJSON(board, board.Rows[i]) })
+	}
+	if p.Mode == plan.ModeLive && p.Task.Lasting {
+		out.array(ctx, "sessions", b.Trials(), func(i int) any { return sessionJSON{i, b.Label(i), b.RunsOf(i)} })
 	}
 	out.array(ctx, "candidates", len(r.Standings), func(i int) any { return newCandidateJSON(r, r.Standings[i]) })
 	if label != "" {

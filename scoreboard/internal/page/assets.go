@@ -66,7 +66,7 @@ var funcs = template.FuncMap{
 	"int": human.Int, "count": human.Count, "number": human.Number, "exact": human.Exact, "significant": human.Significant,
 	"percent": human.Percent, "fraction": human.Fraction, "duration": human.Duration, "dollars": human.Dollars, "short": human.Short, "long": human.Long,
 	"join": strings.Join, "axes": analysis.Axes, "space": analysis.Space, "rounds": analysis.Rounds,
-	"limits": analysis.Limits, "metricTitle": analysis.MetricTitle, "usedRooms": analysis.UsedRooms,
+	"canReplay": analysis.CanReplay, "limits": analysis.Limits, "metricTitle": analysis.MetricTitle, "usedRooms": analysis.UsedRooms,
 	"engines": analysis.Engines, "words": analysis.Words, "bytes": human.Bytes, "apart": analysis.Apart, "capitalize": human.Capitalize, "perTrial": costPerTrial,
 	"date": func(t time.Time) string { return t.Format("2 January 2006, 15:04:05 UTC") },
 	// These three prepare a program's output for the template "pieces".

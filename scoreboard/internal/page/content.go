@@ -18,6 +18,7 @@ const (
 	maxFailures   = 40
 	// maxSessions bounds every list of trials that are shown call by call.
 	maxSessions    = 24
+	maxLive        = 128
 	maxCalls       = 60
 	excerptBytes   = 1200
 	timelineTrials = 4000
@@ -125,7 +126,7 @@ func (c *content) sampled(trial int) bool {
 func (c *content) chooseTrials() {
 	p := c.Plan
 	if p.Mode == plan.ModeLive {
-		for session := range min(c.Trials(), maxSessions) {
+		for session := range min(c.Trials(), maxLive) {
 			c.attempts = append(c.attempts, c.detail(session))
 		}
 		return

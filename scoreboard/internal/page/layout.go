@@ -65,7 +65,7 @@ func newLayout(c *content, options Options, halvings int) *layout {
 	l.Mismatches = openFirst(byNumber(l.panels(c.mismatches, maxMismatches)))
 	l.Failures = byNumber(l.panels(c.failures, maxFailures))
 	l.Surprises = openFirst(l.panels(c.surprises, maxSessions))
-	l.Attempts = openFirst(l.panels(c.attempts, maxSessions))
+	l.Attempts = openFirst(l.panels(c.attempts, max(len(c.attempts), maxSessions)))
 	if l.Suite = l.suite(); l.Suite == nil {
 		l.Ranking, l.Grouping, l.Controls = l.ranking(), l.grouping(), l.controls()
 		l.addPlots()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
@@ -70,6 +71,9 @@ func (l *layout) panel(t *analysis.Trial) *trialPanel {
 	if l.Live {
 		if p.Title = human.Count(l.RunsOf(t.Number), "call"); len(t.Copies) > 0 {
 			p.Title += " in " + human.Short(t.Copies[0].Room)
+		}
+		if label := l.Label(t.Number); label != "" {
+			p.Title, p.Result = plain.Line(label, 200), p.Title
 		}
 		return p
 	}

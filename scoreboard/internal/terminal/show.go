@@ -60,6 +60,9 @@ func showVerdict(out io.Writer, b *bundle.Bundle, t *analysis.Trial, hint string
 	field := func(name, text string) { fmt.Fprintf(out, "%-8s %s\n", name, text) }
 	if p.Mode == plan.ModeLive {
 		field("session", fmt.Sprintf("%d of %s, live and never scored", t.Number, human.Short(p.Name)))
+		if label := b.Label(t.Number); label != "" {
+			field("label", plain.Text(label))
+		}
 		return
 	}
 	candidate := p.CandidateOf(t.Number)

@@ -63,6 +63,9 @@ const requestDigest = async (request) => digestOf("plimsoll.run-request.v2", [
     ...commandFields(request),
     ...(request.user ? [["user", request.user]] : []),
     ...(request.sandbox ? sandboxFields(request.sandbox) : []),
+    ...(request.folder || request.process || request.read_bytes || request.label
+      ? [["folder", request.folder], ["process", request.process], ["read_bytes", request.read_bytes ?? 0], ["label", request.label]]
+      : []),
   ]),
 ]);
 
