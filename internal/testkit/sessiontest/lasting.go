@@ -169,14 +169,14 @@ func (c *caller) refuses(request record.Request, why providers.Refusal) {
 	}
 }
 
-func (c *caller) faults(replied <-chan reply) *providers.FaultError {
+func (c *caller) faults(replied <-chan reply) providers.FaultKind {
 	c.Helper()
 	r := <-replied
 	fault, ok := errors.AsType[*providers.FaultError](r.err)
 	if !ok {
 		c.Fatalf("want a fault, got %v and %s", r.err, conformance.Describe(r.Answer))
 	}
-	return fault
+	return fault.Kind
 }
 
 // A watcher keeps a stream as it comes.

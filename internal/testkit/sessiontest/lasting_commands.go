@@ -160,7 +160,7 @@ func otherImage(c *caller) {
 		c.Skip("the room starts other images")
 	}
 	c.openEmpty()
-	if fault := c.faults(c.send(record.Request{Sandbox: &record.Sandbox{Image: "fanseal.test/other"}}, providers.Streams{})); fault.Kind != providers.Declined {
-		c.Errorf("want it declined, got a %s fault: %v", fault.Kind, fault)
+	if kind := c.faults(c.send(record.Request{Sandbox: &record.Sandbox{Image: "fanseal.test/other"}}, providers.Streams{})); kind != providers.Declined {
+		c.Errorf("want it declined, got a %s fault", kind)
 	}
 }

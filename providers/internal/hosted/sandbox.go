@@ -46,12 +46,13 @@ func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.
 		Argv: shell.Argv(), Stdout: order.Stdout, Stderr: order.Stderr,
 		MemoryBytes: order.MemoryBytes, Workdir: order.Workdir, Lifetime: order.Limit + shell.Grace,
 	}
-	if order.Lasting {
+	switch {
+	case order.Lasting:
 		spec.Lasting, spec.Lifetime = true, order.Limit+b.room.Slack
 		spec.Argv = lasting.InitArgv(spec.Lifetime)
-	} else if b.wantsServer(order) {
+	case b.wantsServer(order):
 		launch, spec = b.planServer(order)
-	} else if order.Workdir == "" {
+	case order.Workdir == "":
 		launch, spec = b.plan(order)
 	}
 	if started := b.fork(ctx, order, launch, spec); started != nil {

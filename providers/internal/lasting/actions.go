@@ -50,7 +50,7 @@ func (c *call) actOn(ctx context.Context, name string) (err error) {
 		defer c.processes.CompareAndDelete(name, j)
 		return c.note(j.wait(ctx, c.request.Timeout(), c.streams.Stop))
 	case happened(j.done):
-		if err = j.outcome.err; err == nil {
+		if err = j.err; err == nil {
 			err = missing
 		}
 	case action == record.Terminate:

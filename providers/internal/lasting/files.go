@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/fanseal/fanseal/providers"
@@ -94,10 +95,18 @@ func (m *machine) write(ctx context.Context, as access, entries []entry) error {
 	if len(entries) == 0 {
 		entries = []entry{{kind: kindFolder, path: "/"}}
 	}
-	for _, e := range entries {
-		line := fmt.Sprintf("%s %s %d\n", e.kind, strings.ReplaceAll(posix.Quote(e.path), "\n", `'"$nl"'`), len(e.content))
-		// A failed send shows as a missing mark.
-		go func() { _ = script.input.send(ctx, line) && script.input.send(ctx, string(e.content)) }()
+	for i, e := range entries {
+		size, last := strconv.Itoa(len(e.content)), i == len(entries)-1
+		if last {
+			size = "rest" // cat is several times quicker than head
+		}
+		line := fmt.Sprintf("%s %s %s\n", e.kind, strings.ReplaceAll(posix.Quote(e.path), "\n", `'"$nl"'`), size)
+		go func() {
+			// A failed send shows as a missing mark.
+			if script.input.send(ctx, line) && script.input.send(ctx, string(e.content)) && last {
+				script.input.end()
+			}
+		}()
 		if err := script.await(ctx, written, StartTime); errors.Is(err, errEnded) && failed {
 			return whyUnwritten(e.path, string(bytes.TrimSpace(said.Bytes)), as)
 		} else if err != nil {
@@ -143,6 +152,7 @@ func (r *reading) keep(data []byte) {
 		r.name = append(r.name, part[:min(len(part), maxPathBytes-len(r.name))]...)
 	}
 	kept := min(int64(len(data)), r.free)
+	r.content.Grow(int(kept)) // it doubles, where Write would copy a long file many times
 	r.content.Write(data[:kept])
 	r.free -= kept
 	if r.cut = kept < int64(len(data)); r.cut {

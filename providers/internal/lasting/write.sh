@@ -6,7 +6,7 @@ umask 022
 folder() { [ -d "$1" ] || mkdir -p "$1"; }
 shared() { [ -d "$1" ] || mkdir -p -m 777 "$1"; }
 emptied() { folder "$1" && rm -rf "$1"/* "$1"/.[!.]* "$1"/..?*; }
-# file takes a path and a size. Its content follows the line, and nothing else does before the mark.
+# file takes a path, and a size or "rest". Its content follows the line, and nothing else does before the mark.
 file() {
 	folder "${1%/*}/" || return
 	if [ "$links" = replace ]; then
@@ -15,7 +15,7 @@ file() {
 		echo 'it is a pipe'
 		return 1
 	fi
-	head -c "$2" >"$1"
+	if [ "$2" = rest ]; then cat >"$1"; else head -c "$2" >"$1"; fi
 }
 program() { file "$@" && chmod a+x "$1"; }
 while IFS= read -r line; do
