@@ -92,7 +92,7 @@ func TestASandboxThatLasts(t *testing.T) {
 	t.Run("outlives its programs' signals", func(t *testing.T) {
 		session := openLasting(t, room)
 		hostedtest.Says(t, session, "for signal in $(seq 64); do kill -$signal 1; done", "")
-		for _, command := range []string{"kill -9 -1", "kill -STOP -1; sleep 600", "sleep 600"} {
+		for _, command := range []string{"kill -9 -1", "kill -ALRM -1", "kill -STOP -1; sleep 600", "sleep 600"} {
 			for _, action := range []record.Action{record.Start, record.EndInput, record.Wait} {
 				call := hostedtest.Step(string(action))
 				if call.Process = "p"; action == record.Start {

@@ -44,7 +44,7 @@ var sealedCopy = sync.OnceValues(func() (*os.File, error) {
 })
 
 // Argv returns the launcher's command. It needs the [Program] at that descriptor, and a SOCK_SEQPACKET socket at
-// the next. It runs main on its own streams, and ends when main exits, the socket closes or the lifetime is over.
+// the next. It keeps main running on its own streams, and ends when the socket closes or the lifetime is over.
 func Argv(program int, lifetime time.Duration, main []string) []string {
 	descriptor := strconv.Itoa(program)
 	return append([]string{"/proc/self/fd/" + descriptor, marker, descriptor, lifetime.String()}, main...)

@@ -20,6 +20,8 @@ const (
 	// mostArgvBytes is the longest request: a command's words, with zero bytes between.
 	mostArgvBytes = 128 << 10
 	streams       = 3
+	// restartTime keeps a main command that ends at once from taking a whole processor.
+	restartTime = 10 * time.Millisecond
 )
 
 // servable is set once this program is known to call [ServeIfChild].
@@ -31,10 +33,7 @@ func ServeIfChild() {
 	if len(os.Args) < 5 || os.Args[1] != marker {
 		return
 	}
-	if err := serve(os.Args[2], os.Args[3], os.Args[4:]); err != nil {
-		fail(err)
-	}
-	os.Exit(0)
+	fail(serve(os.Args[2], os.Args[3], os.Args[4:]))
 }
 
 func fail(err error) {
@@ -42,6 +41,7 @@ func fail(err error) {
 	os.Exit(1)
 }
 
+// serve returns only if it fails.
 func serve(descriptor, duration string, main []string) error {
 	program, errProgram := strconv.Atoi(descriptor)
 	lifetime, errLifetime := time.ParseDuration(duration)
@@ -73,7 +73,7 @@ func start(argv []string, stdin, stdout, stderr int) (pid int, err error) {
 	})
 }
 
-// keep runs the main command until it exits, and reaps every orphan. The command outlives a "kill -9 -1".
+// keep reaps every orphan, and keeps the main command running whatever signal another sends it.
 func keep(main []string) error {
 	var pid int
 	for {
@@ -88,12 +88,11 @@ func keep(main []string) error {
 		case err != nil && !errors.Is(err, syscall.EINTR):
 			return err
 		case changed != pid:
-		case status.Exited():
-			return nil
 		case status.Stopped():
 			_ = syscall.Kill(pid, syscall.SIGCONT) // its end would be seen next
 		default:
 			pid = 0
+			time.Sleep(restartTime)
 		}
 	}
 }
