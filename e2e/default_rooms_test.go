@@ -95,17 +95,21 @@ func TestWithNoSandboxNothingRuns(t *testing.T) {
 	}
 }
 
-func TestDockerStandsInForBubblewrap(t *testing.T) {
-	u := newUser(t)
-	endpoint := testbed.Docker(t, testbed.Runc).Endpoint
+// engineWithStockImage returns the address of an engine on which that name is taken, so that nothing is pulled.
+func (u user) engineWithStockImage() string {
+	endpoint := testbed.Docker(u.TB, testbed.Runc).Endpoint
 	engine, err := client.NewClientWithOpts(client.WithHost(endpoint), client.WithAPIVersionNegotiation())
 	u.must(err)
-	// With the stock image's name taken, nothing is pulled.
-	u.must(engine.ImageTag(t.Context(), testbed.PythonImage, "python:3-slim"))
+	u.must(engine.ImageTag(u.TB.Context(), testbed.FullImage, "python:3-slim"))
 	u.must(engine.Close())
+	return endpoint
+}
+
+func TestDockerStandsInForBubblewrap(t *testing.T) {
+	u := newUser(t)
 	u.Write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n")
 	u.must(os.Chmod(u.Path("bin/bwrap"), 0o755))
-	u.Env = append(u.Env, "PATH="+u.Path("bin")+":/usr/bin:/bin", "DOCKER_HOST="+endpoint)
+	u.Env = append(u.Env, "PATH="+u.Path("bin")+":/usr/bin:/bin", "DOCKER_HOST="+u.engineWithStockImage())
 	u.Write("a.py", "print(1)")
 	said := u.Run("enqueue", u.Write("sweep.yaml", "program: a.py"), "-bundle", "out").Want(0, "python:3-slim has none of this machine's packages").Stderr
 	if rooms := u.Report("out").Rooms; len(rooms) != 2 || rooms[0].Provider != "docker" || rooms[1].Provider != "docker" || strings.Count(said, "using Docker") != 1 {

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/docker/docker/client"
-
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 )
@@ -52,13 +50,7 @@ func TestALiveSessionWithNoSandboxSaysWhatToInstall(t *testing.T) {
 
 func TestDockerStandsInForBubblewrapInALiveSession(t *testing.T) {
 	u := newUser(t)
-	endpoint := testbed.Docker(t, testbed.Runc).Endpoint
-	engine, err := client.NewClientWithOpts(client.WithHost(endpoint), client.WithAPIVersionNegotiation())
-	u.must(err)
-	// With the stock image's name taken, nothing is pulled.
-	u.must(engine.ImageTag(t.Context(), testbed.PythonImage, "python:3-slim"))
-	u.must(engine.Close())
-	u.Env = append(u.Env, "PATH="+t.TempDir(), "DOCKER_HOST="+endpoint)
+	u.Env = append(u.Env, "PATH="+t.TempDir(), "DOCKER_HOST="+u.engineWithStockImage())
 	ask, seal := u.goLive()
 	ask(`"about": true`, `"provider":"docker"`)
 	ask(`"open": {}`, `"session":0`)

@@ -154,7 +154,6 @@ async def test_32_sessions_leave_one_bundle_with_no_call_to_spare():
     assert len(calls) == 64
     edited.write_bytes(b"".join(lines))
     verified(edited)
-    # The tests of cmd/internal/liveio do this to every call.
     for at in (calls[0], *random.Random(1).sample(calls, 2), calls[-1]):
         changed = lines[at].replace(b"said", b"sang").replace(b"rollout", b"rollin")
         for instead in (b"", changed):

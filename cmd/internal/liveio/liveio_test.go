@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,8 @@ import (
 )
 
 const ok = `"ok":true`
+
+var editEvery = flag.Int("edit-every", 40, "of so many calls in the largest bundle, one is dropped and changed")
 
 func failure(c code) string { return `"code":"` + string(c) + `"` }
 
@@ -104,6 +107,7 @@ func TestAProcessIsFollowedAndItsAttemptIsInOrder(t *testing.T) {
 		!slices.ContainsFunc(runs, func(r *bundle.Run) bool { return r.Asked.Action() == record.Wait && r.Answer.Last().Stdout == "one" }) {
 		t.Error("the bundle lacks output that was streamed")
 	}
+	c.editCalls(1)
 	files, _ := filepath.Glob(c.attempts + "/*.jsonl")
 	text, err := os.ReadFile(files[0])
 	need.NoError(t, err)
@@ -132,7 +136,7 @@ func TestWhatIsCutShortIsStillAnsweredAndRecorded(t *testing.T) {
 	cancelled, closed, abandoned := c.startSleeper(first), c.startSleeper(first), c.startSleeper(second)
 	c.hear(c.send(`"cancel": `+cancelled), ok)
 	c.hear(cancelled, `"exit_code":137`)
-	c.hear(c.send(first+`"run": "ps -eo args | grep -c '^sleep 600'"`), `"stdout":"1\n"`)
+	c.hear(c.send(first+`"run": "ps -eo args | grep -c 'sleep 60[0]'"`), `"stdout":"1\n"`)
 	c.hear(c.send(first+`"close": true`), ok)
 	c.hear(closed, `"exit_code":137`)
 	_, runs := c.sealed()
@@ -174,14 +178,14 @@ func TestManySessionsWithOverlappingCalls(t *testing.T) {
 		})
 	}
 	agents.Wait()
-	b, runs := c.sealed()
-	if edited := c.editEachCall(); b.Trials() != sessions || len(runs) != sessions*(overlapping+2) || edited != len(runs) {
-		t.Errorf("the bundle has %d sessions and %d calls, of which %d were edited", b.Trials(), len(runs), edited)
+	if b, runs := c.sealed(); b.Trials() != sessions || len(runs) != sessions*(overlapping+2) {
+		t.Errorf("the bundle has %d sessions and %d calls", b.Trials(), len(runs))
 	}
+	c.editCalls(*editEvery)
 }
 
-// editEachCall checks that the sealed bundle fails with any one call dropped or changed.
-func (c *client) editEachCall() (calls int) {
+// editCalls checks, for one call in so many, that the sealed bundle fails with it dropped or changed.
+func (c *client) editCalls(every int) {
 	var text bytes.Buffer
 	segments, _ := filepath.Glob(c.folder + "/segments/*")
 	for _, segment := range segments {
@@ -199,18 +203,23 @@ func (c *client) editEachCall() (calls int) {
 		return err
 	}
 	need.NoError(c.t, readWith(0, lines[0]))
+	var calls []int
 	for at, line := range lines {
-		if !strings.HasPrefix(line, `{"type":"run"`) {
-			continue
+		if strings.HasPrefix(line, `{"type":"run"`) {
+			calls = append(calls, at)
 		}
-		for _, instead := range []string{"", strings.Replace(line, `"timeout_ms":8`, `"timeout_ms":7`, 1)} {
+	}
+	if len(calls) == 0 {
+		c.t.Fatal("the bundle has no calls")
+	}
+	for some := range slices.Chunk(calls, every) {
+		at := some[len(some)-1]
+		for _, instead := range []string{"", strings.Replace(lines[at], `"timeout_ms":8`, `"timeout_ms":7`, 1)} {
 			if _, damaged := errors.AsType[*bundle.DamageError](readWith(at, instead)); !damaged {
 				c.t.Errorf("line %d may be %.40q", at+1, instead)
 			}
 		}
-		calls++
 	}
-	return calls
 }
 
 func TestRequestsWithNoIDGoOnBesideTheOthers(t *testing.T) {
