@@ -235,6 +235,7 @@ func TestRootCanEndOnlyItsOwnSandbox(t *testing.T) {
 		}
 		k := start()
 		k.says("rm /bin/sh", "")
+		k.refuses(&record.Request{Kind: record.KindProject, Artifacts: []string{"/etc/passwd"}}, "no sh")
 		k.fails(hostedtest.Step("true"), providers.Crashed, "sh is removed")
 		start().fails(hostedtest.Step("kill -ALRM 1; sleep 1000"), providers.Crashed)
 		start().ends(hostedtest.Step("tail /dev/zero"), record.EndMemory, "")

@@ -20,6 +20,11 @@ var (
 	errLate  = errors.New("a command did not finish")
 )
 
+// An insideError is a script that ended early with no fault of the host's: it was killed, or could not fork.
+type insideError struct{ error }
+
+func (e insideError) Unwrap() error { return e.error }
+
 // An execution is one of the scripts, running in a machine.
 type execution struct {
 	machine *machine
@@ -93,7 +98,7 @@ func (e *execution) await(ctx context.Context, event <-chan struct{}, limit time
 }
 
 func (e *execution) whyEnded() error {
-	err := fmt.Errorf("%w: %q", errEnded, e.said.Bytes)
+	var err error = insideError{fmt.Errorf("%w: %q", errEnded, e.said.Bytes)}
 	if e.err != nil {
 		err = fmt.Errorf("%w: %w", errEnded, e.err)
 	}

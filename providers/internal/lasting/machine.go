@@ -116,6 +116,7 @@ func (m *machine) killedForMemory(since time.Time) bool {
 }
 
 // explain returns why an exchange with the sandbox has failed: a limit, the host, or else what ran in it.
+// The exchange began then.
 func (m *machine) explain(ctx context.Context, began time.Time, err error) error {
 	if m.Limit != nil && m.Limit() != nil {
 		return limitError{m.Limit()}
@@ -125,6 +126,7 @@ func (m *machine) explain(ctx context.Context, began time.Time, err error) error
 	}
 	select {
 	case <-m.Gone:
+		began = time.Time{} // it may have ended between two calls
 	case <-time.After(exitTime):
 	}
 	if outside := m.HostFailure(); outside != nil {

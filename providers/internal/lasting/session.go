@@ -156,6 +156,10 @@ func (s *session) carryOut(ctx context.Context, c *call) error {
 	if errors.Is(err, errOutOfMemory) {
 		c.answer.Ending = record.EndMemory
 	}
+	// An agent that fills the process table has not lost its sandbox. A task's own steps cannot be left out, so there it has.
+	if inside, ok := errors.AsType[insideError](err); ok && !happened(s.machine.Gone) && request.Sandbox == nil && (request.Action() != "" || len(request.Steps) == 0) {
+		return refuse("the sandbox could not carry out the call, as happens when it has too many processes or no sh: %v", inside)
+	}
 	return err
 }
 
@@ -163,6 +167,7 @@ func (s *session) carryOut(ctx context.Context, c *call) error {
 func (s *session) use(ctx context.Context, do func(context.Context) error) error {
 	ctx, cancel := context.WithDeadlineCause(ctx, s.since.Add(s.left), errLifetime)
 	defer cancel()
+	began := time.Now()
 	err := cmp.Or(context.Cause(ctx), context.Cause(s.machine.life))
 	if err == nil {
 		err = do(ctx)
@@ -173,7 +178,7 @@ func (s *session) use(ctx context.Context, do func(context.Context) error) error
 	if _, failed := s.state(); failed != nil {
 		return failed
 	}
-	err = s.machine.explain(ctx, s.since, err)
+	err = s.machine.explain(ctx, began, err)
 	if stopped, _ := s.state(); stopped != nil {
 		return stopped // another call has met the limit, and destroyed the sandbox
 	}
