@@ -19,6 +19,8 @@ CANNOT_PASS = {
     "docker": dict.fromkeys(MODES, "root ignores a file's mode"),
     "gvisor": dict.fromkeys(MODES, "root ignores a file's mode"),
 }
+# Inspect installs its helper with stat, and the stat of coreutils 9 fails under Debian 12's gVisor.
+WITH_A_HELPER = pytest.mark.parametrize("room", ["bubblewrap", "docker"], indirect=True)
 
 
 @pytest.fixture(params=list(CANNOT_PASS))
@@ -46,6 +48,7 @@ def test_self_check(room):
     only_bundle()
 
 
+@WITH_A_HELPER
 def test_tools_that_inject_a_helper(room):
     moves = [
         ("text_editor", {"command": "create", "path": "/tmp/note", "file_text": "one\n"}),
@@ -59,6 +62,7 @@ def test_tools_that_inject_a_helper(room):
     only_bundle()
 
 
+@WITH_A_HELPER
 def test_exec_remote(room):
     async def step(state):
         process = await sandbox().exec_remote(["sh", "-c", "echo first; until test -e go; do sleep 0.1; done; exit 3"])

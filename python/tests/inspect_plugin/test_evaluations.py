@@ -153,14 +153,15 @@ def kill_sandbox():
     (sandbox,) = [child for child in psutil.Process(_evaluation.recorder().pid).children() if child.name() == "bwrap"]
     doomed = [sandbox, *sandbox.children(recursive=True)]
     sandbox.kill()
-    until(lambda: not any(map(alive, doomed)))
+    until(lambda: all(alive(process) is None for process in doomed))
 
 
 def alive(process):
+    """Returns its command, or None once it has ended."""
     try:
-        return process.status() != psutil.STATUS_ZOMBIE
+        return process.cmdline() if process.is_running() else None
     except psutil.NoSuchProcess:
-        return False
+        return None
 
 
 @pytest.mark.parametrize("where, lose", [
@@ -213,13 +214,13 @@ evaluate(agent([bash()], [("bash", {{"command": "sleep 86399"}})], epochs=2), ma
     with interpreter("-c", script) as child:
         def sleepers():
             assert child.poll() is None, child.stderr.read()
-            return [p for p in psutil.Process(child.pid).children(recursive=True) if p.as_dict(["cmdline"])["cmdline"] == ["sleep", "86399"]]
+            return [process for process in psutil.Process(child.pid).children(recursive=True) if alive(process) == ["sleep", "86399"]]
 
         until(lambda: len(sleepers()) == 2)
         started = psutil.Process(child.pid).children(recursive=True)
         os.killpg(child.pid, signal.SIGINT)
         child.communicate(timeout=120)
-    until(lambda: not any(map(alive, started)))
+    until(lambda: all(alive(process) is None for process in started))
     assert len(labels(only_bundle())) == 2
     assert read_eval_log(*list_eval_logs("logs")).status == "cancelled"
 
