@@ -1,4 +1,4 @@
-.PHONY: build check test test-python lint test-faults test-maths test-k8s fuzz bench release
+.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -17,6 +17,10 @@ test:
 # Only the Python package: installs it in a new environment, and runs pytest.
 test-python:
 	scripts/with-services.sh scripts/test-python.sh
+
+# Inspect's own self-check, and its tools that inject a helper, on bubblewrap, Docker and gVisor.
+test-inspect:
+	FANSEAL_TEST_LONG=1 scripts/with-services.sh scripts/test-python.sh -k test_conformance
 
 lint:
 	scripts/lint.sh

@@ -10,18 +10,28 @@ export CGO_ENABLED=0
 readonly UNCHECKED=851e2a6a346853cb5f27e27a03213e6ed886eace
 
 lint_python() {
-	local tools old file all=() sources=() package=()
+	local tools old file all=() sources=() package=() inspect=() verifiers=()
 	tools=$(python_tools)/bin
 	old=$(git ls-tree -r "$UNCHECKED")
 	while IFS= read -r -d '' file; do
 		[[ -f $file && $old != *"$(git hash-object "$file")"* ]] || continue
 		all+=("$file")
-		case /$file in */testdata/* | */testkit/* | */tests/*) ;; /python/* | /examples/optuna/*) package+=("$file") ;; *) sources+=("$file") ;; esac
+		case /$file in
+		*/testdata/* | */testkit/* | */tests/*) ;;
+		/python/fanseal/inspect/* | /examples/inspect/*) inspect+=("$file") ;;
+		/python/fanseal/verifiers/* | /python/fanseal_bash/* | /examples/verifiers/*) verifiers+=("$file") ;;
+		/python/* | /examples/optuna/*) package+=("$file") ;;
+		*) sources+=("$file") ;;
+		esac
 	done < <(git ls-files -z --cached --others --exclude-standard '*.py' '*.pyi')
 	"$tools/ruff" check --quiet --no-cache "${all[@]}"
-	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy-package "${package[@]}"
+	local mypy=("$tools/mypy" --strict --no-error-summary --platform linux)
+	"${mypy[@]}" --cache-dir .tools/mypy-package "${package[@]}"
+	"${mypy[@]}" --cache-dir .tools/mypy-inspect --python-executable "$(evaluator_env inspect)/bin/python" "${inspect[@]}"
+	# verifiers has annotations, and no py.typed to say so.
+	"${mypy[@]}" --cache-dir .tools/mypy-verifiers --python-executable "$(evaluator_env verifiers)/bin/python" --follow-untyped-imports "${verifiers[@]}"
 	# What runs in sandboxes has other packages than these tools.
-	"$tools/mypy" --strict --no-error-summary --platform linux --cache-dir .tools/mypy --no-site-packages "${sources[@]}"
+	"${mypy[@]}" --cache-dir .tools/mypy --no-site-packages "${sources[@]}"
 }
 
 go vet -tags k8s,live ./...
