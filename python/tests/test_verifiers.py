@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -46,8 +47,10 @@ def evaluator(work, monkeypatch):
         lacking("there is no bwrap")
     monkeypatch.setenv("PRIME_RUNS_MODE", "disabled")
     monkeypatch.setenv("SCRIPTED_API_KEY", KEY)
-    yield
-    fanseal.verifiers.seal()
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:  # a killed enqueue leaves its own
+        monkeypatch.setattr("fanseal.verifiers._recorders._socket_folder", lambda: Path(sockets))
+        yield
+        fanseal.verifiers.seal()
 
 
 @pytest.fixture
@@ -301,6 +304,18 @@ def test_a_task_has_its_image_its_user_and_a_separate_grader(docker, commands):
     assert f"grader of rollout {trace.id}" in text_of(bundle) and report(commands, bundle, "-verify").returncode == 0
 
 
+def test_rollouts_that_borrow_one_sandbox_each_name_its_session():
+    async def main(player):
+        async with player.provision() as box:
+            return [await player.run(Answer(), runtime=box) for _ in range(2)]
+
+    with agent([bash("echo 42 >> answer")]) as player:
+        traces = asyncio.run(main(player))
+    assert [(trace.ok, trace.reward, trace.agent.runtime.session) for trace in traces] == [(True, 1, 0), (True, 0, 0)]
+    text = text_of(*fanseal.verifiers.seal())
+    assert all(f'"rollout {trace.id}"' in text for trace in traces)
+
+
 def test_a_rollout_is_graded_again_with_no_model(work):
     trace = rollout(steps=[bash("echo 41 > answer"), edit("answer", "41", "42")])
     (work / "check.js").write_text('console.log(JSON.stringify({right: +(submission.answer === "42\\n")}))')
@@ -402,6 +417,19 @@ def test_a_harness_that_runs_inside_is_refused_before_it_has_the_key():
         assert_failed(asyncio.run(player.run(Answer())), "HarnessError", "fanseal-bash")
     with pytest.raises(ValueError, match="forward_env would put SCRIPTED_API_KEY"):
         rollout(harness={"id": "fanseal-bash", "forward_env": ["SCRIPTED_API_KEY"]})
+
+
+def test_a_tool_server_in_the_sandbox_is_refused(monkeypatch):
+    class Colocated(Answer):
+        @classmethod
+        def toolsets(cls, config):
+            return [Tools(vf.ToolsetConfig(colocated=True))]
+
+    # uv would build these, and the sandbox is never to install them.
+    monkeypatch.setattr("verifiers.v1.mcp.launch._build_package", lambda source: ("tools.whl", b""))
+    monkeypatch.setattr("verifiers.v1.mcp.launch._package_dir", lambda server: ".")
+    monkeypatch.setattr("verifiers.v1.mcp.launch._ENSURE_UV", "exit 1")
+    assert_failed(rollout(Colocated()), "SandboxError", "colocated = false")
 
 
 def test_the_evaluators_secrets_reach_neither_the_sandbox_nor_the_bundle(monkeypatch):

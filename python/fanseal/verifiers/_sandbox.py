@@ -17,7 +17,7 @@ from .._errors import Error
 from ..live import LostError, Process, Room, Session
 from ._config import ContainerConfig, SandboxConfig
 from ._recorders import recorder_for
-from ._secrets import Secrets
+from ._secrets import COLOCATED, Secrets
 
 _STOCK_PROGRAM = CHAT_PROGRAM_SOURCE.encode()
 _INSIDE = (
@@ -130,9 +130,11 @@ class Sandbox(RuntimeBackend):
             return await self.session.read(path, max_bytes=max_bytes, user=runtime.user)
 
     async def write(self, runtime: Runtime, path: str, data: bytes) -> None:
-        # The default harness would otherwise fail to install itself, and not say why.
+        # These are refused later in any case, but would first fail to install themselves, and not say why.
         if data == _STOCK_PROGRAM:
             raise HarnessError(_INSIDE)
+        if "/.vf-src/" in str(path):
+            raise SandboxError(COLOCATED)
         self.secrets.check("a file", path, data)
         with self.errors(f"write {path!r}"):
             await self.session.write(path, data, user=runtime.user)

@@ -11,6 +11,7 @@ from verifiers.v1.errors import SandboxError
 _NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)$", re.IGNORECASE)
 # A shorter one, such as "postgres", turns up in ordinary commands. It is refused only as a variable of its own name.
 _SHORTEST = 16
+COLOCATED = "a tool server in the sandbox would need verifiers' secret and a way out; set its colocated = false"
 
 
 class Secrets:
@@ -35,7 +36,7 @@ class Secrets:
             if self._variables.get(name) == value:
                 raise _refusal(f"the variable {name}", f"the evaluator's {name}")
             if name == "VF_STATE_SECRET":
-                raise SandboxError("a tool server in the sandbox would need verifiers' secret and a way out; set its colocated = false")
+                raise SandboxError(COLOCATED)
             self.check(f"the variable {name}", value)
 
 
