@@ -45,7 +45,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 		if guests, err = listenForGuests(ctx, o.share); err != nil {
 			return err
 		}
-		defer guests.Close()
+		defer func() { _ = guests.Close() }() // it is closed already, unless the room failed
 	}
 	s.Plan.MinIsolation = max(s.Plan.MinIsolation, o.floor)
 	job := o.jobFor(console, s)
