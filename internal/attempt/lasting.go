@@ -22,7 +22,7 @@ import (
 const (
 	// MaxFileBytes bounds a file or an input in such a session.
 	MaxFileBytes = 256 << 20
-	// FilesFolder, beside an attempt, holds its long contents, each under its SHA-256.
+	// FilesFolder is beside an attempt, and holds its long contents, each under its SHA-256.
 	FilesFolder = "files"
 
 	lastingForms = `{"exec": [WORD, ...]}, {"start": [WORD, ...], "process": NAME}, {"process": NAME, "do": ACTION}, ` + forms
@@ -51,20 +51,20 @@ func ReadLasting(node *input.Node, find Finder, others ...input.Field) (c Lastin
 		return c, node.Want(lastingForms)
 	}
 	content := func(n *input.Node) (record.Bytes, error) { return readStored(n, find) }
-	command := []input.Field{
-		input.Into("cwd", &c.Folder, readText), input.Into("env", &c.Env, ReadEnv), input.Into("user", &c.User, readText),
+	user, stdin := input.Into("user", &c.User, readText), input.Into("stdin", &c.Content, content)
+	command := func(own ...input.Field) []input.Field {
+		return append(own, input.Into("cwd", &c.Folder, readText), input.Into("env", &c.Env, ReadEnv), user)
 	}
-	user, stdin := command[2], input.Into("stdin", &c.Content, content)
 	timeout, process := input.Into("timeout", &c.TimeMS, input.Milliseconds(plan.MaxTimeMS)), input.Into("process", &c.Process, input.Label)
 	var fields []input.Field
 	switch has := func(key string) bool { return node.Get(key) != nil }; {
 	case has("exec"):
-		c.Action, fields = record.Exec, append(command, input.Into("exec", &c.Argv, readArgv), stdin, timeout)
+		c.Action, fields = record.Exec, command(input.Into("exec", &c.Argv, readArgv), stdin, timeout)
 	case has("run"):
 		c.Action, c.Argv = record.Exec, []string{"sh", "-c", ""}
-		fields = append(command, input.Into("run", &c.Argv[2], readText), stdin, timeout)
+		fields = command(input.Into("run", &c.Argv[2], readText), stdin, timeout)
 	case has("start") && has("process"):
-		c.Action, fields = record.Start, append(command, input.Into("start", &c.Argv, readArgv), process, timeout)
+		c.Action, fields = record.Start, command(input.Into("start", &c.Argv, readArgv), process, timeout)
 	case has("process") && has("stdin"):
 		c.Action, fields = record.Input, []input.Field{process, stdin, timeout}
 	case has("process") && has("do"):

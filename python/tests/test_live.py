@@ -118,7 +118,7 @@ async def test_processes():
     async with Recorder("calls") as recorder, await recorder.open() as session:
         echo = await session.start("cat; echo done >&2")
         await echo.write(b"\xff")
-        assert await anext(echo.stdout) == b"\xff" and echo.poll() is None
+        assert await echo.stdout.__anext__() == b"\xff" and echo.poll() is None
         await echo.end_input()
         assert b"".join([chunk async for chunk in echo.stderr]) == b"done\n"
         assert await echo.wait() == echo.poll() == Result(0, "ok", b"", b"")
@@ -127,9 +127,9 @@ async def test_processes():
         await echo.kill()
 
         stubborn = await session.start("trap 'echo no' TERM; echo ready; while :; do sleep 0.05; done")
-        assert await anext(stubborn.stdout) == b"ready\n"
+        assert await stubborn.stdout.__anext__() == b"ready\n"
         await stubborn.terminate()
-        assert await anext(stubborn.stdout) == b"no\n"
+        assert await stubborn.stdout.__anext__() == b"no\n"
         await stubborn.kill()
         assert (await stubborn.wait()).exit_code == 137
 
@@ -223,7 +223,7 @@ async def test_a_lost_sandbox_costs_only_its_session():
         processes = sandboxes(recorder.pid)
         other = await recorder.open()
         os.kill(int(processes[0].name), signal.SIGKILL)
-        for call in (sleeper.wait(), anext(sleeper.stdout), doomed.run("true")):
+        for call in (sleeper.wait(), sleeper.stdout.__anext__(), doomed.run("true")):
             with pytest.raises(LostError):
                 await call
         await doomed.close()
@@ -257,7 +257,7 @@ from fanseal.live import Recorder
 async def main():
     async with Recorder("calls") as recorder, await recorder.open() as session:
         sleeper = await session.start("echo begun; sleep 600")
-        await anext(sleeper.stdout)
+        await sleeper.stdout.__anext__()
         print("waiting", flush=True)
         await session.run("sleep 600")
 
