@@ -225,7 +225,7 @@ func VerifyReceipts(console *Console, path string, trust Trust) error {
 			ending = "unanswered, " + string(run.Unanswered)
 		}
 		if !run.OriginalDigest.IsZero() {
-			ending += ", first made for another trial or batch"
+			ending += ", reused from another trial or batch"
 		}
 		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
 	}
