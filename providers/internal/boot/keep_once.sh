@@ -31,7 +31,8 @@ state() {
 	while read -r line; do printf '%s\n' "$line"; done <"$notes"
 	IFS=$newline
 	set -f -- $places
-	set -- "$@" -xdev -type c
+	# Devices may be shared with the host. Asking for a time first shows find the type of one that is mounted over a file.
+	set -- "$@" -xdev -printf '%.0C@' -type c
 	# The service may be gathering the output in files.
 	for entry in /tmp /dev/shm /dev/mqueue $spools; do set -- "$@" -o -path "$entry"; done
 	tool find "$@" -o -printf '%p %i %C@\n'
