@@ -127,17 +127,17 @@ func TestAKilledParentTimesNothingOut(t *testing.T) {
 	u := newUser(t)
 	args := u.pythonInTwoRooms(inPython, testbed.Bubblewrap(t), "parameters: {work: [0], sleep: [10]}", "limits: {time: 3s}")
 	run := u.Start("enqueue", args...)
-	program := awaitProgram(t, run)
-	parentOf := func(pid int) (parent int) {
-		_, _ = fmt.Sscanf(procText(pid, "stat"), "%d %s %s %d", new(int), new(string), new(string), &parent) // 0 if it has ended
-		return parent
-	}
-	first := program
-	for first != 0 && procText(first, "comm") != "timeout\n" {
-		first = parentOf(first)
-	}
+	// The sandbox's first process may become its clock only after the program has started.
+	var sandbox []int
+	clitest.Eventually(t, "a program runs under its clock", func() bool {
+		program := awaitProgram(t, run)
+		return slices.ContainsFunc(descendants(run.Pid), func(pid int) bool {
+			sandbox = descendants(pid)
+			return procText(pid, "comm") == "timeout\n" && slices.Contains(sandbox, program)
+		})
+	})
 	// Stopped first, no shell can report another's death.
-	shells := slices.DeleteFunc(descendants(first), func(pid int) bool { return procText(pid, "comm") != "sh\n" })
+	shells := slices.DeleteFunc(sandbox, func(pid int) bool { return procText(pid, "comm") != "sh\n" })
 	signalAll(syscall.SIGSTOP, shells...)
 	signalAll(syscall.SIGKILL, shells...)
 	run.Wait().Want(0)
