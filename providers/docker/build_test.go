@@ -76,7 +76,7 @@ func TestDeclines(t *testing.T) {
 	config, said := systemRoom(t, testbed.Runc), &notices{}
 	config.Notices = said
 	room := hostedtest.Open(t, Open, config)
-	failing := fromDockerfile(t, busybox+"RUN seq 5000; echo no space left on device >&2; exit 3", "true")
+	failing := fromDockerfile(t, busybox+"RUN seq 5000; echo no space left on device; exit 3", "true")
 	for range 2 {
 		openTask(t, room, time.Hour).fails(failing, providers.Declined, "code: 3", "network: build", "\n4999\n")
 	}
