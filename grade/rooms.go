@@ -70,6 +70,16 @@ func (g grouping) count(set RoomSet) int {
 // Rooms lists the rooms that have joined, in the order in which they did.
 func (t *Tally) Rooms() []record.Room { return t.rooms }
 
+// Names returns the names of the rooms in a set.
+func (t *Tally) Names(set RoomSet) (names []string) {
+	for i, room := range t.rooms {
+		if set.Has(i) {
+			names = append(names, room.Name)
+		}
+	}
+	return names
+}
+
 // Room returns a room's index in [Tally.Rooms], or -1.
 func (t *Tally) Room(name string) int {
 	return slices.IndexFunc(t.rooms, func(room record.Room) bool { return room.Name == name })

@@ -244,20 +244,12 @@ func (h *harness) fixRosters() error {
 	}
 	for _, stage := range h.plan.Stages() {
 		if usable := h.fleet.usable[stage]; h.tally.Roster(stage) == 0 && h.tally.Copies(stage, usable) >= 2 {
-			if err := h.writer.FixRoster(stage, roomNames(h.tally, usable)); err != nil {
+			if err := h.writer.FixRoster(stage, h.tally.Names(usable)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func roomNames(tally *grade.Tally, rooms grade.RoomSet) []string {
-	var names []string
-	for room := range rooms.All() {
-		names = append(names, tally.Rooms()[room].Name)
-	}
-	return names
 }
 
 // shortage says exactly which rooms the batch lacks.
@@ -271,11 +263,11 @@ func (h *harness) shortage() string {
 	parts := []string{Shortage(h.plan, live)}
 	for _, stage := range h.plan.Stages() {
 		if missing := h.tally.Roster(stage) &^ h.fleet.usable[stage]; missing != 0 {
-			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(roomNames(h.tally, missing), ", ")
+			parts[0] = "copies: all needs the rooms that the batch began with, and lacks " + strings.Join(h.tally.Names(missing), ", ")
 		}
 	}
 	if parts[0] == "" && h.fleet.withNode != 0 {
-		parts[0] = "some candidates need node, and the batch lacks " + strings.Join(roomNames(h.tally, h.fleet.withNode&^h.fleet.usable[record.StageProgram]), ", ")
+		parts[0] = "some candidates need node, and the batch lacks " + strings.Join(h.tally.Names(h.fleet.withNode&^h.fleet.usable[record.StageProgram]), ", ")
 	} else if parts[0] == "" {
 		parts[0] = "copies: all needs every room that the sweep names"
 	}
@@ -304,7 +296,7 @@ func Shortage(p *plan.Plan, rooms []record.Room) string {
 		}
 		have := "none"
 		if fit != 0 {
-			have = "only " + strings.Join(roomNames(tally, fit), ", ")
+			have = "only " + strings.Join(tally.Names(fit), ", ")
 		}
 		if copies == 1 {
 			return fmt.Sprintf("the %s needs a room that can %s, and has %s", stage, describeNeeds(needs), have+unfit)

@@ -126,8 +126,8 @@ func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 }
 
 func (h *harness) assign(t *openTrial, r *room) (err error) {
-	task := &Task{ID: TaskID(rand.Text()), Needs: h.plan.Needs(t.stage), Limits: h.plan.Limits, Alone: t.alone}
-	task.Limits.TimeMS = h.plan.TimeLimitOf(t.index, t.stage).Milliseconds()
+	task := NewTask(h.plan, t.index, t.stage)
+	task.ID, task.Alone = TaskID(rand.Text()), t.alone
 	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
 	if t.stage == record.StageChecker {
 		a.submission = t.submissions.next(h.tally.Unchecked(t.index))
@@ -143,9 +143,7 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 			task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, ""))
 		}
 	}
-	if h.plan.IsSession(t.stage) {
-		task.Workdir = h.plan.Task.Workdir
-	} else if h.plan.Task == nil && !t.triage {
+	if h.plan.Task == nil && !t.triage {
 		// Triage shares nothing, so that it shows when an earlier run was the cause of a mismatch.
 		task.Code, task.Shared = codeOf(h.writer.Batch, h.plan, t.index, t.stage), h.plan.Fresh == plan.FreshProgram
 		entry := h.plan.Entry(h.plan.CandidateOf(t.index))

@@ -121,6 +121,16 @@ type Task struct {
 	Stderr io.Writer `json:"-"`
 }
 
+// NewTask returns a task for a stage of a trial, with its needs and limits but no recipes.
+func NewTask(p *plan.Plan, trial int, stage record.Stage) *Task {
+	task := &Task{Needs: p.Needs(stage), Limits: p.Limits}
+	task.Limits.TimeMS = p.TimeLimitOf(trial, stage).Milliseconds()
+	if p.IsSession(stage) {
+		task.Workdir = p.Task.Workdir
+	}
+	return task
+}
+
 // A Report is a worker's message about a task: its claim, one answer, or a failure.
 type Report struct {
 	// Room is filled in by the queue, from where the report arrived.

@@ -143,11 +143,8 @@ func (d *debugger) choose(ctx context.Context, stage record.Stage) (*pool.Worker
 func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage record.Stage, recipes []plan.Recipe) (*record.Result, error) {
 	p, room := d.Plan, worker.Offer().Room
 	d.newEchoes()
-	task := &pool.Task{Needs: p.Needs(stage), Limits: p.Limits, Recipes: recipes, Stdout: d.stdout, Stderr: d.stderr}
-	task.Limits.TimeMS = p.TimeLimitOf(d.trial, stage).Milliseconds()
-	if p.IsSession(stage) {
-		task.Workdir = p.Task.Workdir
-	}
+	task := pool.NewTask(p, d.trial, stage)
+	task.Recipes, task.Stdout, task.Stderr = recipes, d.stdout, d.stderr
 	d.Console.Noticef("running the %s in %s (%s, %s)", stage, room.Name, room.Provider, room.Engines[task.Needs.Language])
 	if first := recipes[0]; len(first.Argv) > 0 {
 		d.Console.Noticef("argv: %s", shellWords(first.Argv))

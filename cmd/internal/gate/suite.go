@@ -27,21 +27,12 @@ func (n *night) isUnsupported(trial int) bool {
 	return n.Plan.Suite != nil && n.Tally.Outcome(trial).Cause == grade.CauseUnsupported
 }
 
-func (n *night) roomNames(set grade.RoomSet) (names []string) {
-	for i, room := range n.Tally.Rooms() {
-		if set.Has(i) {
-			names = append(names, room.Name)
-		}
-	}
-	return names
-}
-
 // unable names the rooms that cannot run a trial.
 func (n *night) unable(trial int) []string {
 	if problem := n.Plan.Problem(trial); problem != nil && problem.Unsupported != "" {
-		return n.roomNames(^grade.RoomSet(0))
+		return n.Tally.Names(^grade.RoomSet(0))
 	}
-	return n.roomNames(n.Tally.Declined(trial))
+	return n.Tally.Names(n.Tally.Declined(trial))
 }
 
 // lostRooms names the rooms that gave a trial its verdict in the baseline, and cannot run it tonight.
@@ -50,7 +41,7 @@ func (r *Result) lostRooms(trial int, before []link) []string {
 		return nil
 	}
 	unable := r.batch.unable(trial)
-	ran := r.baseline.roomNames(r.baseline.Tally.Answered(before[0].before, record.StageProgram))
+	ran := r.baseline.Tally.Names(r.baseline.Tally.Answered(before[0].before, record.StageProgram))
 	if lost := slices.DeleteFunc(ran, func(room string) bool { return !slices.Contains(unable, room) }); len(lost) > 0 || !r.batch.isUnsupported(trial) {
 		return lost
 	}
@@ -67,7 +58,7 @@ func (r *Result) assessInSuite(trial int, a *assessment) {
 	}
 	if a.lost = r.lostRooms(trial, a.before); len(a.lost) > 0 && !slices.Contains(reds, a.category) {
 		how := "it ran on " + plain.List(a.lost, "and") + " in the baseline"
-		ran := r.baseline.roomNames(r.baseline.Tally.Answered(a.before[0].before, record.StageProgram))
+		ran := r.baseline.Tally.Names(r.baseline.Tally.Answered(a.before[0].before, record.StageProgram))
 		if !slices.Contains(ran, a.lost[0]) {
 			how = "it ran on " + plain.List(ran, "and") + " in the baseline"
 		}

@@ -100,7 +100,7 @@ func (s *step) advanceSupport(k *track, trial int, a assessment, owed *score) {
 	if s.batch.isUnsupported(trial) {
 		s.end(k, "too few rooms can run it", isKind(mismatch, accepted, worseMismatch, failed))
 	} else if s.batch.Tally.Outcome(trial).Verdict != grade.Incomplete {
-		ran := s.batch.roomNames(s.batch.Tally.Answered(trial, record.StageProgram))
+		ran := s.batch.Tally.Names(s.batch.Tally.Answered(trial, record.StageProgram))
 		s.end(k, "it runs again", func(open *spell) bool {
 			return open.kind == lostSupport && slices.ContainsFunc(open.rooms, func(room string) bool { return slices.Contains(ran, room) })
 		})

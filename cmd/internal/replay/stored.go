@@ -38,11 +38,7 @@ func readStage(ctx context.Context, b *bundle.Bundle, trial int, stage record.St
 	if stage == record.StageChecker || p.Checker == nil {
 		s.rule = p.Agree
 	}
-	s.task = &pool.Task{Needs: p.Needs(stage), Limits: p.Limits}
-	s.task.Limits.TimeMS = p.TimeLimitOf(trial, stage).Milliseconds()
-	if p.IsSession(stage) {
-		s.task.Workdir = p.Task.Workdir
-	}
+	s.task = pool.NewTask(p, trial, stage)
 	for _, attempt := range attemptsOf(runs, stage) {
 		stored, counts := s.readCopy(b, attempt)
 		if !counts {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fanseal/fanseal/providers/internal/posix"
+	"github.com/fanseal/fanseal/internal/posix"
 )
 
 // unpackOnce turns its first two arguments back into scripts, and has the first start the second.

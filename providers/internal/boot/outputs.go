@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 

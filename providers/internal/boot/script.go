@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/guest"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 

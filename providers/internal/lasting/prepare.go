@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/mark"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/mark"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 

@@ -13,11 +13,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/mark"
 	"github.com/fanseal/fanseal/providers/internal/meter"
-	"github.com/fanseal/fanseal/providers/internal/posix"
 )
 
 var (

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -113,12 +114,12 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 	}
 	run := t.attemptCall()
 	for _, line := range lines {
-		command := "bash -c " + quote(line.Run)
+		command := "bash -c " + posix.Quote(line.Run)
 		switch {
 		case line.Write != "":
-			command = fmt.Sprintf("mkdir -p -- %s && cat %s >%s", quote(path.Dir(line.Write)), stage(string(line.Content)), quote(line.Write))
+			command = fmt.Sprintf("mkdir -p -- %s && cat %s >%s", posix.Quote(path.Dir(line.Write)), stage(string(line.Content)), posix.Quote(line.Write))
 		case line.Read != "":
-			command = "cat -- " + quote(line.Read)
+			command = "cat -- " + posix.Quote(line.Read)
 		case len(command) > attempt.MaxCommandBytes/2:
 			command = "bash " + stage(line.Run)
 		}
@@ -158,6 +159,6 @@ func (t *task) shownBytes() int64 { return min(t.Plan.Limits.OutputBytes/2, 16<<
 
 // failing returns a first call that fails with a reason.
 func failing(first plan.Template, reason error) *plan.Template {
-	first.Steps = []string{`printf '%s\n' ` + quote(input.Printable(reason.Error())) + " >&2; exit 1"}
+	first.Steps = []string{`printf '%s\n' ` + posix.Quote(input.Printable(reason.Error())) + " >&2; exit 1"}
 	return &first
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/moby/patternmatcher/ignorefile"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -262,10 +263,10 @@ func (r *reader) deliver(folder string, files []file, script string) plan.Templa
 	}
 	const namesInStep = 25 // A command holds 128 KiB, and a path 4.
 	for some := range slices.Chunk(folders, namesInStep) {
-		call.Steps = append(call.Steps, "mkdir -p -- "+quote(some...))
+		call.Steps = append(call.Steps, "mkdir -p -- "+posix.Quote(some...))
 	}
 	for some := range slices.Chunk(programs, namesInStep) {
-		call.Steps = append(call.Steps, "chmod +x -- "+quote(some...))
+		call.Steps = append(call.Steps, "chmod +x -- "+posix.Quote(some...))
 	}
 	return call
 }

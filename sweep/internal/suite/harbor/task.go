@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/attempt"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -150,7 +151,7 @@ until bash -c %s >/dev/null 2>&1; do
 	failed=$((failed + 1))
 	[ $failed -lt %.0f ] || { echo "the task's health check failed $failed times" >&2; exit 1; }
 	if [ $failed -le %.0f ]; then sleep %g; else sleep %g; fi
-done`, quote(h.Command), early+math.Ceil(retries), early, startInterval, interval))
+done`, posix.Quote(h.Command), early+math.Ceil(retries), early, startInterval, interval))
 	return []plan.Template{first, chore(start.Steps...)}
 }
 
@@ -169,13 +170,4 @@ func checkCall(call plan.Template) error {
 // chore returns a call that root makes on the task's behalf.
 func chore(steps ...string) plan.Template {
 	return plan.Template{Kind: record.KindProject, User: "root", TimeMS: choreMS, Steps: steps}
-}
-
-// quote returns words as sh reads them back.
-func quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -30,7 +31,7 @@ func (t *task) verify() (calls []plan.Template, err error) {
 		}
 		calls = append(calls, plan.Template{
 			Kind: record.KindProject, User: hook.User.name, TimeMS: hook.Timeout.milliseconds(60_000),
-			Steps: []string{t.logged("bash -c "+quote(hook.Command), "collect.txt")},
+			Steps: []string{t.logged("bash -c "+posix.Quote(hook.Command), "collect.txt")},
 		})
 	}
 	prepare, inImage := chore(), false
@@ -98,7 +99,7 @@ func (a artifact) prune() string {
 	var tests []string
 	for _, pattern := range a.exclude {
 		pattern = strings.TrimPrefix(pattern, "./")
-		tests = append(tests, "-path "+quote("./"+pattern), "-path "+quote("./*/"+pattern))
+		tests = append(tests, "-path "+posix.Quote("./"+pattern), "-path "+posix.Quote("./*/"+pattern))
 	}
-	return fmt.Sprintf(`! cd %s 2>/dev/null || find . \( %s \) -prune -exec rm -rf {} +`, quote(a.path), strings.Join(tests, " -o "))
+	return fmt.Sprintf(`! cd %s 2>/dev/null || find . \( %s \) -prune -exec rm -rf {} +`, posix.Quote(a.path), strings.Join(tests, " -o "))
 }

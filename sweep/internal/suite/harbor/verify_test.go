@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 )
 
@@ -20,7 +21,7 @@ func runVerifier(t *testing.T, shell, tests string) (stdout, stderr string) {
 	var out, said strings.Builder
 	words := strings.Fields(shell)
 	command := exec.CommandContext(t.Context(), need.Program(t, words[0]),
-		append(words[1:], "-c", "logs=. shown=100 shared=false private=false tests="+quote(tests)+"\n"+verifySh)...)
+		append(words[1:], "-c", "logs=. shown=100 shared=false private=false tests="+posix.Quote(tests)+"\n"+verifySh)...)
 	command.Dir, command.Stdout, command.Stderr = t.TempDir(), &out, &said
 	if err := command.Run(); (err == nil) != (out.Len() > 0) {
 		t.Errorf("%s: %s printed %q and ended with %v", shell, tests, &out, err)
@@ -30,8 +31,8 @@ func runVerifier(t *testing.T, shell, tests string) (stdout, stderr string) {
 
 func TestRewards(t *testing.T) {
 	const one, zero = `{"reward": 1, "passed": true}`, `{"reward": 0, "passed": false}`
-	txt := func(text string) string { return "printf %s " + quote(text) + " >reward.txt;" }
-	object := func(text string) string { return "printf %s " + quote(text) + " >reward.json;" }
+	txt := func(text string) string { return "printf %s " + posix.Quote(text) + " >reward.txt;" }
+	object := func(text string) string { return "printf %s " + posix.Quote(text) + " >reward.json;" }
 	for tests, want := range map[string]string{
 		txt("1") + "exit 3": one, txt(" 1.000\r\n"): one, txt("+10e-1"): one, txt("0\n"): zero,
 		txt(".5"): `{"reward": 0.5, "passed": false}`, txt("010"): `{"reward": 10, "passed": false}`,
@@ -72,7 +73,7 @@ func TestRewardsKeepTheirValues(t *testing.T) {
 	}
 	text, err := json.MarshalIndent(rewards, "", "\t")
 	need.NoError(t, err)
-	stdout, stderr := runVerifier(t, "sh", "printf %s "+quote(string(text))+" >reward.json")
+	stdout, stderr := runVerifier(t, "sh", "printf %s "+posix.Quote(string(text))+" >reward.json")
 	var got map[string]any
 	if rewards["passed"] = false; json.Unmarshal([]byte(stdout), &got) != nil || !reflect.DeepEqual(got, rewards) {
 		t.Errorf("the rewards\n%s\nbecame\n%s%s", text, stdout, stderr)
