@@ -176,6 +176,18 @@ func (w *Writer) Release(id int, billed time.Duration) error {
 	return w.append(&releaseLine{head: head{Type: typeRelease}, Settles: id, BilledMS: billed.Milliseconds()}, smallLine)
 }
 
+// Spend counts time that a paid room has used outside any trial, as a reservation that is released at once.
+func (w *Writer) Spend(room string, billed time.Duration) error {
+	if billed <= 0 {
+		return nil
+	}
+	id, err := w.Reserve(0, room, billed)
+	if err != nil {
+		return err
+	}
+	return w.Release(id, billed)
+}
+
 // AddRun checks a run as [Read] would, and then signs and stores it. It fills in
 // the batch, the plan and the record's digest. If the other digests or the answer
 // do not fit, the error is an [*AnswerError]. The run must not change afterwards.

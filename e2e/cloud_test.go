@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
@@ -45,6 +46,13 @@ func TestTheBudgetIsAHardCap(t *testing.T) {
 	enqueue("-budget", "500").Want(0, "resuming")
 	u.wantCounts("out", grade.Counts{Trials: 8, Agreed: 8, CrossEngine: 8})
 	u.Run("report", "out", "-verify").Want(0)
+	var lived time.Duration
+	for _, box := range service.Boxes() {
+		lived += box.Lived()
+	}
+	if cost := u.Report("out").Totals.CostUSD; cost < lived.Seconds() {
+		t.Errorf("the cost is $%g, and the sandboxes, those of the two openings included, lived for %v", cost, lived)
+	}
 	if service.Alive() > 0 || service.Leaks(strings.Join(u.exported("out"), "")) {
 		t.Errorf("%d sandboxes are left, or the bundle holds the credential", service.Alive())
 	}

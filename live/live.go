@@ -69,7 +69,7 @@ func Begin(ctx context.Context, config Config) (*Recorder, error) {
 	if err != nil {
 		return nil, errors.Join(err, room.Close())
 	}
-	if err := writer.AddRoom(room.About, ""); err != nil {
+	if err := errors.Join(writer.AddRoom(room.About, ""), writer.Spend(room.About.Name, room.Opening)); err != nil {
 		return nil, errors.Join(err, writer.Close(ctx), room.Close())
 	}
 	return &Recorder{room: room, writer: writer, open: map[*Session]bool{}}, nil

@@ -53,6 +53,10 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 		if !h.stopping {
 			h.countFault(r, f.Message)
 		}
+	case f.Kind == providers.Crashed && a.task.NoRetest:
+		// Nothing has shown that the room is sound, so the crash cannot count against the program.
+		f.Ran, r.retests = true, true
+		h.blame(a, 1, f.Message)
 	case f.Kind == providers.Crashed:
 		status, f.Ran = h.onCrash(a, f.Message), true
 	case f.Kind == providers.Busy:

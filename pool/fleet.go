@@ -114,7 +114,11 @@ func (h *harness) onOffer(offer Offer) error {
 				h.notice("warning: the environment of the room %s has changed since its earlier runs, which still count; the reports will say so", name)
 			}
 		}
-		if r.offered, r.admitted = offer.Room, reason == ""; !r.admitted {
+		r.offered, r.admitted = offer.Room, reason == ""
+		if err := h.chargeOpening(r, offer); err != nil {
+			return err
+		}
+		if !r.admitted {
 			h.withdraw(func(a *assignment) bool { return a.room == r })
 			if err := h.sitOut(offer.Room, reason); err != nil {
 				return err
@@ -127,6 +131,18 @@ func (h *harness) onOffer(offer Offer) error {
 		}
 	}
 	h.setWorkers(r, offer)
+	return nil
+}
+
+// chargeOpening counts what opening a room cost, even if it turned out to be unfit.
+func (h *harness) chargeOpening(r *room, offer Offer) error {
+	if r.charged || offer.Opening == 0 {
+		return nil
+	}
+	// The bundle can charge only a room that it has taken in.
+	if r.charged = r.admitted || h.writer.AddRoom(offer.Room, "") == nil; r.charged {
+		return h.writer.Spend(offer.Room.Name, offer.Opening)
+	}
 	return nil
 }
 

@@ -7,27 +7,31 @@ import (
 
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
+	"github.com/fanseal/fanseal/record"
 )
 
 // runAndCheckRoom runs the task, with a smoke test before it if the room was down, and
-// one after it if it faults. In a paid room those tests are billed to the task.
+// one after it if it faults. A paid room makes at most one, of one sandbox, and bills it to the task.
 func (w *Worker) runAndCheckRoom(ctx context.Context, d Delivery) (last *Report) {
 	var testing time.Duration
-	defer func() { last.BilledMS += w.room.Bill(testing).Milliseconds() }()
-	if w.wasDown() {
-		if err := w.retest(ctx, &testing); err != nil {
+	defer func() { last.BilledMS += testing.Milliseconds() }()
+	task, paid := d.Task(), w.room.About.Paid()
+	mayTest := !paid || !task.NoRetest
+	if mayTest && w.wasDown() {
+		if err := w.retest(ctx, task, &testing); err != nil {
 			return &Report{Failure: &Failure{Kind: providers.Broken, RoomDown: true, Message: err.Error()}}
 		}
+		mayTest = !paid
 	}
 	start := time.Now()
 	last = w.run(ctx, d)
 	lasted := time.Since(start)
 	switch f := last.Failure; {
-	case f == nil || last.Expired || !w.needsSmokeTest(f.Kind):
-	case w.retest(ctx, &testing) != nil:
+	case f == nil || last.Expired || !mayTest || !w.needsSmokeTest(f.Kind):
+	case w.retest(ctx, task, &testing) != nil:
 		f.Kind, f.RoomDown = providers.Broken, true
-	case f.Kind == providers.Crashed && !w.room.About.Paid():
-		if w.outlast(ctx, d.Task(), lasted) != nil {
+	case f.Kind == providers.Crashed && !paid:
+		if w.outlast(ctx, task, lasted) != nil {
 			f.Kind, f.RoomDown, f.Message = providers.Broken, true, f.Message+"; a program that only waits fails there too"
 		}
 	}
@@ -47,15 +51,18 @@ func (w *Worker) wasDown() bool {
 }
 
 // retest returns the result of a smoke test that began after this call did, so that
-// callers can share one. The caller that runs the test adds its duration to spent.
-func (w *Worker) retest(ctx context.Context, spent *time.Duration) error {
+// callers can share one. The caller that runs the test adds its bill to spent.
+func (w *Worker) retest(ctx context.Context, task *Task, spent *time.Duration) error {
 	asked := time.Now()
 	w.health.Lock()
 	defer w.health.Unlock()
 	if w.health.checked.Before(asked) {
-		start := time.Now()
-		err := providers.Smoke(ctx, w.room.Room)
-		if *spent += time.Since(start); ctx.Err() != nil {
+		start, engines := time.Now(), w.room.About.Engines
+		if language := task.Needs.Language; w.room.About.Paid() && engines[language] != "" {
+			engines = map[record.Language]record.Engine{language: engines[language]}
+		}
+		billed, err := w.room.Smoke(ctx, engines)
+		if *spent += billed; ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if w.health.checked, w.health.err = start, nil; err != nil {

@@ -108,12 +108,21 @@ func (h *harness) mayOpenTrial(free grade.RoomSet) bool {
 func (h *harness) affordable(stage record.Stage, rooms grade.RoomSet) grade.RoomSet {
 	for index := range rooms.All() {
 		about := &h.tally.Rooms()[index]
-		if about.Paid() && h.writer.CostUSD()+about.Cost(about.Longest(guest.SandboxTime(h.plan, stage))) > *h.terms.BudgetUSD {
+		if about.Paid() && h.writer.CostUSD()+about.Cost(h.worst(about, stage)) > *h.terms.BudgetUSD {
 			rooms &^= grade.RoomSet(0).With(index)
 			h.overBudget = true
 		}
 	}
 	return rooms
+}
+
+// worst is the most time that a paid room can bill for one task.
+func (h *harness) worst(about *record.Room, stage record.Stage) time.Duration {
+	worst := about.Longest(guest.SandboxTime(h.plan, stage))
+	if r := h.fleet.rooms[about.Name]; r != nil && r.retests {
+		worst += about.Longest(guest.SmokeTime)
+	}
+	return worst
 }
 
 func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
@@ -155,7 +164,8 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 		a.purpose = record.Control
 	}
 	if r.about.Paid() {
-		if a.reservation, err = h.writer.Reserve(t.index, r.about.Name, r.about.Longest(guest.SandboxTime(h.plan, t.stage))); err != nil {
+		task.NoRetest = !r.retests
+		if a.reservation, err = h.writer.Reserve(t.index, r.about.Name, h.worst(&r.about, t.stage)); err != nil {
 			return err
 		}
 	}

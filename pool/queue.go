@@ -80,6 +80,8 @@ type Offer struct {
 	// down adds no slots, but stays in Workers until it has gone.
 	Slots   int
 	Workers []WorkerID
+	// Opening is the billed time of opening the room, if that was done for this batch alone.
+	Opening time.Duration `json:"-"`
 }
 
 // Progress is how far a batch has come.
@@ -116,6 +118,8 @@ type Task struct {
 	Shared bool          `json:"shared,omitempty"`
 	// WantsNode is that of [providers.Job].
 	WantsNode bool `json:"wants_node,omitempty"`
+	// NoRetest is set when no money is reserved for a smoke test. A paid room then makes none for this task.
+	NoRetest bool `json:"no_retest,omitempty"`
 	// Stdout and Stderr are those of [providers.Job], for a task that stays in this process.
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`

@@ -37,6 +37,8 @@ type fakeRoom struct {
 	price  float64
 	slots  int
 	takes  time.Duration
+	// smokeBill is what each smoke test is billed.
+	smokeBill time.Duration
 	// answer defaults to printing the seed. It is called under the room's lock.
 	answer func(seed int, request *record.Request) (string, error)
 	// job, if set, takes its place for a test that needs more than stdout.
@@ -101,7 +103,11 @@ func (r *fakeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer
 			stdout, err = r.answer(seed, job.Request)
 		}
 	}
-	return answerOf(job.Request, record.Bytes(stdout)), err
+	answer := answerOf(job.Request, record.Bytes(stdout))
+	if smoke {
+		answer.Billed = r.smokeBill
+	}
+	return answer, err
 }
 
 func answerOf(request *record.Request, text record.Bytes) providers.Answer {

@@ -22,6 +22,11 @@ type Worker struct {
 	sources sourceCache
 	large   largeFiles
 
+	// opening is the billed time of opening the room that no batch has been told of yet.
+	opening struct {
+		sync.Mutex
+		left time.Duration
+	}
 	// health is the latest smoke test: when it began, and its error.
 	health struct {
 		sync.Mutex
@@ -36,7 +41,18 @@ func OpenWorker(ctx context.Context, open providers.Opener, config providers.Con
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{id: WorkerID(rand.Text()), room: room, slots: make(chan struct{}, max(config.Concurrency, 1))}, nil
+	w := &Worker{id: WorkerID(rand.Text()), room: room, slots: make(chan struct{}, max(config.Concurrency, 1))}
+	w.opening.left = room.Opening
+	return w, nil
+}
+
+// takeOpening returns up to most of the opening's time, which the caller must have billed.
+func (w *Worker) takeOpening(most time.Duration) time.Duration {
+	w.opening.Lock()
+	defer w.opening.Unlock()
+	taken := min(w.opening.left, max(most, 0))
+	w.opening.left -= taken
+	return taken
 }
 
 // Offer describes the worker and its room.
@@ -72,6 +88,8 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 
 	last := w.runAndCheckRoom(ctx, d)
 	last.Task, last.Done = task.ID, true
+	// A fleet's worker opened its room for no batch in particular. Its first tasks pay, each within its reservation.
+	last.BilledMS += w.takeOpening(w.room.About.Longest(task.Limits.Time()) - time.Duration(last.BilledMS)*time.Millisecond).Milliseconds()
 	if err := d.Report(ctx, last); err == nil || ctx.Err() == nil {
 		return err
 	}

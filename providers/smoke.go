@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	smokeTime = 20 * time.Second
+	smokeTime = guest.SmokeTime / 2
 	// smokeBusyTimeout is how long a smoke test waits for a provider that is full.
 	smokeBusyTimeout = 2 * time.Minute
 )
@@ -99,7 +99,7 @@ func openSmokeSession(ctx context.Context, room Room, language record.Language) 
 		return nil, fmt.Errorf("the room lists a %s but keeps no sessions", language)
 	}
 	return sessionRoom.OpenSession(ctx, SessionSpec{
-		Needs: record.Needs{Language: language}, Workdir: "/work", Lifetime: 2 * smokeTime, Limits: smokeLimits,
+		Needs: record.Needs{Language: language}, Workdir: "/work", Lifetime: guest.SmokeTime, Limits: smokeLimits,
 	})
 }
 

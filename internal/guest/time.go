@@ -14,6 +14,9 @@ func LongestWall(limit time.Duration) time.Duration { return 30*limit + time.Min
 // KeptTime is how long a sandbox that serves several runs goes on taking new ones.
 const KeptTime = time.Minute
 
+// SmokeTime is the highest time limit of a sandbox in a room's smoke test.
+const SmokeTime = 40 * time.Second
+
 // SandboxTime is the longest that a stage may use one paid sandbox, which may serve several runs.
 func SandboxTime(p *plan.Plan, stage record.Stage) time.Duration {
 	if p.Fresh == plan.FreshProgram {

@@ -15,6 +15,8 @@ import (
 type Room struct {
 	providers.Room
 	About record.Room
+	// Opening is the time to bill for examining the room and for that test.
+	Opening time.Duration
 }
 
 // Open opens a room and smoke-tests it.
@@ -24,12 +26,18 @@ func Open(ctx context.Context, open providers.Opener, config providers.Config) (
 	if err != nil {
 		return nil, err
 	}
-	if err := providers.Smoke(ctx, room); err != nil {
+	r := &Room{Room: room, About: record.Room{
+		Name: config.Name, Traits: room.Traits(), Where: config.Where, USDPerSecond: config.USDPerSecond,
+	}}
+	if examined, ok := room.(interface{ Billed() time.Duration }); ok {
+		r.Opening = r.Bill(examined.Billed())
+	}
+	billed, err := r.Smoke(ctx, r.About.Engines)
+	if err != nil {
 		return nil, errors.Join(err, room.Close())
 	}
-	return &Room{Room: room, About: record.Room{
-		Name: config.Name, Traits: room.Traits(), Where: config.Where, USDPerSecond: config.USDPerSecond,
-	}}, nil
+	r.Opening += billed
+	return r, nil
 }
 
 // A Call is the outcome of one request, with its unsigned record. It has a Result or a Fault.
@@ -124,9 +132,14 @@ func (s *Session) Call(ctx context.Context, request *record.Request, streams pro
 // Close destroys the sandbox and returns its billable time. One that could not
 // be destroyed lives until its own deadline, and is billed until then.
 func (s *Session) Close() time.Duration {
+	billed, _ := s.close() // the bill covers a failure
+	return billed
+}
+
+func (s *Session) close() (billed time.Duration, err error) {
 	life := s.room.About.Longest(s.lifetime)
-	if s.sandbox.Close() == nil {
+	if err = s.sandbox.Close(); err == nil {
 		life = min(life, time.Since(s.start))
 	}
-	return s.room.Bill(life)
+	return s.room.Bill(life), err
 }

@@ -11,7 +11,9 @@ import (
 
 // RunOnce runs a task outside any batch, and passes on the report of each of its requests as it comes.
 func RunOnce(ctx context.Context, worker *pool.Worker, task *pool.Task, sources plan.Sources, report func(*pool.Report)) error {
-	return errors.Join(worker.Handle(ctx, &delivery{task, sources, report}), ctx.Err())
+	once := *task
+	once.NoRetest = true // its callers set aside money for the run only
+	return errors.Join(worker.Handle(ctx, &delivery{&once, sources, report}), ctx.Err())
 }
 
 type delivery struct {

@@ -124,6 +124,11 @@ func (r *Room) destroy(in *instance) (lived time.Duration, err error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), r.DestroyTime)
 	defer cancel()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.lived += lived
+	}()
 	began := time.Now()
 	err = in.sandbox.Destroy(ctx)
 	r.mu.Lock()

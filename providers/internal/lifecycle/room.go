@@ -45,6 +45,8 @@ type Room struct {
 	kept []*instance
 	// owed is kept sandboxes' time that is yet to be billed.
 	owed, slowestDestroy time.Duration
+	// lived is the time of the sandboxes that have been destroyed.
+	lived time.Duration
 	// lastFailure is the last failure to destroy a local sandbox.
 	lastFailure error
 }
@@ -105,6 +107,13 @@ func (r *Room) Offer(traits record.Traits) {
 
 // Traits implements [providers.Room].
 func (r *Room) Traits() record.Traits { return r.traits }
+
+// Billed returns the time of all the sandboxes that have ended. Just after opening, it is what examining the room cost.
+func (r *Room) Billed() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.lived
+}
 
 // Close implements [providers.Room]. It waits for the sandboxes that are being destroyed.
 func (r *Room) Close() error { return r.close() }
