@@ -21,12 +21,14 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/retry"
 )
 
 const (
@@ -84,12 +86,27 @@ func Open(ctx context.Context, url string) (*Store, error) {
 			o.UsePathStyle = true
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+			o.HTTPSignerV4 = signer{o.HTTPSignerV4}
 		}
 	})
 	if err := checkEndpoint(client.Options().BaseEndpoint); err != nil {
 		return nil, err
 	}
 	return &Store{client: client, bucket: bucket, prefix: prefix, unconditional: new(atomic.Bool), noticed: new(atomic.Int64)}, nil
+}
+
+// A signer leaves Accept-Encoding out of the signature, since Google Cloud Storage rewrites it before it checks.
+type signer struct{ s3.HTTPSignerV4 }
+
+func (s signer) SignHTTP(ctx context.Context, credentials aws.Credentials, r *http.Request, payloadHash, service, region string,
+	now time.Time, options ...func(*v4.SignerOptions),
+) error {
+	const name = "Accept-Encoding"
+	if value := r.Header.Get(name); value != "" {
+		r.Header.Del(name)
+		defer r.Header.Set(name, value)
+	}
+	return s.HTTPSignerV4.SignHTTP(ctx, credentials, r, payloadHash, service, region, now, options...)
 }
 
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{1,254}$`)
@@ -266,12 +283,14 @@ func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
 		return false, err
 	}
 	name := ".probe-" + rand.Text()
-	err = s.put(ctx, name, nil, true)
-	if err == nil {
-		err = s.put(ctx, name, nil, true)
+	put := func(conditional bool) error {
+		return paced(ctx, func() error { return s.put(ctx, name, nil, conditional) })
+	}
+	if err = put(true); err == nil {
+		err = put(true)
 	}
 	if status(err) == http.StatusNotImplemented {
-		err = s.put(ctx, name, nil, false)
+		err = put(false)
 	}
 	conditional = status(err) == http.StatusPreconditionFailed
 	if err != nil && !conditional {
@@ -280,6 +299,16 @@ func (s *Store) Probe(ctx context.Context) (conditional bool, err error) {
 	s.unconditional.Store(!conditional)
 	defer s.watch(0)()
 	// The error is ignored, since it is wise to deny a bundle's writer s3:DeleteObject.
-	_, _ = s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
+	_ = paced(ctx, func() error {
+		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: new(s.prefix + name)})
+		return err
+	})
 	return conditional, nil
+}
+
+// paced repeats a write that was throttled. Cloudflare R2 takes one write a second to each key.
+func paced(ctx context.Context, write func() error) error {
+	return retry.Policy{First: 200 * time.Millisecond, Tries: 3}.Do(ctx, write, func(err error) (time.Duration, bool) {
+		return time.Second, status(err) == http.StatusTooManyRequests
+	})
 }

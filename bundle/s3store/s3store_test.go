@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/bundle/s3store"
@@ -30,7 +31,7 @@ func TestStore(t *testing.T) {
 	for name, test := range map[string]func(bed){
 		"writes once": writesOnce, "one racer wins": oneRacerWins, "lost reply": lostReply, "pages": pages,
 		"reader": reader, "ignored conditions": ignoredConditions, "errors": namesTheFix, "cut download": cutDownload,
-		"bad settings": badSettings,
+		"bad settings": badSettings, "Google Cloud Storage": likeGoogle, "Cloudflare R2": likeR2,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s3 := testbed.NewS3(t)
@@ -186,6 +187,49 @@ func ignoredConditions(b bed) {
 		b.must(store.Create(b.Context(), "segment", []byte("first")))
 		b.want(store.Create(b.Context(), "segment", []byte("second")), bundle.ErrConflict)
 		b.wantContent(store, "segment", "first")
+	}
+}
+
+// likeGoogle rewrites Accept-Encoding before the signature is checked, and lets a conditional write replace an object.
+func likeGoogle(b bed) {
+	b.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		r.Header.Set("Accept-Encoding", r.Header.Get("Accept-Encoding")+",gzip(gfe)")
+		if r.Header.Get("If-None-Match") == "" {
+			store.ServeHTTP(w, r)
+			return
+		}
+		// The header is signed, so the store must see it.
+		reply := httptest.NewRecorder()
+		if store.ServeHTTP(reply, r); reply.Code != http.StatusPreconditionFailed {
+			w.WriteHeader(reply.Code)
+		}
+	})
+	store := b.open(b.URL)
+	if conditional, err := store.Probe(b.Context()); conditional || err != nil {
+		b.Fatalf("Probe: %v, %v", conditional, err)
+	}
+	b.must(store.Create(b.Context(), "segment", []byte("first")))
+	b.want(store.Create(b.Context(), "segment", []byte("second")), bundle.ErrConflict)
+	b.wantContent(store, "segment", "first")
+}
+
+// likeR2 takes one write a second to each key.
+func likeR2(b bed) {
+	var written sync.Map
+	var deleted atomic.Bool
+	b.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {
+		if r.Method != http.MethodGet {
+			if last, ok := written.Load(r.URL.Path); ok && time.Since(last.(time.Time)) < time.Second {
+				w.WriteHeader(http.StatusTooManyRequests)
+				return
+			}
+			written.Store(r.URL.Path, time.Now())
+			deleted.Store(r.Method == http.MethodDelete)
+		}
+		store.ServeHTTP(w, r)
+	})
+	if conditional, err := b.open(b.URL).Probe(b.Context()); !conditional || err != nil || !deleted.Load() {
+		b.Fatalf("Probe: %v, %v; its object was deleted: %v", conditional, err, deleted.Load())
 	}
 }
 
