@@ -2,12 +2,7 @@ package record_test
 
 import (
 	"bytes"
-	"context"
-	"crypto"
-	"crypto/ed25519"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
 
 	"github.com/fanseal/fanseal/record"
 )
@@ -37,48 +33,40 @@ func signed(tb testing.TB) (*record.PrivateKey, *record.Envelope) {
 	return key, envelope
 }
 
-// outsideVerifier knows only the PEM file.
-type outsideVerifier struct {
-	key ed25519.PublicKey
-	id  record.Digest
-}
-
-func (v outsideVerifier) KeyID() (string, error)   { return v.id.String(), nil }
-func (v outsideVerifier) Public() crypto.PublicKey { return v.key }
-
-func (v outsideVerifier) Verify(_ context.Context, data, sig []byte) error {
-	if !ed25519.Verify(v.key, data, sig) {
-		return errors.New("bad signature")
-	}
-	return nil
-}
-
+// The library derives a key's ID in one of two ways, neither of them ours, and passes over a signature that names
+// another. So docs/bundle.md has its reader remove the keyid, which is not signed.
 func TestAnIndependentDSSEImplementationAcceptsReceipts(t *testing.T) {
 	key, envelope := signed(t)
-	block, _ := pem.Decode(key.Public().PEM())
-	parsed, err := x509.ParsePKIXPublicKey(block.Bytes)
-	public, ok := parsed.(ed25519.PublicKey)
-	if err != nil || !ok {
-		t.Fatalf("the public key is a %T: %v", parsed, err)
-	}
-	verifier, err := dsse.NewEnvelopeVerifier(outsideVerifier{public, record.Sum(block.Bytes)})
+	edited := *envelope
+	edited.Payload = bytes.Replace(envelope.Payload, []byte(`"trial":7`), []byte(`"trial":8`), 1)
+	loaded, err := signerverifier.LoadKey(key.Public().PEM())
 	if err != nil {
 		t.Fatal(err)
 	}
-	verify := func() error {
-		var theirs dsse.Envelope
-		text, err := json.Marshal(envelope)
-		if err := errors.Join(err, json.Unmarshal(text, &theirs)); err != nil {
+	// With no ID of its own, a verifier goes by the key's SSH fingerprint.
+	for _, loaded.KeyID = range []string{loaded.KeyID, ""} {
+		outside, errKey := signerverifier.NewED25519SignerVerifierFromSSLibKey(loaded)
+		verifier, err := dsse.NewEnvelopeVerifier(outside)
+		if err := errors.Join(errKey, err); err != nil {
 			t.Fatal(err)
 		}
-		_, err = verifier.Verify(t.Context(), &theirs)
-		return err
+		accepts := func(ours *record.Envelope, keepID bool) bool {
+			var theirs dsse.Envelope
+			text, err := json.Marshal(ours)
+			if err := errors.Join(err, json.Unmarshal(text, &theirs)); err != nil {
+				t.Fatal(err)
+			}
+			if !keepID {
+				theirs.Signatures[0].KeyID = ""
+			}
+			_, err = verifier.Verify(t.Context(), &theirs)
+			return err == nil
+		}
+		if asStored, withoutID, forged := accepts(envelope, true), accepts(envelope, false), accepts(&edited, false); asStored || !withoutID || forged {
+			t.Errorf("under the ID %q it accepts the receipt as stored: %t, without its keyid: %t, and edited: %t", loaded.KeyID, asStored, withoutID, forged)
+		}
 	}
-	if err := verify(); err != nil {
-		t.Fatal(err)
-	}
-	envelope.Payload = bytes.Replace(envelope.Payload, []byte(`"trial":7`), []byte(`"trial":8`), 1)
-	if verify() == nil || envelope.Verify(key.Public()) == nil {
+	if edited.Verify(key.Public()) == nil {
 		t.Error("an edited receipt was accepted")
 	}
 }
