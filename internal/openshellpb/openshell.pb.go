@@ -1706,16 +1706,157 @@ func (x *ConfigReply_Setting) GetValue() *ConfigReply_Value {
 	return nil
 }
 
-type InfoReply_Driver struct {
+type InfoReply_Limit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Supported     bool                   `protobuf:"varint,1,opt,name=supported,proto3" json:"supported,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InfoReply_Limit) Reset() {
+	*x = InfoReply_Limit{}
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InfoReply_Limit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InfoReply_Limit) ProtoMessage() {}
+
+func (x *InfoReply_Limit) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InfoReply_Limit.ProtoReflect.Descriptor instead.
+func (*InfoReply_Limit) Descriptor() ([]byte, []int) {
+	return file_internal_openshellpb_openshell_proto_rawDescGZIP(), []int{15, 0}
+}
+
+func (x *InfoReply_Limit) GetSupported() bool {
+	if x != nil {
+		return x.Supported
+	}
+	return false
+}
+
+type InfoReply_Resources struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Cpu           *InfoReply_Limit       `protobuf:"bytes,1,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	Memory        *InfoReply_Limit       `protobuf:"bytes,2,opt,name=memory,proto3" json:"memory,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InfoReply_Resources) Reset() {
+	*x = InfoReply_Resources{}
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InfoReply_Resources) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InfoReply_Resources) ProtoMessage() {}
+
+func (x *InfoReply_Resources) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InfoReply_Resources.ProtoReflect.Descriptor instead.
+func (*InfoReply_Resources) Descriptor() ([]byte, []int) {
+	return file_internal_openshellpb_openshell_proto_rawDescGZIP(), []int{15, 1}
+}
+
+func (x *InfoReply_Resources) GetCpu() *InfoReply_Limit {
+	if x != nil {
+		return x.Cpu
+	}
+	return nil
+}
+
+func (x *InfoReply_Resources) GetMemory() *InfoReply_Limit {
+	if x != nil {
+		return x.Memory
+	}
+	return nil
+}
+
+type InfoReply_Capabilities struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resources     *InfoReply_Resources   `protobuf:"bytes,3,opt,name=resources,proto3" json:"resources,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InfoReply_Capabilities) Reset() {
+	*x = InfoReply_Capabilities{}
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InfoReply_Capabilities) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InfoReply_Capabilities) ProtoMessage() {}
+
+func (x *InfoReply_Capabilities) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InfoReply_Capabilities.ProtoReflect.Descriptor instead.
+func (*InfoReply_Capabilities) Descriptor() ([]byte, []int) {
+	return file_internal_openshellpb_openshell_proto_rawDescGZIP(), []int{15, 2}
+}
+
+func (x *InfoReply_Capabilities) GetResources() *InfoReply_Resources {
+	if x != nil {
+		return x.Resources
+	}
+	return nil
+}
+
+type InfoReply_Driver struct {
+	state         protoimpl.MessageState  `protogen:"open.v1"`
+	Name          string                  `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Capabilities  *InfoReply_Capabilities `protobuf:"bytes,2,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InfoReply_Driver) Reset() {
 	*x = InfoReply_Driver{}
-	mi := &file_internal_openshellpb_openshell_proto_msgTypes[30]
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1727,7 +1868,7 @@ func (x *InfoReply_Driver) String() string {
 func (*InfoReply_Driver) ProtoMessage() {}
 
 func (x *InfoReply_Driver) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_openshellpb_openshell_proto_msgTypes[30]
+	mi := &file_internal_openshellpb_openshell_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1740,7 +1881,7 @@ func (x *InfoReply_Driver) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InfoReply_Driver.ProtoReflect.Descriptor instead.
 func (*InfoReply_Driver) Descriptor() ([]byte, []int) {
-	return file_internal_openshellpb_openshell_proto_rawDescGZIP(), []int{15, 0}
+	return file_internal_openshellpb_openshell_proto_rawDescGZIP(), []int{15, 3}
 }
 
 func (x *InfoReply_Driver) GetName() string {
@@ -1748,6 +1889,13 @@ func (x *InfoReply_Driver) GetName() string {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *InfoReply_Driver) GetCapabilities() *InfoReply_Capabilities {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
 }
 
 var File_internal_openshellpb_openshell_proto protoreflect.FileDescriptor
@@ -1876,12 +2024,20 @@ const file_internal_openshellpb_openshell_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2&.fanseal.openshell.ConfigReply.SettingR\x05value:\x028\x01\"&\n" +
 	"\x06Source\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\v\n" +
-	"\aSANDBOX\x10\x01\"\xa0\x01\n" +
+	"\aSANDBOX\x10\x01\"\xeb\x03\n" +
 	"\tInfoReply\x12'\n" +
 	"\x0fgateway_version\x18\x02 \x01(\tR\x0egatewayVersion\x12L\n" +
-	"\x0fcompute_drivers\x18\x03 \x03(\v2#.fanseal.openshell.InfoReply.DriverR\x0ecomputeDrivers\x1a\x1c\n" +
+	"\x0fcompute_drivers\x18\x03 \x03(\v2#.fanseal.openshell.InfoReply.DriverR\x0ecomputeDrivers\x1a%\n" +
+	"\x05Limit\x12\x1c\n" +
+	"\tsupported\x18\x01 \x01(\bR\tsupported\x1a}\n" +
+	"\tResources\x124\n" +
+	"\x03cpu\x18\x01 \x01(\v2\".fanseal.openshell.InfoReply.LimitR\x03cpu\x12:\n" +
+	"\x06memory\x18\x02 \x01(\v2\".fanseal.openshell.InfoReply.LimitR\x06memory\x1aT\n" +
+	"\fCapabilities\x12D\n" +
+	"\tresources\x18\x03 \x01(\v2&.fanseal.openshell.InfoReply.ResourcesR\tresources\x1ak\n" +
 	"\x06Driver\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name*j\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12M\n" +
+	"\fcapabilities\x18\x02 \x01(\v2).fanseal.openshell.InfoReply.CapabilitiesR\fcapabilities*j\n" +
 	"\x05Phase\x12\x0f\n" +
 	"\vUNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPROVISIONING\x10\x01\x12\t\n" +
@@ -1905,43 +2061,46 @@ func file_internal_openshellpb_openshell_proto_rawDescGZIP() []byte {
 }
 
 var file_internal_openshellpb_openshell_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_internal_openshellpb_openshell_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_internal_openshellpb_openshell_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_internal_openshellpb_openshell_proto_goTypes = []any{
-	(Phase)(0),                  // 0: fanseal.openshell.Phase
-	(DeleteReply_Outcome)(0),    // 1: fanseal.openshell.DeleteReply.Outcome
-	(ConfigReply_Source)(0),     // 2: fanseal.openshell.ConfigReply.Source
-	(*Scope)(nil),               // 3: fanseal.openshell.Scope
-	(*Sandbox)(nil),             // 4: fanseal.openshell.Sandbox
-	(*Spec)(nil),                // 5: fanseal.openshell.Spec
-	(*Policy)(nil),              // 6: fanseal.openshell.Policy
-	(*CreateRequest)(nil),       // 7: fanseal.openshell.CreateRequest
-	(*GetRequest)(nil),          // 8: fanseal.openshell.GetRequest
-	(*SandboxReply)(nil),        // 9: fanseal.openshell.SandboxReply
-	(*ListRequest)(nil),         // 10: fanseal.openshell.ListRequest
-	(*ListReply)(nil),           // 11: fanseal.openshell.ListReply
-	(*DeleteRequest)(nil),       // 12: fanseal.openshell.DeleteRequest
-	(*DeleteReply)(nil),         // 13: fanseal.openshell.DeleteReply
-	(*ExecRequest)(nil),         // 14: fanseal.openshell.ExecRequest
-	(*ExecEvent)(nil),           // 15: fanseal.openshell.ExecEvent
-	(*ConfigRequest)(nil),       // 16: fanseal.openshell.ConfigRequest
-	(*ConfigReply)(nil),         // 17: fanseal.openshell.ConfigReply
-	(*InfoReply)(nil),           // 18: fanseal.openshell.InfoReply
-	(*Sandbox_Metadata)(nil),    // 19: fanseal.openshell.Sandbox.Metadata
-	(*Sandbox_Condition)(nil),   // 20: fanseal.openshell.Sandbox.Condition
-	(*Sandbox_Status)(nil),      // 21: fanseal.openshell.Sandbox.Status
-	nil,                         // 22: fanseal.openshell.Sandbox.Metadata.LabelsEntry
-	(*Spec_Template)(nil),       // 23: fanseal.openshell.Spec.Template
-	(*Policy_Filesystem)(nil),   // 24: fanseal.openshell.Policy.Filesystem
-	(*Policy_Landlock)(nil),     // 25: fanseal.openshell.Policy.Landlock
-	(*Policy_Process)(nil),      // 26: fanseal.openshell.Policy.Process
-	nil,                         // 27: fanseal.openshell.CreateRequest.LabelsEntry
-	(*ExecEvent_Output)(nil),    // 28: fanseal.openshell.ExecEvent.Output
-	(*ExecEvent_Exit)(nil),      // 29: fanseal.openshell.ExecEvent.Exit
-	(*ConfigReply_Value)(nil),   // 30: fanseal.openshell.ConfigReply.Value
-	(*ConfigReply_Setting)(nil), // 31: fanseal.openshell.ConfigReply.Setting
-	nil,                         // 32: fanseal.openshell.ConfigReply.SettingsEntry
-	(*InfoReply_Driver)(nil),    // 33: fanseal.openshell.InfoReply.Driver
-	(*structpb.Struct)(nil),     // 34: google.protobuf.Struct
+	(Phase)(0),                     // 0: fanseal.openshell.Phase
+	(DeleteReply_Outcome)(0),       // 1: fanseal.openshell.DeleteReply.Outcome
+	(ConfigReply_Source)(0),        // 2: fanseal.openshell.ConfigReply.Source
+	(*Scope)(nil),                  // 3: fanseal.openshell.Scope
+	(*Sandbox)(nil),                // 4: fanseal.openshell.Sandbox
+	(*Spec)(nil),                   // 5: fanseal.openshell.Spec
+	(*Policy)(nil),                 // 6: fanseal.openshell.Policy
+	(*CreateRequest)(nil),          // 7: fanseal.openshell.CreateRequest
+	(*GetRequest)(nil),             // 8: fanseal.openshell.GetRequest
+	(*SandboxReply)(nil),           // 9: fanseal.openshell.SandboxReply
+	(*ListRequest)(nil),            // 10: fanseal.openshell.ListRequest
+	(*ListReply)(nil),              // 11: fanseal.openshell.ListReply
+	(*DeleteRequest)(nil),          // 12: fanseal.openshell.DeleteRequest
+	(*DeleteReply)(nil),            // 13: fanseal.openshell.DeleteReply
+	(*ExecRequest)(nil),            // 14: fanseal.openshell.ExecRequest
+	(*ExecEvent)(nil),              // 15: fanseal.openshell.ExecEvent
+	(*ConfigRequest)(nil),          // 16: fanseal.openshell.ConfigRequest
+	(*ConfigReply)(nil),            // 17: fanseal.openshell.ConfigReply
+	(*InfoReply)(nil),              // 18: fanseal.openshell.InfoReply
+	(*Sandbox_Metadata)(nil),       // 19: fanseal.openshell.Sandbox.Metadata
+	(*Sandbox_Condition)(nil),      // 20: fanseal.openshell.Sandbox.Condition
+	(*Sandbox_Status)(nil),         // 21: fanseal.openshell.Sandbox.Status
+	nil,                            // 22: fanseal.openshell.Sandbox.Metadata.LabelsEntry
+	(*Spec_Template)(nil),          // 23: fanseal.openshell.Spec.Template
+	(*Policy_Filesystem)(nil),      // 24: fanseal.openshell.Policy.Filesystem
+	(*Policy_Landlock)(nil),        // 25: fanseal.openshell.Policy.Landlock
+	(*Policy_Process)(nil),         // 26: fanseal.openshell.Policy.Process
+	nil,                            // 27: fanseal.openshell.CreateRequest.LabelsEntry
+	(*ExecEvent_Output)(nil),       // 28: fanseal.openshell.ExecEvent.Output
+	(*ExecEvent_Exit)(nil),         // 29: fanseal.openshell.ExecEvent.Exit
+	(*ConfigReply_Value)(nil),      // 30: fanseal.openshell.ConfigReply.Value
+	(*ConfigReply_Setting)(nil),    // 31: fanseal.openshell.ConfigReply.Setting
+	nil,                            // 32: fanseal.openshell.ConfigReply.SettingsEntry
+	(*InfoReply_Limit)(nil),        // 33: fanseal.openshell.InfoReply.Limit
+	(*InfoReply_Resources)(nil),    // 34: fanseal.openshell.InfoReply.Resources
+	(*InfoReply_Capabilities)(nil), // 35: fanseal.openshell.InfoReply.Capabilities
+	(*InfoReply_Driver)(nil),       // 36: fanseal.openshell.InfoReply.Driver
+	(*structpb.Struct)(nil),        // 37: google.protobuf.Struct
 }
 var file_internal_openshellpb_openshell_proto_depIdxs = []int32{
 	19, // 0: fanseal.openshell.Sandbox.metadata:type_name -> fanseal.openshell.Sandbox.Metadata
@@ -1969,19 +2128,23 @@ var file_internal_openshellpb_openshell_proto_depIdxs = []int32{
 	6,  // 22: fanseal.openshell.ConfigReply.policy:type_name -> fanseal.openshell.Policy
 	32, // 23: fanseal.openshell.ConfigReply.settings:type_name -> fanseal.openshell.ConfigReply.SettingsEntry
 	2,  // 24: fanseal.openshell.ConfigReply.policy_source:type_name -> fanseal.openshell.ConfigReply.Source
-	33, // 25: fanseal.openshell.InfoReply.compute_drivers:type_name -> fanseal.openshell.InfoReply.Driver
+	36, // 25: fanseal.openshell.InfoReply.compute_drivers:type_name -> fanseal.openshell.InfoReply.Driver
 	22, // 26: fanseal.openshell.Sandbox.Metadata.labels:type_name -> fanseal.openshell.Sandbox.Metadata.LabelsEntry
 	20, // 27: fanseal.openshell.Sandbox.Status.conditions:type_name -> fanseal.openshell.Sandbox.Condition
 	0,  // 28: fanseal.openshell.Sandbox.Status.phase:type_name -> fanseal.openshell.Phase
-	34, // 29: fanseal.openshell.Spec.Template.resources:type_name -> google.protobuf.Struct
-	34, // 30: fanseal.openshell.Spec.Template.driver_config:type_name -> google.protobuf.Struct
+	37, // 29: fanseal.openshell.Spec.Template.resources:type_name -> google.protobuf.Struct
+	37, // 30: fanseal.openshell.Spec.Template.driver_config:type_name -> google.protobuf.Struct
 	30, // 31: fanseal.openshell.ConfigReply.Setting.value:type_name -> fanseal.openshell.ConfigReply.Value
 	31, // 32: fanseal.openshell.ConfigReply.SettingsEntry.value:type_name -> fanseal.openshell.ConfigReply.Setting
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	33, // 33: fanseal.openshell.InfoReply.Resources.cpu:type_name -> fanseal.openshell.InfoReply.Limit
+	33, // 34: fanseal.openshell.InfoReply.Resources.memory:type_name -> fanseal.openshell.InfoReply.Limit
+	34, // 35: fanseal.openshell.InfoReply.Capabilities.resources:type_name -> fanseal.openshell.InfoReply.Resources
+	35, // 36: fanseal.openshell.InfoReply.Driver.capabilities:type_name -> fanseal.openshell.InfoReply.Capabilities
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_internal_openshellpb_openshell_proto_init() }
@@ -1997,7 +2160,7 @@ func file_internal_openshellpb_openshell_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_openshellpb_openshell_proto_rawDesc), len(file_internal_openshellpb_openshell_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   31,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

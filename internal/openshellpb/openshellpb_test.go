@@ -59,6 +59,10 @@ func TestFieldNumbers(t *testing.T) {
 			"0a18" + policyBytes + "1a016822050a0173120030015a016d6801",
 		},
 		{&InfoReply{GatewayVersion: "v", ComputeDrivers: []*InfoReply_Driver{{Name: "vm"}}}, "1201761a040a02766d"},
+		{
+			&InfoReply_Driver{Capabilities: &InfoReply_Capabilities{Resources: &InfoReply_Resources{Cpu: &InfoReply_Limit{Supported: true}, Memory: &InfoReply_Limit{}}}},
+			"12081a060a0208011200",
+		},
 	} {
 		got, err := proto.MarshalOptions{Deterministic: true}.Marshal(c.message)
 		if err != nil || hex.EncodeToString(got) != c.want {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/providers"
@@ -35,17 +36,23 @@ type accessToken struct {
 func explain(failure *remote.CallError, _ http.Header, body []byte) string {
 	var reply struct {
 		Code, Message string
-		Details       []struct{ Reason, RetryDelay string }
+		Details       []struct {
+			Type               string `json:"@type"`
+			Reason, RetryDelay string
+		}
 	}
 	// A proxy's error page is not JSON. Then only the status is reported.
 	_ = json.Unmarshal(body, &reply)
 	failure.Code = reply.Code
 	for _, detail := range reply.Details {
 		failure.Code = cmp.Or(detail.Reason, failure.Code)
+		failure.Quota = failure.Quota || strings.HasSuffix(detail.Type, ".QuotaFailure")
 		if delay, err := time.ParseDuration(detail.RetryDelay); err == nil {
 			failure.RetryAfter = max(failure.RetryAfter, delay)
 		}
 	}
+	// A quota that comes with a wait is one on the rate of calls.
+	failure.Quota = failure.Quota && failure.Kind == providers.Busy && failure.RetryAfter == 0
 	return reply.Message
 }
 

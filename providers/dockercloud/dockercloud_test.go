@@ -2,6 +2,7 @@ package dockercloud
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestStandIn(t *testing.T) {
 	remotetest.Run(t, remotetest.Provider{
-		Open: Open, Variable: tokenVariable, Tier: record.VM, HTTP: true,
+		Open: Open, Variable: tokenVariable, Tier: record.VM, HTTP: true, Quota: true,
 		Start: func(tb testing.TB) *standin.Service { return dockerstandin.Start(tb).Service },
 	})
 }
@@ -65,7 +66,6 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 		{"core", "ports", []standin.Object{{"sandboxPort": 80}}, "port"},
 		{"core", "resources", standin.Object{"cpus": 2, "memoryMib": "4096"}, "priced"},
 		{"core", "endpoint", standin.Object{"uri": "unix:///sandbox"}, "address"},
-		{"effectiveFeatures", "timeouts", nil, "delete it"},
 		{"effectiveFeatures", "timeouts", standin.Object{"onTimeout": "stop", "initialTimeout": "1s"}, "delete it"},
 		{"effectiveFeatures", "timeouts", standin.Object{"onTimeout": "delete", "initialTimeout": "3600s"}, "delete it"},
 	} {
@@ -76,6 +76,38 @@ func TestUnfitSandboxesRunNothing(t *testing.T) {
 		})
 		f.Refuses(c.word)
 	}
+}
+
+func TestTimeoutsNeedNotBeReported(t *testing.T) {
+	f, server := start(t)
+	server.Amend(func(reply standin.Object) { reply["effectiveFeatures"] = standin.Object{} })
+	f.Open()
+	f.Works()
+}
+
+func TestQuotaIsWaitedForOnlyWhileARoomUsesIt(t *testing.T) {
+	f, server := start(t)
+	f.Open()
+	server.SetQuota(1)
+	for _, c := range []struct {
+		other string
+		want  providers.FaultKind
+	}{{"my-agent", providers.Unusable}, {"fs-of-another-room", providers.Busy}} {
+		server.DestroyAll()
+		if _, err := server.Create(standin.Spec{Name: c.other}); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := f.Room.Run(t.Context(), f.SimpleJob()); err == nil || providers.AsFault(err).Kind != c.want {
+			t.Errorf("beside %s, want a %s fault, got %v", c.other, c.want, err)
+		}
+	}
+}
+
+func TestUploadOverTheSizeLimitIsRefused(t *testing.T) {
+	f, server := start(t)
+	f.Open()
+	server.LimitUploads(largeUpload)
+	f.Faults(t.Context(), f.Job("#"+strings.Repeat("x", 2*largeUpload)), providers.Refused, false, "size limit")
 }
 
 func TestSandboxThatFailsToStartIsBilled(t *testing.T) {

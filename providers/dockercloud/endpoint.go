@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/remote"
 )
 
@@ -23,6 +24,8 @@ const (
 	expired        = "ENDPOINT_CREDENTIAL_EXPIRED"
 	// captureBytes is the most output that the service returns with an exec.
 	captureBytes = 4 << 20
+	// largeUpload is the least that is ever taken for too large. The service publishes no figure.
+	largeUpload = 1 << 20
 )
 
 // call makes a call to the sandbox's endpoint. The service limits how fast it
@@ -55,13 +58,19 @@ func (s *sandbox) Upload(ctx context.Context, path string, content []byte) error
 		remote.Part{Name: "metadata", Type: "application/json", Content: remote.JSON(remote.Object{"path": path, "mode": 0o644})},
 		remote.Part{Name: "content", Type: "application/octet-stream", Content: content},
 	)
-	return remote.Repeat(ctx, func() error {
+	err := remote.Repeat(ctx, func() error {
 		_, err := s.call(ctx, remote.Request{
 			Doing: "delivering the job", Method: http.MethodPost, URL: "/v1/files/upload",
 			Header: map[string]string{"Content-Type": contentType}, Body: body,
 		})
 		return err
 	})
+	// The service has one code for a rate limit and a size limit. Only the first names a wait, or passes by itself.
+	if failure := remote.AsCallError(err); failure.Kind == providers.Busy && failure.RetryAfter == 0 && len(content) >= largeUpload {
+		failure.Kind = providers.Refused
+		failure.Err = fmt.Errorf("%w; %d MiB seems to be over the service's size limit, so put large files in the image", failure.Err, len(content)>>20)
+	}
+	return err
 }
 
 // An execution is how a command has ended.

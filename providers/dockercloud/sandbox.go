@@ -1,6 +1,7 @@
 package dockercloud
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -79,7 +80,7 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	case !s.hasSize():
 		flaw = fmt.Sprintf("it has %s CPUs and %s MiB, which is not the size that was asked and priced for", core.Resources.CPUs, core.Resources.MemoryMiB)
 	case !s.expires():
-		flaw = fmt.Sprintf("the service does not confirm that it will delete it after %v", s.order.Lifetime)
+		flaw = fmt.Sprintf("the service says that it will not delete it after %v", s.order.Lifetime)
 	}
 	if flaw != "" {
 		return remote.Inspection{}, remote.Unusable("nothing is run in the sandbox: %s", flaw)
@@ -102,8 +103,9 @@ func (s *sandbox) hasSize() bool {
 	return size.CPUs.String() == fmt.Sprint(s.cpus) && size.MemoryMiB.String() == fmt.Sprint(s.cpus*mibPerCPU)
 }
 
+// expires looks only for a contradiction. The service need not report a timeout, and refuses a create whose fields it does not know.
 func (s *sandbox) expires() bool {
 	timeouts := s.seen.EffectiveFeatures.Timeouts
-	lifetime, err := time.ParseDuration(timeouts.InitialTimeout)
-	return err == nil && lifetime <= s.order.Lifetime && timeouts.OnTimeout == "delete"
+	lifetime, err := time.ParseDuration(cmp.Or(timeouts.InitialTimeout, "0s"))
+	return err == nil && lifetime <= s.order.Lifetime && cmp.Or(timeouts.OnTimeout, "delete") == "delete"
 }

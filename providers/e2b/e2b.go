@@ -13,6 +13,8 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/guest"
@@ -63,6 +65,8 @@ type service struct {
 	*remote.Client
 	api           *url.URL
 	key, template string
+	// old is set once the server has turned out to lack POST /v2/sandboxes.
+	old atomic.Bool
 }
 
 func (s *service) request(doing, method, path string) remote.Request {
@@ -85,6 +89,10 @@ func explain(failure *remote.CallError, header http.Header, body []byte) string 
 	case "sandbox_no_compatible_node":
 		failure.NoEffect = true
 	}
+	// The server reports a method that it lacks as an invalid request, with no code.
+	if failure.Status == http.StatusBadRequest && strings.HasSuffix(reply.Message, "method not allowed") {
+		failure.Status = http.StatusMethodNotAllowed
+	}
 	if advice := header.Get("Should-Retry"); advice != "" {
 		failure.Transient = advice == "true"
 	}
@@ -94,14 +102,22 @@ func explain(failure *remote.CallError, header http.Header, body []byte) string 
 func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbox, error) {
 	labels := maps.Clone(order.Labels)
 	labels[nameLabel] = order.Name
-	request := s.request("creating a sandbox", http.MethodPost, "/v2/sandboxes")
-	request.Header["Idempotency-Key"] = order.Name
-	request.Body = remote.JSON(remote.Object{
+	path, old, body := "/v2/sandboxes", s.old.Load(), remote.Object{
 		"templateID": s.template, "metadata": labels,
 		"timeout": int64(order.Lifetime.Seconds()), "autoPause": false,
 		"allow_internet_access": false, "network": remote.Object{"allowPublicTraffic": false},
-	})
+	}
+	if old {
+		// That call gives a sandbox an access token only when asked to.
+		path, body["secure"] = "/sandboxes", true
+	}
+	request := s.request("creating a sandbox", http.MethodPost, path)
+	request.Header["Idempotency-Key"], request.Body = order.Name, remote.JSON(body)
 	made, err := remote.Decode[struct{ SandboxID, EnvdAccessToken, Domain string }](s.Call(ctx, request))
+	if !old && remote.AsCallError(err).Status == http.StatusMethodNotAllowed {
+		s.old.Store(true)
+		return s.Create(ctx, order)
+	}
 	if err := remote.CheckCreate(made.SandboxID, err, "template"); err != nil {
 		return nil, err
 	}

@@ -85,6 +85,36 @@ func TestThisHostsKernelIsNoVirtualMachine(t *testing.T) {
 	}
 }
 
+func TestOnlyAnX86ProcessorCanDisproveAVirtualMachine(t *testing.T) {
+	f, server := start(t)
+	for cpuinfo, want := range map[string]record.Tier{
+		"processor\t: 0\nBogoMIPS\t: 243.75\nFeatures\t: fp asimd flagm\nCPU implementer\t: 0x41\n": record.VM,
+		"processor\t: 0\nflags\t\t: fpu vmx\n":                                                      record.Container,
+	} {
+		server.ShowProcessor(cpuinfo)
+		if f.Open(); f.Room.Traits().Isolation != want {
+			t.Errorf("%q gives the tier %s, want %s", cpuinfo, f.Room.Traits().Isolation, want)
+		}
+	}
+}
+
+func TestServerWithOnlyTheFirstCreate(t *testing.T) {
+	f, server := start(t)
+	server.DropSecondCreate()
+	f.Open()
+	f.Works()
+	if asked, made := server.Calls(standin.Create), server.Created(); asked != 3 || made != 2 {
+		t.Errorf("%d creates made %d sandboxes; want one that is refused, and two that work", asked, made)
+	}
+}
+
+func TestPolicyOwnsUpToSudo(t *testing.T) {
+	f, _ := start(t)
+	if f.Open(); f.Room.Traits().Policy != "e2b egress=denied user=user root=by-sudo cpus=2 memory=2048MiB" {
+		t.Errorf("the policy is %q", f.Room.Traits().Policy)
+	}
+}
+
 func TestEnvdAddress(t *testing.T) {
 	for _, c := range []struct{ api, domain, want string }{
 		{"api.e2b.app", "", "https://sandbox.e2b.app"},

@@ -21,7 +21,7 @@ import (
 const (
 	// envd is the daemon inside a sandbox.
 	envdPort = "49983"
-	// user is the unprivileged account of E2B's templates.
+	// user is the default account of E2B's templates, which give it sudo without a password.
 	user = "user"
 )
 
@@ -88,7 +88,7 @@ func (s *sandbox) Inspect(context.Context) (remote.Inspection, error) {
 	return remote.Inspection{
 		Tier:        record.VM,
 		Environment: fmt.Sprintf("e2b template=%s envd=%s", s.seen.TemplateID, s.seen.EnvdVersion),
-		Policy:      fmt.Sprintf("e2b egress=denied user=%s cpus=%d memory=%dMiB", user, s.seen.CPUCount, s.seen.MemoryMB),
+		Policy:      fmt.Sprintf("e2b egress=denied user=%s root=by-sudo cpus=%d memory=%dMiB", user, s.seen.CPUCount, s.seen.MemoryMB),
 		MemoryBytes: s.seen.MemoryMB << 20,
 	}, nil
 }

@@ -97,15 +97,28 @@ func TestAnyDifferenceRunsNothing(t *testing.T) {
 	f.Faults(t.Context(), f.SimpleJob(), providers.Broken, false, "damaged")
 }
 
-func TestTierFollowsTheDriver(t *testing.T) {
+func TestTierAndLimitsFollowTheDriver(t *testing.T) {
 	f, server := start(t)
-	for driver, want := range map[string]record.Tier{"vm": record.VM, "podman": record.Container, "custom": record.Process, "": record.Process} {
-		server.SetDriver(driver)
+	f.Config.CPUs, f.Config.MemoryBytes = 2, 256<<20
+	for _, c := range []struct {
+		driver, limits string
+		tier           record.Tier
+	}{
+		{"podman", "cpus=2", record.Container},
+		{"custom", "cpus=unconfirmed memory=unconfirmed", record.Process},
+		{"", "cpus=unconfirmed memory=unconfirmed", record.Process},
+		{"vm", "cpus=ignored memory=ignored", record.VM},
+	} {
+		server.SetDriver(c.driver)
 		f.Open()
-		if got := f.Room.Traits().Isolation; got != want {
-			t.Errorf("the driver %q gives the tier %s, want %s", driver, got, want)
+		if got := f.Room.Traits(); got.Isolation != c.tier || !strings.Contains(got.Policy, " "+c.limits+" hash=") {
+			t.Errorf("the driver %q gives the tier %s and the policy %q, want %s and %s", c.driver, got.Isolation, got.Policy, c.tier, c.limits)
+		}
+		if warned := strings.Contains(f.Notices(), "sizes sandboxes itself"); warned != (c.driver == "vm") {
+			t.Errorf("with the driver %q the notices are %q", c.driver, f.Notices())
 		}
 	}
+	f.Works() // in a sandbox of 256 MiB, it would be refused
 	server.SetDriver("docker")
 	f.Refuses("open it again")
 }

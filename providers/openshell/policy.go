@@ -129,25 +129,52 @@ func (s *sandbox) Inspect(ctx context.Context) (remote.Inspection, error) {
 	if err != nil {
 		return remote.Inspection{}, err
 	}
-	return remote.Inspection{
-		Tier:        tierOf(driver),
-		Environment: fmt.Sprintf("openshell gateway=%s image=%s", version, s.image),
-		Policy:      fmt.Sprintf("openshell driver=%s egress=denied landlock=required cpus=%s hash=%s", driver, s.cpus, config.GetPolicyHash()),
-		MemoryBytes: s.memoryBytes,
-	}, nil
+	seen := remote.Inspection{Tier: tierOf(driver.GetName()), Environment: fmt.Sprintf("openshell gateway=%s image=%s", version, s.image)}
+	// The gateway reads back the limits that it was sent, whether or not its driver applies them.
+	resources := driver.GetCapabilities().GetResources()
+	limits := "cpus=" + cmp.Or(unapplied(resources.GetCpu()), s.cpus)
+	if state := unapplied(resources.GetMemory()); state != "" {
+		limits += " memory=" + state
+	}
+	if unapplied(resources.GetMemory()) != ignored {
+		seen.MemoryBytes = s.memoryBytes
+	}
+	if unapplied(resources.GetCpu()) == ignored || unapplied(resources.GetMemory()) == ignored {
+		seen.Warning = fmt.Sprintf("the gateway's %s driver sizes sandboxes itself (%s); set their size in the gateway", driver.GetName(), limits)
+	}
+	seen.Policy = fmt.Sprintf("openshell driver=%s egress=denied landlock=required %s hash=%s", driver.GetName(), limits, config.GetPolicyHash())
+	return seen, nil
+}
+
+const ignored = "ignored"
+
+// unapplied says why a limit cannot be recorded as applied, or returns "".
+func unapplied(limit *pb.InfoReply_Limit) string {
+	switch {
+	case limit == nil:
+		return "unconfirmed"
+	case !limit.GetSupported():
+		return ignored
+	}
+	return ""
 }
 
 // info returns the gateway's version and compute driver, which only an administrator may see.
-func (s *service) info(ctx context.Context) (version, driver string, err error) {
+func (s *service) info(ctx context.Context) (version string, driver *pb.InfoReply_Driver, err error) {
 	var reply pb.InfoReply
 	if err = s.call(ctx, "GetGatewayInfo", &emptypb.Empty{}, &reply); is(err, codes.PermissionDenied) {
-		return "undisclosed", "undisclosed", nil
+		return "undisclosed", &pb.InfoReply_Driver{Name: "undisclosed"}, nil
 	}
-	var drivers []string
-	for _, driver := range reply.GetComputeDrivers() {
-		drivers = append(drivers, driver.GetName())
+	drivers := reply.GetComputeDrivers()
+	if len(drivers) == 1 {
+		return reply.GetGatewayVersion(), drivers[0], err
 	}
-	return reply.GetGatewayVersion(), strings.Join(drivers, "+"), err
+	// Nothing says which of several a sandbox gets.
+	var names []string
+	for _, driver := range drivers {
+		names = append(names, driver.GetName())
+	}
+	return reply.GetGatewayVersion(), &pb.InfoReply_Driver{Name: strings.Join(names, "+")}, err
 }
 
 // tierOf gives an unknown driver only what the policy itself guarantees.

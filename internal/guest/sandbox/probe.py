@@ -17,12 +17,13 @@ def output(*argv):
         return ""
 
 
+processor = text("/proc/cpuinfo").split()
 facts = {
     "shell": output("sh", "-c", "for c in cat mkdir sleep; do command -v $c >/dev/null || exit; done; echo yes"),
     "kernel": text("/proc/version"),
     "banner": output("dmesg"),
     "boot": text("/proc/sys/kernel/random/boot_id"),
-    "hypervisor": "yes" if "hypervisor" in text("/proc/cpuinfo").split() else "",
+    "virtual": "maybe" if "hypervisor" in processor or (processor and "flags" not in processor) else "",
     "python3": sys.version.split()[0],
 }
 for name in text("interpreters").split():

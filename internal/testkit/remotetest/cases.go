@@ -146,6 +146,10 @@ func throttledCalls(f *Fixture) {
 func fullService(f *Fixture) {
 	f.Open()
 	f.Service.SetQuota(0)
+	if f.provider.Quota {
+		f.Faults(f.Context(), f.SimpleJob(), providers.Unusable, false, "quota")
+		return
+	}
 	if fault := f.Faults(f.Context(), f.SimpleJob(), providers.Busy, false); fault.RetryAfter <= 0 || fault.Billed != 0 {
 		f.Errorf("the fault asks for a wait of %v and bills %v", fault.RetryAfter, fault.Billed)
 	}

@@ -29,6 +29,8 @@ type Provider struct {
 	Tier record.Tier
 	// HTTP is set for a service that can redirect.
 	HTTP bool
+	// Quota is set for a service that tells a full account from a rate limit.
+	Quota bool
 }
 
 // Run runs the suite.
@@ -95,6 +97,9 @@ func NewFixture(t *testing.T, open providers.Opener, service *standin.Service) *
 	t.Cleanup(func() { f.checkClean(f.notices.String()) })
 	return f
 }
+
+// Notices returns what the room has told its operator.
+func (f *Fixture) Notices() string { return f.notices.String() }
 
 // checkClean fails if a text holds a credential or could steer a terminal.
 func (f *Fixture) checkClean(text string) {

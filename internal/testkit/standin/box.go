@@ -176,6 +176,11 @@ func (s *Service) disguiseAsVM() error {
 	return nil
 }
 
+// ShowProcessor gives sandboxes this text as their /proc/cpuinfo.
+func (s *Service) ShowProcessor(cpuinfo string) {
+	need.NoError(s.tb, os.WriteFile(filepath.Join(s.root, "cpuinfo"), []byte(cpuinfo), 0o644))
+}
+
 // ShowHostKernel makes sandboxes look like the containers that they are.
 func (s *Service) ShowHostKernel() { s.locked(func() { s.disguise = nil }) }
 

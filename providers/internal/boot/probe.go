@@ -26,9 +26,9 @@ type Facts struct {
 	// Kernel is the content of /proc/version, Banner the first line of the
 	// kernel's log if it can be read, and BootID the kernel's ID for this boot.
 	Kernel, Banner, BootID string
-	// Hypervisor is set when the processor says that it is virtual. So does that
-	// of a plain container on a virtual host: alone it proves no tier.
-	Hypervisor bool
+	// MayBeVirtual is set when an x86 processor says that it is virtual, and for any other kind,
+	// which has no such flag. A container on a virtual host shows the same: alone it proves no tier.
+	MayBeVirtual bool
 	// Contexts is the engine of the JavaScript interpreter, if [NewServer] can run there.
 	Contexts record.Engine
 }
@@ -111,7 +111,7 @@ func parseFacts(text string) Facts {
 		versions[language.Name] = strings.TrimLeftFunc(values[language.Interpreter], func(r rune) bool { return !unicode.IsDigit(r) })
 	}
 	facts := Facts{
-		Versions: versions, Shell: values["shell"] == "yes", Hypervisor: values["hypervisor"] == "yes",
+		Versions: versions, Shell: values["shell"] == "yes", MayBeVirtual: values["virtual"] == "maybe",
 		Kernel: values["kernel"], Banner: values["banner"], BootID: values["boot"],
 	}
 	if facts.Shell && ServesContexts(versions[record.JavaScript]) {

@@ -10,5 +10,5 @@ fact kernel cat /proc/version
 fact banner dmesg
 fact boot cat /proc/sys/kernel/random/boot_id
 command -v cat >/dev/null && command -v sleep >/dev/null && echo shell=yes
-case $(cat /proc/cpuinfo) in *" hypervisor"*) echo hypervisor=yes ;; esac
+case $(cat /proc/cpuinfo) in *" hypervisor"*) echo virtual=maybe ;; *flags* | "") ;; *) echo virtual=maybe ;; esac
 exit 0

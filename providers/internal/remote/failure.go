@@ -19,6 +19,8 @@ type CallError struct {
 	NoEffect bool
 	// Transient is set when the same call may succeed later.
 	Transient bool
+	// Quota is set on a busy create that only the end of another sandbox can cure.
+	Quota bool
 	// RetryAfter is the wait that the service asked for.
 	RetryAfter time.Duration
 	// Status is the HTTP status, and Code the service's most specific name for the error.

@@ -81,6 +81,9 @@ func (b *backend) open(ctx context.Context, config providers.Config) error {
 	if len(engines) == 0 {
 		return errors.New("the room offers no language: list javascript, python or command")
 	}
+	if b.first.Warning != "" {
+		b.room.Notice("%s", b.first.Warning)
+	}
 	isolation := tier(b.first.Tier, facts)
 	if isolation < b.first.Tier {
 		b.room.Notice("from inside, the sandbox does not look like a virtual machine, so the room's tier is %s", isolation)
@@ -119,7 +122,7 @@ func tier(promised record.Tier, facts boot.Facts) record.Tier {
 	switch {
 	case facts.GVisor():
 		return record.Kernel
-	case promised == record.VM && (!facts.Hypervisor || sharesKernel):
+	case promised == record.VM && (!facts.MayBeVirtual || sharesKernel):
 		return record.Container
 	}
 	return promised

@@ -366,10 +366,10 @@ func TestTier(t *testing.T) {
 		facts    boot.Facts
 		want     record.Tier
 	}{
-		{record.VM, boot.Facts{Hypervisor: true, BootID: "another"}, record.VM},
+		{record.VM, boot.Facts{MayBeVirtual: true, BootID: "another"}, record.VM},
 		{record.VM, boot.Facts{BootID: "another"}, record.Container},
-		{record.VM, boot.Facts{Hypervisor: true, Banner: "Starting gVisor..."}, record.Kernel},
-		{record.Container, boot.Facts{Hypervisor: true, BootID: "another"}, record.Container},
+		{record.VM, boot.Facts{MayBeVirtual: true, Banner: "Starting gVisor..."}, record.Kernel},
+		{record.Container, boot.Facts{MayBeVirtual: true, BootID: "another"}, record.Container},
 	} {
 		if got := tier(c.promised, c.facts); got != c.want {
 			t.Errorf("%s with %+v: got %s, want %s", c.promised, c.facts, got, c.want)

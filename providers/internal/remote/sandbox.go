@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,9 +33,29 @@ type sandbox struct {
 	used   bool
 }
 
-func newName() string { return "fs-" + strings.ToLower(rand.Text()[:16]) }
+const namePrefix = "fs-"
 
+func newName() string { return namePrefix + strings.ToLower(rand.Text()[:16]) }
+
+// Create waits for a quota only while a room's sandbox uses some of it, since that one will end.
 func (b *backend) Create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
+	// The last such sandbox may end between a refusal and the listing, so it takes two of each.
+	for try := 1; ; try++ {
+		made, err := b.create(ctx, order)
+		if !AsCallError(err).Quota {
+			return made, err
+		}
+		listed, unknown := b.List(ctx)
+		if unknown != nil || slices.ContainsFunc(listed, func(s Listed) bool { return strings.HasPrefix(s.Name, namePrefix) }) {
+			return made, err
+		}
+		if try == 2 {
+			return made, Unusable("%w; no room's sandbox is using the account's quota, so delete the others, stopped ones too, or have it raised", err)
+		}
+	}
+}
+
+func (b *backend) create(ctx context.Context, order lifecycle.Order) (lifecycle.Sandbox, error) {
 	s := &sandbox{backend: b, options: order.Options}
 	// Each try has a new name, since a service replays the refusal of an idempotency key.
 	s.Name = newName()

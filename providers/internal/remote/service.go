@@ -75,6 +75,8 @@ type Inspection struct {
 	Environment, Policy string
 	// MemoryBytes is the sandbox's size, if it is the same for every job.
 	MemoryBytes int64
+	// Warning, if set, is told to the operator when the room opens.
+	Warning string
 }
 
 // A Command is something to run in a sandbox. It gets no input.

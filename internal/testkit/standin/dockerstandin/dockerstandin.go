@@ -4,6 +4,7 @@
 package dockerstandin
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -32,6 +33,7 @@ type Server struct {
 	sandboxes map[string]*sandbox
 	usedKeys  map[string]bool
 	failStart atomic.Bool
+	maxUpload atomic.Int64
 }
 
 // Start serves until the test ends.
@@ -51,7 +53,7 @@ func Start(tb testing.TB) *Server {
 	site.Handle("DELETE"+one, standin.Delete, s.managed(s.delete))
 	site.Handle("GET"+one+"/network-policies", standin.Read, s.managed(s.policies))
 	site.Handle("POST"+one+"/endpoint-credentials", standin.SignIn, s.managed(s.issue))
-	site.Handle("POST /at/{uid}/v1/files/upload", standin.Upload, s.granted("sandboxesFilesWrite", upload))
+	site.Handle("POST /at/{uid}/v1/files/upload", standin.Upload, s.sized(s.granted("sandboxesFilesWrite", upload)))
 	site.Handle("GET /at/{uid}/v1/files/download", standin.Download, s.granted("sandboxesFilesRead", download))
 	site.Handle("POST /at/{uid}/v1/processes/exec", standin.Exec, s.granted("sandboxesExec", s.exec))
 	s.Env = map[string]string{"DOCKER_ID": dockerID, "DOCKER_PAT": s.pat}
@@ -75,6 +77,20 @@ func (s *Server) ExpireTokens() {
 // FailStarts makes sandboxes reach the status failed in place of running.
 func (s *Server) FailStarts() { s.failStart.Store(true) }
 
+// LimitUploads refuses larger ones from now on.
+func (s *Server) LimitUploads(bytes int64) { s.maxUpload.Store(bytes) }
+
+// sized refuses a request that is too large with the code of a rate limit, as the service does.
+func (s *Server) sized(next standin.Handler) standin.Handler {
+	return func(w http.ResponseWriter, r *http.Request) *standin.Refusal {
+		if most := s.maxUpload.Load(); most > 0 && r.ContentLength > most {
+			_, _ = io.Copy(io.Discard, r.Body) // or the client would see a broken connection
+			return standin.Refuse(http.StatusTooManyRequests, "the request is too large")
+		}
+		return next(w, r)
+	}
+}
+
 var codes = map[int]string{
 	http.StatusBadRequest:           "invalidArgument",
 	http.StatusUnsupportedMediaType: "invalidArgument",
@@ -96,6 +112,9 @@ func writeError(w http.ResponseWriter, r *standin.Refusal) {
 	if seconds := w.Header().Get("Retry-After"); seconds != "" {
 		w.Header().Del("Retry-After")
 		details = append(details, standin.Object{"@type": rpc + "RetryInfo", "retryDelay": seconds + "s"})
+	}
+	if r.Message == standin.ErrFull.Error() {
+		details = append(details, standin.Object{"@type": rpc + "QuotaFailure", "violations": []standin.Object{{"description": r.Message}}})
 	}
 	if r.Reason != "" {
 		details = append(details, standin.Object{"@type": rpc + "ErrorInfo", "reason": r.Reason})

@@ -17,6 +17,7 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,6 +42,8 @@ type Server struct {
 
 	// tokens maps each sandbox's ID to its access token.
 	tokens sync.Map
+	// old is set once the second create has been dropped.
+	old atomic.Bool
 }
 
 // Start serves until the test ends.
@@ -50,6 +53,7 @@ func Start(tb testing.TB) *Server {
 	s.key = s.Secret()
 	site := s.Serve((*httptest.Server).Start, writeError)
 	site.Handle("POST /v2/sandboxes", standin.Create, s.withKey(s.create))
+	site.Handle("POST /sandboxes", standin.Create, s.withKey(s.create))
 	site.Handle("GET /v2/sandboxes", standin.List, s.withKey(s.list))
 	site.Handle("GET /sandboxes/{id}", standin.Read, s.withKey(s.read))
 	site.Handle("DELETE /sandboxes/{id}", standin.Delete, s.withKey(s.delete))
@@ -62,6 +66,9 @@ func Start(tb testing.TB) *Server {
 	}
 	return s
 }
+
+// DropSecondCreate makes it a self-hosted server of August 2026, which has no POST /v2/sandboxes.
+func (s *Server) DropSecondCreate() { s.old.Store(true) }
 
 func writeError(w http.ResponseWriter, r *standin.Refusal) {
 	standin.Reply(w, r.Status, standin.Object{"code": r.Status, "message": r.Message})
@@ -80,6 +87,7 @@ type newSandbox struct {
 	TemplateID string
 	Timeout    *int32
 	AutoPause  bool
+	Secure     bool
 	Internet   *bool `json:"allow_internet_access"`
 	Metadata   map[string]string
 	Network    struct {
@@ -90,10 +98,16 @@ type newSandbox struct {
 
 func (s *Server) create(w http.ResponseWriter, r *http.Request) *standin.Refusal {
 	order, refusal := standin.Decode[newSandbox](r)
-	order.Timeout = cmp.Or(order.Timeout, new(int32(300)))
-	switch {
+	first := r.URL.Path == "/sandboxes"
+	order.Timeout = cmp.Or(order.Timeout, new(map[bool]int32{true: 15, false: 300}[first]))
+	switch public := order.Network.AllowPublicTraffic; {
+	case !first && s.old.Load():
+		// The path exists, for GET, so the server's validator answers 400 and not 404.
+		return standin.Refuse(http.StatusBadRequest, "validation error: method not allowed")
 	case refusal != nil:
 		return refusal
+	case first && !order.Secure && public != nil && !*public:
+		return standin.Refuse(http.StatusBadRequest, "a sandbox without public access needs the secure flag")
 	case !idempotencyKey.MatchString(r.Header.Get("Idempotency-Key")):
 		return standin.Refuse(http.StatusBadRequest, "invalid Idempotency-Key")
 	case *order.Timeout < 1 || *order.Timeout > longestLife:

@@ -145,7 +145,13 @@ func (s *Server) info(*emptypb.Empty) (proto.Message, error) {
 	if s.driver == "" {
 		return nil, status.Error(codes.PermissionDenied, "the role platform_admin is required")
 	}
-	return &pb.InfoReply{GatewayVersion: "0.1.10", ComputeDrivers: []*pb.InfoReply_Driver{{Name: s.driver}}}, nil
+	// The vm driver takes any limits and applies none. Another vendor's driver may not say.
+	driver := &pb.InfoReply_Driver{Name: s.driver}
+	if applies, says := map[string]bool{"docker": true, "podman": true, "kubernetes": true, "vm": false}[s.driver]; says {
+		limit := &pb.InfoReply_Limit{Supported: applies}
+		driver.Capabilities = &pb.InfoReply_Capabilities{Resources: &pb.InfoReply_Resources{Cpu: limit, Memory: limit}}
+	}
+	return &pb.InfoReply{GatewayVersion: "0.1.10", ComputeDrivers: []*pb.InfoReply_Driver{driver}}, nil
 }
 
 func (s *Server) list(request *pb.ListRequest) (proto.Message, error) {
