@@ -39,6 +39,21 @@ go_tool() {
 	"$home/${1##*/}" "${@:3}"
 }
 
+# conda_tool PACKAGE=VERSION PROGRAM adds a program from conda-forge to the end of PATH. It is installed once.
+conda_tool() {
+	local home=$CACHE/tools/${1/=/-} conda
+	PATH=$PATH:$home/bin
+	command -v "$2" >/dev/null && return
+	if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
+		say "$2 is missing: put it on PATH, or install micromamba and run this again"
+		return 0
+	fi
+	MAMBA_ROOT_PREFIX=$CACHE/tools/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "$1" >&2
+}
+
+# Debian has no S3 server that honours conditional writes.
+install_seaweedfs() { conda_tool seaweedfs=4.18 weed; }
+
 # python_env PYTHON FOLDER PACKAGE... prints the path of a virtual environment in FOLDER
 # that has these packages from PyPI. It is made once.
 python_env() {

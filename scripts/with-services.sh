@@ -8,22 +8,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
-readonly SEAWEEDFS=4.18
 readonly BUN=1.5.0
 readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2 gymnasium==1.4.0)
-readonly TOOLS=$CACHE/tools
-
-# Debian has no S3 server that honours conditional writes, so this one comes from conda-forge.
-install_seaweedfs() {
-	local home=$TOOLS/seaweedfs-$SEAWEEDFS conda
-	PATH=$PATH:$home/bin
-	command -v weed >/dev/null && return
-	if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-		say "SeaweedFS is missing: put weed on PATH, or install micromamba and run this again"
-		return 0
-	fi
-	MAMBA_ROOT_PREFIX=$TOOLS/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "seaweedfs=$SEAWEEDFS" >&2
-}
 
 install_science() {
 	FANSEAL_TEST_VENV=$(python_env "$SANDBOX_PYTHON" "$SANDBOX_TOOLS" "${SCIENCE[@]}") || say "the tests will have no scientific Python"
@@ -56,11 +42,12 @@ start_docker() {
 	eval "$settings"
 }
 
-apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace
+apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace jq:jq systemd-analyze:systemd
 # Debian's Python makes no virtual environment without a package that has no program of its own.
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv:python3-venv
 apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
 install_seaweedfs
+conda_tool actionlint=1.7.12 actionlint
 install_science
 install_python_tools
 if [[ $OSTYPE == linux* ]]; then install_bun; fi
