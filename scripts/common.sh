@@ -52,11 +52,11 @@ python_env() {
 	echo "$home"
 }
 
-readonly HATCHLING=hatchling==1.33.0 PYTEST=(pytest==9.2.0 pytest-xdist==3.9.0)
+readonly HATCHLING=hatchling==1.33.0 PYTEST=(pytest==9.2.0 pytest-xdist==3.9.0) PANDAS_STUBS=pandas-stubs==3.1.2.261202
 # What the Python package, its tests and the Python linters need.
 readonly PYTHON_TEST_PACKAGES=(cryptography==51.0.1 pandas==3.1.2 numpy==2.4.6 optuna==5.1.0 matplotlib==3.11.2
 	"${PYTEST[@]}" nbclient==0.11.0 ipykernel==7.4.0 "$HATCHLING"
-	ruff==0.17.8 mypy==1.18.2 pandas-stubs==3.1.2.261202)
+	ruff==0.17.8 mypy==1.18.2 "$PANDAS_STUBS")
 
 # python_tools prints the path of a virtual environment with those packages, and without fanseal.
 python_tools() { python_env python3 "$CACHE/tools" "${PYTHON_TEST_PACKAGES[@]}"; }
@@ -64,7 +64,7 @@ python_tools() { python_env python3 "$CACHE/tools" "${PYTHON_TEST_PACKAGES[@]}";
 # evaluator_env NAME prints the path of a virtual environment with pytest and one evaluator. Each has its own, as its users would.
 evaluator_env() {
 	case $1 in
-	inspect) python_env python3 "$CACHE/tools" inspect-ai==0.3.299 types-PyYAML==6.0.12.20261229 "${PYTEST[@]}" ;;
-	verifiers) python_env python3 "$CACHE/tools" verifiers==0.4.1.dev86 "${PYTEST[@]}" ;;
+	inspect) python_env python3 "$CACHE/tools" inspect-ai==0.3.299 types-PyYAML==6.0.12.20261229 "$PANDAS_STUBS" "${PYTEST[@]}" ;;
+	verifiers) python_env python3 "$CACHE/tools" verifiers==0.4.1.dev86 "$PANDAS_STUBS" "${PYTEST[@]}" ;;
 	esac
 }

@@ -172,7 +172,7 @@ func TestEngineStoppedInMidRun(t *testing.T) {
 	config := engine.Config
 	config.Runtime = "runsc-impostor"
 	room := hostedtest.Open(t, Open, config)
-	hostedtest.Offers(t, room, record.Container, "command:native javascript:v8 python:cpython shell:sh system:sh")
+	hostedtest.Offers(t, room, record.Container, "command:native javascript:v8 processes:sh python:cpython shell:sh system:sh")
 	hostedtest.Prints(t, room, "console.log(1)", "1\n")
 	session := hostedtest.Session(t, room, "/work")
 
