@@ -125,8 +125,10 @@ func TestStarvedRunsScoreAsOnAQuietMachine(t *testing.T) {
 
 func TestAKilledParentTimesNothingOut(t *testing.T) {
 	u := newUser(t)
-	args := u.pythonInTwoRooms(inPython, testbed.Bubblewrap(t), "parameters: {work: [0], sleep: [10]}", "limits: {time: 3s}")
-	run := u.Start("enqueue", args...)
+	// A command, since a forked Python has no shells above it.
+	u.Write("sweep.yaml", `command: [sh, -c, "printf model-written >/proc/self/comm; sleep 2; echo done"]`+"\nlimits: {time: 5s}\n")
+	room := testbed.Bubblewrap(t)
+	run := u.Start("enqueue", "sweep.yaml", "-rooms", u.rooms(nil, room, renamed(room, "other")), "-bundle", "out")
 	// The sandbox's first process may become its clock only after the program has started.
 	var sandbox []int
 	clitest.Eventually(t, "a program runs under its clock", func() bool {
@@ -142,6 +144,9 @@ func TestAKilledParentTimesNothingOut(t *testing.T) {
 	signalAll(syscall.SIGKILL, shells...)
 	run.Wait().Want(0)
 	u.wantAll("agreed")
+	if _, runs := u.read(); len(runs) != 3 {
+		t.Errorf("there are %d runs, want the one that was cut off and two copies", len(runs))
+	}
 }
 
 func TestAPausedMachineTimesNothingOut(t *testing.T) {
