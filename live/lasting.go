@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/serving"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -24,9 +25,6 @@ type Spec struct {
 	Lifetime time.Duration
 }
 
-// contextPath is where a request has a [Spec.Context].
-const contextPath = ".fanseal/context.tar"
-
 // OpenLasting is [Recorder.Open] for a session that takes [Session.Call].
 // If the room cannot give that sandbox, the error is a [providers.Refused] or [providers.Declined] fault.
 func (r *Recorder) OpenLasting(ctx context.Context, spec Spec) (*Session, error) {
@@ -34,12 +32,15 @@ func (r *Recorder) OpenLasting(ctx context.Context, spec Spec) (*Session, error)
 	if !p.Task.Lasting {
 		return nil, &providers.FaultError{Kind: providers.Refused, Err: errors.New("the task's sessions do not last; add lasting: true to it, or name no sweep")}
 	}
+	if sandbox.Network && !r.room.About.Network {
+		return nil, &providers.FaultError{Kind: providers.Refused, Err: fmt.Errorf("the room %s has no network; ask for none, or use a docker room with network: all", r.room.About.Name)}
+	}
 	first, err := r.request(p.Task.FirstCall())
 	if err != nil {
 		return nil, err
 	}
 	if spec.Context != nil {
-		sandbox.Context, first.Files = contextPath, append(first.Files, record.HashedFile(contextPath, spec.Context))
+		sandbox.Context, first.Files = attempt.ContextPath, append(first.Files, record.HashedFile(attempt.ContextPath, spec.Context))
 	} else {
 		sandbox.Image = cmp.Or(sandbox.Image, p.Task.Image)
 	}
@@ -94,7 +95,7 @@ func forBundle(request *record.Request, call *serving.Call) (*record.Request, *r
 func byDigest(files []record.File) (_ []record.File, changed bool) {
 	files = slices.Clone(files)
 	for i, file := range files {
-		if len(file.Content) > plan.MaxSourceBytes || file.Path == contextPath && !file.Digest.IsZero() {
+		if len(file.Content) > plan.MaxSourceBytes || file.Path == attempt.ContextPath && !file.Digest.IsZero() {
 			files[i], changed = record.File{Path: file.Path, Digest: record.Sum([]byte(file.Content)), Size: int64(len(file.Content))}, true
 		}
 	}

@@ -18,6 +18,8 @@ func lasting() bt.Batch {
 		{Steps: []string{"start"}, Argv: []string{"sh", "-c", "cat >log"}, Env: []string{"A=b c"}, Folder: "src", User: "root", Process: "web"},
 		{Steps: []string{"input"}, Process: "web", Files: []record.File{{Path: record.Stdin, Content: "status please"}}},
 		{Artifacts: []string{"log"}, ReadBytes: 100},
+		{Steps: []string{"exec"}, Argv: []string{"sh", "-c", "cd src\nmake \x1b"}},
+		{Files: []record.File{{Path: "blob", Content: record.Bytes(strings.Repeat("\x00\xff", 99))}}},
 		{Label: "sample <7>"},
 	}
 	for _, call := range batch.Calls {
@@ -28,10 +30,11 @@ func lasting() bt.Batch {
 
 func TestALastingSessionIsShownAsTheAgentMadeIt(t *testing.T) {
 	b := write(t, lasting())
-	wantJSON(t, render(t, scoreboard.JSON, b), `{"sessions": [{"session": 0, "label": "sample <7>", "calls": 5}]}`)
+	wantJSON(t, render(t, scoreboard.JSON, b), `{"sessions": [{"session": 0, "label": "sample <7>", "calls": 7}]}`)
 	var shown strings.Builder
 	must(t, scoreboard.Show(t.Context(), &shown, b, 0, "calls"))
 	wantAll(t, shown.String(), "label    sample <7>", "send input to process web", "status please",
+		"> $ sh -c 'cd src\n    > make \\x1b'", "blob, which is not text:\n    … 198 bytes left out",
 		"$ A='b c' sh -c 'cat >log'  # in src, as root, in the background, as process web")
 	wantAll(t, render(t, summary, b), "asked for a network had one")
 	if strings.Contains(shown.String(), "-replay") {

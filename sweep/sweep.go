@@ -138,9 +138,9 @@ func LoadLive(path string) (*Sweep, error) {
 }
 
 // BuildContext returns the tar archive from which a live session's image is built: a Dockerfile,
-// and the files of a folder that its .dockerignore lets in. Equal files give equal bytes.
-func BuildContext(dockerfile, folder string) ([]byte, error) {
-	return harbor.Context(dockerfile, folder)
+// and the files of a folder that its .dockerignore lets in, but for the excluded paths. Equal files give equal bytes.
+func BuildContext(dockerfile, folder string, excluded []string) ([]byte, error) {
+	return harbor.Context(dockerfile, folder, excluded)
 }
 
 // A loader builds a Sweep from its file.

@@ -128,6 +128,7 @@ func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error)
 		case err != nil:
 			l.noticef(f.by.Place, "an attempt cannot be read, and will fail: %w", err)
 			entry.First = failingCall(input.Printable(err.Error()))
+			entry.First.Sandbox = l.Plan.Task.FirstCall().Sandbox
 		}
 		for _, call := range entry.Calls {
 			bytesLeft -= leastBytes(call)
@@ -165,7 +166,9 @@ func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (
 		return entry, nil
 	}
 	if l.Plan.Task.Lasting {
-		entry.Calls, err = attempt.ParseLasting(f.name, content, filepath.Dir(glob.Locate(l.folder, f.Path())), l.Plan.Sources)
+		var opening attempt.Opening
+		opening, entry.Calls, err = attempt.ParseLasting(f.name, content, filepath.Dir(glob.Locate(l.folder, f.Path())), l.Plan.Sources)
+		entry.First = l.openAs(opening)
 		return entry, err
 	}
 	calls, err := attempt.Parse(f.name, content, l.format1)
@@ -174,6 +177,29 @@ func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (
 	}
 	parsed[entry.Digest] = entry.Calls
 	return entry, err
+}
+
+// openAs returns the task's first call in the sandbox that an attempt names, or nil if it names none. What the task states wins.
+func (l *loader) openAs(opening attempt.Opening) *plan.Template {
+	const buildMS = 10 * 60 * 1000
+	if opening == (attempt.Opening{}) {
+		return nil
+	}
+	task := l.Plan.Task
+	first := task.FirstCall()
+	ownImage := task.Image == "" && (opening.Image != "" || opening.Context != "")
+	if ownImage {
+		task.System, first.Sandbox.Image, first.Sandbox.BuildMS = true, opening.Image, buildMS
+	}
+	if ownImage && opening.Context != "" {
+		context := plan.Template{Files: []plan.FileTemplate{{Path: attempt.ContextPath, Parts: []plan.Part{{Text: opening.Context}}}}}
+		first.Sandbox.Context, first.Files = attempt.ContextPath, append(first.Files, attempt.Store(context, l.Plan.Sources).Files...)
+	}
+	// With no folder named, an image has its own.
+	if l.root.Get("task").Get("workdir") == nil && (opening.Workdir != "" || ownImage && len(task.Files) == 0) {
+		first.Sandbox.Workdir = opening.Workdir
+	}
+	return &first
 }
 
 // failingCall prints the reason and exits 1. The reason is a file, so no shell reads it.

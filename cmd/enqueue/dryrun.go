@@ -59,7 +59,7 @@ func (o *options) dryRun(ctx context.Context, job *cli.Job) error {
 	}
 	console.Printf("%s: %s, at tier %s or above\n", sandboxes, each, p.MinIsolation)
 	limits := fmt.Sprintf("%s, %s of memory", p.Limits.Time(), input.FormatSize(p.Limits.MemoryBytes))
-	if p.Task != nil && p.Task.System {
+	if p.Suite != nil && p.Task != nil {
 		limits = "each task's own time and memory"
 	}
 	console.Printf("limits: %s, %s of output\n", limits, input.FormatSize(p.Limits.OutputBytes))

@@ -66,7 +66,7 @@ func (o *options) serveLive(ctx context.Context, console *cli.Console, words []s
 		return err
 	})
 	if errors.Is(err, bundle.ErrConflict) || errors.Is(err, bundle.ErrOtherKey) {
-		return fmt.Errorf("%s holds a bundle already, and a live one cannot be resumed; name a new -bundle", job.Location)
+		return fmt.Errorf("%s holds a bundle already, and a live one cannot be resumed; name a new one", job.Location)
 	}
 	if errors.Is(err, syscall.ENOSPC) {
 		return cli.Incomplete.Errorf("%w", err) // the machine's trouble, as it would be later

@@ -157,11 +157,10 @@ func (c *Lasting) Line(keep func(record.Digest, record.Bytes) error) ([]byte, er
 	const longestInline = 16 << 10
 	var content any = c.Content
 	if len(c.Content) > longestInline {
-		digest := record.Sum([]byte(c.Content))
-		if err := keep(digest, c.Content); err != nil {
+		var err error
+		if content, err = apart(c.Content, keep); err != nil {
 			return nil, err
 		}
-		content = map[string]record.Digest{"sha256": digest}
 	}
 	line := lastingLine{Write: c.Write, Read: c.Read, Process: c.Process, Folder: c.Folder, User: c.User, Env: map[string]string{}}
 	switch c.Action {
@@ -192,6 +191,12 @@ func (c *Lasting) Line(keep func(record.Digest, record.Bytes) error) ([]byte, er
 	return []byte(text.String()), err
 }
 
+// apart gives a content to keep, and returns what stands for it in a line.
+func apart(content record.Bytes, keep func(record.Digest, record.Bytes) error) (any, error) {
+	digest := record.Sum([]byte(content))
+	return map[string]record.Digest{"sha256": digest}, keep(digest, content)
+}
+
 type lastingLine struct {
 	Exec    []string          `json:"exec,omitempty"`
 	Start   []string          `json:"start,omitempty"`
@@ -207,9 +212,9 @@ type lastingLine struct {
 	Content any               `json:"content,omitempty"`
 }
 
-// ParseLasting reads an attempt at a task whose files and processes last, as its calls' templates.
+// ParseLasting reads an attempt at a task whose files and processes last, as its opening and its calls' templates.
 // It adds their long contents to sources, and takes those that it names from the folder beside it.
-func ParseLasting(name string, data []byte, folder string, sources plan.Sources) ([]plan.Template, error) {
+func ParseLasting(name string, data []byte, folder string, sources plan.Sources) (opening Opening, calls []plan.Template, err error) {
 	left := int64(plan.MaxTotalSourceBytes)
 	find := func(digest record.Digest) (record.Bytes, error) {
 		shown := FilesFolder + "/" + digest.String()
@@ -217,10 +222,19 @@ func ParseLasting(name string, data []byte, folder string, sources plan.Sources)
 		left -= int64(len(content))
 		return record.Bytes(content), err
 	}
-	return parse(name, data, false, func(node *input.Node) (plan.Template, error) {
+	_, err = parse(name, data, false, func(node *input.Node) (none struct{}, err error) {
+		if node.Get("open") != nil && len(calls) == 0 && opening == (Opening{}) {
+			opening, err = readOpening(node, find)
+			return none, err
+		}
 		call, err := ReadLasting(node, find)
-		return Store(call.Template(), sources), err
+		calls = append(calls, Store(call.Template(), sources))
+		return none, err
 	})
+	if err != nil {
+		return Opening{}, nil, err
+	}
+	return opening, calls, nil
 }
 
 // Store moves a call's content among the sources, unless it is short, so that it stays out of the plan's own line.

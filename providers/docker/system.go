@@ -87,7 +87,7 @@ func (r *room) systemSettings(sandbox *record.Sandbox, image pinnedImage, lifeti
 func (r *room) imageFor(ctx context.Context, order lasting.Order) (_ pinnedImage, from source, err error) {
 	switch {
 	case order.OwnImage() && r.Config.Image == "":
-		err = lasting.Decline("the session names no image, and the room has none for it; name one, or give the room an image and the language processes")
+		err = lasting.Decline("the session names no image, and the room has none for it; name one, or give the room an image (and processes, if it lists languages)")
 	case order.OwnImage():
 		return r.host.image, from, nil
 	case r.traits.Engines[record.System] == "":

@@ -85,6 +85,8 @@ async def test_commands_files_and_errors():
     async with Recorder("calls") as recorder, await recorder.open(env={"A": "a"}, memory="64MiB") as session:
         room = await recorder.room()
         assert (room.provider, room.isolation, room.images, room.network) == ("bubblewrap", "container", False, False)
+        with pytest.raises(UnsupportedError, match="has no network"):
+            await recorder.open(network=True)
         await session.write("in/count.py", "print(len(input()))")
         assert await session.run(["python3", "count.py"], cwd="in", stdin="four\n") == Result(0, "ok", b"4\n", b"")
         assert await session.run(r"printf '\377'; printf $A$B >&2; exit 3", env={"B": "é"}) == Result(3, "exit", b"\xff", "aé".encode())
@@ -181,14 +183,14 @@ async def test_an_attempt_is_graded_again_in_two_rooms():
     long = random.Random(1).randbytes(300_000)
     async with Recorder("calls") as recorder:
         for last_word in ("right", "wrong"):
-            async with await recorder.open(env={"WORD": last_word}) as session:
-                await session.write("/tmp/long", long)
+            async with await recorder.open(label=f"../it is: {last_word}", env={"WORD": last_word}) as session:
+                await session.write(Path("/tmp/long"), long)
                 await session.run("mkfifo /tmp/pipe; sha256sum </tmp/pipe >/tmp/sum 2>&1 &")
                 feeder = await session.start("cat /tmp/long - >/tmp/pipe")
                 await feeder.write(long)
                 await feeder.end_input()
                 await feeder.wait()
-                await session.start("sleep 600")
+                await session.start("sleep 600", timeout="10m")
                 await session.run("until [ -s /tmp/sum ]; do sleep 0.02; done; echo $(cut -c-64 /tmp/sum) $(cat) $WORD >answer.txt", stdin="is")
     answer = f"{hashlib.sha256(long * 2).hexdigest()} is right\n"
     Path("check.js").write_text(f"const correct = submission['answer.txt'] === {answer!r}; console.log(JSON.stringify({{correct, score: +correct}}))")
@@ -196,8 +198,14 @@ async def test_an_attempt_is_graded_again_in_two_rooms():
     sweep = {"task": task, "candidates": {"files": "calls/attempts/*.jsonl"}, "checker": "check.js", "pass": "correct", "metric": "score"}
     batch = fanseal.run({**sweep, "limits": {"time": "1m"}}, "graded", quiet=True)
     assert batch.summary["totals"]["agreed"] == 2
-    assert {candidate["params"]["name"][-7:]: candidate["metric"] for candidate in batch.summary["candidates"]} == {"0.jsonl": 1, "1.jsonl": 0}
+    assert {candidate["params"]["name"][9:]: candidate["metric"] for candidate in batch.summary["candidates"]} == {"0-it-is-right.jsonl": 1, "1-it-is-wrong.jsonl": 0}
     assert {forger.receipt(run)["room"] for run in verified("graded") if forger.receipt(run)["stage"] == "program"} == {"local-1", "local-2"}
+
+
+def test_an_attempt_that_cannot_be_read_fails():
+    Path("a.jsonl").write_text('{"open": {"workdir": "relative"}}')
+    with pytest.raises(fanseal.FindingError, match="the cause exit"):
+        fanseal.run({"task": {"lasting": True, "outputs": ["a"]}, "candidates": {"files": "a.jsonl"}}, "graded", quiet=True)
 
 
 @in_a_loop

@@ -319,7 +319,7 @@ def test_rollouts_that_borrow_one_sandbox_each_name_its_session():
 def test_a_rollout_is_graded_again_with_no_model(work):
     trace = rollout(steps=[bash("echo 41 > answer"), edit("answer", "41", "42")])
     (work / "check.js").write_text('console.log(JSON.stringify({right: +(submission.answer === "42\\n")}))')
-    task, metric = {"lasting": True, "workdir": "/app", "outputs": ["answer"]}, {"name": "right", "goal": "maximize"}
+    task, metric = {"lasting": True, "outputs": ["answer"]}, {"name": "right", "goal": "maximize"}
     sweep = {"task": task, "candidates": {"files": trace.agent.runtime.attempt}, "checker": "check.js", "metric": metric}
     fanseal.verifiers.seal()
     assert [candidate["metric"] for candidate in fanseal.run(sweep, bundle="again").summary["candidates"]] == [1]

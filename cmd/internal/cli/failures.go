@@ -102,7 +102,7 @@ func HowItEnded(p *plan.Plan, ending record.Ending, result *record.Result) strin
 	switch {
 	case ending == record.EndCrash:
 		return "crashed its sandbox, or was killed"
-	case (ending == record.EndTimeout || ending == record.EndMemory) && p.Task != nil && p.Task.System:
+	case (ending == record.EndTimeout || ending == record.EndMemory) && p.Suite != nil && p.Task != nil:
 		return "went over the task's own limit (" + string(ending) + ")"
 	case ending == record.EndTimeout:
 		return fmt.Sprintf("ran out of time (limits.time is %s)", p.Limits.Time())

@@ -163,6 +163,8 @@ func studyNotes(b *bundle.Bundle) (notes []string) {
 
 func sealOf(b *bundle.Bundle) (string, error) {
 	switch counts := b.Tally.Counts(); {
+	case !b.Sealed && b.Plan.Mode == plan.ModeLive:
+		return "", fmt.Errorf("intact, unsealed: no seal follows line %d. Its sessions go on, or enqueue was killed, or the bundle was cut there", b.Lines)
 	case !b.Sealed && counts.Incomplete == 0 && b.Plan.Search != nil:
 		return "", fmt.Errorf("intact, unsealed: no seal follows line %d. The study is between rounds, or the bundle was cut there", b.Lines)
 	case !b.Sealed:

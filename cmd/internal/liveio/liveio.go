@@ -13,6 +13,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/fanseal/fanseal/internal/attempt"
@@ -170,6 +173,10 @@ func (s *server) take(ctx, reading context.Context, line []byte) {
 	})
 }
 
-func (s *server) attemptPath(session *live.Session) string {
-	return filepath.Join(s.attempts, fmt.Sprintf("%.8s-%d.jsonl", s.recorder.Batch(), session.Trial()))
+var wordInName = regexp.MustCompile(`\w+`)
+
+// attemptPath has the label's words, since a ranking and a checker know an attempt by its name.
+func (s *server) attemptPath(session *live.Session, label string) string {
+	words := append([]string{strconv.Itoa(session.Trial())}, wordInName.FindAllString(label, -1)...)
+	return filepath.Join(s.attempts, fmt.Sprintf("%.8s-%.120s.jsonl", s.recorder.Batch(), strings.Join(words, "-")))
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"path"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -100,6 +99,7 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 		return spec, node.Want("a map, which may be empty")
 	}
 	var dockerfile, folder string
+	var excluded []string
 	var cpus float64
 	var lifetimeMS int64
 	sandbox := &spec.Sandbox
@@ -108,7 +108,8 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 		input.Into("image", &sandbox.Image, input.Word),
 		input.Into("dockerfile", &dockerfile, input.Word),
 		input.Into("context", &folder, input.Word),
-		input.Into("workdir", &sandbox.Workdir, readWorkdir),
+		input.Into("exclude", &excluded, input.Each(input.Word)),
+		input.Into("workdir", &sandbox.Workdir, attempt.ReadWorkdir),
 		input.Into("env", &sandbox.Env, attempt.ReadEnv),
 		input.Into("memory", &sandbox.MemoryBytes, input.Size(1<<20, plan.MaxMemoryBytes)),
 		input.Into("cpus", &cpus, input.Positive),
@@ -121,17 +122,9 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 	case dockerfile == "" || sandbox.Image != "":
 		err = errors.New("a session has an image, or else a dockerfile and perhaps its context")
 	default:
-		spec.Context, err = sweep.BuildContext(dockerfile, cmp.Or(folder, filepath.Dir(dockerfile)))
+		spec.Context, err = sweep.BuildContext(dockerfile, cmp.Or(folder, filepath.Dir(dockerfile)), excluded)
 	}
 	return spec, err
-}
-
-func readWorkdir(node *input.Node) (string, error) {
-	folder, err := input.Label(node)
-	if err != nil || !path.IsAbs(folder) {
-		return "", node.Want("an absolute path such as /work")
-	}
-	return path.Clean(folder), nil
 }
 
 func (s *server) open(ctx context.Context, r *request, answer *reply) error {
@@ -146,7 +139,12 @@ func (s *server) open(ctx context.Context, r *request, answer *reply) error {
 	if err != nil {
 		return lost(err)
 	}
-	session := newSession(s, opened, spec.Sandbox.Env)
+	session := newSession(s, opened, spec)
+	line, err := attempt.Opening{Image: spec.Sandbox.Image, Workdir: spec.Sandbox.Workdir, Context: record.Bytes(spec.Context)}.Line(session.keepFile)
+	if err = cmp.Or(err, session.appendToAttempt(line)); err != nil {
+		_, _ = session.close(ctx) // the first error says why
+		return lost(err)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sessions[opened.Trial()] = session

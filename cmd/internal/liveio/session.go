@@ -39,9 +39,12 @@ type session struct {
 	processes map[string]*sync.RWMutex
 }
 
-func newSession(s *server, opened *live.Session, env []string) *session {
+func newSession(s *server, opened *live.Session, spec live.Spec) *session {
 	open, shut := context.WithCancel(context.Background())
-	return &session{Session: opened, server: s, attempt: s.attemptPath(opened), env: env, open: open, shut: shut, processes: map[string]*sync.RWMutex{}}
+	return &session{
+		Session: opened, server: s, attempt: s.attemptPath(opened, spec.Label), env: spec.Sandbox.Env,
+		open: open, shut: shut, processes: map[string]*sync.RWMutex{},
+	}
 }
 
 // An event tells of a request that is still to be answered.

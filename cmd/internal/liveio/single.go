@@ -70,7 +70,7 @@ func (s *server) endSingle(ctx context.Context, r *reply) error {
 	session := s.single
 	s.single = nil
 	files, closeErr := session.Close(ctx)
-	path := s.attemptPath(session)
+	path := s.attemptPath(session, "")
 	r.Trial, r.Outputs, r.Attempt = new(session.Trial()), outputsOf(files), path
 	return cmp.Or(cli.WriteFile(path, cli.Bytes(session.Attempt())), closeErr)
 }

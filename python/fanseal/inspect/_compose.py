@@ -52,6 +52,8 @@ class Service:
             lack = f"is tier {room.isolation}, below the task's min_isolation, {self.floor}; set FANSEAL_ROOMS to a file with a stronger room"
         elif not room.images and any(needs.values()):
             lack = f"cannot honour {' or '.join(name for name, value in needs.items() if value)}; {_USE_DOCKER}"
+        elif not (room.system or self.image or self.dockerfile):
+            lack = "has no image, and neither has the task; add image to the room, or give the task a Dockerfile"
         elif self.network and not room.network:
             lack = "has no network, and Compose gives one by default; add network_mode: none, or use a docker room with network: all"
         else:
@@ -96,7 +98,10 @@ class _Reader:
         found: dict[str, Any] = {}
         with self._at("x-fanseal"):
             if isinstance(document, dict):
-                self._fields(document.get("x-fanseal", {}), {"min_isolation": lambda value: found.update(floor=self._one_of(value, *_TIERS))})
+                own = _map(document.get("x-fanseal", {}))
+                if set(own) - {"min_isolation"}:
+                    raise ValueError("its only key is min_isolation")
+                self._fields(own, {"min_isolation": lambda value: found.update(floor=self._one_of(value, *_TIERS))})
         services: dict[str, Service] = {}
         with self._at():
             self._fields(document, {"services": lambda value: services.update(self._services(value, found))}, needless=("version", "name"))
@@ -125,6 +130,8 @@ class _Reader:
             with self._at(key):
                 if key in readers:
                     readers[key](value)
+                elif key == "x-fanseal" and len(self._keys) > 1:
+                    raise ValueError("move it to the top of the file, with no indent")
                 elif key not in needless and not key.startswith("x-"):
                     raise ValueError("fanseal cannot honour this key; remove it, or run the task in Inspect's docker sandbox")
 

@@ -45,7 +45,10 @@ def seal() -> None:
 
 
 def _setting(name: str) -> str | None:
-    return os.environ.get(f"FANSEAL_{name}") or None
+    # An unset shell variable must not switch a floor or a budget off.
+    if (value := os.environ.get(f"FANSEAL_{name}")) == "":
+        raise UsageError(f"FANSEAL_{name} is empty; give it a value, or unset it")
+    return value
 
 
 def _floor() -> Tier | None:
@@ -63,9 +66,14 @@ def _budget() -> float | None:
         raise UsageError(f"FANSEAL_BUDGET is {budget!r}; write a number of dollars, such as 2.50") from None
 
 
-def _bundle() -> str:
+def record_folders() -> list[str]:
+    """Returns where the logs go, and last where the bundles do."""
     logs = [os.path.dirname(state.log_location) for state in get_eval_states() if state.log_location]
-    folder = (_setting("BUNDLE_DIR") or (logs[-1] if logs else ".")).removeprefix("file://")
+    return [folder.removeprefix("file://") for folder in [*logs, _setting("BUNDLE_DIR")] if folder]
+
+
+def _bundle() -> str:
+    folder = (record_folders() or ["."])[-1]
     if "://" in folder and not folder.startswith("s3://"):
         raise UsageError(f"a bundle cannot be kept in {folder}; set FANSEAL_BUNDLE_DIR to a local folder, or to s3://BUCKET/PREFIX")
     return f"{folder.rstrip('/')}/fanseal-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"

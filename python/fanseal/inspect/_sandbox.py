@@ -76,6 +76,8 @@ class FansealSandbox(SandboxEnvironment):
                 session = await recorder.open(
                     label=_label(task_name, name if len(services) > 1 else None),
                     image=service.image, dockerfile=service.dockerfile, context=service.context, workdir=service.workdir,
+                    # An image must hold neither other samples' calls nor the keys that Inspect reads from .env.
+                    exclude=[*_evaluation.record_folders(), *([service.context / ".env"] if service.context else [])],
                     env=service.env, memory=service.memory, cpus=service.cpus, network=service.network,
                 )
                 sandboxes[name] = cls(session, service.user)
@@ -110,7 +112,10 @@ class FansealSandbox(SandboxEnvironment):
         except UnsupportedError as error:
             raise SandboxUserUnsupportedError(str(error)) from None
         except OSError as error:
-            raise OSError(error.errno, os.strerror(error.errno or errno.EIO), file) from None
+            usual = OSError(error.errno, os.strerror(error.errno or errno.EIO), file)
+            if isinstance(usual, PermissionError):
+                usual.add_note("Outside a docker room, fanseal lets a sample write only in its work folder and the temporary ones.")
+            raise usual from None
         except CallError as error:
             if error.code == "no_user":
                 raise SandboxUserUnsupportedError(str(error)) from None

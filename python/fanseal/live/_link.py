@@ -101,7 +101,8 @@ class Link:
                 if text.startswith("enqueue: "):
                     self._said.clear()
                 self._said.append(text.removeprefix("enqueue: "))
-                _log.info("%s", text)
+                # A room speaks up when it differs from what a user would expect.
+                _log.log(logging.WARNING if text.startswith("room ") else logging.INFO, "%s", text)
         self._process.wait()
 
     def _settle(self, number: int, outcome: Message | Exception) -> None:

@@ -19,6 +19,8 @@ from ._share import Guest, shared
 
 Ending = Literal["ok", "exit", "timeout", "memory", "output_limit"]
 Tier = Literal["process", "container", "kernel", "vm"]
+Time = float | str
+"""Seconds, or such as "30m"."""
 
 
 @dataclass(frozen=True)
@@ -39,24 +41,26 @@ class Room:
     images: bool
     """Whether a session can have its own image, and other users."""
     network: bool
-    """Whether a session that asks for a network gets one."""
+    """Whether a session can have a network."""
+    system: bool = True
+    """Whether a session with no image can run, in the room's own system."""
 
 
 def _result(reply: Message) -> Result:
     return Result(reply["exit_code"], reply["ending"], decode(reply["stdout"]), decode(reply["stderr"]))
 
 
-def _time(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{max(math.ceil(seconds * 1000), 1)}ms"
+def _time(seconds: Time | None) -> str | None:
+    return seconds if seconds is None or isinstance(seconds, str) else f"{max(math.ceil(seconds * 1000), 1)}ms"
 
 
 def _bytes(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else bytes(content)
 
 
-def _command(command: str | Sequence[str], cwd: str | None, env: Mapping[str, str] | None, user: str | None) -> tuple[list[str], Message]:
+def _command(command: str | Sequence[str], cwd: StrPath | None, env: Mapping[str, str] | None, user: str | None) -> tuple[list[str], Message]:
     argv = ["sh", "-c", command] if isinstance(command, str) else [os.fspath(word) for word in command]
-    return argv, {"cwd": cwd, "env": dict(env) if env else None, "user": user}
+    return argv, {"cwd": cwd and os.fspath(cwd), "env": dict(env) if env else None, "user": user}
 
 
 async def _answer(link: Link, reply: Reply) -> Message:
@@ -101,7 +105,7 @@ class Recorder:
     async def room(self) -> Room:
         """Waits until the room is open, and describes it. It raises UsageError if the room is unusable, or below the floor."""
         room = (await asyncio.wrap_future(self._about))["room"]
-        return Room(room["name"], room["provider"], room["isolation"], "system" in room["engines"], room.get("network", False))
+        return Room(room["name"], room["provider"], room["isolation"], "system" in room["engines"], room.get("network", False), "processes" in room["engines"])
 
     async def open(
         self,
@@ -110,15 +114,21 @@ class Recorder:
         image: str | None = None,
         dockerfile: StrPath | None = None,
         context: StrPath | None = None,
+        exclude: Sequence[StrPath] = (),
         workdir: str | None = None,
         env: Mapping[str, str] | None = None,
         memory: int | str | None = None,
         cpus: float | None = None,
         network: bool = False,
-        time: float | None = None,
+        time: Time | None = None,
     ) -> Session:
-        """Starts a fresh sandbox. `memory` is in bytes or such as "2GiB", and `time` is its lifetime in seconds."""
-        paths = {name: location(path) for name, path in (("dockerfile", dockerfile), ("context", context)) if path}
+        """Starts a fresh sandbox. `memory` is in bytes or such as "2GiB", and `time` is its lifetime.
+
+        An image's context leaves out this recorder's bundle, and the paths in `exclude`.
+        """
+        paths: Message = {name: location(path) for name, path in (("dockerfile", dockerfile), ("context", context)) if path}
+        if dockerfile:
+            paths["exclude"] = [self.bundle, *map(location, exclude)]
         wanted = {"label": label, "image": image, "workdir": workdir, "env": env and dict(env), "memory": memory, "cpus": cpus, "time": _time(time)}
         reply = self._link.ask({"open": {key: value for key, value in {**wanted, **paths, "network": network}.items() if value}})
         try:
@@ -172,11 +182,11 @@ class Session:
         self,
         command: str | Sequence[str],
         *,
-        cwd: str | None = None,
+        cwd: StrPath | None = None,
         env: Mapping[str, str] | None = None,
         stdin: str | bytes | None = None,
         user: str | None = None,
-        timeout: float | None = None,
+        timeout: Time | None = None,
     ) -> Result:
         """Runs a list of words, or a string with sh, to its end. Cancelling the call kills the command."""
         argv, how = _command(command, cwd, env, user)
@@ -186,10 +196,10 @@ class Session:
         self,
         command: str | Sequence[str],
         *,
-        cwd: str | None = None,
+        cwd: StrPath | None = None,
         env: Mapping[str, str] | None = None,
         user: str | None = None,
-        timeout: float | None = None,
+        timeout: Time | None = None,
     ) -> Process:
         """Starts a command, and returns while it runs."""
         argv, how = _command(command, cwd, env, user)
@@ -197,13 +207,13 @@ class Session:
         await process._until_started()
         return process
 
-    async def write(self, path: str, content: str | bytes, *, user: str | None = None) -> None:
+    async def write(self, path: StrPath, content: str | bytes, *, user: str | None = None) -> None:
         """Writes a file, and makes the folders above it."""
-        await self._ask(write=path, content=_bytes(content), user=user)
+        await self._ask(write=os.fspath(path), content=_bytes(content), user=user)
 
-    async def read(self, path: str, *, max_bytes: int | None = None, user: str | None = None) -> bytes:
+    async def read(self, path: StrPath, *, max_bytes: int | None = None, user: str | None = None) -> bytes:
         """Returns a file, or its first `max_bytes`."""
-        content = decode((await self._ask(read=path, max_bytes=None if max_bytes is None else max(max_bytes, 1), user=user))["content"])
+        content = decode((await self._ask(read=os.fspath(path), max_bytes=None if max_bytes is None else max(max_bytes, 1), user=user))["content"])
         return content[:max_bytes]
 
     async def label(self, name: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import atexit
+import functools
 import hashlib
 import itertools
 import logging
@@ -34,6 +35,12 @@ async def recorder_for(config: SandboxConfig) -> Recorder:
     if name not in _recorders:
         _recorders[name] = _starter.submit(_start, config, name)
     return await asyncio.shield(asyncio.wrap_future(_recorders[name]))
+
+
+@functools.cache
+def say_once(problem: str) -> None:
+    """verifiers' commands show only the type of a rollout's error."""
+    _log.error("fanseal: %s", problem)
 
 
 def seal() -> list[str]:

@@ -16,7 +16,7 @@ from verifiers.v1.trace import Trace
 from .._errors import Error
 from ..live import LostError, Process, Room, Session
 from ._config import ContainerConfig, SandboxConfig
-from ._recorders import recorder_for
+from ._recorders import recorder_for, say_once
 from ._secrets import COLOCATED, Secrets
 
 _STOCK_PROGRAM = CHAT_PROGRAM_SOURCE.encode()
@@ -67,6 +67,13 @@ class Sandbox(RuntimeBackend):
         return self._session
 
     async def start(self) -> None:
+        try:
+            await self._open()
+        except SandboxError as error:
+            say_once(str(error))
+            raise
+
+    async def _open(self) -> None:
         config = self.config
         if config.network_restricted and config.allow:
             raise SandboxError(f"a sandbox has its room's network or none, not allow = {config.allow} with block = {config.block}; set allow = []")

@@ -60,6 +60,8 @@ def test_every_key_that_cannot_be_honoured_is_named():
     ("services: {a: {build: elsewhere}}", "services.a.build: there is no file"),
     ("services: {a: [], b: {}}", "services.a: write a map"),
     ("services: {a: {}}\nx-fanseal: {min_isolation: strong}", "x-fanseal.min_isolation: fanseal honours only process"),
+    ("services: {a: {}}\nx-fanseal: {min-isolation: kernel}", "x-fanseal: its only key is min_isolation"),
+    ("services: {a: {x-fanseal: {min_isolation: kernel}}}", "services.a.x-fanseal: move it to the top"),
     ("rooms: []", "FANSEAL_ROOMS=compose.yaml"),
     ("version: '3'", "needs services"),
     ("services: [", "is not YAML"),
@@ -73,6 +75,7 @@ def test_a_bad_file_is_explained(document, said):
 @pytest.mark.parametrize("keys, room, said", [
     ({"build": "."}, BUBBLEWRAP, "cannot honour a Dockerfile; set FANSEAL_ROOMS"),
     ({"image": "x", "cpus": 1, "user": "me"}, BUBBLEWRAP, "cannot honour image or user or cpus"),
+    ({}, Room("bare", "docker", "container", True, False, system=False), "add image to the room"),
     ({"image": "x", "network_mode": "bridge"}, DOCKER, "has no network"),
 ])
 def test_a_room_that_cannot_give_it_says_so(keys, room, said):

@@ -228,6 +228,7 @@ evaluate(agent([bash()], [("bash", {{"command": "sleep 86399"}})], epochs=2), ma
 @pytest.mark.parametrize("setting, config, said", [
     ({"FANSEAL_MIN_ISOLATION": "kernel"}, None, "kernel"),
     ({"FANSEAL_MIN_ISOLATION": "high"}, None, "FANSEAL_MIN_ISOLATION is 'high'"),
+    ({"FANSEAL_MIN_ISOLATION": ""}, None, "FANSEAL_MIN_ISOLATION is empty"),
     ({"FANSEAL_ROOMS": "missing.yaml"}, None, "missing.yaml"),
     ({}, "Dockerfile", "cannot honour a Dockerfile"),
 ])
@@ -243,15 +244,16 @@ def test_what_cannot_be_given_is_refused_before_any_sample(setting, config, said
 def test_docker_honours_a_dockerfile_and_a_compose_file(monkeypatch):
     monkeypatch.setenv("FANSEAL_ROOMS", docker_room())
     image = os.environ["FANSEAL_TEST_DOCKER_IMAGE"]
-    Path("Dockerfile").write_text(f"FROM {image}\nWORKDIR /app\nCOPY built.txt .\n")
+    Path("Dockerfile").write_text(f"FROM {image}\nWORKDIR /app\nCOPY . .\n")
     Path("built.txt").write_text("built\n")
-    Path(".dockerignore").write_text("*\n!built.txt\n")
+    Path(".dockerignore").write_text("*\n!built.txt\n!logs\n!.env\n")
+    Path(".env").write_text("SOME_KEY=hunter2\n")
     service = {"image": image, "network_mode": "none"}
     default = {**service, "user": "nobody", "working_dir": "/tmp", "environment": {"WHO": "${SAMPLE_METADATA_WHO}"}, "mem_limit": "256m"}
     Path("two-compose.yaml").write_text(json.dumps({"services": {"other": service, "default": default}}))
 
     async def built(state):
-        assert (await sandbox().exec(["sh", "-c", "pwd; cat built.txt"])).stdout == "/app\nbuilt\n"
+        assert (await sandbox().exec(["sh", "-c", "pwd; cat built.txt; ls -A"])).stdout == "/app\nbuilt\nDockerfile\nbuilt.txt\n"
 
     async def composed(state):
         assert (await sandbox().exec(["sh", "-c", "pwd; id -u; echo $WHO; touch mark"])).stdout == "/tmp\n65534\nme\n"
@@ -262,3 +264,11 @@ def test_docker_honours_a_dockerfile_and_a_compose_file(monkeypatch):
     logs = evaluate([doing(built, name="built"), doing(composed, name="composed", dataset=dataset, sandbox=("fanseal", "two-compose.yaml"))])
     services = [succeeded(log) for log in logs][1].samples[0].store["fanseal"]["services"]
     assert labels(only_bundle())[services["other"]["session"]].endswith("service other")
+
+    (room,) = json.loads(Path("rooms.yaml").read_text())["rooms"]
+    Path("check.js").write_text('console.log(JSON.stringify({right: submission["built.txt"] === "built\\n"}))')
+    sweep = {"task": {"lasting": True, "outputs": ["built.txt"]}, "checker": "check.js", "pass": "right", "limits": {"memory": "256MiB"}}
+    Path("rooms.yaml").write_text(json.dumps({"rooms": [room, {**room, "name": "other"}, *({"name": e, "provider": e} for e in ("quickjs", "goja"))]}))
+    again = fanseal.run({**sweep, "candidates": {"files": logs[0].samples[0].store["fanseal"]["attempt"]}}, "again", rooms="rooms.yaml", quiet=True)
+    again.verify()
+    assert [row["passed"] for row in again.summary["candidates"]] == [1]

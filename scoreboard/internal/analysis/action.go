@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -45,6 +46,14 @@ var processActions = map[record.Action]string{
 	record.Input: "send input to", record.EndInput: "close the input of", record.Terminate: "terminate", record.Kill: "kill", record.Wait: "wait for",
 }
 
+// typed quotes a word, and keeps a script's lines as lines. The views escape what else it holds.
+func typed(word string) string {
+	if strings.ContainsAny(word, plain.Layout) {
+		return posix.Quote(word)
+	}
+	return plain.Word(word)
+}
+
 func processAction(asked *record.Request) string {
 	if len(asked.Argv) == 0 {
 		return cmp.Or(processActions[asked.Action()], string(asked.Action())) + " process " + asked.Process
@@ -52,10 +61,10 @@ func processAction(asked *record.Request) string {
 	var words, notes []string
 	for _, pair := range asked.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		words = append(words, name+"="+plain.Word(value))
+		words = append(words, name+"="+typed(value))
 	}
 	for _, word := range asked.Argv {
-		words = append(words, plain.Word(word))
+		words = append(words, typed(word))
 	}
 	for _, note := range [][2]string{{"in ", asked.Folder}, {"as ", asked.User}, {"in the background, as process ", asked.Process}} {
 		if note[1] != "" {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/plain"
@@ -188,7 +189,7 @@ func (t *Trial) earlierSteps(answer *record.Result) (excerpts []Excerpt) {
 
 // excerpts names each of the first files by the prefix and its path.
 func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt) {
-	const maxFiles = 8
+	const maxFiles, shortBytes = 8, 100
 	for _, file := range files[:min(len(files), maxFiles)] {
 		excerpt := newExcerpt(prefix+human.Short(file.Path), file.Content, t.keepBytes)
 		if file.Path == record.Stdin {
@@ -196,6 +197,8 @@ func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt
 		}
 		if file.Content == "" {
 			excerpt.Omitted = int(file.Size) // a large file's bytes lie apart
+		} else if len(file.Content) > shortBytes && !utf8.ValidString(string(file.Content)) && strings.Contains(string(file.Content), "\x00") {
+			excerpt = Excerpt{Name: excerpt.Name + ", which is not text", Omitted: len(file.Content)}
 		}
 		excerpts = append(excerpts, excerpt)
 	}

@@ -164,13 +164,24 @@ func (c *content) chooseAttempts() {
 	}
 }
 
+// mostCalls is how many of a session's calls are shown. The fewer live sessions there are, the more each gets.
+func (c *content) mostCalls() int {
+	if c.Plan.Mode == plan.ModeLive {
+		return max(maxCalls, maxLive*maxCalls/max(c.Trials(), 1))
+	}
+	return maxCalls
+}
+
 // detail marks a trial to be read in detail.
 func (c *content) detail(trial int) *analysis.Trial {
 	keepBytes := excerptBytes
 	if c.Plan.Task != nil {
 		keepBytes /= 2
 	}
-	c.detailed[trial] = analysis.NewTrial(c.Bundle, trial, keepBytes, maxCalls)
+	if c.Plan.Mode == plan.ModeLive {
+		keepBytes = excerptBytes
+	}
+	c.detailed[trial] = analysis.NewTrial(c.Bundle, trial, keepBytes, c.mostCalls())
 	return c.detailed[trial]
 }
 

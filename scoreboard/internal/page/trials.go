@@ -66,7 +66,7 @@ func (l *layout) panel(t *analysis.Trial) *trialPanel {
 	p := &trialPanel{Trial: t, Live: l.Live}
 	if l.Plan.Task != nil {
 		p.DiffersAt = analysis.FirstDifferingCall(t.Sessions())
-		p.Steps = steps(t.Sessions(), p.DiffersAt, l.limit(maxCalls))
+		p.Steps = steps(t.Sessions(), p.DiffersAt, l.limit(l.mostCalls()))
 	}
 	if l.Live {
 		if p.Title = human.Count(l.RunsOf(t.Number), "call"); len(t.Copies) > 0 {

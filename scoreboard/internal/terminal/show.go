@@ -190,6 +190,9 @@ func copyTitle(t *analysis.Trial, i int) string {
 	if t.Copies[i].IsSession() {
 		title = "session"
 	}
+	if t.Verdict == "" {
+		return title // a live one has a number of its own
+	}
 	if t.Copies[i].Purpose == record.Triage {
 		title = "triage " + title
 	}

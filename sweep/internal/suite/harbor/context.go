@@ -1,14 +1,15 @@
 package harbor
 
 import (
+	"io/fs"
 	"os"
 	"slices"
 
 	"github.com/fanseal/fanseal/internal/input"
 )
 
-// Context packs a folder as a task's environment is packed, with a Dockerfile from anywhere.
-func Context(dockerfile, folder string) ([]byte, error) {
+// Context packs a folder as a task's environment is packed, with a Dockerfile from anywhere, and without the excluded paths.
+func Context(dockerfile, folder string, excluded []string) ([]byte, error) {
 	recipe, err := input.ReadFile(dockerfile, dockerfile, maxTextBytes)
 	if err != nil {
 		return nil, err
@@ -18,7 +19,13 @@ func Context(dockerfile, folder string) ([]byte, error) {
 		return nil, input.FileError(folder, folder, err)
 	}
 	defer func() { _ = root.Close() }() // it is only read
-	files, err := (&task{root: root}).readContext(".")
+	var omitted []fs.FileInfo
+	for _, path := range excluded {
+		if info, err := os.Lstat(path); err == nil {
+			omitted = append(omitted, info)
+		}
+	}
+	files, err := (&task{root: root}).readContext(".", omitted...)
 	if err != nil {
 		return nil, input.Place{File: folder}.Wrap(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -85,6 +86,7 @@ type listing struct {
 	top string
 	// context keeps links as they are, as Docker does. Otherwise they are followed, and .harborignore applies.
 	context bool
+	omitted []fs.FileInfo
 	files   []file
 	bytes   int64
 	seen    int
@@ -139,6 +141,8 @@ func (l *listing) addOne(name string, ignore []string) error {
 		return fmt.Errorf("the name %q is not UTF-8; rename the file", full)
 	case err != nil:
 		return unreadable(full, err)
+	case slices.ContainsFunc(l.omitted, func(other fs.FileInfo) bool { return os.SameFile(info, other) }):
+		return nil
 	case info.IsDir():
 		l.files = append(l.files, file{name: name, mode: fs.ModeDir | executableMode})
 		return l.add(name, ignore)
@@ -150,7 +154,7 @@ func (l *listing) addOne(name string, ignore []string) error {
 		f.mode = executableMode
 	}
 	if l.bytes += info.Size(); l.bytes > maxFolderBytes {
-		return fmt.Errorf("%s is larger than the limit of %s; put its large files in an image", l.top, input.FormatSize(maxFolderBytes))
+		return fmt.Errorf("%s is larger than the limit of %s; put its large files in an image, or in an ignore file", l.top, input.FormatSize(maxFolderBytes))
 	}
 	f.content, err = l.readFile(full, maxFolderBytes)
 	l.files = append(l.files, f)
@@ -183,7 +187,7 @@ func (t *task) readFolder(top string) ([]file, error) {
 }
 
 // readContext returns the files from which an image is built. Docker's engine leaves .dockerignore to its client.
-func (t *task) readContext(top string) ([]file, error) {
+func (t *task) readContext(top string, omitted ...fs.FileInfo) ([]file, error) {
 	var ignore []string
 	if name := path.Join(top, ".dockerignore"); t.has(name) {
 		text, err := t.readFile(name, maxTextBytes)
@@ -195,7 +199,7 @@ func (t *task) readContext(top string) ([]file, error) {
 		}
 		ignore = append(ignore, "!Dockerfile")
 	}
-	l := &listing{task: t, top: top, context: true}
+	l := &listing{task: t, top: top, context: true, omitted: omitted}
 	err := l.add(".", ignore)
 	return l.files, err
 }
