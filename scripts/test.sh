@@ -21,12 +21,17 @@ scripts/lint.sh
 # Built ahead, so that two packages' tests do not both build them.
 CGO_ENABLED=0 go build -o .tools/test-bin/ ./cmd/... ./examples/fanout-cartpole
 # These only drive the commands, so the race detector would slow them and watch nothing.
-CGO_ENABLED=0 run_tests ./e2e &
-e2e=$! status=0
+drive_commands() {
+	local status=0
+	CGO_ENABLED=0 run_tests ./e2e || status=$?
+	scripts/test-python.sh || status=$?
+	# Millions of calls through interpreters would take an hour under the race detector.
+	CGO_ENABLED=0 run_tests -run SameBits ./internal/guest || status=$?
+	return "$status"
+}
+drive_commands &
+driven=$! status=0
 packages=$(go list ./... | grep -v '/e2e$')
 CGO_ENABLED=1 run_tests -race $packages || status=$?
-# Millions of calls through interpreters would take an hour under the race detector.
-CGO_ENABLED=0 run_tests -run SameBits ./internal/guest || status=$?
-scripts/test-python.sh || status=$?
-wait "$e2e" || status=$?
+wait "$driven" || status=$?
 exit "$status"
