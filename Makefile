@@ -1,4 +1,4 @@
-.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s fuzz bench release
+.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s test-podman fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -38,6 +38,10 @@ test-maths:
 # The agentsandbox room on a real one-node cluster. It needs root, and builds tools for minutes.
 test-k8s:
 	scripts/k8s-testbed.sh test
+
+# The docker room on real Podman. It needs root on Debian.
+test-podman:
+	scripts/podman-testbed.sh test
 
 FUZZTIME ?= 10s
 fuzz:

@@ -6,6 +6,7 @@
 #   docker-testbed.sh install             install the Debian packages that are missing
 #   docker-testbed.sh up DIR [IMAGE...]   start an engine that keeps its files in DIR, and
 #                                         print the variables that lead the tests to it
+#   docker-testbed.sh images DIR          do the same for an engine that already answers at DIR/sock
 #   docker-testbed.sh stop DIR            stop it, keeping its images for the next `up`
 #   docker-testbed.sh down DIR            stop it and remove its files
 #
@@ -115,12 +116,18 @@ make_image() {
 
 up() {
 	((EUID == 0)) || give_up "only root can start a Docker engine"
-	local program image have
+	local program
 	for program in dockerd docker node busybox /usr/bin/python3; do
 		command -v "$program" >/dev/null || give_up "$program is missing: run $0 install"
 	done
 	mkdir -p "$dir"
 	engine_pid >/dev/null || start_engine
+	images "$@"
+	if grep -q '"runsc"' "$dir/daemon.json"; then echo "export FANSEAL_TEST_DOCKER_GVISOR=runsc"; fi
+}
+
+images() {
+	local image have
 	(($#)) || set -- full node python busybox
 	have=$(engine image ls --format '{{.Repository}}')
 	for image; do
@@ -128,7 +135,6 @@ up() {
 	done
 	printf 'export FANSEAL_TEST_DOCKER_HOST=%q\n' "unix://$dir/sock"
 	echo "export FANSEAL_TEST_DOCKER_IMAGE=fanseal.test/full"
-	if grep -q '"runsc"' "$dir/daemon.json"; then echo "export FANSEAL_TEST_DOCKER_GVISOR=runsc"; fi
 }
 
 stop() {
@@ -152,11 +158,11 @@ down() {
 
 case ${1:-}:$# in
 install:1) apt_install dockerd:docker.io runsc:runsc bwrap:bubblewrap busybox:busybox node:nodejs /usr/bin/python3:python3 ;;
-up:[2-9] | stop:2 | down:2)
+up:[2-9] | images:2 | stop:2 | down:2)
 	verb=$1 dir=$(realpath -m "$2")
 	name=fanseal-$(cksum <<<"$dir" | cut -d ' ' -f 1)
 	shift 2
 	"$verb" "$@"
 	;;
-*) die "usage: $0 install | up DIR [IMAGE...] | stop DIR | down DIR" ;;
+*) die "usage: $0 install | up DIR [IMAGE...] | images DIR | stop DIR | down DIR" ;;
 esac

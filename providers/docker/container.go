@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -101,6 +102,9 @@ func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, er
 
 // launch starts a container. Of spec it takes the streams, and whether it is for a session.
 func (h *host) launch(ctx context.Context, config *container.Config, hostConfig *container.HostConfig, spec hosted.Spec) (*hosted.Sandbox, error) {
+	if h.podman != nil {
+		h.podman.adapt(hostConfig)
+	}
 	// With a name, the container can be removed even if the engine's reply is lost.
 	name := "fanseal-" + strings.ToLower(rand.Text())
 	created, err := h.client.ContainerCreate(ctx, config, hostConfig, nil, nil, name)
@@ -109,6 +113,10 @@ func (h *host) launch(ctx context.Context, config *container.Config, hostConfig 
 	}
 	id := created.ID
 	streams, err := h.client.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil && h.podman != nil {
+		// Podman sets a container up as it attaches, but only a start says why that fails.
+		err = cmp.Or(h.client.ContainerStart(ctx, id, container.StartOptions{}), err)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("attaching to a container: %w", err), h.remove(id))
 	}

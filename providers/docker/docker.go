@@ -41,6 +41,8 @@ type host struct {
 	// cpus is zero where the engine cannot limit them.
 	cpus    float64
 	seccomp bool
+	// podman is nil for Docker itself.
+	podman  *podman
 	volumes volumes
 }
 
@@ -55,7 +57,7 @@ func Provider() providers.Provider {
 
 // Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine, Languages,
 // Warm, CPUs, Network and DiskBytes. The engine is the one at Endpoint, else at DOCKER_HOST,
-// else the local one. The room is a [providers.SessionRoom]. With no Image it offers only lasting sessions that bring one.
+// else that of the Docker context. The room is a [providers.SessionRoom]. With no Image it offers only lasting sessions that bring one.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
 	return open(ctx, config, network.NetworkBridge)
 }
@@ -82,6 +84,9 @@ func open(ctx context.Context, config providers.Config, bridge string) (provider
 func (r *room) open(ctx context.Context) (err error) {
 	h, config := r.host, r.Config
 	if r.engine, err = h.info(ctx); err != nil {
+		return err
+	}
+	if h.podman, err = h.findPodman(ctx, r.engine, config.Runtime); err != nil {
 		return err
 	}
 	if err := h.configure(r.engine, config); err != nil {

@@ -1,13 +1,10 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,13 +24,17 @@ import (
 const requestTimeout = 20 * time.Second
 
 func connect(endpoint string) (*client.Client, error) {
-	address := cmp.Or(endpoint, os.Getenv(client.EnvOverrideHost), client.DefaultDockerHost)
+	found, err := findEngine(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	address := found.address
 	scheme, _, _ := strings.Cut(address, "://")
 	var options []client.Opt
 	switch scheme {
 	case "unix", "npipe":
 	case "tcp":
-		options = append(options, withTLS())
+		options = found.withTLS()
 	case "ssh":
 		return nil, errors.New("a Docker engine cannot be reached by ssh://: forward its socket with ssh -L, or run the worker on that machine")
 	default:
@@ -44,16 +45,6 @@ func connect(endpoint string) (*client.Client, error) {
 		return nil, fmt.Errorf("setting up the connection to the Docker engine (see DOCKER_HOST and DOCKER_CERT_PATH): %w", err)
 	}
 	return engine, nil
-}
-
-// withTLS follows the docker command, which looks in its own folder for the certificates.
-func withTLS() client.Opt {
-	if os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "" {
-		return client.WithTLSClientConfigFromEnv()
-	}
-	home, _ := os.UserHomeDir() // without one, the files are reported as missing
-	dir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
-	return client.WithTLSClientConfig(filepath.Join(dir, "ca.pem"), filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"))
 }
 
 func (h *host) info(ctx context.Context) (system.Info, error) {
@@ -72,7 +63,7 @@ func (h *host) info(ctx context.Context) (system.Info, error) {
 	case strings.Contains(text, "tls") || strings.Contains(text, "certificate") || strings.Contains(text, "https"):
 		return info, fmt.Errorf("no secure connection to the Docker engine at %s: check DOCKER_TLS_VERIFY, and ca.pem, cert.pem and key.pem in DOCKER_CERT_PATH: %w", address, err)
 	case client.IsErrConnectionFailed(err) || errors.Is(err, context.DeadlineExceeded):
-		return info, fmt.Errorf("no Docker engine answers at %s: start it (sudo systemctl start docker), or set DOCKER_HOST to one that runs", address)
+		return info, fmt.Errorf("no Docker engine answers at %s: start it (Docker Desktop, or sudo systemctl start docker), or set DOCKER_HOST or the Docker context to one that runs", address)
 	}
 	return info, fmt.Errorf("asking the Docker engine at %s about itself: %w", address, err)
 }

@@ -20,13 +20,23 @@ import (
 // examine returns what the engine has said, after a short wait for news that is on its way.
 func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, session bool) (examine func() boot.Evidence) {
 	wanted := filters.NewArgs(filters.Arg("container", id), filters.Arg("event", string(events.ActionKill)), filters.Arg("event", string(events.ActionPause)))
-	if !session {
+	listening, outOfMemory := context.WithCancel(ctx)
+	switch {
+	case h.podman != nil && session:
+		h.watchMemory(ctx, id, func() {})
+	case h.podman != nil:
+		h.watchMemory(ctx, id, outOfMemory)
+	case !session:
 		wanted.Add("event", string(events.ActionOOM))
 	}
 	var evidence boot.Evidence
 	heard := make(chan struct{})
 	go func() {
-		action, err := h.firstEvent(ctx, wanted)
+		defer outOfMemory()
+		action, err := h.firstEvent(listening, wanted)
+		if listening.Err() != nil && ctx.Err() == nil {
+			action, err = events.ActionOOM, nil
+		}
 		switch {
 		case err != nil:
 			evidence = lostEngine(err)
@@ -75,6 +85,10 @@ func (h *host) firstEvent(ctx context.Context, wanted filters.Args) (action even
 
 // killedForMemory reports whether the kernel has killed one of a container's processes for memory since then.
 func (h *host) killedForMemory(id string, since time.Time) bool {
+	if h.podman != nil {
+		kills, ok := h.podman.kills.Load(id)
+		return ok && kills.(*memoryKills).latest().After(since)
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second) // the news may be on its way
 	defer cancel()
 	messages, failed := h.client.Events(ctx, events.ListOptions{

@@ -41,6 +41,9 @@ func (h *host) exec(ctx context.Context, id string, c lasting.Command) error {
 		return err
 	}
 	streams, err := h.client.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
+	if err != nil && h.podman != nil {
+		err = cmp.Or(h.tryUser(ctx, id, c.User), err)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,13 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -51,7 +53,8 @@ func (h *host) inspect(ctx context.Context, name string) (pinnedImage, error) {
 		return pinnedImage{}, fmt.Errorf("looking up the image %q: %w", name, err)
 	}
 	pinned := pinnedImage{id: found.ID, digest: found.ID}
-	if len(found.RepoDigests) > 0 {
+	// Podman gives a repository's digest even to an image that was built here, and that nobody could pull.
+	if len(found.RepoDigests) > 0 && !strings.Contains(found.RepoDigests[0], "fanseal-task@") {
 		pinned.digest = found.RepoDigests[0]
 	}
 	if config := found.Config; config != nil {
@@ -75,6 +78,8 @@ func (h *host) pull(ctx context.Context, config providers.Config) error {
 		var message struct {
 			ID, Status, Error string
 			ProgressDetail    progress
+			// Newer engines fill in only this, and not Error.
+			ErrorDetail *struct{ Message string }
 		}
 		switch err := decoder.Decode(&message); {
 		case errors.Is(err, io.EOF):
@@ -82,6 +87,8 @@ func (h *host) pull(ctx context.Context, config providers.Config) error {
 			return nil
 		case err != nil:
 			return err
+		case message.ErrorDetail != nil:
+			return errors.New(cmp.Or(message.ErrorDetail.Message, message.Error, "the engine gives no reason"))
 		case message.Error != "":
 			return errors.New(message.Error)
 		case message.Status == "Downloading":

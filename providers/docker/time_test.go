@@ -99,8 +99,13 @@ func TestAContainerKilledOrPausedFromOutside(t *testing.T) {
 		}()
 		hostedtest.Eventually(t, "the program runs", func() bool {
 			return slices.ContainsFunc(containers(t, engine, owner.Self()), func(id string) bool {
-				top, _ := engine.ContainerTop(t.Context(), id, nil) // it may be on its way in or out
-				found := slices.ContainsFunc(top.Processes, func(row []string) bool { return slices.Contains(row, title) })
+				top, err := engine.ContainerTop(t.Context(), id, nil)
+				if err != nil { // it is on its way in or out, or Podman has looked for ps in the image
+					top, _ = engine.ContainerTop(t.Context(), id, []string{"args"})
+				}
+				found := slices.ContainsFunc(top.Processes, func(row []string) bool {
+					return slices.ContainsFunc(row, func(cell string) bool { return strings.TrimSpace(cell) == title })
+				})
 				if found {
 					need.NoError(t, meddle(id))
 				}
