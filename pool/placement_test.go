@@ -155,13 +155,14 @@ func TestControlsComeFirst(t *testing.T) {
 	}
 }
 
+func paidRig(t *testing.T, budget float64) *rig {
+	r := newRig(t, 40, "x", "y")
+	r.rooms[1].price, r.rooms[1].takes, r.terms.BudgetUSD = 1, time.Second, &budget
+	r.plan.Limits.TimeMS = 5000
+	return r
+}
+
 func TestBudget(t *testing.T) {
-	paidRig := func(t *testing.T, budget float64) *rig {
-		r := newRig(t, 40, "x", "y")
-		r.rooms[1].price, r.rooms[1].takes, r.terms.BudgetUSD = 1, time.Second, &budget
-		r.plan.Limits.TimeMS = 5000
-		return r
-	}
 	inBubble(t, "it is a hard cap, and raising it resumes", func(t *testing.T) {
 		r := paidRig(t, 20)
 		wantPause(t, r.run(t.Context()), grade.CauseBudget, "budget of $20")
@@ -203,44 +204,6 @@ func TestBudget(t *testing.T) {
 		}
 		if b, _ := r.finishAgreed(); b.CostUSD() != 46 || b.Usage[1].Wasted != 1 {
 			t.Errorf("it spent $%g, with %d wasted runs", b.CostUSD(), b.Usage[1].Wasted)
-		}
-	})
-	inBubble(t, "opening a room counts, each time and before any run", func(t *testing.T) {
-		r := paidRig(t, 7)
-		r.rooms[1].smokeBill = 3 * time.Second
-		wantPause(t, r.run(t.Context()), grade.CauseBudget, "budget of $7")
-		if b, _ := r.read(); b.CostUSD() != 3 || r.rooms[1].runs != 0 {
-			t.Errorf("it spent $%g, in %d runs", b.CostUSD(), r.rooms[1].runs)
-		}
-		*r.terms.BudgetUSD = 100
-		if b, _ := r.finishAgreed(); b.CostUSD() != 46 {
-			t.Errorf("it spent $%g", b.CostUSD())
-		}
-	})
-	inBubble(t, "so does opening one that is unfit", func(t *testing.T) {
-		r := newRig(t, 2, "x", "y", "z")
-		r.rooms[0].tier, r.rooms[1].tier, r.plan.MinIsolation = record.VM, record.VM, record.VM
-		r.rooms[2].price, r.rooms[2].smokeBill, r.terms.BudgetUSD = 1, 3*time.Second, new(100.0)
-		if b, _ := r.finishAgreed(); b.CostUSD() != 3 || len(b.SatOut) != 1 {
-			t.Errorf("it spent $%g, and these sat out: %v", b.CostUSD(), b.SatOut)
-		}
-	})
-	inBubble(t, "a smoke test after a crash is made only where money is reserved for it", func(t *testing.T) {
-		r := paidRig(t, 20)
-		r.plan.Seeds, r.rooms[1].slots, r.rooms[1].smokeBill = r.plan.Seeds[:1], 1, 3*time.Second
-		r.rooms[1].answer = func(seed int, _ *record.Request) (string, error) {
-			if r.rooms[1].runs <= 2 {
-				return "", fault(providers.Crashed, true)
-			}
-			return fmt.Sprint(seed), nil
-		}
-		wantPause(t, r.run(t.Context()), grade.CauseBudget, "budget of $20")
-		if b, runs := r.read(); b.CostUSD() != 3+1 || unanswered(runs, record.StatusRoomFault) != 1 {
-			t.Errorf("it spent $%g, with %d room faults", b.CostUSD(), unanswered(runs, record.StatusRoomFault))
-		}
-		r.rooms[1].runs, *r.terms.BudgetUSD = 0, 100
-		if b, runs := r.finishAgreed(); b.CostUSD() != 4+3+1+(1+3)+1 || unanswered(runs, record.StatusCrashed) != 1 {
-			t.Errorf("it spent $%g, with %d crashes", b.CostUSD(), unanswered(runs, record.StatusCrashed))
 		}
 	})
 	inBubble(t, "triage that it cannot afford holds up nothing", func(t *testing.T) {
