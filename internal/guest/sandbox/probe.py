@@ -1,8 +1,9 @@
 # Prints what the sandbox shows from inside, as key=value lines.
-import subprocess, sys
+import subprocess
+import sys
 
 
-def text(path):
+def text(path: str) -> str:
     try:
         with open(path, errors="replace") as file:
             return file.read()
@@ -10,7 +11,7 @@ def text(path):
         return ""
 
 
-def output(*argv):
+def output(*argv: str) -> str:
     try:
         return subprocess.check_output(argv, stderr=subprocess.DEVNULL).decode(errors="replace")
     except (OSError, subprocess.CalledProcessError):
