@@ -44,8 +44,9 @@ type reader struct {
 func read(b *suite.Builder) error {
 	r := &reader{Builder: b}
 	if node := b.Sweep.Get("suite").Get("build"); node != nil {
-		if r.build = node.Text == "true"; node.Kind != input.Bool {
-			return node.Want("true or false")
+		var err error
+		if r.build, err = input.Switch(node); err != nil {
+			return err
 		}
 	}
 	r.setRules()

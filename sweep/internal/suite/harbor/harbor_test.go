@@ -133,6 +133,8 @@ func TestASandboxIsAsTheTaskAsks(t *testing.T) {
 	built := load(t, write(t, "suite: {format: harbor, path: tasks, build: true}\nlimits: {memory: 1GiB}",
 		task("a", "environment.docker_image = 'lab/a'"),
 		task("b", "environment.docker_image = 'lab/b'", files{"environment/Dockerfile": "-", "environment/data/x": "x"}))).Plan
+	capital := load(t, write(t, "suite: {format: harbor, path: tasks, build: True}", task("a", "environment.docker_image = 'lab/a'"))).Plan
+	equal(t, "with True", *capital.Problem(0).Sandboxes()[0], usual)
 	usual.MemoryBytes = 1 << 30
 	equal(t, "with build", *built.Problem(0).Sandboxes()[0], usual)
 	equal(t, "with nothing to build", []string{built.Problem(1).Sandboxes()[0].Image, delivered(t, built, 1)[0]}, []string{"lab/b", "data/x"})
