@@ -2,8 +2,6 @@ package grade
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -111,72 +109,3 @@ func (t *Tally) Rescored(metric plan.Metric, value func(trial int) (float64, boo
 
 // Planned returns the signed rule, which in a view from [Tally.Rescored] is not the one that ranks.
 func (t *Tally) Planned() plan.Scoring { return t.planned }
-
-// Reduce turns one or more values into one finite number. It may reorder them.
-func Reduce(how plan.Reduce, values []float64) float64 {
-	if percent, ok := how.Percentile(); ok {
-		slices.Sort(values)
-		// It lies between two neighbours, in hundredths.
-		at, part := percent*(len(values)-1)/100, float64(percent*(len(values)-1)%100)
-		if part == 0 || values[at] == values[at+1] {
-			return values[at]
-		}
-		return finite(float64(values[at]*((100-part)/100)) + float64(values[at+1]*(part/100)))
-	}
-	switch how {
-	case plan.IQM:
-		slices.Sort(values)
-		return Reduce(plan.Mean, values[len(values)/4:len(values)-len(values)/4])
-	case plan.Min:
-		return slices.Min(values)
-	case plan.Max:
-		return slices.Max(values)
-	case plan.Median:
-		slices.Sort(values)
-		return Reduce(plan.Mean, values[(len(values)-1)/2:len(values)/2+1])
-	case plan.Sum:
-		return finite(sumOf(values, 1))
-	default:
-		n := float64(len(values))
-		if sum := sumOf(values, 1); !math.IsInf(sum, 0) {
-			return sum / n
-		}
-		return finite(sumOf(values, n))
-	}
-}
-
-func sumOf(values []float64, divisor float64) float64 {
-	sum := 0.0
-	for _, value := range values {
-		// The conversion forbids a fused multiply-add, which rounds differently by platform.
-		sum += float64(value / divisor)
-	}
-	return sum
-}
-
-func finite(x float64) float64 { return max(-math.MaxFloat64, min(x, math.MaxFloat64)) }
-
-// Surprise describes how a control, numbered from 0, has given the wrong result.
-// It returns "" if it has not.
-func (t *Tally) Surprise(control int) string {
-	c := &t.plan.Controls[control]
-	standing, each := t.Standing(t.plan.Candidates()+control), t.plan.TrialsEach()
-	switch {
-	case c.MustPass && standing.Passed+standing.Incomplete < each:
-		return fmt.Sprintf("%s must pass, and passed %d of %d trials", c.Name, standing.Passed, each)
-	case !c.MustPass && standing.Passed > 0:
-		return fmt.Sprintf("%s must fail, and passed %d of %d trials", c.Name, standing.Passed, each)
-	}
-	return ""
-}
-
-// Surprises lists every control's [Tally.Surprise].
-func (t *Tally) Surprises() []string {
-	var all []string
-	for control := range t.plan.Controls {
-		if surprise := t.Surprise(control); surprise != "" {
-			all = append(all, surprise)
-		}
-	}
-	return all
-}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -52,10 +51,7 @@ func (s *Sweep) ReadAsk(line []byte) ([]plan.Params, error) {
 	return asked, nil
 }
 
-// notFinite matches a string, or else what Python writes for a number that JSON lacks.
-var notFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
-
-// tooLarge stands in for those, so that the error can name the candidate.
+// tooLarge stands in for NaN and the infinities, so that the error can name the candidate.
 const tooLarge = "9e99999"
 
 // parseAsk returns the candidates, each with its index as its place.
@@ -64,12 +60,7 @@ func parseAsk(line []byte) ([]*input.Node, error) {
 	if len(line) > input.MaxDocumentBytes {
 		return nil, fmt.Errorf("the line is longer than the limit of %s; ask for fewer at once", input.FormatSize(input.MaxDocumentBytes))
 	}
-	text := notFinite.ReplaceAllStringFunc(string(line), func(found string) string {
-		if found[0] == '"' {
-			return found
-		}
-		return tooLarge
-	})
+	text := input.ReplaceNonFinite(string(line), tooLarge)
 	var parts struct{ Candidates []json.RawMessage }
 	_ = json.Unmarshal([]byte(text), &parts) // ParseJSON, below, has the better message.
 	root, rootErr := input.ParseJSON(input.Place{}, text)

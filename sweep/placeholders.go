@@ -5,7 +5,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
@@ -25,8 +24,8 @@ const (
 )
 
 var (
-	// closed matches what [plan.Placeholders] does.
-	closed       = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}`)
+	// placeholder matches what [plan.Placeholders] does.
+	placeholder  = regexp.MustCompile(`\$\$\{|\$\{[^{}]*\}`)
 	likeVariable = regexp.MustCompile(`^[A-Z_][A-Z0-9_]+$|^[0-9@]$|:-`)
 )
 
@@ -55,19 +54,10 @@ type parameter struct {
 	longest          int
 }
 
-// argument returns a value as the program gets it.
-func argument(value string) string {
-	var text string
-	if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) == nil {
-		return text
-	}
-	return value
-}
-
 // size returns the length of the longest value, and refuses one that no argument can hold.
 func (p *parameter) size() (int, error) {
 	for i := 0; !p.measured && i < len(p.Values); i++ {
-		text := argument(p.Values[i])
+		text := plan.Argument(p.Values[i])
 		p.longest, p.hasNUL = max(p.longest, len(text)), p.hasNUL || strings.ContainsRune(text, 0)
 	}
 	if p.measured = true; p.hasNUL || strings.ContainsRune(p.Name, 0) {
@@ -149,7 +139,7 @@ func checkWord(word *input.Node) error {
 	switch {
 	case len(word.Text) > maxWordBytes:
 		return tooLong(word, "a word of "+word.Key)
-	case strings.Contains(closed.ReplaceAllLiteralString(word.Text, " "), "${"):
+	case strings.Contains(placeholder.ReplaceAllLiteralString(word.Text, " "), "${"):
 		return word.Errorf("a ${ in %s is never closed; add }, or write $${ for a plain ${", input.Shorten(word.Key))
 	case strings.ContainsRune(word.Text, 0):
 		return word.Errorf("%s holds a zero byte, which no argument or variable can; remove it", input.Shorten(word.Key))
@@ -216,7 +206,7 @@ func (c *commandLine) measureOptions(word *input.Node) (total int, err error) {
 
 // measureWord returns the most bytes that a word can come to.
 func (c *commandLine) measureWord(word *input.Node) (int, error) {
-	size := len(closed.ReplaceAllString(word.Text, "${"))
+	size := len(placeholder.ReplaceAllString(word.Text, "${"))
 	for _, name := range plan.Placeholders(word.Text) {
 		more, err := c.measurePlaceholder(word, name)
 		if size += more; err != nil {
@@ -309,7 +299,7 @@ func (l *loader) noticeSwitches(at input.Place) {
 	for _, p := range l.options() {
 		switched := slices.ContainsFunc(p.Values, func(value string) bool { return value == "true" || value == "false" || strings.HasPrefix(value, "[") })
 		if switched && slices.ContainsFunc(l.command, func(word *input.Node) bool { return strings.HasSuffix(word.Text, ".py") }) {
-			l.noticef(at, "${args} passes %s as --%[1]s=%s; for argparse's store_true or nargs, write ${flags} in its place", input.Shorten(p.Name), input.Shorten(argument(p.Values[0])))
+			l.noticef(at, "${args} passes %s as --%[1]s=%s; for argparse's store_true or nargs, write ${flags} in its place", input.Shorten(p.Name), input.Shorten(plan.Argument(p.Values[0])))
 			return
 		}
 	}
@@ -329,38 +319,12 @@ func (l *loader) forms(word string) (forms []string) {
 		})
 	}
 	for _, value := range values {
-		forms = append(forms, closed.ReplaceAllStringFunc(word, func(found string) string {
+		forms = append(forms, placeholder.ReplaceAllStringFunc(word, func(found string) string {
 			if found == "$${" {
 				return "${"
 			}
-			return argument(value)
+			return plan.Argument(value)
 		}))
 	}
 	return forms
-}
-
-// explainBraces replaces a syntax error that comes of a placeholder without quotes, inside brackets.
-func explainBraces(path string, syntax error) error {
-	if !strings.Contains(syntax.Error(), "expected ',' or") {
-		return syntax
-	}
-	data, _ := input.ReadFile(path, path, input.MaxDocumentBytes) // With no text there is nothing to explain.
-	text, _ := input.Decode(path, data)
-	const most = 1000
-	found := regexp.MustCompile(`\$\{[^}\n]*\}`).FindAllStringIndex(text.Content, most)
-	// failsWith reports whether the text still fails once all but its first few placeholders are plain words.
-	failsWith := func(kept int) bool {
-		masked := []byte(text.Content)
-		for _, at := range found[kept:] {
-			masked[at[0]+1], masked[at[1]-1] = '_', '_'
-		}
-		_, err := input.Parse(input.Text{File: path, Content: string(masked)})
-		return err != nil && err.Error() == syntax.Error()
-	}
-	first := sort.Search(len(found), failsWith) - 1
-	if first < 0 {
-		return syntax
-	}
-	at := input.Place{File: path, Line: 1 + strings.Count(text.Content[:found[first][0]], "\n")}
-	return at.Errorf(`inside brackets, YAML takes the { of %s for a map; put quotes around the word, as in "%[1]s"`, input.Shorten(text.Content[found[first][0]:found[first][1]]))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -125,4 +126,30 @@ func ourSeries(function, arguments string) string {
 	// Python stops short of the end.
 	from, to, step := numbers[0], numbers[1], numbers[2]
 	return fmt.Sprintf("{range: [%d, %d, %d]}, which includes its end", from, to-max(min(step, 1), -1), step)
+}
+
+// explainBraces replaces a syntax error that comes of a placeholder without quotes, inside brackets.
+func explainBraces(path string, syntax error) error {
+	if !strings.Contains(syntax.Error(), "expected ',' or") {
+		return syntax
+	}
+	data, _ := input.ReadFile(path, path, input.MaxDocumentBytes) // With no text there is nothing to explain.
+	text, _ := input.Decode(path, data)
+	const most = 1000
+	found := regexp.MustCompile(`\$\{[^}\n]*\}`).FindAllStringIndex(text.Content, most)
+	// failsWith reports whether the text still fails once all but its first few placeholders are plain words.
+	failsWith := func(kept int) bool {
+		masked := []byte(text.Content)
+		for _, at := range found[kept:] {
+			masked[at[0]+1], masked[at[1]-1] = '_', '_'
+		}
+		_, err := input.Parse(input.Text{File: path, Content: string(masked)})
+		return err != nil && err.Error() == syntax.Error()
+	}
+	first := sort.Search(len(found), failsWith) - 1
+	if first < 0 {
+		return syntax
+	}
+	at := input.Place{File: path, Line: 1 + strings.Count(text.Content[:found[first][0]], "\n")}
+	return at.Errorf(`inside brackets, YAML takes the { of %s for a map; put quotes around the word, as in "%[1]s"`, input.Shorten(text.Content[found[first][0]:found[first][1]]))
 }

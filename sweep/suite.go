@@ -7,6 +7,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/problems"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
 	"github.com/fanseal/fanseal/sweep/internal/suite/harbor"
@@ -123,10 +124,10 @@ func (s *selection) wants(name string) bool {
 	return (included || len(s.include) == 0) && !excluded
 }
 
-// match reports whether a pattern matches the name, or a folder of it.
+// match reports whether any of the patterns matches, and marks each that does as used.
 func (s *selection) match(patterns []*input.Node, name string) (matched bool) {
 	for _, node := range patterns {
-		if pattern := glob.Clean(node.Text); node.Text == name || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name) {
+		if node.Text == name || problems.Match(glob.Clean(node.Text), name) {
 			matched, s.used[node] = true, true
 		}
 	}
@@ -186,7 +187,7 @@ func (l *loader) readEntrants(b *suite.Builder, format suite.Format) (err error)
 		return err
 	}
 	each, passErr := input.Each(input.Whole(1, plan.MaxPassAt))(l.keys.passAt)
-	if s.PassAt = each; passErr == nil && (len(each) == 0 || len(slices.Compact(slices.Sorted(slices.Values(each)))) < len(each)) {
+	if s.PassAt = each; passErr == nil && len(slices.Compact(slices.Sorted(slices.Values(each)))) < len(each) {
 		passErr = l.keys.passAt.Want("a list of different whole numbers, such as [1, 10]")
 	}
 	return input.Join(err, passErr)

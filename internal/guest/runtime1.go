@@ -50,7 +50,10 @@ func setUpScript1(needed features) (code string) {
 	if code != "" {
 		code = bundleMath(mathSource() + code)
 	}
-	for _, p := range []piece{{features: needsPower, script: powerScript1}, pieces[1], pieces[2], {features: needsProcess, script: processScript1}} {
+	for _, p := range []piece{
+		{features: needsPower, script: powerScript1}, {features: needsModules, script: modulesScript},
+		{features: needsShare, script: shareScript}, {features: needsProcess, script: processScript1},
+	} {
 		if needed&p.features != 0 {
 			code += p.script()
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -81,6 +82,21 @@ func JSONLines(text Text) iter.Seq2[*Node, error] {
 	}
 }
 
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|-?Infinity|NaN`)
+
+// ReplaceNonFinite puts a value in place of each number that Python writes and JSON lacks. It leaves strings alone.
+func ReplaceNonFinite(text, value string) string {
+	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
+		return text
+	}
+	return stringOrNonFinite.ReplaceAllStringFunc(text, func(found string) string {
+		if found[0] == '"' {
+			return found
+		}
+		return value
+	})
+}
+
 func notJSON(at Place, err error) error {
 	return at.Errorf("this is not JSON: %w; close each bracket, use double quotes, and leave out comments and trailing commas", err)
 }
@@ -142,7 +158,7 @@ func (w *jsonWalker) value(key string, depth int) (*Node, error) {
 }
 
 func (w *jsonWalker) items(node *Node, depth int) error {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return tooDeep(w.at)
 	}
 	w.take(1)

@@ -8,8 +8,8 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// MaxDepth bounds how deeply lists and maps nest.
-const MaxDepth = 64
+// maxDepth bounds how deeply lists and maps nest.
+const maxDepth = 64
 
 // MaxItems bounds the items of all the lists and maps in one document, or in one row of a table.
 const MaxItems = 500_000
@@ -137,7 +137,7 @@ func (n *Node) refuseRepeats() error {
 }
 
 func tooDeep(at Place) error {
-	return at.Errorf("lists and maps nest deeper than the limit of %d; flatten them", MaxDepth)
+	return at.Errorf("lists and maps nest deeper than the limit of %d; flatten them", maxDepth)
 }
 
 func tooManyItems(at Place) error {

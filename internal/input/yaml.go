@@ -137,7 +137,7 @@ func (c *converter) convert(from *yaml.Node, key string, depth int) (converted, 
 		err = c.scalar(from, out.node)
 	case from.Tag != "!!seq" && from.Tag != "!!map":
 		err = unknownTag(at, from.Tag)
-	case depth >= MaxDepth:
+	case depth >= maxDepth:
 		err = tooDeep(at)
 	default:
 		err = c.collection(from, &out, depth)
@@ -157,7 +157,7 @@ func (c *converter) collection(from *yaml.Node, out *converted, depth int) error
 			return nil, err
 		case out.size > maxExpandedBytes:
 			return nil, item.node.Errorf("aliases expand past the limit of %s; use fewer of them", FormatSize(maxExpandedBytes))
-		case out.height > MaxDepth:
+		case out.height > maxDepth:
 			return nil, tooDeep(item.node.Place)
 		}
 		return item.node, nil

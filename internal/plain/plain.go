@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/fanseal/fanseal/internal/posix"
 )
 
 // Text returns s as one line: control, bidirectional and invisible characters
@@ -156,7 +158,7 @@ func Word(s string) string {
 	case s != "" && strings.Trim(s, bare) == "":
 		return s
 	case Text(s) == s:
-		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+		return posix.Quote(s)
 	}
 	word := []byte("$'")
 	for _, c := range []byte(s) {

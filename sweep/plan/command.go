@@ -50,7 +50,7 @@ func (p *Plan) expand(words []string, trial int) (expanded []string) {
 				return ParamsFile
 			}
 			value, _ := params.Lookup(found[2 : len(found)-1])
-			return argument(value)
+			return Argument(value)
 		}))
 	}
 	return expanded
@@ -82,7 +82,7 @@ const JSONPlaceholder = "${wandb:args_json}"
 
 // options has, for each word that stands for all the parameters, the words that pass one.
 var options = map[string]func(Param) []string{
-	"${args}":                      func(p Param) []string { return []string{"--" + p.Name + "=" + argument(p.Value)} },
+	"${args}":                      func(p Param) []string { return []string{"--" + p.Name + "=" + Argument(p.Value)} },
 	"${flags}":                     flag,
 	"${wandb:args}":                assign("--"),
 	"${wandb:args_no_hyphens}":     assign(""),
@@ -121,10 +121,10 @@ func flag(param Param) []string {
 		return nil
 	case param.Value == "true" || json.Unmarshal([]byte(param.Value), &items) == nil:
 		for _, item := range items {
-			words = append(words, argument(string(item)))
+			words = append(words, Argument(string(item)))
 		}
 	default:
-		words[0] += "=" + argument(param.Value)
+		words[0] += "=" + Argument(param.Value)
 	}
 	return words
 }
@@ -138,13 +138,13 @@ var (
 	pythonWords  = map[string]string{"true": "True", "false": "False", "null": "None"}
 )
 
-// pythonArgument is [argument] with Python's True, False and None.
+// pythonArgument is [Argument] with Python's True, False and None.
 func pythonArgument(value string) string {
-	return argument(stringOrWord.ReplaceAllStringFunc(value, func(found string) string { return cmp.Or(pythonWords[found], found) }))
+	return Argument(stringOrWord.ReplaceAllStringFunc(value, func(found string) string { return cmp.Or(pythonWords[found], found) }))
 }
 
-// argument returns a string's own text, and any other value as JSON.
-func argument(value string) string {
+// Argument returns a parameter's value as a command gets it: a string's own text, and any other value as JSON.
+func Argument(value string) string {
 	var text string
 	if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) == nil {
 		return text

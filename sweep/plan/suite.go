@@ -132,15 +132,3 @@ func (p *Plan) checkSuite() error {
 	}
 	return nil
 }
-
-// asWritten leaves out all that a reader generates.
-func (s *Suite) asWritten() *Suite {
-	if s == nil {
-		return nil
-	}
-	written := &Suite{Format: s.Format, Entrants: s.Entrants, PassAt: s.PassAt}
-	for i := range s.Problems {
-		written.Problems = append(written.Problems, Problem{Source: s.Problems[i].Source})
-	}
-	return written
-}

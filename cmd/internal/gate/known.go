@@ -2,12 +2,10 @@ package gate
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/problems"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -83,21 +81,12 @@ func readParams(node *input.Node) (plan.Params, error) {
 	return params, nil
 }
 
-// names reports whether the entry's pattern matches a problem, or a folder of it, as a suite's include would.
-func (k *Known) names(problem string) bool {
-	if !strings.ContainsAny(k.pattern, `*?[{\`) {
-		rest, found := strings.CutPrefix(problem, strings.TrimSuffix(k.pattern, "/"))
-		return found && (rest == "" || rest[0] == '/')
-	}
-	return k.pattern == problem || doublestar.MatchUnvalidated(k.pattern, problem) || doublestar.MatchUnvalidated(k.pattern+"/**", problem)
-}
-
 // covers reports whether the entry is about a trial. A file's path serves as its name too.
 func (k *Known) covers(p *plan.Plan, trial int, cause grade.Cause) bool {
 	var params plan.Params
 	switch file := p.Entry(p.CandidateOf(trial)); {
 	case p.Suite != nil && k.pattern != "" && k.pattern != file.Name:
-		if !k.names(p.Problem(trial).Name) {
+		if !problems.Match(k.pattern, p.Problem(trial).Name) {
 			return false
 		}
 		pattern := string(record.AppendQuoted(nil, k.pattern))

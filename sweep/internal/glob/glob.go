@@ -16,12 +16,12 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 )
 
-// MaxVisits bounds how many files and folders one pattern may look at.
-const MaxVisits = 1_000_000
+// maxVisits bounds how many files and folders one pattern may look at.
+const maxVisits = 1_000_000
 
 // Limits on all the patterns of a [Finder], since a few patterns or links can lead to the same files without end.
 const (
-	maxAllVisits    = 2 * MaxVisits
+	maxAllVisits    = 2 * maxVisits
 	maxRepeats      = 50_000
 	maxPatternBytes = 4096
 	maxPatternNames = 64
@@ -187,8 +187,8 @@ func (s *search) walk(folder string, trail []string, all bool) error {
 	}
 	before := len(s.found)
 	for _, entry := range entries {
-		if s.visits++; s.visits > MaxVisits {
-			return fmt.Errorf("%s holds more files than the limit of %d; name a smaller folder", s.base, MaxVisits)
+		if s.visits++; s.visits > maxVisits {
+			return fmt.Errorf("%s holds more files than the limit of %d; name a smaller folder", s.base, maxVisits)
 		}
 		if err := s.visit(path.Join(folder, entry.Name()), entry, trail, all); err != nil {
 			return err

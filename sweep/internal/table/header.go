@@ -39,7 +39,7 @@ func (t *Table) addHeader(header, first row, rows int) error {
 		if name != "" && slices.Contains(names[:i], name) {
 			return header.Errorf("the column %s is repeated; rename or remove one", input.Quote(name))
 		}
-		t.Columns = append(t.Columns, plan.Column{Name: name, Values: make([]string, 0, min(rows, MaxCells/len(names)))})
+		t.Columns = append(t.Columns, plan.Column{Name: name, Values: make([]string, 0, min(rows, maxCells/len(names)))})
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 const (
 	MaxBytes   = plan.MaxManifestBytes
 	MaxColumns = 1000
-	MaxCells   = 10_000_000
+	maxCells   = 10_000_000
 	// maxRowCells bounds a CSV row with its empty cells, of which a spreadsheet may write 16,384.
 	maxRowCells = 100_000
 )
@@ -164,8 +164,8 @@ func checkSize(at input.Place, rows, columns int) error {
 	switch {
 	case columns > MaxColumns:
 		return at.Errorf("the table has more columns than the limit of %d; group values in one list or map", MaxColumns)
-	case rows*max(columns, 1) > MaxCells:
-		return at.Errorf("the table has more cells than the limit of %d; split it", MaxCells)
+	case rows*max(columns, 1) > maxCells:
+		return at.Errorf("the table has more cells than the limit of %d; split it", maxCells)
 	}
 	return nil
 }

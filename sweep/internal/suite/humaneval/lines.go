@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
-	"regexp"
-	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
@@ -39,7 +37,7 @@ func eachLine(b *suite.Builder, path suite.Path, visit func(*input.Node) error) 
 	if text.Guessed > 0 {
 		b.Noticef(input.Place{File: path.Shown, Line: text.Guessed}, "this is not UTF-8, so the file is read as Windows-1252; save it as UTF-8")
 	}
-	text.Content = withoutNaN(text.Content)
+	text.Content = input.ReplaceNonFinite(text.Content, "null") // as in a sample's "logprob": -Infinity
 	lines, mistakes := 0, 0
 	for line, err := range input.JSONLines(text) {
 		if lines++; err == nil {
@@ -55,21 +53,6 @@ func eachLine(b *suite.Builder, path suite.Path, visit func(*input.Node) error) 
 		return file.Errorf("it is empty; write a JSON object on each line")
 	}
 	return all
-}
-
-var stringOrNaN = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|-?Infinity|NaN`)
-
-// withoutNaN puts null for the numbers that Python writes and JSON lacks, as in a sample's "logprob": -Infinity.
-func withoutNaN(text string) string {
-	if !strings.Contains(text, "NaN") && !strings.Contains(text, "Infinity") {
-		return text
-	}
-	return stringOrNaN.ReplaceAllStringFunc(text, func(found string) string {
-		if found[0] == '"' {
-			return found
-		}
-		return "null"
-	})
 }
 
 // unpack stops one byte past the limit.
