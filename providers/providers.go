@@ -1,7 +1,6 @@
 // Package providers defines the interface of a room: a kind of sandbox that
-// runs one request at a time in a fresh instance. Each subpackage implements it
-// for one technology and exports an [Opener] named Open and a function that
-// returns its [Provider].
+// runs each request in a fresh instance. Each subpackage implements it for one
+// technology, and describes its rooms with a [Provider], which holds their [Opener].
 //
 // A program's fault is a result and a room's fault is an error. Whatever the
 // guest does (throws, loops, floods, runs out of memory) Run returns an
@@ -24,7 +23,7 @@ type Room interface {
 	// Run runs one job in a sandbox that has never run anything else, unless the
 	// job is [Job.Shared]. The caller runs at most Config.Concurrency at once.
 	Run(ctx context.Context, job Job) (Answer, error)
-	// Close destroys the warm sandboxes.
+	// Close destroys the sandboxes that wait for a job.
 	Close() error
 }
 
@@ -112,7 +111,7 @@ type SessionSpec struct {
 	Limits
 }
 
-// A Session is one open sandbox. Calls are made one at a time.
+// A Session is one open sandbox. Calls are made one at a time, except in a [LastingSession].
 //
 // Its lifetime is counted by the clock, unless it has a method Expired() bool. It then
 // ends itself, having allowed for a busy machine, and Expired says whether it has.

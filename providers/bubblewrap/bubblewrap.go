@@ -2,8 +2,8 @@
 // fresh Linux namespaces: tier container, with no daemon and no need for root.
 //
 // A sandbox sees the system's programs and libraries, read-only, and nothing else
-// of the host: no home folder, no /etc, no network, no environment. Its processes,
-// memory and scratch folders are bounded, and it ends with its worker.
+// of the host: no home folder, no network, no environment, and of /etc only what loads
+// them. Its processes, memory and scratch folders are bounded, and it ends with its worker.
 //
 // A program that opens lasting sessions must call
 // [github.com/fanseal/fanseal/providers/embedded.ServeIfChild] first.

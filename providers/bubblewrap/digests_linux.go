@@ -11,8 +11,14 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// rememberedDigest returns a file's SHA-256.
-func rememberedDigest(path string) (record.Digest, error) { return digestAfter(nil, path) }
+// digestOf returns the SHA-256 of the packages' digest, the programs' files and sh, one after another.
+func digestOf(programs []program, packages record.Digest) (record.Digest, error) {
+	var files []string
+	for _, p := range programs {
+		files = append(files, p.file)
+	}
+	return digestAfter(packages[:], append(files, "/bin/sh")...)
+}
 
 // digestAfter returns the SHA-256 of some bytes and then the files. An engine is 100 MB and more, so
 // the digest is kept in the user's cache for as long as the kernel says that no file has changed.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -44,10 +43,7 @@ func (s *server) fork(ctx context.Context, spec hosted.Spec, script, token strin
 	go func() {
 		defer close(gone)
 		defer forget()
-		var copies sync.WaitGroup
-		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
-		drain(spec.Stderr, p.ours[stderrFD])
-		copies.Wait()
+		p.copyOutput(spec.Stdout, spec.Stderr)
 	}()
 	return &hosted.Sandbox{
 		ID: "bwrap-fork-" + strings.ToLower(rand.Text()), Stdin: p.ours[stdinFD], Gone: gone,

@@ -39,10 +39,7 @@ func startGuard() (*guard, error) {
 	g := &guard{list: os.NewFile(uintptr(fd), "sandboxes"), lines: map[int]string{}}
 	cmd := exec.Command("/bin/sh", "-c", guardSh, "fanseal-guard")
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{"PATH=" + strings.Join(systemPath, ":")}, []*os.File{g.list}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-	if asRoot() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Credential: unprivileged()}
 	if g.process, err = owner.Start(cmd); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the memory guard: %w", err), g.list.Close())
 	}

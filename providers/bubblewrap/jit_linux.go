@@ -55,7 +55,7 @@ func (j jit) open(ctx context.Context, config providers.Config) (providers.Room,
 	}
 	room := hosted.New(h, config, map[record.Language]string{record.JavaScript: found.path})
 	version, err := j.version(ctx, h, found)
-	digest, errDigest := rememberedDigest(found.file)
+	digest, errDigest := digestAfter(nil, found.file)
 	if err := errors.Join(err, errDigest); err != nil {
 		return nil, errors.Join(err, room.Close())
 	}

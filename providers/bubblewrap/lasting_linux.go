@@ -7,8 +7,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"strconv"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -81,14 +79,6 @@ func execute(ctx context.Context, requests *net.UnixConn, c lasting.Command) err
 		_, _ = io.Copy(p.ours[stdinFD], c.Stdin) // a command need not read its input
 		closeAll(p.ours[stdinFD])
 	}()
-	var copies sync.WaitGroup
-	copies.Go(func() { drain(c.Stdout, p.ours[stdoutFD]) })
-	drain(c.Stderr, p.ours[stderrFD])
-	copies.Wait()
+	p.copyOutput(c.Stdout, c.Stderr)
 	return ctx.Err()
-}
-
-// limited returns a command that runs argv with that limit on processes.
-func limited(processes int, argv []string) []string {
-	return append([]string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(processes)}, argv...)
 }

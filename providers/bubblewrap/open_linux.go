@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -124,9 +123,6 @@ func explain(err error) error {
 	}
 	return err
 }
-
-// asRoot reports whether bwrap must be started as another user. Root's processes are not counted against any limit.
-func asRoot() bool { return os.Getuid() == 0 || os.Geteuid() == 0 }
 
 // Close implements [hosted.Host].
 func (h *host) Close() error {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"os/exec"
@@ -32,16 +31,6 @@ var limitsSh string
 const (
 	nobody       = 65534
 	maxProcesses = 128
-)
-
-// The descriptors that bwrap is given.
-const (
-	stdinFD = iota
-	stdoutFD
-	stderrFD
-	infoFD
-	filterFD
-	descriptors
 )
 
 // A setup is what sets a fork server's sandbox, or one that lasts, apart from a run's.
@@ -75,6 +64,11 @@ func ownProcessLimit() (int, error) {
 	return int(min(limit.Cur, 1<<22)), err
 }
 
+// limited returns a command that runs argv with that limit on processes.
+func limited(processes int, argv []string) []string {
+	return append([]string{"/bin/sh", "-c", limitsSh, "fanseal", strconv.Itoa(processes)}, argv...)
+}
+
 func (h *host) arguments(spec hosted.Spec, own setup) []string {
 	user := strconv.Itoa(nobody)
 	args := []string{
@@ -95,36 +89,6 @@ func (h *host) arguments(spec hosted.Spec, own setup) []string {
 		args = append(args, "--ro-bind", spec.LargeFiles, boot.LargeFolder)
 	}
 	return slices.Concat(args, h.view, own.args, []string{"--remount-ro", "/", "--"}, limited(own.processes, spec.Argv))
-}
-
-// pipes holds our end and bwrap's of each descriptor.
-type pipes struct{ ours, theirs []*os.File }
-
-func newPipes(count int) (pipes, error) {
-	var p pipes
-	for fd := range count {
-		ours, theirs, err := os.Pipe()
-		if err != nil {
-			return p, err
-		}
-		if fd == stdinFD || fd == filterFD {
-			ours, theirs = theirs, ours
-		}
-		p.ours, p.theirs = append(p.ours, ours), append(p.theirs, theirs)
-		// Only a pipe's owner can open it again, as /dev/stdout.
-		if asRoot() {
-			if err := theirs.Chown(nobody, nobody); err != nil {
-				return p, err
-			}
-		}
-	}
-	return p, nil
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close() // a pipe has nothing to flush
-	}
 }
 
 // Start implements [hosted.Host].
@@ -162,8 +126,7 @@ func (h *host) start(spec hosted.Spec, own setup) (*hosted.Sandbox, error) {
 	go func() {
 		defer close(gone)
 		var copies sync.WaitGroup
-		copies.Go(func() { drain(spec.Stdout, p.ours[stdoutFD]) })
-		copies.Go(func() { drain(spec.Stderr, p.ours[stderrFD]) })
+		copies.Go(func() { p.copyOutput(spec.Stdout, spec.Stderr) })
 		defer h.guard.watch(running.Process.Pid, firstProcess(), spec.MemoryBytes+hosted.SpareBytes+own.spareBytes)()
 		killAfter(running, firstProcess())
 		copies.Wait()
@@ -195,11 +158,19 @@ func (h *host) command(spec hosted.Spec, own setup, files []*os.File) *exec.Cmd 
 	cmd.Dir, cmd.Env = "/", slices.Concat([]string{"PATH=" + h.path}, hosted.Env, own.env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = files[stdinFD], files[stdoutFD], files[stderrFD], slices.Concat(files[infoFD:], own.files)
 	// In a session of its own it does not hear a Ctrl-C at the worker's terminal.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if asRoot() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: unprivileged()}
 	return cmd
+}
+
+// asRoot reports whether bwrap must be started as another user. Root's processes are not counted against any limit.
+func asRoot() bool { return os.Getuid() == 0 || os.Geteuid() == 0 }
+
+// unprivileged returns the user for a child process, or nil if it can be this process's own.
+func unprivileged() *syscall.Credential {
+	if asRoot() {
+		return &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return nil
 }
 
 // signalReset is a command that keeps a sandbox from inheriting what this process
@@ -212,13 +183,6 @@ var signalReset = sync.OnceValue(func() []string {
 	}
 	return []string{"env", "--default-signal"}
 })
-
-// drain reads to the end even if the writer gives up, since the end shows that every process is gone.
-func drain(to io.Writer, from io.Reader) {
-	if _, err := io.Copy(to, from); err != nil {
-		_, _ = io.Copy(io.Discard, from)
-	}
-}
 
 // kill ends the whole group, since a sandbox that is still being set up does not yet die with its parent.
 func kill(bwrap owner.Process) error {

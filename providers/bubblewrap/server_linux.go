@@ -162,22 +162,3 @@ func (s *server) await(ctx context.Context) error {
 }
 
 func (s *server) stop() error { return errors.Join(s.requests.Close(), s.sandbox.Destroy()) }
-
-// socketPair returns our end and a sandbox's. Ours is told who sends each message.
-func socketPair(kind int) (*net.UnixConn, *os.File, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, kind|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "socket"), os.NewFile(uintptr(fds[1]), "socket")
-	defer closeAll(ours)
-	var conn net.Conn
-	if err = unix.SetsockoptInt(fds[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err == nil {
-		conn, err = net.FileConn(ours)
-	}
-	if err != nil {
-		closeAll(theirs)
-		return nil, nil, err
-	}
-	return conn.(*net.UnixConn), theirs, nil
-}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
-	"github.com/fanseal/fanseal/record"
 )
 
 // system is what every sandbox sees. It leaves out /usr/src and /usr/local/etc, where people keep their own things.
@@ -175,13 +174,4 @@ func searchPath(programs []program) string {
 		}
 	}
 	return strings.Join(append(dirs, systemPath...), ":")
-}
-
-// digestOf returns the SHA-256 of the packages' digest, the programs' files and sh, one after another.
-func digestOf(programs []program, packages record.Digest) (record.Digest, error) {
-	var files []string
-	for _, p := range programs {
-		files = append(files, p.file)
-	}
-	return digestAfter(packages[:], append(files, "/bin/sh")...)
 }

@@ -25,8 +25,6 @@ const (
 	runnerPath = ".fanseal/wasi.js"
 	// nodeBytes is memory for node and its compilers, on top of a job's limit.
 	nodeBytes = 128 << 20
-	// killedCode is the exit code of a program stopped at a limit, as in every room.
-	killedCode = 137
 )
 
 // A nodeRoom runs each module as a node project in bubblewrap, since node's WASI is no sandbox.
@@ -36,7 +34,7 @@ type nodeRoom struct {
 }
 
 func openNode(ctx context.Context, provider providers.Provider, config providers.Config) (providers.Room, error) {
-	if len(config.Languages) > 0 && !slices.Contains(config.Languages, record.WASI) {
+	if !boot.Wants(config, record.WASI) {
 		return nil, fmt.Errorf("the %s provider runs only wasi: remove languages from the room %q", provider.Name, config.Name)
 	}
 	config.Languages = []record.Language{record.JavaScript}
@@ -97,7 +95,7 @@ func (r *nodeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer
 	step := &answer.Result.Steps[0]
 	step.Command = label
 	if stderr, over := strings.CutSuffix(string(step.Stderr), o.OverMemory); over && answer.Ending == record.EndExit {
-		step.Stderr, step.ExitCode, answer.Ending = record.Bytes(stderr), killedCode, record.EndMemory
+		step.Stderr, step.ExitCode, answer.Ending = record.Bytes(stderr), boot.ExitKilled, record.EndMemory
 	}
 	return answer, nil
 }

@@ -15,14 +15,13 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// The exit codes recorded for a program that was stopped.
 const (
-	ExitTimedOut = 124
+	// ExitKilled is the exit code recorded for a program that was stopped, unless that was for its time.
 	ExitKilled   = 137
+	exitTimedOut = 124
+	// exitTerminated is the code of a program whose sandbox was asked to stop.
+	exitTerminated = 143
 )
-
-// exitTerminated is the code of a program whose sandbox was asked to stop.
-const exitTerminated = 143
 
 // InDoubt reports whether [Evidence] could change the answer: the program was
 // killed, or the sandbox went down under it. Otherwise it need not be gathered.
@@ -58,9 +57,10 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 	doubt := l.InDoubt()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	cpu := max(l.usage.CPU, l.reaped)
 	stoppedFor, fault := l.judge(ctx, evidence, doubt)
 	if fault != nil {
-		fault.CPU = max(l.usage.CPU, l.reaped)
+		fault.CPU = cpu
 		return providers.Answer{}, fault
 	}
 	output, memory := Conclude(mark.Output(l.code, l.stdout.kept, l.stderr.kept), stoppedFor)
@@ -77,10 +77,10 @@ func (l *Launch) Answer(ctx context.Context, evidence Evidence) (providers.Answe
 			result.Artifacts, result.ArtifactsTruncated, err = parseOutputs(l.stdout.files.Bytes, l.request, l.stdout.kept.Limit)
 		}
 		if err != nil {
-			return providers.Answer{}, &providers.FaultError{Kind: providers.Crashed, Ran: true, CPU: max(l.usage.CPU, l.reaped), Err: err}
+			return providers.Answer{}, &providers.FaultError{Kind: providers.Crashed, Ran: true, CPU: cpu, Err: err}
 		}
 	}
-	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: max(l.usage.CPU, l.reaped)}
+	answer := providers.Answer{Result: result, Ending: result.Ending(), CPU: cpu}
 	if memory {
 		answer.Ending = record.EndMemory
 	}
@@ -133,7 +133,7 @@ func Conclude(output record.Output, stoppedFor record.Ending) (_ record.Output, 
 	case stoppedFor == record.EndMemory:
 		output.ExitCode, outOfMemory = ExitKilled, true
 	case stoppedFor == record.EndTimeout:
-		output.ExitCode, output.TimedOut = ExitTimedOut, true
+		output.ExitCode, output.TimedOut = exitTimedOut, true
 	default:
 		outOfMemory = wasRefusedMemory(output)
 	}

@@ -12,7 +12,7 @@
 //	// Destroy the sandbox, whatever happened.
 //
 // The command depends only on the options, so it may be started long before there
-// is one. No argument of a supervised command holds a line break.
+// is a job. No argument of a supervised command holds a line break.
 //
 // # Inside the sandbox
 //
@@ -35,7 +35,7 @@
 //
 //	start                         the program's output begins, and its time
 //	used WALL CPU ASLEEP UNSEEN   a supervisor's [meter.Usage], in milliseconds
-//	cpu TIME...    from a shell parent: its processor time, with the interpreter's start
+//	cpu TIME...                   a shell parent's processor time, with the interpreter's start
 //	files                         the rest of stdout is the outputs; see collect.sh
 //	end CODE WHY                  the program is over; WHY is exit, signal, time or memory
 //
@@ -52,9 +52,10 @@
 // [record.EndMemory], whatever the others go on to do. So each parent compares the
 // kernel's count of such kills before and after the program.
 //
-// # Evidence
+// # Facts
 //
 // [Probe] finds out which languages a sandbox has, and what its kernel is.
+// [Facts.Engines] and [Facts.Options] say what a room then offers, and how.
 package boot
 
 import (

@@ -83,7 +83,7 @@ func TestEndings(t *testing.T) {
 		{"exit 124", `process.exit(124)`, `raise SystemExit(124)`, false, record.EndExit, 124, ""},
 		{"at the limit", `process.stdout.write("x".repeat(1e5))`, `print("x" * 100000, end="")`, false, record.EndOK, 0, strings.Repeat("x", 1e5)},
 		{"over the limit", `process.stdout.write("x".repeat(1e5+1))`, `print("x" * 100000)`, false, record.EndOutputLimit, ExitKilled, strings.Repeat("x", 1e5)},
-		{"time", `setTimeout(() => {}, 120000)`, `import time; time.sleep(120)`, true, record.EndTimeout, ExitTimedOut, ""},
+		{"time", `setTimeout(() => {}, 120000)`, `import time; time.sleep(120)`, true, record.EndTimeout, exitTimedOut, ""},
 		{"memory", `const a = Buffer.alloc(2e8, 1); setTimeout(() => a, 120000)`, `import time; a = b"x" * 200000000; time.sleep(120)`, true, record.EndMemory, ExitKilled, ""},
 	}
 	for name, options := range map[string]Options{

@@ -21,8 +21,8 @@ const (
 )
 
 const (
-	// OldestNode is the first major version of node that the context server runs on.
-	OldestNode = 20
+	// oldestNode is the first major version of node that the context server runs on.
+	oldestNode = 20
 	// GarbageBytes is what a context server may hold of earlier runs, on top of a job's limit.
 	GarbageBytes = 32 << 20
 	// headStart is how long a script runs before it is looked at. A look costs as much as a short run.
@@ -83,7 +83,7 @@ func (f Facts) ContextEngine(config providers.Config, job providers.Job) record.
 func ServesContexts(nodeVersion string) bool {
 	digits, _, _ := strings.Cut(nodeVersion, ".")
 	major, err := strconv.Atoi(digits)
-	return err == nil && major >= OldestNode
+	return err == nil && major >= oldestNode
 }
 
 // serverCommand returns the server's variables, "--" and its arguments.

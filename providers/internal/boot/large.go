@@ -14,8 +14,8 @@ import (
 const (
 	// LargeFolder is where a host mounts [providers.Job.LargeFiles], read-only.
 	LargeFolder = "/.fanseal-files"
-	// MaxUploadBytes bounds the large files of a sandbox that mounts none, since they must arrive within its budgeted life.
-	MaxUploadBytes = 256 << 20
+	// maxUploadBytes bounds the large files of a sandbox that mounts none, since they must arrive within its budgeted life.
+	maxUploadBytes = 256 << 20
 	// PieceBytes is how much of a large file is uploaded, and so held in memory, at once.
 	PieceBytes = 8 << 20
 )
@@ -32,10 +32,10 @@ func LargeBytes(job providers.Job) (total int64) {
 
 // RefusesUpload says why large files of this size cannot be uploaded to each sandbox, or returns "".
 func RefusesUpload(size int64) string {
-	if size <= MaxUploadBytes {
+	if size <= maxUploadBytes {
 		return ""
 	}
-	return fmt.Sprintf("its large files are over %d MiB, the most that is uploaded to each sandbox: put them in the image, or use a docker or bubblewrap room", MaxUploadBytes>>20)
+	return fmt.Sprintf("its large files are over %d MiB, the most that is uploaded to each sandbox: put them in the image, or use a docker or bubblewrap room", maxUploadBytes>>20)
 }
 
 // Upload sends a job's large files to a sandbox that mounts none. put writes a new file in /tmp.

@@ -81,7 +81,7 @@ type Sandbox struct {
 	Look func() meter.Reading
 	// MemoryUsed, if set, returns the memory in use, for a sandbox with no limit of its own.
 	MemoryUsed func() int64
-	// MemoryPeak is set with MemoryUsed. It shows a peak between two polls, while the process that had it lives.
+	// MemoryPeak, if set, shows a peak between two polls, while the process that had it lives.
 	MemoryPeak func() int64
 	// PollMeminfo has a session watch its memory limit from inside the sandbox.
 	PollMeminfo bool

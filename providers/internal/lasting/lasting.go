@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// DefaultMemoryBytes is for a sandbox whose session states no limit either.
-	DefaultMemoryBytes = 2 << 30
+	// defaultMemoryBytes is for a sandbox whose session states no limit either.
+	defaultMemoryBytes = 2 << 30
 	// DefaultWorkdir is for a sandbox that has neither a work folder nor an image.
 	DefaultWorkdir = "/work"
 	// StartTime is how long a sandbox may take to start a command, and to write a file or read a call's files.

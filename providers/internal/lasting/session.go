@@ -192,7 +192,7 @@ func (s *session) use(ctx context.Context, do func(context.Context) error) error
 // replace ends the sandbox so far and starts the request's. It returns what is to be carried over.
 func (s *session) replace(ctx context.Context, request *record.Request) (carried []entry, err error) {
 	order := Order{Sandbox: *request.Sandbox}
-	if order.MemoryBytes = cmp.Or(order.MemoryBytes, s.spec.MemoryBytes, DefaultMemoryBytes); order.OwnImage() {
+	if order.MemoryBytes = cmp.Or(order.MemoryBytes, s.spec.MemoryBytes, defaultMemoryBytes); order.OwnImage() {
 		order.Workdir = cmp.Or(order.Workdir, DefaultWorkdir)
 	} else if order.Context != "" {
 		order.Archive = contentOf(request, order.Context)
