@@ -42,7 +42,7 @@ class VerificationError(Error):
 
 
 def error_for(exit_code: int, message: str) -> Error:
-    for kind in Error.__subclasses__():
+    for kind in (FindingError, UsageError, IncompleteError, VerificationError):
         if kind.exit_code == exit_code:
             return kind(message)
     return IncompleteError(f"the command was killed (status {exit_code}); the same call resumes\n{message}".rstrip())

@@ -14,6 +14,10 @@ MAX_ITEMS = 500_000
 MAX_DEPTH = 64
 
 
+def is_empty(cell: object) -> bool:
+    return cell is None or isinstance(cell, float) and math.isnan(cell)
+
+
 def plain(value: Any, place: str) -> Any:
     """Returns value as dicts, lists and scalars. `place` is its name in an error."""
     items = 0
@@ -27,7 +31,7 @@ def plain(value: Any, place: str) -> Any:
             raise UsageError(f"{place} is more than {MAX_DEPTH} levels deep, or contains itself")
         if hasattr(value, "columns") and hasattr(value, "to_dict"):
             # A frame is a table. As in a CSV file, an empty cell leaves the name out.
-            value = [{name: cell for name, cell in row.items() if cell is not None and cell == cell} for row in value.to_dict("records")]
+            value = [{name: cell for name, cell in row.items() if not is_empty(cell)} for row in value.to_dict("records")]
         elif hasattr(value, "tolist"):
             value = value.tolist()
         if isinstance(value, os.PathLike):

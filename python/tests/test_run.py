@@ -9,6 +9,7 @@ import fanseal
 import numpy as np
 import pandas as pd
 import pytest
+from fanseal._errors import error_for
 from support import BOWL, SLOW, processes_in, python, stored, until
 
 GRID = {**BOWL, "parameters": {"x": range(5)}, "seeds": 2}
@@ -48,10 +49,11 @@ def test_a_dict_takes_pythons_values_and_leaves_nothing_behind(work, temporary):
     (work / "lib/main.mjs").write_text("import {k} from './k.js'; console.log(JSON.stringify({k}))")
     before = set(work.iterdir())
     axes = {"a": np.linspace(0, 1, 2), "b": np.int64(4), "c": ("é😀\n", np.bool_(True)), "d": range(1), "e": [np.float32(0.5)], "f": 1e-7}
-    table = pd.DataFrame({"g": [1], "h": [float("nan")]})
+    table = pd.DataFrame({"g": [1], "h": [float("nan")], "i": [np.array([1, 2])], "j": pd.array([None], dtype="Int64")})
     batch = fanseal.run({"program": Path("lib/main.mjs"), "files": [Path("lib/k.js")], "parameters": axes, "scenarios": table}, temporary / "out")
     assert json.dumps(batch.summary["candidates"][0]["params"]) == json.dumps({"a": 0.0, "b": 4, "c": "é😀\n", "d": 0, "e": 0.5, "f": 1e-7})
-    assert batch.trials()[["k", "g"]].values.tolist() == [[7, 1]] * 4
+    assert batch.trials()[["k", "g", "i"]].values.tolist() == [[7, 1, [1, 2]]] * 4
+    assert {"h", "j"}.isdisjoint(batch.trials())
     assert set(work.iterdir()) == before
     assert [path.name for path in temporary.iterdir()] == ["out"]
 
@@ -64,6 +66,13 @@ def test_mistakes_point_into_the_dict(work, temporary):
     assert str(temporary) not in str(raised.value)
     assert raised.value.exit_code == 2 and raised.value.batch is None
     assert not Path("out").exists() and not list(temporary.iterdir())
+
+
+def test_a_callers_own_error_class_is_no_exit_code():
+    class OwnError(fanseal.Error):
+        pass
+
+    assert type(error_for(-signal.SIGKILL, "")) is fanseal.IncompleteError
 
 
 endless = []
