@@ -1,4 +1,4 @@
-.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s test-podman fuzz bench release
+.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s test-podman test-install fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -42,6 +42,10 @@ test-k8s:
 # The docker room on real Podman. It needs root on Debian.
 test-podman:
 	scripts/podman-testbed.sh test
+
+# The release archive, the wheel and go install each run cart-pole, outside the checkout.
+test-install:
+	scripts/test-install.sh
 
 FUZZTIME ?= 10s
 fuzz:
