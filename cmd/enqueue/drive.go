@@ -19,7 +19,7 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-const maxAskBytes = 16 << 20
+const maxAskBytes = input.MaxDocumentBytes
 
 var errLongAsk = fmt.Errorf("the line is longer than the limit of %s; ask for fewer candidates at a time", input.FormatSize(maxAskBytes))
 

@@ -17,13 +17,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 const (
 	// MaxCommandBytes is the longest argument that Linux hands to sh -c.
-	MaxCommandBytes = 128<<10 - 1
+	MaxCommandBytes = posix.MaxWordBytes
 	maxPathBytes    = 4096
 
 	forms = `{"run": COMMAND}, {"write": PATH, "content": TEXT} or {"read": PATH}`

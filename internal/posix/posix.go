@@ -1,7 +1,16 @@
 // Package posix writes text that a POSIX shell takes as data.
 package posix
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// MaxWordBytes is Linux's limit on one argument or variable.
+const MaxWordBytes = 128<<10 - 1
+
+// Assignment matches a NAME=VALUE pair that a shell can export.
+var Assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
 // Quote returns the words, each quoted, with spaces between. A word cannot hold a zero byte.
 func Quote(words ...string) string {

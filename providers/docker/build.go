@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -82,9 +83,13 @@ func (l *buildLog) read(body io.Reader) error {
 		var message struct {
 			ID, Stream, Error string
 			Aux               json.RawMessage
-			ErrorDetail       struct{ Code int }
+			ErrorDetail       struct {
+				Code    int
+				Message string
+			}
 		}
-		switch err := decoder.Decode(&message); {
+		err := decoder.Decode(&message)
+		switch message.Error = cmp.Or(message.ErrorDetail.Message, message.Error); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:

@@ -55,8 +55,7 @@ func Provider() providers.Provider {
 	}
 }
 
-// Open implements [providers.Opener]. It reads Image, Runtime, Command, Engine, Languages,
-// Warm, CPUs, Network and DiskBytes. The engine is the one at Endpoint, else at DOCKER_HOST,
+// Open implements [providers.Opener]. The engine is the one at Endpoint, else at DOCKER_HOST,
 // else that of the Docker context. The room is a [providers.SessionRoom]. With no Image it offers only lasting sessions that bring one.
 func Open(ctx context.Context, config providers.Config) (providers.Room, error) {
 	return open(ctx, config, network.NetworkBridge)

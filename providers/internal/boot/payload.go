@@ -5,20 +5,17 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 )
 
 // scriptName is the file of a javascript request, where the engine needs one.
 const scriptName = "main.js"
-
-// variable matches a pair that every shell can export.
-var variable = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
 // Check returns a [providers.Refused] fault for a job that no launch can run in
 // a sandbox with these facts. Providers call it before they make one.
@@ -51,7 +48,7 @@ func contents(job providers.Job) (main string, files []record.File, err error) {
 		return "", nil, refusal("outside a session a project has one step and no artifacts")
 	case strings.ContainsRune(strings.Join(slices.Concat(request.Argv, request.Env), ""), 0):
 		return "", nil, refusal("no argument or variable can hold a zero byte")
-	case slices.ContainsFunc(request.Env, func(pair string) bool { return !variable.MatchString(pair) }):
+	case slices.ContainsFunc(request.Env, func(pair string) bool { return !posix.Assignment.MatchString(pair) }):
 		return "", nil, refusal("a variable's name holds only letters, digits and _, and begins with no digit")
 	case LargeBytes(job) > 0 && job.LargeFiles == "":
 		return "", nil, refusal("it names no folder for its large files")

@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +23,6 @@ var stepSh string
 // exitNoPermission is step.sh's exit code for a folder that is there and cannot be entered.
 const exitNoPermission = 1
 
-// exportable matches a variable that a shell can set.
-var exportable = regexp.MustCompile(`^[A-Za-z_]\w*=`)
-
 // A command is what step.sh runs.
 type command struct {
 	argv, env    []string
@@ -42,7 +38,7 @@ type command struct {
 // text returns the input on which step.sh starts the command. No word of it is in an argument, where hosts log it and bound it.
 func (c *command) text() string {
 	text, argv := `enter "$1" `+posix.Quote(c.folder)+"; ", c.argv
-	if slices.ContainsFunc(c.env, func(pair string) bool { return !exportable.MatchString(pair) }) {
+	if slices.ContainsFunc(c.env, func(pair string) bool { return !posix.Assignment.MatchString(pair) }) {
 		argv = slices.Concat([]string{"/usr/bin/env", "--"}, c.env, argv)
 	} else if len(c.env) > 0 {
 		text += "export " + posix.Quote(c.env...) + "; "

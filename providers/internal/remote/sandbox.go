@@ -167,8 +167,8 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 	return answer, err
 }
 
-// exec starts the launch's command and returns as soon as its outcome is known, and whether
-// the sandbox can be used again. Its error is why the command's output may be incomplete.
+// exec starts the launch's command and returns as soon as its outcome is known.
+// Its error is why the command's output may be incomplete.
 func (s *sandbox) exec(ctx context.Context, launch *boot.Launch, outputBytes int64) error {
 	command := Command{Argv: launch.Command(), Stdout: launch.Stdout(), Stderr: launch.Stderr(), OutputBytes: outputBytes + markBytes}
 	var exitCode int

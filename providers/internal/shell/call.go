@@ -17,9 +17,7 @@ import (
 
 const (
 	// chunkBytes is how much of a file the driver holds at once.
-	chunkBytes = 256 << 10
-	// maxStepBytes is Linux's limit on one argument.
-	maxStepBytes = 128<<10 - 1
+	chunkBytes   = 256 << 10
 	maxPathBytes = 4096
 )
 
@@ -60,7 +58,7 @@ func (s *session) Call(ctx context.Context, request *record.Request) (providers.
 
 // carryOut fills in the result, and reports whether the last step ran out of memory.
 func (s *session) carryOut(ctx context.Context, request *record.Request, result *record.Result) (memory bool, err error) {
-	if slices.ContainsFunc(request.Steps, func(step string) bool { return len(step) > maxStepBytes || strings.ContainsRune(step, 0) }) {
+	if slices.ContainsFunc(request.Steps, func(step string) bool { return len(step) > posix.MaxWordBytes || strings.ContainsRune(step, 0) }) {
 		result.Outcome, result.OutcomeDetail = providers.OutcomeRefused, "a command holds a zero byte, or is 128 KiB or longer"
 		return false, nil
 	}

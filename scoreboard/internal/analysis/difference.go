@@ -206,7 +206,7 @@ func (p jsonPath) String() string {
 		case !level.object:
 			path += "[" + strconv.Itoa(level.index) + "]"
 		case identifier.MatchString(level.key):
-			path += "." + human.Short(human.Unquote(level.key))
+			path += "." + human.Short(plan.Argument(level.key))
 		case level.key != "":
 			path += "[" + human.Short(level.key) + "]"
 		}

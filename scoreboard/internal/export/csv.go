@@ -14,6 +14,7 @@ import (
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/scoreboard/internal/stats"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 var csvResults = []string{"trials", "passed", "scored", "metric", "disagreed", "incomplete"}
@@ -173,7 +174,7 @@ func csvValue(value string) string {
 	if _, ok := human.ParseNumber(value); ok {
 		return value
 	}
-	return csvText(human.Unquote(value))
+	return csvText(plan.Argument(value))
 }
 
 // csvText keeps a spreadsheet from running text as a formula.

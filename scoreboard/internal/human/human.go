@@ -3,7 +3,6 @@
 package human
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/sweep/plan"
 )
 
 // MaxValueBytes is how much of a name or a value is shown outside the exports.
@@ -26,16 +26,7 @@ func Short(text string) string {
 func Long(text string) string { return plain.Line(text, 400) }
 
 // Value is [Short] for JSON text. A string loses its quotes.
-func Value(value string) string { return Short(Unquote(value)) }
-
-// Unquote returns a JSON string's content, and any other JSON text as it is.
-func Unquote(value string) string {
-	var text string
-	if strings.HasPrefix(value, `"`) && json.Unmarshal([]byte(value), &text) == nil {
-		return text
-	}
-	return value
-}
+func Value(value string) string { return Short(plan.Argument(value)) }
 
 // ParseNumber returns the value of JSON text that is a number.
 func ParseNumber(value string) (float64, bool) {

@@ -180,7 +180,7 @@ func (d *details) describeCandidate(s grade.Standing) *candidateDetail {
 	p := d.Plan
 	pairs := func(params plan.Params) (all [][2]string) {
 		for _, param := range head(params, maxParameters) {
-			all = append(all, [2]string{human.Short(param.Name), human.Long(human.Unquote(param.Value))})
+			all = append(all, [2]string{human.Short(param.Name), human.Long(plan.Argument(param.Value))})
 		}
 		return all
 	}

@@ -53,7 +53,7 @@ func (d *dimension) ticks(step, longest int) []string {
 	var texts []string
 	var numbers []float64
 	for value := 0; value < len(d.values); value += step {
-		texts, numbers = append(texts, cmp.Or(human.Unquote(d.values[value]), "(none)")), append(numbers, d.coordinate(value))
+		texts, numbers = append(texts, cmp.Or(plan.Argument(d.values[value]), "(none)")), append(numbers, d.coordinate(value))
 	}
 	if d.numeric {
 		return numberLabels(numbers)
