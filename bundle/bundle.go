@@ -68,6 +68,8 @@ type Bundle struct {
 	Origins []Origin
 	// Repeated counts the checker's runs that [Run.Repeats].
 	Repeated int
+	// Countersigned counts the runs that have their room's signature; see [Bundle.CheckRoomKeys].
+	Countersigned int
 	// Redone has, by trial, the cause of each earlier result that was set aside.
 	Redone map[int][]grade.Cause
 	// Terms are those of the latest start.
@@ -118,6 +120,10 @@ type Run struct {
 	Envelope *record.Envelope
 	// Original is set for a run that is reused, or repeats another.
 	Original *Original
+	// RoomSig is set in a room that has a key. That of a reused run is for its original.
+	RoomSig record.Countersignature
+	// RoomKey made RoomSig. Only [ReadReceipts] sets it, since a bundle has it in the room.
+	RoomKey *record.PublicKey
 }
 
 // A SessionEnd is what a close line adds to a session's calls.

@@ -130,7 +130,7 @@ func (f format1) decodeReceipts(text []byte) (receiptFile, error) {
 		return receiptFile{}, err
 	}
 	requests := each(stored.Requests, func(r *requestV1) *record.Request { return optional(r, requestV1.live) })
-	file := receiptFile{stored.Key, requests, each(stored.Runs, answerV1.run)}
+	file := receiptFile{key: stored.Key, requests: requests, runs: each(stored.Runs, answerV1.run)}
 	for _, run := range file.runs {
 		if run.Envelope == nil {
 			continue

@@ -1,8 +1,12 @@
 package bundle
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
+	"slices"
 
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -20,11 +24,13 @@ type (
 		runLineV1
 		Request  *requestV2  `json:"request,omitempty"`
 		Original *originalV2 `json:"original,omitempty"`
+		RoomSig  []byte      `json:"room_sig,omitempty"`
 		answerV2
 	}
 	roomLineV2 struct {
 		roomLineV1
-		Network bool `json:"network,omitempty"`
+		Network bool              `json:"network,omitempty"`
+		Key     *record.PublicKey `json:"key,omitempty"`
 	}
 	originalV2 struct {
 		Key      *record.PublicKey `json:"key"`
@@ -86,8 +92,31 @@ type (
 	}
 	receiptFileV2 struct {
 		receiptFileV1
-		Requests []*requestV2 `json:"requests"`
-		Runs     []answerV2   `json:"runs"`
+		Requests []*requestV2   `json:"requests"`
+		Runs     []receiptRunV2 `json:"runs"`
+	}
+	receiptRunV2 struct {
+		answerV2
+		Countersigned *countersignedV2 `json:"countersigned,omitempty"`
+	}
+	countersignedV2 struct {
+		Key      *record.PublicKey `json:"key"`
+		Original *originalV2       `json:"original,omitempty"`
+		Basis    record.Digest     `json:"basis_sha256"`
+		conditionsV2
+		RoomSig []byte `json:"room_sig"`
+	}
+	conditionsV2 struct {
+		Language    record.Language `json:"language"`
+		Image       string          `json:"image,omitempty"`
+		Workdir     string          `json:"workdir,omitempty"`
+		TimeMS      int64           `json:"time_ms"`
+		MemoryBytes int64           `json:"memory_bytes"`
+		OutputBytes int64           `json:"output_bytes"`
+		Shared      bool            `json:"shared,omitempty"`
+		WantsNode   bool            `json:"wants_node,omitempty"`
+		Network     bool            `json:"network,omitempty"`
+		DeclineCode int             `json:"decline_code,omitempty"`
 	}
 )
 
@@ -104,7 +133,7 @@ var newLineV2 = func() map[lineType]func() storedLine {
 func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	switch l := l.(type) {
 	case *roomLine:
-		return json.Marshal(&roomLineV2{toRoomV1(l), l.Network})
+		return json.Marshal(&roomLineV2{toRoomV1(l), l.Network, l.Key})
 	case *sealLine:
 		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.signed})
 	case *roundLine:
@@ -114,8 +143,8 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		original := optional(l.Original, func(o Original) originalV2 { return originalV2{o.Key, toAnswerV1(nil, o.Envelope).Envelope} })
-		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), original, answerV2{optional(l.Answer, toResultV2), stored.Envelope}})
+		answer := answerV2{optional(l.Answer, toResultV2), stored.Envelope}
+		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), optional(l.Original, toOriginalV2), toRoomSigV2(l.Run), answer})
 	}
 	return encodeLineV1(l, key)
 }
@@ -127,7 +156,7 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 		return nil, err
 	case *roomLineV2:
 		room := l.live()
-		room.Network = l.Network
+		room.Network, room.Key = l.Network, l.Key
 		return room, nil
 	case *sealLineV2:
 		counts := l.counts()
@@ -137,14 +166,45 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 		return &roundLine{l.head, l.Number, l.UnixMS, plan.Round{Promoted: l.Promoted, Asked: optional(l.Asked, axisV1.live)}, l.signed}, nil
 	case *runLineV2:
 		run := l.run()
-		if o := l.Original; o != nil {
-			if run.Original, err = openOriginal(o.Key, optional(o.Envelope, envelopeV1.live)); err != nil {
-				return nil, err
-			}
+		if run.Original, err = l.Original.open(); err != nil {
+			return nil, err
 		}
-		return l.open(run, optional(l.Request, requestV2.live))
+		opened, err := l.open(run, optional(l.Request, requestV2.live))
+		return opened, cmp.Or(err, openRoomSigV2(run, l.RoomSig))
 	}
 	return fromLineV1(stored)
+}
+
+func toOriginalV2(o Original) originalV2 {
+	return originalV2{o.Key, toAnswerV1(nil, o.Envelope).Envelope}
+}
+
+func (o *originalV2) open() (*Original, error) {
+	if o == nil {
+		return nil, nil
+	}
+	return openOriginal(o.Key, optional(o.Envelope, envelopeV1.live))
+}
+
+// toRoomSigV2 puts after a reused run's signature its basis, which is a line of another bundle.
+func toRoomSigV2(run *Run) []byte {
+	switch {
+	case run.RoomSig.IsZero():
+		return nil
+	case run.IsReused():
+		return slices.Concat(run.RoomSig[:], run.Original.basis[:])
+	}
+	return run.RoomSig[:]
+}
+
+func openRoomSigV2(run *Run, stored []byte) error {
+	if rest := stored[copy(run.RoomSig[:], stored):]; run.IsReused() {
+		copy(run.Original.basis[:], rest)
+	}
+	if !bytes.Equal(toRoomSigV2(run), stored) {
+		return errors.New("the countersignature is malformed")
+	}
+	return nil
 }
 
 func toAxisV2(a plan.Axis) axisV1 {
@@ -191,8 +251,13 @@ func (a answerV2) run() *Run {
 
 func (f format2) encodeReceipts(file receiptFile) ([]byte, error) {
 	requests := each(file.requests, func(r *record.Request) *requestV2 { return optional(r, toRequestV2) })
-	runs := each(file.runs, func(run *Run) answerV2 {
-		return answerV2{optional(run.Answer, toResultV2), toAnswerV1(nil, run.Envelope).Envelope}
+	runs := each(file.runs, func(run *Run) receiptRunV2 {
+		return receiptRunV2{
+			answerV2{optional(run.Answer, toResultV2), toAnswerV1(nil, run.Envelope).Envelope},
+			optional(file.words[run], func(w roomsWord) countersignedV2 {
+				return countersignedV2{w.key, optional(run.Original, toOriginalV2), w.basis, conditionsV2(w.under), run.RoomSig[:]}
+			}),
+		}
 	})
 	return json.Marshal(&receiptFileV2{receiptFileV1{Type: typeReceipts, Format: f.number(), Key: file.key}, requests, runs})
 }
@@ -203,5 +268,18 @@ func (f format2) decodeReceipts(text []byte) (receiptFile, error) {
 		return receiptFile{}, err
 	}
 	requests := each(file.Requests, func(r *requestV2) *record.Request { return optional(r, requestV2.live) })
-	return receiptFile{file.Key, requests, each(file.Runs, answerV2.run)}, nil
+	decoded := receiptFile{file.Key, requests, each(file.Runs, receiptRunV2.run), map[*Run]*roomsWord{}}
+	for i, run := range decoded.runs {
+		c := file.Runs[i].Countersigned
+		if c == nil {
+			continue
+		}
+		original, err := c.Original.open()
+		if err != nil || c.Key == nil || len(c.RoomSig) != len(run.RoomSig) {
+			return receiptFile{}, cmp.Or(err, errors.New("a countersignature is malformed"))
+		}
+		run.Original, run.RoomKey, run.RoomSig = original, c.Key, record.Countersignature(c.RoomSig)
+		decoded.words[run] = &roomsWord{c.Key, c.Basis, record.Conditions(c.conditionsV2)}
+	}
+	return decoded, nil
 }

@@ -93,7 +93,7 @@ func (f *filler) fill(v reflect.Value) {
 		v.Set(reflect.MakeMap(v.Type()))
 		v.SetMapIndex(key, value)
 	case reflect.Array:
-		v.Set(reflect.ValueOf(record.Sum(fmt.Append(nil, f.count))))
+		reflect.Copy(v, reflect.ValueOf(record.Sum(fmt.Append(nil, f.count))))
 	case reflect.String:
 		v.SetString(fmt.Sprint("text ", f.count))
 	case reflect.Bool:
@@ -114,11 +114,12 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
 		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original
 		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network
-		Task.Lasting Template.Folder Template.Process Request.Folder Request.Process Request.ReadBytes Request.Label`))
+		Task.Lasting Template.Folder Template.Process Request.Folder Request.Process Request.ReadBytes Request.Label
+		Room.Key Run.RoomSig Run.RoomKey`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {
-	keepsEveryField(t, format2{}, nil)
+	keepsEveryField(t, format2{}, []string{"Run.RoomKey"})
 }
 
 func keepsEveryField(t *testing.T, format format, later []string) {
@@ -132,6 +133,9 @@ func keepsEveryField(t *testing.T, format format, later []string) {
 	want := filled[plan.Plan](f)
 	if run.Envelope, err = run.Sign(key); err != nil {
 		t.Fatal(err)
+	}
+	if room.Key != nil {
+		room.Key = key.Public()
 	}
 	lines := []line{start, room, seal, run}
 	if run.Original != nil {

@@ -131,7 +131,9 @@ func (r *reader) use(raw *rawLine) error {
 			return raw.damage(err)
 		}
 	}
-	r.Lines, r.Head = raw.number, raw.digest
+	if r.Lines, r.Head = raw.number, raw.digest; fixesTrials(h.Type) {
+		r.bases = append(r.bases, raw.digest)
+	}
 	if run, ok := raw.line.(*runLine); ok && r.visit != nil {
 		r.visit(r.Bundle, run.Run)
 	}

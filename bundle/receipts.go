@@ -17,6 +17,8 @@ type receiptFile struct {
 	requests []*record.Request
 	// Only the answers and envelopes of the runs are stored.
 	runs []*Run
+	// words has an entry for each that is countersigned. Its signature and its original are then stored too.
+	words map[*Run]*roomsWord
 }
 
 // RunsFor reads one trial's runs again, in the bundle's order, with the bytes of all their outputs.
@@ -42,9 +44,12 @@ func (b *Bundle) Receipts(ctx context.Context, trial int) ([]byte, error) {
 	if len(runs) == 0 {
 		return nil, fmt.Errorf("trial %d has not run", trial)
 	}
-	file := receiptFile{key: b.Key, runs: runs}
+	file := receiptFile{key: b.Key, runs: runs, words: map[*Run]*roomsWord{}}
 	seen := map[record.Digest]bool{}
 	for _, run := range runs {
+		if !run.RoomSig.IsZero() {
+			file.words[run] = b.wordOn(run, &b.Tally.Rooms()[b.Tally.Room(run.Room)])
+		}
 		if seen[run.Request] {
 			continue
 		}
@@ -88,7 +93,7 @@ func ReadReceipts(text []byte) (*record.PublicKey, []*Run, error) {
 		requests[request.Digest()] = request
 	}
 	for i, run := range file.runs {
-		if err := openReceipt(run, file.key, requests); err != nil {
+		if err := openReceipt(run, file.key, requests, file.words[run]); err != nil {
 			return nil, nil, fmt.Errorf("run %d: %w", i+1, err)
 		}
 		if first := file.runs[0]; run.Batch != first.Batch || run.Trial != first.Trial {
@@ -103,7 +108,7 @@ func ReadReceipts(text []byte) (*record.PublicKey, []*Run, error) {
 }
 
 // openReceipt checks a run of a receipt file, and fills in its receipt and request.
-func openReceipt(run *Run, key *record.PublicKey, requests map[record.Digest]*record.Request) error {
+func openReceipt(run *Run, key *record.PublicKey, requests map[record.Digest]*record.Request, word *roomsWord) error {
 	if run.Envelope == nil {
 		return errors.New("it has no receipt")
 	}
@@ -114,7 +119,15 @@ func openReceipt(run *Run, key *record.PublicKey, requests map[record.Digest]*re
 	if err != nil {
 		return err
 	}
-	if run.Receipt, run.Asked = *receipt, requests[receipt.Request]; run.Asked == nil {
+	if run.Receipt = *receipt; word != nil {
+		if err := checkOriginal(run, false); err != nil {
+			return err
+		}
+		if !word.holds(run) {
+			return errors.New("its countersignature is wrong")
+		}
+	}
+	if run.Asked = requests[receipt.Request]; run.Asked == nil {
 		return errors.New("the request that was signed is not in the file")
 	}
 	return checkAnswer(run, run.Asked, plan.MaxOutputBytes)

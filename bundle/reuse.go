@@ -19,6 +19,8 @@ type Original struct {
 	Trial int
 
 	receipt *record.Receipt
+	// basis is that of the run's countersignature, if it has one and is from another batch.
+	basis record.Digest
 }
 
 // An Origin is an earlier batch from which runs were reused.
@@ -87,8 +89,8 @@ func (r *Run) IsReused() bool { return r.Original != nil && !r.Repeats() }
 
 // checkReusedOnce keeps one old trial from standing for two new ones. A checker's run follows from its request, so it may serve many.
 func (b *Bundle) checkReusedOnce(run *Run) error {
-	if run.Repeats() && (b.Plan.Suite == nil || run.Original.Key.ID() != b.Key.ID()) {
-		return errors.New("only a suite repeats a checker's run, and under its own key")
+	if run.Repeats() && (b.Plan.Suite == nil || run.Original.Key.ID() != b.Key.ID() || run.Original.receipt.Plan != run.Plan) {
+		return errors.New("only a suite repeats a checker's run, and under its own key and plan")
 	}
 	if o := run.Original; o != nil && run.Stage != record.StageChecker {
 		if trial, seen := b.reusedAs[batchTrial{o.Batch, o.Trial}]; seen && trial != run.Trial {
@@ -152,7 +154,7 @@ func (w *Writer) Repeat(trial int, was *Run) error {
 	if err != nil {
 		return err
 	}
-	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: receipt, Answer: was.Answer, Envelope: envelope}})
+	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: receipt, Answer: was.Answer, Envelope: envelope, RoomSig: was.RoomSig}})
 }
 
 // Reuse carries runs of one of old's trials into a trial here, each with its original receipt. It checks them
@@ -172,6 +174,12 @@ func (w *Writer) Reuse(trial int, old *Bundle, runs []*Run) (err error) {
 		if run.Original == nil {
 			if run.Original, err = openOriginal(old.Key, was.Envelope); err != nil {
 				return err
+			}
+		}
+		// A room that has no key here drops the countersignature.
+		if at := w.Tally.Room(run.Room); at >= 0 && w.Tally.Rooms()[at].Key != nil {
+			if run.RoomSig = was.RoomSig; run.Original.Batch == old.Batch {
+				run.Original.basis = old.basisOf(run.Original.Trial)
 			}
 		}
 		run.Trial, run.BilledMS, run.OriginalDigest = trial, 0, record.Sum(run.Original.Envelope.Payload)

@@ -24,9 +24,11 @@ func (l *roundLine) apply(b *Bundle) error {
 	case len(b.sessions) > 0:
 		return errors.New("a round begins while a session is open")
 	}
+	first := b.Plan.AllTrials()
 	if err := b.Tally.AddRound(l.Round); err != nil {
 		return err
 	}
+	b.basisFrom = append(b.basisFrom, first)
 	b.advanceClock(l.UnixMS)
 	return nil
 }

@@ -38,6 +38,13 @@ type state struct {
 	// reusedAs has the trial here for each of another batch's, and originAt the index in Origins of each.
 	reusedAs map[batchTrial]int
 	originAt map[Origin]int
+	// bases has the digest of each line that fixes trials, and basisFrom the first of those trials.
+	bases         []record.Digest
+	basisFrom     []int
+	signedCrashes map[signedCrash]bool
+	// firstCounted has the first run of each room that counts for a verdict.
+	firstCounted []countedRun
+	handled      map[int][]handling
 	// onRun is a writer's.
 	onRun func(*Run)
 }
@@ -110,6 +117,7 @@ func (l *planLine) apply(b *Bundle) error {
 	b.reservations, b.sessions, b.triaged = map[int]reservation{}, map[record.Digest]*session{}, map[trialStage]bool{}
 	b.otherCheckerRequests, b.outputs, b.outputCache = map[int][]record.Digest{}, map[outputID]bool{}, new(outputCache)
 	b.expired, b.reusedAs, b.originAt, b.Redone = map[record.Digest]bool{}, map[batchTrial]int{}, map[Origin]int{}, map[int][]grade.Cause{}
+	b.basisFrom, b.signedCrashes, b.handled = []int{0}, map[signedCrash]bool{}, map[int][]handling{}
 	return (&sourcesLine{Sources: l.Sources}).apply(b)
 }
 

@@ -73,7 +73,7 @@ func wrongRequest(format string, trial int) error {
 	return &AnswerError{"it is for another request", fmt.Sprintf(format, trial)}
 }
 
-// check applies the rules that need only the plan, so many runs can be checked at once.
+// check applies the rules that need only the plan and the rooms, so many runs can be checked at once.
 // With trusted set it takes the run's own digests as they are stated.
 func (l *runLine) check(b *Bundle, trusted bool) error {
 	if err := cmp.Or(b.checkPlace(l.Run), checkOriginal(l.Run, trusted)); err != nil {
@@ -83,6 +83,9 @@ func (l *runLine) check(b *Bundle, trusted bool) error {
 		if err := b.checkDigests(l.Run); err != nil {
 			return err
 		}
+	}
+	if err := b.checkCountersignature(l.Run, trusted); err != nil {
+		return err
 	}
 	request, err := b.checkerRequest(l.Run)
 	if request != nil {
@@ -138,7 +141,7 @@ func (l *runLine) apply(b *Bundle) error {
 	if err := b.checkOrder(run); err != nil {
 		return err
 	}
-	if err := cmp.Or(b.checkStoredOnce(run), b.checkReusedOnce(run)); err != nil {
+	if err := cmp.Or(b.checkStoredOnce(run), b.checkReusedOnce(run), b.checkCrashedOnce(run)); err != nil {
 		return err
 	}
 	if err := b.settle(run.Settles, room, run.BilledMS); err != nil {
@@ -147,6 +150,7 @@ func (l *runLine) apply(b *Bundle) error {
 	eachOutput([]*Run{run}, func(file *record.File) { b.outputs[idOf(file)] = true })
 	b.Runs++
 	b.countReused(run)
+	b.countCountersigned(run)
 	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
 	b.Usage[room].Runs++
 	if run.Answer != nil && !run.Repeats() {
@@ -228,6 +232,11 @@ func (l *closeLine) apply(b *Bundle) error {
 	if l.Calls != last.Sequence || l.Last != last.RecordDigest {
 		return fmt.Errorf("the close names %d calls, and does not match the %d before it", l.Calls, last.Sequence)
 	}
+	if l.Expired {
+		if err := b.checkExpiry(open); err != nil {
+			return err
+		}
+	}
 	if err := b.settle(l.Settles, open.room, l.BilledMS); err != nil {
 		return err
 	}
@@ -273,4 +282,7 @@ func (b *Bundle) finish(s *session, ending record.Ending) {
 		Trial: run.Trial, Stage: run.Stage, Purpose: run.Purpose, Room: s.room, Ending: ending, Result: run.Answer, Checks: checks,
 		Declined: run.Unanswered == record.StatusDeclined && ending == "",
 	})
+	if !triage && (ending != "" || run.Unanswered == record.StatusDeclined) {
+		b.noteCounted(s, checks)
+	}
 }

@@ -54,6 +54,8 @@ type segmenter struct {
 	due time.Time
 	// unstored counts the runs among the pending lines and those being stored.
 	unstored int
+	// bases has the digest of each stored line that fixes trials.
+	bases []record.Digest
 
 	wake, progress chan struct{}
 	closing, done  chan struct{}
@@ -64,7 +66,7 @@ type segmenter struct {
 func newSegmenter(store Store, key *record.PrivateKey, b *Bundle, segments int) *segmenter {
 	return &segmenter{
 		store: store, format: b.format, key: key, segments: segments, lines: b.Lines, head: b.Head,
-		zip: gzip.NewWriter(nil), state: WriterStatus{Reserved: b.reserved},
+		zip: gzip.NewWriter(nil), state: WriterStatus{Reserved: b.reserved}, bases: slices.Clone(b.bases),
 		wake: make(chan struct{}, 1), progress: make(chan struct{}, 1),
 		closing: make(chan struct{}), done: make(chan struct{}),
 	}
@@ -100,6 +102,12 @@ func (s *segmenter) status() WriterStatus {
 	status.Stored = s.pendingBytes+s.writingBytes == 0
 	status.Overdue = !s.due.IsZero() && time.Now().After(s.due)
 	return status
+}
+
+func (s *segmenter) storedBases() []record.Digest {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.bases)
 }
 
 func (s *segmenter) update(change func()) {
@@ -193,6 +201,7 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 	s.zip.Reset(&segment)
 	var text []byte
 	var texts [][]byte
+	var bases []record.Digest
 	prev := s.head
 	for i, l := range lines {
 		if len(texts) == 0 {
@@ -210,7 +219,9 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 		if _, ok := l.(signedLine); ok {
 			text = sign(text, s.key)
 		}
-		prev = record.Sum(text)
+		if prev = record.Sum(text); fixesTrials(l.header().Type) {
+			bases = append(bases, prev)
+		}
 		text = append(text, '\n')
 		if _, err := s.zip.Write(text); err != nil {
 			return err
@@ -223,6 +234,9 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 		return err
 	}
 	s.segments, s.lines, s.head = s.segments+1, s.lines+len(lines), prev
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.bases = append(s.bases, bases...)
 	return nil
 }
 

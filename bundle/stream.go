@@ -235,8 +235,8 @@ func (c *chunk) fill(ctx context.Context, lines *lineReader) bool {
 			return false
 		}
 		c.lines = append(c.lines, raw)
-		// A round changes the plan, against which later lines are checked. Filling the read-ahead keeps them waiting.
-		if c.size += int64(len(raw.text)) + 64; typeOf(raw.text) == typeRound {
+		// Later lines are checked against the rounds and the rooms' keys. Filling the read-ahead keeps them waiting.
+		if c.size += int64(len(raw.text)) + 64; fixesTrials(typeOf(raw.text)) || typeOf(raw.text) == typeRoom {
 			c.size = readAhead
 		}
 	}

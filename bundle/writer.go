@@ -142,7 +142,7 @@ func (w *Writer) AddRoom(room record.Room, satOut string) error {
 		for _, language := range []record.Language{record.Command, record.WASI, record.Processes, record.System} {
 			delete(room.Engines, language)
 		}
-		room.Network = false
+		room.Network, room.Key = false, nil
 	}
 	return w.append(&roomLine{head: head{Type: typeRoom}, Room: room, SatOut: satOut}, smallLine)
 }
@@ -198,6 +198,7 @@ func (w *Writer) AddRun(run *Run) error {
 	if slices.ContainsFunc(outputsOf(run), func(file record.File) bool { return file.Apart() }) {
 		return &AnswerError{Reason: "an output lacks its bytes"}
 	}
+	w.Basis(run.Trial) // the rules need it
 	l := &runLine{head: head{Type: typeRun}, Run: run}
 	if err := l.check(w.Bundle, false); err != nil {
 		return err

@@ -96,6 +96,9 @@ func (t *Tally) AddRoom(room record.Room) error {
 		if old.Network != room.Network && !t.firstScoring() {
 			return fmt.Errorf("the batch already has a room %q with another setting of network; give this one a new name", room.Name)
 		}
+		if !old.Key.Equal(room.Key) {
+			return fmt.Errorf("the batch already has a room %q that countersigns otherwise; give its workers the -key that they had, or give this one a new name", room.Name)
+		}
 		t.rooms[at] = room
 		return nil
 	}

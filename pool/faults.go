@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -77,6 +78,9 @@ func (h *harness) onFailure(a *assignment, report *Report) error {
 	var err error
 	if f.Ran || a.calls > 0 || report.Expired {
 		err = h.storeUnanswered(a, report, status, f.Message, a.reservation)
+		if wrong, ok := errors.AsType[*bundle.AnswerError](err); ok {
+			return h.reject(a, wrong.Reason)
+		}
 	} else {
 		err = h.release(a, report.BilledMS)
 	}

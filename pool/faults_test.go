@@ -306,6 +306,9 @@ func TestSeededStormsEndWithEveryTrialCountedOnce(t *testing.T) {
 			if bundletest.AddChecker(r.plan); seed%2 == 1 {
 				r = taskRig(t, "x", "y", "z")
 			}
+			if seed%4 >= 2 {
+				r.withKeys("ABC")
+			}
 			kinds := []providers.FaultKind{providers.Broken, providers.Busy, providers.Cancelled}
 			for i, room := range r.rooms {
 				random := rand.New(rand.NewPCG(seed, uint64(i)))

@@ -106,6 +106,7 @@ func (h *harness) onOffer(offer Offer) error {
 	}
 	newWorker := slices.ContainsFunc(offer.Workers, func(id WorkerID) bool { return !slices.Contains(r.workers, id) })
 	if !reflect.DeepEqual(r.offered, offer.Room) || newWorker && !r.admitted {
+		r.offered, offer.Room = offer.Room, h.admitKey(offer.Room)
 		reason := cmp.Or(Unfit(h.plan, h.terms, offer.Room), h.lostAbility(r, offer.Room))
 		if changed := len(h.writer.Changed); reason == "" {
 			if err := h.writer.AddRoom(offer.Room, ""); err != nil {
@@ -114,7 +115,7 @@ func (h *harness) onOffer(offer Offer) error {
 				h.notice("warning: the environment of the room %s has changed since its earlier runs, which still count; the reports will say so", name)
 			}
 		}
-		r.offered, r.admitted = offer.Room, reason == ""
+		r.admitted = reason == ""
 		if err := h.chargeOpening(r, offer); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/record"
@@ -45,7 +46,7 @@ type assignment struct {
 func (h *harness) place() error {
 	status := h.writer.Status()
 	defer h.dispatch(status.Reserved)
-	if status.Backlogged || h.fleet.unreachable() || h.mustCarry() {
+	if status.Backlogged || h.fleet.unreachable() || h.mustCarry() || h.awaitsBasis() {
 		return nil
 	}
 	var free grade.RoomSet
@@ -139,7 +140,7 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 	task.ID, task.Alone = TaskID(rand.Text()), t.alone
 	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
 	if t.stage == record.StageChecker {
-		a.submission = t.submissions.next(h.tally.Unchecked(t.index))
+		a.submission = t.submissions.next(h.tally.Unchecked(t.index), h.sameKey(grade.RoomSet(0).With(r.index)&^h.tally.Answered(t.index, t.stage)))
 		var taken bool
 		if a.check, taken, err = h.repeatCheck(t, r, a.submission); taken {
 			return err
@@ -152,16 +153,18 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 			task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, ""))
 		}
 	}
-	if h.plan.Task == nil && !t.triage {
-		// Triage shares nothing, so that it shows when an earlier run was the cause of a mismatch.
-		task.Code, task.Shared = codeOf(h.writer.Batch, h.plan, t.index, t.stage), h.plan.Fresh == plan.FreshProgram
-		entry := h.plan.Entry(h.plan.CandidateOf(t.index))
-		task.WantsNode = entry != nil && entry.WantsNode && t.stage == record.StageProgram
-	}
 	if t.triage {
 		a.purpose = record.Triage
 	} else if h.plan.IsControl(t.index) {
 		a.purpose = record.Control
+	}
+	under := bundle.ConditionsOf(h.plan, &r.about, t.index, t.stage, a.purpose)
+	task.Shared, task.WantsNode = under.Shared, under.WantsNode
+	if h.plan.Task == nil && !t.triage {
+		task.Code = codeOf(h.writer.Batch, h.plan, t.index, t.stage)
+	}
+	if r.about.Key != nil {
+		task.Place = h.placeOf(a, under.DeclineCode)
 	}
 	if r.about.Paid() {
 		task.NoRetest = !r.retests

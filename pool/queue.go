@@ -120,6 +120,8 @@ type Task struct {
 	WantsNode bool `json:"wants_node,omitempty"`
 	// NoRetest is set when no money is reserved for a smoke test. A paid room then makes none for this task.
 	NoRetest bool `json:"no_retest,omitempty"`
+	// Place is set for a room that has a key.
+	Place *Place `json:"place,omitempty"`
 	// Stdout and Stderr are those of [providers.Job], for a task that stays in this process.
 	Stdout io.Writer `json:"-"`
 	Stderr io.Writer `json:"-"`
@@ -154,6 +156,8 @@ type Report struct {
 	Engine    record.Engine `json:"engine,omitempty"`
 	CPUMicros int64         `json:"cpu_us,omitempty"`
 
+	// RoomSig is the countersignature of the run that the report stands for, if the task has a Place.
+	RoomSig record.Countersignature `json:"room_sig,omitzero"`
 	// Done is set on the last report, with the time billed for the whole task.
 	Done     bool  `json:"done,omitempty"`
 	BilledMS int64 `json:"billed_ms,omitempty"`

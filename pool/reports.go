@@ -82,14 +82,21 @@ func (h *harness) onReport(report *Report) error {
 
 // Declines returns the reason that a report gives, if it says that its room cannot run a trial of a suite.
 func Declines(p *plan.Plan, stage record.Stage, report *Report) (reason string, ok bool) {
+	if p.Suite == nil || p.Task != nil || stage != record.StageProgram {
+		return declines(0, report)
+	}
+	return declines(p.Suite.DeclineCode, report)
+}
+
+func declines(code int, report *Report) (reason string, ok bool) {
 	switch {
 	case report.Failure != nil:
 		return report.Failure.Message, report.Failure.Kind == providers.Declined
-	case p.Suite == nil || p.Task != nil || stage != record.StageProgram || report.Result == nil || report.Ending != record.EndExit:
+	case code == 0 || report.Result == nil || report.Ending != record.EndExit:
 		return "", false
 	}
 	last := report.Result.Last()
-	return strings.TrimSpace(string(last.Stderr)), last.ExitCode != 0 && last.ExitCode == p.Suite.DeclineCode
+	return strings.TrimSpace(string(last.Stderr)), last.ExitCode == code
 }
 
 func usesFormat2(r *plan.Recipe) bool {
@@ -139,8 +146,11 @@ func (h *harness) newRun(a *assignment, reported *record.Record) *bundle.Run {
 		Trial: trial, Stage: a.stage, Purpose: a.purpose, Room: about.Name, Engine: about.Engines[a.task.Needs.Language],
 		Copy: h.tally.Answered(trial, a.stage).Len(), Attempt: h.tally.Attempts(trial, a.stage) + 1,
 	}}
+	if place := a.task.Place; place != nil {
+		run.Copy, run.Attempt = place.Copy, place.Attempt
+	}
 	if a.task.Workdir != "" {
-		run.Session, run.Sequence = record.Sum([]byte(a.task.ID)), a.calls+1
+		run.Session, run.Sequence = sessionOf(a.task), a.calls+1
 		if a.calls > 0 {
 			run.Previous, run.Copy, run.Attempt = a.previous.RecordDigest, a.previous.Copy, a.previous.Attempt
 		}
@@ -154,6 +164,12 @@ func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservat
 	run.CPUMicros = max(report.CPUMicros, 0)
 	if !session {
 		run.Settles, run.BilledMS = reservation, report.BilledMS
+	}
+	if a.task.Place != nil && (run.Ending != "" || run.Unanswered == record.StatusDeclined || report.Expired) {
+		if report.RoomSig.IsZero() {
+			return &bundle.AnswerError{Reason: "it is not countersigned"}
+		}
+		run.RoomSig = report.RoomSig
 	}
 	if err := h.writer.AddRun(run); err != nil {
 		return err

@@ -201,7 +201,7 @@ func (m *matcher) fitting(trial int, runs []*bundle.Run, rooms []record.Room) (k
 		case run.Ending == "" && run.Session.IsZero(): // a machine's trouble
 		case !run.Session.IsZero() && slices.ContainsFunc(declined, func(r *bundle.Run) bool { return r.Session == run.Session }): // it may work now
 		case run.Purpose == record.Triage && !sameMismatch:
-		case run.Stage == record.StageChecker && !slices.Contains(checks, run.Request), !m.sameRoom(run, rooms):
+		case run.Stage == record.StageChecker && !slices.Contains(checks, run.Request), !m.sameRoom(run, trial, rooms):
 			sameMismatch = sameMismatch && run.Purpose == record.Triage
 		default:
 			run.Trial, kept = trial, append(kept, run)
@@ -214,7 +214,7 @@ func (m *matcher) fitting(trial int, runs []*bundle.Run, rooms []record.Room) (k
 }
 
 // sameRoom reports whether a run's room takes part in the new batch, and is as it was.
-func (m *matcher) sameRoom(run *bundle.Run, rooms []record.Room) bool {
+func (m *matcher) sameRoom(run *bundle.Run, trial int, rooms []record.Room) bool {
 	name, needs := plain.Line(run.Room, 80), m.plan.Needs(run.Stage)
 	at := slices.IndexFunc(rooms, func(room record.Room) bool { return room.Name == run.Room })
 	if at < 0 || rooms[at].Lacks(needs) != "" {
@@ -229,6 +229,14 @@ func (m *matcher) sameRoom(run *bundle.Run, rooms []record.Room) bool {
 	}
 	if !same || room.Provider != run.Provider || room.Isolation != run.Isolation || room.Engines[needs.Language] != run.Engine {
 		m.sayOnce("the old runs of the room %s are not reused: its environment has changed since, as it does when any package is installed or upgraded", name)
+		return false
+	}
+	was, is := bundle.ConditionsOf(m.Old.Plan, old, run.Trial, run.Stage, run.Purpose), bundle.ConditionsOf(m.plan, room, trial, run.Stage, run.Purpose)
+	switch was.Shared = is.Shared; {
+	case room.Key == nil && old.Key != nil:
+		m.sayOnce("the old runs of the room %s lose their countersignatures, since it now has no key", name)
+	case room.Key != nil && (!room.Key.Equal(old.Key) || was != is):
+		m.sayOnce("the old runs of the room %s are not reused: they were not countersigned with the key that it has now, under these conditions", name)
 		return false
 	}
 	return true

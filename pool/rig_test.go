@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,6 +40,8 @@ type fakeRoom struct {
 	takes  time.Duration
 	// smokeBill is what each smoke test is billed.
 	smokeBill time.Duration
+	// key, if set, countersigns.
+	key *record.PrivateKey
 	// answer defaults to printing the seed. It is called under the room's lock.
 	answer func(seed int, request *record.Request) (string, error)
 	// job, if set, takes its place for a test that needs more than stdout.
@@ -192,6 +195,19 @@ type interceptor struct {
 	*pool.Local
 	onReport func(*pool.Report) []*pool.Report
 	onFleet  func(*pool.Fleet) error
+	// onTask changes a copy of each task on its way to a worker.
+	onTask func(*pool.Task)
+}
+
+func (m *interceptor) Send(ctx context.Context, room string, tasks []*pool.Task, sources plan.Sources) error {
+	tasks = slices.Clone(tasks)
+	for i, task := range tasks {
+		if m.onTask != nil {
+			tasks[i] = new(*task)
+			m.onTask(tasks[i])
+		}
+	}
+	return m.Local.Send(ctx, room, tasks, sources)
 }
 
 func (m *interceptor) Receive(ctx context.Context) (all []*pool.Report, err error) {
@@ -246,6 +262,9 @@ func (r *rig) run(ctx context.Context) error {
 			r.t.Fatal(err)
 		}
 		defer func() { _ = worker.Close() }()
+		if room.key != nil {
+			worker.Countersign(room.key)
+		}
 		workers = append(workers, worker)
 	}
 	batch, err := pool.Open(ctx, &r.store, bundletest.Key(r.t), record.NewBatchID(), r.plan, r.terms)

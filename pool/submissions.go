@@ -14,6 +14,8 @@ type submission struct {
 	run *bundle.Run
 	// request is the digest of the checker's request, where a trial may have several submissions.
 	request record.Digest
+	// rooms are those that submitted it.
+	rooms grade.RoomSet
 	// checking counts the tasks that have it now.
 	checking int
 }
@@ -45,11 +47,12 @@ func (all submissions) with(b *bundle.Bundle, run *bundle.Run) submissions {
 	if _, ok := b.Submission(run); !ok {
 		return all
 	}
-	added := &submission{run: run}
+	added := &submission{run: run, rooms: grade.RoomSet(0).With(b.Tally.Room(run.Room))}
 	if several {
 		added.request = checkerRequest(b.Plan, run)
 	}
-	if slices.ContainsFunc(all, func(s *submission) bool { return s.request == added.request }) {
+	if at := slices.IndexFunc(all, func(s *submission) bool { return s.request == added.request }); at >= 0 {
+		all[at].rooms |= added.rooms
 		return all
 	}
 	return append(all, added)
@@ -65,8 +68,12 @@ func checkerRequest(p *plan.Plan, run *bundle.Run) (digest record.Digest) {
 	return digest
 }
 
-// next returns the one for a checker's next copy: one that nobody has checked or is checking, or else the first.
-func (all submissions) next(unchecked []record.Digest) *submission {
+// next returns the one for a checker's next copy: one from the rooms that have its key,
+// or else one that nobody has checked or is checking, or else the first.
+func (all submissions) next(unchecked []record.Digest, sameKey grade.RoomSet) *submission {
+	if at := slices.IndexFunc(all, func(s *submission) bool { return s.rooms&sameKey != 0 }); at >= 0 {
+		return all[at]
+	}
 	return all[max(0, slices.IndexFunc(all, func(s *submission) bool { return s.checking == 0 && slices.Contains(unchecked, s.request) }))]
 }
 

@@ -194,10 +194,10 @@ func (h *harness) suited(t *openTrial) grade.RoomSet {
 	return usable
 }
 
-// eligibleAmong keeps the suited rooms. It leaves out suspects, and those that have faulted on the trial, if a healthy one remains.
+// eligibleAmong keeps the suited rooms. It leaves out those with the wrong key, suspects, and those that have faulted on the trial, if a healthy one remains.
 func (h *harness) eligibleAmong(t *openTrial, rooms grade.RoomSet) eligibleRooms {
 	allowed := rooms & h.suited(t)
-	for _, doubtful := range []grade.RoomSet{t.faulted, h.fleet.suspects} {
+	for _, doubtful := range []grade.RoomSet{h.badKeys(t), t.faulted, h.fleet.suspects} {
 		if allowed&^doubtful&^h.fleet.failing != 0 {
 			allowed &^= doubtful
 		}

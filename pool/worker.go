@@ -12,11 +12,13 @@ import (
 	"github.com/fanseal/fanseal/record"
 )
 
-// A Worker serves one room. It holds no key, and is safe for concurrent use.
+// A Worker serves one room. It never holds the harness's key, and is safe for concurrent use.
 type Worker struct {
 	id    WorkerID
 	room  *serving.Room
 	slots chan struct{}
+	// key is the room's own, if it countersigns.
+	key *record.PrivateKey
 	// alone is held for writing by a task that must run by itself.
 	alone   sync.RWMutex
 	sources sourceCache
@@ -86,6 +88,9 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 		return err
 	}
 
+	if w.key != nil && task.Place != nil {
+		d = &signingDelivery{Delivery: d, worker: w}
+	}
 	last := w.runAndCheckRoom(ctx, d)
 	last.Task, last.Done = task.ID, true
 	// A fleet's worker opened its room for no batch in particular. Its first tasks pay, each within its reservation.
@@ -108,6 +113,9 @@ func (w *Worker) run(ctx context.Context, d Delivery) *Report {
 	requests, err := w.sources.requests(ctx, d)
 	if err != nil {
 		return &Report{Failure: &Failure{Kind: providers.Broken, Message: err.Error()}}
+	}
+	if w.key != nil && !coveredByDigests(task, requests) {
+		return &Report{Failure: &Failure{Kind: providers.Broken, Message: "a request's digest does not cover what it would run, so it cannot be countersigned"}}
 	}
 	limits := providers.Limits{MemoryBytes: task.Limits.MemoryBytes, OutputBytes: task.Limits.OutputBytes}
 	if task.Workdir != "" {
@@ -147,7 +155,9 @@ func failureOf(err error) *Failure {
 func (w *Worker) runSession(ctx context.Context, d Delivery, spec providers.SessionSpec, requests []*record.Request) (last *Report) {
 	session, err := w.room.OpenSession(ctx, spec)
 	if err != nil {
-		return &Report{Failure: failureOf(err), BilledMS: w.room.Bill(providers.AsFault(err).Billed).Milliseconds()}
+		// It has a record, since a crash or a decline counts, and so is countersigned.
+		call := w.room.Do(requests[0], func() (providers.Answer, error) { return providers.Answer{}, err })
+		return &Report{Record: &call.Record, Failure: failureOf(err), BilledMS: w.room.Bill(providers.AsFault(err).Billed).Milliseconds()}
 	}
 	defer func() { last.BilledMS = session.Close().Milliseconds() }()
 	for i, request := range requests {

@@ -11,13 +11,13 @@ import (
 	"path/filepath"
 )
 
-// A PrivateKey is the Ed25519 key with which a harness signs.
+// A PrivateKey is the Ed25519 key with which a harness signs, or a room countersigns.
 type PrivateKey struct {
 	key    ed25519.PrivateKey
 	public *PublicKey
 }
 
-// A PublicKey checks a harness's signatures. Its text form is PKIX in PEM.
+// A PublicKey checks signatures. Its text form is PKIX in PEM.
 type PublicKey struct {
 	key  ed25519.PublicKey
 	pkix []byte
@@ -61,6 +61,11 @@ func (k *PublicKey) Verify(kind string, payload, sig []byte) bool {
 
 // ID returns the SHA-256 of the key's PKIX encoding.
 func (k *PublicKey) ID() Digest { return k.id }
+
+// Equal reports whether two keys are the same. Either may be nil, for none.
+func (k *PublicKey) Equal(other *PublicKey) bool {
+	return k == other || k != nil && other != nil && k.id == other.id
+}
 
 // PEM returns the key as it is stored in a file.
 func (k *PublicKey) PEM() []byte {

@@ -92,6 +92,8 @@ type Room struct {
 	Traits
 	Where        string  `json:"where,omitempty"`
 	USDPerSecond float64 `json:"usd_per_second,omitempty"`
+	// Key is set if the room countersigns its runs. Format 1 lacks it.
+	Key *PublicKey `json:"key,omitempty"`
 }
 
 // Paid reports whether time in the room costs money.

@@ -206,7 +206,7 @@ func keygen(console *cli.Console, path string) error {
 	if err != nil {
 		return fmt.Errorf("the key %s cannot be made (%w); name a file in a folder that you can write", path, err)
 	}
-	console.Printf("key %s\n  private: %s (keep it where only the harness can read it)\n  public:  %s.pub (give it to readers)\n",
+	console.Printf("key %s\n  private: %s (keep it where only its harness or worker can read it)\n  public:  %s.pub (give it to readers)\n",
 		key.Public().ID(), path, path)
 	return nil
 }

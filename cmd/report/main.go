@@ -24,7 +24,7 @@ type options struct {
 	location string
 	trust    cli.Trust
 
-	pubs                 []string
+	pubs, roomPubs       []string
 	out                  string
 	view                 scoreboard.Options
 	format               format
@@ -46,6 +46,10 @@ func main() { cli.Main("report", run) }
 func (o *options) define(flags *cli.Flags) {
 	flags.Func("pub", "accept only bundles signed by the public key in this `file`; may be repeated", func(path string) error {
 		o.pubs = append(o.pubs, path)
+		return nil
+	})
+	flags.Func("room-pub", "with -verify, require each run to be countersigned by a room's public key, such as that in this `file`; repeat it for each", func(path string) error {
+		o.roomPubs = append(o.roomPubs, path)
 		return nil
 	})
 	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
@@ -77,7 +81,7 @@ func (o *options) define(flags *cli.Flags) {
 }
 
 var modes = []cli.Mode{
-	{Flag: "verify", Takes: []string{"pub", "page", "expect"}},
+	{Flag: "verify", Takes: []string{"pub", "room-pub", "page", "expect"}},
 	{Flag: "export", Takes: []string{"pub"}},
 	{Flag: "show", Takes: []string{"pub"}},
 	{Flag: "receipt", Takes: []string{"pub"}},
@@ -112,11 +116,15 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if mode == "history" {
 		return o.history(ctx, words)
 	}
+	rooms, err := cli.LoadKeys(ctx, "-room-pub", o.roomPubs)
+	if err != nil {
+		return err
+	}
 	if isReceiptFile(o.location) {
 		if mode != "verify" || o.page != "" || o.expect != "" {
 			return fmt.Errorf("%s holds one trial's receipts; all that can be done with it is -verify", o.location)
 		}
-		return cli.VerifyReceipts(console, o.location, o.trust)
+		return cli.VerifyReceipts(console, o.location, o.trust, rooms)
 	}
 	if mode == "serve" {
 		return o.serve(ctx)
@@ -126,7 +134,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		if err != nil {
 			return err
 		}
-		return cli.Verify(ctx, console, source, o.location, cli.Checks{Trust: o.trust, PageFile: o.page, ExpectFile: o.expect})
+		return cli.Verify(ctx, console, source, o.location, cli.Checks{Trust: o.trust, Rooms: rooms, PageFile: o.page, ExpectFile: o.expect})
 	}
 	b, err := o.read(ctx, o.location)
 	if err != nil {

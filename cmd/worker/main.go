@@ -14,6 +14,7 @@ import (
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool/redisqueue"
+	"github.com/fanseal/fanseal/record"
 )
 
 //go:embed help.txt
@@ -36,7 +37,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.DurationVar(&o.drain, "drain", time.Minute, "how long running tasks may go on after SIGTERM")
 	flags.Bool("harness", false, "hold the key and run detached batches; serve no room")
 	flags.StringVar(&o.bundles, "bundles", "", "with -harness, write bundles under this `folder` or s3:// URL")
-	flags.StringVar(&o.key, "key", "", "with -harness, sign with the key in this `file` (default: your own)")
+	flags.StringVar(&o.key, "key", "", "countersign the room's runs with the key in this `file`; with -harness, sign bundles with it (default then: your own)")
 	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long a harness worker waits for Redis or S3 to start, and its batches for rooms; a room's worker waits only if this is given")
 	flags.StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address` (default: off)")
 	flags.StringVar(&o.logFormat, "log", "text", "the log `format`: text or json")
@@ -48,7 +49,7 @@ var modes = []cli.Mode{
 	{Flag: "check", Takes: []string{"rooms", "room"}},
 	{Flag: "acl", Takes: []string{"room"}},
 	{Flag: "harness", Takes: []string{"redis", "bundles", "key", "wait", "metrics", "log"}},
-	{Takes: []string{"redis", "room", "rooms", "concurrency", "drain", "wait", "metrics", "log"}},
+	{Takes: []string{"redis", "room", "rooms", "key", "concurrency", "drain", "wait", "metrics", "log"}},
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
@@ -80,6 +81,10 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return flags.Misuse("-log is text or json")
 	}
 
+	// An unset variable must not quietly leave a room without its key.
+	if err := flags.NotEmpty("key"); err != nil && mode != "harness" {
+		return err
+	}
 	log := slog.New(slog.NewTextHandler(console.Err, nil))
 	if o.logFormat == "json" {
 		log = slog.New(slog.NewJSONHandler(console.Err, nil))
@@ -111,9 +116,22 @@ func (o *options) serve(ctx context.Context, console *cli.Console, client *fleet
 	if o.concurrency > 0 {
 		config.Concurrency = o.concurrency
 	}
+	var key *record.PrivateKey
+	if o.key != "" {
+		if key, err = cli.SigningKey(ctx, console, o.key); err != nil {
+			return err
+		}
+	}
 	worker, err := wiring.Providers().OpenWorker(ctx, console, config)
 	if err != nil {
 		return fmt.Errorf("the room %s cannot be served: %w", config.Name, err)
+	}
+	if key != nil {
+		config.Provider = worker.Offer().Room.Provider // a local room may have fallen back to Docker
+		if err := checkKeyHidden(ctx, console, config, o.key); err != nil {
+			return errors.Join(err, worker.Close())
+		}
+		worker.Countersign(key)
 	}
 	err = client.Serve(ctx, worker, fleet.ServeOptions{Log: log, MetricsAddr: o.metrics, Drain: o.drain})
 	return errors.Join(err, worker.Close())

@@ -99,21 +99,29 @@ type Trust struct {
 
 // LoadTrust reads the given public keys. With none, it trusts the user's default key if there is one.
 func LoadTrust(ctx context.Context, paths []string) (Trust, error) {
-	trust := Trust{ids: map[record.Digest]string{}, Given: len(paths) > 0}
-	for _, path := range paths {
-		var key record.PublicKey
-		if err := readKey(ctx, path, key.UnmarshalText); err != nil {
-			return Trust{}, fmt.Errorf("-pub: %w", err)
-		}
-		trust.ids[key.ID()] = "the key in " + path
-	}
-	if path, err := defaultKeyPath(); err == nil && !trust.Given {
+	trust, err := LoadKeys(ctx, "-pub", paths)
+	if path, pathErr := defaultKeyPath(); err == nil && pathErr == nil && !trust.Given {
 		if own, err := loadKey(ctx, path); err == nil {
 			trust.ids[own.Public().ID()] = "your own key"
 		}
 	}
+	return trust, err
+}
+
+// LoadKeys reads the public keys that a flag names, and trusts no other.
+func LoadKeys(ctx context.Context, flag string, paths []string) (Trust, error) {
+	trust := Trust{ids: map[record.Digest]string{}, Given: len(paths) > 0}
+	for _, path := range paths {
+		var key record.PublicKey
+		if err := readKey(ctx, path, key.UnmarshalText); err != nil {
+			return Trust{}, fmt.Errorf("%s: %w", flag, err)
+		}
+		trust.ids[key.ID()] = "the key in " + path
+	}
 	return trust, nil
 }
+
+func (t Trust) has(key *record.PublicKey) bool { return key != nil && t.ids[key.ID()] != "" }
 
 // Signer says whose key this is, or why it is not trusted.
 func (t Trust) Signer(key *record.PublicKey) (string, error) {

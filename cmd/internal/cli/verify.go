@@ -51,7 +51,8 @@ func ReadError(location string, err error) error {
 
 // Checks are what the strict verification compares a bundle with.
 type Checks struct {
-	Trust Trust
+	// Trust has the harness's keys, and Rooms the rooms'.
+	Trust, Rooms Trust
 	// PageFile and ExpectFile may be empty.
 	PageFile, ExpectFile string
 }
@@ -83,16 +84,18 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 
 	passed := []string{fmt.Sprintf("%s of %s, in %d lines", plain.Count(b.Runs, "run"), plain.Count(b.Trials(), "trial"), b.Lines)}
 	var failed []error
-	note := func(good string, err error) {
+	noteAll := func(good []string, err error) {
 		if err != nil {
 			failed = append(failed, err)
 		} else {
-			passed = append(passed, good)
+			passed = append(passed, good...)
 		}
 	}
+	note := func(good string, err error) { noteAll([]string{good}, err) }
 	signer, err := checks.Trust.Signer(b.Key)
 	note("signed by "+signer, err)
 	note(sealOf(b))
+	noteAll(checkRooms(b, checks.Rooms))
 	switch rule := b.Plan.Agree; {
 	case rule.Draft():
 		note("a draft: each trial ran once, and no second copy checked it", nil)
@@ -207,7 +210,7 @@ func checkCharts(content []byte, err error) error {
 }
 
 // VerifyReceipts checks a file that report -receipt wrote.
-func VerifyReceipts(console *Console, path string, trust Trust) error {
+func VerifyReceipts(console *Console, path string, trust, rooms Trust) error {
 	text, err := input.ReadFile(path, path, maxReceiptsBytes)
 	if err != nil {
 		return err
@@ -220,6 +223,9 @@ func VerifyReceipts(console *Console, path string, trust Trust) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
+	if err := checkReceiptRooms(runs, rooms); rooms.Given && err != nil {
+		return Unverified.Errorf("%s: -room-pub: %w", path, err)
+	}
 	console.Printf("verified: %s (trial %d of batch %s)\n  signed by %s\n", path, runs[0].Trial, runs[0].Batch, signer)
 	for _, run := range runs {
 		ending := string(run.Ending)
@@ -229,8 +235,11 @@ func VerifyReceipts(console *Console, path string, trust Trust) error {
 		if !run.OriginalDigest.IsZero() {
 			ending += ", reused from another trial or batch"
 		}
+		if rooms.has(run.RoomKey) {
+			ending += "; countersigned by " + rooms.ids[run.RoomKey.ID()]
+		}
 		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
 	}
-	console.Printf("  only the bundle can show that the trial had no other runs\n")
+	console.Printf("  only the bundle can show that the trial had no other runs, and that they had the plan's limits\n")
 	return nil
 }

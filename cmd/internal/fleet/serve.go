@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,6 +30,9 @@ func (c *Client) Serve(ctx context.Context, worker *pool.Worker, options ServeOp
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler)).With("room", offer.Room.Name)
 	log.Info("the room passed its smoke test", "worker", offer.Workers[0], "provider", offer.Room.Provider,
 		"isolation", offer.Room.Isolation, "redis", c.address)
+	if key := offer.Room.Key; key != nil {
+		log.Info("countersigning", "key", key.ID().Short())
+	}
 	m := newMonitor(prometheus.Labels{"room": offer.Room.Name})
 	m.NewGauge(prometheus.GaugeOpts{Name: "fanseal_slots", Help: "Tasks that the worker takes at once."}).Set(float64(offer.Slots))
 	metered := &meteredWorker{
@@ -61,9 +65,15 @@ type meteredWorker struct {
 	runs, faults *prometheus.CounterVec
 	billed       prometheus.Counter
 	seconds      prometheus.Histogram
+	unsigned     sync.Once
 }
 
 func (w *meteredWorker) Handle(ctx context.Context, d pool.Delivery) error {
+	if w.Offer().Room.Key != nil && d.Task().Place == nil {
+		w.unsigned.Do(func() {
+			w.log.Warn("some runs go without a countersignature: their harness is of the first release, or their bundle of format 1")
+		})
+	}
 	metered := &meteredDelivery{Delivery: d, worker: w}
 	defer func() {
 		if metered.claimed {

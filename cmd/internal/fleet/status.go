@@ -51,7 +51,7 @@ func (c *Client) Status(ctx context.Context, w io.Writer) error {
 		return explain(err)
 	}
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	table(out, "no room has a worker", "ROOM\tPROVIDER\tTIER\tENGINES\tWORKERS\tSLOTS\tUSD/S\tWHERE", roomRows(offers))
+	table(out, "no room has a worker", "ROOM\tPROVIDER\tTIER\tENGINES\tWORKERS\tSLOTS\tUSD/S\tWHERE\tKEY", roomRows(offers))
 	fmt.Fprintln(out)
 	var rows [][]any
 	for _, h := range harnesses {
@@ -89,9 +89,13 @@ func roomRows(offers []pool.Offer) (rows [][]any) {
 		for _, language := range slices.Sorted(maps.Keys(room.Engines)) {
 			engines = append(engines, fmt.Sprintf("%s:%s", language, room.Engines[language]))
 		}
+		key := ""
+		if room.Key != nil {
+			key = room.Key.ID().Short()
+		}
 		rows = append(rows, []any{
 			room.Name, room.Provider, room.Isolation, strings.Join(engines, ","), len(offer.Workers), offer.Slots,
-			strconv.FormatFloat(room.USDPerSecond, 'f', -1, 64), room.Where,
+			strconv.FormatFloat(room.USDPerSecond, 'f', -1, 64), room.Where, key,
 		})
 	}
 	return rows

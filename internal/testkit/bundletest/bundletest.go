@@ -17,8 +17,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"testing"
@@ -51,6 +49,8 @@ type Batch struct {
 	PauseAfter int
 	// NoTriage leaves mismatches unexplained.
 	NoTriage bool
+	// Owners has, by a room's name, the name of the [RoomKey] with which it countersigns.
+	Owners map[string]string
 }
 
 // An Ask is one run to make up.
@@ -94,6 +94,8 @@ type Answer struct {
 	Ending record.Ending
 	// Unanswered, if set, is why there is no answer.
 	Unanswered record.Status
+	// Expired, with the status cancelled, ends a session as out of time.
+	Expired bool
 	// Took defaults to 5 ms. A paid room bills it.
 	Took time.Duration
 	// CPU is the processor time, which format 1 does not store.
@@ -103,11 +105,20 @@ type Answer struct {
 // Key returns the key that signs every bundle here. Its seed is all zeros.
 func Key(tb testing.TB) *record.PrivateKey {
 	tb.Helper()
-	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	return keyFrom(tb, record.Digest{})
+}
+
+// RoomKey returns the key of whoever has this name, which is the same every time.
+func RoomKey(tb testing.TB, owner string) *record.PrivateKey {
+	tb.Helper()
+	return keyFrom(tb, record.Sum([]byte(owner)))
+}
+
+func keyFrom(tb testing.TB, seed record.Digest) *record.PrivateKey {
+	tb.Helper()
+	der, err := x509.MarshalPKCS8PrivateKey(ed25519.NewKeyFromSeed(seed[:]))
 	need.NoError(tb, err)
-	path := filepath.Join(tb.TempDir(), "key")
-	need.NoError(tb, os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
-	key, err := record.LoadKey(path)
+	key, err := record.ParseKey(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 	need.NoError(tb, err)
 	return key
 }
@@ -187,6 +198,9 @@ func (h *harness) addRooms() {
 	}
 	var names []string
 	for i, room := range h.Rooms {
+		if owner := h.Owners[room.Name]; owner != "" {
+			room.Key = RoomKey(h.tb, owner).Public()
+		}
 		need.NoError(h.tb, h.w.AddRoom(room, ""))
 		h.all, names = h.all.With(i), append(names, room.Name)
 	}
@@ -256,21 +270,28 @@ func (h *harness) copy(ask Ask, room int, requests []*record.Request) *bundle.Ru
 	if h.Plan.IsSession(ask.Stage) {
 		session = record.Sum(strconv.AppendInt(nil, int64(h.w.Runs), 10))
 	}
-	last := new(bundle.Run)
+	last, expired := new(bundle.Run), false
 	for i, request := range requests {
 		ask.Room, ask.Request = h.Rooms[room].Name, request
 		if !session.IsZero() {
 			ask.Call = i + 1
 		}
-		run := h.run(ask, room)
-		run.Session, run.Previous = session, last.RecordDigest
+		var answer Answer
+		if h.Answer != nil {
+			answer = h.Answer(ask)
+		}
+		run := h.run(ask, room, answer)
+		run.Session, run.Previous, expired = session, last.RecordDigest, answer.Expired
+		if h.Owners[run.Room] != "" && (run.Ending != "" || run.Unanswered == record.StatusDeclined || expired) {
+			h.countersign(run, room)
+		}
 		need.NoError(h.tb, h.w.AddRun(run))
 		if last = run; run.Answer == nil || i == 0 && run.Ending != record.EndOK {
 			break
 		}
 	}
 	if !session.IsZero() {
-		need.NoError(h.tb, h.w.CloseSession(bundle.SessionEnd{Session: session}))
+		need.NoError(h.tb, h.w.CloseSession(bundle.SessionEnd{Session: session, Expired: expired}))
 	}
 	for status := h.w.Status(); status.Backlogged && status.Err == nil; status = h.w.Status() {
 		<-h.w.Progress()
@@ -278,11 +299,17 @@ func (h *harness) copy(ask Ask, room int, requests []*record.Request) *bundle.Ru
 	return last
 }
 
-func (h *harness) run(ask Ask, index int) *bundle.Run {
-	var answer Answer
-	if h.Answer != nil {
-		answer = h.Answer(ask)
+func (h *harness) countersign(run *bundle.Run, room int) {
+	for h.w.Basis(run.Trial).IsZero() {
+		h.w.Flush()
+		<-h.w.Progress()
 	}
+	run.Batch, run.Plan = h.w.Batch, h.w.PlanDigest
+	under := bundle.ConditionsOf(h.Plan, &h.Rooms[room], run.Trial, run.Stage, run.Purpose)
+	run.RoomSig = run.Countersign(RoomKey(h.tb, h.Owners[run.Room]), h.w.Basis(run.Trial), under)
+}
+
+func (h *harness) run(ask Ask, index int, answer Answer) *bundle.Run {
 	room, took := &h.Rooms[index], cmp.Or(answer.Took, 5*time.Millisecond)
 	started := h.w.Started.Add(h.busy[index])
 	h.busy[index] += took

@@ -4,6 +4,7 @@ import json
 import sys
 
 from fanseal import verify
+from fanseal.verify.keys import stored_key
 
 
 def answer(path: str) -> dict[str, object]:
@@ -23,6 +24,7 @@ def answer(path: str) -> dict[str, object]:
         "Line": bundle.lines,
         "Key": bundle.key.id,
         "Counts": bundle.verdicts.counts(),
+        "RoomsVouch": not bundle.runs.countersignatures.doubt({stored_key(room.key).id for room in bundle.rooms.joined.values() if room.key}),
         "Unsupported": bundle.verdicts.unsupported(),
         "Verdicts": {trial: outcome.verdict for trial, outcome in outcomes.items()},
         "Ranking": [[s.candidate, s.passed, s.scored, s.metric or 0] for s in bundle.ranking()] or None,

@@ -99,6 +99,8 @@ type answer struct {
 	Counts      grade.Counts
 	Unsupported int
 	Verdicts    map[int]grade.Verdict
+	// RoomsVouch is set if a reader who trusts every room's key would be satisfied.
+	RoomsVouch bool
 	// Ranking has each candidate's number, passed, scored and metric, once no trial is incomplete.
 	Ranking [][4]float64
 }
@@ -121,6 +123,7 @@ func answerOf(b *bundle.Bundle, err error) answer {
 		return answer{Status: "unusable", Reason: err.Error()}
 	}
 	a := answer{Status: "unsealed", Line: b.Lines, Key: b.Key.ID(), Counts: b.Tally.Counts(), Verdicts: map[int]grade.Verdict{}}
+	a.RoomsVouch = b.CheckRoomKeys(func(*record.PublicKey) bool { return true }) == nil
 	if a.Unsupported = b.Tally.Unsupported(); b.Sealed {
 		a.Status = "sealed"
 	}

@@ -35,8 +35,8 @@ def _path(text: str) -> str:
     return text
 
 
-def _verify(location: str, key_files: list[str]) -> int:
-    signers = trust.signers(key_files)
+def _verify(location: str, key_files: list[str], room_files: list[str]) -> int:
+    signers, rooms = trust.signers(key_files), trust.named(room_files)
     bundle = read(location)
     failures = []
     if bundle.key.id not in signers:
@@ -45,16 +45,18 @@ def _verify(location: str, key_files: list[str]) -> int:
         counts = bundle.verdicts.counts()
         state = f", and {counts['incomplete']} of {counts['trials']} trials are incomplete" if counts["incomplete"] else ""
         failures.append(f"intact, unsealed: no seal follows line {bundle.lines}{state}. The batch is unfinished, or the bundle was cut there")
+    if rooms and (doubt := bundle.runs.countersignatures.doubt(rooms)):
+        failures.append(f"--room-pub: {doubt}")
     if failures:
         return _fail(_UNVERIFIED, *(f"{location}: {failure}" for failure in failures))
     winner = summary.winner(bundle)
     for line in [
         f"verified: {location} (batch {bundle.batch[:40]})",
         f"  sealed, and signed by {signers[bundle.key.id]} ({bundle.key.id[:12]})",
-        *(f"  {fact}" for fact in summary.checked(bundle)),
+        *(f"  {fact}" for fact in summary.checked(bundle, rooms)),
         *([f"winner: {winner}"] if winner else []),
         "not checked:",
-        *(f"  {doubt}" for doubt in summary.not_checked(bundle)),
+        *(f"  {doubt}" for doubt in summary.not_checked(bundle, rooms)),
     ]:
         _say(line, sys.stdout)
     return 0
@@ -69,9 +71,11 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("bundle", metavar="BUNDLE", type=_path, help="a bundle's folder, or an exported .jsonl or .jsonl.gz file")
     parser.add_argument("--pub", "-pub", metavar="FILE", type=_path, action="append", default=[], help="a key to trust (default: your own)")
+    room_help = "a room's key; every run that counts must then be countersigned by one of these"
+    parser.add_argument("--room-pub", "-room-pub", metavar="FILE", type=_path, action="append", default=[], help=room_help)
     args = parser.parse_args(argv)
     try:
-        return _verify(args.bundle, args.pub)
+        return _verify(args.bundle, args.pub, args.room_pub)
     except Damaged as error:
         return _fail(_UNVERIFIED, f"{args.bundle} fails verification: {f'line {error.line}: ' if error.line else ''}{error}")
     except NewerFormat as error:

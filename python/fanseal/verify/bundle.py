@@ -79,6 +79,7 @@ class Bundle:
         self.redone: set[int] = set()
         self.seal: shapes.Seal | None = None
         self.lines, self._head, self._unsigned_bytes = 1, sha256(first.text), 0
+        self.runs.countersignatures.add_basis(0, self._head)
 
     def ranking(self) -> list[ranking.Standing]:
         """Returns the candidates, best first. There are none in a suite, or while a trial is incomplete."""
@@ -94,10 +95,13 @@ class Bundle:
             self._check_signature(raw, line.sig)
         require(line.prev == self._head, f"it does not follow line {self.lines}: that line was changed, or lines were dropped, added or moved here")
         require(bool(self._sources.missing) == (raw.type == "sources"), "the plan's sources must follow it, all of them and no more")
+        trials = self.trials.count
         self._apply(line)
         self._unsigned_bytes = 0 if raw.type == "checkpoint" else self._unsigned_bytes + raw.is_small * len(raw.text)
         require(self._unsigned_bytes <= _MOST_UNSIGNED_BYTES, "no checkpoint follows within the limit of 32 MiB")
         self.lines, self._head = raw.number, sha256(raw.text)
+        if raw.type == "round":
+            self.runs.countersignatures.add_basis(trials, self._head)
 
     def _check_signature(self, raw: RawLine, signature: bytes) -> None:
         unsigned = raw.text[: raw.text.rindex(b',"sig":')] + b"}"
@@ -107,8 +111,7 @@ class Bundle:
         if isinstance(line, shapes.Run):
             receipt = open_receipt(line.envelope, self.key, self.format)
             require((receipt.batch, receipt.plan_sha256) == (self.batch, self._plan_digest), "the receipt belongs to another batch")
-            self.reused.add(line, receipt)
-            self.runs.add(line, receipt)
+            self.runs.add(line, receipt, self.reused.add(line, receipt))
         elif isinstance(line, shapes.Close):
             self.runs.close(line)
         elif isinstance(line, shapes.Sources):

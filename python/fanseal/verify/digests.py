@@ -108,6 +108,15 @@ def of_record(receipt: Receipt) -> Digest:
     return h.digest()
 
 
+def of_served(receipt: Receipt, basis: str, conditions: dict[str, str | int]) -> Digest:
+    """Stands for all that a room countersigns."""
+    h = _Hasher("fanseal.served.v1")
+    h.members(receipt, "record_sha256 batch plan_sha256 trial stage copy attempt purpose room engine ending cpu_us".split())
+    for name, value in {"basis_sha256": basis, **conditions}.items():
+        h.field(name, value)
+    return h.digest()
+
+
 def of_compared(stdout: bytes, artifacts: list[File]) -> Digest:
     """Stands for the bytes that two copies must share. No bundle stores it."""
     h = _Hasher("compared")

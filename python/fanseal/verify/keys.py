@@ -31,7 +31,7 @@ class Key:
         return True
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=128)
 def stored_key(text: str) -> Key:
     key = Key(text.encode())
     require(key.pem == text.encode(), "the key is not encoded as fanseal writes it")

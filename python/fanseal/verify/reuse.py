@@ -20,10 +20,11 @@ class Reused:
         """The number of reused runs, by the ID of the key that signed their originals."""
         self._trial_here: dict[tuple[str, int], int] = {}
 
-    def add(self, run: Run, receipt: Receipt) -> None:
+    def add(self, run: Run, receipt: Receipt) -> Receipt | None:
+        """Returns the run's first receipt, if it has one."""
         if not run.original:
             require(not receipt.original_sha256, "the receipt is for a reused run, and its original is not there")
-            return
+            return None
         require(receipt.original_sha256 == sha256(run.original.envelope.payload), "the original is not the one that the receipt names")
         key = stored_key(run.original.key)
         first = open_receipt(run.original.envelope, key, version=2)
@@ -33,9 +34,11 @@ class Reused:
         require(same, "the reused run differs from its original")
         require(not (receipt.billed_ms or run.settles), "a reused run is billed again")
         if first.batch == receipt.batch:
-            require(receipt.stage == "checker" and key.id == self._repeater, "the original is neither another batch's, nor a check in this suite")
+            repeats = receipt.stage == "checker" and key.id == self._repeater and first.plan_sha256 == receipt.plan_sha256
+            require(repeats, "the original is neither another batch's, nor a check in this suite")
             self.repeated += 1
-            return
+            return first
         here = run.trial if receipt.stage == "checker" else self._trial_here.setdefault((first.batch, first.trial), run.trial)
         require(here == run.trial, f"trial {run.trial} reuses the runs that trial {here} has")
         self.by_key[key.id] += 1
+        return first

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from .errors import require
+from .keys import stored_key
 from .plan import DAY_MS, MOST_ROOMS
 from .shapes import TIERS, Plan, Receipt, Reserve, Room, Roster
 
@@ -37,6 +38,8 @@ class Rooms:
 
     def add(self, room: Room) -> None:
         require(room.name and 0 <= room.usd_per_second <= 1e6, "a room needs a name and a sane price")
+        if room.key:
+            stored_key(room.key)
         if room.sat_out:
             self._sitting_out.add(room.name)
             require(len(self._sitting_out) <= _MOST_SITTING_OUT, f"more than {_MOST_SITTING_OUT} rooms sit out")
@@ -45,6 +48,7 @@ class Rooms:
         old = self.joined.get(room.name, room)
         unchanged = (old.provider, old.isolation, old.engines, old.network) == (room.provider, room.isolation, room.engines, room.network)
         require(unchanged, "the room has another provider, tier, engine or network than before")
+        require(old.key == room.key, "the room has another key than before")
         if old is room and not self._lacks(room, "program"):
             self.qualified.add(room.name)
         self.joined[room.name] = room

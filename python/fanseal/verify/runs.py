@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from . import digests, results
+from .countersignatures import Countersignatures
 from .errors import Damaged, require
 from .plan import MOST_TRIALS, Sources
 from .requests import Requests
@@ -39,15 +40,17 @@ class Runs:
         self._outputs = results.StoredOutputs()
         self._submitted: set[tuple[int, Digest]] = set()
         self._trials_submitted: set[int] = set()
+        self.countersignatures = Countersignatures(plan, trials, rooms, verdicts)
         self.count = 0
         self.trials_run: set[int] = set()
         self.open_sessions: dict[Digest, _Call] = {}
 
-    def add(self, run: Run, receipt: Receipt) -> None:
+    def add(self, run: Run, receipt: Receipt, original: Receipt | None) -> None:
         self._check_place(run, receipt)
         self._rooms.check_run(receipt)
         self._check_session(receipt)
         self._check_answer(run.result, receipt, self._request(run, receipt))
+        self.countersignatures.add(run, receipt, original)
         self._rooms.settle(run.settles, run.room, receipt.billed_ms)
         self.count += 1
         self.trials_run.add(run.trial)
@@ -121,6 +124,7 @@ class Runs:
             raise Damaged("the close is for a session that is not open")
         last = call.receipt
         require((line.calls, line.last_sha256) == (last.sequence, last.record_sha256), "the close does not match the calls before it")
+        self.countersignatures.close(line, last)
         self._rooms.settle(line.settles, last.room, line.billed_ms)
         if not self._live:
             # A session that was cut short through no fault of the attempt has no ending.
@@ -133,3 +137,5 @@ class Runs:
             self._trials_submitted.add(trial)
             self._submitted.add((trial, call.checks))
         self._verdicts.add(call.receipt, ending, call.result, call.checks)
+        if call.receipt.purpose != "triage" and (ending or call.receipt.unanswered == "declined"):
+            self.countersignatures.note_counted(call.receipt, call.checks)

@@ -11,6 +11,7 @@ Tier = NewType("Tier", str)
 Base64 = NewType("Base64", bytes)
 
 NO_DIGEST = Digest("")
+NO_BYTES = Base64(b"")
 NO_TIER = Tier("")
 TIERS = ("", "process", "container", "kernel", "vm")
 V2 = "not in format 1"
@@ -419,6 +420,7 @@ class Room(Line):
     usd_per_second: float = 0
     sat_out: str = ""
     network: Annotated[bool, V2] = False
+    key: Annotated[str, V2] = ""
 
 
 @dataclass(kw_only=True)
@@ -470,6 +472,7 @@ class Run(Line):
     note: str = ""
     request: Request | None = None
     original: Annotated[Original | None, V2] = None
+    room_sig: Annotated[Base64, V2] = NO_BYTES
     result: Result | None = None
     envelope: Envelope
 

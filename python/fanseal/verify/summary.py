@@ -4,17 +4,24 @@ from collections.abc import Iterator
 
 from . import metrics, params
 from .bundle import Bundle
+from .keys import stored_key
+from .shapes import Digest
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def checked(bundle: Bundle) -> Iterator[str]:
+def checked(bundle: Bundle, rooms: dict[Digest, str]) -> Iterator[str]:
     plan, counts = bundle.plan, bundle.verdicts.counts()
     yield f"the chain, the encoding and the signatures of {_count(bundle.lines, 'line')}, in format {bundle.format}"
     requests = "requests" if plan.mode == "live" else "requests, rebuilt from the plan"
     yield f"{_count(bundle.runs.count, 'run')} in {_count(len(bundle.rooms.joined), 'room')}: their receipts, results and {requests}"
+    if rooms:
+        yield "every run that counts is countersigned" + ("" if plan.agree.copies == 1 else ", and a trial's copies by different keys")
+        for room in bundle.rooms.joined.values():
+            if room.key and stored_key(room.key).id in rooms:
+                yield f"the room {room.name[:80]} by {rooms[stored_key(room.key).id]}"
     if plan.task:
         yield "each session has all its calls, in order"
     if plan.checker:
@@ -47,9 +54,15 @@ def winner(bundle: Bundle) -> str | None:
     return f"{shown[:500]}, which passed {best.passed} of {_count(best.trials, 'trial')}{fresh}{value}"
 
 
-def not_checked(bundle: Bundle) -> Iterator[str]:
+def not_checked(bundle: Bundle, rooms: dict[Digest, str]) -> Iterator[str]:
     plan, agree = bundle.plan, bundle.plan.agree
-    yield "that the runs happened, since the key's holder could invent them; report -replay runs them again"
+    if rooms:
+        yield "that the runs happened, if the holders of all a trial's keys act together; report -replay runs them again"
+        yield "that the harness kept every answer, or that no one room spoiled a trial by disagreeing or declining"
+    else:
+        yield "that the runs happened, since the key's holder could invent them; report -replay runs them again"
+        if countersigned := bundle.runs.countersignatures.count:
+            yield f"whose keys countersigned {_count(countersigned, 'run')}; pass the rooms' with --room-pub"
     yield "that the rooms, times and costs were as stated, or that no other batch was thrown away"
     yield "that this is the sweep that you expect, or that a page shows it; report -verify has -expect and -page"
     if plan.mode == "live":

@@ -12,10 +12,15 @@ from .shapes import Digest
 _MOST_BYTES = 8 << 20
 
 
+def named(files: list[str]) -> dict[Digest, str]:
+    """Describes the key in each file, by its ID."""
+    return {_load(Path(file)).id: f"the key in {file}" for file in files}
+
+
 def signers(files: list[str]) -> dict[Digest, str]:
     """Describes each trusted key, by its ID. Without files, that is the reader's own key, if there is one."""
     if files:
-        return {_load(Path(file)).id: f"the key in {file}" for file in files}
+        return named(files)
     own = _config_folder() / "fanseal" / "harness.key.pub"
     return {_load(own).id: "your own key"} if own.is_file() else {}
 

@@ -85,6 +85,14 @@ class Verdicts:
             return not (able & rooms.rosters["program"]) - have
         return all(rooms.copies("program", {*have, room}) == count for room in able)
 
+    def copies(self, stage: str, trial: int) -> set[str]:
+        """Returns the rooms that have given a copy."""
+        return self._stages[stage].get(trial, _Copies()).rooms()
+
+    def checker_decided(self, trial: int) -> bool:
+        first = self._stages["program"].get(trial)
+        return bool(first and first.score and not first.disagree()) and self.outcome(trial) is not _INCOMPLETE
+
     def surprised(self) -> bool:
         return self._counts["surprises"] > 0
 
