@@ -83,6 +83,10 @@ type Bundle struct {
 	Started, Ended time.Time
 	Wall           time.Duration
 
+	// FirstRun is when the earliest run that is not reused began, by its worker's clock.
+	FirstRun time.Time
+	// PlanStamp and SealStamp are nil unless an outside authority gave them.
+	PlanStamp, SealStamp *Timestamp
 	// Lines counts the lines, and Head is the SHA-256 of the last.
 	Lines int
 	Head  record.Digest

@@ -36,7 +36,7 @@ func ConditionsOf(p *plan.Plan, room *record.Room, trial int, stage record.Stage
 
 // fixesTrials reports whether a line of this type is the basis of the trials that follow.
 func fixesTrials(kind lineType) bool {
-	return kind == typePlan || kind == typeRound
+	return kind == typePlan || kind == typeTimestamp || kind == typeRound
 }
 
 // basisOf returns the digest of the line that fixed a trial. A writer has it only once that line is stored.

@@ -238,7 +238,7 @@ func fromLineV1(stored storedLine) (line, error) {
 	case *roomLineV1:
 		return l.live(), nil
 	case *sealLineV1:
-		return &sealLine{l.head, l.Stopped, l.counts(), l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+		return &sealLine{l.head, l.Stopped, l.counts(), l.Runs, l.StartedMS, l.EndedMS, l.signed, nil}, nil
 	case *runLineV1:
 		return l.open(l.run(), optional(l.Request, requestV1.live))
 	}

@@ -86,8 +86,9 @@ type (
 	}
 	sealLineV2 struct {
 		sealLineV1
-		Approximate int `json:"approximate,omitempty"`
-		Unchecked   int `json:"unchecked,omitempty"`
+		Approximate int    `json:"approximate,omitempty"`
+		Unchecked   int    `json:"unchecked,omitempty"`
+		Timestamp   []byte `json:"timestamp,omitempty"`
 		signed
 	}
 	receiptFileV2 struct {
@@ -127,6 +128,7 @@ var newLineV2 = func() map[lineType]func() storedLine {
 	lines[typeSeal] = func() storedLine { return new(sealLineV2) }
 	lines[typeRound] = func() storedLine { return new(roundLineV2) }
 	lines[typeRedo] = func() storedLine { return new(redoLine) }
+	lines[typeTimestamp] = func() storedLine { return new(timestampLine) }
 	return lines
 }()
 
@@ -135,7 +137,7 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	case *roomLine:
 		return json.Marshal(&roomLineV2{toRoomV1(l), l.Network, l.Key})
 	case *sealLine:
-		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.signed})
+		return json.Marshal(&sealLineV2{toSealV1(l), l.Approximate, l.Unchecked, l.Timestamp, l.signed})
 	case *roundLine:
 		return json.Marshal(&roundLineV2{l.head, l.Number, l.UnixMS, l.Promoted, optional(l.Asked, toAxisV2), l.signed})
 	case *runLine:
@@ -161,7 +163,7 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 	case *sealLineV2:
 		counts := l.counts()
 		counts.Approximate, counts.Unchecked = l.Approximate, l.Unchecked
-		return &sealLine{l.head, l.Stopped, counts, l.Runs, l.StartedMS, l.EndedMS, l.signed}, nil
+		return &sealLine{l.head, l.Stopped, counts, l.Runs, l.StartedMS, l.EndedMS, l.signed, l.Timestamp}, nil
 	case *roundLineV2:
 		return &roundLine{l.head, l.Number, l.UnixMS, plan.Round{Promoted: l.Promoted, Asked: optional(l.Asked, axisV1.live)}, l.signed}, nil
 	case *runLineV2:

@@ -115,7 +115,7 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original
 		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network
 		Task.Lasting Template.Folder Template.Process Request.Folder Request.Process Request.ReadBytes Request.Label
-		Room.Key Run.RoomSig Run.RoomKey`))
+		Room.Key Run.RoomSig Run.RoomKey sealLine.Timestamp`))
 }
 
 func TestFormat2KeepsEveryField(t *testing.T) {

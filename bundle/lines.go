@@ -22,6 +22,7 @@ const (
 	typeStart      lineType = "start"
 	typeRoster     lineType = "roster"
 	typeRound      lineType = "round"
+	typeTimestamp  lineType = "timestamp"
 	typeRedo       lineType = "redo"
 	typeReserve    lineType = "reserve"
 	typeRelease    lineType = "release"
@@ -81,6 +82,7 @@ type (
 		Runs               int
 		StartedMS, EndedMS int64
 		signed
+		Timestamp []byte
 	}
 )
 

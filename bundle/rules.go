@@ -289,6 +289,13 @@ func (l *sealLine) apply(b *Bundle) error {
 	case l.Counts != counts || l.Runs != b.Runs || l.StartedMS != b.Started.UnixMilli():
 		return errors.New("the seal's counts are not those of the runs before it")
 	}
+	if len(l.Timestamp) > 0 {
+		digest, err := l.stamped(b.format)
+		if err != nil {
+			return err
+		}
+		b.SealStamp = &Timestamp{l.Timestamp, digest}
+	}
 	b.advanceClock(l.EndedMS)
 	b.Sealed, b.Stopped, b.running, b.Paused = true, l.Stopped, false, ""
 	if l.Stopped {

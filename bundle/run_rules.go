@@ -151,6 +151,7 @@ func (l *runLine) apply(b *Bundle) error {
 	b.Runs++
 	b.countReused(run)
 	b.countCountersigned(run)
+	b.noteStart(run)
 	b.runsOf.set(run.Trial, b.runsOf.get(run.Trial)+1)
 	b.Usage[room].Runs++
 	if run.Answer != nil && !run.Repeats() {

@@ -107,7 +107,7 @@ func (s *segmenter) status() WriterStatus {
 func (s *segmenter) storedBases() []record.Digest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.bases)
+	return slices.Clip(s.bases)
 }
 
 func (s *segmenter) update(change func()) {
@@ -195,7 +195,10 @@ func (s *segmenter) write(ctx context.Context, lines []line) error {
 		end, checkpoint.UnixMS = end-1, seal.EndedMS
 	}
 	checkpoint.Lines = s.lines + end
-	lines = slices.Insert(lines, end, line(checkpoint))
+	// A seal that is timestamped comes alone, and names the checkpoint that ends the segment before.
+	if seal, ok := lines[0].(*sealLine); !ok || seal.Timestamp == nil {
+		lines = slices.Insert(lines, end, line(checkpoint))
+	}
 
 	var segment bytes.Buffer
 	s.zip.Reset(&segment)

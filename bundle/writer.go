@@ -27,7 +27,7 @@ var (
 // for the store: they are signed, chained and stored in the background, about
 // once a second. A Writer is for one goroutine, and must be closed.
 //
-// It applies the same rules as [Read]. A method's error means that the line broke
+// It applies the same rules as [Read], but for those that only check its own signing and chaining. A method's error means that the line broke
 // one of them and was not added.
 type Writer struct {
 	*Bundle
@@ -237,11 +237,13 @@ func (w *Writer) Pause(cause grade.Cause) error {
 }
 
 // Seal ends the batch: as complete, or as stopped if a control gave the wrong result.
-func (w *Writer) Seal() error {
-	return w.append(&sealLine{
+func (w *Writer) Seal() error { return w.append(w.newSeal(), smallLine) }
+
+func (w *Writer) newSeal() *sealLine {
+	return &sealLine{
 		head: head{Type: typeSeal}, Stopped: len(w.Tally.Surprises()) > 0, Counts: w.Tally.Counts(),
 		Runs: w.Runs, StartedMS: w.Started.UnixMilli(), EndedMS: time.Now().UnixMilli(),
-	}, smallLine)
+	}
 }
 
 // Flush starts to store what is queued now, and not within a second.

@@ -272,6 +272,7 @@ func TestTheHumanEvalExample(t *testing.T) {
 	// One problem draws its inputs, and each of these records them again.
 	u.Write("digests", u.Run("enqueue", "sweep.yaml", "-dry-run", "-digests").Want(0).Stdout)
 	u.Run("report", "out", "-verify", "-expect", "digests").Want(0)
+	u.Run("report", "out", "-verify", "-expect", "sweep.yaml").Want(0)
 	u.Run("enqueue", "sweep.yaml", "-dry-run", "-reuse", "out").Want(0, "reuse: 96 runs")
 	rooms := u.rooms(embeddedRooms[:1], testbed.Bubblewrap(t))
 	u.Run("enqueue", "sweep.yaml", "-debug", "6", "-rooms", rooms).Want(0, "passed=true")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/plandiff"
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -49,7 +50,7 @@ func Open(ctx context.Context, store bundle.Store, key *record.PrivateKey, id re
 	stored, err1 := batch.writer.Plan.Identity()
 	asked, err2 := p.Identity()
 	if err = errors.Join(err1, err2); err == nil && stored != asked {
-		err = fmt.Errorf("%w: %s", ErrOtherPlan, difference(batch.writer.Plan, p, "its files or axes are ordered or grouped differently"))
+		err = fmt.Errorf("%w: %s", ErrOtherPlan, plandiff.Since(batch.writer.Plan, p, "its files or axes are ordered or grouped differently"))
 	}
 	if err != nil {
 		return nil, errors.Join(err, batch.Close())
@@ -113,12 +114,15 @@ type Options struct {
 	Stored func(*bundle.Run)
 	// Reuse, if set, supplies runs before any is made.
 	Reuse *Reuse
+	// Timestamp, if set, is asked for a timestamp of the plan before any run, and of the seal. Its error pauses the batch.
+	Timestamp bundle.Stamper
 	// Asks brings the rounds of a driven study, one at a time. Closing it lets the batch finish.
 	Asks <-chan Ask
 }
 
 // A PausedError is a batch that stopped short, and can be resumed.
 type PausedError struct {
+	// Cause is empty if only a timestamp is lacking.
 	Cause grade.Cause
 	// Detail says what would let it go on.
 	Detail string

@@ -113,6 +113,9 @@ func (h *harness) run(ctx context.Context) error {
 		callers.Go(func() { h.keepCalling(queueCtx, call) })
 	}
 
+	if err := h.stampPlan(ctx); err != nil {
+		return err
+	}
 	err := h.loop(ctx)
 	paused, isPause := errors.AsType[*PausedError](err)
 	if err != nil && !isPause {
@@ -123,7 +126,7 @@ func (h *harness) run(ctx context.Context) error {
 	}
 	defer h.publish()
 	if !isPause || h.sealable() {
-		return h.writer.Seal()
+		return h.seal(ctx)
 	}
 	if !errors.Is(context.Cause(ctx), ErrHandOver) {
 		if err := h.writer.Pause(paused.Cause); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/plandiff"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -142,7 +143,7 @@ func (m *matcher) explainLeftovers() {
 	}
 	why := "it is of format 1, whose requests differ from a new batch's"
 	if m.Old.Format() > bundle.Format {
-		why = "since then, " + difference(m.Old.Plan, m.plan, "the parameters were put in another order, or fanseal was upgraded")
+		why = "since then, " + plandiff.Since(m.Old.Plan, m.plan, "the parameters were put in another order, or fanseal was upgraded")
 	}
 	m.sayOnce("the old batch has %s whose requests this one does not make: %s", plain.Count(left, "trial"), why)
 }

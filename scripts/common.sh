@@ -69,7 +69,7 @@ python_env() {
 
 readonly HATCHLING=hatchling==1.33.0 PYTEST=(pytest==9.2.0 pytest-xdist==3.9.0) PANDAS_STUBS=pandas-stubs==3.1.2.261202
 # What the Python package, its tests and the Python linters need.
-readonly PYTHON_TEST_PACKAGES=(cryptography==51.0.1 pandas==3.1.2 numpy==2.4.6 optuna==5.1.0 matplotlib==3.11.2
+readonly PYTHON_TEST_PACKAGES=(cryptography==51.0.1 rfc3161-client==1.0.9 pandas==3.1.2 numpy==2.4.6 optuna==5.1.0 matplotlib==3.11.2
 	"${PYTEST[@]}" nbclient==0.11.0 ipykernel==7.4.0 "$HATCHLING"
 	ruff==0.17.8 mypy==1.18.2 "$PANDAS_STUBS")
 

@@ -16,6 +16,10 @@ import (
 
 // load reads the sweep and returns its job. For a format 1 bundle it reads the sweep by that format's rules.
 func (o *options) load(ctx context.Context, console *cli.Console, mode string, words, args []string) (*cli.Job, error) {
+	stamper, err := o.waiter(console).Stamper(o.timestamp)
+	if err != nil {
+		return nil, err
+	}
 	read := sweep.Load
 	if o.drive {
 		read = sweep.LoadDriven
@@ -29,6 +33,8 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 	switch format, lookErr := o.storedFormat(ctx, waiter, mode); {
 	case format == 1 && o.drive:
 		return nil, fmt.Errorf("%s is a format 1 bundle, which cannot be driven; name a new -bundle", o.bundle)
+	case format == 1 && stamper != nil:
+		return nil, fmt.Errorf("%s is a format 1 bundle, which cannot hold timestamps; leave out -timestamp, or name a new -bundle", o.bundle)
 	case format == 1:
 		if s, err = sweep.LoadFormat1(words[0], words[1:]...); err != nil {
 			return nil, fmt.Errorf("%w\n%s is a format 1 bundle, so the sweep is read by that format's rules", err, o.bundle)
@@ -39,6 +45,7 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 		return nil, lookErr
 	}
 	job := o.jobFor(console, s)
+	job.Timestamp = stamper
 	if o.sweep = s; o.reuse != "" {
 		if job.Reuse, err = o.readOld(ctx, job); err != nil {
 			return nil, err
@@ -66,7 +73,7 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 func (o *options) storedFormat(ctx context.Context, waiter cli.Waiter, mode string) (format int, err error) {
 	var source bundle.Source
 	switch {
-	case o.bundle == "", mode == "dry-run" && (!o.digests || o.detached):
+	case o.bundle == "", mode == "dry-run" && (!o.forReader() || o.detached):
 		return 0, nil
 	case mode == "detach":
 		return o.detachedFormat(ctx, waiter)

@@ -36,6 +36,8 @@ type options struct {
 	digests, detached         bool
 	attempts, language        string
 	init, keygen, cancel      string
+	timestamp                 string
+	plan                      bool
 	reuse, share              string
 	pub, redo                 []string
 	drive                     bool
@@ -54,6 +56,9 @@ func (o *options) waiter(console *cli.Console) cli.Waiter {
 	return cli.Waiter{Wait: o.wait, Notice: console.Notice}
 }
 
+// forReader reports whether a dry run prints what a reader is to expect of a bundle.
+func (o *options) forReader() bool { return o.digests || o.plan }
+
 func main() { cli.Main("enqueue", run) }
 
 func (o *options) define(flags *cli.Flags) {
@@ -62,6 +67,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.List(&o.room, "room", "use only these `rooms`, in place of the sweep's list; fast is the quickest pair on this machine")
 	flags.StringVar(&o.redis, "redis", "", "run on the workers of the Redis at this `URL`")
 	flags.StringVar(&o.key, "key", "", "sign with the key in this `file` (default: your own, made on first use)")
+	flags.StringVar(&o.timestamp, "timestamp", "", "have the plan and the seal timestamped by the RFC 3161 authority at this `URL`")
 	flags.Func("budget", "cap the estimated cost at this many US `dollars`, in place of the sweep's budget", func(text string) error {
 		usd, err := strconv.ParseFloat(strings.TrimPrefix(text, "$"), 64)
 		if o.budget = &usd; err != nil || !(usd >= 0) || math.IsInf(usd, 0) {
@@ -69,7 +75,7 @@ func (o *options) define(flags *cli.Flags) {
 		}
 		return nil
 	})
-	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms, Redis or S3 before exiting 3, such as 30s or 5m")
+	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long to wait for rooms, Redis, S3 or a timestamp before exiting 3, such as 30s or 5m")
 	flags.IntVar(&o.triage, "triage", cli.DefaultTriage, "run at most this `number` of mismatches again to find their cause")
 	flags.Func("reuse", "carry over every run of this old `bundle` that satisfies the sweep, whatever its result", func(old string) error {
 		if old == "" || o.reuse != "" {
@@ -89,6 +95,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.BoolVar(&o.detached, "detach", false, "hand the batch to a harness worker and return")
 	flags.Bool("dry-run", false, "show the counts, sample values, rooms and worst-case cost; run nothing")
 	flags.BoolVar(&o.digests, "digests", false, "with -dry-run, list the request digests for report -expect, in the format of -bundle if that exists")
+	flags.BoolVar(&o.plan, "plan", false, "with -dry-run, print the plan for python -m fanseal.verify --expect, in the format of -bundle if that exists")
 	flags.IntVar(&o.debug, "debug", 0, "run this `trial`, numbered from 0, in one sandbox and show its output; sign and store nothing")
 	flags.Bool("live", false, "give agents sandboxes, over JSON lines on stdin and stdout; a sweep file, if there is one, sets their task")
 	flags.TextVar(&o.floor, "min-isolation", record.Tier(0), "with -live, refuse a room below this `tier`: process, container, kernel or vm")
@@ -115,11 +122,11 @@ var modes = []cli.Mode{
 	{Flag: "keygen"},
 	{Flag: "status", Takes: []string{"redis", "wait"}},
 	{Flag: "cancel", Takes: []string{"redis", "wait"}},
-	{Flag: "dry-run", Takes: []string{"digests", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach", "reuse", "pub", "redo", "drive", "format", "progress"}},
+	{Flag: "dry-run", Takes: []string{"digests", "plan", "timestamp", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "detach", "reuse", "pub", "redo", "drive", "format", "progress"}},
 	{Flag: "debug", Takes: []string{"rooms", "room", "budget"}},
-	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage"}},
+	{Flag: "detach", Takes: []string{"redis", "bundle", "room", "budget", "wait", "triage", "timestamp"}},
 	{Flag: "live", Takes: []string{"attempts", "share", "min-isolation", "bundle", "rooms", "room", "key", "budget", "wait"}},
-	{Takes: []string{"bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "reuse", "pub", "redo", "drive", "format", "progress"}},
+	{Takes: []string{"timestamp", "bundle", "rooms", "room", "redis", "key", "budget", "wait", "triage", "reuse", "pub", "redo", "drive", "format", "progress"}},
 }
 
 func run(ctx context.Context, console *cli.Console, args []string) error {
@@ -148,10 +155,14 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return flags.Misuse("with -drive, stdout is for the answers; get the summary from report BUNDLE -format json")
 	case o.digests && (o.drive || o.asJSON):
 		return flags.Misuse("-digests does not go with -drive or -format")
+	case o.plan && (o.digests || o.asJSON):
+		return flags.Misuse("-plan does not go with -digests or -format")
+	case o.detached && flags.Given("timestamp"):
+		return flags.Misuse("a detached batch is timestamped by its harness worker; give -timestamp to worker -harness")
 	case o.wait < 0 || o.triage < 0:
 		return flags.Misuse("-wait and -triage cannot be negative")
 	}
-	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel"); err != nil {
+	if err := flags.NotEmpty("bundle", "redis", "key", "rooms", "init", "keygen", "cancel", "timestamp"); err != nil {
 		return err
 	}
 
@@ -171,6 +182,9 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		if job, err = o.load(ctx, console, mode, words, args); err != nil {
 			return err
 		}
+	}
+	if o.plan {
+		return cli.WritePlan(console.Out, job.Plan)
 	}
 	if o.digests {
 		return cli.WriteDigests(console.Out, job.Plan)

@@ -33,6 +33,8 @@ type options struct {
 	baseline, known      string
 	tolerance            float64
 	page, expect, export string
+	roots                string
+	drive                bool
 	extractTo            string
 	show, receipt        int
 	sample, trial        int
@@ -66,7 +68,9 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("history", false, "write an index of several nights' bundles, with their pages, to the folder -o")
 	flags.Bool("verify", false, "check everything, the signer and the seal included")
 	flags.StringVar(&o.page, "page", "", "with -verify, check that this `file` is the bundle's page")
-	flags.StringVar(&o.expect, "expect", "", "with -verify, check the requests against the digests in this `file`")
+	flags.StringVar(&o.expect, "expect", "", "with -verify, compare the plan with your own copy of the sweep in this `file`, or the requests with the digests in it")
+	flags.BoolVar(&o.drive, "drive", false, "with -expect SWEEP, expect a study that an outside program drove")
+	flags.StringVar(&o.roots, "timestamp-ca", "", "with -verify, require timestamps on the plan and the seal from an authority under the certificates in this `file`")
 	flags.StringVar(&o.export, "export", "", "write the bundle as one .jsonl or .jsonl.gz `file`")
 	flags.IntVar(&o.show, "show", 0, "show this `trial`, numbered from 0, and where its copies differ")
 	flags.IntVar(&o.receipt, "receipt", 0, "print this `trial`'s requests, answers and receipts, which -verify checks alone")
@@ -81,7 +85,7 @@ func (o *options) define(flags *cli.Flags) {
 }
 
 var modes = []cli.Mode{
-	{Flag: "verify", Takes: []string{"pub", "room-pub", "page", "expect"}},
+	{Flag: "verify", Takes: []string{"pub", "room-pub", "timestamp-ca", "page", "expect", "drive"}},
 	{Flag: "export", Takes: []string{"pub"}},
 	{Flag: "show", Takes: []string{"pub"}},
 	{Flag: "receipt", Takes: []string{"pub"}},
@@ -103,7 +107,12 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if mode == "history" && (len(words) == 0 || o.out == "") {
 		return flags.Misuse("-history takes the nights' bundles and a folder, as in: report -history nights/* -o site")
 	}
-	if mode != "history" && len(words) != 1 {
+	checks := cli.Checks{PageFile: o.page, ExpectFile: o.expect, RootsFile: o.roots}
+	if cli.IsSweepFile(o.expect) && len(words) > 0 {
+		checks.ExpectFile, checks.Sweep = "", &cli.ExpectedSweep{File: o.expect, Overrides: words[1:], Driven: o.drive, Providers: wiring.Providers()}
+	} else if o.drive {
+		return flags.Misuse("-drive goes with -expect SWEEP")
+	} else if mode != "history" && len(words) != 1 {
 		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
 	}
 	o.location = words[0]
@@ -116,15 +125,15 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if mode == "history" {
 		return o.history(ctx, words)
 	}
-	rooms, err := cli.LoadKeys(ctx, "-room-pub", o.roomPubs)
-	if err != nil {
+	checks.Trust = o.trust
+	if checks.Rooms, err = cli.LoadKeys(ctx, "-room-pub", o.roomPubs); err != nil {
 		return err
 	}
 	if isReceiptFile(o.location) {
-		if mode != "verify" || o.page != "" || o.expect != "" {
+		if mode != "verify" || o.page != "" || o.expect != "" || o.roots != "" {
 			return fmt.Errorf("%s holds one trial's receipts; all that can be done with it is -verify", o.location)
 		}
-		return cli.VerifyReceipts(console, o.location, o.trust, rooms)
+		return cli.VerifyReceipts(console, o.location, o.trust, checks.Rooms)
 	}
 	if mode == "serve" {
 		return o.serve(ctx)
@@ -134,7 +143,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		if err != nil {
 			return err
 		}
-		return cli.Verify(ctx, console, source, o.location, cli.Checks{Trust: o.trust, Rooms: rooms, PageFile: o.page, ExpectFile: o.expect})
+		return cli.Verify(ctx, console, source, o.location, checks)
 	}
 	b, err := o.read(ctx, o.location)
 	if err != nil {
@@ -144,7 +153,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "expect", "timestamp-ca", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {

@@ -22,6 +22,7 @@ var help string
 
 type options struct {
 	redis, rooms, bundles, key, metrics, logFormat string
+	timestamp                                      string
 	room                                           []string
 	concurrency                                    int
 	drain, wait                                    time.Duration
@@ -38,6 +39,7 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("harness", false, "hold the key and run detached batches; serve no room")
 	flags.StringVar(&o.bundles, "bundles", "", "with -harness, write bundles under this `folder` or s3:// URL")
 	flags.StringVar(&o.key, "key", "", "countersign the room's runs with the key in this `file`; with -harness, sign bundles with it (default then: your own)")
+	flags.StringVar(&o.timestamp, "timestamp", "", "with -harness, have each plan and seal timestamped by the RFC 3161 authority at this `URL`")
 	flags.DurationVar(&o.wait, "wait", cli.DefaultWait, "how long a harness worker waits for Redis or S3 to start, and its batches for rooms; a room's worker waits only if this is given")
 	flags.StringVar(&o.metrics, "metrics", "", "serve /metrics and /healthz on this `address` (default: off)")
 	flags.StringVar(&o.logFormat, "log", "text", "the log `format`: text or json")
@@ -48,7 +50,7 @@ func (o *options) define(flags *cli.Flags) {
 var modes = []cli.Mode{
 	{Flag: "check", Takes: []string{"rooms", "room"}},
 	{Flag: "acl", Takes: []string{"room"}},
-	{Flag: "harness", Takes: []string{"redis", "bundles", "key", "wait", "metrics", "log"}},
+	{Flag: "harness", Takes: []string{"redis", "bundles", "key", "timestamp", "wait", "metrics", "log"}},
 	{Takes: []string{"redis", "room", "rooms", "key", "concurrency", "drain", "wait", "metrics", "log"}},
 }
 
@@ -83,6 +85,9 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 
 	// An unset variable must not quietly leave a room without its key.
 	if err := flags.NotEmpty("key"); err != nil && mode != "harness" {
+		return err
+	}
+	if err := flags.NotEmpty("timestamp"); err != nil {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(console.Err, nil))
@@ -142,5 +147,9 @@ func (o *options) harness(ctx context.Context, console *cli.Console, client *fle
 	if err != nil {
 		return err
 	}
-	return client.Harness(ctx, fleet.HarnessOptions{Prefix: o.bundles, Key: key, Log: log, MetricsAddr: o.metrics, Wait: o.wait})
+	stamper, err := cli.Waiter{Wait: o.wait, Notice: func(text string) { log.Warn(text) }}.Stamper(o.timestamp)
+	if err != nil {
+		return err
+	}
+	return client.Harness(ctx, fleet.HarnessOptions{Prefix: o.bundles, Key: key, Log: log, MetricsAddr: o.metrics, Wait: o.wait, Timestamp: stamper})
 }

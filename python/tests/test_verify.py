@@ -152,3 +152,9 @@ def test_the_page_gives_every_field_in_order(repository):
             fields = [f for f in dataclasses.fields(shape) if not (issubclass(shape, shapes.Line) and f.name in ("type", "prev", "sig"))]
             keys = [f.name.rstrip("_") + ("" if f.default is f.default_factory is dataclasses.MISSING else "?") for f in fields]
             assert "| " + ", ".join(f"`{key}`" for key in keys) + " |" in page
+
+
+def test_timestamps_without_their_package_are_never_passed_over(released, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "rfc3161_client", None)
+    assert main([str(released / "task"), f"--pub={released / 'task' / 'harness.pub'}", "--timestamp-ca=root.pem"]) == 2
+    assert "fanseal[timestamps]" in capsys.readouterr().err

@@ -76,7 +76,7 @@ func loadExpectation(ctx context.Context, path string) (expectation, error) {
 }
 
 func (e expectation) read(text io.Reader) error {
-	const fix = "make the file with enqueue SWEEP -dry-run -digests"
+	const fix = "name a sweep that ends in .yaml or .json, or make the file with enqueue SWEEP -dry-run -digests"
 	scanner := bufio.NewScanner(text)
 	for number, remarks := 1, 0; scanner.Scan(); number++ {
 		line, _, _ := strings.Cut(scanner.Text(), "#")
@@ -102,7 +102,7 @@ func (e expectation) read(text io.Reader) error {
 // check reports whether a bundle's requests are exactly those expected. Its runs have been checked against its plan already.
 func (e expectation) check(b *bundle.Bundle, location string) error {
 	if b.Plan.IsDriven() {
-		return errors.New("-expect: an outside program chose this study's candidates, so no sweep file gives its requests")
+		return errors.New("-expect: an outside program chose this study's candidates, so no list gives its requests; name the sweep itself, with -drive")
 	}
 	err := e.compare(b.Plan)
 	if err != nil && b.Format() == 1 {

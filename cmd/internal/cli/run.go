@@ -44,9 +44,10 @@ type Job struct {
 	DebugArgs []string
 	// Precheck, if set, can refuse the batch once the rooms of this process are open.
 	Precheck func(context.Context, *plan.Plan, *Rooms) error
-	// Reuse and Asks are those of [pool.Options].
-	Reuse *pool.Reuse
-	Asks  <-chan pool.Ask
+	// Timestamp, Reuse and Asks are those of [pool.Options].
+	Timestamp bundle.Stamper
+	Reuse     *pool.Reuse
+	Asks      <-chan pool.Ask
 	// Scores follows a driven study, once it is open.
 	Scores *scoreboard.Follower
 	// JSONProgress asks for progress that a program can read.
@@ -181,6 +182,7 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	}
 	err = batch.Run(ctx, queue, pool.Options{
 		Wait: j.Wait, Triage: j.Triage, Notice: j.Console.Notice, Progress: show, Failed: failures.add, Reuse: j.Reuse, Asks: j.Asks, Stored: stored,
+		Timestamp: j.Timestamp,
 	})
 	progress.clear()
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {

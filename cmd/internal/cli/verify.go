@@ -53,8 +53,9 @@ func ReadError(location string, err error) error {
 type Checks struct {
 	// Trust has the harness's keys, and Rooms the rooms'.
 	Trust, Rooms Trust
-	// PageFile and ExpectFile may be empty.
-	PageFile, ExpectFile string
+	// The rest may be empty. ExpectFile lists digests, and RootsFile has timestamp authorities' certificates.
+	PageFile, ExpectFile, RootsFile string
+	Sweep                           *ExpectedSweep
 }
 
 const (
@@ -77,6 +78,10 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 			return err
 		}
 	}
+	roots, err := loadRoots(ctx, checks.RootsFile)
+	if err != nil {
+		return err
+	}
 	b, err := Read(ctx, source, location, Trust{})
 	if err != nil {
 		return err
@@ -95,7 +100,9 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	signer, err := checks.Trust.Signer(b.Key)
 	note("signed by "+signer, err)
 	note(sealOf(b))
-	noteAll(checkRooms(b, checks.Rooms))
+	rooms, err := checkRooms(b, checks.Rooms)
+	noteAll(rooms, err)
+	noteAll(checkTimestamps(b, roots, checks.Rooms.Given && err == nil))
 	switch rule := b.Plan.Agree; {
 	case rule.Draft():
 		note("a draft: each trial ran once, and no second copy checked it", nil)
@@ -119,6 +126,13 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 			whose = "its first round's"
 		}
 		note(whose+" requests are those in "+checks.ExpectFile, expected.check(b, location))
+	}
+	if checks.Sweep != nil {
+		differs, err := checks.Sweep.check(ctx, console, b)
+		if err != nil {
+			return fmt.Errorf("-expect: %w", err)
+		}
+		note(checks.Sweep.String(), differs)
 	}
 	if checks.PageFile != "" {
 		note(checks.PageFile+" is what the bundle renders, to the byte, and so is all that it loads", checkPage(ctx, b, checks.PageFile, page))

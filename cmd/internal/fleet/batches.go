@@ -196,7 +196,7 @@ func (h *harnessWorker) run(ctx context.Context, name string, batch *pool.Batch,
 	defer h.running.Dec()
 	end := finalStatus{Batch: b.Batch, Name: b.Plan.Name, Location: location}
 	err = batch.Run(ctx, queue, pool.Options{
-		Wait: max(options.Wait, h.Wait), Triage: options.Triage,
+		Wait: max(options.Wait, h.Wait), Triage: options.Triage, Timestamp: h.Timestamp,
 		Notice: func(text string) { log.Info(text) }, Progress: func(p pool.Progress) { end.Progress = p },
 	})
 	outcome, due := outcomeOf(ctx, b, err)

@@ -123,7 +123,7 @@ func mayBeDue(ctx context.Context, store bundle.Store, key *record.PublicKey) (b
 	return !sealed, nil
 }
 
-// tail returns the last few kilobytes of an object, unzipped.
+// tail returns the end of an object, unzipped.
 func tail(ctx context.Context, store bundle.Store, name string) (text []byte, err error) {
 	object, err := store.Open(ctx, name)
 	if err != nil {
@@ -145,7 +145,7 @@ func tail(ctx context.Context, store bundle.Store, name string) (text []byte, er
 type tailWriter []byte
 
 func (t *tailWriter) Write(p []byte) (int, error) {
-	const keep = 4096
+	const keep = 128 << 10 // a seal may hold a timestamp
 	all := append(*t, p[max(len(p)-keep, 0):]...)
 	*t = all[max(len(all)-keep, 0):]
 	return len(p), nil

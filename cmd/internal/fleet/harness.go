@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/internal/retry"
@@ -37,6 +38,8 @@ type HarnessOptions struct {
 	MetricsAddr string
 	// Wait is how long a batch waits for rooms before it pauses, and the worker for its store as it starts.
 	Wait time.Duration
+	// Timestamp is that of [pool.Options], for every batch.
+	Timestamp bundle.Stamper
 }
 
 // A harnessWorker runs detached batches. Workers with the same prefix and key take over from each other.

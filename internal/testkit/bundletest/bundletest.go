@@ -51,6 +51,8 @@ type Batch struct {
 	NoTriage bool
 	// Owners has, by a room's name, the name of the [RoomKey] with which it countersigns.
 	Owners map[string]string
+	// Timestamp, if set, stamps the plan and the seal.
+	Timestamp bundle.Stamper
 }
 
 // An Ask is one run to make up.
@@ -150,6 +152,9 @@ type harness struct {
 }
 
 func (h *harness) play() {
+	if h.Timestamp != nil {
+		need.NoError(h.tb, h.w.StampPlan(h.tb.Context(), h.Timestamp))
+	}
 	h.addRooms()
 	h.Plan = h.w.Plan // which gets the rounds
 	p := h.Plan
@@ -175,6 +180,10 @@ func (h *harness) play() {
 	}
 	if h.Pause != "" || !stopped && !h.w.Tally.Settled() {
 		need.NoError(h.tb, h.w.Pause(cmp.Or(h.Pause, grade.CauseRoomFault)))
+		return
+	}
+	if h.Timestamp != nil {
+		need.NoError(h.tb, h.w.SealStamped(h.tb.Context(), h.Timestamp))
 		return
 	}
 	need.NoError(h.tb, h.w.Seal())

@@ -25,6 +25,7 @@ def answer(path: str) -> dict[str, object]:
         "Key": bundle.key.id,
         "Counts": bundle.verdicts.counts(),
         "RoomsVouch": not bundle.runs.countersignatures.doubt({stored_key(room.key).id for room in bundle.rooms.joined.values() if room.key}),
+        "Stamped": [stamp.of if stamp else "" for stamp in (bundle.plan_stamp, bundle.seal_stamp)],
         "Unsupported": bundle.verdicts.unsupported(),
         "Verdicts": {trial: outcome.verdict for trial, outcome in outcomes.items()},
         "Ranking": [[s.candidate, s.passed, s.scored, s.metric or 0] for s in bundle.ranking()] or None,

@@ -4,6 +4,7 @@
 package crosscheck
 
 import (
+	"bytes"
 	"crypto/sha256"
 	_ "embed" // for the Python half
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -101,6 +103,8 @@ type answer struct {
 	Verdicts    map[int]grade.Verdict
 	// RoomsVouch is set if a reader who trusts every room's key would be satisfied.
 	RoomsVouch bool
+	// Stamped has the digests that the plan's and the seal's timestamps must be for.
+	Stamped [2]record.Digest
 	// Ranking has each candidate's number, passed, scored and metric, once no trial is incomplete.
 	Ranking [][4]float64
 }
@@ -124,6 +128,11 @@ func answerOf(b *bundle.Bundle, err error) answer {
 	}
 	a := answer{Status: "unsealed", Line: b.Lines, Key: b.Key.ID(), Counts: b.Tally.Counts(), Verdicts: map[int]grade.Verdict{}}
 	a.RoomsVouch = b.CheckRoomKeys(func(*record.PublicKey) bool { return true }) == nil
+	for i, stamp := range []*bundle.Timestamp{b.PlanStamp, b.SealStamp} {
+		if stamp != nil {
+			a.Stamped[i] = stamp.Of
+		}
+	}
 	if a.Unsupported = b.Tally.Unsupported(); b.Sealed {
 		a.Status = "sealed"
 	}
@@ -150,10 +159,29 @@ type python struct {
 	out *json.Decoder
 }
 
-var startPython = sync.OnceValues(func() (*python, error) {
+func pythonCommand(args ...string) *exec.Cmd {
 	_, file, _, _ := runtime.Caller(0)
-	command := exec.Command(os.Getenv(Variable), "-B", "-c", script)
+	command := exec.Command(os.Getenv(Variable), append([]string{"-B"}, args...)...)
 	command.Env = append(os.Environ(), "PYTHONPATH="+filepath.Join(filepath.Dir(file), "..", "..", "..", "python"))
+	return command
+}
+
+// Command runs python -m fanseal.verify in a folder, and fails the test unless it exits with the code and prints each of the texts.
+func Command(tb testing.TB, dir string, args []string, code int, texts ...string) {
+	tb.Helper()
+	if !enabled(tb) {
+		return
+	}
+	command := pythonCommand(append([]string{"-m", "fanseal.verify"}, args...)...)
+	command.Dir = dir
+	said, err := command.CombinedOutput()
+	if command.ProcessState.ExitCode() != code || slices.ContainsFunc(texts, func(text string) bool { return !bytes.Contains(said, []byte(text)) }) {
+		tb.Errorf("fanseal.verify %q: got %v, want exit code %d and %q\n%.3000s", args, err, code, texts, said)
+	}
+}
+
+var startPython = sync.OnceValues(func() (*python, error) {
+	command := pythonCommand("-c", script)
 	command.Stderr = os.Stderr
 	in, inErr := command.StdinPipe()
 	out, outErr := command.StdoutPipe()

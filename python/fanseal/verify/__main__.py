@@ -4,9 +4,10 @@ import argparse
 import sys
 from typing import NoReturn, TextIO
 
-from . import summary, trust
+from . import expected, summary, trust
 from .bundle import read
 from .errors import BadInput, Damaged, NewerFormat
+from .timestamps import Authorities
 
 _BAD_INPUT, _INTERRUPTED, _UNVERIFIED = 2, 3, 4
 
@@ -35,28 +36,36 @@ def _path(text: str) -> str:
     return text
 
 
-def _verify(location: str, key_files: list[str], room_files: list[str]) -> int:
+def _verify(location: str, key_files: list[str], room_files: list[str], roots_file: str | None, plan_file: str | None) -> int:
     signers, rooms = trust.signers(key_files), trust.named(room_files)
+    authorities, plan = Authorities(roots_file) if roots_file else None, expected.load(plan_file) if plan_file else None
     bundle = read(location)
-    failures = []
+    failures, facts = [], []
     if bundle.key.id not in signers:
         failures.append(f"consistent, signer not checked: it was signed by the key {bundle.key.id}; get that key from its owner and pass --pub FILE")
     if not bundle.seal:
         counts = bundle.verdicts.counts()
         state = f", and {counts['incomplete']} of {counts['trials']} trials are incomplete" if counts["incomplete"] else ""
         failures.append(f"intact, unsealed: no seal follows line {bundle.lines}{state}. The batch is unfinished, or the bundle was cut there")
-    if rooms and (doubt := bundle.runs.countersignatures.doubt(rooms)):
+    if doubt := bundle.runs.countersignatures.doubt(rooms) if rooms else None:
         failures.append(f"--room-pub: {doubt}")
+    try:
+        facts += authorities.check(bundle, countersigned=bool(rooms) and not doubt) if authorities else []
+    except Damaged as error:
+        failures.append(f"--timestamp-ca: {error}")
+    if plan:
+        failures += (f"--expect: {difference}" for difference in expected.differences(bundle.plan_text, plan))
+        facts.append(f"its plan is the one in {plan_file}")
     if failures:
         return _fail(_UNVERIFIED, *(f"{location}: {failure}" for failure in failures))
     winner = summary.winner(bundle)
     for line in [
         f"verified: {location} (batch {bundle.batch[:40]})",
         f"  sealed, and signed by {signers[bundle.key.id]} ({bundle.key.id[:12]})",
-        *(f"  {fact}" for fact in summary.checked(bundle, rooms)),
+        *(f"  {fact}" for fact in [*summary.checked(bundle, rooms), *facts]),
         *([f"winner: {winner}"] if winner else []),
         "not checked:",
-        *(f"  {doubt}" for doubt in summary.not_checked(bundle, rooms)),
+        *(f"  {doubt}" for doubt in summary.not_checked(bundle, rooms, timed=bool(authorities), expected=bool(plan))),
     ]:
         _say(line, sys.stdout)
     return 0
@@ -73,9 +82,12 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--pub", "-pub", metavar="FILE", type=_path, action="append", default=[], help="a key to trust (default: your own)")
     room_help = "a room's key; every run that counts must then be countersigned by one of these"
     parser.add_argument("--room-pub", "-room-pub", metavar="FILE", type=_path, action="append", default=[], help=room_help)
+    roots_help = "an authority's root certificate; the plan and the seal must then have its timestamps"
+    parser.add_argument("--timestamp-ca", "-timestamp-ca", metavar="FILE", type=_path, help=roots_help)
+    parser.add_argument("--expect", "-expect", metavar="FILE", type=_path, help="the plan to expect, from enqueue SWEEP -dry-run -plan")
     args = parser.parse_args(argv)
     try:
-        return _verify(args.bundle, args.pub, args.room_pub)
+        return _verify(args.bundle, args.pub, args.room_pub, args.timestamp_ca, args.expect)
     except Damaged as error:
         return _fail(_UNVERIFIED, f"{args.bundle} fails verification: {f'line {error.line}: ' if error.line else ''}{error}")
     except NewerFormat as error:

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from . import lines, plan, ranking, shapes
 from .digests import sha256
@@ -21,6 +22,13 @@ _LINE_TYPE = "application/vnd.fanseal.line+json"
 _MOST_UNSIGNED_BYTES = 32 << 20
 _FORMAT = re.compile(rb'"format" *: *([0-9]{1,18})[ ,}]')
 _FINAL_CAUSES = "timeout memory output_limit crash exit bad_output checker limit nondeterministic engine room unknown".split()
+
+
+class Timestamp(NamedTuple):
+    """An authority's response, which reading a bundle does not look inside, and the digest that it must be for."""
+
+    response: bytes
+    of: shapes.Digest
 
 
 def read(location: str | os.PathLike[str]) -> "Bundle":
@@ -67,7 +75,8 @@ class Bundle:
         self._check_signature(first, line.sig)
         plan.check(self.plan, self.format)
         # No string can hold these keys, whose quotes it would escape.
-        self._plan_digest = sha256(first.text[first.text.index(b',"plan":') + len(b',"plan":') : first.text.rindex(b',"sources":')])
+        self.plan_text = first.text[first.text.index(b',"plan":') + len(b',"plan":') : first.text.rindex(b',"sources":')]
+        self._plan_digest, self._first_line = sha256(self.plan_text), sha256(first.text)
         self._created_ms = line.created_unix_ms
         self._sources = plan.Sources(self.plan)
         self._sources.add(line.sources)
@@ -78,7 +87,10 @@ class Bundle:
         self.reused = Reused(self.key.id if self.plan.suite else None)
         self.redone: set[int] = set()
         self.seal: shapes.Seal | None = None
-        self.lines, self._head, self._unsigned_bytes = 1, sha256(first.text), 0
+        self.plan_stamp: Timestamp | None = None
+        self.seal_stamp: Timestamp | None = None
+        self._has_round_line = False
+        self.lines, self._head, self._unsigned_bytes = 1, self._first_line, 0
         self.runs.countersignatures.add_basis(0, self._head)
 
     def ranking(self) -> list[ranking.Standing]:
@@ -95,13 +107,15 @@ class Bundle:
             self._check_signature(raw, line.sig)
         require(line.prev == self._head, f"it does not follow line {self.lines}: that line was changed, or lines were dropped, added or moved here")
         require(bool(self._sources.missing) == (raw.type == "sources"), "the plan's sources must follow it, all of them and no more")
-        trials = self.trials.count
+        first_trial = self.trials.count if raw.type == "round" else 0
         self._apply(line)
         self._unsigned_bytes = 0 if raw.type == "checkpoint" else self._unsigned_bytes + raw.is_small * len(raw.text)
         require(self._unsigned_bytes <= _MOST_UNSIGNED_BYTES, "no checkpoint follows within the limit of 32 MiB")
         self.lines, self._head = raw.number, sha256(raw.text)
-        if raw.type == "round":
-            self.runs.countersignatures.add_basis(trials, self._head)
+        if raw.type in ("timestamp", "round"):
+            self.runs.countersignatures.add_basis(first_trial, self._head)
+        if isinstance(line, shapes.Seal) and line.timestamp:
+            self.seal_stamp = Timestamp(line.timestamp, sha256(raw.text[: raw.text.rindex(b',"timestamp":')] + b"}"))
 
     def _check_signature(self, raw: RawLine, signature: bytes) -> None:
         unsigned = raw.text[: raw.text.rindex(b',"sig":')] + b"}"
@@ -132,7 +146,12 @@ class Bundle:
             require(0 <= line.trial < self.trials.count and line.trial not in self.runs.trials_run, f"trial {line.trial} cannot be redone here")
             require(line.cause in _FINAL_CAUSES, f"{line.cause[:40]!r} is no cause to redo a trial")
             self.redone.add(line.trial)
+        elif isinstance(line, shapes.Timestamp):
+            in_time = not (self.plan_stamp or self._has_round_line or self.runs.count)
+            require(in_time and line.response, "the plan can have one timestamp, before any round or run")
+            self.plan_stamp = Timestamp(line.response, self._first_line)
         elif isinstance(line, shapes.Round):
+            self._has_round_line = True
             self._add_round(line)
         elif isinstance(line, shapes.Seal):
             self._add_seal(line)

@@ -42,6 +42,7 @@ class Runs:
         self._trials_submitted: set[int] = set()
         self.countersignatures = Countersignatures(plan, trials, rooms, verdicts)
         self.count = 0
+        self.first_started_ms: int | None = None
         self.trials_run: set[int] = set()
         self.open_sessions: dict[Digest, _Call] = {}
 
@@ -53,6 +54,9 @@ class Runs:
         self.countersignatures.add(run, receipt, original)
         self._rooms.settle(run.settles, run.room, receipt.billed_ms)
         self.count += 1
+        made_here = not original or original.batch == receipt.batch
+        if made_here and (self.first_started_ms is None or receipt.started_unix_ms < self.first_started_ms):
+            self.first_started_ms = receipt.started_unix_ms
         self.trials_run.add(run.trial)
         call = self._call(run.result, receipt)
         if receipt.session:

@@ -439,6 +439,11 @@ class Round(Line):
 
 
 @dataclass(kw_only=True)
+class Timestamp(Line):
+    response: Base64
+
+
+@dataclass(kw_only=True)
 class Redo(Line):
     trial: int
     cause: str
@@ -515,6 +520,7 @@ class Seal(Line):
     ended_unix_ms: int
     approximate: Annotated[int, V2] = 0
     unchecked: Annotated[int, V2] = 0
+    timestamp: Annotated[Base64, V2] = NO_BYTES
     sig: Base64
 
 
@@ -533,7 +539,7 @@ _LINES_1: dict[str, type[Line]] = {
     "seal": Seal,
 }
 # The types of line, by format.
-LINES = {1: _LINES_1, 2: {**_LINES_1, "round": Round, "redo": Redo}}
+LINES = {1: _LINES_1, 2: {**_LINES_1, "round": Round, "redo": Redo, "timestamp": Timestamp}}
 
 ORDER_IN_FORMAT_1: dict[type, str] = {
     Plan: "name mode entries candidate_axes scenario_axes seeds controls program task checker math runtime scoring agree min_isolation limits",

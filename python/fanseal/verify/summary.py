@@ -54,7 +54,7 @@ def winner(bundle: Bundle) -> str | None:
     return f"{shown[:500]}, which passed {best.passed} of {_count(best.trials, 'trial')}{fresh}{value}"
 
 
-def not_checked(bundle: Bundle, rooms: dict[Digest, str]) -> Iterator[str]:
+def not_checked(bundle: Bundle, rooms: dict[Digest, str], timed: bool, expected: bool) -> Iterator[str]:
     plan, agree = bundle.plan, bundle.plan.agree
     if rooms:
         yield "that the runs happened, if the holders of all a trial's keys act together; report -replay runs them again"
@@ -64,7 +64,15 @@ def not_checked(bundle: Bundle, rooms: dict[Digest, str]) -> Iterator[str]:
         if countersigned := bundle.runs.countersignatures.count:
             yield f"whose keys countersigned {_count(countersigned, 'run')}; pass the rooms' with --room-pub"
     yield "that the rooms, times and costs were as stated, or that no other batch was thrown away"
-    yield "that this is the sweep that you expect, or that a page shows it; report -verify has -expect and -page"
+    if not timed and (bundle.plan_stamp or bundle.seal_stamp):
+        yield "its timestamps; pass their authority's root with --timestamp-ca"
+    elif timed and (not rooms or bundle.reused.by_key):
+        yield f"that the {'reused ' if rooms else ''}runs came after the plan's timestamp"
+    if expected:
+        yield "that the expected plan follows from your sweep, which is the word of the enqueue that printed it"
+    else:
+        yield "that this is the sweep that you expect; pass its plan with --expect"
+    yield "that a page shows this bundle; report -verify has -page"
     if plan.mode == "live":
         return
     yield "the causes of failures and mismatches, which no signed count depends on"

@@ -42,14 +42,19 @@ def _open_at_once(path: str, flags: int) -> int:
     return descriptor
 
 
-def _load(path: Path) -> Key:
+def read_small(path: Path, most_bytes: int = _MOST_BYTES) -> bytes:
+    """Reads a file or a pipe that the reader has named."""
     if stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFIFO):
-        raise BadInput(f"{path} is not a file; name the signer's public key, such as harness.key.pub")
+        raise BadInput(f"{path} is not a file")
     with open(path, "rb", opener=_open_at_once) as file:
-        pem = file.read(_MOST_BYTES + 1)
-    if len(pem) > _MOST_BYTES:
-        raise BadInput(f"{path} is larger than the limit of 8 MiB for a key")
+        content = file.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise BadInput(f"{path} is larger than the limit of {most_bytes >> 20} MiB")
+    return content
+
+
+def _load(path: Path) -> Key:
     try:
-        return Key(pem)
+        return Key(read_small(path))
     except Damaged:
         raise BadInput(f"{path} is not an Ed25519 public key; name a file that starts with -----BEGIN PUBLIC KEY-----") from None

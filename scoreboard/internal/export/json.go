@@ -17,6 +17,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/timestamp"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard/internal/analysis"
 	"github.com/fanseal/fanseal/scoreboard/internal/human"
@@ -46,6 +47,33 @@ type batchJSON struct {
 	Totals         totalsJSON      `json:"totals"`
 	Causes         analysis.Causes `json:"causes"`
 	Suite          *suiteJSON      `json:"suite,omitempty"`
+	Proof          *proofJSON      `json:"proof,omitempty"`
+}
+
+type proofJSON struct {
+	CountersignedRuns int            `json:"countersigned_runs"`
+	Countersigned     bool           `json:"countersigned"`
+	PlanTimestamp     *timestampJSON `json:"plan_timestamp"`
+	SealTimestamp     *timestampJSON `json:"seal_timestamp"`
+}
+
+type timestampJSON struct {
+	Time   time.Time `json:"time"`
+	Signer string    `json:"signer"`
+}
+
+// newProofJSON returns nil for a bundle that has only its operator's signatures.
+func newProofJSON(p analysis.Proof) *proofJSON {
+	if p.Caveats == nil {
+		return nil
+	}
+	of := func(token *timestamp.Token) *timestampJSON {
+		if token == nil {
+			return nil
+		}
+		return &timestampJSON{token.Time, token.Signer}
+	}
+	return &proofJSON{p.Countersigned, p.Rooms, of(p.Plan), of(p.Seal)}
 }
 
 type sessionJSON struct {
@@ -118,19 +146,20 @@ type controlJSON struct {
 }
 
 type roomJSON struct {
-	Name          string      `json:"name"`
-	Provider      string      `json:"provider"`
-	Isolation     record.Tier `json:"isolation"`
-	Engine        string      `json:"engine"`
-	Runs          int         `json:"runs"`
-	MedianSeconds float64     `json:"median_seconds"`
-	CostUSD       float64     `json:"cost_usd"`
-	P95Seconds    float64     `json:"p95_seconds"`
-	BilledSeconds float64     `json:"billed_seconds"`
-	Wasted        int         `json:"wasted"`
-	Environment   string      `json:"environment,omitempty"`
-	Changed       bool        `json:"environment_changed,omitempty"`
-	Where         string      `json:"where,omitempty"`
+	Name          string        `json:"name"`
+	Provider      string        `json:"provider"`
+	Isolation     record.Tier   `json:"isolation"`
+	Engine        string        `json:"engine"`
+	Runs          int           `json:"runs"`
+	MedianSeconds float64       `json:"median_seconds"`
+	CostUSD       float64       `json:"cost_usd"`
+	P95Seconds    float64       `json:"p95_seconds"`
+	BilledSeconds float64       `json:"billed_seconds"`
+	Wasted        int           `json:"wasted"`
+	Environment   string        `json:"environment,omitempty"`
+	Changed       bool          `json:"environment_changed,omitempty"`
+	Where         string        `json:"where,omitempty"`
+	KeyID         record.Digest `json:"key_id,omitzero"`
 }
 
 type satOutJSON struct {
@@ -159,6 +188,7 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 		Mode: p.Mode, Stopped: b.Stopped, Paused: b.Paused, Plan: b.PlanDigest, Started: b.Started, Ended: b.Ended,
 		Scoring: p.Scoring, Metrics: append([]plan.Metric{}, p.Metrics()...), PlannedScoring: planned,
 		Checker: p.Checker != nil, Agree: newAgreeJSON(p), Fresh: cmp.Or(p.Fresh, "run"), Search: p.Search, Causes: analysis.CountCauses(b), Suite: newSuiteJSON(r, suite),
+		Proof: newProofJSON(analysis.ProofOf(b)),
 		Totals: totalsJSON{
 			Candidates: p.Candidates(), Runs: b.Runs, Counts: b.Tally.Counts(), Rounds: p.Rounds(), Reused: b.Reused, Redone: len(b.Redone),
 			Unsupported: b.Tally.Unsupported(), CostUSD: b.CostUSD(), WallSeconds: human.Seconds(b.Wall),
@@ -179,11 +209,15 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) erro
 	})
 	out.array(ctx, "rooms", len(b.Usage), func(i int) any {
 		room, usage := &b.Tally.Rooms()[i], &b.Usage[i]
+		var key record.Digest
+		if room.Key != nil {
+			key = room.Key.ID()
+		}
 		return roomJSON{
 			Name: room.Name, Provider: room.Provider, Isolation: room.Isolation, Engine: analysis.Engines(p, room),
 			Runs: usage.Runs, MedianSeconds: human.Seconds(usage.Quantile(0.5)), CostUSD: usage.CostUSD,
 			P95Seconds: human.Seconds(usage.Quantile(0.95)), BilledSeconds: human.Seconds(usage.Billed), Wasted: usage.Wasted,
-			Environment: room.Environment, Changed: slices.Contains(b.Changed, room.Name), Where: room.Where,
+			Environment: room.Environment, Changed: slices.Contains(b.Changed, room.Name), Where: room.Where, KeyID: key,
 		}
 	})
 	out.array(ctx, "sat_out", len(b.SatOut), func(i int) any {

@@ -55,16 +55,17 @@ type runJSON struct {
 
 // runKind is the part of a run that many runs share.
 type runKind struct {
-	Room       string         `json:"room"`
-	Engine     record.Engine  `json:"engine"`
-	Isolation  record.Tier    `json:"isolation"`
-	Stage      record.Stage   `json:"stage"`
-	Purpose    record.Purpose `json:"purpose"`
-	Ending     record.Ending  `json:"ending"`
-	Unanswered record.Status  `json:"unanswered,omitempty"`
-	Call       int            `json:"call,omitempty"`
-	Reused     bool           `json:"reused,omitempty"`
-	Repeated   bool           `json:"repeated,omitempty"`
+	Room          string         `json:"room"`
+	Engine        record.Engine  `json:"engine"`
+	Isolation     record.Tier    `json:"isolation"`
+	Stage         record.Stage   `json:"stage"`
+	Purpose       record.Purpose `json:"purpose"`
+	Ending        record.Ending  `json:"ending"`
+	Unanswered    record.Status  `json:"unanswered,omitempty"`
+	Call          int            `json:"call,omitempty"`
+	Reused        bool           `json:"reused,omitempty"`
+	Repeated      bool           `json:"repeated,omitempty"`
+	Countersigned bool           `json:"countersigned,omitempty"`
 }
 
 // A waitingRun stays in memory until all earlier trials are written, so it is kept small.
@@ -91,7 +92,7 @@ func JSONL(ctx context.Context, w io.Writer, b *bundle.Bundle, label string) err
 			kind: unique.Make(runKind{
 				Room: run.Room, Engine: run.Engine, Isolation: run.Isolation, Stage: run.Stage,
 				Purpose: run.Purpose, Ending: run.Ending, Unanswered: run.Unanswered, Call: run.Sequence,
-				Reused: run.IsReused(), Repeated: run.Repeats(),
+				Reused: run.IsReused(), Repeated: run.Repeats(), Countersigned: !run.RoomSig.IsZero(),
 			}),
 			request: run.Request, result: run.Result, seconds: human.Seconds(run.Duration()), cpu: float64(run.CPUMicros) / 1e6,
 			success: analysis.SuccessOf(b, run),

@@ -25,6 +25,7 @@ type layout struct {
 	Draft, ByMetrics, Compared   bool
 	Caveat, Sharing              *analysis.Caveat
 	Provenance                   []analysis.Caveat
+	Proof                        analysis.Proof
 	Independence, Rounds, Sample string
 	Tips                         []analysis.Tip
 
@@ -56,7 +57,7 @@ func newLayout(c *content, options Options, halvings int) *layout {
 		content: c, Options: options, groupBy: options.Group, halvings: halvings, shown: map[int]bool{},
 		Stamp: stamp(options, c.Details != nil), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: c.ranked.Headline(),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
-		ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
+		Proof: analysis.ProofOf(c.Bundle), ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),
 		Independence: analysis.Independence(c.Bundle), Provenance: analysis.Provenance(c.Bundle), Rounds: analysis.Rounds(c.Plan), Sample: analysis.Sample(c.Plan),
 	}
 	l.Draft = !l.Live && c.Plan.Agree.Draft()

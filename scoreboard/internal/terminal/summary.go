@@ -29,7 +29,7 @@ func Summary(w io.Writer, b *bundle.Bundle) error {
 	if rounds := analysis.Rounds(b.Plan); rounds != "" {
 		fmt.Fprintln(out, rounds)
 	}
-	for _, caveat := range analysis.Provenance(b) {
+	for _, caveat := range append(analysis.Provenance(b), analysis.ProofOf(b).Caveats...) {
 		fmt.Fprintln(out, caveat.Title, caveat.Detail)
 	}
 	if why := analysis.WhyUnsealed(b); why != "" {

@@ -1,9 +1,8 @@
-package pool
+package plandiff
 
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,55 +18,6 @@ type fact struct {
 	values []string
 	// file is set for a source, in place of values.
 	file record.Digest
-}
-
-// difference says in what the asked plan departs from the stored one, or returns otherwise.
-func difference(stored, asked *plan.Plan, otherwise string) string {
-	old := map[string]fact{}
-	for _, f := range factsOf(stored) {
-		old[f.name] = f
-	}
-	var found []string
-	for _, f := range factsOf(asked) {
-		was, existed := old[f.name]
-		delete(old, f.name)
-		switch {
-		case !existed:
-			found = append(found, f.name+" is new")
-		case was.file != f.file:
-			found = append(found, f.name+" was edited")
-		case !slices.Equal(was.values, f.values):
-			found = append(found, change(f.name, was.values, f.values))
-		}
-	}
-	for _, f := range factsOf(stored) {
-		if _, gone := old[f.name]; gone {
-			found = append(found, f.name+" is gone")
-		}
-	}
-	const shown = 5
-	switch {
-	case len(found) == 0:
-		return otherwise
-	case len(found) > shown:
-		found = append(found[:shown], plain.Count(len(found)-shown, "more difference"))
-	}
-	return strings.Join(found, "; ")
-}
-
-func change(name string, was, is []string) string {
-	at := 0
-	for at < min(len(was), len(is)) && was[at] == is[at] {
-		at++
-	}
-	switch {
-	case len(was) != len(is):
-		return fmt.Sprintf("%s had %s, and has %d", name, plain.Count(len(was), "value"), len(is))
-	case len(is) > 1:
-		name = fmt.Sprintf("value %d of %s", at+1, name)
-	}
-	show := func(value string) string { return plain.Line(cmp.Or(value, "not set"), 60) }
-	return fmt.Sprintf("%s was %s, and is %s", name, show(was[at]), show(is[at]))
 }
 
 type facts []fact

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/plandiff"
+	"github.com/fanseal/fanseal/sweep"
+	"github.com/fanseal/fanseal/sweep/plan"
+)
+
+// IsSweepFile reports whether -expect takes a file for a sweep, and not for a list of digests.
+func IsSweepFile(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// An ExpectedSweep is a reader's own copy of a sweep, with what enqueue was given beside it.
+type ExpectedSweep struct {
+	File      string
+	Overrides []string
+	Driven    bool
+	// Providers open a room, if the sweep's suite has code that must run to make its plan.
+	Providers Providers
+}
+
+// plan reads the sweep by the rules of the bundle's format.
+func (e *ExpectedSweep) plan(ctx context.Context, console *Console, format int) (*plan.Plan, error) {
+	read := sweep.Load
+	if format == 1 {
+		read = sweep.LoadFormat1
+	} else if e.Driven {
+		read = sweep.LoadDriven
+	}
+	s, err := read(e.File, e.Overrides...)
+	if err != nil && format == 1 {
+		err = fmt.Errorf("%w\nthe bundle is of format 1, so the sweep is read by that format's rules", err)
+	}
+	if err == nil && s.NeedsPreparing() {
+		err = e.Providers.Prepare(ctx, console, s, "", nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.Plan, nil
+}
+
+// check says how a bundle's plan differs from the sweep's. Its error is for a sweep that cannot be read.
+func (e *ExpectedSweep) check(ctx context.Context, console *Console, b *bundle.Bundle) (differs, err error) {
+	switch {
+	case b.Plan.Mode == plan.ModeLive:
+		return errors.New("-expect: the bundle holds live sessions, whose calls no sweep plans"), nil
+	case b.Plan.IsDriven() && !e.Driven:
+		return errors.New("-expect: an outside program chose this study's candidates; if you expect that, add -drive"), nil
+	case !b.Plan.IsDriven() && e.Driven:
+		return errors.New("-expect: no outside program drove this batch; leave out -drive"), nil
+	}
+	expected, err := e.plan(ctx, console, b.Format())
+	if err != nil {
+		return nil, err
+	}
+	found, err := plandiff.Unexpected(b.Plan, expected)
+	if len(found) > 0 {
+		differs = fmt.Errorf("-expect: it is not a batch of %s:\n  %s", e.File, strings.Join(found, "\n  "))
+	}
+	return differs, err
+}
+
+func (e *ExpectedSweep) String() string {
+	text := "its plan is that of " + CommandLine(append([]string{e.File}, e.Overrides...)...) + ": programs, axes, limits, agreement, search and scoring"
+	if e.Driven {
+		text += "; nothing says which candidates the outside program should have asked for"
+	}
+	return text
+}
+
+// WritePlan prints a plan without its sources, as python -m fanseal.verify --expect reads it.
+func WritePlan(w io.Writer, p *plan.Plan) error {
+	text, err := json.Marshal(p)
+	_, writeErr := w.Write(append(text, '\n'))
+	return cmp.Or(err, writeErr)
+}

@@ -1,0 +1,65 @@
+package pool
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/record"
+)
+
+// stampPlan has the plan timestamped before anything runs, if that is asked for and can still be.
+func (h *harness) stampPlan(ctx context.Context) error {
+	switch stamped := h.writer.PlanStamp != nil; {
+	case h.options.Timestamp == nil && stamped:
+		h.notice("warning: the plan has a timestamp, and without -timestamp the seal will get none")
+	case h.options.Timestamp == nil, stamped:
+	case h.writer.Format() == 1:
+		h.notice("warning: a format 1 bundle cannot hold timestamps")
+		h.options.Timestamp = nil
+	case !h.writer.CanStampPlan():
+		h.notice("warning: the batch began without a timestamp, and its plan cannot have one after its runs; only the seal gets one")
+	default:
+		return h.writer.StampPlan(ctx, h.stamper("plan", func(handle event) error { return handle() }))
+	}
+	return nil
+}
+
+func (h *harness) seal(ctx context.Context) error {
+	if h.options.Timestamp == nil {
+		return h.writer.Seal()
+	}
+	// A late answer is dropped, since no line may come between the seal and the one that it names.
+	return h.writer.SealStamped(ctx, h.stamper("seal", func(event) error { return nil }))
+}
+
+// stamper keeps taking the queue's events while it waits for the authority, so that the harness is not taken for dead.
+func (h *harness) stamper(what string, onEvent func(event) error) bundle.Stamper {
+	return func(ctx context.Context, digest record.Digest) ([]byte, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var response []byte
+		done := make(chan error, 1)
+		go func() {
+			var err error
+			response, err = h.options.Timestamp(ctx, digest)
+			done <- err
+		}()
+		for {
+			select {
+			case err := <-done:
+				if err != nil {
+					// It has no cause, since no line records it.
+					return nil, &PausedError{Detail: fmt.Sprintf("the %s has no timestamp yet: %v", what, err)}
+				}
+				return response, nil
+			case handle := <-h.events:
+				if err := onEvent(handle); err != nil {
+					cancel()
+					<-done
+					return nil, err
+				}
+			}
+		}
+	}
+}

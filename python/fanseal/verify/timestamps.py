@@ -1,0 +1,52 @@
+"""Checks a bundle's RFC 3161 timestamps, with the package rfc3161-client."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from cryptography import x509
+
+from .bundle import Bundle, Timestamp
+from .errors import BadInput, Damaged, require
+from .trust import read_small
+
+_CLOCK_SLACK = timedelta(minutes=5)
+_MOST_BYTES = 64 << 10
+
+
+class Authorities:
+    """The roots that the reader trusts."""
+
+    def __init__(self, file: str) -> None:
+        try:
+            import rfc3161_client
+        except ImportError:
+            raise BadInput("--timestamp-ca needs the package rfc3161-client: pip install 'fanseal[timestamps]'") from None
+        try:
+            roots = x509.load_pem_x509_certificates(read_small(Path(file)))
+        except ValueError:
+            raise BadInput(f"{file} holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----") from None
+        self._verifier = rfc3161_client.VerifierBuilder(roots=roots).build()
+
+    def _time_of(self, what: str, stamp: Timestamp | None) -> datetime:
+        import rfc3161_client
+
+        if not stamp:
+            raise Damaged(f"the {what} has no timestamp")
+        require(len(stamp.response) <= _MOST_BYTES, f"the {what}'s timestamp is larger than the limit of 64 KiB")
+        try:
+            response = rfc3161_client.decode_timestamp_response(stamp.response)
+            self._verifier.verify(response, bytes.fromhex(stamp.of))
+            return response.tst_info.gen_time
+        except (ValueError, rfc3161_client.VerificationError) as error:
+            raise Damaged(f"the {what}'s timestamp does not hold: {str(error)[:200]}") from None
+
+    def check(self, bundle: Bundle, countersigned: bool) -> list[str]:
+        """Says what the timestamps prove, or raises Damaged."""
+        require(bundle.format > 1, "a format 1 bundle cannot hold timestamps")
+        planned, sealed = self._time_of("plan", bundle.plan_stamp), self._time_of("seal", bundle.seal_stamp)
+        facts = [f"the plan existed by {planned:%Y-%m-%dT%H:%M:%SZ}, and the seal by {sealed:%Y-%m-%dT%H:%M:%SZ}"]
+        if countersigned:
+            return [*facts, "the rooms countersigned the plan's timestamp, so their runs came after it"]
+        first_ms = bundle.runs.first_started_ms
+        require(first_ms is None or first_ms >= (planned - _CLOCK_SLACK).timestamp() * 1000, "the plan's timestamp came after the first run")
+        return facts
