@@ -35,6 +35,17 @@ func TestTheTutorial(t *testing.T) {
 	})
 }
 
+func TestTheReadmesSimulatorAndSearch(t *testing.T) {
+	u := newLocalUser(t)
+	readme, err := os.ReadFile(filepath.Join(clitest.Root(), "README.md"))
+	u.must(err)
+	_, own, _ := strings.Cut(string(readme), "\n## Your own Python simulator\n")
+	own, _, _ = strings.Cut(own, "\n## A public benchmark\n")
+	u.follow(own)
+	u.Run("report", "out", "-verify").Want(0, "24 runs")
+	u.Run("report", "found", "-verify").Want(0, "88 runs")
+}
+
 func (u user) follow(tutorial string) {
 	var printed string
 	for _, block := range codeBlock.FindAllStringSubmatch(tutorial, -1) {
