@@ -170,7 +170,7 @@ func (format1) decodeLine(text []byte, exact bool) (line, error) {
 		return nil, err
 	}
 	l, err := fromLineV1(stored)
-	if run, ok := l.(*runLine); ok && run.Receipt != receiptV1(&run.Receipt) {
+	if run, ok := l.(*runLine); ok && !fitsV1(&run.Receipt, run.Envelope) {
 		return nil, errLaterReceipt
 	}
 	return l, err

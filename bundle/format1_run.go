@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"fmt"
 
 	"github.com/fanseal/fanseal/record"
@@ -70,7 +71,11 @@ type (
 	}
 )
 
-var errLaterReceipt = errors.New("the receipt has a field that format 1 lacks")
+var errLaterReceipt = errors.New("the receipt has a field that format 1 lacks, or no key ID")
+
+func fitsV1(r *record.Receipt, e *record.Envelope) bool {
+	return *r == receiptV1(r) && !slices.ContainsFunc(e.Signatures, func(s record.Signature) bool { return s.KeyID.IsZero() })
+}
 
 // receiptV1 returns the part of a receipt that format 1 stores.
 func receiptV1(r *record.Receipt) record.Receipt {
@@ -135,7 +140,7 @@ func (f format1) decodeReceipts(text []byte) (receiptFile, error) {
 		if run.Envelope == nil {
 			continue
 		}
-		if receipt, err := run.Envelope.Receipt(); err == nil && *receipt != receiptV1(receipt) {
+		if receipt, err := run.Envelope.Receipt(); err == nil && !fitsV1(receipt, run.Envelope) {
 			return receiptFile{}, errLaterReceipt
 		}
 	}

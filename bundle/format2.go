@@ -145,6 +145,7 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		stored.Envelope.Signatures[0].KeyID = record.Digest{}
 		answer := answerV2{optional(l.Answer, toResultV2), stored.Envelope}
 		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), optional(l.Original, toOriginalV2), toRoomSigV2(l.Run), answer})
 	}

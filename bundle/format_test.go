@@ -139,6 +139,7 @@ func keepsEveryField(t *testing.T, format format, later []string) {
 	}
 	lines := []line{start, room, seal, run}
 	if run.Original != nil {
+		run.Envelope.Signatures[0].KeyID = record.Digest{} // as format 2 writes it
 		if run.Original, err = openOriginal(key.Public(), run.Envelope); err != nil {
 			t.Fatal(err)
 		}

@@ -154,6 +154,7 @@ func (w *Writer) Repeat(trial int, was *Run) error {
 	if err != nil {
 		return err
 	}
+	envelope.Signatures[0].KeyID = record.Digest{}
 	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: receipt, Answer: was.Answer, Envelope: envelope, RoomSig: was.RoomSig}})
 }
 

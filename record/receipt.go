@@ -41,6 +41,7 @@ type Envelope struct {
 
 // A Signature is one Ed25519 signature of an envelope.
 type Signature struct {
+	// KeyID is a hint, and is not signed. It is zero in format 2, since other libraries pass over an ID that they did not derive.
 	KeyID Digest `json:"keyid"`
 	Sig   []byte `json:"sig"`
 }
@@ -61,7 +62,7 @@ func (e *Envelope) Verify(key *PublicKey) error {
 	switch {
 	case e.PayloadType != payloadType || len(e.Signatures) != 1:
 		return errors.New("the envelope is not an in-toto statement with one signature")
-	case e.Signatures[0].KeyID != key.ID():
+	case !e.Signatures[0].KeyID.IsZero() && e.Signatures[0].KeyID != key.ID():
 		return fmt.Errorf("the receipt names the key %s, not %s", e.Signatures[0].KeyID.Short(), key.ID().Short())
 	case !key.Verify(payloadType, e.Payload, e.Signatures[0].Sig):
 		return errors.New("the receipt's signature is wrong")

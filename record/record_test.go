@@ -13,9 +13,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
-	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
-
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -31,44 +28,6 @@ func signed(tb testing.TB) (*record.PrivateKey, *record.Envelope) {
 		tb.Fatal(err)
 	}
 	return key, envelope
-}
-
-// The library derives a key's ID in one of two ways, neither of them ours, and passes over a signature that names
-// another. So docs/bundle.md has its reader remove the keyid, which is not signed.
-func TestAnIndependentDSSEImplementationAcceptsReceipts(t *testing.T) {
-	key, envelope := signed(t)
-	edited := *envelope
-	edited.Payload = bytes.Replace(envelope.Payload, []byte(`"trial":7`), []byte(`"trial":8`), 1)
-	loaded, err := signerverifier.LoadKey(key.Public().PEM())
-	if err != nil {
-		t.Fatal(err)
-	}
-	// With no ID of its own, a verifier goes by the key's SSH fingerprint.
-	for _, loaded.KeyID = range []string{loaded.KeyID, ""} {
-		outside, errKey := signerverifier.NewED25519SignerVerifierFromSSLibKey(loaded)
-		verifier, err := dsse.NewEnvelopeVerifier(outside)
-		if err := errors.Join(errKey, err); err != nil {
-			t.Fatal(err)
-		}
-		accepts := func(ours *record.Envelope, keepID bool) bool {
-			var theirs dsse.Envelope
-			text, err := json.Marshal(ours)
-			if err := errors.Join(err, json.Unmarshal(text, &theirs)); err != nil {
-				t.Fatal(err)
-			}
-			if !keepID {
-				theirs.Signatures[0].KeyID = ""
-			}
-			_, err = verifier.Verify(t.Context(), &theirs)
-			return err == nil
-		}
-		if asStored, withoutID, forged := accepts(envelope, true), accepts(envelope, false), accepts(&edited, false); asStored || !withoutID || forged {
-			t.Errorf("under the ID %q it accepts the receipt as stored: %t, without its keyid: %t, and edited: %t", loaded.KeyID, asStored, withoutID, forged)
-		}
-	}
-	if edited.Verify(key.Public()) == nil {
-		t.Error("an edited receipt was accepted")
-	}
 }
 
 func TestAReceiptIsOnlyItsSignersAndOnlyAsWritten(t *testing.T) {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._command import running
 from ._frames import frame
-from ._options import Paths, StrPath, location, pub_flags
+from ._options import Paths, StrPath, file_flags, location
 from ._progress import Progress
 from ._ranking import entrant_rows, ranking_html, state
 
@@ -36,10 +36,10 @@ class Batch:
         self._pub = pub
 
     def _report(self, *flags: str) -> str:
-        return report(self.bundle, *pub_flags(self._pub), *flags)
+        return report(self.bundle, *file_flags(self._pub), *flags)
 
     def _frame(self, rows_of: Callable[[dict[str, Any]], Iterable[dict[str, Any]]]) -> pd.DataFrame:
-        with running("report", [self.bundle, *pub_flags(self._pub), "-format=jsonl"], Progress()) as command:
+        with running("report", [self.bundle, *file_flags(self._pub), "-format=jsonl"], Progress()) as command:
             table = frame(row for line in command.output() if line.endswith(b"\n") for row in rows_of(json.loads(line)))
             command.check()
         return table
@@ -72,12 +72,21 @@ class Batch:
         self._report(f"-o={location(folder)}", *(["-publish"] if publish else []))
         return Path(location(folder), "index.html")
 
-    def verify(self, pub: Paths | None = None, *, page: StrPath | None = None) -> str:
+    def verify(
+        self,
+        pub: Paths | None = None,
+        *,
+        page: StrPath | None = None,
+        room_pub: Paths | None = None,
+        timestamp_ca: StrPath | None = None,
+        expect: StrPath | None = None,
+    ) -> str:
         """Makes the strict check, and returns what was checked, or raises VerificationError.
 
         It trusts `pub`, or else the keys that `load` was given, or else your own.
         """
-        flags = pub_flags(self._pub if pub is None else pub) + ([] if page is None else [f"-page={location(page)}"])
+        files = {"pub": self._pub if pub is None else pub, "page": page, "room-pub": room_pub, "timestamp-ca": timestamp_ca, "expect": expect}
+        flags = [flag for name, paths in files.items() for flag in file_flags(paths, name)]
         return report(self.bundle, "-verify", *flags)
 
     def __fspath__(self) -> str:
@@ -93,4 +102,4 @@ class Batch:
 def load(bundle: StrPath, *, pub: Paths | None = None) -> Batch:
     """Reads a folder, an s3:// URL or an exported file, and checks its integrity. With `pub`, one of those keys must have signed it."""
     where = location(bundle)
-    return Batch(where, json.loads(report(where, "-format=json", *pub_flags(pub))), pub)
+    return Batch(where, json.loads(report(where, "-format=json", *file_flags(pub))), pub)

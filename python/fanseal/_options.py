@@ -22,6 +22,7 @@ class Options(TypedDict, total=False):
     room: str | Sequence[str] | None
     key: StrPath | None
     redis: str | None
+    timestamp: str | None
     budget: float | None
     wait: float | None
     triage: int | None
@@ -42,11 +43,11 @@ def bundle_location(bundle: StrPath | None) -> str:
     return location(f"fanseal-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}" if bundle is None else bundle)
 
 
-def pub_flags(pub: Paths | None) -> list[str]:
+def file_flags(pub: Paths | None, flag: str = "pub") -> list[str]:
     if pub is None:
         return []
     # No keys must not come to mean any key.
-    return [f"-pub={location(path)}" for path in ([pub] if isinstance(pub, (str, os.PathLike)) else pub or [""])]
+    return [f"-{flag}={location(path)}" for path in ([pub] if isinstance(pub, (str, os.PathLike)) else pub or [""])]
 
 
 def enqueue_flags(options: Mapping[str, Any]) -> list[str]:
@@ -59,7 +60,7 @@ def enqueue_flags(options: Mapping[str, Any]) -> list[str]:
         if name == "overrides":
             flags += [f"{axis}={json.dumps(points, ensure_ascii=False)}" for axis, points in plain(value, name).items()]
         elif name == "pub":
-            flags += pub_flags(value)
+            flags += file_flags(value)
         elif name in ("rooms", "key", "reuse"):
             if isinstance(value, (list, tuple)):
                 raise TypeError(f"{name} is one path, not several")

@@ -119,6 +119,14 @@ def test_options_become_flags(work, capsys):
     assert "verified" in batch.verify("k.pub")
     with pytest.raises(fanseal.VerificationError, match="signer not checked"):
         batch.verify()
+    with pytest.raises(fanseal.VerificationError, match="countersign"):
+        batch.verify("k.pub", room_pub=["k.pub"])
+    with pytest.raises(fanseal.UsageError, match="absent.pem"):
+        batch.verify("k.pub", timestamp_ca="absent.pem")
+    with pytest.raises(fanseal.UsageError, match="absent.yaml"):
+        batch.verify("k.pub", expect="absent.yaml")
+    with pytest.raises(fanseal.UsageError, match="-timestamp"):
+        fanseal.run(sweep, timestamp="no URL")
     with pytest.raises(fanseal.UsageError):
         fanseal.load(batch, pub=[])
     with pytest.raises(TypeError, match="unknown option 'bugdet'"):

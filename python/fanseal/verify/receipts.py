@@ -14,7 +14,8 @@ _PREDICATE_TYPE = "https://github.com/fanseal/fanseal/run-record/v1"
 def open_receipt(envelope: Envelope, key: Key, version: int) -> Receipt:
     require(envelope.payloadType == _PAYLOAD_TYPE and len(envelope.signatures) == 1, "the envelope is not a receipt with one signature")
     signature = envelope.signatures[0]
-    require(signature.keyid == key.id and key.signed(_PAYLOAD_TYPE, envelope.payload, signature.sig), "the receipt's signature is wrong")
+    named = signature.keyid == key.id or version > 1 and not signature.keyid
+    require(named and key.signed(_PAYLOAD_TYPE, envelope.payload, signature.sig), "the receipt's signature is wrong")
     statement = decode(envelope.payload, Statement, version)
     receipt = statement.predicate
     require((statement._type, statement.predicateType) == (_STATEMENT_TYPE, _PREDICATE_TYPE), "the statement is not a run's record")

@@ -103,7 +103,7 @@ async function checkRun({ request, answer, payload }, run, keyText) {
     request ? compare("request digest", await requestDigest(request), receipt.request_sha256) : absent("request digest", run.noRequest),
     answer ? compare("result digest", await resultDigest(answer), receipt.result_sha256) : absent("result digest", run.noAnswer),
     compare("record digest", await recordDigest(receipt), receipt.record_sha256, statement?.subject?.[0]?.digest?.sha256),
-    compare("key ID", await sha256(pkix), keyid),
+    compare("key ID", await sha256(pkix), ...(keyid ? [keyid] : [])),
     key
       ? { name: "signature", computed: `Ed25519 over ${signed.length} bytes`, ok: await crypto.subtle.verify("Ed25519", key, fromBase64(sig), signed) }
       : { name: "signature", computed: "this browser has no Ed25519" },
