@@ -76,9 +76,11 @@ func eachFixture(t *testing.T, test func(user, fixture)) {
 }
 
 // releasedOutput returns one of the files in outputs.zip.
-func (u user) releasedOutput(name string) string {
+func (u user) releasedOutput(name string) string { return u.unzip(released("outputs.zip"), name) }
+
+func (u user) unzip(archive, name string) string {
 	u.TB.Helper()
-	outputs, err := zip.OpenReader(released("outputs.zip"))
+	outputs, err := zip.OpenReader(archive)
 	u.must(err)
 	text, err := fs.ReadFile(outputs, name)
 	u.must(cmp.Or(err, outputs.Close()))

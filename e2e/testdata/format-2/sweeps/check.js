@@ -1,0 +1,1 @@
+console.log(JSON.stringify({ low: JSON.parse(submission).eval.loss < 1 }));
