@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -119,11 +120,14 @@ func TestTheSignerMustHaveBeenAnAuthorityAtTheTokensTime(t *testing.T) {
 // FuzzOpen checks that no change to a response can move its time, or crash its reader.
 func FuzzOpen(f *testing.F) {
 	at := time.Date(2021, 6, 1, 0, 0, 0, 0, time.UTC)
-	response, roots := selfSigned(f, at, forTimestamps)
-	f.Add(response)
-	f.Add([]byte(strings.Replace(string(response), "20210601", "20200601", 1)))
+	response, _ := selfSigned(f, at, forTimestamps)
+	for i := range response {
+		changed := slices.Clone(response)
+		changed[i]++
+		f.Add(changed)
+	}
 	f.Fuzz(func(t *testing.T, response []byte) {
-		if token, err := timestamp.Open(response, digest); err == nil && token.Verify(roots) == nil && !token.Time.Equal(at) {
+		if token, err := timestamp.Open(response, digest); err == nil && !token.Time.Equal(at) {
 			t.Errorf("the time moved to %s", token.Time)
 		}
 	})
