@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"slices"
 	"fmt"
+	"slices"
 
 	"github.com/fanseal/fanseal/record"
 )
