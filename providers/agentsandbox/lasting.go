@@ -35,9 +35,20 @@ func (s *sandbox) startLasting(ctx context.Context, order lifecycle.Order) {
 	}
 }
 
+// drainInput runs its arguments in a group of their own, and then discards the input that they left.
+// containerd does not end an exec while it is stuck writing to a command that has died.
+const drainInput = `command -v setsid >/dev/null || exec "$@"
+trap : HUP INT TERM
+exec 3<&0 4>&2 2>/dev/null
+(exec setsid "$@" 2>&4 3<&- 4>&-)
+code=$?
+cat <&3 >/dev/null 4>&- &
+exit $code`
+
 // exec is the pod's [lasting.Exec].
 func (s *sandbox) exec(ctx context.Context, c lasting.Command) error {
-	process := s.cluster.start(ctx, s.pod, s.bounded(c.Argv), c.Stdin, c.Stdout, c.Stderr)
+	argv := append([]string{"/bin/sh", "-c", drainInput, "sh"}, c.Argv...)
+	process := s.cluster.start(ctx, s.pod, s.bounded(argv), c.Stdin, c.Stdout, c.Stderr)
 	<-process.Gone
 	switch {
 	case process.Err != nil:
