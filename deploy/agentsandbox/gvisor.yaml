@@ -26,7 +26,8 @@ spec:
           command: [env, --ignore-signal=CHLD, sleep, infinity]
           resources:
             requests: {cpu: 100m, memory: 128Mi}
-            limits: {cpu: "1", memory: 768Mi}
+            # Enough for the 2 GiB that live sessions and suites ask for by default.
+            limits: {cpu: "1", memory: 2560Mi}
           securityContext:
             readOnlyRootFilesystem: true
             allowPrivilegeEscalation: false

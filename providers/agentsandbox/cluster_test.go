@@ -22,6 +22,7 @@ import (
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 	"github.com/fanseal/fanseal/record"
+	"github.com/fanseal/fanseal/sweep"
 )
 
 func inCluster(t *testing.T, pool string) providers.Config {
@@ -83,7 +84,7 @@ func TestClusterSessions(t *testing.T) {
 	forEachTier(t, func(t *testing.T, config providers.Config, tier record.Tier) {
 		var options sessiontest.Options
 		if tier == record.Container {
-			options.MemoryBytes = 768 << 20 // under runc only the pod's limit binds a step
+			options.MemoryBytes = 2560 << 20 // under runc only the pod's limit binds a step
 		}
 		sessiontest.RunWith(t, mustOpen(t, config), options)
 	})
@@ -95,6 +96,31 @@ func TestClusterLastingSessions(t *testing.T) {
 			name := kubectl(t, "get", "pods", "-o", `jsonpath={.items[?(@.metadata.uid=="`+instance+`")].metadata.name}`)
 			kubectl(t, "delete", "pod", name, "--wait=false")
 		}})
+	})
+}
+
+func TestClusterTakesASessionOfTheDefaultSize(t *testing.T) {
+	live, err := sweep.LoadLive("")
+	need.NoError(t, err)
+	spec, first := sessionSpec(""), step("echo started")
+	spec.MemoryBytes, spec.Needs.Language, first.Sandbox = live.Plan.Limits.MemoryBytes, record.Processes, &record.Sandbox{}
+	forEachTier(t, func(t *testing.T, config providers.Config, _ record.Tier) {
+		session, err := mustOpen(t, config).OpenSession(t.Context(), spec)
+		need.NoError(t, err)
+		defer func() { need.NoError(t, session.Close()) }()
+		if answer, err := session.Call(t.Context(), first); err != nil || answer.Result.Last().Stdout != "started\n" {
+			t.Errorf("got %+v, %v", answer, err)
+		}
+	})
+}
+
+func TestClusterKept(t *testing.T) {
+	forEachTier(t, func(t *testing.T, config providers.Config, tier record.Tier) {
+		if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); tier == record.Container && (err != nil || scope[0] == '0') {
+			t.Skip("without kernel.yama.ptrace_scope=1, the room keeps no pod under runc")
+		}
+		config.Languages, config.Notices = []record.Language{record.JavaScript, record.Python, record.Command}, t.Output()
+		conformance.RunKept(t, mustOpen(t, config))
 	})
 }
 
