@@ -1,5 +1,5 @@
 # The three commands, with the two npm assets and their licences beside them.
-# From the repository's root: docker build -f deploy/Dockerfile -t fanseal .
+# From the repository's root, with BuildKit: docker build -f deploy/Dockerfile -t fanseal .
 FROM node:22-bookworm-slim AS node
 
 FROM golang:1.26-bookworm AS build
@@ -9,7 +9,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /out/ ./cmd/... \
+ENV CGO_ENABLED=0 GOFLAGS=-trimpath
+RUN --mount=type=cache,target=/root/.cache/go-build \
+    go build -o /out/ ./cmd/... \
  && go run ./scripts/export-assets /out \
  && cp deploy/make-secrets.sh /out/
 

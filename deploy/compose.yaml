@@ -6,6 +6,8 @@ name: fanseal
 x-fanseal: &fanseal
   image: fanseal
   pull_policy: never
+  # The owner of the files in secrets. Each container sees only its own.
+  user: ${FANSEAL_USER:?export FANSEAL_USER=$$(id -u)}
   init: true
   read_only: true
   tmpfs: [/tmp]
@@ -23,8 +25,6 @@ x-room: &room
 
 x-trusted: &trusted
   <<: *fanseal
-  # The owner of the files in secrets.
-  user: ${FANSEAL_USER:?export FANSEAL_USER=$$(id -u)}
   networks: [queue, store]
   env_file: [secrets/harness.env, secrets/s3.env]
   environment: {AWS_ENDPOINT_URL: "http://s3:8333", AWS_EC2_METADATA_DISABLED: "true"}
@@ -44,8 +44,10 @@ services:
   s3:
     image: chrislusf/seaweedfs:4.18
     # Only the S3 gateway leaves loopback: the other ports ask for no credentials.
+    # Left to its own flags, the image may reserve a gibibyte of disk for each volume.
     command: >-
       server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none
+      -master.volumePreallocate=false -master.volumeSizeLimitMB=64 -volume.max=0
       -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
     env_file: [secrets/s3.env]
     volumes: ["bundles:/data"]
@@ -61,17 +63,20 @@ services:
 
   quickjs:
     <<: *room
-    command: [worker, -redis, "redis://room-quickjs@redis", -room, quickjs]
+    command: [worker, -redis, "redis://room-quickjs@redis", -room, quickjs, -key, /run/secrets/room-quickjs.key]
+    secrets: [room-quickjs.key]
     env_file: [secrets/room-quickjs.env]
 
   goja:
     <<: *room
-    command: [worker, -redis, "redis://room-goja@redis", -room, goja]
+    command: [worker, -redis, "redis://room-goja@redis", -room, goja, -key, /run/secrets/room-goja.key]
+    secrets: [room-goja.key]
     env_file: [secrets/room-goja.env]
 
   wasm:
     <<: *room
-    command: [worker, -redis, "redis://room-wasm@redis", -room, wasm]
+    command: [worker, -redis, "redis://room-wasm@redis", -room, wasm, -key, /run/secrets/room-wasm.key]
+    secrets: [room-wasm.key]
     env_file: [secrets/room-wasm.env]
 
   harness:
@@ -97,3 +102,6 @@ volumes:
 secrets:
   users.acl: {file: secrets/users.acl}
   harness.key: {file: secrets/harness.key}
+  room-quickjs.key: {file: secrets/room-quickjs.key}
+  room-goja.key: {file: secrets/room-goja.key}
+  room-wasm.key: {file: secrets/room-wasm.key}

@@ -14,7 +14,9 @@ images:
 secretGenerator:
   - {name: redis, files: [redis.conf, secrets/users.acl]}
   - {name: room-quickjs, envs: [secrets/room-quickjs.env]}
+  - {name: room-quickjs-key, files: [secrets/room-quickjs.key]}
   - {name: room-goja, envs: [secrets/room-goja.env]}
+  - {name: room-goja-key, files: [secrets/room-goja.key]}
   - {name: harness, envs: [secrets/harness.env]}
   - {name: harness-key, files: [secrets/harness.key]}
   - {name: s3, envs: [secrets/s3.env]}

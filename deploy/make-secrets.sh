@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes a fleet's passwords and its signing key. enqueue and worker must be on PATH.
+# Makes a fleet's passwords and its signing keys. enqueue and worker must be on PATH.
 #
 #   make-secrets.sh DIR ROOM...
 #
@@ -7,6 +7,7 @@
 #
 #   users.acl       for Redis: each user's rules, and the SHA-256 of its password
 #   room-ROOM.env   the password of the user room-ROOM, who can only serve that room
+#   room-ROOM.key   the key with which that room countersigns, and room-ROOM.key.pub for readers
 #   harness.env     the password of the user harness, for enqueue and worker -harness
 #   s3.env          keys for a store of your own
 #   harness.key     the signing key, and harness.key.pub for readers
@@ -31,6 +32,10 @@ password_for() {
 	[ -e "$dir/$1.env" ] || echo "FANSEAL_REDIS_PASSWORD=$(random)" >"$dir/$1.env"
 }
 
+key_for() {
+	[ -e "$dir/$1.key" ] || enqueue -keygen "$dir/$1.key"
+}
+
 # user NAME RULES prints a line of the ACL file.
 user() {
 	password=$(sed -n 's/^FANSEAL_REDIS_PASSWORD=//p' "$dir/$1.env" | tr -d '\r')
@@ -44,10 +49,11 @@ user() {
 for room in "$@"; do
 	worker -acl -room "$room" >/dev/null
 	password_for "room-$room"
+	key_for "room-$room"
 done
 password_for harness
+key_for harness
 [ -e "$dir/s3.env" ] || printf 'AWS_ACCESS_KEY_ID=fanseal\nAWS_SECRET_ACCESS_KEY=%s\n' "$(random)" >"$dir/s3.env"
-[ -e "$dir/harness.key" ] || enqueue -keygen "$dir/harness.key"
 
 {
 	echo "user default off resetkeys resetchannels -@all"

@@ -100,7 +100,7 @@ else
 fi
 
 for room in quickjs goja; do
-	start "$room" "$secrets/room-$room.env" worker -redis "redis://room-$room@127.0.0.1:$port" -room "$room"
+	start "$room" "$secrets/room-$room.env" worker -redis "redis://room-$room@127.0.0.1:$port" -room "$room" -key "$secrets/room-$room.key"
 	await "$room" grep -q "msg=serving" "$dir/$room.log"
 done
 start harness "$dir/env" worker -redis "$redis" -harness -bundles "$bundles" -key "$secrets/harness.key"
@@ -113,7 +113,8 @@ set +a
 enqueue "$root/examples/fanout-cartpole/sweep.yaml" -redis "$redis" -detach -bundle cartpole
 await harness grep -q "a batch has stopped" "$dir/harness.log"
 enqueue -status -redis "$redis"
-report "$bundles/cartpole" -verify -pub "$secrets/harness.key.pub"
+report "$bundles/cartpole" -verify -pub "$secrets/harness.key.pub" \
+	-room-pub "$secrets/room-quickjs.key.pub" -room-pub "$secrets/room-goja.key.pub"
 [[ ${1:-} == --once ]] && exit
 
 cat <<END

@@ -44,7 +44,7 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
           resources:
-            requests: {cpu: "1", memory: 256Mi}
+            requests: {cpu: 250m, memory: 256Mi}
             limits: {memory: 2Gi}
           volumeMounts: [{name: key, mountPath: /key}]
           securityContext:

@@ -29,7 +29,7 @@ spec:
           readinessProbe:
             tcpSocket: {port: 6379}
           resources:
-            requests: {cpu: 500m, memory: 128Mi}
+            requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 1Gi}
           volumeMounts: [{name: config, mountPath: /config}]
           securityContext:

@@ -1,4 +1,5 @@
-# A Deployment per room, each with its own Redis user. Scale them at any time.
+# A Deployment per room, each with its own Redis user and key. Scale them at any time.
+# The requests fit a cluster of two cores. On a busy one, ask for a core for each of -concurrency.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -27,19 +28,25 @@ spec:
         - name: worker
           image: fanseal
           imagePullPolicy: IfNotPresent
-          args: [worker, -redis, "redis://room-quickjs@redis", -room, quickjs, -concurrency, "2", -log, json, -metrics, ":9464"]
+          args: [worker, -redis, "redis://room-quickjs@redis", -room, quickjs, -key, /key/room-quickjs.key, -wait, 10m, -concurrency, "2", -log, json, -metrics, ":9464"]
           envFrom: [{secretRef: {name: room-quickjs}}]
           ports: [{name: metrics, containerPort: 9464}]
           # No liveness probe: a worker waits out a Redis that is away.
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
           resources:
-            requests: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 2Gi}
+          volumeMounts: [{name: tmp, mountPath: /tmp}, {name: key, mountPath: /key}]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      volumes:
+        # For large files, and a WASI room's compiled code.
+        - {name: tmp, emptyDir: {}}
+        - name: key
+          secret: {secretName: room-quickjs-key, defaultMode: 288} # 0440
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -69,16 +76,22 @@ spec:
         - name: worker
           image: fanseal
           imagePullPolicy: IfNotPresent
-          args: [worker, -redis, "redis://room-goja@redis", -room, goja, -concurrency, "2", -log, json, -metrics, ":9464"]
+          args: [worker, -redis, "redis://room-goja@redis", -room, goja, -key, /key/room-goja.key, -wait, 10m, -concurrency, "2", -log, json, -metrics, ":9464"]
           envFrom: [{secretRef: {name: room-goja}}]
           ports: [{name: metrics, containerPort: 9464}]
           # No liveness probe: a worker waits out a Redis that is away.
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
           resources:
-            requests: {cpu: "2", memory: 1Gi}
+            requests: {cpu: 250m, memory: 512Mi}
             limits: {memory: 2Gi}
+          volumeMounts: [{name: tmp, mountPath: /tmp}, {name: key, mountPath: /key}]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
+      volumes:
+        # For large files, and a WASI room's compiled code.
+        - {name: tmp, emptyDir: {}}
+        - name: key
+          secret: {secretName: room-goja-key, defaultMode: 288} # 0440
