@@ -7,6 +7,8 @@
 #   docker-testbed.sh up DIR [IMAGE...]   start an engine that keeps its files in DIR, and
 #                                         print the variables that lead the tests to it
 #   docker-testbed.sh images DIR          do the same for an engine that already answers at DIR/sock
+#   docker-testbed.sh bridged DIR         start one with no images, whose containers have networks. It is in
+#                                         a network namespace of its own, that of the process in DIR/pid
 #   docker-testbed.sh stop DIR            stop it, keeping its images for the next `up`
 #   docker-testbed.sh down DIR            stop it and remove its files
 #
@@ -34,6 +36,7 @@ engine_pid() {
 	pid=$(cat "$dir/pid" 2>/dev/null) && grep -qsF -- "$dir/daemon.json" "/proc/$pid/cmdline" && echo "$pid"
 }
 
+# start_engine FLAG... starts dockerd, through the command in launch if there is one.
 start_engine() {
 	# The impostor shows that a runtime's name earns it no tier.
 	local settings='"runtimes": {"runsc-impostor": {"path": "runc"}'
@@ -48,10 +51,9 @@ start_engine() {
 	fi
 	echo "{$settings}" >"$dir/daemon.json"
 	rm -f "$dir/pid"
-	setsid dockerd --config-file "$dir/daemon.json" --host "unix://$dir/sock" --pidfile "$dir/pid" \
+	setsid "${launch[@]}" dockerd --config-file "$dir/daemon.json" --host "unix://$dir/sock" --pidfile "$dir/pid" \
 		--data-root "$dir/data" --exec-root "$dir/exec" --containerd-namespace "$name" \
-		--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$name" \
-		--bridge=none --iptables=false --ip-forward=false --ip-masq=false </dev/null >>"$dir/log" 2>&1 &
+		--exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "/$name" --bridge=none "$@" </dev/null >>"$dir/log" 2>&1 &
 	local pid=$! deadline=$((SECONDS + 120))
 	until engine version >/dev/null 2>&1; do
 		if ! kill -0 "$pid" 2>/dev/null || ((SECONDS > deadline)); then
@@ -121,7 +123,7 @@ up() {
 		command -v "$program" >/dev/null || give_up "$program is missing: run $0 install"
 	done
 	mkdir -p "$dir"
-	engine_pid >/dev/null || start_engine
+	engine_pid >/dev/null || start_engine --iptables=false --ip-forward=false --ip-masq=false
 	images "$@"
 	if grep -q '"runsc"' "$dir/daemon.json"; then echo "export FANSEAL_TEST_DOCKER_GVISOR=runsc"; fi
 }
@@ -137,32 +139,40 @@ images() {
 	echo "export FANSEAL_TEST_DOCKER_IMAGE=fanseal.test/full"
 }
 
+bridged() {
+	mkdir -p "$dir"
+	launch=(unshare --net sh -c 'ip link set lo up && exec "$@"' sh)
+	start_engine
+}
+
 stop() {
 	local pid deadline=$((SECONDS + 120))
-	pid=$(engine_pid) || return 0
-	kill "$pid"
-	while grep -qsF dockerd "/proc/$pid/cmdline"; do
-		((SECONDS < deadline)) || die "the engine, process $pid, does not stop"
-		sleep 0.1
-	done
+	[[ -f $dir/daemon.json ]] || return 0
+	if pid=$(engine_pid); then
+		kill "$pid"
+		while grep -qsF dockerd "/proc/$pid/cmdline"; do
+			((SECONDS < deadline)) || die "the engine, process $pid, does not stop"
+			sleep 0.1
+		done
+	fi
+	awk -v under="$dir/" 'index($2, under) == 1 { print $2 }' /proc/mounts | sort -r | xargs -r -n 1 umount
+	find /sys/fs/cgroup/{,*/}"$name" -depth -type d -delete 2>/dev/null || true
 }
 
 down() {
 	[[ -f $dir/daemon.json ]] || return 0
 	stop
-	awk -v under="$dir/" 'index($2, under) == 1 { print $2 }' /proc/mounts | sort -r | xargs -r -n 1 umount
-	find /sys/fs/cgroup/{,*/}"$name" -depth -type d -delete 2>/dev/null || true
 	rm -rf --one-file-system "$dir"/{data,exec,root,daemon.json,key.json,log,pid,sock}
 	rmdir --ignore-fail-on-non-empty "$dir"
 }
 
 case ${1:-}:$# in
 install:1) apt_install dockerd:docker.io runsc:runsc bwrap:bubblewrap busybox:busybox node:nodejs /usr/bin/python3:python3 ;;
-up:[2-9] | images:2 | stop:2 | down:2)
+up:[2-9] | images:2 | bridged:2 | stop:2 | down:2)
 	verb=$1 dir=$(realpath -m "$2")
 	name=fanseal-$(cksum <<<"$dir" | cut -d ' ' -f 1)
 	shift 2
 	"$verb" "$@"
 	;;
-*) die "usage: $0 install | up DIR [IMAGE...] | images DIR | stop DIR | down DIR" ;;
+*) die "usage: $0 install | up DIR [IMAGE...] | images DIR | bridged DIR | stop DIR | down DIR" ;;
 esac

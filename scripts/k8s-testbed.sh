@@ -4,6 +4,8 @@
 #
 #   k8s-testbed.sh install           fetch and build the tools, once
 #   k8s-testbed.sh up DIR            start a cluster that keeps its files in DIR
+#   k8s-testbed.sh fleet DIR IMAGES  start one for a fleet instead: it has Services, DNS and the images
+#                                    in that file, and needs no tool built, since it has no sandboxes
 #   k8s-testbed.sh run DIR CMD...    run a command that can reach the cluster
 #   k8s-testbed.sh down DIR          stop it
 #   k8s-testbed.sh test [FLAG...]    all of that around `go test -tags k8s`
@@ -14,6 +16,7 @@ set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
 readonly KUBERNETES=1.34.3
+readonly COREDNS=1.8.4
 readonly AGENT_SANDBOX=v1.0.13
 readonly GVISOR=v0.0.0-20260224225140-573d5e7127a8
 
@@ -65,11 +68,15 @@ install_crds() {
 	mv "$TOOLS/crds.part" "$TOOLS/$AGENT_SANDBOX/crds.yaml"
 }
 
-install_tools() {
+install_node() {
 	mkdir -p "$TOOLS"
 	"$SCRIPTS/docker-testbed.sh" install
 	install_debian
 	install_kubernetes
+}
+
+install_tools() {
+	install_node
 	build agent-sandbox-controller "sigs.k8s.io/agent-sandbox/cmd/agent-sandbox-controller@$AGENT_SANDBOX"
 	install_crds
 	# Debian's runsc comes without the containerd shim, and cannot give a pod a network stack.
@@ -112,8 +119,8 @@ first_process() {
 }
 
 up() {
-	local dir=$1 cgroup=fanseal-k8s-$$ parent
-	[[ -x $TOOLS/$GVISOR/runsc ]] || die "the tools are missing: run $0 install"
+	local dir=$1 images=${2:-} cgroup=fanseal-k8s-$$ parent
+	[[ -n $images || -x $TOOLS/$GVISOR/runsc ]] || die "the tools are missing: run $0 install"
 	mkdir -p "$dir"
 	[[ -z $(ls -A "$dir") ]] || die "$dir is not empty: name a new folder"
 	chmod 711 "$dir"
@@ -124,7 +131,7 @@ up() {
 
 	# In a user namespace gVisor's shim goes on without lowering its OOM score,
 	# which root may not do in many containers and CI machines.
-	PATH=$TOOL_PATH:$PATH CGROUP=$cgroup CNI=$TOOLS/debian/usr/lib/cni CRDS=$TOOLS/$AGENT_SANDBOX/crds.yaml \
+	PATH=$TOOL_PATH:$PATH CGROUP=$cgroup CNI=$TOOLS/debian/usr/lib/cni CRDS=$TOOLS/$AGENT_SANDBOX/crds.yaml FLEET_IMAGES=$images \
 		unshare --user "$SCRIPTS/k8s-testbed/node.sh" "$dir" </dev/null >"$dir/log/node.log" 2>&1 &
 	parent=$!
 	echo "$parent" >"$dir/pid"
@@ -142,6 +149,12 @@ up() {
 		sleep 0.5
 	done
 	say "the cluster is up: try $0 run $dir kubectl get pods -A"
+}
+
+fleet() {
+	install_node
+	conda_tool "coredns=$COREDNS" coredns
+	up "$1" "$(realpath "$2")"
 }
 
 run() {
@@ -187,7 +200,7 @@ run_tests() {
 ((EUID == 0)) || die "run this as root: a kubelet needs control groups and mounts"
 case ${1:-}:$(($# > 1)) in
 install:0) install_tools ;;
-up:1 | run:1 | down:1) "$1" "$(realpath -m "$2")" "${@:3}" ;;
+up:1 | fleet:1 | run:1 | down:1) "$1" "$(realpath -m "$2")" "${@:3}" ;;
 test:?) run_tests "${@:2}" ;;
-*) die "usage: $0 install | up DIR | run DIR COMMAND... | down DIR | test [GO TEST FLAGS]" ;;
+*) die "usage: $0 install | up DIR | fleet DIR IMAGES | run DIR COMMAND... | down DIR | test [GO TEST FLAGS]" ;;
 esac

@@ -16,6 +16,9 @@ authorization:
   mode: AlwaysAllow
 makeIPTablesUtilChains: false
 resolvConf: ""
+# Only a cluster for a fleet has a server there.
+clusterDNS: [10.88.0.1]
+clusterDomain: cluster.local
 
 cgroupDriver: cgroupfs
 cgroupRoot: "/@CGROUP@"

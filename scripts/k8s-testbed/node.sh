@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # The inside of the test cluster. k8s-testbed.sh starts it in a new user
 # namespace, with the cluster's folder as its argument, the tools on PATH, and
-# CGROUP, CNI and CRDS set. It touches DIR/ready once the warm pools are full.
+# CGROUP, CNI, CRDS and FLEET_IMAGES set. It touches DIR/ready once the warm pools
+# are full or, with images for a fleet, once those are loaded.
 set -euo pipefail
 
 HERE=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -45,7 +46,6 @@ private_network() {
 	ip link add pods type bridge
 	ip address add "$NODE_IP/16" dev pods
 	ip link set pods up
-	nft -f "$HERE/firewall.nft"
 	mkdir cni
 	cp "$HERE/pods.conflist" cni/
 }
@@ -96,20 +96,25 @@ start_kubernetes() {
 	await ctr version
 	import_images
 	await kubectl get --raw /readyz
-	# The custom resources come first, or the garbage collector takes half a minute to learn of them.
-	kubectl apply --server-side -f "$CRDS"
-	kubectl wait --for condition=Established --timeout 5m crd --all
+}
+
+start_controllers() {
 	daemon kube-controller-manager --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0 --kube-api-qps 200 --kube-api-burst 400 \
 		--service-account-private-key-file accounts.key --root-ca-file tls.crt --flex-volume-plugin-dir "$DIR/plugins"
 	daemon kube-scheduler --kubeconfig "$KUBECONFIG" --leader-elect=false --secure-port 0
 	daemon kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --hostname-override localhost --node-ip "$NODE_IP"
-	daemon agent-sandbox-controller --extensions --leader-elect=false --metrics-bind-address 0 --health-probe-bind-address 0
 	await kubectl wait --for condition=Ready node/localhost
 }
 
 # The manifests are the ones that users apply, but for the image.
 deploy_rooms() {
 	local tier
+	nft -f "$HERE/firewall.nft"
+	# The custom resources come first, or the garbage collector takes half a minute to learn of them.
+	kubectl apply --server-side -f "$CRDS"
+	kubectl wait --for condition=Established --timeout 5m crd --all
+	start_controllers
+	daemon agent-sandbox-controller --extensions --leader-elect=false --metrics-bind-address 0 --health-probe-bind-address 0
 	kubectl apply -f "$HERE/runtime-classes.yaml" -f "$DEPLOY/namespace.yaml" -f "$DEPLOY/rbac.yaml"
 	await kubectl get serviceaccount default
 	for tier in runc gvisor kata; do
@@ -120,11 +125,22 @@ deploy_rooms() {
 	await kubectl wait --for jsonpath='{.status.readyReplicas}'=4 sandboxwarmpool/runc sandboxwarmpool/gvisor
 }
 
+prepare_for_fleet() {
+	start_controllers
+	echo 1 >/proc/sys/net/ipv4/ip_forward
+	daemon kube-proxy --kubeconfig "$KUBECONFIG" --hostname-override localhost --proxy-mode nftables --masquerade-all \
+		--healthz-bind-address 127.0.0.1:10256 --oom-score-adj 0 --conntrack-max-per-core 0 \
+		--conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0
+	fill Corefile >Corefile
+	daemon coredns
+	ctr -n k8s.io images import "$FLEET_IMAGES"
+}
+
 cd "$DIR"
 private_mounts
 private_network
 credentials
 start_kubernetes
-deploy_rooms
+if [[ -n $FLEET_IMAGES ]]; then prepare_for_fleet; else deploy_rooms; fi
 touch ready
 wait
