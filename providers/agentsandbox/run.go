@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/boot"
@@ -89,14 +90,18 @@ func (s *sandbox) execute(ctx context.Context, options boot.Options, job provide
 }
 
 // upload writes a file in the pod. It counts the bytes, since not every server can pass on the end of stdin.
+// The pod says how many it has stored, since a stream that breaks can look like a command that succeeded.
 func (s *sandbox) upload(ctx context.Context, path string, content []byte) error {
-	stderr := mark.Buffer{Limit: 300}
-	argv := []string{"dd", "of=" + path, fmt.Sprint("bs=", len(content)), "count=1", "iflag=fullblock"}
-	process := s.cluster.start(ctx, s.pod, argv, bytes.NewReader(content), io.Discard, &stderr)
-	if <-process.Gone; process.exitCode != 0 {
-		return fmt.Errorf("the pod needs dd and room in /tmp: %q", stderr.Bytes)
+	stored, stderr, size := mark.Buffer{Limit: 30}, mark.Buffer{Limit: 300}, strconv.Itoa(len(content))
+	argv := []string{"sh", "-c", `head -c "$1" >"$0" && wc -c <"$0"`, path, size}
+	process := s.cluster.start(ctx, s.pod, argv, bytes.NewReader(content), &stored, &stderr)
+	if <-process.Gone; process.Err != nil {
+		return process.Err
 	}
-	return process.Err
+	if string(bytes.TrimSpace(stored.Bytes)) != size {
+		return fmt.Errorf("the pod did not store all %s bytes; it needs sh, head, wc and room in /tmp: %q", size, stderr.Bytes)
+	}
+	return nil
 }
 
 // startDriver starts the command that runs until a session's sandbox is destroyed, and returns its input.
