@@ -119,9 +119,9 @@ func TestATimestampOfAnotherPlanOrAuthorityIsRefused(t *testing.T) {
 			}
 		}
 	}()
-	outside := func(_ context.Context, digest record.Digest) ([]byte, error) {
+	outside := func(ctx context.Context, digest record.Digest) ([]byte, error) {
 		asks <- digest
-		return <-answers, nil
+		return <-answers, ctx.Err()
 	}
 	synctest.Test(t, func(t *testing.T) { u.must(os.CopyFS(u.Path("late"), os.DirFS(write(t, outside, outside)[0]))) })
 	u.wantOfBoth([]string{"late", "-pub", "key.pub", "-timestamp-ca", ours.RootFile}, 4, "came after the first run")

@@ -39,18 +39,18 @@ func (h *harness) stamper(what string, onEvent func(event) error) bundle.Stamper
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		var response []byte
-		done := make(chan error, 1)
+		var failure error
+		done := make(chan struct{})
 		go func() {
-			var err error
-			response, err = h.options.Timestamp(ctx, digest)
-			done <- err
+			defer close(done)
+			response, failure = h.options.Timestamp(ctx, digest)
 		}()
 		for {
 			select {
-			case err := <-done:
-				if err != nil {
+			case <-done:
+				if failure != nil {
 					// It has no cause, since no line records it.
-					return nil, &PausedError{Detail: fmt.Sprintf("the %s has no timestamp yet: %v", what, err)}
+					return nil, &PausedError{Detail: fmt.Sprintf("the %s has no timestamp yet: %v", what, failure)}
 				}
 				return response, nil
 			case handle := <-h.events:

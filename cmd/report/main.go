@@ -108,11 +108,12 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return flags.Misuse("-history takes the nights' bundles and a folder, as in: report -history nights/* -o site")
 	}
 	checks := cli.Checks{PageFile: o.page, ExpectFile: o.expect, RootsFile: o.roots}
-	if cli.IsSweepFile(o.expect) && len(words) > 0 {
+	switch {
+	case cli.IsSweepFile(o.expect) && len(words) > 0:
 		checks.ExpectFile, checks.Sweep = "", &cli.ExpectedSweep{File: o.expect, Overrides: words[1:], Driven: o.drive, Providers: wiring.Providers()}
-	} else if o.drive {
+	case o.drive:
 		return flags.Misuse("-drive goes with -expect SWEEP")
-	} else if mode != "history" && len(words) != 1 {
+	case mode != "history" && len(words) != 1:
 		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
 	}
 	o.location = words[0]

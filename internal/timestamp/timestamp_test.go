@@ -35,12 +35,12 @@ func want(t *testing.T, what string, err error, words string) {
 	}
 }
 
-func stamp(tb testing.TB, url string) ([]byte, error) {
+func stamp(tb testing.TB, url string) error {
 	authority, err := timestamp.At(url)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = authority.Stamp(tb.Context(), digest)
 	}
-	return authority.Stamp(tb.Context(), digest)
+	return err
 }
 
 func TestAnAuthorityThatIsAwayIsWaitedFor(t *testing.T) {
@@ -63,8 +63,7 @@ func TestAnAuthorityThatIsAwayIsWaitedFor(t *testing.T) {
 	want(t, "under its root", token.Verify(roots), "")
 
 	replaying := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(response) }))
-	_, err = stamp(t, replaying.URL)
-	want(t, "an old response", err, "another request")
+	want(t, "an old response", stamp(t, replaying.URL), "another request")
 	replaying.Close()
 	for url, words := range map[string]string{
 		strings.Replace(server.URL, "-4711", "-4711x", 1):                        "401",
@@ -74,8 +73,7 @@ func TestAnAuthorityThatIsAwayIsWaitedFor(t *testing.T) {
 		strings.Replace(server.URL, tsatest.Password, "%zz"+tsatest.Password, 1): "want a URL",
 		"ftp://127.0.0.1": "want a URL",
 	} {
-		_, err := stamp(t, url)
-		want(t, url, err, words)
+		want(t, url, stamp(t, url), words)
 	}
 }
 
