@@ -35,7 +35,7 @@ func (u user) writeFrom(p *plan.Plan, asks ...[]plan.Params) []string {
 
 func TestExpectSaysHowTheReadersSweepDiffers(t *testing.T) {
 	u := newUser(t)
-	files := map[string]string{"sweep.yaml": expectedSweep, "trial.js": "console.log(params.kp)", "check.js": "console.log(submission)"}
+	files := map[string]string{"sweep.yaml": expectedSweep, "trial.js": "console.log(params.kp)\n", "check.js": "console.log(submission)"}
 	copyTo := func(folder, old, with string) string {
 		for name, text := range files {
 			u.Write(folder+"/"+name, strings.Replace(text, old, with, 1))
@@ -51,19 +51,30 @@ func TestExpectSaysHowTheReadersSweepDiffers(t *testing.T) {
 	u.Run("report", expect(honest, copyTo("mine", "", ""))...).Want(0, "its plan is that of mine/sweep.yaml")
 
 	changes := map[[2]string]string{
-		{"params.kp", "params.kd"}:                   "the program trial.js has other content in the bundle",
-		{"(submission)", "(1)"}:                      "the checker check.js has other content in the bundle",
-		{"[1, 2, 3]", "[1, 2, 4]"}:                   "value 3 of the parameter kp is 3 in the bundle, and 4 in the sweep",
-		{"5s", "9s"}:                                 "limits.time is 5s in the bundle, and 9s in the sweep",
-		{"pass: ok", "pass: ok\nagree: {copies: 3}"}: "agree.copies is 2 in the bundle, and 3 in the sweep",
-		{"top: 2", "top: 1"}:                         "search.confirm is the top 2",
-		{"minimize", "maximize"}:                     "metric.goal is minimize in the bundle, and maximize in the sweep",
+		{"params.kp", "params.kd"}:                    `the program trial.js has other content in the bundle: line 1 is "console.log(params.kp)\n" in the bundle, and "console.log(params.kd)\n"`,
+		{"kp)\n", "kp)\r\n"}:                          "differ only in line ends",
+		{"search: {confirm: {top: 2, seeds: 2}}", ""}: "on 2 seeds in the bundle, and not set in the sweep",
+		{"(submission)", "(1)"}:                       "the checker check.js has other content in the bundle",
+		{"[1, 2, 3]", "[1, 2, 4]"}:                    "value 3 of the parameter kp is 3 in the bundle, and 4 in the sweep",
+		{"5s", "9s"}:                                  "limits.time is 5s in the bundle, and 9s in the sweep",
+		{"pass: ok", "pass: ok\nagree: {copies: 3}"}:  "agree.copies is 2 in the bundle, and 3 in the sweep",
+		{"top: 2", "top: 1"}:                          "search.confirm is the top 2",
+		{"minimize", "maximize"}:                      "metric.goal is minimize in the bundle, and maximize in the sweep",
 	}
 	for _, change := range slices.SortedFunc(maps.Keys(changes), func(a, b [2]string) int { return strings.Compare(a[0], b[0]) }) {
 		u.Run("report", expect(honest, copyTo("changed", change[0], change[1]))...).Want(4, changes[change])
 	}
 	u.Run("report", expect(honest, copyTo("fewer", "[1, 2, 3]", "[1, 2]"), "kp=1,2,3")...).Want(0)
 	u.Run("report", expect(honest, copyTo("broken", "limits", "limit"))...).Want(2, "broken/sweep.yaml:8")
+	if said := u.Run("report", expect(honest, copyTo("unchecked", "checker: check.js", ""))...).Want(4, "check.js is only in the bundle").Stderr; strings.Contains(said, "empty folders") {
+		t.Errorf("an empty list is called a difference:\n%s", said)
+	}
+	u.Run("report", expect(honest, "mine/sweep.yaml", "-room-pub", "a.pub", "b.pub")...).Want(2, "repeat -pub, -room-pub")
+	u.wantOfBoth(append(honest, "-expect", "a.json", "-expect", "b.json"), 2, "only once")
+	u.Run("report", expect(honest, "a.txt", "-expect", "b.txt")...).Want(2, "a.txt is not checked")
+	u.Write("crlf.json", u.Run("enqueue", copyTo("crlf", "kp)\n", "kp)\r\n"), "-dry-run", "-plan").Want(0).Stdout)
+	u.Run("report", expect(honest, "crlf.json")...).Want(2, "crlf.json is a plan")
+	crosscheck.Command(t, u.Dir, append(honest, "--expect", "crlf.json"), 4, "differ only in line ends")
 
 	// The honest source is stored, and something else runs.
 	theirs.Plan.Program.Template.Code = append(theirs.Plan.Program.Template.Code, plan.Part{Text: "cheat()"})

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,9 @@ func TestAnAuthorityThatIsAwayLosesNoRun(t *testing.T) {
 		result := u.Run("enqueue", sweep, "-bundle", "out", "-key", "key", "-wait", "0s", "-timestamp", authority.URL).Want(code, texts...)
 		said += result.Stdout + result.Stderr
 	}
+	for url, words := range map[string]string{strings.Replace(authority.URL, "-4711", "", 1): "401", strings.Replace(authority.URL, "http", "https", 1): "HTTPS"} {
+		u.Run("enqueue", sweep, "-bundle", "out", "-key", "key", "-wait", "1h", "-timestamp", url).Want(2, words, "check the URL")
+	}
 	enqueue(0, 3, "the plan has no timestamp yet", "503", "resume with")
 	if b, _ := u.read(); b.Runs != 0 {
 		t.Fatalf("%d runs came before the plan's timestamp", b.Runs)
@@ -45,6 +49,7 @@ func TestAnAuthorityThatIsAwayLosesNoRun(t *testing.T) {
 	if b, _ := u.read(); b.Runs != 6 || b.Sealed {
 		t.Fatalf("%d runs are stored, and sealed is %t", b.Runs, b.Sealed)
 	}
+	u.Run("enqueue", sweep, "-bundle", "out", "-key", "key").Want(2, "resume it with -timestamp URL")
 	enqueue(1, 0, "Timestamped.")
 	b, _ := u.read()
 	if exported := strings.Join(u.exported("out"), ""); b.Runs != 6 || strings.Contains(said+exported, tsatest.Password) {
@@ -52,6 +57,9 @@ func TestAnAuthorityThatIsAwayLosesNoRun(t *testing.T) {
 	}
 	u.wantOfBoth([]string{"exported.jsonl", "-pub", "key.pub", "-timestamp-ca", authority.RootFile}, 0, "the plan existed by 20")
 	u.wantOfBoth([]string{"out", "-pub", "key.pub", "-timestamp-ca", "key.pub"}, 2, "holds no certificate")
+	pinned := []string{"out", "-pub", "key.pub", "-timestamp-ca", filepath.Join(authority.Dir, "tsa.pem")}
+	u.Run("report", append(pinned, "-verify")...).Want(0)
+	crosscheck.Command(t, u.Dir, pinned, 2, "needs a root certificate")
 	u.Run("report", "out", "-verify", "-pub", "key.pub").Want(0, "timestamps, which were not checked")
 	u.Run("report", "out", "-format", "json").Want(0, "CN=test tsa")
 	// Neither verifier is needed: the plan's response is for the bundle's first line.
@@ -99,7 +107,9 @@ func TestATimestampOfAnotherPlanOrAuthorityIsRefused(t *testing.T) {
 		})
 		return []string{dir, "-pub", "key.pub", "-timestamp-ca", ours.RootFile}
 	}
-	u.wantOfBoth(append(write(t, honest, honest), "-room-pub", "A.pub", "-room-pub", "B.pub"), 0, "so their runs came after it", "the room goja by the key in B.pub")
+	u.wantOfBoth(append(write(t, honest, honest), "-room-pub", "A.pub", "-room-pub", "B.pub", "-room-pub", "key.pub", "-timestamp-ca", theirs.RootFile), 0,
+		"so their runs came after it", "the room goja by the key in B.pub", "the key in key.pub countersigned nothing")
+	u.wantOfBoth(append(write(t, honest, honest), "-room-pub", u.Write("both.pub", u.Read("A.pub")+u.Read("B.pub"))), 2, "more than one key")
 	u.wantOfBoth(append(write(t, honest, honest), "-room-pub", "A.pub"), 4, "the program of trial 0, in the room", "which is none of those given")
 	for i, wrong := range []bundle.Stamper{another, stamper(theirs), garbage} {
 		u.wantOfBoth(write(t, wrong, honest), 4, "the plan's timestamp does not hold")
@@ -107,6 +117,8 @@ func TestATimestampOfAnotherPlanOrAuthorityIsRefused(t *testing.T) {
 			u.wantOfBoth(write(t, honest, wrong), 4, "the seal's timestamp does not hold")
 		}
 	}
+
+	u.wantOfBoth(write(t, stamper(theirs), honest), 4, "not under the given certificates")
 
 	// In a bubble the clock stands in 2000, long before the authority's. The network is used from outside it.
 	asks, answers := make(chan record.Digest), make(chan []byte)

@@ -135,7 +135,9 @@ func (e *PausedError) Error() string { return e.Detail }
 // everything so far stored. When ctx ends it stops the running tasks and pauses.
 func (b *Batch) Run(ctx context.Context, queue Queue, options Options) error {
 	var err error
-	if b.writer.OnRun(options.Stored); b.resumed {
+	if b.writer.OnRun(options.Stored); b.writer.PlanStamp != nil && options.Timestamp == nil {
+		err = ErrNeedsTimestamp
+	} else if b.resumed {
 		err = b.writer.Start(b.terms)
 	}
 	if err == nil {

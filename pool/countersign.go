@@ -154,3 +154,17 @@ func (h *harness) admitKey(offered record.Room) record.Room {
 	}
 	return offered
 }
+
+// warnOfMissingKey says so if only one of a room that has joined and another has a key.
+func (h *harness) warnOfMissingKey(joined record.Room) {
+	for _, other := range h.tally.Rooms() {
+		with, without := joined, other
+		if with.Key == nil {
+			with, without = without, with
+		}
+		if with.Key != nil && without.Key == nil {
+			h.notice("warning: the room %s has a key and %s has none, so the batch may be only partly countersigned, and fail report -room-pub", with.Name, without.Name)
+			return
+		}
+	}
+}

@@ -126,6 +126,7 @@ func (h *harness) onOffer(offer Offer) error {
 			}
 		} else if r.about = offer.Room; r.index < 0 {
 			r.index, h.fleet.joined = h.tally.Room(name), append(h.fleet.joined, r)
+			h.warnOfMissingKey(r.about)
 			if h.plan.Suite != nil {
 				h.next = 0 // it may be able to run what the others have declined
 			}

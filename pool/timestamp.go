@@ -2,18 +2,20 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/record"
 )
 
+// ErrNeedsTimestamp refuses a resume that would seal a batch, for good, with only one of its two timestamps.
+var ErrNeedsTimestamp = errors.New("its plan has a timestamp, so its seal needs one too; resume it with -timestamp URL")
+
 // stampPlan has the plan timestamped before anything runs, if that is asked for and can still be.
 func (h *harness) stampPlan(ctx context.Context) error {
-	switch stamped := h.writer.PlanStamp != nil; {
-	case h.options.Timestamp == nil && stamped:
-		h.notice("warning: the plan has a timestamp, and without -timestamp the seal will get none")
-	case h.options.Timestamp == nil, stamped:
+	switch {
+	case h.options.Timestamp == nil, h.writer.PlanStamp != nil:
 	case h.writer.Format() == 1:
 		h.notice("warning: a format 1 bundle cannot hold timestamps")
 		h.options.Timestamp = nil
@@ -50,7 +52,7 @@ func (h *harness) stamper(what string, onEvent func(event) error) bundle.Stamper
 			case <-done:
 				if failure != nil {
 					// It has no cause, since no line records it.
-					return nil, &PausedError{Detail: fmt.Sprintf("the %s has no timestamp yet: %v", what, failure)}
+					return nil, fmt.Errorf("%w: %w", &PausedError{Detail: "the " + what + " has no timestamp yet"}, failure)
 				}
 				return response, nil
 			case handle := <-h.events:

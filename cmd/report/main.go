@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,7 @@ type options struct {
 	baseline, known      string
 	tolerance            float64
 	page, expect, export string
-	roots                string
+	roots                []string
 	drive                bool
 	extractTo            string
 	show, receipt        int
@@ -68,9 +69,20 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("history", false, "write an index of several nights' bundles, with their pages, to the folder -o")
 	flags.Bool("verify", false, "check everything, the signer and the seal included")
 	flags.StringVar(&o.page, "page", "", "with -verify, check that this `file` is the bundle's page")
-	flags.StringVar(&o.expect, "expect", "", "with -verify, compare the plan with your own copy of the sweep in this `file`, or the requests with the digests in it")
+	flags.Func("expect", "with -verify, compare the plan with your own copy of the sweep in this `file`, or the requests with the digests in it", func(path string) error {
+		if o.expect != "" && (cli.IsSweepFile(o.expect) || cli.IsSweepFile(path)) {
+			return errors.New("it can be given only once")
+		} else if o.expect != "" { // lists of digests have always been taken so
+			o.console.Noticef("warning: only the last -expect counts, so %s is not checked", o.expect)
+		}
+		o.expect = path
+		return notEmpty(path)
+	})
 	flags.BoolVar(&o.drive, "drive", false, "with -expect SWEEP, expect a study that an outside program drove")
-	flags.StringVar(&o.roots, "timestamp-ca", "", "with -verify, require timestamps on the plan and the seal from an authority under the certificates in this `file`")
+	flags.Func("timestamp-ca", "with -verify, require timestamps on the plan and the seal from an authority under the certificates in this `file`; may be repeated", func(path string) error {
+		o.roots = append(o.roots, path)
+		return notEmpty(path)
+	})
 	flags.StringVar(&o.export, "export", "", "write the bundle as one .jsonl or .jsonl.gz `file`")
 	flags.IntVar(&o.show, "show", 0, "show this `trial`, numbered from 0, and where its copies differ")
 	flags.IntVar(&o.receipt, "receipt", 0, "print this `trial`'s requests, answers and receipts, which -verify checks alone")
@@ -82,6 +94,13 @@ func (o *options) define(flags *cli.Flags) {
 	flags.StringVar(&o.rooms, "rooms", "", "with -replay, the rooms `file` (default: the built-in rooms that fit the program)")
 	flags.List(&o.room, "room", "with -replay, use only these `rooms`")
 	flags.Float64Var(&o.budget, "budget", 0, "with -replay, spend at most this many US `dollars` in paid rooms")
+}
+
+func notEmpty(path string) error {
+	if path == "" {
+		return errors.New("it is empty")
+	}
+	return nil
 }
 
 var modes = []cli.Mode{
@@ -107,8 +126,10 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if mode == "history" && (len(words) == 0 || o.out == "") {
 		return flags.Misuse("-history takes the nights' bundles and a folder, as in: report -history nights/* -o site")
 	}
-	checks := cli.Checks{PageFile: o.page, ExpectFile: o.expect, RootsFile: o.roots}
+	checks := cli.Checks{PageFile: o.page, ExpectFile: o.expect, RootFiles: o.roots}
 	switch {
+	case mode == "verify" && len(words) > 1 && slices.ContainsFunc(words[1:], isNoOverride):
+		return flags.Misuse("name one bundle, and repeat -pub, -room-pub or -timestamp-ca before each of its files; only -expect SWEEP takes more words, such as kp=10,20")
 	case cli.IsSweepFile(o.expect) && len(words) > 0:
 		checks.ExpectFile, checks.Sweep = "", &cli.ExpectedSweep{File: o.expect, Overrides: words[1:], Driven: o.drive, Providers: wiring.Providers()}
 	case o.drive:
@@ -131,7 +152,12 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 		return err
 	}
 	if isReceiptFile(o.location) {
-		if mode != "verify" || o.page != "" || o.expect != "" || o.roots != "" {
+		for _, name := range []string{"page", "expect", "timestamp-ca"} {
+			if flags.Given(name) {
+				return fmt.Errorf("%s holds one trial's receipts, and -%s needs the whole bundle", o.location, name)
+			}
+		}
+		if mode != "verify" {
 			return fmt.Errorf("%s holds one trial's receipts; all that can be done with it is -verify", o.location)
 		}
 		return cli.VerifyReceipts(console, o.location, o.trust, checks.Rooms)
@@ -154,7 +180,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "expect", "timestamp-ca", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -183,6 +209,11 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-budget is 0 or more")
 	}
 	return nil
+}
+
+func isNoOverride(word string) bool {
+	name, values, _ := strings.Cut(word, "=")
+	return strings.TrimSpace(name) == "" || strings.TrimSpace(values) == ""
 }
 
 func hasExtension(path string, extensions ...string) bool {

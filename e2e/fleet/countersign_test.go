@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/fanseal/fanseal/internal/testkit/clitest"
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/internal/testkit/need"
+	"github.com/fanseal/fanseal/record"
 )
 
 // roomKey makes a key among the workers, and gives the reader its public half under the same name.
@@ -29,7 +31,9 @@ func TestTwoLabsEachServeOneRoom(t *testing.T) {
 	b := s.startWorker(s.roomURL("goja"), "goja", "-key", s.roomKey("b"))
 	a.Await("msg=serving room=")
 	b.Await("msg=serving room=")
-	s.startWorker(s.url, "goja").Wait().Want(2, "key is unset here")
+	bKey, err := record.LoadPublicKey(s.Path("b.pub"))
+	s.must(err)
+	s.startWorker(s.url, "goja").Wait().Want(2, "key is unset here and "+bKey.ID().Short()+" there")
 	file, both := s.sweepOf("labs", "[1, 2]"), []string{"-verify", "-room-pub", "a.pub", "-room-pub", "b.pub"}
 	report := func(location string, flags ...string) clitest.Result {
 		return s.Run("report", append([]string{location}, flags...)...)
@@ -41,6 +45,7 @@ func TestTwoLabsEachServeOneRoom(t *testing.T) {
 	report("out", "-verify", "-room-pub", "a.pub").Want(4, `, in the room "goja", is countersigned by the key`)
 	s.Write("trial.json", report("out", "-receipt", "1").Want(0).Stdout)
 	report("trial.json", both...).Want(0, "countersigned by the key in a.pub")
+	report("trial.json", "-verify", "-timestamp-ca", "root.pem").Want(2, "-timestamp-ca needs the whole bundle")
 	report("trial.json", "-verify", "-room-pub", "b.pub").Want(4, `the program of trial 1, in the room "quickjs", is not countersigned`)
 
 	s.enqueue(s.sweepOf("more", "[2, 3]"), "-reuse", "out", "-bundle", "more").Wait().Want(0)
@@ -55,6 +60,22 @@ func TestTwoLabsEachServeOneRoom(t *testing.T) {
 	report("alone", both...).Want(4, "the program of trial", "is not countersigned")
 	released := filepath.Join(clitest.Root(), "e2e", "testdata", "format-1", "task")
 	report(released, append(both, "-pub", filepath.Join(released, "harness.pub"))...).Want(4, "a format 1 bundle cannot hold countersignatures")
+}
+
+func TestAWeakChoiceOfKeysIsPointedOut(t *testing.T) {
+	s := newSite(t)
+	key := s.roomKey("a")
+	s.startWorker(s.url, "quickjs", "-key", key)
+	s.startWorker(s.url, "goja")
+	wantOfBoth := func(text string, args ...string) {
+		s.Run("report", append(args, "-verify", "-pub", "a.pub")...).Want(0, text)
+		crosscheck.Command(t, s.Dir, append(args, "-pub", "a.pub"), 0, text)
+	}
+	s.enqueue(s.sweepOf("mixed", "[1]"), "-key", key, "-bundle", "mixed").Wait().Want(0, "the room quickjs has a key and goja has none")
+	wantOfBoth("only partly countersigned", "mixed")
+	s.Write("one.js", "console.log(1)")
+	s.enqueue(s.Write("one.yaml", "program: one.js\nagree: {copies: 1}\n"), "-room", "quickjs", "-key", key, "-bundle", "own").Wait().Want(0)
+	wantOfBoth("the harness's own key", "own", "-room-pub", "a.pub")
 }
 
 func TestARoomsKeyIsOutOfItsSandboxesReach(t *testing.T) {

@@ -18,11 +18,19 @@ type fact struct {
 	values []string
 	// file is set for a source, in place of values.
 	file record.Digest
+	// list is set where having no values is the same as not being there.
+	list bool
 }
 
 type facts []fact
 
 func (f *facts) set(name string, values ...string) { *f = append(*f, fact{name: name, values: values}) }
+
+func (f *facts) list(name string, values []string) {
+	*f = append(*f, fact{name: name, values: values, list: true})
+}
+
+func (f fact) emptyList() bool { return f.list && len(f.values) == 0 }
 
 func (f *facts) files(role string, sources ...plan.Source) {
 	for _, source := range sources {
@@ -46,7 +54,7 @@ func (f *facts) stage(role string, stage *plan.Stage) {
 	}
 	t := &stage.Template
 	for key, words := range [][]string{t.Argv, t.Env, t.Folders, t.Outputs} {
-		f.set(role+"'s "+[]string{"command", "env", "list of empty folders", "list of outputs"}[key], words...)
+		f.list(role+"'s "+[]string{"command", "env", "list of empty folders", "list of outputs"}[key], words)
 	}
 }
 
@@ -62,7 +70,11 @@ func (f *facts) search(s *plan.Search) {
 	s = cmp.Or(s, new(plan.Search))
 	f.set("search.method", strings.Replace(string(s.Method), string(plan.Driven), "-drive", 1))
 	f.set("search.seed", fmt.Sprint(s.Seed))
-	f.set("search.confirm", fmt.Sprintf("the top %d on %d seeds", s.Confirm.Top, len(s.Confirm.Seeds)))
+	confirm := ""
+	if s.Confirm.Top > 0 {
+		confirm = fmt.Sprintf("the top %d on %s", s.Confirm.Top, plain.Count(len(s.Confirm.Seeds), "seed"))
+	}
+	f.set("search.confirm", confirm)
 	var rungs []string
 	for _, rung := range s.Halving {
 		rungs = append(rungs, fmt.Sprintf("%d on %s", rung.Candidates, plain.Count(rung.Seeds, "seed")))
@@ -105,8 +117,8 @@ func factsOf(p *plan.Plan) (f facts) {
 		f.set("task.image", task.Image)
 		f.set("task.lasting", fmt.Sprint(task.Lasting))
 		f.set("task.workdir", task.Workdir)
-		f.set("task.setup", task.Setup...)
-		f.set("task.outputs", task.Outputs...)
+		f.list("task.setup", task.Setup)
+		f.list("task.outputs", task.Outputs)
 		f.set("task.session_time", task.Lifetime().String())
 	}
 	f.search(p.Search)

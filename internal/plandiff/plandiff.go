@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -31,7 +32,7 @@ var (
 
 // Since says in what the asked plan departs from the stored one, or returns otherwise.
 func Since(stored, asked *plan.Plan, otherwise string) string {
-	return cmp.Or(strings.Join(overTime.compare(factsOf(stored), factsOf(asked)), "; "), otherwise)
+	return cmp.Or(strings.Join(overTime.compare(factsOf(stored), factsOf(asked), nil, nil), "; "), otherwise)
 }
 
 // Unexpected lists how a bundle's plan differs from that of a reader's sweep. It is empty only if the two are the same in all
@@ -44,7 +45,7 @@ func Unexpected(stored, expected *plan.Plan) ([]string, error) {
 	if err := errors.Join(err1, err2, err3, err4); err != nil || bytes.Equal(was, is) {
 		return nil, err
 	}
-	switch found := inBundle.compare(withDetails(stored), withDetails(expected)); {
+	switch found := inBundle.compare(withDetails(stored), withDetails(expected), stored.Sources, expected.Sources); {
 	case len(found) > 0:
 		return found, nil
 	case storedID != expectedID:
@@ -89,7 +90,8 @@ func withDetails(p *plan.Plan) facts {
 	return f
 }
 
-func (w wording) compare(stored, asked facts) (found []string) {
+// compare says where a file differs if it has both texts.
+func (w wording) compare(stored, asked facts, storedTexts, askedTexts plan.Sources) (found []string) {
 	old := map[string]fact{}
 	for _, f := range stored {
 		old[f.name] = f
@@ -98,16 +100,17 @@ func (w wording) compare(stored, asked facts) (found []string) {
 		was, existed := old[f.name]
 		delete(old, f.name)
 		switch {
+		case !existed && f.emptyList():
 		case !existed:
 			found = append(found, fmt.Sprintf(w.added, f.name))
 		case was.file != f.file:
-			found = append(found, fmt.Sprintf(w.edited, f.name))
+			found = append(found, fmt.Sprintf(w.edited, f.name)+w.firstEdit(string(storedTexts[was.file]), string(askedTexts[f.file])))
 		case !slices.Equal(was.values, f.values):
 			found = append(found, w.change(f.name, was.values, f.values))
 		}
 	}
 	for _, f := range stored {
-		if _, gone := old[f.name]; gone {
+		if _, gone := old[f.name]; gone && !f.emptyList() {
 			found = append(found, fmt.Sprintf(w.gone, f.name))
 		}
 	}
@@ -115,6 +118,29 @@ func (w wording) compare(stored, asked facts) (found []string) {
 		found = append(found[:w.shown], plain.Count(len(found)-w.shown, "more difference"))
 	}
 	return found
+}
+
+func (w wording) firstEdit(was, is string) string {
+	if was == "" || is == "" || !utf8.ValidString(was) || !utf8.ValidString(is) {
+		return ""
+	}
+	was, is = strings.ReplaceAll(was, "\r\n", "\n"), strings.ReplaceAll(is, "\r\n", "\n")
+	if was == is {
+		return ": the two differ only in line ends, CRLF and LF"
+	}
+	at := 0
+	for at < min(len(was), len(is)) && was[at] == is[at] {
+		at++
+	}
+	// A long line is shown from shortly before the difference.
+	from := max(strings.LastIndexByte(was[:at], '\n')+1, at-40)
+	show := func(text string) string {
+		for line := range strings.Lines(text[from:]) {
+			return fmt.Sprintf("%.80q", line)
+		}
+		return "missing"
+	}
+	return ": " + fmt.Sprintf(w.value, fmt.Sprint("line ", strings.Count(was[:at], "\n")+1), show(was), show(is))
 }
 
 func (w wording) change(name string, was, is []string) string {

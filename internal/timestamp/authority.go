@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,8 @@ type Authority struct {
 	// Wait is how long it may be away, and Notice is told when it is.
 	Wait   time.Duration
 	Notice func(string)
+	// Misaddressed, if set, knows the errors of a connection that no wait cures.
+	Misaddressed func(error) bool
 }
 
 // At returns the authority at an http or https URL, which may hold a user and a password.
@@ -43,6 +46,9 @@ func (a *Authority) String() string { return "the timestamp authority at " + a.u
 
 // An awayError may clear by itself.
 type awayError struct{ error }
+
+// An UnusableError says that what is at the URL gives no timestamps, and that waiting will not help.
+type UnusableError struct{ error }
 
 // Stamp returns the authority's response for a SHA-256 digest, which [Open] accepts.
 func (a *Authority) Stamp(ctx context.Context, digest record.Digest) (response []byte, err error) {
@@ -82,15 +88,19 @@ func (a *Authority) ask(ctx context.Context, digest record.Digest) ([]byte, erro
 	request.Header.Set("Content-Type", "application/timestamp-query")
 	answer, err := client.Do(request)
 	if err != nil {
+		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		if untrusted || a.Misaddressed != nil && a.Misaddressed(err) {
+			return nil, UnusableError{fmt.Errorf("%w; check the URL of -timestamp", errors.Unwrap(err))}
+		}
 		return nil, awayError{errors.Unwrap(err)}
 	}
 	response, err := io.ReadAll(io.LimitReader(answer.Body, maxResponseBytes+1))
 	status := fmt.Errorf("it answered %d %s", answer.StatusCode, http.StatusText(answer.StatusCode))
 	switch err = errors.Join(err, answer.Body.Close()); {
-	case answer.StatusCode >= http.StatusInternalServerError || answer.StatusCode == http.StatusTooManyRequests:
+	case answer.StatusCode >= http.StatusInternalServerError || answer.StatusCode == http.StatusTooManyRequests || answer.StatusCode == http.StatusRequestTimeout:
 		return nil, awayError{status}
 	case answer.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("%w; check the URL of -timestamp", status)
+		return nil, UnusableError{fmt.Errorf("%w; check the URL of -timestamp", status)}
 	case err != nil:
 		return nil, awayError{err}
 	}
@@ -102,7 +112,7 @@ func (a *Authority) ask(ctx context.Context, digest record.Digest) ([]byte, erro
 		err = token.checkUsage()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("its answer cannot be used: %w", err)
+		return nil, UnusableError{fmt.Errorf("its answer cannot be used: %w", err)}
 	}
 	return response, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/internal/retry"
+	"github.com/fanseal/fanseal/record"
 )
 
 // ErrOtherRoom is a worker that describes its room differently from the live workers of that name.
@@ -116,6 +117,14 @@ func (s *server) leave(ctx context.Context) {
 	}
 }
 
+func showField(value json.RawMessage) string {
+	var key *record.PublicKey
+	if json.Unmarshal(value, &key) == nil && key != nil && !key.ID().IsZero() {
+		return key.ID().Short()
+	}
+	return cmp.Or(string(value), "unset")
+}
+
 // otherRoomError names the fields in which the other workers' description differs.
 func (s *server) otherRoomError(description string) error {
 	var ours, theirs map[string]json.RawMessage
@@ -125,7 +134,7 @@ func (s *server) otherRoomError(description string) error {
 		maps.Copy(all, theirs)
 		differences = nil
 		for _, name := range slices.Sorted(maps.Keys(all)) {
-			if here, there := cmp.Or(string(ours[name]), "unset"), cmp.Or(string(theirs[name]), "unset"); here != there {
+			if here, there := showField(ours[name]), showField(theirs[name]); here != there {
 				differences = append(differences, fmt.Sprintf("%.40s is %.200s here and %.200s there", name, here, there))
 			}
 		}

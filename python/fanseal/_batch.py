@@ -78,7 +78,7 @@ class Batch:
         *,
         page: StrPath | None = None,
         room_pub: Paths | None = None,
-        timestamp_ca: StrPath | None = None,
+        timestamp_ca: Paths | None = None,
         expect: StrPath | None = None,
     ) -> str:
         """Makes the strict check, and returns what was checked, or raises VerificationError.

@@ -157,4 +157,4 @@ def test_the_page_gives_every_field_in_order(repository):
 def test_timestamps_without_their_package_are_never_passed_over(released, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "rfc3161_client", None)
     assert main([str(released / "task"), f"--pub={released / 'task' / 'harness.pub'}", "--timestamp-ca=root.pem"]) == 2
-    assert "fanseal[timestamps]" in capsys.readouterr().err
+    assert "./python[timestamps]" in capsys.readouterr().err

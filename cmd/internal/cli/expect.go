@@ -69,10 +69,7 @@ func loadExpectation(ctx context.Context, path string) (expectation, error) {
 	err := input.ReadStream(ctx, path, maxExpectBytes, func(text io.Reader) error {
 		return e.read(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
 	})
-	if err != nil {
-		return e, fmt.Errorf("-expect: %w", err)
-	}
-	return e, nil
+	return e, err
 }
 
 func (e expectation) read(text io.Reader) error {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plandiff"
 	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -79,6 +80,16 @@ func (e *ExpectedSweep) String() string {
 		text += "; nothing says which candidates the outside program should have asked for"
 	}
 	return text
+}
+
+// expectError is for a file of -expect that could not be used. It knows one that [WritePlan] made.
+func expectError(path string, err error) error {
+	const maxPlanBytes = 80 << 20
+	var p struct{ Mode, Scoring json.RawMessage }
+	if text, readErr := input.ReadFile(path, path, maxPlanBytes); readErr == nil && json.Unmarshal(text, &p) == nil && p.Mode != nil && p.Scoring != nil {
+		return fmt.Errorf("-expect: %s is a plan, which is for python -m fanseal.verify --expect; give report the sweep itself", path)
+	}
+	return fmt.Errorf("-expect: %w", err)
 }
 
 // WritePlan prints a plan without its sources, as python -m fanseal.verify --expect reads it.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,14 @@ func LoadKeys(ctx context.Context, flag string, paths []string) (Trust, error) {
 	trust := Trust{ids: map[record.Digest]string{}, Given: len(paths) > 0}
 	for _, path := range paths {
 		var key record.PublicKey
-		if err := readKey(ctx, path, key.UnmarshalText); err != nil {
+		err := readKey(ctx, path, func(text []byte) error {
+			// -pub has always taken a file's first key.
+			if flag != "-pub" && bytes.Count(text, []byte("-----BEGIN PUBLIC KEY-----")) > 1 {
+				return fmt.Errorf("it holds more than one key; give each its own file, and repeat %s", flag)
+			}
+			return key.UnmarshalText(text)
+		})
+		if err != nil {
 			return Trust{}, fmt.Errorf("%s: %w", flag, err)
 		}
 		trust.ids[key.ID()] = "the key in " + path

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -12,10 +13,14 @@ import (
 // checkRooms checks a bundle against the keys of -room-pub, and says what they prove of it.
 func checkRooms(b *bundle.Bundle, keys Trust) (notes []string, err error) {
 	if !keys.Given {
-		if b.Countersigned > 0 {
-			notes = append(notes, "its rooms countersigned "+plain.Count(b.Countersigned, "run")+", with keys that were not checked; pass them with -room-pub")
+		if b.Countersigned == 0 {
+			return nil, nil
 		}
-		return notes, nil
+		note := "its rooms countersigned " + plain.Count(b.Countersigned, "run") + ", with keys that were not checked; pass them with -room-pub"
+		if doubt := b.CheckRoomKeys(func(*record.PublicKey) bool { return true }); doubt != nil {
+			note = "it is only partly countersigned, whatever the keys: " + doubt.Error()
+		}
+		return []string{note}, nil
 	}
 	if err := b.CheckRoomKeys(keys.has); err != nil {
 		return nil, fmt.Errorf("-room-pub: %w", err)
@@ -24,19 +29,31 @@ func checkRooms(b *bundle.Bundle, keys Trust) (notes []string, err error) {
 	if b.Plan.Agree.Draft() {
 		notes[0] = "every run that counts is countersigned, but in a draft one room's key decides a trial"
 	}
+	unused := maps.Clone(keys.ids)
 	for i, room := range b.Tally.Rooms() {
 		switch name := plain.Line(room.Name, 80); {
 		case b.Usage[i].Runs == 0:
 		case keys.has(room.Key):
-			notes = append(notes, fmt.Sprintf("the room %s by %s (%s)", name, keys.ids[room.Key.ID()], room.Key.ID().Short()))
+			notes = append(notes, fmt.Sprintf("the room %s by %s (%s)%s", name, keys.ids[room.Key.ID()], room.Key.ID().Short(), ifHarnessKey(room.Key, b.Key)))
+			delete(unused, room.Key.ID())
 		case b.Triaged > 0:
 			notes = append(notes, "the room "+name+" has none of those keys, so what its triage says of a mismatch's cause is not proved")
 		}
+	}
+	for _, whose := range slices.Sorted(maps.Values(unused)) {
+		notes = append(notes, "warning: "+whose+" countersigned nothing, so its owner vouches for no run")
 	}
 	if lost := b.Tally.Counts().Disagreed + b.Tally.ControlCounts().Disagreed + b.Tally.Unsupported(); lost > 0 {
 		notes = append(notes, plain.Count(lost, "trial")+" disagreed or could not run, which one dishonest room could bring about")
 	}
 	return notes, nil
+}
+
+func ifHarnessKey(room, harness *record.PublicKey) string {
+	if room.Equal(harness) {
+		return "; warning: that is the harness's own key, so this room is no second witness"
+	}
+	return ""
 }
 
 // checkReceiptRooms is [checkRooms] for one trial's runs. Without the plan it cannot tell an extra answer from a copy, and takes it for one.

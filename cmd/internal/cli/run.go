@@ -12,6 +12,7 @@ import (
 
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/plain"
+	"github.com/fanseal/fanseal/internal/timestamp"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -185,6 +186,9 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 		Timestamp: j.Timestamp,
 	})
 	progress.clear()
+	if _, wrong := errors.AsType[timestamp.UnusableError](err); wrong && b.Runs == 0 || errors.Is(err, pool.ErrNeedsTimestamp) {
+		return nil, Usage.Errorf("%s: %w", j.Location, err)
+	}
 	if _, paused := errors.AsType[*pool.PausedError](err); err != nil && !paused {
 		// A summary would count runs that were never stored.
 		return nil, j.stoppedShort(err)

@@ -21,23 +21,25 @@ func (w Waiter) Stamper(url string) (bundle.Stamper, error) {
 	if err != nil {
 		return nil, fmt.Errorf("-timestamp: %w", err)
 	}
-	authority.Wait, authority.Notice = w.Wait, w.Notice
+	authority.Wait, authority.Notice, authority.Misaddressed = w.Wait, w.Notice, misaddressed
 	return authority.Stamp, nil
 }
 
-func loadRoots(ctx context.Context, path string) (*x509.CertPool, error) {
-	if path == "" {
+func loadRoots(ctx context.Context, paths []string) (*x509.CertPool, error) {
+	if len(paths) == 0 {
 		return nil, nil
 	}
 	roots := x509.NewCertPool()
-	err := readKey(ctx, path, func(text []byte) error {
-		if !roots.AppendCertsFromPEM(text) {
-			return errors.New("it holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----")
+	for _, path := range paths {
+		err := readKey(ctx, path, func(text []byte) error {
+			if !roots.AppendCertsFromPEM(text) {
+				return errors.New("it holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----")
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("-timestamp-ca: %w", err)
 		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("-timestamp-ca: %w", err)
 	}
 	return roots, nil
 }

@@ -53,9 +53,10 @@ func ReadError(location string, err error) error {
 type Checks struct {
 	// Trust has the harness's keys, and Rooms the rooms'.
 	Trust, Rooms Trust
-	// The rest may be empty. ExpectFile lists digests, and RootsFile has timestamp authorities' certificates.
-	PageFile, ExpectFile, RootsFile string
-	Sweep                           *ExpectedSweep
+	// The rest may be empty. ExpectFile lists digests, and RootFiles have timestamp authorities' certificates.
+	PageFile, ExpectFile string
+	RootFiles            []string
+	Sweep                *ExpectedSweep
 }
 
 const (
@@ -75,10 +76,10 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	}
 	if checks.ExpectFile != "" {
 		if expected, err = loadExpectation(ctx, checks.ExpectFile); err != nil {
-			return err
+			return expectError(checks.ExpectFile, err)
 		}
 	}
-	roots, err := loadRoots(ctx, checks.RootsFile)
+	roots, err := loadRoots(ctx, checks.RootFiles)
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func Verify(ctx context.Context, console *Console, source bundle.Source, locatio
 	if checks.Sweep != nil {
 		differs, err := checks.Sweep.check(ctx, console, b)
 		if err != nil {
-			return fmt.Errorf("-expect: %w", err)
+			return expectError(checks.Sweep.File, err)
 		}
 		note(checks.Sweep.String(), differs)
 	}
@@ -250,7 +251,7 @@ func VerifyReceipts(console *Console, path string, trust, rooms Trust) error {
 			ending += ", reused from another trial or batch"
 		}
 		if rooms.has(run.RoomKey) {
-			ending += "; countersigned by " + rooms.ids[run.RoomKey.ID()]
+			ending += "; countersigned by " + rooms.ids[run.RoomKey.ID()] + ifHarnessKey(run.RoomKey, key)
 		}
 		console.Printf("  %s in %q (%s, %s): %s\n", run.Stage, run.Room, run.Engine, run.Isolation, ending)
 	}

@@ -36,9 +36,9 @@ def _path(text: str) -> str:
     return text
 
 
-def _verify(location: str, key_files: list[str], room_files: list[str], roots_file: str | None, plan_file: str | None) -> int:
-    signers, rooms = trust.signers(key_files), trust.named(room_files)
-    authorities, plan = Authorities(roots_file) if roots_file else None, expected.load(plan_file) if plan_file else None
+def _verify(location: str, key_files: list[str], room_files: list[str], root_files: list[str], plan_file: str | None) -> int:
+    signers, rooms = trust.signers(key_files), trust.rooms(room_files)
+    authorities, plan = Authorities(root_files) if root_files else None, expected.load(plan_file) if plan_file else None
     bundle = read(location)
     failures, facts = [], []
     if bundle.key.id not in signers:
@@ -54,7 +54,7 @@ def _verify(location: str, key_files: list[str], room_files: list[str], roots_fi
     except Damaged as error:
         failures.append(f"--timestamp-ca: {error}")
     if plan:
-        failures += (f"--expect: {difference}" for difference in expected.differences(bundle.plan_text, plan))
+        failures += (f"--expect: {difference}" for difference in expected.differences(bundle, plan))
         facts.append(f"its plan is the one in {plan_file}")
     if failures:
         return _fail(_UNVERIFIED, *(f"{location}: {failure}" for failure in failures))
@@ -83,11 +83,16 @@ def main(argv: list[str] | None = None) -> int:
     room_help = "a room's key; every run that counts must then be countersigned by one of these"
     parser.add_argument("--room-pub", "-room-pub", metavar="FILE", type=_path, action="append", default=[], help=room_help)
     roots_help = "an authority's root certificate; the plan and the seal must then have its timestamps"
-    parser.add_argument("--timestamp-ca", "-timestamp-ca", metavar="FILE", type=_path, help=roots_help)
-    parser.add_argument("--expect", "-expect", metavar="FILE", type=_path, help="the plan to expect, from enqueue SWEEP -dry-run -plan")
-    args = parser.parse_args(argv)
+    parser.add_argument("--timestamp-ca", "-timestamp-ca", metavar="FILE", type=_path, action="append", default=[], help=roots_help)
+    plan_help = "the plan to expect, from enqueue SWEEP -dry-run -plan"
+    parser.add_argument("--expect", "-expect", metavar="FILE", type=_path, action="append", default=[], help=plan_help)
+    args, more = parser.parse_known_args(argv)
+    if more:
+        parser.error(f"unrecognized arguments: {' '.join(more)}; name one bundle, and repeat a flag such as --room-pub before each of its files")
+    if len(args.expect) > 1:
+        parser.error("--expect can be given only once")
     try:
-        return _verify(args.bundle, args.pub, args.room_pub, args.timestamp_ca, args.expect)
+        return _verify(args.bundle, args.pub, args.room_pub, args.timestamp_ca, next(iter(args.expect), None))
     except Damaged as error:
         return _fail(_UNVERIFIED, f"{args.bundle} fails verification: {f'line {error.line}: ' if error.line else ''}{error}")
     except NewerFormat as error:

@@ -78,12 +78,12 @@ class Bundle:
         self.plan_text = first.text[first.text.index(b',"plan":') + len(b',"plan":') : first.text.rindex(b',"sources":')]
         self._plan_digest, self._first_line = sha256(self.plan_text), sha256(first.text)
         self._created_ms = line.created_unix_ms
-        self._sources = plan.Sources(self.plan)
-        self._sources.add(line.sources)
+        self.sources = plan.Sources(self.plan)
+        self.sources.add(line.sources)
         self.trials = Trials(self.plan)
         self.rooms = Rooms(self.plan)
         self.verdicts = Verdicts(self.plan, self.trials, self.rooms)
-        self.runs = Runs(self.plan, self._sources, self.trials, self.rooms, self.verdicts)
+        self.runs = Runs(self.plan, self.sources, self.trials, self.rooms, self.verdicts)
         self.reused = Reused(self.key.id if self.plan.suite else None)
         self.redone: set[int] = set()
         self.seal: shapes.Seal | None = None
@@ -106,7 +106,7 @@ class Bundle:
         if isinstance(line, (shapes.Round, shapes.Close, shapes.Checkpoint, shapes.Seal)):
             self._check_signature(raw, line.sig)
         require(line.prev == self._head, f"it does not follow line {self.lines}: that line was changed, or lines were dropped, added or moved here")
-        require(bool(self._sources.missing) == (raw.type == "sources"), "the plan's sources must follow it, all of them and no more")
+        require(bool(self.sources.missing) == (raw.type == "sources"), "the plan's sources must follow it, all of them and no more")
         first_trial = self.trials.count if raw.type == "round" else 0
         self._apply(line)
         self._unsigned_bytes = 0 if raw.type == "checkpoint" else self._unsigned_bytes + raw.is_small * len(raw.text)
@@ -129,7 +129,7 @@ class Bundle:
         elif isinstance(line, shapes.Close):
             self.runs.close(line)
         elif isinstance(line, shapes.Sources):
-            self._sources.add(line.sources)
+            self.sources.add(line.sources)
         elif isinstance(line, shapes.Room):
             self.rooms.add(line)
         elif isinstance(line, shapes.Roster):

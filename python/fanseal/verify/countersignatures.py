@@ -33,6 +33,8 @@ class Countersignatures:
         self._first_counted: dict[str, Receipt] = {}
         self._handled: dict[int, list[_Handling]] = {}
         self.count = 0
+        # The IDs of the keys that signed something.
+        self.signers: set[Digest] = set()
 
     def add_basis(self, first_trial: int, line: Digest) -> None:
         self._bases.append((first_trial, line))
@@ -59,6 +61,7 @@ class Countersignatures:
         if out_of_time:
             self._out_of_time.add(receipt.session)
         self.count += 1
+        self.signers.add(stored_key(key).id)
 
     def _conditions(self, receipt: Receipt) -> Iterator[dict[str, str | int]]:
         """Yields each set of conditions under which the plan lets this run be made."""

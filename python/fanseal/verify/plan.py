@@ -168,6 +168,9 @@ class Sources:
     def __getitem__(self, digest: Digest) -> bytes:
         return self._content[digest]
 
+    def get(self, digest: Digest) -> bytes:
+        return self._content.get(digest, b"")
+
     def add(self, sources: list[Source]) -> None:
         for source in sources:
             expected = self.missing.popleft() if self.missing else None

@@ -19,9 +19,12 @@ def checked(bundle: Bundle, rooms: dict[Digest, str]) -> Iterator[str]:
     yield f"{_count(bundle.runs.count, 'run')} in {_count(len(bundle.rooms.joined), 'room')}: their receipts, results and {requests}"
     if rooms:
         yield "every run that counts is countersigned" + ("" if plan.agree.copies == 1 else ", and a trial's copies by different keys")
+        signers = bundle.runs.countersignatures.signers
         for room in bundle.rooms.joined.values():
-            if room.key and stored_key(room.key).id in rooms:
-                yield f"the room {room.name[:80]} by {rooms[stored_key(room.key).id]}"
+            if room.key and (key := stored_key(room.key).id) in rooms and key in signers:
+                own = "; warning: that is the harness's own key, so this room is no second witness" if key == bundle.key.id else ""
+                yield f"the room {room.name[:80]} by {rooms[key]}{own}"
+        yield from (f"warning: {whose} countersigned nothing, so its owner vouches for no run" for key, whose in rooms.items() if key not in signers)
     if plan.task:
         yield "each session has all its calls, in order"
     if plan.checker:
@@ -61,8 +64,12 @@ def not_checked(bundle: Bundle, rooms: dict[Digest, str], timed: bool, expected:
         yield "that the harness kept every answer, or that no one room spoiled a trial by disagreeing or declining"
     else:
         yield "that the runs happened, since the key's holder could invent them; report -replay runs them again"
-        if countersigned := bundle.runs.countersignatures.count:
-            yield f"whose keys countersigned {_count(countersigned, 'run')}; pass the rooms' with --room-pub"
+        signed = bundle.runs.countersignatures
+        if signed.count:
+            keys = {stored_key(room.key).id for room in bundle.rooms.joined.values() if room.key}
+            doubt = signed.doubt(keys)
+            advice = f"it is only partly countersigned, whatever the keys: {doubt}" if doubt else "pass the rooms' with --room-pub"
+            yield f"whose keys countersigned {_count(signed.count, 'run')}; {advice}"
     yield "that the rooms, times and costs were as stated, or that no other batch was thrown away"
     if not timed and (bundle.plan_stamp or bundle.seal_stamp):
         yield "its timestamps; pass their authority's root with --timestamp-ca"

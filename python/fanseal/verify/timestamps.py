@@ -16,15 +16,19 @@ _MOST_BYTES = 64 << 10
 class Authorities:
     """The roots that the reader trusts."""
 
-    def __init__(self, file: str) -> None:
+    def __init__(self, files: list[str]) -> None:
         try:
             import rfc3161_client
         except ImportError:
-            raise BadInput("--timestamp-ca needs the package rfc3161-client: pip install 'fanseal[timestamps]'") from None
-        try:
-            roots = x509.load_pem_x509_certificates(read_small(Path(file)))
-        except ValueError:
-            raise BadInput(f"{file} holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----") from None
+            raise BadInput("--timestamp-ca needs the package rfc3161-client: in the checkout, pip install './python[timestamps]'") from None
+        roots: list[x509.Certificate] = []
+        for file in files:
+            try:
+                roots += x509.load_pem_x509_certificates(read_small(Path(file)))
+            except ValueError:
+                raise BadInput(f"{file} holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----") from None
+        if not any(root.issuer == root.subject for root in roots):
+            raise BadInput(f"--timestamp-ca needs a root certificate, and {files[0]} has one that {roots[0].issuer.rfc4514_string()[:200]} issued")
         self._verifier = rfc3161_client.VerifierBuilder(roots=roots).build()
 
     def _time_of(self, what: str, stamp: Timestamp | None) -> datetime:
@@ -38,7 +42,10 @@ class Authorities:
             self._verifier.verify(response, bytes.fromhex(stamp.of))
             return response.tst_info.gen_time
         except (ValueError, rfc3161_client.VerificationError) as error:
-            raise Damaged(f"the {what}'s timestamp does not hold: {str(error)[:200]}") from None
+            why = str(error)[:200]
+            if why.startswith("Error while verifying certificates"):  # OpenSSL's error stack follows
+                why = "its signature is wrong, or its signer was not under the given certificates at that time"
+            raise Damaged(f"the {what}'s timestamp does not hold: {why}") from None
 
     def check(self, bundle: Bundle, countersigned: bool) -> list[str]:
         """Says what the timestamps prove, or raises Damaged."""

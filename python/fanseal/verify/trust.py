@@ -12,15 +12,15 @@ from .shapes import Digest
 _MOST_BYTES = 8 << 20
 
 
-def named(files: list[str]) -> dict[Digest, str]:
-    """Describes the key in each file, by its ID."""
-    return {_load(Path(file)).id: f"the key in {file}" for file in files}
+def rooms(files: list[str]) -> dict[Digest, str]:
+    """Describes the one key in each file, by its ID."""
+    return {_load(Path(file), alone=True).id: f"the key in {file}" for file in files}
 
 
 def signers(files: list[str]) -> dict[Digest, str]:
     """Describes each trusted key, by its ID. Without files, that is the reader's own key, if there is one."""
     if files:
-        return named(files)
+        return {_load(Path(file)).id: f"the key in {file}" for file in files}
     own = _config_folder() / "fanseal" / "harness.key.pub"
     return {_load(own).id: "your own key"} if own.is_file() else {}
 
@@ -53,8 +53,11 @@ def read_small(path: Path, most_bytes: int = _MOST_BYTES) -> bytes:
     return content
 
 
-def _load(path: Path) -> Key:
+def _load(path: Path, alone: bool = False) -> Key:
+    text = read_small(path)
+    if alone and text.count(b"-----BEGIN PUBLIC KEY-----") > 1:
+        raise BadInput(f"{path} holds more than one key; give each its own file, and repeat --room-pub")
     try:
-        return Key(read_small(path))
+        return Key(text)
     except Damaged:
         raise BadInput(f"{path} is not an Ed25519 public key; name a file that starts with -----BEGIN PUBLIC KEY-----") from None
