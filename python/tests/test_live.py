@@ -198,7 +198,8 @@ async def test_an_attempt_is_graded_again_in_two_rooms():
     sweep = {"task": task, "candidates": {"files": "calls/attempts/*.jsonl"}, "checker": "check.js", "pass": "correct", "metric": "score"}
     batch = fanseal.run({**sweep, "limits": {"time": "1m"}}, "graded", quiet=True)
     assert batch.summary["totals"]["agreed"] == 2
-    assert {candidate["params"]["name"][9:]: candidate["metric"] for candidate in batch.summary["candidates"]} == {"0-it-is-right.jsonl": 1, "1-it-is-wrong.jsonl": 0}
+    scores = {candidate["params"]["name"][9:]: candidate["metric"] for candidate in batch.summary["candidates"]}
+    assert scores == {"0-it-is-right.jsonl": 1, "1-it-is-wrong.jsonl": 0}
     assert {forger.receipt(run)["room"] for run in verified("graded") if forger.receipt(run)["stage"] == "program"} == {"local-1", "local-2"}
 
 

@@ -105,7 +105,8 @@ class Recorder:
     async def room(self) -> Room:
         """Waits until the room is open, and describes it. It raises UsageError if the room is unusable, or below the floor."""
         room = (await asyncio.wrap_future(self._about))["room"]
-        return Room(room["name"], room["provider"], room["isolation"], "system" in room["engines"], room.get("network", False), "processes" in room["engines"])
+        engines = room["engines"]
+        return Room(room["name"], room["provider"], room["isolation"], "system" in engines, room.get("network", False), "processes" in engines)
 
     async def open(
         self,

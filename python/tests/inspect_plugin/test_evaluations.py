@@ -268,7 +268,8 @@ def test_docker_honours_a_dockerfile_and_a_compose_file(monkeypatch):
     (room,) = json.loads(Path("rooms.yaml").read_text())["rooms"]
     Path("check.js").write_text('console.log(JSON.stringify({right: submission["built.txt"] === "built\\n"}))')
     sweep = {"task": {"lasting": True, "outputs": ["built.txt"]}, "checker": "check.js", "pass": "right", "limits": {"memory": "256MiB"}}
-    Path("rooms.yaml").write_text(json.dumps({"rooms": [room, {**room, "name": "other"}, *({"name": e, "provider": e} for e in ("quickjs", "goja"))]}))
+    engines = [{"name": name, "provider": name} for name in ("quickjs", "goja")]
+    Path("rooms.yaml").write_text(json.dumps({"rooms": [room, {**room, "name": "other"}, *engines]}))
     again = fanseal.run({**sweep, "candidates": {"files": logs[0].samples[0].store["fanseal"]["attempt"]}}, "again", rooms="rooms.yaml", quiet=True)
     again.verify()
     assert [row["passed"] for row in again.summary["candidates"]] == [1]
