@@ -12,6 +12,12 @@ die() {
 	exit 1
 }
 
+# lacking REASON says why a check is left out. Under CI=true that fails.
+lacking() {
+	[[ ${CI:-} != true ]] || die "$* (under CI=true nothing may be skipped)"
+	say "skipped: $*"
+}
+
 # apt_install PROGRAM:PACKAGE... installs the package of each missing program.
 # Without root and apt-get it only says so: the tests that lack something skip.
 apt_install() {
@@ -21,7 +27,7 @@ apt_install() {
 	done
 	((${#missing[@]})) || return 0
 	if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
-		say "installing ${missing[*]} takes root and apt-get"
+		say "some tests will skip until root runs: apt-get install ${missing[*]}"
 		return 0
 	fi
 	apt-get update -qq >&2
@@ -72,6 +78,9 @@ readonly HATCHLING=hatchling==1.33.0 PYTEST=(pytest==9.2.0 pytest-xdist==3.9.0) 
 readonly PYTHON_TEST_PACKAGES=(cryptography==51.0.1 rfc3161-client==1.0.9 pandas==3.1.2 numpy==2.4.6 optuna==5.1.0 matplotlib==3.11.2
 	"${PYTEST[@]}" nbclient==0.11.0 ipykernel==7.4.0 "$HATCHLING"
 	ruff==0.17.8 mypy==1.18.2 "$PANDAS_STUBS")
+
+readonly NO_PYTHON="they need a python3, of 3.11 or later, that has venv"
+has_python() { python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
 
 # python_tools prints the path of a virtual environment with those packages, and without fanseal.
 python_tools() { python_env python3 "$CACHE/tools" "${PYTHON_TEST_PACKAGES[@]}"; }

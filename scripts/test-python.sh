@@ -4,6 +4,10 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
+if ! has_python; then
+	lacking "the Python tests: $NO_PYTHON"
+	exit
+fi
 tools=$(python_tools)
 if [[ ! -e $tools/wheels/complete ]]; then
 	"$tools/bin/pip" download -q --only-binary :all: -d "$tools/wheels" "${PYTHON_TEST_PACKAGES[@]}"

@@ -2,6 +2,7 @@
 # Runs the linters and every test. make test calls it with the services started.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+. scripts/common.sh
 
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
@@ -32,6 +33,10 @@ drive_commands() {
 drive_commands &
 driven=$! status=0
 packages=$(go list ./... | grep -v '/e2e$')
-CGO_ENABLED=1 run_tests -race $packages || status=$?
+if command -v "$(go env CC)" >/dev/null; then
+	CGO_ENABLED=1 run_tests -race $packages || status=$?
+else
+	(lacking "the race detector: it needs a C compiler") && run_tests $packages || status=$?
+fi
 wait "$driven" || status=$?
 exit "$status"

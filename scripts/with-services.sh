@@ -42,14 +42,16 @@ start_docker() {
 	eval "$settings"
 }
 
-apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace jq:jq systemd-analyze:systemd
+apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-server:redis-server node:nodejs npm:npm curl:curl strace:strace jq:jq systemd-analyze:systemd openssl:openssl
 # Debian's Python makes no virtual environment without a package that has no program of its own.
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv:python3-venv
 apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
 install_seaweedfs
 conda_tool actionlint=1.7.12 actionlint
-install_science
-install_python_tools
+if has_python; then
+	install_science
+	install_python_tools
+fi
 if [[ $OSTYPE == linux* ]]; then install_bun; fi
 if [[ $OSTYPE == linux* && -z ${FANSEAL_TEST_DOCKER_HOST:-} ]]; then
 	scripts/docker-testbed.sh install

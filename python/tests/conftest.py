@@ -1,8 +1,12 @@
 import os
+import signal
 from pathlib import Path
 
 import fanseal
 import pytest
+
+# A background job starts with SIGINT ignored, and so would the scripts that these tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def lacking(what):
