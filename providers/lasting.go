@@ -18,7 +18,7 @@ type LastingSession interface {
 // Streams let a caller follow one call. Each may be nil.
 type Streams struct {
 	// Stdout and Stderr get a process's output as it comes: exactly the bytes that its result will hold,
-	// and before that is returned. For a process that is started, they are those of its [record.Start].
+	// and before that is returned. For a process that is started, they are those of its [record.ActionStart].
 	Stdout, Stderr io.Writer
 	// Stop, once it is closed, kills the process of an exec or a wait, and gives up an input. The call still gets its answer.
 	Stop <-chan struct{}

@@ -16,7 +16,7 @@ func lasting() bt.Batch {
 	batch.Calls = []*record.Request{
 		{Sandbox: &record.Sandbox{Workdir: "/work"}, Label: "unnamed"},
 		{Steps: []string{"start"}, Argv: []string{"sh", "-c", "cat >log"}, Env: []string{"A=b c"}, Folder: "src", User: "root", Process: "web"},
-		{Steps: []string{"input"}, Process: "web", Files: []record.File{{Path: record.Stdin, Content: "status please"}}},
+		{Steps: []string{"input"}, Process: "web", Files: []record.File{{Path: record.StdinPath, Content: "status please"}}},
 		{Artifacts: []string{"log"}, ReadBytes: 100},
 		{Steps: []string{"exec"}, Argv: []string{"sh", "-c", "cd src\nmake \x1b"}},
 		{Files: []record.File{{Path: "blob", Content: record.Bytes(strings.Repeat("\x00\xff", 99))}}},

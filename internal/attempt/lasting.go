@@ -59,16 +59,16 @@ func ReadLasting(node *input.Node, find Finder, others ...input.Field) (c Lastin
 	var fields []input.Field
 	switch has := func(key string) bool { return node.Get(key) != nil }; {
 	case has("exec"):
-		c.Action, fields = record.Exec, command(input.Into("exec", &c.Argv, readArgv), stdin, timeout)
+		c.Action, fields = record.ActionExec, command(input.Into("exec", &c.Argv, readArgv), stdin, timeout)
 	case has("run"):
-		c.Action, c.Argv = record.Exec, []string{"sh", "-c", ""}
+		c.Action, c.Argv = record.ActionExec, []string{"sh", "-c", ""}
 		fields = command(input.Into("run", &c.Argv[2], readText), stdin, timeout)
 	case has("start") && has("process"):
-		c.Action, fields = record.Start, command(input.Into("start", &c.Argv, readArgv), process, timeout)
+		c.Action, fields = record.ActionStart, command(input.Into("start", &c.Argv, readArgv), process, timeout)
 	case has("process") && has("stdin"):
-		c.Action, fields = record.Input, []input.Field{process, stdin, timeout}
+		c.Action, fields = record.ActionInput, []input.Field{process, stdin, timeout}
 	case has("process") && has("do"):
-		fields = []input.Field{process, input.Into("do", &c.Action, input.OneOf(record.EndInput, record.Terminate, record.Kill, record.Wait)), timeout}
+		fields = []input.Field{process, input.Into("do", &c.Action, input.OneOf(record.ActionEndInput, record.ActionTerminate, record.ActionKill, record.ActionWait)), timeout}
 	case has("write") && has("content"):
 		fields = []input.Field{input.Into("write", &c.Write, readText), input.Into("content", &c.Content, content), user}
 	case has("read"):
@@ -145,7 +145,7 @@ func (c *Lasting) Template() plan.Template {
 	if c.Action != "" {
 		template = plan.Template{Kind: record.KindProject, Steps: []string{string(c.Action)}, Argv: c.Argv, Process: c.Process}
 		if c.Content != "" {
-			template.Files = []plan.FileTemplate{{Path: record.Stdin, Parts: []plan.Part{{Text: c.Content}}}}
+			template.Files = []plan.FileTemplate{{Path: record.StdinPath, Parts: []plan.Part{{Text: c.Content}}}}
 		}
 	}
 	template.Folder, template.User, template.Env, template.TimeMS = c.Folder, c.User, c.Env, c.TimeMS
@@ -164,17 +164,17 @@ func (c *Lasting) Line(keep func(record.Digest, record.Bytes) error) ([]byte, er
 	}
 	line := lastingLine{Write: c.Write, Read: c.Read, Process: c.Process, Folder: c.Folder, User: c.User, Env: map[string]string{}}
 	switch c.Action {
-	case record.Exec:
+	case record.ActionExec:
 		line.Exec = c.Argv
-	case record.Start:
+	case record.ActionStart:
 		line.Start = c.Argv
-	case record.EndInput, record.Terminate, record.Kill, record.Wait:
+	case record.ActionEndInput, record.ActionTerminate, record.ActionKill, record.ActionWait:
 		line.Do = c.Action
-	case record.Input:
+	case record.ActionInput:
 	}
 	if c.Write != "" {
 		line.Content = content
-	} else if c.Content != "" || c.Action == record.Input {
+	} else if c.Content != "" || c.Action == record.ActionInput {
 		line.Stdin = content
 	}
 	for _, pair := range c.Env {

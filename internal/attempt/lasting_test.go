@@ -21,14 +21,14 @@ var longText = strings.Repeat("long", 5000)
 
 var lastingCalls = map[string]attempt.Lasting{
 	`{"exec": ["make", "", "<é>"], "cwd": "src", "env": {"A": "", "B": "x=y"}, "stdin": "y\n", "user": "root", "timeout": "1.5s"}`: {
-		Action: record.Exec, Argv: []string{"make", "", "<é>"}, Folder: "src", Env: []string{"A=", "B=x=y"}, Content: "y\n", User: "root", TimeMS: 1500,
+		Action: record.ActionExec, Argv: []string{"make", "", "<é>"}, Folder: "src", Env: []string{"A=", "B=x=y"}, Content: "y\n", User: "root", TimeMS: 1500,
 	},
-	`{"run": "ls | wc"}`:                                   {Action: record.Exec, Argv: []string{"sh", "-c", "ls | wc"}},
-	`{"start": ["./server"], "process": "web"}`:            {Action: record.Start, Argv: []string{"./server"}, Process: "web"},
-	`{"process": "web", "stdin": ""}`:                      {Action: record.Input, Process: "web"},
-	`{"process": "web", "stdin": "` + longText + `"}`:      {Action: record.Input, Process: "web", Content: record.Bytes(longText)},
-	`{"process": "web", "do": "end_input"}`:                {Action: record.EndInput, Process: "web"},
-	`{"process": "web", "do": "wait", "timeout": "24h"}`:   {Action: record.Wait, Process: "web", TimeMS: plan.MaxTimeMS},
+	`{"run": "ls | wc"}`:                                   {Action: record.ActionExec, Argv: []string{"sh", "-c", "ls | wc"}},
+	`{"start": ["./server"], "process": "web"}`:            {Action: record.ActionStart, Argv: []string{"./server"}, Process: "web"},
+	`{"process": "web", "stdin": ""}`:                      {Action: record.ActionInput, Process: "web"},
+	`{"process": "web", "stdin": "` + longText + `"}`:      {Action: record.ActionInput, Process: "web", Content: record.Bytes(longText)},
+	`{"process": "web", "do": "end_input"}`:                {Action: record.ActionEndInput, Process: "web"},
+	`{"process": "web", "do": "wait", "timeout": "24h"}`:   {Action: record.ActionWait, Process: "web", TimeMS: plan.MaxTimeMS},
 	`{"write": "/tmp/a", "content": {"base64": "/wA="}}`:   {Write: "/tmp/a", Content: "\xff\x00"},
 	`{"write": "empty", "content": "", "user": "1000:10"}`: {Write: "empty", User: "1000:10"},
 	`{"read": "a", "max_bytes": 3}`:                        {Read: "a", ReadBytes: 3},

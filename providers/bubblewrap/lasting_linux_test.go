@@ -94,11 +94,11 @@ func TestASandboxThatLasts(t *testing.T) {
 		session := openLasting(t, room)
 		hostedtest.Says(t, session, "for signal in $(seq 64); do kill -$signal 1; done", "")
 		for _, command := range []string{"kill -9 -1", "kill -ALRM -1", "kill -STOP -1; sleep 600", "sleep 600"} {
-			for _, action := range []record.Action{record.Start, record.EndInput, record.Wait} {
+			for _, action := range []record.Action{record.ActionStart, record.ActionEndInput, record.ActionWait} {
 				call := hostedtest.Step(string(action))
-				if call.Process = "p"; action == record.Start {
+				if call.Process = "p"; action == record.ActionStart {
 					call.Argv = []string{"sh", "-c", "read _; " + command}
-				} else if action == record.Wait {
+				} else if action == record.ActionWait {
 					call.TimeoutMS = 300
 				}
 				_, err := session.Call(t.Context(), call)

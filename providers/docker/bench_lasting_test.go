@@ -15,8 +15,8 @@ import (
 // BenchmarkLasting should show that a call is no slower than docker exec in the same container.
 func BenchmarkLasting(b *testing.B) {
 	large := strings.Repeat("\x00\x1e\xff456789abcde\n ", 256<<20/16)
-	file, input := record.File{Path: "/work/large", Content: record.Bytes(large)}, record.File{Path: record.Stdin, Content: record.Bytes(large[:100e6])}
-	exec := []string{string(record.Exec)}
+	file, input := record.File{Path: "/work/large", Content: record.Bytes(large)}, record.File{Path: record.StdinPath, Content: record.Bytes(large[:100e6])}
+	exec := []string{string(record.ActionExec)}
 	eachRuntime(b, func(b *testing.B, docker baseline) {
 		docker.config.Languages = []record.Language{record.Processes}
 		session, err := hostedtest.Open(b, Open, docker.config).(providers.SessionRoom).OpenSession(b.Context(), providers.SessionSpec{

@@ -104,7 +104,9 @@ func TestAProcessIsFollowedAndItsAttemptIsInOrder(t *testing.T) {
 	c.hear(streamed, ok, `"stderr":""`)
 
 	if _, runs := c.sealed(); runs[len(runs)-1].Answer.Last().Stderr != "two" ||
-		!slices.ContainsFunc(runs, func(r *bundle.Run) bool { return r.Asked.Action() == record.Wait && r.Answer.Last().Stdout == "one" }) {
+		!slices.ContainsFunc(runs, func(r *bundle.Run) bool {
+			return r.Asked.Action() == record.ActionWait && r.Answer.Last().Stdout == "one"
+		}) {
 		t.Error("the bundle lacks output that was streamed")
 	}
 	c.editCalls(1)

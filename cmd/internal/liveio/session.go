@@ -76,22 +76,22 @@ func (s *session) serve(ctx context.Context, r *request, answer *reply) error {
 	defer stop()
 	defer context.AfterFunc(s.open, stop)()
 	streams := providers.Streams{Stop: wanted.Done()}
-	if stream = stream || call.Action == record.Start; stream {
+	if stream = stream || call.Action == record.ActionStart; stream {
 		streams.Stdout = eventWriter(func(data record.Bytes) { s.server.send(event{ID: r.id, Stdout: data}) })
 		streams.Stderr = eventWriter(func(data record.Bytes) { s.server.send(event{ID: r.id, Stderr: data}) })
 	}
 	var result *record.Result
 	var ending record.Ending
 	switch {
-	case call.Action == record.Wait:
+	case call.Action == record.ActionWait:
 		return errors.New("the answer to a start comes when its process ends, so there is no need to wait")
-	case call.Action == record.Start:
+	case call.Action == record.ActionStart:
 		result, ending, err = s.runProcess(ctx, r, call, streams)
 	case call.Process != "":
 		result, err = s.tellProcess(ctx, call, streams)
 	default:
 		began := time.Now()
-		if result, ending, err = s.call(ctx, call, streams); wanted.Err() != nil && call.Action == record.Exec {
+		if result, ending, err = s.call(ctx, call, streams); wanted.Err() != nil && call.Action == record.ActionExec {
 			call.TimeMS = time.Since(began).Milliseconds() + 1 // played again, it is cut short at the same point
 		}
 		err = cmp.Or(err, s.note(call))
@@ -155,14 +155,14 @@ func (s *session) runProcess(ctx context.Context, r *request, start attempt.Last
 		return result, ending, err
 	}
 	s.server.send(event{ID: r.id, Started: true})
-	wait := attempt.Lasting{Action: record.Wait, Process: name, TimeMS: start.TimeMS}
+	wait := attempt.Lasting{Action: record.ActionWait, Process: name, TimeMS: start.TimeMS}
 	result, ending, err = s.call(ctx, wait, providers.Streams{Stop: streams.Stop})
 	lock.Lock()
 	defer lock.Unlock()
 	switch {
 	case err != nil || s.open.Err() != nil: // played again, it stays for the task's own end
 	case r.wanted.Err() != nil:
-		err = cmp.Or(s.note(attempt.Lasting{Action: record.Kill, Process: name}), s.note(wait))
+		err = cmp.Or(s.note(attempt.Lasting{Action: record.ActionKill, Process: name}), s.note(wait))
 	default:
 		err = s.note(wait)
 	}

@@ -98,7 +98,7 @@ func (c *caller) open() string {
 }
 
 func execing(argv ...string) record.Request {
-	return record.Request{Steps: []string{string(record.Exec)}, Argv: argv}
+	return record.Request{Steps: []string{string(record.ActionExec)}, Argv: argv}
 }
 
 func script(text string) record.Request { return execing("sh", "-c", text) }
@@ -108,7 +108,7 @@ func acting(action record.Action, process string, argv ...string) record.Request
 }
 
 func fed(request record.Request, input string) record.Request {
-	request.Files = writing(record.Stdin, input).Files
+	request.Files = writing(record.StdinPath, input).Files
 	return request
 }
 

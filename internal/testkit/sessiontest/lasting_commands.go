@@ -89,18 +89,18 @@ func overlap(c *caller) {
 
 func started(c *caller) {
 	stdout, stderr := newWatcher(), newWatcher()
-	c.receive(c.send(acting(record.Start, "p", "sh", "-c", "printf ready >&2; cat; exit 3"), providers.Streams{Stdout: stdout, Stderr: stderr}), record.EndOK)
+	c.receive(c.send(acting(record.ActionStart, "p", "sh", "-c", "printf ready >&2; cat; exit 3"), providers.Streams{Stdout: stdout, Stderr: stderr}), record.EndOK)
 	c.sees(stderr, "ready")
-	c.refuses(acting(record.Start, "p", "true"), "already")
-	c.ends(fed(acting(record.Input, "p"), "one"), record.EndOK)
+	c.refuses(acting(record.ActionStart, "p", "true"), "already")
+	c.ends(fed(acting(record.ActionInput, "p"), "one"), record.EndOK)
 	c.sees(stdout, "one")
-	waited := c.send(acting(record.Wait, "p"), providers.Streams{})
-	c.ends(fed(acting(record.Input, "p"), allBytes()), record.EndOK)
-	c.ends(acting(record.EndInput, "p"), record.EndOK)
+	waited := c.send(acting(record.ActionWait, "p"), providers.Streams{})
+	c.ends(fed(acting(record.ActionInput, "p"), allBytes()), record.EndOK)
+	c.ends(acting(record.ActionEndInput, "p"), record.EndOK)
 	if last := c.receive(waited, record.EndExit).Result.Last(); last.ExitCode != 3 || string(last.Stdout) != "one"+allBytes() || last.Stderr != "ready" || stdout.String() != string(last.Stdout) {
 		c.Errorf("got %+v after the stream %q", last, stdout)
 	}
-	for _, action := range []record.Action{record.Input, record.EndInput, record.Terminate, record.Kill, record.Wait} {
+	for _, action := range []record.Action{record.ActionInput, record.ActionEndInput, record.ActionTerminate, record.ActionKill, record.ActionWait} {
 		c.refuses(acting(action, "p"), providers.NoProcess)
 	}
 }
@@ -111,24 +111,24 @@ func stopped(c *caller) {
 	close(stop)
 	c.exits(replied, 137)
 
-	for action, code := range map[record.Action]int{record.Terminate: 143, record.Kill: 137} {
-		c.ends(acting(record.Start, "p", "sleep", "1000"), record.EndOK)
+	for action, code := range map[record.Action]int{record.ActionTerminate: 143, record.ActionKill: 137} {
+		c.ends(acting(record.ActionStart, "p", "sleep", "1000"), record.EndOK)
 		c.ends(acting(action, "p"), record.EndOK)
-		c.exits(c.send(acting(record.Wait, "p"), providers.Streams{}), code)
+		c.exits(c.send(acting(record.ActionWait, "p"), providers.Streams{}), code)
 	}
 	// This one leaves the group in which it was started.
 	stdout := newWatcher()
-	c.receive(c.send(acting(record.Start, "p", "setsid", "sh", "-c", "trap 'exit 5' TERM; echo set; sleep 1000 & wait"), providers.Streams{Stdout: stdout}), record.EndOK)
+	c.receive(c.send(acting(record.ActionStart, "p", "setsid", "sh", "-c", "trap 'exit 5' TERM; echo set; sleep 1000 & wait"), providers.Streams{Stdout: stdout}), record.EndOK)
 	c.sees(stdout, "set\n")
-	c.ends(acting(record.Terminate, "p"), record.EndOK)
-	c.exits(c.send(acting(record.Wait, "p"), providers.Streams{}), 5)
+	c.ends(acting(record.ActionTerminate, "p"), record.EndOK)
+	c.exits(c.send(acting(record.ActionWait, "p"), providers.Streams{}), 5)
 
-	c.ends(acting(record.Start, "deaf", "sleep", "1000"), record.EndOK)
-	input, wait := fed(acting(record.Input, "deaf"), strings.Repeat("x", 64<<20)), acting(record.Wait, "deaf")
+	c.ends(acting(record.ActionStart, "deaf", "sleep", "1000"), record.EndOK)
+	input, wait := fed(acting(record.ActionInput, "deaf"), strings.Repeat("x", 64<<20)), acting(record.ActionWait, "deaf")
 	input.TimeoutMS, wait.TimeoutMS = 100, 1
 	c.refuses(input, "all of it")
-	c.ends(acting(record.EndInput, "deaf"), record.EndOK)
-	c.refuses(fed(acting(record.Input, "deaf"), "x"), providers.NoProcess)
+	c.ends(acting(record.ActionEndInput, "deaf"), record.EndOK)
+	c.refuses(fed(acting(record.ActionInput, "deaf"), "x"), providers.NoProcess)
 	c.ends(wait, record.EndTimeout)
 }
 
@@ -137,8 +137,8 @@ func lost(c *caller) {
 		c.Skip("the test cannot end this room's sandboxes")
 	}
 	instance := c.open()
-	c.ends(acting(record.Start, "p", "sleep", "1000"), record.EndOK)
-	waited, ran := c.send(acting(record.Wait, "p"), providers.Streams{}), c.running(nil)
+	c.ends(acting(record.ActionStart, "p", "sleep", "1000"), record.EndOK)
+	waited, ran := c.send(acting(record.ActionWait, "p"), providers.Streams{}), c.running(nil)
 	c.Kill(instance)
 	c.faults(ran)
 	c.faults(waited)

@@ -10,15 +10,15 @@ import (
 // act carries out the call's action.
 func (c *call) act(ctx context.Context, asked command) error {
 	switch action, name := c.request.Action(), c.request.Process; {
-	case (action == record.Exec || action == record.Start) != (len(asked.argv) > 0), action != record.Exec && name == "":
+	case (action == record.ActionExec || action == record.ActionStart) != (len(asked.argv) > 0), action != record.ActionExec && name == "":
 		return refuse("only exec and start take a command, which they need, and all but exec name a process")
-	case action == record.Exec:
-		ended, err := c.run(ctx, asked, contentOf(c.request, record.Stdin), c.request.Timeout())
+	case action == record.ActionExec:
+		ended, err := c.run(ctx, asked, contentOf(c.request, record.StdinPath), c.request.Timeout())
 		if err != nil {
 			return err
 		}
 		return c.note(ended)
-	case action == record.Start:
+	case action == record.ActionStart:
 		return c.start(ctx, name, asked)
 	default:
 		return c.actOn(ctx, name)
@@ -46,18 +46,18 @@ func (c *call) actOn(ctx context.Context, name string) (err error) {
 	switch action := c.request.Action(); {
 	case j == nil:
 		err = missing
-	case action == record.Wait:
+	case action == record.ActionWait:
 		defer c.processes.CompareAndDelete(name, j)
 		return c.note(j.wait(ctx, c.request.Timeout(), c.streams.Stop))
 	case happened(j.done):
 		if err = j.err; err == nil {
 			err = missing
 		}
-	case action == record.Terminate:
+	case action == record.ActionTerminate:
 		j.signal("TERM")
-	case action == record.Kill:
+	case action == record.ActionKill:
 		j.stop(record.EndExit)
-	case action == record.Input || action == record.EndInput:
+	case action == record.ActionInput || action == record.ActionEndInput:
 		err = c.feed(ctx, j, missing)
 	default:
 		err = refuse("%.80q is not an action", action)
@@ -82,11 +82,11 @@ func (c *call) feed(ctx context.Context, j *job, closed error) error {
 	select {
 	case j.turn <- struct{}{}:
 		defer func() { <-j.turn }()
-		if c.request.Action() == record.EndInput {
+		if c.request.Action() == record.ActionEndInput {
 			j.input.end()
 			return nil
 		}
-		if !happened(j.input.ended) && j.input.send(sending, string(contentOf(c.request, record.Stdin))) {
+		if !happened(j.input.ended) && j.input.send(sending, string(contentOf(c.request, record.StdinPath))) {
 			return nil
 		}
 	case <-sending.Done():

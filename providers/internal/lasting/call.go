@@ -61,7 +61,7 @@ func (c *call) entries() (entries []entry) {
 		if file.Executable {
 			e.kind = kindProgram
 		}
-		if sandbox := c.request.Sandbox; file.Path != record.Stdin && (sandbox == nil || file.Path != sandbox.Context) {
+		if sandbox := c.request.Sandbox; file.Path != record.StdinPath && (sandbox == nil || file.Path != sandbox.Context) {
 			entries = append(entries, e)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (t *Trial) action(asked *record.Request) string {
 	var written, lines []string
 	for _, file := range asked.Files {
-		if file.Path != record.Stdin || asked.Action() == "" {
+		if file.Path != record.StdinPath || asked.Action() == "" {
 			written = append(written, file.Path)
 		}
 	}
@@ -43,7 +43,7 @@ func (t *Trial) action(asked *record.Request) string {
 }
 
 var processActions = map[record.Action]string{
-	record.Input: "send input to", record.EndInput: "close the input of", record.Terminate: "terminate", record.Kill: "kill", record.Wait: "wait for",
+	record.ActionInput: "send input to", record.ActionEndInput: "close the input of", record.ActionTerminate: "terminate", record.ActionKill: "kill", record.ActionWait: "wait for",
 }
 
 // typed quotes a word, and keeps a script's lines as lines. The views escape what else it holds.

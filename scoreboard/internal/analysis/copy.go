@@ -192,7 +192,7 @@ func (t *Trial) excerpts(prefix string, files []record.File) (excerpts []Excerpt
 	const maxFiles, shortBytes = 8, 100
 	for _, file := range files[:min(len(files), maxFiles)] {
 		excerpt := newExcerpt(prefix+human.Short(file.Path), file.Content, t.keepBytes)
-		if file.Path == record.Stdin {
+		if file.Path == record.StdinPath {
 			excerpt.Name = "stdin"
 		}
 		if file.Content == "" {
