@@ -122,12 +122,13 @@ type Run struct {
 	// Settles is the reservation that the run's billed time replaces, or 0.
 	Settles  int
 	Envelope *record.Envelope
-	// Original is set for a run that is reused, or repeats another.
-	Original *Original
 	// RoomSig is set in a room that has a key. That of a reused run is for its original.
 	RoomSig record.Countersignature
 	// RoomKey made RoomSig. Only [ReadReceipts] sets it, since a bundle has it in the room.
 	RoomKey *record.PublicKey
+
+	// original is set for a run that is reused, or repeats another.
+	original *original
 }
 
 // A SessionEnd is what a close line adds to a session's calls.

@@ -3,7 +3,6 @@ package bundle
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sort"
 
 	"github.com/fanseal/fanseal/record"
@@ -66,8 +65,8 @@ type roomsWord struct {
 // holds reports whether the room signed the run. A reused run was signed in its first place.
 func (w *roomsWord) holds(run *Run) bool {
 	receipt := &run.Receipt
-	if run.Original != nil {
-		receipt = run.Original.receipt
+	if run.original != nil {
+		receipt = run.original.receipt
 	}
 	return receipt.Countersigned(w.key, w.basis, w.under, run.RoomSig)
 }
@@ -76,7 +75,7 @@ func (w *roomsWord) holds(run *Run) bool {
 func (b *Bundle) wordOn(run *Run, room *record.Room) *roomsWord {
 	word := &roomsWord{room.Key, b.basisOf(run.Trial), ConditionsOf(b.Plan, room, run.Trial, run.Stage, run.Purpose)}
 	if run.IsReused() {
-		word.basis = run.Original.basis
+		word.basis = run.original.basis
 	}
 	if word.holds(run) {
 		return word
@@ -144,18 +143,4 @@ func (b *Bundle) checkExpiry(s *session) error {
 		return errors.New("the close says that the session expired, and its room has not countersigned that")
 	}
 	return nil
-}
-
-// noteCounted remembers what [Bundle.CheckRoomKeys] needs of a run or session that a verdict rests on.
-func (b *Bundle) noteCounted(s *session, checks record.Digest) {
-	run, key := s.last, b.Tally.Rooms()[s.room].Key
-	if !slices.ContainsFunc(b.firstCounted, func(first countedRun) bool { return first.room == s.room }) {
-		b.firstCounted = append(b.firstCounted, countedRun{s.room, trialStage{run.Trial, run.Stage}})
-	}
-	if key != nil && b.Plan.Agree.Compare == plan.CompareMetrics && !checks.IsZero() {
-		// A checker's crash is no judgement, until there have been enough to count as a copy.
-		if b.Tally.Answered(run.Trial, run.Stage).Has(s.room) {
-			b.handled[run.Trial] = append(b.handled[run.Trial], handling{key, run.Stage, checks})
-		}
-	}
 }

@@ -156,12 +156,15 @@ var newLineV1 = map[lineType]func() storedLine{
 }
 
 func (format1) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
-	if run, ok := l.(*runLine); ok {
-		stored := *run.Run
-		stored.Receipt = receiptV1(&run.Receipt)
-		l = &runLine{head: run.head, Run: &stored}
+	run, ok := l.(*runLine)
+	if !ok {
+		return encodeLineV1(l)
 	}
-	return encodeLineV1(l, key)
+	envelope, err := new(receiptV1(&run.Receipt)).Sign(key)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(new(toRunV1(run, envelope)))
 }
 
 func (format1) decodeLine(text []byte, exact bool) (line, error) {
@@ -176,7 +179,8 @@ func (format1) decodeLine(text []byte, exact bool) (line, error) {
 	return l, err
 }
 
-func encodeLineV1(l line, key *record.PrivateKey) ([]byte, error) {
+// encodeLineV1 encodes any line but a run.
+func encodeLineV1(l line) ([]byte, error) {
 	switch l := l.(type) {
 	case *startLine:
 		return json.Marshal(&startLineV1{l.head, l.UnixMS, termsV1(l.Terms)})
@@ -184,12 +188,6 @@ func encodeLineV1(l line, key *record.PrivateKey) ([]byte, error) {
 		return json.Marshal(toRoomV1(l))
 	case *sealLine:
 		return json.Marshal(toSealV1(l))
-	case *runLine:
-		stored, err := toRunV1(l, key)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(&stored)
 	}
 	return json.Marshal(l)
 }
@@ -203,13 +201,8 @@ func (c countsV1) counts() grade.Counts {
 	return grade.Counts{Trials: c.Trials, Agreed: c.Agreed, Failed: c.Failed, Disagreed: c.Disagreed, Incomplete: c.Incomplete, CrossEngine: c.CrossEngine}
 }
 
-func toRunV1(l *runLine, key *record.PrivateKey) (runLineV1, error) {
-	receipt := l.Receipt // Sign writes to it, and the run is shared with the caller
-	envelope, err := receipt.Sign(key)
-	if err != nil {
-		return runLineV1{}, err
-	}
-	return runLineV1{l.head, l.Trial, l.Room, l.Settles, l.Note, optional(l.Asked, toRequestV1), toAnswerV1(l.Answer, envelope)}, nil
+func toRunV1(l *runLine, envelope *record.Envelope) runLineV1 {
+	return runLineV1{l.head, l.Trial, l.Room, l.Settles, l.Note, optional(l.Asked, toRequestV1), toAnswerV1(l.Answer, envelope)}
 }
 
 func decodeStored(newLine map[lineType]func() storedLine, text []byte, exact bool) (storedLine, error) {
@@ -218,7 +211,7 @@ func decodeStored(newLine map[lineType]func() storedLine, text []byte, exact boo
 		return nil, fmt.Errorf("not a line of a bundle: it starts %.30q", text)
 	}
 	stored := create()
-	if err := unmarshalLineV1(text, stored); err != nil {
+	if err := unmarshalLine(text, stored); err != nil {
 		return nil, fmt.Errorf("the line is unreadable: %w", err)
 	}
 	if stored.header().Type != typeOf(text) || exact && !encodesTo(stored, text) {
@@ -245,8 +238,8 @@ func fromLineV1(stored storedLine) (line, error) {
 	return stored.(line), nil
 }
 
-// unmarshalLineV1 decodes a run's payload apart. It is most of the line, and encoding/json is slow on it.
-func unmarshalLineV1(text []byte, stored any) (err error) {
+// unmarshalLine decodes a run's payload apart. It is most of the line, and encoding/json is slow on it.
+func unmarshalLine(text []byte, stored any) (err error) {
 	const payloadPrefix = `,"payload":"`
 	run, isRun := stored.(interface{ envelope() *envelopeV1 })
 	start := bytes.LastIndex(text, []byte(payloadPrefix))

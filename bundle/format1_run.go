@@ -117,9 +117,12 @@ func (e envelopeV1) live() record.Envelope {
 	return record.Envelope{PayloadType: e.PayloadType, Payload: e.Payload, Signatures: signatures}
 }
 
+func toEnvelopeV1(e *record.Envelope) *envelopeV1 {
+	return &envelopeV1{e.PayloadType, e.Payload, each(e.Signatures, func(s record.Signature) signatureV1 { return signatureV1(s) })}
+}
+
 func toAnswerV1(result *record.Result, e *record.Envelope) answerV1 {
-	signatures := each(e.Signatures, func(s record.Signature) signatureV1 { return signatureV1(s) })
-	return answerV1{optional(result, toResultV1), &envelopeV1{e.PayloadType, e.Payload, signatures}}
+	return answerV1{optional(result, toResultV1), toEnvelopeV1(e)}
 }
 
 func (a answerV1) envelope() *envelopeV1 { return a.Envelope }

@@ -141,15 +141,24 @@ func (format2) encodeLine(l line, key *record.PrivateKey) ([]byte, error) {
 	case *roundLine:
 		return json.Marshal(&roundLineV2{l.head, l.Number, l.UnixMS, l.Promoted, optional(l.Asked, toAxisV2), l.signed})
 	case *runLine:
-		stored, err := toRunV1(l, key)
+		envelope, err := signV2(l.Receipt, key)
 		if err != nil {
 			return nil, err
 		}
-		stored.Envelope.Signatures[0].KeyID = record.Digest{}
+		stored := toRunV1(l, envelope)
 		answer := answerV2{optional(l.Answer, toResultV2), stored.Envelope}
-		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), optional(l.Original, toOriginalV2), toRoomSigV2(l.Run), answer})
+		return json.Marshal(&runLineV2{stored, optional(l.Asked, toRequestV2), optional(l.original, toOriginalV2), toRoomSigV2(l.Run), answer})
 	}
-	return encodeLineV1(l, key)
+	return encodeLineV1(l)
+}
+
+// signV2 leaves out the key's ID, since other DSSE libraries pass over one that they did not derive.
+func signV2(receipt record.Receipt, key *record.PrivateKey) (*record.Envelope, error) {
+	envelope, err := receipt.Sign(key)
+	if err == nil {
+		envelope.Signatures[0].KeyID = record.Digest{}
+	}
+	return envelope, err
 }
 
 func (format2) decodeLine(text []byte, exact bool) (line, error) {
@@ -169,7 +178,7 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 		return &roundLine{l.head, l.Number, l.UnixMS, plan.Round{Promoted: l.Promoted, Asked: optional(l.Asked, axisV1.live)}, l.signed}, nil
 	case *runLineV2:
 		run := l.run()
-		if run.Original, err = l.Original.open(); err != nil {
+		if run.original, err = l.Original.open(); err != nil {
 			return nil, err
 		}
 		opened, err := l.open(run, optional(l.Request, requestV2.live))
@@ -178,11 +187,11 @@ func (format2) decodeLine(text []byte, exact bool) (line, error) {
 	return fromLineV1(stored)
 }
 
-func toOriginalV2(o Original) originalV2 {
-	return originalV2{o.Key, toAnswerV1(nil, o.Envelope).Envelope}
+func toOriginalV2(o original) originalV2 {
+	return originalV2{o.key, toEnvelopeV1(o.envelope)}
 }
 
-func (o *originalV2) open() (*Original, error) {
+func (o *originalV2) open() (*original, error) {
 	if o == nil {
 		return nil, nil
 	}
@@ -195,14 +204,14 @@ func toRoomSigV2(run *Run) []byte {
 	case run.RoomSig.IsZero():
 		return nil
 	case run.IsReused():
-		return slices.Concat(run.RoomSig[:], run.Original.basis[:])
+		return slices.Concat(run.RoomSig[:], run.original.basis[:])
 	}
 	return run.RoomSig[:]
 }
 
 func openRoomSigV2(run *Run, stored []byte) error {
 	if rest := stored[copy(run.RoomSig[:], stored):]; run.IsReused() {
-		copy(run.Original.basis[:], rest)
+		copy(run.original.basis[:], rest)
 	}
 	if !bytes.Equal(toRoomSigV2(run), stored) {
 		return errors.New("the countersignature is malformed")
@@ -256,9 +265,9 @@ func (f format2) encodeReceipts(file receiptFile) ([]byte, error) {
 	requests := each(file.requests, func(r *record.Request) *requestV2 { return optional(r, toRequestV2) })
 	runs := each(file.runs, func(run *Run) receiptRunV2 {
 		return receiptRunV2{
-			answerV2{optional(run.Answer, toResultV2), toAnswerV1(nil, run.Envelope).Envelope},
+			answerV2{optional(run.Answer, toResultV2), toEnvelopeV1(run.Envelope)},
 			optional(file.words[run], func(w roomsWord) countersignedV2 {
-				return countersignedV2{w.key, optional(run.Original, toOriginalV2), w.basis, conditionsV2(w.under), run.RoomSig[:]}
+				return countersignedV2{w.key, optional(run.original, toOriginalV2), w.basis, conditionsV2(w.under), run.RoomSig[:]}
 			}),
 		}
 	})
@@ -277,11 +286,11 @@ func (f format2) decodeReceipts(text []byte) (receiptFile, error) {
 		if c == nil {
 			continue
 		}
-		original, err := c.Original.open()
+		first, err := c.Original.open()
 		if err != nil || c.Key == nil || len(c.RoomSig) != len(run.RoomSig) {
 			return receiptFile{}, cmp.Or(err, errors.New("a countersignature is malformed"))
 		}
-		run.Original, run.RoomKey, run.RoomSig = original, c.Key, record.Countersignature(c.RoomSig)
+		run.original, run.RoomKey, run.RoomSig = first, c.Key, record.Countersignature(c.RoomSig)
 		decoded.words[run] = &roomsWord{c.Key, c.Basis, record.Conditions(c.conditionsV2)}
 	}
 	return decoded, nil

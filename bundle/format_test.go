@@ -112,7 +112,7 @@ func TestFormat1KeepsEveryField(t *testing.T) {
 		Request.Argv Request.Env Request.Folders Request.Outputs File.Digest File.Size File.Executable
 		Template.Argv Template.Env Template.Folders Template.Outputs FileTemplate.Digest FileTemplate.Size FileTemplate.Executable
 		Source.Executable Source.Large Agree.Compare Agree.RTol Agree.ATol Plan.Fresh
-		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest Run.Original
+		Plan.Search Plan.OtherMetrics Receipt.OriginalDigest
 		Plan.Suite Entry.Place Task.System Template.TimeMS Template.User Template.Sandbox Request.User Request.Sandbox Traits.Network
 		Task.Lasting Template.Folder Template.Process Request.Folder Request.Process Request.ReadBytes Request.Label
 		Room.Key Run.RoomSig Run.RoomKey sealLine.Timestamp`))
@@ -138,9 +138,9 @@ func keepsEveryField(t *testing.T, format format, later []string) {
 		room.Key = key.Public()
 	}
 	lines := []line{start, room, seal, run}
-	if run.Original != nil {
+	if format.number() > 1 {
 		run.Envelope.Signatures[0].KeyID = record.Digest{} // as format 2 writes it
-		if run.Original, err = openOriginal(key.Public(), run.Envelope); err != nil {
+		if run.original, err = openOriginal(key.Public(), run.Envelope); err != nil {
 			t.Fatal(err)
 		}
 		round := filled[roundLine](f)

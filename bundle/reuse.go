@@ -10,15 +10,11 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// An Original is the receipt that a reused run got in the batch that made it.
-type Original struct {
-	Key      *record.PublicKey
-	Envelope *record.Envelope
-	// Batch and Trial are those that the envelope names.
-	Batch record.BatchID
-	Trial int
-
-	receipt *record.Receipt
+// An original is the receipt that a reused run got in the batch that made it.
+type original struct {
+	key      *record.PublicKey
+	envelope *record.Envelope
+	receipt  *record.Receipt
 	// basis is that of the run's countersignature, if it has one and is from another batch.
 	basis record.Digest
 }
@@ -35,6 +31,8 @@ type batchTrial struct {
 	trial int
 }
 
+func (o *original) place() batchTrial { return batchTrial{o.receipt.Batch, o.receipt.Trial} }
+
 // A redoLine says that an earlier result of a trial was set aside.
 type redoLine struct {
 	head
@@ -42,7 +40,7 @@ type redoLine struct {
 	Cause grade.Cause `json:"cause"`
 }
 
-func openOriginal(key *record.PublicKey, envelope *record.Envelope) (*Original, error) {
+func openOriginal(key *record.PublicKey, envelope *record.Envelope) (*original, error) {
 	if key == nil || envelope == nil {
 		return nil, errors.New("the original lacks its key or its receipt")
 	}
@@ -50,20 +48,20 @@ func openOriginal(key *record.PublicKey, envelope *record.Envelope) (*Original, 
 	if err != nil {
 		return nil, fmt.Errorf("in the original, %w", err)
 	}
-	return &Original{Key: key, Envelope: envelope, Batch: receipt.Batch, Trial: receipt.Trial, receipt: receipt}, nil
+	return &original{key: key, envelope: envelope, receipt: receipt}, nil
 }
 
 // checkOriginal checks that a reused run is the one that its first receipt is for.
 func checkOriginal(run *Run, trusted bool) error {
-	if run.Original == nil {
+	if run.original == nil {
 		if !run.OriginalDigest.IsZero() {
 			return errors.New("the receipt is for a reused run, and its original is not there")
 		}
 		return nil
 	}
-	first := run.Original.receipt
+	first := run.original.receipt
 	switch {
-	case run.OriginalDigest != record.Sum(run.Original.Envelope.Payload):
+	case run.OriginalDigest != record.Sum(run.original.envelope.Payload):
 		return errors.New("the original is not the one that the receipt names")
 	case run.Asked != nil, run.Repeats() && run.Stage != record.StageChecker, !first.OriginalDigest.IsZero():
 		return errors.New("a reused run must be a planned one, with the receipt of the other batch that made it")
@@ -75,25 +73,33 @@ func checkOriginal(run *Run, trusted bool) error {
 	case trusted:
 		return nil
 	}
-	if err := run.Original.Envelope.Verify(run.Original.Key); err != nil {
+	if err := run.original.envelope.Verify(run.original.key); err != nil {
 		return fmt.Errorf("in the original, %w", err)
 	}
 	return nil
 }
 
 // Repeats reports whether the run is a checker's that was made for another trial of this batch, whose submission was the same.
-func (r *Run) Repeats() bool { return r.Original != nil && r.Original.Batch == r.Batch }
+func (r *Run) Repeats() bool { return r.original != nil && !r.IsReused() }
 
 // IsReused reports whether the run was made by an earlier batch.
-func (r *Run) IsReused() bool { return r.Original != nil && !r.Repeats() }
+func (r *Run) IsReused() bool { return r.MadeBy() != r.Batch }
+
+// MadeBy returns the batch that made the run, which is its own unless [Run.IsReused].
+func (r *Run) MadeBy() record.BatchID {
+	if r.original != nil {
+		return r.original.receipt.Batch
+	}
+	return r.Batch
+}
 
 // checkReusedOnce keeps one old trial from standing for two new ones. A checker's run follows from its request, so it may serve many.
 func (b *Bundle) checkReusedOnce(run *Run) error {
-	if run.Repeats() && (b.Plan.Suite == nil || run.Original.Key.ID() != b.Key.ID() || run.Original.receipt.Plan != run.Plan) {
+	if run.Repeats() && (b.Plan.Suite == nil || run.original.key.ID() != b.Key.ID() || run.original.receipt.Plan != run.Plan) {
 		return errors.New("only a suite repeats a checker's run, and under its own key and plan")
 	}
-	if o := run.Original; o != nil && run.Stage != record.StageChecker {
-		if trial, seen := b.reusedAs[batchTrial{o.Batch, o.Trial}]; seen && trial != run.Trial {
+	if o := run.original; o != nil && run.Stage != record.StageChecker {
+		if trial, seen := b.reusedAs[o.place()]; seen && trial != run.Trial {
 			return fmt.Errorf("trial %d reuses the runs that trial %d has", run.Trial, trial)
 		}
 	}
@@ -101,7 +107,7 @@ func (b *Bundle) checkReusedOnce(run *Run) error {
 }
 
 func (b *Bundle) countReused(run *Run) {
-	o := run.Original
+	o := run.original
 	if o == nil {
 		return
 	}
@@ -112,9 +118,9 @@ func (b *Bundle) countReused(run *Run) {
 	b.Reused++
 	b.reusedIn.set(run.Trial, true)
 	if run.Stage != record.StageChecker {
-		b.reusedAs[batchTrial{o.Batch, o.Trial}] = run.Trial
+		b.reusedAs[o.place()] = run.Trial
 	}
-	origin := Origin{Batch: o.Batch, KeyID: o.Key.ID()}
+	origin := Origin{Batch: o.receipt.Batch, KeyID: o.key.ID()}
 	at, known := b.originAt[origin]
 	if !known {
 		at, b.originAt[origin], b.Origins = len(b.Origins), len(b.Origins), append(b.Origins, origin)
@@ -149,13 +155,11 @@ func (w *Writer) Redo(trial int, cause grade.Cause) error {
 // Repeat gives a suite's trial the checker's run that this writer has stored for the same request.
 func (w *Writer) Repeat(trial int, was *Run) error {
 	// The stored run gets its envelope in the background. Signing again gives the same one.
-	receipt := was.Receipt
-	envelope, err := receipt.Sign(w.out.key)
+	envelope, err := signV2(was.Receipt, w.out.key)
 	if err != nil {
 		return err
 	}
-	envelope.Signatures[0].KeyID = record.Digest{}
-	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: receipt, Answer: was.Answer, Envelope: envelope, RoomSig: was.RoomSig}})
+	return w.Reuse(trial, w.Bundle, []*Run{{Receipt: was.Receipt, Answer: was.Answer, Envelope: envelope, RoomSig: was.RoomSig}})
 }
 
 // Reuse carries runs of one of old's trials into a trial here, each with its original receipt. It checks them
@@ -166,27 +170,23 @@ func (w *Writer) Reuse(trial int, old *Bundle, runs []*Run) (err error) {
 	}
 	w.out.together.Lock()
 	defer w.out.together.Unlock()
-	purpose := record.Grading
-	if w.Plan.IsControl(trial) {
-		purpose = record.Control
-	}
 	for i, was := range runs {
-		run := &Run{Receipt: was.Receipt, Answer: was.Answer, Note: was.Note, Original: was.Original}
-		if run.Original == nil {
-			if run.Original, err = openOriginal(old.Key, was.Envelope); err != nil {
+		run := &Run{Receipt: was.Receipt, Answer: was.Answer, Note: was.Note, original: was.original}
+		if run.original == nil {
+			if run.original, err = openOriginal(old.Key, was.Envelope); err != nil {
 				return err
 			}
 		}
 		// A room that has no key here drops the countersignature.
 		if at := w.Tally.Room(run.Room); at >= 0 && w.Tally.Rooms()[at].Key != nil {
-			if run.RoomSig = was.RoomSig; run.Original.Batch == old.Batch {
-				run.Original.basis = old.basisOf(run.Original.Trial)
+			if run.RoomSig = was.RoomSig; run.MadeBy() == old.Batch {
+				run.original.basis = old.basisOf(run.original.receipt.Trial)
 			}
 		}
-		run.Trial, run.BilledMS, run.OriginalDigest = trial, 0, record.Sum(run.Original.Envelope.Payload)
+		run.Trial, run.BilledMS, run.OriginalDigest = trial, 0, record.Sum(run.original.envelope.Payload)
 		run.Copy, run.Attempt = w.Tally.Answered(trial, run.Stage).Len(), w.Tally.Attempts(trial, run.Stage)+1
 		if run.Purpose != record.Triage {
-			run.Purpose = purpose
+			run.Purpose = w.purposeOf(trial)
 		}
 		if err := w.AddRun(run); err != nil {
 			return err

@@ -24,6 +24,18 @@ type handling struct {
 	request record.Digest
 }
 
+// noteCounted remembers what [Bundle.CheckRoomKeys] needs of a run or session that a verdict rests on.
+func (b *Bundle) noteCounted(s *session, checks record.Digest) {
+	run, key := s.last, b.Tally.Rooms()[s.room].Key
+	if !slices.ContainsFunc(b.firstCounted, func(first countedRun) bool { return first.room == s.room }) {
+		b.firstCounted = append(b.firstCounted, countedRun{s.room, trialStage{run.Trial, run.Stage}})
+	}
+	// A checker's crash is no judgement, until there have been enough to count as a copy.
+	if key != nil && b.Plan.Agree.Compare == plan.CompareMetrics && !checks.IsZero() && b.Tally.Answered(run.Trial, run.Stage).Has(s.room) {
+		b.handled[run.Trial] = append(b.handled[run.Trial], handling{key, run.Stage, checks})
+	}
+}
+
 // CheckRoomKeys checks that no verdict rests on the harness's word, nor on one room's where the plan asks for more:
 // each run that counts was countersigned by a key that the reader trusts, and a stage's copies by different keys.
 func (b *Bundle) CheckRoomKeys(trusts func(*record.PublicKey) bool) error {

@@ -44,8 +44,9 @@ type state struct {
 	signedCrashes map[signedCrash]bool
 	// firstCounted has the first run of each room that counts for a verdict.
 	firstCounted []countedRun
-	handled      map[int][]handling
-	// onRun is a writer's.
+	// handled has, under compare: metrics, who made and who checked each trial's submissions.
+	handled map[int][]handling
+	// onRun is a writer's. It is here so that a Writer stays comparable, as in the first release.
 	onRun func(*Run)
 }
 

@@ -24,14 +24,18 @@ type session struct {
 	checkerRequest record.Digest
 }
 
+// purposeOf returns that of a trial's runs, triage aside.
+func (b *Bundle) purposeOf(trial int) record.Purpose {
+	if b.Plan.IsControl(trial) {
+		return record.Control
+	}
+	return record.Grading
+}
+
 // checkPlace checks that the plan has a place for the run.
 func (b *Bundle) checkPlace(run *Run) error {
 	p := b.Plan
 	live := p.Mode == plan.ModeLive
-	purpose := record.Grading
-	if p.IsControl(run.Trial) {
-		purpose = record.Control
-	}
 	switch {
 	case run.Batch != b.Batch || run.Plan != b.PlanDigest:
 		return errors.New("the receipt belongs to another batch")
@@ -39,7 +43,7 @@ func (b *Bundle) checkPlace(run *Run) error {
 		return fmt.Errorf("the plan has no trial %d", run.Trial)
 	case !slices.Contains(p.Stages(), run.Stage):
 		return fmt.Errorf("the plan has no stage %.40q", run.Stage)
-	case run.Purpose != purpose && run.Purpose != record.Triage:
+	case run.Purpose != b.purposeOf(run.Trial) && run.Purpose != record.Triage:
 		return fmt.Errorf("trial %d cannot have a run for the purpose %.40q", run.Trial, run.Purpose)
 	case live != (run.Asked != nil), live && !run.Asked.WellFormed():
 		return errors.New("the calls of a live bundle, and no others, carry their requests")
@@ -213,7 +217,7 @@ func (b *Bundle) checkOrder(run *Run) error {
 	case run.Trial != last.Trial || run.Room != last.Room || run.Purpose != last.Purpose:
 		return errors.New("a session moves to another trial or room")
 	// In a live session, other calls may have been under way.
-	case last.Answer == nil && (run.Asked == nil || b.Format() == Format), last.Sequence == 1 && last.Ending != record.EndOK:
+	case last.Answer == nil && (run.Asked == nil || b.Format() == 1), last.Sequence == 1 && last.Ending != record.EndOK:
 		return errors.New("a session goes on after a call that ended it")
 	}
 	return nil

@@ -27,8 +27,8 @@ var (
 // for the store: they are signed, chained and stored in the background, about
 // once a second. A Writer is for one goroutine, and must be closed.
 //
-// It applies the same rules as [Read], but for those that only check its own signing and chaining. A method's error means that the line broke
-// one of them and was not added.
+// It applies the same rules as [Read], but for those that only check its own signing
+// and chaining. A method's error means that the line broke one of them and was not added.
 type Writer struct {
 	*Bundle
 	out *segmenter
@@ -206,7 +206,7 @@ func (w *Writer) AddRun(run *Run) error {
 	l.Run = w.withoutRepeats(run)
 	const envelopeBytes = 1600
 	size := envelopeBytes
-	if run.Original != nil {
+	if run.original != nil {
 		size += envelopeBytes
 	}
 	if run.Answer != nil {

@@ -41,7 +41,7 @@ type Envelope struct {
 
 // A Signature is one Ed25519 signature of an envelope.
 type Signature struct {
-	// KeyID is a hint, and is not signed. It is zero in format 2, since other libraries pass over an ID that they did not derive.
+	// KeyID is a hint, and is not signed. A bundle of format 2 leaves it zero.
 	KeyID Digest `json:"keyid"`
 	Sig   []byte `json:"sig"`
 }

@@ -52,10 +52,10 @@ func (f *facts) stage(role string, stage *plan.Stage) {
 			f.set("the executable bit of " + plain.Line(file.Name, 200))
 		}
 	}
-	t := &stage.Template
-	for key, words := range [][]string{t.Argv, t.Env, t.Folders, t.Outputs} {
-		f.list(role+"'s "+[]string{"command", "env", "list of empty folders", "list of outputs"}[key], words)
-	}
+	f.list(role+"'s command", stage.Template.Argv)
+	f.list(role+"'s env", stage.Template.Env)
+	f.list(role+"'s list of empty folders", stage.Template.Folders)
+	f.list(role+"'s list of outputs", stage.Template.Outputs)
 }
 
 func (f *facts) axes(role string, axes []plan.Axis) {
@@ -110,7 +110,11 @@ func factsOf(p *plan.Plan) (f facts) {
 		}
 	}
 	for _, control := range p.Controls {
-		f.files(map[bool]string{true: "the passing control", false: "the failing control"}[control.MustPass], control.Source)
+		if control.MustPass {
+			f.files("the passing control", control.Source)
+		} else {
+			f.files("the failing control", control.Source)
+		}
 	}
 	if task := p.Task; task != nil {
 		f.files("the task's file", task.Files...)

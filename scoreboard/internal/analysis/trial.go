@@ -60,7 +60,7 @@ func (t *Trial) Add(run *bundle.Run) {
 	}
 	c := t.Copies[at]
 	if run.IsReused() {
-		c.From = run.Original.Batch
+		c.From = run.MadeBy()
 	}
 	t.runs++
 	c.complete = run.Asked != nil || IsLastCall(t.bundle.Plan, run)

@@ -81,7 +81,7 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 		if c.sampled(run.Trial) && !run.Repeats() {
 			room := b.Tally.Room(run.Room)
 			ended := run.EndedMS
-			if run.Original != nil {
+			if run.IsReused() {
 				ended = b.Started.UnixMilli() // it was there from the start
 			}
 			c.ended[room] = append(c.ended[room], ended)
