@@ -35,17 +35,20 @@ func (n *night) unable(trial int) []string {
 	return n.Tally.Names(n.Tally.Declined(trial))
 }
 
-// lostRooms names the rooms that gave a trial its verdict in the baseline, and cannot run it tonight.
-func (r *Result) lostRooms(trial int, before []link) []string {
-	if r.batch.Plan.Suite == nil || len(before) == 0 || r.baseline.Tally.Outcome(before[0].before).Verdict == grade.Incomplete {
-		return nil
+// lostRooms names the rooms that gave a trial its verdict in the baseline and cannot run it tonight, by their names then and now.
+func (r *Result) lostRooms(trial int, before []link) (then, now []string) {
+	if len(before) == 0 || r.baseline.Tally.Outcome(before[0].before).Verdict == grade.Incomplete {
+		return nil, nil
 	}
 	unable := r.batch.unable(trial)
 	ran := r.baseline.Tally.Names(r.baseline.Tally.Answered(before[0].before, record.StageProgram))
-	if lost := slices.DeleteFunc(ran, func(room string) bool { return !slices.Contains(unable, room) }); len(lost) > 0 || !r.batch.isUnsupported(trial) {
-		return lost
+	if lost := slices.DeleteFunc(slices.Clone(ran), func(room string) bool { return !slices.Contains(unable, room) }); len(lost) > 0 {
+		return lost, lost
 	}
-	return unable // the rooms have other names
+	if r.batch.isUnsupported(trial) {
+		return ran, unable // the rooms have other names
+	}
+	return nil, nil
 }
 
 // assessInSuite amends the assessment of a suite's trial.
@@ -56,12 +59,9 @@ func (r *Result) assessInSuite(trial int, a *assessment) {
 	case a.category == unremarkable && !now.Passed:
 		a.category = notPassed
 	}
-	if a.lost = r.lostRooms(trial, a.before); len(a.lost) > 0 && !slices.Contains(reds, a.category) {
-		how := "it ran on " + plain.List(a.lost, "and") + " in the baseline"
-		ran := r.baseline.Tally.Names(r.baseline.Tally.Answered(a.before[0].before, record.StageProgram))
-		if !slices.Contains(ran, a.lost[0]) {
-			how = "it ran on " + plain.List(ran, "and") + " in the baseline"
-		}
+	var ran []string
+	if ran, a.lost = r.lostRooms(trial, a.before); len(a.lost) > 0 && !slices.Contains(reds, a.category) {
+		how := "it ran on " + plain.List(ran, "and") + " in the baseline"
 		if a.category == unsupported {
 			how = joinDetails(how, a.detail)
 		}
