@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/serving"
+	"github.com/fanseal/fanseal/internal/taskfiles"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -40,7 +40,7 @@ func (r *Recorder) OpenLasting(ctx context.Context, spec Spec) (*Session, error)
 		return nil, err
 	}
 	if spec.Context != nil {
-		sandbox.Context, first.Files = attempt.ContextPath, append(first.Files, record.HashedFile(attempt.ContextPath, spec.Context))
+		sandbox.Context, first.Files = taskfiles.ContextPath, append(first.Files, record.HashedFile(taskfiles.ContextPath, spec.Context))
 	} else {
 		sandbox.Image = cmp.Or(sandbox.Image, p.Task.Image)
 	}
@@ -95,7 +95,7 @@ func forBundle(request *record.Request, call *serving.Call) (*record.Request, *r
 func byDigest(files []record.File) (_ []record.File, changed bool) {
 	files = slices.Clone(files)
 	for i, file := range files {
-		if len(file.Content) > plan.MaxSourceBytes || file.Path == attempt.ContextPath && !file.Digest.IsZero() {
+		if len(file.Content) > plan.MaxSourceBytes || file.Path == taskfiles.ContextPath && !file.Digest.IsZero() {
 			files[i], changed = record.File{Path: file.Path, Digest: record.Sum([]byte(file.Content)), Size: int64(len(file.Content))}, true
 		}
 	}

@@ -375,8 +375,8 @@ func TestBitsFoldersAndLargeFilesTravel(t *testing.T) {
 		}
 	}
 	refused(t, writeSized(t, "program: imports.js\nfiles: big", big), "big:1: an imported file may have at most 16 MiB")
-	refused(t, writeSized(t, "command: ./sim\nfiles: big", map[string]int64{"big": plan.MaxFileBytes + 1}), "sweep.yaml:2: big is larger than the limit of 512MiB")
-	refused(t, writeSized(t, "command: ./sim\nfiles: [x, y]", map[string]int64{"x": plan.MaxFileBytes, "y": plan.MaxFileBytes}), "sweep.yaml:2: ", "the limit of 1GiB")
+	refused(t, writeSized(t, "command: ./sim\nfiles: big", map[string]int64{"big": 512<<20 + 1}), "sweep.yaml:2: big is larger than the limit of 512MiB")
+	refused(t, writeSized(t, "command: ./sim\nfiles: [x, y]", map[string]int64{"x": 512 << 20, "y": 512 << 20}), "sweep.yaml:2: ", "the limit of 1GiB")
 }
 
 func TestFormat1HasNoneOfThis(t *testing.T) {

@@ -181,7 +181,7 @@ func (l *loader) fileLimit() int64 {
 	if l.format1 {
 		return plan.MaxSourceBytes
 	}
-	return plan.MaxFileBytes
+	return 512 << 20
 }
 
 func (l *loader) readAll(files []file, limit int64) ([]guest.File, error) {

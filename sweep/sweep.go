@@ -15,7 +15,6 @@ import (
 	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/sweep/internal/glob"
-	"github.com/fanseal/fanseal/sweep/internal/suite/harbor"
 	"github.com/fanseal/fanseal/sweep/internal/table"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -135,12 +134,6 @@ func LoadLive(path string) (*Sweep, error) {
 		return nil, err
 	}
 	return l.finish()
-}
-
-// BuildContext returns the tar archive from which a live session's image is built: a Dockerfile,
-// and the files of a folder that its .dockerignore lets in, but for the excluded paths. Equal files give equal bytes.
-func BuildContext(dockerfile, folder string, excluded []string) ([]byte, error) {
-	return harbor.Context(dockerfile, folder, excluded)
 }
 
 // A loader builds a Sweep from its file.

@@ -3,7 +3,6 @@ package sweep
 import (
 	"errors"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,13 +50,13 @@ func (l *loader) readTask(node *input.Node) error {
 	return input.Join(misplaced, err)
 }
 
+// readWorkdir also refuses the root, since a task's work folder may be mounted.
 func readWorkdir(node *input.Node) (string, error) {
-	folder, err := input.Label(node)
-	top, _, _ := strings.Cut(strings.TrimPrefix(path.Clean(folder), "/"), "/")
-	if err != nil || !path.IsAbs(folder) || slices.Contains([]string{"", "dev", "proc", "sys"}, top) {
-		return "", node.Want("an absolute path such as /work, outside /dev, /proc and /sys")
+	folder, err := attempt.ReadWorkdir(node)
+	if folder == "/" {
+		return "", node.Want("an absolute path such as /work, and not / itself")
 	}
-	return path.Clean(folder), nil
+	return folder, err
 }
 
 func readCommand(node *input.Node) (string, error) {
@@ -119,9 +118,9 @@ func (l *loader) storeTaskFiles(files []file) error {
 // candidate that cannot be read becomes an attempt that fails.
 func (l *loader) readAttempts(candidates, controls []file) ([]plan.Entry, error) {
 	var entries []plan.Entry
-	bytesLeft, parsed := plan.MaxManifestBytes, map[record.Digest][]plan.Template{}
+	bytesLeft, parsed, lasting := plan.MaxManifestBytes, map[record.Digest][]plan.Template{}, attempt.NewReader(l.Plan.Sources)
 	for i, f := range slices.Concat(candidates, controls) {
-		entry, err := l.readAttempt(f, parsed)
+		entry, err := l.readAttempt(f, parsed, lasting)
 		switch {
 		case err != nil && i >= len(candidates):
 			return nil, f.by.Errorf("a control cannot be read: %w", err)
@@ -155,7 +154,7 @@ func leastBytes(call plan.Template) int {
 
 // readAttempt keeps the file's local path out of its errors, since they reach the bundle.
 // Equal files share their calls, through parsed.
-func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (plan.Entry, error) {
+func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template, lasting *attempt.Reader) (plan.Entry, error) {
 	content, err := input.ReadFile(glob.Locate(l.folder, f.Path()), f.name, plan.MaxSourceBytes)
 	if err != nil {
 		// The error is stored as the content, so that the plan differs from one with an empty attempt.
@@ -167,8 +166,8 @@ func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (
 	}
 	if l.Plan.Task.Lasting {
 		var opening attempt.Opening
-		opening, entry.Calls, err = attempt.ParseLasting(f.name, content, filepath.Dir(glob.Locate(l.folder, f.Path())), l.Plan.Sources)
-		entry.First = l.openAs(opening)
+		opening, entry.Calls, err = lasting.Parse(f.name, content, filepath.Dir(glob.Locate(l.folder, f.Path())))
+		entry.First = l.openAs(opening, lasting)
 		return entry, err
 	}
 	calls, err := attempt.Parse(f.name, content, l.format1)
@@ -180,20 +179,19 @@ func (l *loader) readAttempt(f file, parsed map[record.Digest][]plan.Template) (
 }
 
 // openAs returns the task's first call in the sandbox that an attempt names, or nil if it names none. What the task states wins.
-func (l *loader) openAs(opening attempt.Opening) *plan.Template {
+func (l *loader) openAs(opening attempt.Opening, from *attempt.Reader) *plan.Template {
 	const buildMS = 10 * 60 * 1000
 	if opening == (attempt.Opening{}) {
 		return nil
 	}
 	task := l.Plan.Task
 	first := task.FirstCall()
-	ownImage := task.Image == "" && (opening.Image != "" || opening.Context != "")
+	ownImage := task.Image == "" && (opening.Image != "" || opening.Context.Size > 0)
 	if ownImage {
 		task.System, first.Sandbox.Image, first.Sandbox.BuildMS = true, opening.Image, buildMS
 	}
-	if ownImage && opening.Context != "" {
-		context := plan.Template{Files: []plan.FileTemplate{{Path: attempt.ContextPath, Parts: []plan.Part{{Text: opening.Context}}}}}
-		first.Sandbox.Context, first.Files = attempt.ContextPath, append(first.Files, attempt.Store(context, l.Plan.Sources).Files...)
+	if ownImage && opening.Context.Size > 0 {
+		first.Sandbox.Context, first.Files = opening.Context.Path, append(first.Files, from.StoreContext(opening.Context))
 	}
 	// With no folder named, an image has its own.
 	if l.root.Get("task").Get("workdir") == nil && (opening.Workdir != "" || ownImage && len(task.Files) == 0) {

@@ -2,12 +2,12 @@ package attempt
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/posix"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -84,16 +84,13 @@ func ReadLasting(node *input.Node, find Finder, others ...input.Field) (c Lastin
 
 func (c *Lasting) check() error {
 	switch words := slices.Concat(c.Argv, []string{c.Write, c.Read, c.Folder, c.User}); {
-	case slices.ContainsFunc(words, unfit):
+	case slices.ContainsFunc(words, posix.Unfit):
 		return fmt.Errorf("a word holds a zero byte, or is longer than the limit of %d bytes; put such text in a file, or in stdin", MaxCommandBytes)
 	case len(c.Content) > MaxFileBytes:
 		return fmt.Errorf("the content is larger than the limit of %s; split it", input.FormatSize(MaxFileBytes))
 	}
 	return nil
 }
-
-// unfit reports whether no program could be given a word.
-func unfit(word string) bool { return len(word) > MaxCommandBytes || strings.ContainsRune(word, 0) }
 
 func readArgv(node *input.Node) (argv []string, err error) {
 	for _, item := range node.Items {
@@ -116,27 +113,32 @@ func ReadEnv(node *input.Node) (pairs []string, err error) {
 		if item.Kind != input.String || item.Key == "" || strings.Contains(item.Key, "=") {
 			return nil, item.Errorf("each variable needs a name with no =, and a value in quotes")
 		}
-		if pairs = append(pairs, item.Key+"="+item.Text); unfit(pairs[len(pairs)-1]) {
+		if pairs = append(pairs, item.Key+"="+item.Text); posix.Unfit(pairs[len(pairs)-1]) {
 			return nil, item.Errorf("a variable holds a zero byte, or is longer than the limit of %d bytes; put such text in a file", MaxCommandBytes)
 		}
 	}
 	return pairs, nil
 }
 
+// readStored reads a content that may be named by its digest.
 func readStored(node *input.Node, find Finder) (record.Bytes, error) {
 	named := node.Get("sha256")
 	if named == nil || find == nil {
 		return readContent(node)
 	}
-	var digest record.Digest
-	if err := digest.UnmarshalText([]byte(named.Text)); err != nil || digest.IsZero() {
-		return "", named.Want("a SHA-256 in lower-case hex")
+	digest, err := readDigest(named)
+	if err != nil {
+		return "", err
 	}
 	content, err := find(digest)
-	if err == nil && record.Sum([]byte(content)) != digest {
-		err = errors.New("the file of that name in " + FilesFolder + " has been changed")
-	}
 	return content, named.Wrap(err)
+}
+
+func readDigest(node *input.Node) (digest record.Digest, _ error) {
+	if err := digest.UnmarshalText([]byte(node.Text)); err != nil || digest.IsZero() {
+		return digest, node.Want("a SHA-256 in lower-case hex")
+	}
+	return digest, nil
 }
 
 // Template returns the call as a project request. It leaves out ReadBytes, which only a live call has.
@@ -157,10 +159,11 @@ func (c *Lasting) Line(keep func(record.Digest, record.Bytes) error) ([]byte, er
 	const longestInline = 16 << 10
 	var content any = c.Content
 	if len(c.Content) > longestInline {
-		var err error
-		if content, err = apart(c.Content, keep); err != nil {
+		digest := record.Sum([]byte(c.Content))
+		if err := keep(digest, c.Content); err != nil {
 			return nil, err
 		}
+		content = keptContent{digest}
 	}
 	line := lastingLine{Write: c.Write, Read: c.Read, Process: c.Process, Folder: c.Folder, User: c.User, Env: map[string]string{}}
 	switch c.Action {
@@ -191,10 +194,9 @@ func (c *Lasting) Line(keep func(record.Digest, record.Bytes) error) ([]byte, er
 	return []byte(text.String()), err
 }
 
-// apart gives a content to keep, and returns what stands for it in a line.
-func apart(content record.Bytes, keep func(record.Digest, record.Bytes) error) (any, error) {
-	digest := record.Sum([]byte(content))
-	return map[string]record.Digest{"sha256": digest}, keep(digest, content)
+// A keptContent stands in a line for a file of [FilesFolder].
+type keptContent struct {
+	Digest record.Digest `json:"sha256"`
 }
 
 type lastingLine struct {
@@ -210,41 +212,4 @@ type lastingLine struct {
 	Timeout string            `json:"timeout,omitempty"`
 	Stdin   any               `json:"stdin,omitempty"`
 	Content any               `json:"content,omitempty"`
-}
-
-// ParseLasting reads an attempt at a task whose files and processes last, as its opening and its calls' templates.
-// It adds their long contents to sources, and takes those that it names from the folder beside it.
-func ParseLasting(name string, data []byte, folder string, sources plan.Sources) (opening Opening, calls []plan.Template, err error) {
-	left := int64(plan.MaxTotalSourceBytes)
-	find := func(digest record.Digest) (record.Bytes, error) {
-		shown := FilesFolder + "/" + digest.String()
-		content, err := input.ReadFile(folder+"/"+shown, shown, min(left, MaxFileBytes))
-		left -= int64(len(content))
-		return record.Bytes(content), err
-	}
-	_, err = parse(name, data, false, func(node *input.Node) (none struct{}, err error) {
-		if node.Get("open") != nil && len(calls) == 0 && opening == (Opening{}) {
-			opening, err = readOpening(node, find)
-			return none, err
-		}
-		call, err := ReadLasting(node, find)
-		calls = append(calls, Store(call.Template(), sources))
-		return none, err
-	})
-	if err != nil {
-		return Opening{}, nil, err
-	}
-	return opening, calls, nil
-}
-
-// Store moves a call's content among the sources, unless it is short, so that it stays out of the plan's own line.
-func Store(template plan.Template, sources plan.Sources) plan.Template {
-	const longestInline = 64
-	for i, file := range template.Files {
-		if len(file.Parts) == 1 && len(file.Parts[0].Text) > longestInline {
-			_, stored := sources.AddFile(file.Path, []byte(file.Parts[0].Text), false)
-			template.Files[i].Parts = stored.Parts
-		}
-	}
-	return template
 }

@@ -70,7 +70,7 @@ func TestBadLastingCalls(t *testing.T) {
 		`{"write": "a", "content": {"sha256": "` + strings.Repeat("a", 64) + `"}}`: "files/aaaa",
 		`{"run": "` + strings.Repeat("x", attempt.MaxCommandBytes+1) + `"}`:        "limit of 131071 bytes",
 	} {
-		_, _, err := attempt.ParseLasting("a.jsonl", []byte("{\"run\": \"ls\"}\n"+line), t.TempDir(), plan.Sources{})
+		_, _, err := attempt.NewReader(plan.Sources{}).Parse("a.jsonl", []byte("{\"run\": \"ls\"}\n"+line), t.TempDir())
 		inputtest.WantError(t, err, "a.jsonl:2: ", want)
 	}
 }
@@ -85,14 +85,14 @@ func TestALongContentIsKeptBesideItsAttempt(t *testing.T) {
 	})
 	need.NoError(t, err)
 	sources := plan.Sources{}
-	_, templates, err := attempt.ParseLasting("a.jsonl", line, folder, sources)
+	_, templates, err := attempt.NewReader(sources).Parse("a.jsonl", line, folder)
 	need.NoError(t, err)
 	recipe := plan.Recipe{Template: templates[0]}
 	if request, err := recipe.Request(sources); err != nil || request.Files[0].Content != call.Content || len(line) > 200 {
 		t.Errorf("the line %.200s gave the error %v", line, err)
 	}
 	need.NoError(t, os.WriteFile(kept, []byte("other"), 0o644))
-	_, _, err = attempt.ParseLasting("a.jsonl", line, folder, sources)
+	_, _, err = attempt.NewReader(sources).Parse("a.jsonl", line, folder)
 	inputtest.WantError(t, err, "a.jsonl:1: ", "has been changed")
 }
 

@@ -9,6 +9,9 @@ import (
 // MaxWordBytes is Linux's limit on one argument or variable.
 const MaxWordBytes = 128<<10 - 1
 
+// Unfit reports whether no program could be given a word.
+func Unfit(word string) bool { return len(word) > MaxWordBytes || strings.ContainsRune(word, 0) }
+
 // Assignment matches a NAME=VALUE pair that a shell can export.
 var Assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 

@@ -16,8 +16,6 @@ const (
 	MaxRooms       = 64
 	MaxMetrics     = 16
 	MaxSourceBytes = 16 << 20
-	// MaxFileBytes bounds a large file, which is one over MaxSourceBytes.
-	MaxFileBytes = 512 << 20
 	// MaxTotalSourceBytes bounds a plan's sources together, as written and as compiled.
 	MaxTotalSourceBytes = 1 << 30
 	// MaxManifestBytes bounds the JSON form of a plan, which is mostly its axes.

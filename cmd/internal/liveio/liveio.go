@@ -20,6 +20,7 @@ import (
 
 	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/input"
+	"github.com/fanseal/fanseal/internal/taskfiles"
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/record"
 )
@@ -57,6 +58,7 @@ type runOutput struct {
 type server struct {
 	recorder *live.Recorder
 	attempts string
+	packer   taskfiles.Packer
 	single   *live.Session
 
 	outMu sync.Mutex

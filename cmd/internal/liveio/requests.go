@@ -17,7 +17,6 @@ import (
 	"github.com/fanseal/fanseal/live"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
-	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -94,9 +93,10 @@ func (s *server) cancel(r *request) error {
 	return errors.Join(err, r.only("cancel"))
 }
 
-func readSpec(node *input.Node) (spec live.Spec, err error) {
+// readSpec also returns the session's build context, if it has one.
+func (s *server) readSpec(node *input.Node) (spec live.Spec, archive record.File, err error) {
 	if node.Kind != input.Map {
-		return spec, node.Want("a map, which may be empty")
+		return spec, archive, node.Want("a map, which may be empty")
 	}
 	var dockerfile, folder string
 	var excluded []string
@@ -122,13 +122,14 @@ func readSpec(node *input.Node) (spec live.Spec, err error) {
 	case dockerfile == "" || sandbox.Image != "":
 		err = errors.New("a session has an image, or else a dockerfile and perhaps its context")
 	default:
-		spec.Context, err = sweep.BuildContext(dockerfile, cmp.Or(folder, filepath.Dir(dockerfile)), excluded)
+		archive, err = s.packer.Pack(dockerfile, cmp.Or(folder, filepath.Dir(dockerfile)), excluded)
+		spec.Context = []byte(archive.Content)
 	}
-	return spec, err
+	return spec, archive, err
 }
 
 func (s *server) open(ctx context.Context, r *request, answer *reply) error {
-	spec, err := readSpec(r.node.Get("open"))
+	spec, archive, err := s.readSpec(r.node.Get("open"))
 	if err = errors.Join(err, r.only("open")); err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (s *server) open(ctx context.Context, r *request, answer *reply) error {
 		return lost(err)
 	}
 	session := newSession(s, opened, spec)
-	line, err := attempt.Opening{Image: spec.Sandbox.Image, Workdir: spec.Sandbox.Workdir, Context: record.Bytes(spec.Context)}.Line(session.keepFile)
+	line, err := attempt.Opening{Image: spec.Sandbox.Image, Workdir: spec.Sandbox.Workdir, Context: archive}.Line(session.keepFile)
 	if err = cmp.Or(err, session.appendToAttempt(line)); err != nil {
 		_, _ = session.close(ctx) // the first error says why
 		return lost(err)

@@ -119,7 +119,7 @@ func checkCall(request *record.Request) error {
 	switch {
 	case request.Kind != record.KindProject:
 		return &providers.FaultError{Kind: providers.Refused, Err: errors.New("a call is a project request")}
-	case slices.ContainsFunc(append(words, env...), func(word string) bool { return len(word) > posix.MaxWordBytes || strings.ContainsRune(word, 0) }):
+	case slices.ContainsFunc(append(words, env...), posix.Unfit):
 		return refuse("a command, a variable or a path holds a zero byte, or is 128 KiB or longer")
 	case slices.ContainsFunc(env, func(pair string) bool { return strings.IndexByte(pair, '=') < 1 }):
 		return refuse("a variable is not of the form NAME=VALUE")

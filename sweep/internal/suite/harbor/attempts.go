@@ -14,6 +14,7 @@ import (
 	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/posix"
+	"github.com/fanseal/fanseal/internal/taskfiles"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/internal/suite"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -83,7 +84,7 @@ func (t *task) readSolution() (written []byte, calls []plan.Template, err error)
 	if script < 0 {
 		return nil, nil, errors.New("it has no solution/solve.sh")
 	}
-	written = fmt.Appendf(nil, "%s\n--- files\n%s", files[script].content, describe("solution", files))
+	written = fmt.Appendf(nil, "%s\n--- files\n%s", files[script].Content, describe("solution", files))
 	env, err := t.Solution.Env.pairs()
 	run := t.attemptCall(t.logged("bash -c /solution/solve.sh", "oracle.txt"))
 	if run.Env = append(run.Env, env...); err == nil {
@@ -104,13 +105,13 @@ func (t *task) readAttempt(f attemptFile) (written []byte, calls []plan.Template
 			t.Noticef(t.Path.By.Place, "%s has Windows line ends, which bash takes as part of each command; save it with LF", f.name)
 		}
 		run := t.attemptCall(t.logged("bash -c "+agentFolder+"/"+script, log))
-		return written, []plan.Template{t.deliver(agentFolder, []file{{name: script, content: written}}, script), run, t.lastWords()}, nil
+		return written, []plan.Template{t.deliver(agentFolder, []taskfiles.File{{Name: script, Content: written}}, script), run, t.lastWords()}, nil
 	}
 	lines, err := attempt.Parse(f.name, written, false)
-	var files []file
+	var files []taskfiles.File
 	stage := func(content string) string {
-		files = append(files, file{name: fmt.Sprintf("input-%d", len(files)), content: []byte(content)})
-		return agentFolder + "/" + files[len(files)-1].name
+		files = append(files, taskfiles.File{Name: fmt.Sprintf("input-%d", len(files)), Content: []byte(content)})
+		return agentFolder + "/" + files[len(files)-1].Name
 	}
 	run := t.attemptCall()
 	for _, line := range lines {

@@ -88,8 +88,8 @@ func (r *reader) setRules() {
 func (r *reader) addTask(folder taskFolder, attempts []map[string][]attemptFile) {
 	t := &task{reader: r, name: folder.name}
 	problem, err := t.read(folder)
-	if t.root != nil {
-		defer func() { _ = t.root.Close() }() // It was only read.
+	if t.folder != nil {
+		defer t.folder.Close()
 	}
 	if err != nil {
 		problem = plan.Problem{Unsupported: input.Printable(err.Error())}
@@ -116,7 +116,7 @@ func (r *reader) addTask(folder taskFolder, attempts []map[string][]attemptFile)
 			}
 		case problem.Unsupported != "":
 			add(nil, nil, nil)
-		case t.has("solution"):
+		case t.folder.Has("solution"):
 			add(t.readSolution())
 		}
 	}

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strings"
 
-	"github.com/fanseal/fanseal/internal/attempt"
 	"github.com/fanseal/fanseal/internal/posix"
+	"github.com/fanseal/fanseal/internal/taskfiles"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -21,7 +19,6 @@ const (
 	// harborMS is Harbor's default for a build, and for the tests.
 	harborMS = 10 * 60 * 1000
 
-	contextFile     = ".fanseal/context.tar"
 	agentFolder     = "/logs/agent"
 	artifactsFolder = "/logs/artifacts"
 	makeLogs        = "mkdir -p /logs/agent /logs/artifacts /logs/verifier && chmod 777 /logs/agent /logs/artifacts /logs/verifier"
@@ -31,8 +28,8 @@ const (
 type task struct {
 	*reader
 	config
-	name string
-	root *os.Root
+	name   string
+	folder *taskfiles.Folder
 	// written is the instruction, task.toml, and a list of the files that the problem's calls use.
 	written []byte
 }
@@ -41,8 +38,8 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 	if folder.older {
 		return problem, errors.New("it has " + migrate)
 	}
-	if t.root, err = os.OpenRoot(folder.onDisk); err != nil {
-		return problem, unreadable("its folder", err)
+	if t.folder, err = taskfiles.Open(folder.onDisk); err != nil {
+		return problem, err
 	}
 	if err := t.readTexts(); err != nil {
 		return problem, err
@@ -70,11 +67,11 @@ func (t *task) read(folder taskFolder) (problem plan.Problem, err error) {
 }
 
 func (t *task) readTexts() error {
-	text, err := t.readFile(configFile, maxConfigBytes)
+	text, err := t.folder.ReadFile(configFile, maxConfigBytes)
 	if err != nil {
 		return err
 	}
-	instruction, missing := t.readFile("instruction.md", maxTextBytes)
+	instruction, missing := t.folder.ReadFile("instruction.md", taskfiles.MaxTextBytes)
 	t.written = fmt.Appendf(nil, "%s\n--- %s\n%s\n--- files\n", instruction, configFile, text)
 	parsed, err := parseConfig(text)
 	if err == nil {
@@ -91,19 +88,19 @@ func (t *task) start(e *environment, folder, image string, phases ...phase) (pla
 	if err != nil {
 		return plan.Template{}, err
 	}
-	call, files, hasDockerfile := chore(), []file(nil), t.has(folder+"/Dockerfile")
+	call, files, hasDockerfile := chore(), []taskfiles.File(nil), t.folder.Has(folder+"/Dockerfile")
 	switch {
-	case t.has(folder + "/docker-compose.yaml"):
+	case t.folder.Has(folder + "/docker-compose.yaml"):
 		err = errSeveralContainers
 	case hasDockerfile && (image == "" || t.build):
 		var context []byte
-		if files, err = t.readContext(folder); err == nil {
-			context, err = archive(files)
+		if files, err = t.folder.Context(folder); err == nil {
+			context, err = taskfiles.Archive(files)
 		}
-		sandbox.Context, image, call.Files = contextFile, "", []plan.FileTemplate{t.store(contextFile, context)}
+		sandbox.Context, image, call.Files = taskfiles.ContextPath, "", []plan.FileTemplate{t.store(taskfiles.ContextPath, context)}
 	case image == "":
 		err = fmt.Errorf("it has neither %s/Dockerfile nor a docker_image", folder)
-	case !hasDockerfile && folder == "environment" && t.has(folder):
+	case !hasDockerfile && folder == "environment" && t.folder.Has(folder):
 		// With nothing to build, Harbor copies the folder into the work folder.
 		files, err = t.readFolder(folder)
 		call = t.deliver(".", files, "")
@@ -161,7 +158,7 @@ func checkCall(call plan.Template) error {
 	if s := call.Sandbox; s != nil {
 		texts = slices.Concat(texts, s.Env, s.Carry, []string{s.Image, s.Workdir})
 	}
-	if slices.ContainsFunc(texts, func(text string) bool { return len(text) > attempt.MaxCommandBytes || strings.ContainsRune(text, 0) }) {
+	if slices.ContainsFunc(texts, posix.Unfit) {
 		return fmt.Errorf("%s: a command, a variable or a name holds a zero byte, or is 128 KiB or longer", configFile)
 	}
 	return nil

@@ -76,7 +76,7 @@ func (t *task) verify() (calls []plan.Template, err error) {
 func (t *task) startVerifier() (call plan.Template, inImage bool, err error) {
 	e, folder, image := cmp.Or(t.Verifier.Environment, &t.Environment), "environment", t.Environment.Image
 	own := cmp.Or(t.Verifier.Environment, &environment{}).Image
-	if inImage = own != "" || t.has("tests/Dockerfile") || t.has("tests/docker-compose.yaml"); inImage {
+	if inImage = own != "" || t.folder.Has("tests/Dockerfile") || t.folder.Has("tests/docker-compose.yaml"); inImage {
 		folder, image = "tests", own
 	}
 	artifacts, err := t.artifacts()
