@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/hosted"
+	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 )
 
 // system is what every sandbox sees. It leaves out /usr/src and /usr/local/etc, where people keep their own things.
@@ -51,7 +51,7 @@ func findInterpreter(ctx context.Context, config providers.Config, name string, 
 		}
 		if !slices.Contains(skipped, lines[0]) {
 			skipped = append(skipped, lines[0])
-			hosted.Notify(config, "passing over a %s: %v", name, err)
+			lifecycle.Notify(config, "passing over a %s: %v", name, err)
 		}
 	}
 	return program{}, false

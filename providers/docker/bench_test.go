@@ -45,7 +45,7 @@ func (d baseline) host() *host {
 
 // run is "docker run" with the room's limits.
 func (d baseline) run(stdin string, args ...string) (string, error) {
-	_, limits := d.host().settings(hosted.Spec{MemoryBytes: hostedtest.Limits.MemoryBytes})
+	_, limits := d.host().runSettings(hosted.Spec{MemoryBytes: hostedtest.Limits.MemoryBytes})
 	flags := fmt.Sprintf("run --rm --runtime %s --network none --read-only --tmpfs /tmp:%s --cap-drop ALL --security-opt no-new-privileges "+
 		"--user %d --memory %d --memory-swap %[4]d --cpus 1 --pids-limit %d --log-driver none", d.config.Runtime, limits.Tmpfs["/tmp"], nobody, limits.Memory, *limits.PidsLimit)
 	return d.do(stdin, append(strings.Fields(flags), args...)...)

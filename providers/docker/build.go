@@ -1,20 +1,15 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/versions"
-
-	"github.com/fanseal/fanseal/providers/internal/hosted"
 )
 
 // A failed build is shown by the end of its log.
@@ -28,7 +23,7 @@ func (r *room) build(ctx context.Context, from source) error {
 		options.NetworkMode = r.bridge
 	}
 	began, dockerfile := time.Now(), dockerfileIn(from.context)
-	hosted.Notify(r.Config, "building the image %.25s", from.name)
+	r.Notice("building the image %.25s", from.name)
 	log := buildLog{buildKit: buildKitSyntax.MatchString(dockerfile)}
 	if log.buildKit {
 		options.Version = build.BuilderBuildKit
@@ -39,28 +34,29 @@ func (r *room) build(ctx context.Context, from source) error {
 	}
 	response, err := r.host.client.ImageBuild(building, strings.NewReader(string(from.context)), options)
 	if err == nil {
-		err = errors.Join(log.read(response.Body), response.Body.Close())
+		err = readMessages(response.Body, log.add)
 	}
+	_, inStep := errors.AsType[stepError](err)
 	switch {
 	case err == nil:
-		hosted.Notify(r.Config, "built the image %.25s in %v", from.name, time.Since(began).Round(100*time.Millisecond))
+		r.Notice("built the image %.25s in %v", from.name, time.Since(began).Round(100*time.Millisecond))
 		return nil
 	case building.Err() != nil:
 		return r.blameImage(ctx, fmt.Errorf("building the image took over %v; raise the task's time for building%s", from.limit, log.ending()))
-	case !is[stepError](err) && isEngineTrouble(err):
+	case !inStep && isEngineTrouble(err):
 		return fmt.Errorf("the Docker engine failed while it built an image: %w", err)
 	}
-	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err.Error(), r.buildFix(&log, err), log.ending()))
+	return r.blameImage(ctx, fmt.Errorf("the image does not build: %.400s; %s%s", err.Error(), r.buildFix(&log, err, inStep), log.ending()))
 }
 
 // namesImage matches a log that ends at an instruction which may pull an image.
 var namesImage = regexp.MustCompile(`(?i) : (FROM|COPY --from)[^\n]*\n*$`)
 
-func (r *room) buildFix(log *buildLog, err error) string {
+func (r *room) buildFix(log *buildLog, err error, inStep bool) string {
 	switch {
 	case log.buildKit && versions.LessThan(r.host.client.ClientVersion(), heredocAPI) && strings.Contains(err.Error(), "parse error"):
 		return "heredocs and COPY --link need Docker 23 or later"
-	case is[stepError](err) && !r.buildsHaveNetwork():
+	case inStep && !r.buildsHaveNetwork():
 		return "builds have no network in this room, so if that step needs one, add network: build to the room"
 	case namesImage.MatchString(log.tail) || strings.Contains(err.Error(), "no active sessions"):
 		return "check the name of its base image, or `docker pull` it first"
@@ -68,42 +64,17 @@ func (r *room) buildFix(log *buildLog, err error) string {
 	return "try `docker build` on the task's Dockerfile"
 }
 
-// A stepError is a command of the Dockerfile that failed.
-type stepError struct{ error }
-
 // A buildLog keeps the end of what a build has printed.
 type buildLog struct {
 	tail     string
 	buildKit bool
 }
 
-// read takes the engine's messages to their end, since a failure comes among them.
-func (l *buildLog) read(body io.Reader) error {
-	for decoder := json.NewDecoder(body); ; {
-		var message struct {
-			ID, Stream, Error string
-			Aux               json.RawMessage
-			ErrorDetail       struct {
-				Code    int
-				Message string
-			}
-		}
-		err := decoder.Decode(&message)
-		switch message.Error = cmp.Or(message.ErrorDetail.Message, message.Error); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return errors.Join(io.ErrUnexpectedEOF, err)
-		case message.ErrorDetail.Code != 0 || strings.Contains(message.Error, ": exit code: "):
-			return stepError{errors.New(message.Error)}
-		case message.Error != "":
-			return errors.New(message.Error)
-		case message.ID == "moby.buildkit.trace":
-			message.Stream = printedIn(message.Aux)
-		}
-		l.tail += message.Stream
-		l.tail = l.tail[max(len(l.tail)-8*tailBytes, 0):]
+func (l *buildLog) add(m *message) {
+	if l.tail += m.Stream; m.ID == "moby.buildkit.trace" {
+		l.tail += printedIn(m.Aux)
 	}
+	l.tail = l.tail[max(len(l.tail)-8*tailBytes, 0):]
 }
 
 // builderNoise matches colours, and the builder's lines about its own containers.

@@ -12,7 +12,6 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -69,10 +68,9 @@ func basesOf(dockerfile string) (bases []string) {
 
 // pullBases gives the engine the images that BuildKit could not pull. The build fails if it needs one that is missing.
 func (r *room) pullBases(ctx context.Context, dockerfile string) {
-	config := r.Config
-	for _, config.Image = range basesOf(dockerfile) {
-		if _, err := r.host.pin(ctx, config); err != nil {
-			hosted.Notify(config, "%v", err)
+	for _, base := range basesOf(dockerfile) {
+		if _, err := r.host.pin(ctx, base); err != nil {
+			r.Notice("%v", err)
 		}
 	}
 }

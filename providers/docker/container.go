@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -17,79 +16,18 @@ import (
 
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
-	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
 const (
-	nobody       = 65534
-	maxProcesses = 128
-	maxInodes    = 64 << 10
 	// exitTimeout is how long a container has to end before it is killed.
 	exitTimeout = 2 * time.Second
 	// removeRounds is how many times requestTimeout a container may take to go.
 	removeRounds = 9
-
-	// The engine's limits count gVisor's own memory and threads. Each guest process takes about eight threads.
-	gVisorProcesses = 32 * maxProcesses
-	gVisorBytes     = 64 << 20
-	// gVisorSessionBytes leaves the driver time to stop a step before the kernel stops gVisor.
-	gVisorSessionBytes = 384 << 20
 )
-
-func (h *host) settings(spec hosted.Spec) (*container.Config, *container.HostConfig) {
-	config := &container.Config{
-		Image: h.image.id, Entrypoint: spec.Argv, Env: hosted.Env, WorkingDir: "/", Hostname: "sandbox",
-		User:      fmt.Sprintf("%d:%[1]d", nobody),
-		Labels:    owner.Labels(time.Now().Add(hosted.MakeTime + spec.Lifetime)),
-		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		// A program could catch another signal, and make the engine's shutdown look like its own exit.
-		StopSignal: "SIGKILL",
-		// Mode "none" alone has the engine set up a network stack, which takes longer than all the rest.
-		NetworkDisabled: true,
-	}
-	limits := container.Resources{
-		Memory: spec.MemoryBytes + hosted.SpareBytes, NanoCPUs: int64(h.cpus * 1e9), PidsLimit: new(int64(maxProcesses)),
-		Ulimits: []*container.Ulimit{{Name: "core"}},
-	}
-	if h.runsc {
-		limits.Memory += gVisorBytes
-		limits.PidsLimit = new(int64(gVisorProcesses))
-	}
-	if h.gVisor {
-		// Under runc this would count the processes of every sandbox together.
-		limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "nproc", Soft: maxProcesses, Hard: maxProcesses})
-		// Some versions let a guest stop process 1, and with it the clock. It still cannot spin for ever.
-		if seconds := int64(spec.Lifetime.Seconds() * math.Ceil(h.cpus)); seconds > 0 {
-			limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "cpu", Soft: seconds, Hard: seconds})
-		}
-		if spec.Workdir != "" {
-			limits.Memory += gVisorSessionBytes
-		}
-	}
-	limits.MemorySwap = limits.Memory
-
-	folders := map[string]string{}
-	for _, volume := range h.image.volumes {
-		folders[volume] = "ro"
-	}
-	access := fmt.Sprintf("mode=755,uid=%d,gid=%[1]d", nobody)
-	if spec.Kept {
-		access = "mode=1777"
-	}
-	for folder, size := range spec.Folders() {
-		folders[folder] = fmt.Sprintf("rw,exec,nosuid,nodev,size=%d,nr_inodes=%d,%s", size, maxInodes, access)
-	}
-	return config, &container.HostConfig{
-		Runtime: h.runtime, NetworkMode: "none", IpcMode: "private", ReadonlyRootfs: true, Tmpfs: folders, ShmSize: hosted.ShmBytes,
-		CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"}, Resources: limits,
-		AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
-	}
-}
 
 // Start implements [hosted.Host].
 func (h *host) Start(ctx context.Context, spec hosted.Spec) (*hosted.Sandbox, error) {
-	config, hostConfig := h.settings(spec)
+	config, hostConfig := h.runSettings(spec)
 	if spec.LargeFiles != "" {
 		large, err := h.mountLarge(ctx, spec.LargeFiles)
 		if err != nil {

@@ -17,8 +17,8 @@ import (
 // A target is where an engine is.
 type target struct {
 	address string
-	// context names the Docker context that gave the address, if one did, and certificates is its folder of them.
-	context, certificates string
+	// certificates is the folder that the Docker context has for them, if a context gave the address.
+	certificates string
 }
 
 // configFolder is the docker command's own.
@@ -53,7 +53,7 @@ func findEngine(endpoint string) (target, error) {
 	if err != nil {
 		return target{}, fmt.Errorf("cannot use the Docker context %.80q: %w; choose another with `docker context use`, or set DOCKER_HOST", name, err)
 	}
-	return target{address: stored.Endpoints.Docker.Host, context: name, certificates: filepath.Join(contexts, "tls", id, "docker")}, nil
+	return target{address: stored.Endpoints.Docker.Host, certificates: filepath.Join(contexts, "tls", id, "docker")}, nil
 }
 
 func readJSON(path string, into any) error {
@@ -66,12 +66,12 @@ func readJSON(path string, into any) error {
 
 // withTLS follows the docker command. A context has its own certificates, or some, or none. Otherwise the environment decides.
 func (t target) withTLS() []client.Opt {
-	if t.context == "" && (os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "") {
+	if t.certificates == "" && (os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "") {
 		return []client.Opt{client.WithTLSClientConfigFromEnv()}
 	}
 	file := func(name string) string {
 		path := filepath.Join(cmp.Or(t.certificates, configFolder()), name)
-		if _, err := os.Stat(path); t.context != "" && errors.Is(err, os.ErrNotExist) {
+		if _, err := os.Stat(path); t.certificates != "" && errors.Is(err, os.ErrNotExist) {
 			return ""
 		}
 		return path

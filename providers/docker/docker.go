@@ -32,6 +32,8 @@ import (
 // A host is one engine, with the image and the confinement of one room.
 type host struct {
 	client *client.Client
+	// notice writes a line for the room's operator.
+	notice func(format string, args ...any)
 	image  pinnedImage
 	// runsc is set if the runtime's name, path or type says that it is gVisor.
 	runtime string
@@ -73,6 +75,7 @@ func open(ctx context.Context, config providers.Config, bridge string) (provider
 	}
 	h := &host{client: engine, volumes: volumes{byFolder: map[string]*copied{}}}
 	r := &room{Room: hosted.New(h, config, nil), host: h, bridge: bridge}
+	h.notice = r.Notice
 	r.KeepSandboxes()
 	if err := r.open(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -91,13 +94,13 @@ func (r *room) open(ctx context.Context) (err error) {
 	if err := h.configure(r.engine, config); err != nil {
 		return err
 	}
-	if err := h.reap(ctx, config); err != nil {
+	if err := h.reap(ctx); err != nil {
 		return err
 	}
 	var facts boot.Facts
 	probed := "the image " + config.Image
 	if config.Image != "" {
-		if h.image, err = h.pin(ctx, config); err != nil {
+		if h.image, err = h.pin(ctx, config.Image); err != nil {
 			return err
 		}
 		facts, err = r.Probe(ctx)
@@ -114,7 +117,7 @@ func (r *room) open(ctx context.Context) (err error) {
 	if h.gVisor = h.runsc && facts.GVisor(); h.gVisor {
 		traits.Isolation = record.Kernel
 	} else if h.runsc {
-		hosted.Notify(config, "the runtime %s does not look like gVisor from inside, so the tier is container", h.runtime)
+		r.Notice("the runtime %s does not look like gVisor from inside, so the tier is container", h.runtime)
 	}
 	if config.Image == "" {
 		r.Room.Room.Offer(traits)

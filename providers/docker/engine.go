@@ -15,8 +15,6 @@ import (
 	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/client"
 
-	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/owner"
 )
 
@@ -68,6 +66,8 @@ func (h *host) info(ctx context.Context) (system.Info, error) {
 	return info, fmt.Errorf("asking the Docker engine at %s about itself: %w", address, err)
 }
 
+func lostEngine(err error) error { return fmt.Errorf("lost the Docker engine: %w", err) }
+
 func (h *host) ping(timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
@@ -76,7 +76,7 @@ func (h *host) ping(timeout time.Duration) error {
 }
 
 // reap removes the containers and volumes of workers that are dead.
-func (h *host) reap(ctx context.Context, config providers.Config) error {
+func (h *host) reap(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	ours := filters.NewArgs(filters.Arg("label", owner.Label+"="+owner.LabelValue))
@@ -89,21 +89,21 @@ func (h *host) reap(ctx context.Context, config providers.Config) error {
 			continue
 		}
 		if err := h.remove(c.ID); err != nil {
-			hosted.Notify(config, "a dead worker's container stays: %v", err)
+			h.notice("a dead worker's container stays: %v", err)
 		} else {
-			hosted.Notify(config, "removed %.12s, a dead worker's container", c.ID)
+			h.notice("removed %.12s, a dead worker's container", c.ID)
 		}
 	}
 	listed, err := h.client.VolumeList(ctx, volume.ListOptions{Filters: ours})
 	if err != nil {
-		hosted.Notify(config, "cannot look for dead workers' volumes: %v", err)
+		h.notice("cannot look for dead workers' volumes: %v", err)
 	}
 	for _, v := range listed.Volumes {
 		if !owner.Abandoned(v.Labels, time.Now()) {
 			continue
 		}
 		if err := h.removeVolume(v.Name); err != nil {
-			hosted.Notify(config, "a dead worker's volume stays: %v", err)
+			h.notice("a dead worker's volume stays: %v", err)
 		}
 	}
 	return nil

@@ -39,7 +39,7 @@ func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, sessi
 		}
 		switch {
 		case err != nil:
-			evidence = lostEngine(err)
+			evidence.Err = lostEngine(err)
 		case action == events.ActionOOM:
 			evidence.OutOfMemory = true
 		default:
@@ -62,7 +62,7 @@ func (h *host) watch(ctx context.Context, id string, gone <-chan struct{}, sessi
 		}
 		// An engine that hangs sends no events either.
 		if err := h.ping(requestTimeout); err != nil {
-			return lostEngine(err)
+			return boot.Evidence{Err: lostEngine(err)}
 		}
 		return boot.Evidence{}
 	}
@@ -101,8 +101,4 @@ func (h *host) killedForMemory(id string, since time.Time) bool {
 	case err = <-failed:
 	}
 	return err == nil
-}
-
-func lostEngine(err error) boot.Evidence {
-	return boot.Evidence{Err: fmt.Errorf("lost the Docker engine: %w", err)}
 }

@@ -1,20 +1,14 @@
 package docker
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
-
-	"github.com/fanseal/fanseal/providers"
-	"github.com/fanseal/fanseal/providers/internal/hosted"
 )
 
 // progressTime is the least time between two lines about a pull.
@@ -34,15 +28,16 @@ type pinnedImage struct {
 
 var errNoPull = errors.New("cannot pull it")
 
-func (h *host) pin(ctx context.Context, config providers.Config) (pinnedImage, error) {
-	pinned, err := h.inspect(ctx, config.Image)
+// pin pulls an image if the engine lacks it.
+func (h *host) pin(ctx context.Context, name string) (pinnedImage, error) {
+	pinned, err := h.inspect(ctx, name)
 	if !errdefs.IsNotFound(err) {
 		return pinned, err
 	}
-	if err := h.pull(ctx, config); err != nil {
-		return pinned, fmt.Errorf("the engine lacks the image %s and %w: %w; check its name, or for a private one run `docker login` and `docker pull %[1]s`", config.Image, errNoPull, err)
+	if err := h.pull(ctx, name); err != nil {
+		return pinned, fmt.Errorf("the engine lacks the image %s and %w: %w; check its name, or for a private one run `docker login` and `docker pull %[1]s`", name, errNoPull, err)
 	}
-	return h.inspect(ctx, config.Image)
+	return h.inspect(ctx, name)
 }
 
 func (h *host) inspect(ctx context.Context, name string) (pinnedImage, error) {
@@ -63,47 +58,33 @@ func (h *host) inspect(ctx context.Context, name string) (pinnedImage, error) {
 	return pinned, nil
 }
 
-// pull reads the engine's messages to their end, since a failure comes among them.
-func (h *host) pull(ctx context.Context, config providers.Config) error {
-	hosted.Notify(config, "pulling %s", config.Image)
-	body, err := h.client.ImagePull(ctx, config.Image, image.PullOptions{})
+func (h *host) pull(ctx context.Context, name string) error {
+	h.notice("pulling %s", name)
+	body, err := h.client.ImagePull(ctx, name, image.PullOptions{})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = body.Close() }() // it is only read
-	type progress struct{ Current, Total int64 }
 	layers := map[string]progress{}
 	var reported time.Time
-	for decoder := json.NewDecoder(body); ; {
-		var message struct {
-			ID, Status, Error string
-			ProgressDetail    progress
-			// Newer engines fill in only this, and not Error.
-			ErrorDetail *struct{ Message string }
-		}
-		switch err := decoder.Decode(&message); {
-		case errors.Is(err, io.EOF):
-			hosted.Notify(config, "pulled %s", config.Image)
-			return nil
-		case err != nil:
-			return err
-		case message.ErrorDetail != nil:
-			return errors.New(cmp.Or(message.ErrorDetail.Message, message.Error, "the engine gives no reason"))
-		case message.Error != "":
-			return errors.New(message.Error)
-		case message.Status == "Downloading":
-			layers[message.ID] = message.ProgressDetail
-		case message.Status == "Download complete":
-			layers[message.ID] = progress{layers[message.ID].Total, layers[message.ID].Total}
+	err = readMessages(body, func(m *message) {
+		switch m.Status {
+		case "Downloading":
+			layers[m.ID] = m.ProgressDetail
+		case "Download complete":
+			layers[m.ID] = progress{layers[m.ID].Total, layers[m.ID].Total}
 		}
 		if len(layers) == 0 || time.Since(reported) < progressTime {
-			continue
+			return
 		}
 		var sum progress
 		for _, layer := range layers {
 			sum = progress{sum.Current + layer.Current, sum.Total + layer.Total}
 		}
-		hosted.Notify(config, "pulling %s: %.1f of %.1f MB", config.Image, float64(sum.Current)/1e6, float64(sum.Total)/1e6)
+		h.notice("pulling %s: %.1f of %.1f MB", name, float64(sum.Current)/1e6, float64(sum.Total)/1e6)
 		reported = time.Now()
+	})
+	if err == nil {
+		h.notice("pulled %s", name)
 	}
+	return err
 }

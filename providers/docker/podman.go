@@ -50,7 +50,7 @@ func (p *podman) adapt(config *container.HostConfig) {
 	for _, name := range []string{"nofile", "nproc"} {
 		// As root, it would ask for a million of each, which a root that is itself confined cannot have.
 		if !p.rootless && !slices.ContainsFunc(config.Ulimits, func(u *container.Ulimit) bool { return u.Name == name }) {
-			config.Ulimits = append(config.Ulimits, &container.Ulimit{Name: name, Soft: 16 << 10, Hard: 16 << 10})
+			config.Ulimits = append(config.Ulimits, ulimit(name, 16<<10))
 		}
 	}
 }

@@ -1,16 +1,15 @@
 package docker
 
 import (
-	"archive/tar"
 	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/taskfiles"
 	"github.com/fanseal/fanseal/providers/internal/boot"
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/mark"
@@ -70,17 +69,10 @@ func (r *room) probeImage(ctx context.Context) (pinnedImage, error) {
 
 // contextOf returns a build context with one executable file.
 func contextOf(dockerfile, name string, content []byte) (record.Bytes, error) {
-	var archive strings.Builder
-	files := tar.NewWriter(&archive)
-	add := func(name string, content []byte) error {
-		if err := files.WriteHeader(&tar.Header{Name: name, Size: int64(len(content)), Mode: 0o755}); err != nil {
-			return err
-		}
-		_, err := files.Write(content)
-		return err
-	}
-	err := errors.Join(add("Dockerfile", []byte(dockerfile)), add(name, content), files.Close())
-	return record.Bytes(archive.String()), err
+	archive, err := taskfiles.Archive([]taskfiles.File{
+		{Name: "Dockerfile", Mode: taskfiles.ExecutableMode, Content: []byte(dockerfile)}, {Name: name, Mode: taskfiles.ExecutableMode, Content: content},
+	})
+	return record.Bytes(archive), err
 }
 
 // probeKernel returns what a sandbox with no image shows of its kernel.

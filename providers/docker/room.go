@@ -44,7 +44,7 @@ func (r *room) OpenSession(ctx context.Context, spec providers.SessionSpec) (pro
 		return nil, err
 	}
 	if err := r.host.ping(requestTimeout); err != nil {
-		return nil, &providers.FaultError{Kind: providers.Broken, Err: lostEngine(err).Err}
+		return nil, &providers.FaultError{Kind: providers.Broken, Err: lostEngine(err)}
 	}
 	return lasting.Open(spec, r.startSandbox), nil
 }

@@ -10,27 +10,19 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
 
 	"github.com/fanseal/fanseal/providers/internal/hosted"
 	"github.com/fanseal/fanseal/providers/internal/lasting"
-	"github.com/fanseal/fanseal/providers/internal/owner"
 	"github.com/fanseal/fanseal/record"
 )
 
 const (
-	systemProcesses = 1024
-	// systemThreads is the limit on gVisor itself, which takes about eight threads for each guest process.
-	systemThreads    = 10 * systemProcesses
 	defaultDiskBytes = 10 << 30
 	// leastMemoryBytes is what the engine needs to start a container.
 	leastMemoryBytes = 6 << 20
 	// pollTime is the least time between two looks at a sandbox's disk.
 	pollTime = time.Second
 )
-
-// rootCapabilities are the engine's usual ones, less raw sockets, device files and file capabilities.
-var rootCapabilities = []string{"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "NET_BIND_SERVICE", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT"}
 
 func (r *room) diskBytes() int64 { return cmp.Or(r.Config.DiskBytes, defaultDiskBytes) }
 
@@ -45,42 +37,6 @@ func (r *room) admitSandbox(sandbox *record.Sandbox) error {
 		return lasting.Decline("the task's memory limit is below the %d MiB that a container needs; raise it", leastMemoryBytes>>20)
 	}
 	return nil
-}
-
-func (r *room) systemSettings(sandbox *record.Sandbox, image pinnedImage, lifetime time.Duration) (*container.Config, *container.HostConfig) {
-	config := &container.Config{
-		Image: image.id, Entrypoint: lasting.InitArgv(lifetime),
-		WorkingDir: cmp.Or(sandbox.Workdir, image.workdir, "/"), Hostname: "sandbox", User: "0:0",
-		Labels:    owner.Labels(time.Now().Add(lifetime)),
-		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}}, StopSignal: "SIGKILL",
-	}
-	limits := container.Resources{
-		Memory: sandbox.MemoryBytes, PidsLimit: new(int64(systemProcesses)),
-		// One call can give a file any size, between two looks at the disk.
-		Ulimits: []*container.Ulimit{{Name: "core"}, {Name: "fsize", Soft: r.diskBytes(), Hard: r.diskBytes()}},
-	}
-	if r.host.cpus > 0 {
-		const least = 0.01
-		limits.NanoCPUs = int64(1e9 * max(least, min(cmp.Or(float64(sandbox.MilliCPUs)/1000, r.host.cpus), r.mostCPUs())))
-	}
-	if r.host.runsc {
-		limits.Memory += gVisorBytes
-		limits.PidsLimit = new(int64(systemThreads))
-	}
-	if r.host.gVisor {
-		limits.Ulimits = append(limits.Ulimits, &container.Ulimit{Name: "nproc", Soft: systemProcesses, Hard: systemProcesses})
-	}
-	limits.MemorySwap = limits.Memory
-	network := "none"
-	if sandbox.Network && r.traits.Network {
-		network = r.bridge
-	}
-	return config, &container.HostConfig{
-		Runtime: r.host.runtime, NetworkMode: container.NetworkMode(network), ExtraHosts: []string{config.Hostname + ":127.0.0.1"}, IpcMode: "private",
-		CapDrop: []string{"ALL"}, CapAdd: rootCapabilities, Resources: limits,
-		AutoRemove: true, Init: new(false), LogConfig: container.LogConfig{Type: "none"},
-	}
 }
 
 // imageFor returns the image that a sandbox starts from. The source is empty for the room's own.
@@ -114,7 +70,7 @@ func (r *room) startSandbox(ctx context.Context, order lasting.Order) (*lasting.
 	// The caller cannot cancel this: a half-made container could not be destroyed.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lasting.StartTime)
 	defer cancel()
-	config, hostConfig := r.systemSettings(&order.Sandbox, image, order.Lifetime+2*lasting.StartTime)
+	config, hostConfig := r.lastingSettings(&order.Sandbox, image, order.Lifetime+2*lasting.StartTime)
 	workdir := config.WorkingDir
 	if order.OwnImage() {
 		config.WorkingDir = "/" // the session makes the folder, so that the image's user can write to it

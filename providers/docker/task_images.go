@@ -50,11 +50,6 @@ type taskImage struct {
 	declined error
 }
 
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
-}
-
 func sourceOf(order lasting.Order) (source, error) {
 	from := source{name: order.Image, context: order.Archive, limit: cmp.Or(time.Duration(order.BuildMS)*time.Millisecond, defaultBuildTime)}
 	switch {
@@ -96,9 +91,7 @@ func (r *room) taskImage(ctx context.Context, from source) (_ pinnedImage, err e
 func (r *room) pulled(ctx context.Context, from source) (pinnedImage, error) {
 	pulling, cancel := context.WithTimeout(ctx, from.limit)
 	defer cancel()
-	config := r.Config
-	config.Image = from.name
-	pinned, err := r.host.pin(pulling, config)
+	pinned, err := r.host.pin(pulling, from.name)
 	switch {
 	case err == nil:
 		return pinned, nil
@@ -120,7 +113,7 @@ func (r *room) blameImage(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	if lost := r.host.ping(requestTimeout); lost != nil {
-		return lostEngine(lost).Err
+		return lostEngine(lost)
 	}
 	return lasting.Decline("%w", err)
 }

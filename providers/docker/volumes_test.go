@@ -27,7 +27,7 @@ func TestAVolumesLife(t *testing.T) {
 	need.NoError(t, err)
 	need.NoError(t, os.WriteFile(folder+"/data", nil, 0o644))
 
-	h := &host{client: engine, image: pinnedImage{id: config.Image}, volumes: volumes{byFolder: map[string]*copied{}}}
+	h := &host{client: engine, notice: t.Logf, image: pinnedImage{id: config.Image}, volumes: volumes{byFolder: map[string]*copied{}}}
 	name := func() string {
 		var source string
 		hostedtest.Eventually(t, "the folder is copied", func() bool {
@@ -38,7 +38,7 @@ func TestAVolumesLife(t *testing.T) {
 		return source
 	}
 	first := name()
-	need.NoError(t, h.reap(t.Context(), config))
+	need.NoError(t, h.reap(t.Context()))
 	if exists(abandoned.Name) || name() != first {
 		t.Error("want a dead worker's volume reaped, and this one's kept and used again")
 	}

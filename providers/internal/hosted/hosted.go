@@ -147,7 +147,7 @@ func (r *Room) Offer(ctx context.Context, traits record.Traits) (err error) {
 	case len(r.Config.Languages) > 0 || len(traits.Engines) == 0 || ctx.Err() != nil:
 		return fmt.Errorf("the room cannot keep sessions: %w", err)
 	case r.Facts.Shell:
-		Notify(r.Config, "keeps no sessions: %v", err)
+		r.Notice("keeps no sessions: %v", err)
 	}
 	return nil
 }
@@ -162,11 +162,4 @@ func (r *Room) tryCommand(ctx context.Context) error {
 		return fmt.Errorf("it ended with %s: %.300q", answer.Ending, answer.Result.Stderr)
 	}
 	return err
-}
-
-// Notify writes one line for the room's operator.
-func Notify(config providers.Config, format string, args ...any) {
-	if config.Notices != nil {
-		fmt.Fprintf(config.Notices, "room %s: %s\n", config.Name, fmt.Sprintf(format, args...))
-	}
 }

@@ -3,8 +3,6 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -117,28 +115,3 @@ func (r *Room) Billed() time.Duration {
 
 // Close implements [providers.Room]. It waits for the sandboxes that are being destroyed.
 func (r *Room) Close() error { return r.close() }
-
-// Notice writes one line for the room's operator.
-func (r *Room) Notice(format string, args ...any) {
-	if r.Config.Notices != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		fmt.Fprintf(r.Config.Notices, "%s: %v\n", r.Config.Name, r.Cleaned(fmt.Errorf(format, args...)))
-	}
-}
-
-// Cleaned returns an error that wraps err, and whose text has been through [Profile.Clean].
-func (r *Room) Cleaned(err error) error {
-	if err == nil || r.Clean == nil {
-		return err
-	}
-	return &cleanError{text: r.Clean(strings.ReplaceAll(err.Error(), "\n", "; ")), cause: err}
-}
-
-type cleanError struct {
-	text  string
-	cause error
-}
-
-func (e *cleanError) Error() string { return e.text }
-func (e *cleanError) Unwrap() error { return e.cause }
