@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 
@@ -75,14 +74,13 @@ func readRefusal(response *http.Response, body io.Reader) error {
 		status.Message = string(text)
 	}
 	status.Code = int32(response.StatusCode)
-	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31); err == nil {
-		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
-	}
-	return refused(status)
+	failure := refused(status)
+	failure.RetryAfter = cmp.Or(remote.RetryAfter(response.Header), failure.RetryAfter)
+	return failure
 }
 
 // refused classifies an error reply.
-func refused(status metav1.Status) error {
+func refused(status metav1.Status) *remote.CallError {
 	code := int(status.Code)
 	failure := &remote.CallError{Kind: providers.Broken, Status: code, Code: string(status.Reason), NoEffect: code < http.StatusInternalServerError}
 	if status.Details != nil {

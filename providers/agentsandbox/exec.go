@@ -66,7 +66,7 @@ func notStarted(l *login, err error) error {
 	}
 	failure := remote.AsCallError(upgrade.Cause)
 	if status, ok := errors.AsType[*apierrors.StatusError](upgrade.Cause); ok {
-		failure = remote.AsCallError(refused(status.ErrStatus))
+		failure = refused(status.ErrStatus)
 	}
 	failure.NoEffect = true
 	return failure

@@ -197,4 +197,4 @@ func (g *gateway) failure(method string, err error, sent bool) *remote.CallError
 	return failure
 }
 
-func is(err error, code codes.Code) bool { return remote.AsCallError(err).Code == code.String() }
+func hasCode(err error, code codes.Code) bool { return remote.AsCallError(err).Code == code.String() }

@@ -71,7 +71,7 @@ func (s *service) Create(ctx context.Context, order remote.Order) (remote.Sandbo
 	var reply pb.SandboxReply
 	err := s.call(ctx, "CreateSandbox", &pb.CreateRequest{Spec: made.spec(), Name: order.Name, Labels: order.Labels, Scope: s.scope}, &reply)
 	made.id = reply.GetSandbox().GetMetadata().GetId()
-	if is(err, codes.InvalidArgument) || is(err, codes.NotFound) {
+	if hasCode(err, codes.InvalidArgument) || hasCode(err, codes.NotFound) {
 		remote.AsCallError(err).Kind = providers.Unusable
 	}
 	if err = cmp.Or(err, remote.CheckID(made.id)); err != nil {
@@ -98,7 +98,7 @@ func (s *service) get(ctx context.Context, target remote.Listed) (*pb.Sandbox, e
 	var reply pb.SandboxReply
 	err := s.call(ctx, "GetSandbox", &pb.GetRequest{Name: target.Name, Scope: s.scope}, &reply)
 	switch {
-	case err != nil && !is(err, codes.NotFound):
+	case err != nil && !hasCode(err, codes.NotFound):
 		return nil, err
 	case reply.GetSandbox().GetMetadata().GetId() != target.ID:
 		return nil, nil

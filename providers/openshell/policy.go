@@ -162,7 +162,7 @@ func unapplied(limit *pb.InfoReply_Limit) string {
 // info returns the gateway's version and compute driver, which only an administrator may see.
 func (s *service) info(ctx context.Context) (version string, driver *pb.InfoReply_Driver, err error) {
 	var reply pb.InfoReply
-	if err = s.call(ctx, "GetGatewayInfo", &emptypb.Empty{}, &reply); is(err, codes.PermissionDenied) {
+	if err = s.call(ctx, "GetGatewayInfo", &emptypb.Empty{}, &reply); hasCode(err, codes.PermissionDenied) {
 		return "undisclosed", &pb.InfoReply_Driver{Name: "undisclosed"}, nil
 	}
 	drivers := reply.GetComputeDrivers()

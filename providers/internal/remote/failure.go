@@ -1,10 +1,12 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/fanseal/fanseal/internal/retry"
@@ -79,4 +81,26 @@ func Poll(ctx context.Context, done func() (bool, error)) error {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+// CheckCreate returns why a create gave no usable ID, or nil. A missing image makes
+// the room unusable, and an invalid order, such as too long a life, refuses only the job.
+func CheckCreate(id string, err error, key string) error {
+	switch failure := AsCallError(err); failure.Status {
+	case http.StatusNotFound:
+		failure.Kind, failure.Err = providers.Unusable, fmt.Errorf("%w; check the room's %s", failure.Err, key)
+	case http.StatusBadRequest:
+		failure.Kind = providers.Refused
+	}
+	return cmp.Or(err, CheckID(id))
+}
+
+var plainID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+
+// CheckID refuses a sandbox's ID that is unfit for a path, a host name or a record.
+func CheckID(id string) error {
+	if !plainID.MatchString(id) {
+		return errors.New("the service's reply has no usable sandbox ID")
+	}
+	return nil
 }

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -58,18 +56,6 @@ type Request struct {
 	Variables string
 	// ReplyBytes bounds what [Client.Call] reads. The default is 8 MiB.
 	ReplyBytes int64
-}
-
-// An Object is a JSON object in a request.
-type Object = map[string]any
-
-// JSON encodes an object of strings, numbers, lists and objects.
-func JSON(object Object) []byte {
-	data, err := json.Marshal(object)
-	if err != nil {
-		panic(err)
-	}
-	return data
 }
 
 // A Reply is the whole answer to a call that succeeded.
@@ -137,7 +123,7 @@ func (c *Client) refusal(request Request, response *http.Response) error {
 	// The status decides, even when the rest is cut short.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	failure := classify(response.StatusCode)
-	failure.RetryAfter = retryAfter(response.Header)
+	failure.RetryAfter = RetryAfter(response.Header)
 	said := cmp.Or(c.explain(failure, response.Header, body), http.StatusText(response.StatusCode))
 	switch {
 	case response.StatusCode/100 == 3:
@@ -186,8 +172,8 @@ func classify(status int) *CallError {
 	return failure
 }
 
-// retryAfter reads the header in either of its forms. A date is compared with the reply's Date, since clocks differ.
-func retryAfter(header http.Header) time.Duration {
+// RetryAfter reads the header in either of its forms. A date is compared with the reply's Date, since clocks differ.
+func RetryAfter(header http.Header) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(value, 10, 31); err == nil {
 		return time.Duration(seconds) * time.Second
@@ -201,46 +187,4 @@ func retryAfter(header http.Header) time.Duration {
 		now = time.Now()
 	}
 	return max(0, until.Sub(now))
-}
-
-// CheckCreate returns why a create gave no usable ID, or nil. A missing image makes
-// the room unusable, and an invalid order, such as too long a life, refuses only the job.
-func CheckCreate(id string, err error, key string) error {
-	switch failure := AsCallError(err); failure.Status {
-	case http.StatusNotFound:
-		failure.Kind, failure.Err = providers.Unusable, fmt.Errorf("%w; check the room's %s", failure.Err, key)
-	case http.StatusBadRequest:
-		failure.Kind = providers.Refused
-	}
-	return cmp.Or(err, CheckID(id))
-}
-
-// Query encodes pairs of names and values, and leaves out the empty ones.
-func Query(pairs ...string) string {
-	values := url.Values{}
-	for i := 0; i+1 < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			values.Add(pairs[i], pairs[i+1])
-		}
-	}
-	return "?" + values.Encode()
-}
-
-// A Part is one field of a multipart form. Name and Filename need no escaping.
-type Part struct {
-	Name, Filename, Type string
-	Content              []byte
-}
-
-// Form returns a multipart/form-data body and its content type.
-func Form(parts ...Part) (body []byte, contentType string) {
-	boundary := rand.Text()
-	for _, part := range parts {
-		body = fmt.Appendf(body, "--%s\r\nContent-Disposition: form-data; name=%q", boundary, part.Name)
-		if part.Filename != "" {
-			body = fmt.Appendf(body, "; filename=%q", part.Filename)
-		}
-		body = fmt.Appendf(body, "\r\nContent-Type: %s\r\n\r\n%s\r\n", part.Type, part.Content)
-	}
-	return fmt.Appendf(body, "--%s--\r\n", boundary), "multipart/form-data; boundary=" + boundary
 }

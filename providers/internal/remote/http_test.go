@@ -58,7 +58,7 @@ func TestRetryAfter(t *testing.T) {
 		"7": 7 * time.Second, "-7": 0, "soon": 0, "99999999999999999999": 0,
 		"Wed, 01 Jan 2020 00:01:00 GMT": time.Minute, "Tue, 31 Dec 2019 00:00:00 GMT": 0,
 	} {
-		if got := retryAfter(http.Header{"Retry-After": {value}, "Date": {"Wed, 01 Jan 2020 00:00:00 GMT"}}); got != want {
+		if got := RetryAfter(http.Header{"Retry-After": {value}, "Date": {"Wed, 01 Jan 2020 00:00:00 GMT"}}); got != want {
 			t.Errorf("%q: got %v, want %v", value, got, want)
 		}
 	}

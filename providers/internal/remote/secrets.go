@@ -3,12 +3,8 @@ package remote
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"os"
-	"regexp"
 	"strings"
-	"testing"
 	"unicode"
 )
 
@@ -50,41 +46,4 @@ func Credential(name, what string) (string, error) {
 		return "", fmt.Errorf("%s holds a space or a character outside ASCII: set it to %s and nothing else", name, what)
 	}
 	return value, nil
-}
-
-// Address checks a URL that credentials will be sent to. Its errors do not
-// quote the URL, which may hold a password.
-//
-// A test binary accepts only loopback, unless it was built with the tag live.
-// So no test spends money, whatever is in its environment.
-func Address(text string) (*url.URL, error) {
-	address, err := url.Parse(strings.TrimRight(text, "/"))
-	switch {
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http":
-		return nil, errors.New("the endpoint is not a URL such as https://host:port")
-	case address.User != nil || address.RawQuery != "" || address.Fragment != "":
-		return nil, errors.New("the endpoint has a user, a query or a fragment: remove it, and put credentials in the environment")
-	case Loopback(address):
-	case address.Scheme != "https":
-		return nil, fmt.Errorf("credentials would reach %s in the clear: use https", address.Host)
-	case testing.Testing() && !live:
-		return nil, fmt.Errorf("a test may reach %s only under the build tag live", address.Host)
-	}
-	return address, nil
-}
-
-// Loopback reports whether an address is on this machine.
-func Loopback(address *url.URL) bool {
-	ip, err := netip.ParseAddr(address.Hostname())
-	return address.Hostname() == "localhost" || err == nil && ip.IsLoopback()
-}
-
-var plainID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
-
-// CheckID refuses a sandbox's ID that is unfit for a path, a host name or a record.
-func CheckID(id string) error {
-	if !plainID.MatchString(id) {
-		return errors.New("the service's reply has no usable sandbox ID")
-	}
-	return nil
 }
