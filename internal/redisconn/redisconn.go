@@ -4,6 +4,7 @@ package redisconn
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -77,9 +78,17 @@ func (a *address) client(secure *tls.Config) *redis.Client {
 // explain adds the likely fix to a failure to connect.
 func (a *address) explain(err error) error {
 	fix := "check that it is running, and the URL's host, port and scheme"
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	switch denied := says("NOAUTH") || says("WRONGPASS"); {
+	case errors.As(err, new(x509.HostnameError)):
+		fix = "use a host that is among its certificate's subject alternative names"
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		fix = "name its certificate authority with ?ca=FILE"
-	} else if strings.Contains(err.Error(), "NOAUTH") || strings.Contains(err.Error(), "WRONGPASS") {
+	case says("certificate required"):
+		fix = "add cert=FILE&key=FILE to the URL, or start Redis with tls-auth-clients no"
+	case denied && says("all sentinels"):
+		fix = "check the sentinels' own password, in " + SentinelPasswordEnv
+	case denied:
 		fix = "check the user, and the password in the URL or in " + PasswordEnv
 	}
 	// A server that does not know a command quotes its arguments, the password among them.

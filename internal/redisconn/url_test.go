@@ -1,6 +1,7 @@
 package redisconn
 
 import (
+	"crypto/tls"
 	"errors"
 	"strings"
 	"testing"
@@ -43,6 +44,15 @@ func TestBadURLsAreNotQuoted(t *testing.T) {
 		if !errors.Is(err, ErrURL) || !strings.Contains(err.Error(), says) || strings.Contains(err.Error()+Redact(url), "hunter2") {
 			t.Errorf("%q: got %v and %q, want an error that says %q", url, err, Redact(url), says)
 		}
+	}
+}
+
+// A real server's alert races with its closing of the connection, so this one is made up.
+func TestAMissingClientCertificateIsExplained(t *testing.T) {
+	const certificateRequired = tls.AlertError(116)
+	a, _ := parse("rediss://db")
+	if err := a.explain(certificateRequired); !strings.Contains(err.Error(), "cert=FILE") {
+		t.Error(err)
 	}
 }
 

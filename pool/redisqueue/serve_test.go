@@ -74,6 +74,10 @@ func TestTLS(t *testing.T) {
 	if _, err := Connect(t.Context(), bare); err == nil || !strings.Contains(err.Error(), "?ca=FILE") {
 		t.Fatalf("an unknown authority: %v", err)
 	}
+	elsewhere := strings.Replace(bare, "127.0.0.1", "localhost", 1)
+	if _, err := Connect(t.Context(), elsewhere+"?ca="+url.QueryEscape(secure.Cert)); err == nil || !strings.Contains(err.Error(), "alternative names") {
+		t.Errorf("a host that the certificate lacks: %v", err)
+	}
 	full := bare + "?" + url.Values{"ca": {secure.Cert}, "cert": {secure.Cert}, "key": {secure.Key}}.Encode()
 	b.serve(full, newWorker("a", 1, finish), 0)
 	q := b.join(full)
@@ -101,8 +105,11 @@ func TestSentinelFailover(t *testing.T) {
 		return strings.Contains(sentinel.Client.Do(t.Context(), "sentinel", "replicas", "main").String(), "master-link-status:ok")
 	})
 	t.Setenv(redisconn.PasswordEnv, b.redis.Password)
-	t.Setenv(redisconn.SentinelPasswordEnv, sentinel.Password)
 	address := "redis+sentinel://" + sentinel.Addr + "/main"
+	if _, err := Connect(t.Context(), address); err == nil || !strings.Contains(err.Error(), redisconn.SentinelPasswordEnv) {
+		t.Errorf("without the sentinels' password: %v", err)
+	}
+	t.Setenv(redisconn.SentinelPasswordEnv, sentinel.Password)
 	b.serve(address, newWorker("a", 1, finish), 0)
 	q := b.join(address)
 	before := q.pollUntil("the room is on offer", offered("a"))
