@@ -76,6 +76,6 @@ func (o *options) cancelBatch(ctx context.Context, console *cli.Console) error {
 	if err := o.fleet.Cancel(ctx, record.BatchID(o.cancel)); err != nil {
 		return err
 	}
-	console.Printf("batch %s is stopping; the command that began it, with its -bundle, resumes it\n", o.cancel)
+	console.Printf("batch %s is paused; the command that began it, with its -bundle, resumes it\n", o.cancel)
 	return nil
 }

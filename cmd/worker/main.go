@@ -93,6 +93,8 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	log := slog.New(slog.NewTextHandler(console.Err, nil))
 	if o.logFormat == "json" {
 		log = slog.New(slog.NewJSONHandler(console.Err, nil))
+		// Notices and the last error must not put plain text among the JSON.
+		console.Err = slog.NewLogLogger(log.Handler(), slog.LevelWarn).Writer()
 	}
 	var client *fleet.Client
 	if mode == "harness" || flags.Given("wait") {

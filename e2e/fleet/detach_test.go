@@ -109,6 +109,18 @@ func TestAHarnessWorkerWritesOnlyUnderItsPrefix(t *testing.T) {
 	}
 }
 
+func TestAHarnessWorkerWarnsOfAnUnlikeOne(t *testing.T) {
+	const warning = "a different -key or -bundles"
+	s := newSite(t)
+	s.startHarness(s.Path("bundles"))
+	s.awaitStatus("HARNESS KEY")
+	alike := s.startHarness(s.Path("bundles"))
+	if alike.Await("taking detached batches"); strings.Contains(alike.Output(), warning) {
+		t.Error(alike.Output())
+	}
+	s.startHarness(s.Path("elsewhere")).Await(warning)
+}
+
 func TestAHarnessWorkerRefusesAStoreThatIgnoresConditions(t *testing.T) {
 	s := newBucketSite(t)
 	s.s3.Intercept(func(w http.ResponseWriter, r *http.Request, store http.Handler) {

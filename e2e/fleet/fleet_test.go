@@ -3,9 +3,11 @@
 package fleet_test
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"syscall"
@@ -145,6 +147,19 @@ func TestMetricsFollowACancelledRunAndAnOutage(t *testing.T) {
 	await("/healthz", http.StatusServiceUnavailable, "Redis")
 	s.redis.Start()
 	await("/healthz", http.StatusOK, "ok")
+}
+
+func TestAJSONLogHasNoPlainText(t *testing.T) {
+	s := newSite(t)
+	s.Run("enqueue", "-keygen", "open.key").Want(0)
+	s.must(os.Chmod(s.Path("open.key"), 0o644))
+	log := s.Run("worker", "-redis", s.url, "-room", "goja", "-key", "open.key", "-metrics", "no port", "-log", "json").
+		Want(2, "others can read", "smoke test", "cannot serve metrics").Stderr
+	for line := range strings.Lines(log) {
+		if !json.Valid([]byte(line)) {
+			t.Errorf("this is not JSON: %s", line)
+		}
+	}
 }
 
 func TestALargeBatchDoesNotStarveASmallOne(t *testing.T) {

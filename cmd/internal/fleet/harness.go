@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -76,9 +77,22 @@ func (c *Client) Harness(ctx context.Context, options HarnessOptions) error {
 	}
 	h.mustScan.Store(true)
 	return m.serveWhile(options.MetricsAddr, h.Log, func() error {
+		h.warnOfUnlikeWorkers(ctx)
 		h.Log.Info("taking detached batches", "bundles", bundles.location, "key", key.Short(), "redis", c.address)
 		return h.watch(ctx, m)
 	})
+}
+
+func (h *harnessWorker) info() harnessInfo {
+	return harnessInfo{Prefix: h.bundles.location, Key: h.Key.Public().ID()}
+}
+
+func (h *harnessWorker) warnOfUnlikeWorkers(ctx context.Context) {
+	others, _ := readAll[harnessInfo](ctx, h.rdb, harnessPrefix) // the first tick reports a failure
+	if i := slices.IndexFunc(others, func(other harnessInfo) bool { return other != h.info() }); i >= 0 {
+		h.Log.Warn("another harness worker has a different -key or -bundles, and either may take a batch",
+			"its_bundles", others[i].Prefix, "its_key", others[i].Key.Short())
+	}
 }
 
 func (h *harnessWorker) watch(ctx context.Context, m *monitor) error {
@@ -106,7 +120,7 @@ func (h *harnessWorker) tick(routines context.Context) error {
 	ctx, cancel := context.WithTimeout(routines, retryTime)
 	defer cancel()
 	pipe := h.rdb.Pipeline()
-	pipe.Set(ctx, h.self, redisconn.JSON{Value: harnessInfo{Prefix: h.bundles.location, Key: h.Key.Public().ID()}}, leaseTTL)
+	pipe.Set(ctx, h.self, redisconn.JSON{Value: h.info()}, leaseTTL)
 	due := pipe.HGetAll(ctx, h.due)
 	if _, err := pipe.Exec(ctx); err != nil {
 		return err
