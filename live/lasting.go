@@ -96,7 +96,7 @@ func byDigest(files []record.File) (_ []record.File, changed bool) {
 	files = slices.Clone(files)
 	for i, file := range files {
 		if len(file.Content) > plan.MaxSourceBytes || file.Path == taskfiles.ContextPath && !file.Digest.IsZero() {
-			files[i], changed = record.File{Path: file.Path, Digest: record.Sum([]byte(file.Content)), Size: int64(len(file.Content))}, true
+			files[i], changed = record.File{Path: file.Path, Digest: record.Sum([]byte(file.Content)), Size: int64(len(file.Content)), Executable: file.Executable}, true
 		}
 	}
 	return files, changed

@@ -134,23 +134,26 @@ func (r *Recorder) reserve(lifetime time.Duration) (id int, err error) {
 
 // Close ends any open sessions, seals the bundle and closes the room. ctx bounds the wait for the store.
 func (r *Recorder) Close(ctx context.Context) error {
-	var sessions []*Session
-	if r.write(func(*bundle.Writer) error {
-		sessions = slices.Collect(maps.Keys(r.open))
-		return nil
-	}) != nil {
-		return r.writer.Status().Err
-	}
 	var errs []error
-	for _, session := range sessions {
-		// Nobody gets these sessions' files.
-		if _, err := session.Close(ctx); !errors.Is(err, ErrOutputs) {
-			errs = append(errs, err)
+	// A session that was being opened may join while the others are closed.
+	for {
+		var sessions []*Session
+		if r.write(func(w *bundle.Writer) error {
+			if sessions = slices.Collect(maps.Keys(r.open)); len(sessions) == 0 {
+				r.open, errs = nil, append(errs, w.Seal(), w.Close(ctx))
+			}
+			return nil
+		}) != nil {
+			return r.writer.Status().Err
+		}
+		if len(sessions) == 0 {
+			return errors.Join(append(errs, r.room.Close())...)
+		}
+		for _, session := range sessions {
+			// Nobody gets these sessions' files.
+			if _, err := session.Close(ctx); !errors.Is(err, ErrOutputs) {
+				errs = append(errs, err)
+			}
 		}
 	}
-	errs = append(errs, r.write(func(w *bundle.Writer) error {
-		r.open = nil
-		return errors.Join(w.Seal(), w.Close(ctx))
-	}))
-	return errors.Join(append(errs, r.room.Close())...)
 }

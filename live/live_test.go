@@ -14,6 +14,7 @@ import (
 	"github.com/fanseal/fanseal/internal/testkit/bundletest"
 	"github.com/fanseal/fanseal/internal/testkit/testbed"
 	"github.com/fanseal/fanseal/live"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/bubblewrap"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep"
@@ -37,13 +38,15 @@ func sealed(t *testing.T, store bundle.Store) (b *bundle.Bundle, runs []*bundle.
 	return b, runs
 }
 
-func begin(t *testing.T, store bundle.Store) *live.Recorder {
+func begin(t *testing.T, store bundle.Store, edits ...func(*live.Config)) *live.Recorder {
 	t.Helper()
 	task, err := sweep.LoadLive("../examples/agent-task/sweep.yaml")
 	must(t, err)
-	recorder, err := live.Begin(t.Context(), live.Config{
-		Plan: task.Plan, Open: bubblewrap.Open, Room: testbed.Bubblewrap(t), Store: store, Key: bundletest.Key(t),
-	})
+	config := live.Config{Plan: task.Plan, Open: bubblewrap.Open, Room: testbed.Bubblewrap(t), Store: store, Key: bundletest.Key(t)}
+	for _, edit := range edits {
+		edit(&config)
+	}
+	recorder, err := live.Begin(t.Context(), config)
 	must(t, err)
 	t.Cleanup(func() { must(t, recorder.Close(context.Background())) })
 	return recorder
@@ -100,5 +103,65 @@ func TestACallCutShortIsUnansweredAndEndsTheSession(t *testing.T) {
 	must(t, recorder.Close(t.Context()))
 	if _, runs := sealed(t, store); len(runs) != 2 || runs[1].Unanswered != record.StatusCancelled {
 		t.Errorf("the bundle has %d runs, and the last is %+v", len(runs), runs[len(runs)-1].Record)
+	}
+}
+
+// A watchedRoom calls a function as each of its sessions is closed.
+type watchedRoom struct {
+	providers.SessionRoom
+	closing func()
+}
+
+type watchedSession struct {
+	providers.Session
+	room *watchedRoom
+}
+
+func (r *watchedRoom) OpenSession(ctx context.Context, spec providers.SessionSpec) (providers.Session, error) {
+	session, err := r.SessionRoom.OpenSession(ctx, spec)
+	return watchedSession{session, r}, err
+}
+
+func (s watchedSession) Close() error {
+	s.room.closing()
+	return s.Session.Close()
+}
+
+func TestASessionThatOpensDuringCloseIsClosedToo(t *testing.T) {
+	store, room := bundle.Folder(t.TempDir()), &watchedRoom{closing: func() {}}
+	recorder := begin(t, store, func(c *live.Config) {
+		c.Open = func(ctx context.Context, config providers.Config) (providers.Room, error) {
+			opened, err := bubblewrap.Open(ctx, config)
+			room.SessionRoom, _ = opened.(providers.SessionRoom)
+			return room, err
+		}
+	})
+	_, err := recorder.Open(t.Context())
+	must(t, err)
+	room.closing = func() {
+		room.closing = func() {}
+		_, err := recorder.Open(t.Context())
+		must(t, err)
+	}
+	must(t, recorder.Close(t.Context()))
+	if b, _ := sealed(t, store); b.Trials() != 2 {
+		t.Errorf("the bundle has %d sessions", b.Trials())
+	}
+}
+
+func TestACancelledOpenGivesBackItsReservation(t *testing.T) {
+	store := bundle.Folder(t.TempDir())
+	var lifetime time.Duration
+	recorder := begin(t, store, func(c *live.Config) {
+		c.Room.USDPerSecond, c.BudgetUSD, lifetime = 1, new(1e6), c.Plan.Task.Lifetime()
+	})
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := recorder.Open(cancelled); err == nil {
+		t.Error("the session was opened")
+	}
+	must(t, recorder.Close(t.Context()))
+	if b, _ := sealed(t, store); b.CostUSD() >= lifetime.Seconds() {
+		t.Errorf("no sandbox was started, and the cost is $%g", b.CostUSD())
 	}
 }

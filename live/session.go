@@ -67,13 +67,12 @@ func (r *Recorder) begin(ctx context.Context, needs record.Needs, lifetime time.
 	}
 	s := &Session{recorder: r, plan: p, reservation: reservation, lasting: first.Sandbox != nil}
 	s.last.Session, s.end = record.Sum([]byte(rand.Text())), sync.OnceValue(s.destroy)
-	if err := r.awaitStore(ctx, reservation); err != nil {
-		return nil, err
+	if err = r.awaitStore(ctx, reservation); err == nil {
+		s.sandbox, err = r.room.OpenSession(ctx, providers.SessionSpec{
+			Needs: needs, Workdir: p.Task.Workdir, Lifetime: lifetime,
+			Limits: providers.Limits{MemoryBytes: p.Limits.MemoryBytes, OutputBytes: p.Limits.OutputBytes},
+		})
 	}
-	s.sandbox, err = r.room.OpenSession(ctx, providers.SessionSpec{
-		Needs: needs, Workdir: p.Task.Workdir, Lifetime: lifetime,
-		Limits: providers.Limits{MemoryBytes: p.Limits.MemoryBytes, OutputBytes: p.Limits.OutputBytes},
-	})
 	if err != nil && reservation != 0 {
 		billed := r.room.Bill(providers.AsFault(err).Billed)
 		err = errors.Join(err, r.write(func(w *bundle.Writer) error { return w.Release(reservation, billed) }))
@@ -261,7 +260,6 @@ func (s *Session) Close(ctx context.Context) ([]record.File, error) {
 	call, err := s.sendTemplate(ctx, s.plan.Task.LastCall())
 	switch {
 	case err != nil:
-		return nil, err
 	case call.Result.ArtifactsTruncated:
 		err = fmt.Errorf("%w: together they are over the output limit of %d bytes; write less, or raise limits.output", ErrOutputs, s.plan.Limits.OutputBytes)
 	case call.Result.Outcome != record.OutcomeCompleted:
