@@ -8,10 +8,11 @@ import re
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from fanseal import verify
-from fanseal.verify import digests, encoding, shapes
-from fanseal.verify.keys import Key
-from fanseal.verify.lines import read
+from fanseal.verify._internal import digests, encoding, shapes
+from fanseal.verify._internal.bundle import read
+from fanseal.verify._internal.errors import Damaged, NewerFormat
+from fanseal.verify._internal.keys import Key
+from fanseal.verify._internal.lines import read as read_lines
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _ESCAPED = re.compile("[<>&\u2028\u2029]")
@@ -34,7 +35,7 @@ def dump(value):
 
 def load(path):
     """Returns a bundle's lines, with each envelope's payload decoded."""
-    lines = [json.loads(line.text, parse_float=Raw) for line in read(path)]
+    lines = [json.loads(line.text, parse_float=Raw) for line in read_lines(path)]
     for run in of_type(lines, "run"):
         for holder in filter(None, (run, run.get("original"))):
             holder["envelope"]["payload"] = json.loads(base64.b64decode(holder["envelope"]["payload"]))
@@ -63,7 +64,7 @@ def _sign(kind, payload):
 
 def _mend_receipt(holder):
     statement, fields = holder["envelope"]["payload"], receipt(holder)
-    with contextlib.suppress(verify.Damaged):
+    with contextlib.suppress(Damaged):
         if "result" in holder:
             fields["result_sha256"] = digests.of_result(encoding.decode(dump(holder["result"]), shapes.Result, 2))
         fields["record_sha256"] = digests.of_record(encoding.decode(dump(fields), shapes.Receipt, 2))
@@ -104,8 +105,8 @@ def write(path, lines, recount=False):
     """Signs the lines into a file. With recount, the seal gets the counts that the Python verifier finds before it."""
     if recount and lines[-1]["type"] == "seal":
         path.write_bytes(signed([*lines[:-1], {"type": "checkpoint", "prev": "", "unix_ms": 0, "lines": 0, "sig": "?"}]))
-        with contextlib.suppress(verify.Damaged, verify.NewerFormat):
-            bundle = verify.read(path)
+        with contextlib.suppress(Damaged, NewerFormat):
+            bundle = read(path)
             found = {"stopped": bundle.verdicts.surprised(), **bundle.verdicts.counts(), "runs": bundle.runs.count}
             seal = {**lines[-1], **found}
             optional = ("stopped", "approximate", "unchecked")

@@ -17,9 +17,10 @@ import fanseal
 import forger
 import pytest
 from conftest import lacking
-from fanseal import verify
 from fanseal.live import CallError, LostError, Recorder, Result, UnsupportedError
-from fanseal.verify.lines import read
+from fanseal.verify._internal.bundle import read
+from fanseal.verify._internal.errors import Damaged
+from fanseal.verify._internal.lines import read as read_lines
 from support import python, until
 
 
@@ -46,7 +47,7 @@ def verified(path="calls", sealed=True):
     """Returns the bundle's calls, once both verifiers have accepted it."""
     done = report_verify(path)
     assert done.returncode == 0 if sealed else "intact, unsealed" in done.stderr, done.stdout + done.stderr
-    verify.read(Path(path))
+    read(Path(path))
     lines = forger.load(Path(path))
     assert (lines[-1]["type"] == "seal") == sealed
     return forger.of_type(lines, "run")
@@ -151,7 +152,7 @@ async def test_32_sessions_leave_one_bundle_with_no_call_to_spare():
         assert {result.stdout for result in results} == {b"said %d\n" % i for i in range(32)}
     assert len(verified()) == 64
 
-    lines, edited = [line.text.rstrip(b"\n") + b"\n" for line in read(Path("calls"))], Path("edited.jsonl")
+    lines, edited = [line.text.rstrip(b"\n") + b"\n" for line in read_lines(Path("calls"))], Path("edited.jsonl")
     calls = [at for at, line in enumerate(lines) if line.startswith(b'{"type":"run"')]
     assert len(calls) == 64
     edited.write_bytes(b"".join(lines))
@@ -161,8 +162,8 @@ async def test_32_sessions_leave_one_bundle_with_no_call_to_spare():
         for instead in (b"", changed):
             edited.write_bytes(b"".join([*lines[:at], instead, *lines[at + 1 :]]))
             assert report_verify(edited).returncode == 4
-            with pytest.raises(verify.Damaged):
-                verify.read(edited)
+            with pytest.raises(Damaged):
+                read(edited)
 
 
 @in_a_loop

@@ -11,9 +11,10 @@ import sys
 
 import forger
 import pytest
-from fanseal import verify
-from fanseal.verify import jsontext, shapes
 from fanseal.verify.__main__ import main
+from fanseal.verify._internal import jsontext, shapes
+from fanseal.verify._internal.bundle import read
+from fanseal.verify._internal.errors import Damaged
 
 
 @pytest.fixture
@@ -100,8 +101,8 @@ def test_a_strangers_text_stays_text(run, released, tmp_path):
 
 def test_nothing_may_follow_the_gzip_data(released, tmp_path):
     (tmp_path / "padded").write_bytes((released / "timeout.jsonl.gz").read_bytes() + bytes(16))
-    with pytest.raises(verify.Damaged, match="cannot be unzipped"):
-        verify.read(tmp_path / "padded")
+    with pytest.raises(Damaged, match="cannot be unzipped"):
+        read(tmp_path / "padded")
 
 
 @pytest.mark.parametrize(
@@ -118,8 +119,8 @@ def test_a_line_past_a_limit_is_refused(start, filler, megabytes, end, words, re
     plan = gzip.decompress((released / "timeout.jsonl.gz").read_bytes()).partition(b"\n")[0]
     middle = gzip.compress(filler.encode() * ((1 << 20) // len(filler))) * megabytes
     (tmp_path / "costly").write_bytes(gzip.compress(plan + b"\n" + start.encode()) + middle + gzip.compress(end.encode() + b"\n"))
-    with pytest.raises(verify.Damaged, match=words) as refusal:
-        verify.read(tmp_path / "costly")
+    with pytest.raises(Damaged, match=words) as refusal:
+        read(tmp_path / "costly")
     assert refusal.value.line == 2
 
 

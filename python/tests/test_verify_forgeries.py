@@ -12,8 +12,9 @@ import subprocess
 import forger
 import pytest
 from conftest import lacking
-from fanseal import verify
-from fanseal.verify import params
+from fanseal.verify._internal import params
+from fanseal.verify._internal.bundle import read
+from fanseal.verify._internal.errors import Damaged, NewerFormat
 from forger import of_type, put, receipt
 
 # For a longer search: FANSEAL_TEST_FORGERIES=2000 pytest python/tests/test_verify_forgeries.py
@@ -102,12 +103,12 @@ def both(commands, tmp_path):
     def ask(path):
         theirs = report(path, "-verify")
         try:
-            bundle = verify.read(path)
-        except verify.Damaged as error:
+            bundle = read(path)
+        except Damaged as error:
             line = f"line {error.line} " if error.line else ""
             assert theirs.returncode == 4 and f"fails verification: {line}" in theirs.stderr, (error.line, error, theirs)
             return str(error)
-        except verify.NewerFormat:
+        except NewerFormat:
             assert theirs.returncode == 4 and "upgrade fanseal" in theirs.stderr, theirs
             return "newer"
         if not bundle.seal:

@@ -3,18 +3,18 @@
 import json
 import sys
 
-from fanseal import verify
-from fanseal.verify.keys import stored_key
+from fanseal.verify._internal.bundle import read
+from fanseal.verify._internal.errors import BadInput, Damaged, NewerFormat
 
 
 def answer(path: str) -> dict[str, object]:
     try:
-        bundle = verify.read(path)
-    except verify.Damaged as error:
+        bundle = read(path)
+    except Damaged as error:
         return {"Status": "damaged", "Line": error.line, "Reason": str(error)}
-    except verify.NewerFormat:
+    except NewerFormat:
         return {"Status": "newer"}
-    except (verify.BadInput, OSError) as error:
+    except (BadInput, OSError) as error:
         return {"Status": "unusable", "Reason": str(error)}
     except Exception as error:
         return {"Status": "a traceback", "Reason": repr(error)}
@@ -24,7 +24,7 @@ def answer(path: str) -> dict[str, object]:
         "Line": bundle.lines,
         "Key": bundle.key.id,
         "Counts": bundle.verdicts.counts(),
-        "RoomsVouch": not bundle.runs.countersignatures.doubt({stored_key(room.key).id for room in bundle.rooms.joined.values() if room.key}),
+        "RoomsVouch": not bundle.runs.countersignatures.doubt(bundle.rooms.key_ids()),
         "Stamped": [stamp.of if stamp else "" for stamp in (bundle.plan_stamp, bundle.seal_stamp)],
         "Unsupported": bundle.verdicts.unsupported(),
         "Verdicts": {trial: outcome.verdict for trial, outcome in outcomes.items()},

@@ -4,10 +4,10 @@ import argparse
 import sys
 from typing import NoReturn, TextIO
 
-from . import expected, summary, trust
-from .bundle import read
-from .errors import BadInput, Damaged, NewerFormat
-from .timestamps import Authorities
+from ._internal import expected, summary, trust
+from ._internal.bundle import read
+from ._internal.errors import BadInput, Damaged, NewerFormat
+from ._internal.timestamps import Authorities
 
 _BAD_INPUT, _INTERRUPTED, _UNVERIFIED = 2, 3, 4
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from .errors import require
 from .keys import stored_key
 from .plan import DAY_MS, MOST_ROOMS
-from .shapes import TIERS, Plan, Receipt, Reserve, Room, Roster
+from .shapes import TIERS, Digest, Plan, Receipt, Reserve, Room, Roster
 
 _MOST_SITTING_OUT = 512
 
@@ -19,6 +19,8 @@ class Rooms:
         self._plan = plan
         self.joined: dict[str, Room] = {}
         self.rosters: dict[str, frozenset[str]] = {}
+        # The rooms that had what the first stage needs when they joined.
+        self.qualified: set[str] = set()
         self._sitting_out: set[str] = set()
         self._reserved = 0
         self._unsettled: dict[int, str] = {}
@@ -26,8 +28,6 @@ class Rooms:
         self.stages = {"program": ("shell", True)}
         if (task := plan.task) and (task.system or task.lasting):
             self.stages["program"] = ("system" if task.system or task.image else "processes", False)
-        # The rooms that had what the first stage needs when they joined.
-        self.qualified: set[str] = set()
         for name, stage in (("program", plan.program), ("checker", plan.checker)):
             if stage:
                 self.stages[name] = (stage.language, stage.template.kind == "project")
@@ -53,6 +53,9 @@ class Rooms:
             self.qualified.add(room.name)
         self.joined[room.name] = room
         require(len(self.joined) <= MOST_ROOMS, f"the batch has more than {MOST_ROOMS} rooms")
+
+    def key_ids(self) -> set[Digest]:
+        return {stored_key(room.key).id for room in self.joined.values() if room.key}
 
     def engines(self, stage: str, names: Collection[str]) -> int:
         return len({self.joined[name].engines.get(self.stages[stage][0], "") for name in names})

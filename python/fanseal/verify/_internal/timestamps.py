@@ -11,6 +11,7 @@ from .trust import read_small
 
 _CLOCK_SLACK = timedelta(minutes=5)
 _MOST_BYTES = 64 << 10
+_SHA256 = x509.ObjectIdentifier("2.16.840.1.101.3.4.2.1")
 
 
 class Authorities:
@@ -25,7 +26,7 @@ class Authorities:
         for file in files:
             try:
                 roots += x509.load_pem_x509_certificates(read_small(Path(file)))
-            except ValueError:
+            except (ValueError, x509.InvalidVersion):
                 raise BadInput(f"{file} holds no certificate; name the authority's root, which starts with -----BEGIN CERTIFICATE-----") from None
         if not any(root.issuer == root.subject for root in roots):
             raise BadInput(f"--timestamp-ca needs a root certificate, and {files[0]} has one that {roots[0].issuer.rfc4514_string()[:200]} issued")
@@ -40,12 +41,14 @@ class Authorities:
         try:
             response = rfc3161_client.decode_timestamp_response(stamp.response)
             self._verifier.verify(response, bytes.fromhex(stamp.of))
-            return response.tst_info.gen_time
-        except (ValueError, rfc3161_client.VerificationError) as error:
+        except (ValueError, x509.InvalidVersion, rfc3161_client.VerificationError) as error:
             why = str(error)[:200]
             if why.startswith("Error while verifying certificates"):  # OpenSSL's error stack follows
                 why = "its signature is wrong, or its signer was not under the given certificates at that time"
             raise Damaged(f"the {what}'s timestamp does not hold: {why}") from None
+        # The library compares the digest, and not its algorithm.
+        require(response.tst_info.message_imprint.hash_algorithm == _SHA256, f"the {what}'s timestamp does not hold: it was made for something else")
+        return response.tst_info.gen_time
 
     def check(self, bundle: Bundle, countersigned: bool) -> list[str]:
         """Says what the timestamps prove, or raises Damaged."""

@@ -66,8 +66,7 @@ def not_checked(bundle: Bundle, rooms: dict[Digest, str], timed: bool, expected:
         yield "that the runs happened, since the key's holder could invent them; report -replay runs them again"
         signed = bundle.runs.countersignatures
         if signed.count:
-            keys = {stored_key(room.key).id for room in bundle.rooms.joined.values() if room.key}
-            doubt = signed.doubt(keys)
+            doubt = signed.doubt(bundle.rooms.key_ids())
             advice = f"it is only partly countersigned, whatever the keys: {doubt}" if doubt else "pass the rooms' with --room-pub"
             yield f"whose keys countersigned {_count(signed.count, 'run')}; {advice}"
     yield "that the rooms, times and costs were as stated, or that no other batch was thrown away"

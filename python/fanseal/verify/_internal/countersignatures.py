@@ -8,6 +8,7 @@ from .errors import require
 from .keys import stored_key
 from .rooms import Rooms
 from .shapes import Close, Digest, Plan, Receipt, Run
+from .suite import problem_of
 from .trials import Trials
 from .verdicts import Verdicts
 
@@ -48,9 +49,8 @@ class Countersignatures:
             return
         out_of_time = receipt.unanswered == "cancelled" and receipt.session
         require(key and not run.request and (says_something or out_of_time), "the run can have no countersignature")
-        reused = original and original.batch != receipt.batch
-        require(len(run.room_sig) == (96 if reused else 64), "the countersignature is malformed")
-        signature = run.room_sig[:64]
+        signature, reused = run.room_sig[:64], original and original.batch != receipt.batch
+        require(len(run.room_sig) == (96 if reused else 64) and any(signature), "the countersignature is malformed")
         basis = run.room_sig[64:].hex() if reused else next(line for first, line in reversed(self._bases) if first <= run.trial)
         served = (digests.of_served(original or receipt, basis if basis.strip("0") else "", under) for under in self._conditions(receipt))
         signed = any(stored_key(key).signed(_TYPE, digest.encode(), signature) for digest in served)
@@ -69,7 +69,7 @@ class Countersignatures:
         language, _ = self._rooms.stages[receipt.stage]
         session = plan.task if first else None
         entry = self._trials[receipt.trial].entry
-        problem = plan.suite.problems[entry.problem] if plan.suite and entry else None
+        problem = problem_of(plan, entry)
         may_share = not plan.task and receipt.purpose != "triage"
         for shared in (True, False) if may_share and plan.fresh else (False,):
             yield {
