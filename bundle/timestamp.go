@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -44,7 +45,8 @@ func (l sealLine) stamped(f format) (record.Digest, error) {
 }
 
 func (b *Bundle) noteStart(run *Run) {
-	if started := time.UnixMilli(run.StartedMS).UTC(); !run.IsReused() && (b.FirstRun.IsZero() || started.Before(b.FirstRun)) {
+	// A date before 1970 could be the zero time, which stands for no run.
+	if started := time.UnixMilli(max(run.StartedMS, 0)).UTC(); !run.IsReused() && (b.FirstRun.IsZero() || started.Before(b.FirstRun)) {
 		b.FirstRun = started
 	}
 }
@@ -81,8 +83,8 @@ func (w *Writer) SealStamped(ctx context.Context, stamp Stamper) error {
 	if err != nil {
 		return err
 	}
-	if seal.Timestamp, err = stamp(ctx, digest); err != nil {
-		return err
+	if seal.Timestamp, err = stamp(ctx, digest); err != nil || len(seal.Timestamp) == 0 {
+		return cmp.Or(err, errors.New("the seal's timestamp is empty"))
 	}
 	if err := w.append(seal, smallLine); err != nil {
 		return err

@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/record"
 )
 
@@ -42,5 +45,26 @@ func TestALateTimestampCannotPassForAnEarlyOne(t *testing.T) {
 		}
 		_, err := readText(t, t.TempDir(), resign(t, f.forge(linesOf(t, from))))
 		f.check(t, err)
+	}
+}
+
+func TestARunOfAnyDateCanBeTheFirst(t *testing.T) {
+	b, _ := bundletest.Write(t, bundletest.Batch{Plan: bundletest.Plan("early")})
+	lines := forgeRuns(t, linesOf(t, b), func(runs []*countersignedLine) {
+		zero := time.Time{}.UnixMilli()
+		runs[0].receipt.StartedMS, runs[0].receipt.EndedMS = zero, zero
+	})
+	b, err := readText(t, t.TempDir(), resign(t, lines))
+	if need.NoError(t, err); b.FirstRun.IsZero() || b.FirstRun.Year() > 1970 {
+		t.Errorf("the first run is dated %s", b.FirstRun)
+	}
+}
+
+func TestAnEmptyTimestampSealsNothing(t *testing.T) {
+	w, err := bundle.Create(t.Context(), bundle.Folder(t.TempDir()), bundletest.Key(t), "batch", bundletest.Plan("empty"), bundle.Terms{})
+	need.NoError(t, err)
+	err = w.SealStamped(t.Context(), func(context.Context, record.Digest) ([]byte, error) { return nil, nil })
+	if need.NoError(t, w.Close(t.Context())); err == nil || !strings.Contains(err.Error(), "is empty") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package timestamp_test
 
 import (
+	"context"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -8,11 +9,13 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +23,9 @@ import (
 
 	rfc3161 "github.com/digitorus/timestamp"
 
+	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/internal/testkit/bundletest"
+	"github.com/fanseal/fanseal/internal/testkit/crosscheck"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/internal/testkit/tsatest"
 	"github.com/fanseal/fanseal/internal/timestamp"
@@ -77,14 +83,29 @@ func TestAnAuthorityThatIsAwayIsWaitedFor(t *testing.T) {
 	}
 }
 
-// selfSigned returns a response that openssl would refuse to make, under a certificate that is valid from 2020.
-func selfSigned(tb testing.TB, at time.Time, usage asn1.ObjectIdentifier) ([]byte, *x509.CertPool) {
+var forTimestamps, forServers = asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 8}, asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 1}
+
+// A signer makes responses that openssl would refuse to make, under its own certificate, which is valid from 2020.
+type signer struct {
+	year     int
+	hash     crypto.Hash
+	keyUsage x509.KeyUsage
+	usages   []asn1.ObjectIdentifier
+}
+
+var honest = signer{2021, crypto.SHA256, x509.KeyUsageDigitalSignature, []asn1.ObjectIdentifier{forTimestamps}}
+
+func (s signer) time() time.Time { return time.Date(s.year, 6, 1, 0, 0, 0, 0, time.UTC) }
+
+func (s signer) start(tb testing.TB) (bundle.Stamper, *x509.Certificate) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	need.NoError(tb, err)
 	// The library signs with today's date, which must be within the validity too.
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "own"}, NotBefore: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Now().Add(time.Hour)}
-	if usage != nil {
-		value, err := asn1.Marshal([]asn1.ObjectIdentifier{usage})
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "own"}, NotBefore: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC), NotAfter: time.Now().Add(time.Hour), KeyUsage: s.keyUsage,
+	}
+	if s.usages != nil {
+		value, err := asn1.Marshal(s.usages)
 		need.NoError(tb, err)
 		template.ExtraExtensions = []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 37}, Critical: true, Value: value}}
 	}
@@ -92,40 +113,57 @@ func selfSigned(tb testing.TB, at time.Time, usage asn1.ObjectIdentifier) ([]byt
 	need.NoError(tb, err)
 	certificate, err := x509.ParseCertificate(der)
 	need.NoError(tb, err)
-	info := rfc3161.Timestamp{HashAlgorithm: crypto.SHA256, HashedMessage: digest[:], Time: at, Policy: asn1.ObjectIdentifier{1, 2, 3}, AddTSACertificate: true}
-	response, err := info.CreateResponseWithOpts(certificate, key, crypto.SHA256)
-	need.NoError(tb, err)
-	roots := x509.NewCertPool()
-	roots.AddCert(certificate)
-	return response, roots
+	return func(_ context.Context, digest record.Digest) ([]byte, error) {
+		info := rfc3161.Timestamp{HashAlgorithm: s.hash, HashedMessage: digest[:], Time: s.time(), Policy: asn1.ObjectIdentifier{1, 2, 3}, AddTSACertificate: true}
+		return info.CreateResponseWithOpts(certificate, key, crypto.SHA256)
+	}, certificate
 }
 
-var forTimestamps, forServers = asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 8}, asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 1}
+func TestBothVerifiersWantAnAuthorityOfThatTimeAndSHA256(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*signer)
+		want string
+	}{
+		"honest":       {func(*signer) {}, ""},
+		"too early":    {func(s *signer) { s.year = 2019 }, "at that time"},
+		"another hash": {func(s *signer) { s.hash = crypto.SHA384 }, "something else"},
+		"no usage":     {func(s *signer) { s.usages = nil }, "not one for timestamps"},
+		"for servers":  {func(s *signer) { s.usages = []asn1.ObjectIdentifier{forServers} }, "not one for timestamps"},
+		"for both":     {func(s *signer) { s.usages = []asn1.ObjectIdentifier{forTimestamps, forServers} }, "not one for timestamps"},
+		"enciphers":    {func(s *signer) { s.keyUsage |= x509.KeyUsageKeyEncipherment }, "not one for timestamps"},
+	} {
+		s, roots := honest, x509.NewCertPool()
+		c.edit(&s)
+		stamper, certificate := s.start(t)
+		roots.AddCert(certificate)
+		b, dir := bundletest.Write(t, bundletest.Batch{Plan: bundletest.Plan(name), Timestamp: stamper})
+		token, err := timestamp.Open(b.PlanStamp.Response, b.PlanStamp.Of)
+		if err == nil {
+			err = token.Verify(roots)
+		}
+		want(t, name, err, c.want)
 
-func TestTheSignerMustHaveBeenAnAuthorityAtTheTokensTime(t *testing.T) {
-	for _, c := range []struct {
-		year  int
-		usage asn1.ObjectIdentifier
-		want  string
-	}{{2021, forTimestamps, ""}, {2019, forTimestamps, "at that time"}, {2021, forServers, "not one for timestamps"}, {2021, nil, "not one for timestamps"}} {
-		response, roots := selfSigned(t, time.Date(c.year, 6, 1, 0, 0, 0, 0, time.UTC), c.usage)
-		token, err := timestamp.Open(response, digest)
-		need.NoError(t, err)
-		want(t, fmt.Sprint(c), token.Verify(roots), c.want)
+		need.NoError(t, os.WriteFile(filepath.Join(dir, "root.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}), 0o600))
+		code, said := 4, "the plan's timestamp does not hold"
+		if c.want == "" {
+			code, said = 0, "the plan existed by 2021"
+		}
+		crosscheck.Command(t, dir, []string{".", "-pub", "harness.pub", "-timestamp-ca", "root.pem"}, code, said)
 	}
 }
 
 // FuzzOpen checks that no change to a response can move its time, or crash its reader.
 func FuzzOpen(f *testing.F) {
-	at := time.Date(2021, 6, 1, 0, 0, 0, 0, time.UTC)
-	response, _ := selfSigned(f, at, forTimestamps)
+	stamper, _ := honest.start(f)
+	response, err := stamper(f.Context(), digest)
+	need.NoError(f, err)
 	for i := range response {
 		changed := slices.Clone(response)
 		changed[i]++
 		f.Add(changed)
 	}
 	f.Fuzz(func(t *testing.T, response []byte) {
-		if token, err := timestamp.Open(response, digest); err == nil && !token.Time.Equal(at) {
+		if token, err := timestamp.Open(response, digest); err == nil && !token.Time.Equal(honest.time()) {
 			t.Errorf("the time moved to %s", token.Time)
 		}
 	})

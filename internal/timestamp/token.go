@@ -54,12 +54,14 @@ var extendedKeyUsage = asn1.ObjectIdentifier{2, 5, 29, 37}
 
 var stamping = []x509.ExtKeyUsage{x509.ExtKeyUsageTimeStamping}
 
-// checkUsage is needed beside x509's check, to which a certificate that names no usage has them all.
+// checkUsage wants a key that is kept for timestamps alone, as RFC 3161 and OpenSSL do.
+// To x509's own check any one usage will do, and a certificate that names none has them all.
 func (t *Token) checkUsage() error {
 	signer := t.signed.GetOnlySigner()
 	critical := slices.ContainsFunc(signer.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(extendedKeyUsage) && e.Critical })
-	if !critical || !slices.Contains(signer.ExtKeyUsage, stamping[0]) {
-		return errors.New("its signer's certificate is not one for timestamps")
+	const signing = x509.KeyUsageDigitalSignature | x509.KeyUsageContentCommitment
+	if !critical || !slices.Equal(signer.ExtKeyUsage, stamping) || signer.KeyUsage&^signing != 0 {
+		return errors.New("its signer's certificate is not one for timestamps alone")
 	}
 	return nil
 }
