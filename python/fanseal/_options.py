@@ -6,7 +6,8 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, TypedDict, Union
 
 from ._values import plain
@@ -39,8 +40,17 @@ def location(path: StrPath) -> str:
     return text if not text or "://" in text else os.path.abspath(os.path.expanduser(text))
 
 
+def new_bundle_name() -> str:
+    return f"fanseal-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
 def bundle_location(bundle: StrPath | None) -> str:
-    return location(f"fanseal-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}" if bundle is None else bundle)
+    return location(new_bundle_name() if bundle is None else bundle)
+
+
+def numbered(name: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))
 
 
 def file_flags(pub: Paths | None, flag: str = "pub") -> list[str]:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
 from contextlib import closing
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from ._batch import Batch
 from ._command import running
 from ._errors import Error, FindingError, UsageError
-from ._options import Options, StrPath, bundle_location, enqueue_flags
+from ._options import Options, StrPath, bundle_location, enqueue_flags, numbered
 from ._progress import progress_for
 from ._sweep import Sweep, SweepFile
 
@@ -52,11 +50,6 @@ def run(sweep: Sweep, bundle: StrPath | None = None, *, again: bool = False, qui
                 error.args = (f"{error}\nfanseal.load reads it; with again=True, run writes a new bundle beside it, and runs only what has changed",)
             raise
     return Batch(where, json.loads(export))
-
-
-def numbered(name: str) -> Iterator[str]:
-    yield name
-    yield from (f"{name}-{number}" for number in count(2))
 
 
 def dry_run(sweep: Sweep, *, drive: bool = False, **options: Unpack[Options]) -> dict[str, Any]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
-import secrets
-import time
 from typing import cast, get_args
 
 from inspect_ai._control.eval_state import get_eval_states
 from inspect_ai.hooks import EvalSetEnd, EvalSetStart, Hooks, RunEnd, RunStart, hooks
 
 from .._errors import UsageError
+from .._options import new_bundle_name
 from ..live import Recorder
 from ..live._session import Tier
 
@@ -76,7 +75,7 @@ def _bundle() -> str:
     folder = (record_folders() or ["."])[-1]
     if "://" in folder and not folder.startswith("s3://"):
         raise UsageError(f"a bundle cannot be kept in {folder}; set FANSEAL_BUNDLE_DIR to a local folder, or to s3://BUCKET/PREFIX")
-    return f"{folder.rstrip('/')}/fanseal-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    return f"{folder.rstrip('/')}/{new_bundle_name()}"
 
 
 class _Sealer(Hooks):

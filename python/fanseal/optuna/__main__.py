@@ -19,7 +19,7 @@ def parser() -> argparse.ArgumentParser:
     flags.add_argument("sweep", help="a sweep file, or a W&B one")
     flags.add_argument("-n-trials", "--n-trials", type=int, metavar="N", help="how many candidates to try (default: the file's run_cap)")
     flags.add_argument("-batch-size", "--batch-size", type=int, default=8, metavar="N", help="the candidates in a round (default: 8)")
-    for name in ("bundle", "rooms", "room", "key", "redis", "budget", "triage", "reuse", "redo"):
+    for name in ("bundle", "rooms", "room", "key", "redis", "timestamp", "budget", "triage", "reuse", "redo"):
         flags.add_argument(f"-{name}", f"--{name}", help="as for enqueue")
     flags.add_argument("-pub", "--pub", action="append", help="as for enqueue")
     flags.add_argument("-wait", "--wait", type=float, metavar="SECONDS", help="how long to wait for rooms, Redis or S3")

@@ -6,7 +6,6 @@ import asyncio
 import atexit
 import functools
 import hashlib
-import itertools
 import logging
 import multiprocessing
 import os
@@ -17,7 +16,7 @@ from pathlib import Path
 import loguru
 
 from .._errors import UsageError
-from .._options import location
+from .._options import location, numbered
 from ..live import LostError, Recorder
 from ._config import SandboxConfig
 
@@ -97,8 +96,7 @@ def _log_folder() -> Path:
 
 def _unused(bundle: str) -> str:
     """A live bundle cannot be added to, and a resumed evaluation has the same configuration."""
-    names = itertools.chain([bundle], (f"{bundle}-{number}" for number in itertools.count(2)))
-    return next(name for name in names if not os.path.exists(name))
+    return next(name for name in numbered(bundle) if not os.path.exists(name))
 
 
 def _socket_folder() -> Path:
