@@ -41,7 +41,7 @@ install_debian() {
 install_kubernetes() {
 	[[ -x $TOOLS/$KUBERNETES/bin/kubelet ]] && return
 	command -v micromamba >/dev/null || die "micromamba is needed, to fetch Kubernetes from conda-forge"
-	MAMBA_ROOT_PREFIX=$TOOLS/mamba micromamba create -q -y -p "$TOOLS/$KUBERNETES" -c conda-forge \
+	MAMBA_ROOT_PREFIX=$TOOLS/mamba micromamba create -q -y -p "$TOOLS/$KUBERNETES" --override-channels -c conda-forge \
 		"kubernetes-server=$KUBERNETES" "kubernetes-client=$KUBERNETES"
 }
 

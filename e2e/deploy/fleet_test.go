@@ -157,10 +157,11 @@ func (f *fleet) killer(ids string) func() {
 // await returns the location of a detached batch's bundle once the batch has stopped.
 func (f *fleet) await(bundle string) string {
 	location := f.bundles + "/" + bundle
-	state := regexp.MustCompile(regexp.QuoteMeta(location) + ` +(\w+)`)
+	state := regexp.MustCompile(regexp.QuoteMeta(location) + ` +(.+)`)
+	unfinished := regexp.MustCompile(`^(running|waiting|its harness has been silent)`)
 	clitest.Eventually(f.TB, bundle+" stops", func() bool {
 		match := state.FindStringSubmatch(f.status())
-		return match != nil && match[1] != "running" && match[1] != "waiting" && match[1] != "its"
+		return match != nil && !unfinished.MatchString(match[1])
 	})
 	return location
 }
