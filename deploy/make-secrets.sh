@@ -3,7 +3,7 @@
 #
 #   make-secrets.sh DIR ROOM...
 #
-# DIR gets these files. Run it again with more rooms: it keeps every secret that exists.
+# DIR gets these files. Run it again with more rooms: it keeps every secret that exists, and rewrites users.acl.
 #
 #   users.acl       for Redis: each user's rules, and the SHA-256 of its password
 #   room-ROOM.env   the password of the user room-ROOM, who can only serve that room
