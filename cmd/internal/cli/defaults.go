@@ -30,7 +30,11 @@ func roomsFor(p *plan.Plan, engines func(record.Language) []providers.Config) (r
 		} else if needsLocal(needs) {
 			local = append(local, needs.Language)
 		} else {
-			rooms = append(rooms, engines(needs.Language)...)
+			for _, room := range engines(needs.Language) {
+				if indexOfRoom(rooms, room.Name) < 0 {
+					rooms = append(rooms, room)
+				}
+			}
 		}
 	}
 	if len(local) == 0 && !WantsNode(p) {

@@ -45,6 +45,7 @@ func TestFastIsTheQuickestPairThatDiffers(t *testing.T) {
 		if c.language != record.JavaScript {
 			p.Program.Template.Kind = record.KindProject
 		}
+		p.Checker = p.Program // two stages of one language share their rooms
 		rooms := known.fastRooms(p, func(program string) bool { return slices.Contains(strings.Fields(c.installed), program) })
 		if got := strings.Join(roomNames(rooms), " "); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
