@@ -22,6 +22,20 @@ func TestEveryCommandHasHelpAndAVersion(t *testing.T) {
 	u.Run("report", "x", "-page", "index.html").Want(2, "-page goes with -verify")
 	u.Run("enqueue", "x", "-room", "").Want(2, "empty")
 	u.Run("report", "x", "-baseline", "").Want(2, "-baseline is empty")
+	u.Run("report", "x", "-pub", "").Want(2, "-pub", "is empty")
+	u.Run("report", "x", "-verify", "-room-pub", "").Want(2, "-room-pub", "is empty")
+}
+
+func TestADryRunSaysWhatCanBePastedIntoARoomsFile(t *testing.T) {
+	u := newUser(t)
+	cheap := u.Write("cheap.yaml", "rooms: [goja, {name: quickjs, usd_per_second: 0.000046}]")
+	u.Run("enqueue", u.sweep("1"), "-rooms", cheap, "-dry-run").Want(0, "$0.000046 a second")
+
+	u.Write("a.jsonl", "")
+	task := u.Write("task.yaml", "{task: {image: 'lab:1'}, candidates: {files: a.jsonl}}")
+	rooms := `rooms: [{name: a, provider: docker, image: "lab:1"}, {name: b, provider: docker, image: "lab:1"}]`
+	u.Run("enqueue", task, "-dry-run").Want(2, rooms)
+	u.Run("enqueue", task, "-dry-run", "-rooms", u.Write("lab.yaml", rooms)).Want(0)
 }
 
 func TestFromAnEmptyFolder(t *testing.T) {

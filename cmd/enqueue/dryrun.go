@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -264,7 +265,7 @@ func printRooms(job *cli.Job, offers []pool.Offer) {
 		room := offer.Room
 		line := fmt.Sprintf("%s: provider %s, %d at once", room.Name, room.Provider, offer.Slots)
 		if room.Paid() {
-			line += fmt.Sprintf(", $%g a second", room.USDPerSecond)
+			line += ", $" + strconv.FormatFloat(room.USDPerSecond, 'f', -1, 64) + " a second"
 		}
 		// Only a room that a worker has opened has a tier.
 		if room.Isolation != 0 {

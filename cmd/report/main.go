@@ -49,11 +49,11 @@ func main() { cli.Main("report", run) }
 func (o *options) define(flags *cli.Flags) {
 	flags.Func("pub", "accept only bundles signed by the public key in this `file`; may be repeated", func(path string) error {
 		o.pubs = append(o.pubs, path)
-		return nil
+		return notEmpty(path)
 	})
 	flags.Func("room-pub", "with -verify, require each run to be countersigned by a room's public key, such as that in this `file`; repeat it for each", func(path string) error {
 		o.roomPubs = append(o.roomPubs, path)
-		return nil
+		return notEmpty(path)
 	})
 	flags.StringVar(&o.out, "o", "", "write the page to this `folder` (default: the bundle's folder, or fanseal-scoreboard)")
 	flags.BoolVar(&o.publish, "publish", false, "put the bundle and its public key beside the page")

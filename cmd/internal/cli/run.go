@@ -121,8 +121,11 @@ func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
 	}) {
 		builtIn = "name more built-in rooms with -room " + strings.Join(names, ",") + ", or "
 	}
-	return fmt.Errorf("%s\n%spass -rooms FILE with a file such as\n"+
-		"  rooms: [{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}]", shortage, builtIn)
+	example := "{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}"
+	if p.Task != nil && p.Task.Image != "" {
+		example = fmt.Sprintf("{name: a, provider: docker, image: %q}, {name: b, provider: docker, image: %[1]q}", p.Task.Image)
+	}
+	return fmt.Errorf("%s\n%spass -rooms FILE with a file such as\n  rooms: [%s]", shortage, builtIn, example)
 }
 
 // Run runs the batch and prints its summary. It returns the bundle, if one was
