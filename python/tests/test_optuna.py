@@ -150,6 +150,8 @@ def test_a_wandb_file_runs_from_the_command_line(work):
     with python("-m", "fanseal.optuna", "sweep.yaml", "-bundle", "out") as command:
         assert re.search("fanseal.optuna: .*the bundle is sealed", command.communicate()[1])
     assert command.returncode == 2
+    with python("-m", "fanseal.optuna", "sweep.yaml", "-timestamp", "no URL") as command:
+        assert command.communicate()[1].startswith("fanseal.optuna: -timestamp")
 
     assert fanseal.dry_run({**BAYES, "program": "train.py"}, drive=True)["search"] == fanseal.dry_run("sweep.yaml", drive=True)["search"]
     with fanseal.Study("sweep.yaml", "resumed") as driven:
