@@ -6,7 +6,7 @@ name: fanseal
 x-fanseal: &fanseal
   image: fanseal
   pull_policy: never
-  # The owner of the files in secrets. Each container sees only its own.
+  # The owner of the files in secrets. Each container but cli sees only its own.
   user: ${FANSEAL_USER:?export FANSEAL_USER=$$(id -u)}
   init: true
   read_only: true
