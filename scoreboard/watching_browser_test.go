@@ -3,10 +3,17 @@
 package scoreboard_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -59,13 +66,44 @@ func growing(t *testing.T, u *clitest.User) (grow func(segments int)) {
 	}
 }
 
-// wantAcrossLoads is want for a page that may be reloading.
-func (b *tab) wantAcrossLoads(expression string) {
+// holdingBack returns the address of a proxy for a server. It sends the page of a sealed batch
+// as far as the end of its rooms, and the rest when release is called.
+func holdingBack(t *testing.T, server string) (address string, release func()) {
+	target, err := url.Parse(server)
+	must(t, err)
+	held, release := context.WithCancel(t.Context())
+	forward := httputil.NewSingleHostReverseProxy(target)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		response := httptest.NewRecorder()
+		forward.ServeHTTP(response, r)
+		maps.Copy(w.Header(), response.Header())
+		w.WriteHeader(response.Code)
+		body := response.Body.String()
+		if at := strings.Index(body, `<section id="method">`); at >= 0 && strings.Contains(body, "The batch is sealed.") {
+			fmt.Fprint(w, body[:at])
+			w.(http.Flusher).Flush()
+			<-held.Done()
+			body = body[at:]
+		}
+		fmt.Fprint(w, body)
+	}))
+	t.Cleanup(proxy.Close)
+	return proxy.URL + "/", release
+}
+
+// wantWhileLoading is want for a page that may be reloading.
+func (b *tab) wantWhileLoading(expression string) {
 	b.t.Helper()
 	clitest.Eventually(b.t, expression, func() bool {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && `+expression))
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](expression))
 		return err == nil && holds
 	})
+}
+
+// wantAcrossLoads also waits for the page to have loaded.
+func (b *tab) wantAcrossLoads(expression string) {
+	b.t.Helper()
+	b.wantWhileLoading(`document.readyState === "complete" && ` + expression)
 }
 
 func pageHas(text string) string { return fmt.Sprintf(`document.body.innerText.includes(%q)`, text) }
@@ -73,7 +111,8 @@ func pageHas(text string) string { return fmt.Sprintf(`document.body.innerText.i
 func pageFollowsABatch(t *testing.T, b *browser) {
 	u := clitest.NewUser(t)
 	grow := growing(t, u)
-	tab := b.open(t, u.Serve("out").URL, darkPhone())
+	address, release := holdingBack(t, u.Serve("out").URL)
+	tab := b.open(t, address, darkPhone())
 	tab.wantAcrossLoads(pageHas("Waiting for the bundle."))
 	grow(4)
 	tab.wantAcrossLoads(pageHas("This batch is unfinished.") + ` && /[1-9] of 11 trials have/.test(document.body.innerText)`)
@@ -100,13 +139,16 @@ func pageFollowsABatch(t *testing.T, b *browser) {
 
 	t.Log("Any other reader gets it at once, in the same place.")
 	tab.do(chromedp.KeyEvent(kb.Escape))
-	const top = `Math.round(all("#rooms")[0].getBoundingClientRect().top)`
+	const top = `all("#rooms")[0].getBoundingClientRect().top`
 	tab.want(`all("#candidate")[0].open`, `false`)
 	place := eval[string](tab, `(all("#rooms")[0].scrollIntoView(), String(`+top+`))`)
 	grow(100)
+	// A busy browser lays out a page of which it has only a part, and takes the end of that for the reader's place.
+	tab.wantWhileLoading(pageHas("The batch is sealed.") + " && " + pageHas("The interactive charts need scripts"))
+	release()
 	tab.wantAcrossLoads(pageHas("The batch is sealed."))
 	tab.want(`[location.hash, `+pageHas("This batch is unfinished")+`]`, `["#filter=n",false]`)
-	tab.want(top, place)
+	tab.want(`Math.trunc(`+top+` - `+place+`)`, `0`) // a page scrolls by whole pixels
 	tab.wantState("charts-status", "drawn")
 	tab.wantState("check-verdict", "verified")
 	tab.mu.Lock()

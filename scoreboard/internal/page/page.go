@@ -18,7 +18,7 @@ import (
 
 // rendererVersion goes up with every change to the bytes of any page.
 // That includes the comments in assets/*.css and assets/*.js.
-const rendererVersion = 11
+const rendererVersion = 12
 
 // Options are documented in package scoreboard.
 type Options struct {

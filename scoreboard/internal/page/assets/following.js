@@ -7,10 +7,15 @@
   let edited = false;
   let pressed = false;
 
-  // The URL has the view, and the browser keeps what is on the screen. This keeps the rest of the reader's place.
+  // The URL has the view. This keeps the rest of the reader's place.
+  const topOf = (part) => part?.getClientRects()[0]?.top;
   const reload = () => {
     const panels = [...document.querySelectorAll("details[id]")].map((panel) => [panel.id, panel.open]);
-    sessionStorage.setItem(PLACE, JSON.stringify({ panels, focus: document.activeElement.id }));
+    const [nearest] = [box, ...document.querySelectorAll(":is(section, figure, details)[id]")]
+      .map((part) => ({ id: part.id, top: topOf(part) }))
+      .filter(({ top }) => top !== undefined)
+      .sort((a, b) => Math.abs(a.top) - Math.abs(b.top));
+    sessionStorage.setItem(PLACE, JSON.stringify({ panels, nearest, focus: document.activeElement.id }));
     location.reload();
   };
   const restore = () => {
@@ -19,6 +24,11 @@
     if (!place) return;
     for (const [id, open] of place.panels) document.getElementById(id)?.toggleAttribute("open", open);
     document.getElementById(place.focus)?.focus({ preventScroll: true });
+    // The browser scrolls back too, but may do so in a page that is half parsed, and then stops short.
+    addEventListener("load", () => {
+      const top = topOf(document.getElementById(place.nearest.id));
+      if (top !== undefined) scrollBy(0, top - place.nearest.top);
+    });
   };
 
   const readerIsBusy = () => edited || pressed
@@ -67,6 +77,7 @@
     document.getElementById("check-reset")?.addEventListener("click", () => (edited = false));
     for (const type of ["pointerdown", "pointerup", "pointercancel"]) addEventListener(type, () => (pressed = type === "pointerdown"));
     addEventListener("DOMContentLoaded", restore);
-    follow();
+    // A page that reloaded before it had found its place would pass on a wrong one.
+    addEventListener("load", follow);
   }
 }
