@@ -22,6 +22,7 @@ type (
 func NightOf(b *bundle.Bundle, link string) *Night { return page.NightOf(b, link) }
 
 // History writes the index of some nightly batches as one HTML file, which has no script. notes go at its end.
+// There must be a series, and each must have a night.
 func History(w io.Writer, series []*Series, notes []string) error {
 	return page.History(w, series, notes)
 }

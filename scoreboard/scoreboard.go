@@ -4,6 +4,7 @@
 //   - [Page] and [CheckPage] do the same for one HTML file, without the details.
 //   - [JSON], [JSONL] and [CSV] export the results for other programs.
 //   - [Summary], [Advice] and [Show] print the batch, or one trial, on a terminal.
+//   - [Follow] keeps the scores of a batch that is running, and [History] indexes nightly ones.
 //
 // Each takes a bundle that [bundle.Read] returned, and writes the same bytes on
 // every platform. Most read its runs once more, and again only to locate a
@@ -13,7 +14,6 @@ package scoreboard
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -97,26 +97,6 @@ func JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 // JSON is the function [JSON] under the options.
 func (o Options) JSON(ctx context.Context, w io.Writer, b *bundle.Bundle) error {
 	return o.export(ctx, w, b, export.JSON)
-}
-
-// A Follower keeps the scores of a batch while it runs.
-type Follower struct {
-	bundle  *bundle.Bundle
-	metrics *analysis.Metrics
-}
-
-// Follow reads the runs that the bundle has so far. Each later one must be added.
-func Follow(ctx context.Context, b *bundle.Bundle) (*Follower, error) {
-	metrics, err := analysis.ReadMetrics(ctx, b)
-	return &Follower{b, metrics}, err
-}
-
-// Add takes the bundle's newest run.
-func (f *Follower) Add(run *bundle.Run) { f.metrics.Add(run) }
-
-// Candidates returns the objects that [JSON] has for these candidates, in the order given.
-func (f *Follower) Candidates(candidates []int) ([]json.RawMessage, error) {
-	return export.Candidates(analysis.NewRanking(f.bundle, f.metrics), candidates)
 }
 
 // JSONL writes a line for each trial in plan order, leaving out the controls'

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -127,6 +128,19 @@ func newExcerpt(name string, content record.Bytes, keep int) Excerpt {
 	}
 	head, tail := text[:plain.Boundary(text, keep/2)], text[plain.Boundary(text, len(text)-keep/2):]
 	return Excerpt{Name: name, Head: strings.Clone(head), Tail: strings.Clone(tail), Omitted: len(text) - len(head) - len(tail)}
+}
+
+// ExcerptOf keeps the start and the end of a text, with keepBytes between them.
+func ExcerptOf(text record.Bytes, keepBytes int) Excerpt { return newExcerpt("", text, keepBytes) }
+
+// CallOf describes one run by itself, without its files. Its excerpts have keepBytes each.
+func CallOf(b *bundle.Bundle, run *bundle.Run, keepBytes int) *Call {
+	if run.Answer != nil && len(run.Answer.Artifacts) > 0 {
+		bare, answer := *run, *run.Answer
+		bare.Answer, answer.Artifacts, run = &answer, nil, &bare
+	}
+	t := Trial{Number: run.Trial, bundle: b, keepBytes: keepBytes, keepCalls: math.MaxInt}
+	return t.newCall(run)
 }
 
 func (t *Trial) newCall(run *bundle.Run) *Call {

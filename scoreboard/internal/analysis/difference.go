@@ -260,3 +260,25 @@ func wholeNumber(token string) *big.Int {
 	n, _ := new(big.Int).SetString(token, 10)
 	return n
 }
+
+// Clause says in a few words where a trial's copies differ.
+func (t *Trial) Clause(d *Difference) string {
+	a, b := human.Short(t.differing[0].Room), human.Short(t.differing[1].Room)
+	switch {
+	case d.Gaps != nil:
+		return fmt.Sprintf("%s is %s in %s and %s in %s", d.Gaps[0].Path, d.Gaps[0].A, a, d.Gaps[0].B, b)
+	case d.Sides[0].Lacks:
+		return fmt.Sprintf("%s is missing in %s, and not in %s", d.In, a, b)
+	case d.Sides[1].Lacks:
+		return fmt.Sprintf("%s is missing in %s, and not in %s", d.In, b, a)
+	}
+	return fmt.Sprintf("%s differs at byte %d", d.In, d.Offset)
+}
+
+// Clauses has the [Trial.Clause] of each difference.
+func (t *Trial) Clauses() (clauses []string) {
+	for _, d := range t.Differences {
+		clauses = append(clauses, t.Clause(d))
+	}
+	return clauses
+}

@@ -139,3 +139,14 @@ func (t *Trial) Hint(h *Hinter) string {
 	}
 	return h.Hint(t.Number, t.Outcome)
 }
+
+const slowInterpreter = "only wazero's interpreter hit the time limit, and it is many times slower than a compiler; " +
+	"raise limits.time, or use -room wazero,node-wasi"
+
+// onlyInterpreterTimedOut reports whether that is all that makes the trial a mismatch.
+func (t *Trial) onlyInterpreterTimedOut() bool {
+	failed := t.failedCopies()
+	return len(failed) > 0 && t.Pair() != nil && t.Differences == nil && !slices.ContainsFunc(failed, func(c *Copy) bool {
+		return c.Engine != string(wazeroInterpreter) || c.Last().ending != record.EndTimeout
+	})
+}

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// MinForImportance is the fewest candidates from which [Importance] says anything.
-const MinForImportance = 12
+// minForImportance is the fewest candidates from which [Importance] says anything.
+const minForImportance = 12
 
 // A Factor is one parameter's value in each candidate, as an index among its distinct values.
 type Factor struct {
@@ -25,7 +25,7 @@ type Factor struct {
 // is taken out before the next is measured, so that it neither hides a weaker
 // one nor lends its effect to one that merely moves with it.
 func Importance(places []float64, factors []Factor) []float64 {
-	if len(places) < MinForImportance || len(factors) < 2 {
+	if len(places) < minForImportance || len(factors) < 2 {
 		return nil
 	}
 	rest := slices.Clone(places)

@@ -75,7 +75,7 @@ func TestIrrelevantParametersScoreZero(t *testing.T) {
 
 func TestImportanceNeedsData(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	if got := weigh(random, MinForImportance-1, func(x []float64) float64 { return x[0] }); got != nil {
+	if got := weigh(random, minForImportance-1, func(x []float64) float64 { return x[0] }); got != nil {
 		t.Errorf("too few candidates give %v", got)
 	}
 	if got := weigh(random, 100, func([]float64) float64 { return 1 }); got != nil {

@@ -160,3 +160,14 @@ func Tips(mismatches []*Trial, total int) (tips []Tip) {
 	}
 	return tips
 }
+
+// Remedy is a clause that says what would end the trial's mismatch, or "".
+func (t *Trial) Remedy() string {
+	switch {
+	case t.Leeway != nil:
+		return t.Leeway.Finding() + ", which " + t.Leeway.Line() + " accepts"
+	case t.onlyInterpreterTimedOut():
+		return slowInterpreter
+	}
+	return ""
+}

@@ -70,7 +70,7 @@ func (m *Metrics) Add(run *bundle.Run) {
 	numbers, rule := grade.Numbers(p.Scoring, run.Answer.Last().Stdout), p.Scoring.Metric
 	if known {
 		// Of copies that differ within the tolerance, the one with the worse value scores.
-		if value, ok := numbers[rule.Name]; !ok || !Better(rule.Goal, m.Value(rule.Name, run.Trial), value) {
+		if value, ok := numbers[rule.Name]; !ok || !better(rule.Goal, m.Value(rule.Name, run.Trial), value) {
 			return
 		}
 		for _, column := range m.columns {
@@ -88,8 +88,8 @@ func (m *Metrics) Add(run *bundle.Run) {
 	}
 }
 
-// Better reports whether a is strictly better than b.
-func Better(goal plan.Goal, a, b float64) bool {
+// better reports whether a is strictly better than b.
+func better(goal plan.Goal, a, b float64) bool {
 	if goal == plan.Minimize {
 		return a < b
 	}

@@ -42,8 +42,8 @@ func Outputs(p *plan.Plan) []string {
 func MetricTitle(p *plan.Plan) string {
 	metric := p.Scoring.Metric
 	name := plain.Line(metric.Name, human.MaxValueBytes)
-	switch later, _ := p.LaterRounds(); {
-	case p.TrialsEach() == 1 && later == 0:
+	switch {
+	case p.TrialsEach() == 1 && !Narrows(p):
 		return name
 	case metric.Reduce == plan.Sum:
 		return "total " + name

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 
@@ -52,10 +53,10 @@ type seedResult struct {
 	values []float64
 }
 
-// bySeed returns a candidate's results in the order of its seeds, without the incomplete trials. value gives NaN for none.
-func (r *Ranking) bySeed(candidate int, value func(trial int, outcome grade.Outcome) float64) (seeds []seedResult) {
+// bySeed returns the results of a candidate's trials in the order of their seeds, without the incomplete ones.
+func (r *Ranking) bySeed(trials iter.Seq[int]) (seeds []seedResult) {
 	at := map[string]int{}
-	for trial := range r.Plan.TrialsOf(candidate) {
+	for trial := range trials {
 		outcome := r.Tally.Outcome(trial)
 		if outcome.Verdict == grade.Incomplete {
 			continue
@@ -68,37 +69,30 @@ func (r *Ranking) bySeed(candidate int, value func(trial int, outcome grade.Outc
 		if result.trials++; outcome.Passed {
 			result.passed++
 		}
-		if x := value(trial, outcome); outcome.Verdict.Scores() && !math.IsNaN(x) {
-			result.values = append(result.values, x)
+		if outcome.Verdict.Scores() {
+			result.values = append(result.values, outcome.Value)
 		}
 	}
 	return seeds
 }
-
-func ownValue(_ int, outcome grade.Outcome) float64 { return outcome.Value }
 
 // Interval returns that of a candidate's or control's metric, or nil if fewer than two seeds have scored.
 func (r *Ranking) Interval(s grade.Standing) *stats.Interval {
 	if !s.HasMetric {
 		return nil
 	}
-	return intervalOf(s.Metric, r.Plan.Scoring.Metric.Reduce, r.bySeed(s.Candidate, ownValue))
+	return r.interval(s.Metric, r.Plan.TrialsOf(s.Candidate))
 }
 
-// IntervalOf is [Ranking.Interval] for any metric.
-func (r *Ranking) IntervalOf(name string, candidate int) *stats.Interval {
-	seeds := r.bySeed(candidate, func(trial int, _ grade.Outcome) float64 { return r.Metrics.Value(name, trial) })
-	return intervalOf(r.Reduced(name, candidate), RuleFor(r.Bundle, name).Reduce, seeds)
-}
-
-func intervalOf(metric float64, how plan.Reduce, seeds []seedResult) *stats.Interval {
+// interval returns that of the metric of some trials.
+func (r *Ranking) interval(metric float64, trials iter.Seq[int]) *stats.Interval {
 	var values [][]float64
-	for _, seed := range seeds {
+	for _, seed := range r.bySeed(trials) {
 		if len(seed.values) > 0 {
 			values = append(values, seed.values)
 		}
 	}
-	return stats.Of(metric, how, values)
+	return stats.Of(metric, r.Plan.Scoring.Metric.Reduce, values)
 }
 
 // PassInterval returns that of the share of trials that pass, or nil without a pass rule or two seeds.
@@ -107,7 +101,7 @@ func (r *Ranking) PassInterval(s grade.Standing) *stats.Interval {
 		return nil
 	}
 	finished := r.Plan.Reach(s.Candidate).Trials - s.Incomplete
-	return stats.OfShare(float64(s.Passed)/float64(max(finished, 1)), len(r.bySeed(s.Candidate, ownValue)))
+	return stats.OfShare(float64(s.Passed)/float64(max(finished, 1)), len(r.bySeed(r.Plan.TrialsOf(s.Candidate))))
 }
 
 // MetricNames lists every numeric metric: the sweep's own first.
@@ -144,7 +138,7 @@ func (r *Ranking) findFront() map[int]bool {
 		costs     []float64
 	}
 	var points []point
-	narrows := Rounds(r.Plan) != ""
+	narrows := Narrows(r.Plan)
 	for _, s := range r.Standings {
 		costs := make([]float64, len(rules))
 		for i, rule := range rules {

@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/fanseal/fanseal/scoreboard/internal/human"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
@@ -28,38 +27,6 @@ func ScoredWord(p *plan.Plan) string {
 		return "succeeded"
 	}
 	return "agreed"
-}
-
-// A Caveat is a promise that is weaker than the default.
-type Caveat struct{ Title, Detail string }
-
-// CaveatOf returns the plan's caveat, or nil.
-func CaveatOf(p *plan.Plan) *Caveat {
-	switch {
-	case p.Mode == plan.ModeLive:
-		return nil
-	case p.Agree.Draft():
-		return &Caveat{"This is a draft.", "Each trial ran once, in one room, so its result is unchecked."}
-	case !ByMetrics(p):
-		return nil
-	}
-	c := &Caveat{"Only the metrics are compared.", "Log lines and output files may differ."}
-	if p.Checker != nil {
-		c.Detail = "The copies may submit different things, and the checker scores each."
-	}
-	if within := tolerances(p.Agree, " "); within != nil {
-		c.Title = "Only the metrics are compared, within " + human.List(within) + "."
-		c.Detail += " Where the values differ, the worse one scores."
-	}
-	return c
-}
-
-// SharingOf returns the caveat of a plan whose runs may share sandboxes, or nil.
-func SharingOf(p *plan.Plan) *Caveat {
-	if p.Fresh != plan.FreshProgram {
-		return nil
-	}
-	return &Caveat{"Runs of the same code could share a sandbox.", "The sweep says fresh: program. Each run had a clean work folder, and different candidates’ code was kept apart."}
 }
 
 func tolerances(rule plan.Agree, separator string) (set []string) {

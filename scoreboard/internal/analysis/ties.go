@@ -30,7 +30,7 @@ func (r *Ranking) findTies() Ties {
 		return Ties{}
 	}
 	first := r.Standings[0]
-	own, promotions := r.bySeed(first.Candidate, ownValue), p.Reach(first.Candidate).Promotions
+	own, promotions := r.bySeed(p.TrialsOf(first.Candidate)), p.Reach(first.Candidate).Promotions
 	t := Ties{First: first, Seeds: len(own), tied: map[int]bool{first.Candidate: true}}
 	var rivals []grade.Standing
 	var ps []float64
@@ -67,7 +67,7 @@ func (r *Ranking) clearestLead(first []seedResult, rival grade.Standing) (stats.
 	rule := r.Plan.Scoring.Metric
 	var inPasses, inMetric stats.Lead
 	// Both are complete and went equally far, so they have the same seeds in the same order.
-	for i, other := range r.bySeed(rival.Candidate, ownValue) {
+	for i, other := range r.bySeed(r.Plan.TrialsOf(rival.Candidate)) {
 		own := first[i]
 		inPasses.Add(float64(own.passed), float64(other.passed), own.trials)
 		if rule.Name == "" || len(own.values) == 0 || len(other.values) == 0 {

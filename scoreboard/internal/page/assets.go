@@ -43,6 +43,11 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).Parse(joinAssets("*.html")))
 })
 
+// stylePolicy lets a page have the scoreboard's style, and nothing else.
+func stylePolicy() string {
+	return "default-src 'none'; style-src '" + integrity(record.Sum([]byte(joinAssets("*.css")))) + "'; img-src data:; base-uri 'none'; form-action 'none'"
+}
+
 // joinAssets joins embedded files in the order of their names. It undoes a
 // checkout's CRLF, which would otherwise change every page.
 func joinAssets(pattern string) string {
@@ -65,7 +70,7 @@ func integrity(d record.Digest) string { return "sha256-" + base64.StdEncoding.E
 var funcs = template.FuncMap{
 	"int": human.Int, "count": human.Count, "number": human.Number, "exact": human.Exact, "significant": human.Significant,
 	"percent": human.Percent, "fraction": human.Fraction, "duration": human.Duration, "dollars": human.Dollars, "short": human.Short, "long": human.Long,
-	"join": strings.Join, "axes": analysis.Axes, "space": analysis.Space, "rounds": analysis.Rounds,
+	"join": strings.Join, "axes": analysis.Axes, "space": analysis.Space, "narrows": analysis.Narrows,
 	"canReplay": analysis.CanReplay, "limits": analysis.Limits, "metricTitle": analysis.MetricTitle, "usedRooms": analysis.UsedRooms,
 	"engines": analysis.Engines, "words": analysis.Words, "bytes": human.Bytes, "apart": analysis.Apart, "capitalize": human.Capitalize, "perTrial": costPerTrial,
 	"date": func(t time.Time) string { return t.Format("2 January 2006, 15:04:05 UTC") },

@@ -94,7 +94,7 @@ func newRankingTable(c *content, groupBy string) *rankingTable {
 	p := c.Plan
 	t := &rankingTable{content: c, intervals: map[int]*stats.Interval{}, Ties: c.ranked.Others > 0, Front: c.ranked.HasFront()}
 	seeds := len(p.Seeds) > 1 || p.Confirmed()
-	t.Marks = p.TrialsEach() > 1 && p.TrialsEach() <= maxMarks && analysis.Rounds(p) == ""
+	t.Marks = p.TrialsEach() > 1 && p.TrialsEach() <= maxMarks && !analysis.Narrows(p)
 	t.Intervals, t.Spread = seeds && analysis.Scores(p), !seeds && analysis.HasMetric(p) && p.Scenarios() > 1
 	add := func(wanted bool, column rankingColumn) {
 		if wanted {

@@ -175,11 +175,8 @@ func (c *content) mostCalls() int {
 // detail marks a trial to be read in detail.
 func (c *content) detail(trial int) *analysis.Trial {
 	keepBytes := excerptBytes
-	if c.Plan.Task != nil {
+	if c.Plan.Task != nil && c.Plan.Mode != plan.ModeLive {
 		keepBytes /= 2
-	}
-	if c.Plan.Mode == plan.ModeLive {
-		keepBytes = excerptBytes
 	}
 	c.detailed[trial] = analysis.NewTrial(c.Bundle, trial, keepBytes, c.mostCalls())
 	return c.detailed[trial]

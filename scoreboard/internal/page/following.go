@@ -26,11 +26,6 @@ type standby struct {
 	Script template.JS
 }
 
-// stylePolicy lets a page have the scoreboard's style, and nothing else.
-func stylePolicy() string {
-	return "default-src 'none'; style-src '" + integrity(record.Sum([]byte(joinAssets("*.css")))) + "'; img-src data:; base-uri 'none'; form-action 'none'"
-}
-
 // Announce is documented in package scoreboard.
 func Announce(page []byte, status Status) ([]byte, error) {
 	var out bytes.Buffer

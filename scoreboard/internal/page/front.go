@@ -57,7 +57,7 @@ func (l *layout) frontPlot() *frontPlot {
 	if shown := len(front) + len(rest); shown < out.Of {
 		out.Notes = append(out.Notes, "The plot has a sample: "+human.Int(len(front))+" on the front, and "+human.Int(len(rest))+" of the others.")
 	}
-	if later, _ := l.Plan.LaterRounds(); later > 0 {
+	if analysis.Narrows(l.Plan) {
 		out.Notes = append(out.Notes, "Candidates that were dropped met fewer seeds, and may be on it by luck.")
 	}
 	for i, at := range slices.Backward(slices.Concat(front, rest)) {

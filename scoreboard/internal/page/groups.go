@@ -21,10 +21,10 @@ type groupRow struct {
 }
 
 func (l *layout) grouping() *grouping {
-	if l.groupBy == "" {
+	if l.Options.Group == "" {
 		return nil
 	}
-	out, groups := &grouping{Label: human.Short(l.groupBy)}, analysis.Groups(l.Plan, l.standings, l.groupBy)
+	out, groups := &grouping{Label: human.Short(l.Options.Group)}, analysis.Groups(l.Plan, l.standings, l.Options.Group)
 	for _, g := range head(groups, l.limit(maxGroups)) {
 		row := groupRow{Group: g}
 		if rank := g.BestRank(); rank > 0 {

@@ -30,14 +30,15 @@ type Night struct {
 	Changes, Problems []string
 	// Began and Ended count the trials whose differences did so on this night.
 	Began, Ended int
+	// State is "unfinished", "stopped" or "draft", or empty for a batch that is none of those.
+	State string
 
-	figures
+	// figures are not embedded, which would make them part of package scoreboard's API.
+	figures figures
 }
 
 type figures struct {
-	Link, Label string
-	// State is empty for a batch that is sealed, whole and checked.
-	State   string
+	Link    string
 	Started time.Time
 	Key     record.Digest
 	Counts  grade.Counts
@@ -89,14 +90,15 @@ func NightOf(b *bundle.Bundle, link string) *Night {
 	if r.Seeds == 0 {
 		return n
 	}
-	n.Best = &bestScore{Name: analysis.NewNamer(b.Plan).Candidate(r.First.Candidate), Tied: r.Others}
+	best := &bestScore{Name: analysis.NewNamer(b.Plan).Candidate(r.First.Candidate), Tied: r.Others}
 	if r.First.HasMetric {
-		n.Best.Title = analysis.MetricTitle(b.Plan) + " (" + analysis.BestEnd(b.Plan.Scoring.Metric.Goal) + " is best)"
-		n.Best.Value, n.Best.Interval = r.First.Metric, r.Interval(r.First)
+		best.Title = analysis.MetricTitle(b.Plan) + " (" + analysis.BestEnd(b.Plan.Scoring.Metric.Goal) + " is best)"
+		best.Value, best.Interval = r.First.Metric, r.Interval(r.First)
 	} else {
-		n.Best.Title = "share of trials passed"
-		n.Best.Value, n.Best.Interval = float64(r.First.Passed)/float64(b.Plan.Reach(r.First.Candidate).Trials), r.PassInterval(r.First)
+		best.Title = "share of trials passed"
+		best.Value, best.Interval = float64(r.First.Passed)/float64(b.Plan.Reach(r.First.Candidate).Trials), r.PassInterval(r.First)
 	}
+	n.figures.Best = best
 	return n
 }
 
@@ -108,8 +110,8 @@ type historyLayout struct {
 
 type seriesLayout struct {
 	*Series
-	First, Last    *Night
-	Newest         []*Night
+	First, Last    *nightRow
+	Newest         []*nightRow
 	Headline       string
 	Trends         []*trend
 	Lasting, Over  []differenceRow
@@ -117,11 +119,17 @@ type seriesLayout struct {
 	Scores, Billed bool
 }
 
+type nightRow struct {
+	*Night
+	figures
+	Label string
+}
+
 type differenceRow struct {
 	*Difference
-	From, To, Compared *Night
+	From, To, Compared *nightRow
 	// Changed are the nights after Compared and up to From on which a room changed.
-	Changed []*Night
+	Changed []*nightRow
 }
 
 // History is documented in package scoreboard.
@@ -139,37 +147,41 @@ func IsHistory(page []byte) bool {
 }
 
 func newSeriesLayout(s *Series) *seriesLayout {
-	l := &seriesLayout{Series: s, First: s.Nights[0], Last: s.Nights[len(s.Nights)-1], Newest: slices.Clone(s.Nights)}
-	slices.Reverse(l.Newest)
-	labelNights(s.Nights)
+	var nights []*nightRow
 	for _, n := range s.Nights {
+		nights = append(nights, &nightRow{Night: n, figures: n.figures})
+	}
+	l := &seriesLayout{Series: s, First: nights[0], Last: nights[len(nights)-1], Newest: slices.Clone(nights)}
+	slices.Reverse(l.Newest)
+	labelNights(nights)
+	for _, n := range nights {
 		l.Scores, l.Billed = l.Scores || n.Best != nil, l.Billed || n.CostUSD > 0
 		if key := n.Key.String(); !slices.Contains(l.Keys, key) {
 			l.Keys = append(l.Keys, key)
 		}
 	}
 	for _, d := range s.Differences {
-		row := differenceRow{Difference: d, From: s.Nights[d.Began]}
+		row := differenceRow{Difference: d, From: nights[d.Began]}
 		if d.Since >= 0 {
-			row.Compared = s.Nights[d.Since]
-			row.Changed = slices.DeleteFunc(slices.Clone(s.Nights[d.Since+1:d.Began+1]), func(n *Night) bool { return n.Changes == nil })
+			row.Compared = nights[d.Since]
+			row.Changed = slices.DeleteFunc(slices.Clone(nights[d.Since+1:d.Began+1]), func(n *nightRow) bool { return n.Changes == nil })
 		}
 		if d.Ended < 0 {
 			l.Lasting = append(l.Lasting, row)
 		} else {
-			row.To = s.Nights[d.Ended]
+			row.To = nights[d.Ended]
 			l.Over = append(l.Over, row)
 		}
 	}
 	newestFirst := func(a, b differenceRow) int { return cmp.Compare(b.Began, a.Began) }
 	slices.SortStableFunc(l.Lasting, newestFirst)
 	slices.SortStableFunc(l.Over, newestFirst)
-	l.Headline, l.Trends = l.headline(), trendsOf(s.Nights, l.Billed)
+	l.Headline, l.Trends = l.headline(), trendsOf(nights, l.Billed)
 	return l
 }
 
 // labelNights names each night by its date, with as much of the time as it takes to tell them apart.
-func labelNights(nights []*Night) {
+func labelNights(nights []*nightRow) {
 	for _, format := range []string{"2 Jan 2006", "2 Jan 2006, 15:04", "2 Jan 2006, 15:04:05", "2 Jan 2006, 15:04:05.000"} {
 		labels := map[string]bool{}
 		for _, n := range nights {

@@ -45,7 +45,6 @@ type layout struct {
 	// Omissions say what did not fit on the page.
 	Omissions []string
 
-	groupBy string
 	// halvings says how often every list has been halved to make the page fit.
 	halvings int
 	// shown marks the trials that have a panel.
@@ -54,7 +53,7 @@ type layout struct {
 
 func newLayout(c *content, options Options, halvings int) *layout {
 	l := &layout{
-		content: c, Options: options, groupBy: options.Group, halvings: halvings, shown: map[int]bool{},
+		content: c, Options: options, halvings: halvings, shown: map[int]bool{},
 		Stamp: stamp(options, c.Details != nil), Unfinished: analysis.WhyUnsealed(c.Bundle), Headline: c.ranked.Headline(),
 		Live: c.Plan.Mode == plan.ModeLive, Scores: analysis.Scores(c.Plan), Counts: c.Tally.Counts(),
 		Proof: analysis.ProofOf(c.Bundle), ByMetrics: analysis.ByMetrics(c.Plan), Caveat: analysis.CaveatOf(c.Plan), Sharing: analysis.SharingOf(c.Plan),

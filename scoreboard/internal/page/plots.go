@@ -81,7 +81,7 @@ func (l *layout) describe(at point) string {
 	default:
 		text = score
 	}
-	if later, _ := p.LaterRounds(); later > 0 {
+	if analysis.Narrows(p) {
 		text += " on " + human.Count(analysis.Seeds(p, at.trials), "seed")
 	}
 	if at.Rank > 0 {

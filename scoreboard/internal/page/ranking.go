@@ -59,7 +59,7 @@ func (l *layout) ranking() *ranking {
 	r := &ranking{
 		rankingTable: l.table, Draft: l.Draft, ByMetrics: l.ByMetrics, Compared: l.Compared, ScoredWord: analysis.ScoredWord(p),
 		Ranked: analysis.Scores(p), Passes: analysis.HasPass(p), Reranked: analysis.Reranked(l.Bundle) != nil,
-		Each: p.TrialsEach(), Rounds: analysis.HasRounds(p), Narrows: analysis.Rounds(p) != "",
+		Each: p.TrialsEach(), Rounds: analysis.HasRounds(p), Narrows: analysis.Narrows(p),
 		LinkAt: slices.IndexFunc(l.table.Columns, func(c rankingColumn) bool { return c.Kind == "parameter" }),
 	}
 	if analysis.HasMetric(p) {

@@ -39,7 +39,7 @@ func (c *content) roomRows() []roomRow {
 
 func costPerTrial(usd float64, trials int) string {
 	if trials == 0 {
-		return "–"
+		return noValue
 	}
 	return human.Dollars(usd / float64(trials))
 }

@@ -21,7 +21,7 @@ type trend struct {
 }
 
 type trendPoint struct {
-	*Night
+	*nightRow
 	X, Y, Text string
 	// Top and Bottom are those of its interval, if it has one.
 	Top, Bottom string
@@ -35,31 +35,31 @@ type reading struct {
 
 func exactly(value float64, text string) *reading { return &reading{value, value, value, text} }
 
-func trendsOf(nights []*Night, billed bool) []*trend {
+func trendsOf(nights []*nightRow, billed bool) []*trend {
 	percent := func(x float64) string { return human.Significant(float64(100*x), 4) + "%" }
 	seconds := func(x float64) string { return human.Duration(time.Duration(math.Round(1000*x)) * time.Millisecond) }
 	trends := []*trend{
-		newTrend(nights, "Agreement.", "Of the trials that two rooms compared and that did not fail, those that agreed.", percent, func(n *Night) *reading {
+		newTrend(nights, "Agreement.", "Of the trials that two rooms compared and that did not fail, those that agreed.", percent, func(n *nightRow) *reading {
 			compared := n.Counts.Agreed + n.Counts.Disagreed
 			if compared == 0 {
 				return nil
 			}
 			return exactly(float64(n.Counts.Agreed)/float64(compared), human.Int(n.Counts.Agreed)+" of "+human.Int(compared))
 		}),
-		newTrend(nights, "Failed trials.", "", human.Number, func(n *Night) *reading {
+		newTrend(nights, "Failed trials.", "", human.Number, func(n *nightRow) *reading {
 			return exactly(float64(n.Counts.Failed), human.Int(n.Counts.Failed)+" of "+human.Int(n.Counts.Trials))
 		}),
 		bestTrend(nights),
-		newTrend(nights, "Wall time.", "", seconds, func(n *Night) *reading { return exactly(human.Seconds(n.Wall), human.Duration(n.Wall)) }),
+		newTrend(nights, "Wall time.", "", seconds, func(n *nightRow) *reading { return exactly(human.Seconds(n.Wall), human.Duration(n.Wall)) }),
 	}
 	if billed {
-		trends = append(trends, newTrend(nights, "Estimated cost.", "", human.Dollars, func(n *Night) *reading { return exactly(n.CostUSD, human.Dollars(n.CostUSD)) }))
+		trends = append(trends, newTrend(nights, "Estimated cost.", "", human.Dollars, func(n *nightRow) *reading { return exactly(n.CostUSD, human.Dollars(n.CostUSD)) }))
 	}
 	return slices.DeleteFunc(trends, func(t *trend) bool { return t == nil })
 }
 
 // bestTrend plots the nights that score by the latest rule, since another's values are not on the same scale.
-func bestTrend(nights []*Night) *trend {
+func bestTrend(nights []*nightRow) *trend {
 	title := ""
 	for _, n := range nights {
 		if n.Best != nil {
@@ -67,7 +67,7 @@ func bestTrend(nights []*Night) *trend {
 		}
 	}
 	note := "The first candidate’s " + title + ". A bar is its 95% interval over seeds."
-	return newTrend(nights, "The best score.", note, func(x float64) string { return human.Significant(x, 4) }, func(n *Night) *reading {
+	return newTrend(nights, "The best score.", note, func(x float64) string { return human.Significant(x, 4) }, func(n *nightRow) *reading {
 		if n.Best == nil || n.Best.Title != title {
 			return nil
 		}
@@ -80,7 +80,7 @@ func bestTrend(nights []*Night) *trend {
 }
 
 // newTrend returns nil if no night has a reading.
-func newTrend(nights []*Night, title, note string, format func(float64) string, read func(*Night) *reading) *trend {
+func newTrend(nights []*nightRow, title, note string, format func(float64) string, read func(*nightRow) *reading) *trend {
 	const mostSparse = 60
 	low, high := math.Inf(1), math.Inf(-1)
 	readings := make([]*reading, len(nights))
@@ -107,7 +107,7 @@ func newTrend(nights []*Night, title, note string, format func(float64) string, 
 		if r == nil {
 			continue
 		}
-		point := trendPoint{Night: n, X: x, Y: y(r.value), Text: r.text}
+		point := trendPoint{nightRow: n, X: x, Y: y(r.value), Text: r.text}
 		if r.low < r.high {
 			point.Top, point.Bottom = y(r.high), y(r.low)
 		}

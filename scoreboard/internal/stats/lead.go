@@ -61,18 +61,18 @@ func tail(effect float64, seeds int) float64 {
 	return rounded(2 * studentsT(seeds).CDF(-effect*math.Sqrt(float64(seeds))))
 }
 
-// MaxSeeds is the most that [Lead.SeedsNeeded] considers.
-const MaxSeeds = 100_000
+// maxSeeds is the most that [Lead.SeedsNeeded] considers.
+const maxSeeds = 100_000
 
 // SeedsNeeded returns about how many seeds in all would show this lead at the given level four times in five,
-// if it is real. It is 0 if more than [MaxSeeds] would be needed.
+// if it is real. It is 0 if more than maxSeeds would be needed.
 func (l *Lead) SeedsNeeded(level float64) int {
 	if !l.Measured() {
 		return 0
 	}
 	mean, deviation := spread(l.by)
 	margin := rounded(distuv.UnitNormal.Quantile(0.8))
-	more := sort.Search(MaxSeeds-len(l.by), func(more int) bool {
+	more := sort.Search(maxSeeds-len(l.by), func(more int) bool {
 		switch seeds := len(l.by) + 1 + more; {
 		case mean <= 0:
 			return false
@@ -84,7 +84,7 @@ func (l *Lead) SeedsNeeded(level float64) int {
 			return tail(mean/deviation-margin/math.Sqrt(float64(seeds)), seeds) <= level
 		}
 	})
-	if more >= MaxSeeds-len(l.by) {
+	if more >= maxSeeds-len(l.by) {
 		return 0
 	}
 	return len(l.by) + 1 + more

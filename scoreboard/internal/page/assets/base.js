@@ -57,6 +57,15 @@ const viewState = (() => {
       watchers.push(watcher);
       watcher();
     },
+    // watchKeys is watch for some keys alone. A table that was drawn again for another would lose the focus.
+    watchKeys(keys, watcher) {
+      let seen;
+      this.watch(() => {
+        const state = JSON.stringify(keys.map(this.get));
+        if (state !== seen) watcher();
+        seen = state;
+      });
+    },
   };
 })();
 

@@ -46,10 +46,8 @@ function editMessage(area, original, whyAbsent) {
 
 function showSteps(steps) {
   byId("check-steps").replaceChildren(...steps.map(({ name, computed, ok }) => {
-    const row = document.createElement("tr");
     const result = ok === undefined ? "– not checked" : ok ? "✓ matches" : "✗ fails";
-    row.append(element("td", name), element("td", result, ok === false ? "bad" : ""), element("td", computed));
-    return row;
+    return holding("tr", "", element("td", name), element("td", result, ok === false ? "bad" : ""), element("td", computed));
   }));
   const names = (ok) => new Intl.ListFormat("en-GB").format(steps.filter((step) => step.ok === ok).map((step) => `the ${step.name}`));
   const verdict = byId("check-verdict");

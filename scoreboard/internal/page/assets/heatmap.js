@@ -17,11 +17,10 @@ if (byId("heatmap-axes")) {
   const DARKEST = 8;
   for (const table of [data.whole, data.apart]) if (table) table.bins = table.bins.map(atob);
 
-  const int = (n) => n.toLocaleString("en-US");
   const digits = (x, n) => {
     const size = Math.abs(x);
     if (x !== 0 && (size >= 1e12 || size < 1e-4)) return (+x.toPrecision(n)).toExponential();
-    return Number.isInteger(x) ? int(x + 0) : (+x.toPrecision(n)).toLocaleString("en-US", { maximumFractionDigits: 12 });
+    return Number.isInteger(x) ? withCommas(x + 0) : (+x.toPrecision(n)).toLocaleString("en-US", { maximumFractionDigits: 12 });
   };
   const compact = (x) => {
     const size = Math.abs(x);
@@ -70,8 +69,8 @@ if (byId("heatmap-axes")) {
     const td = element("td", "", scored ? `s${passed % trials ? 1 + Math.floor(((DARKEST - 1) * passed) / trials) : DARKEST * (passed / trials)}` : "unscored");
     const link = Object.assign(element("a", ""), { href: `#candidate=${cell.candidate}`, tabIndex: -1 });
     const facts = [];
-    if (data.share) facts.push(`${int(passed)} of ${int(trials)}${data.share.slice("trials".length)}`);
-    if (scored < trials && data.share !== `trials ${data.scoredWord}`) facts.push(`${int(scored)} of ${int(trials)} scored`);
+    if (data.share) facts.push(`${withCommas(passed)} of ${withCommas(trials)}${data.share.slice("trials".length)}`);
+    if (scored < trials && data.share !== `trials ${data.scoredWord}`) facts.push(`${withCommas(scored)} of ${withCommas(trials)} scored`);
     if (scored && data.share && !dense) link.append(element("span", trials >= 100 ? `${Math.floor((100 * passed) / trials)}%` : `${passed}/${trials}`, "share"));
     if (cell.scores.length) {
       td.classList.add(`m${shades.of(cell.metric)}`);
@@ -79,11 +78,11 @@ if (byId("heatmap-axes")) {
       facts.push(`${data.metric} ${digits(cell.metric, 6)}`);
       if (!dense) link.append(element("span", compact(cell.metric), "metric"));
     }
-    if (incomplete) facts.push(`${int(incomplete)} incomplete`);
-    link.title = `${position}: ${facts.join(", ")}${cell.results > 1 ? ` (${int(cell.results)} pooled)` : ""}`;
+    if (incomplete) facts.push(`${withCommas(incomplete)} incomplete`);
+    link.title = `${position}: ${facts.join(", ")}${cell.results > 1 ? ` (${withCommas(cell.results)} pooled)` : ""}`;
     if (mismatched) {
       td.classList.add("mismatch");
-      link.title += `; ${int(mismatched)} mismatch${mismatched > 1 ? "es" : ""}`;
+      link.title += `; ${withCommas(mismatched)} mismatch${mismatched > 1 ? "es" : ""}`;
     }
     td.append(link);
     return td;

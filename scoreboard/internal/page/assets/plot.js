@@ -9,9 +9,7 @@ function readoutOf(figure) {
   return {
     clear,
     show(text, href) {
-      const details = element("span", `${text} `);
-      details.append(Object.assign(element("a", "Open"), { href, tabIndex: -1 }));
-      line.replaceChildren(details);
+      line.replaceChildren(holding("span", "", `${text} `, Object.assign(link("Open", href), { tabIndex: -1 })));
     },
   };
 }

@@ -178,14 +178,7 @@ function setUpRanking(figure) {
   if (rest === "unloaded") byId("rows-omitted").textContent = `The filter and the order cover ${reach < total ? "the best" : "all"} ${withCommas(reach)} candidates.`;
   scroller.classList.remove("long");
   for (const tools of figure.querySelectorAll(".tools")) tools.hidden = false;
-
-  // Drawing again for another key would take the focus from the row that was opened.
-  let drawn;
-  viewState.watch(() => {
-    const state = JSON.stringify(["filter", "sort", "order"].map(viewState.get));
-    if (state !== drawn) update();
-    drawn = state;
-  });
+  viewState.watchKeys(["filter", "sort", "order"], update);
   return table;
 }
 

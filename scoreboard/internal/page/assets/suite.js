@@ -47,14 +47,7 @@ function setUpSheet(figure) {
   });
   if (!loaded) byId("rows-omitted").textContent = `The filter covers ${details.index.rowCount < total ? "the first" : "all"} ${withCommas(details.index.rowCount)}.`;
   figure.querySelector(".tools").hidden = false;
-
-  // Drawing again for another key would take the focus from the cell that was opened.
-  let drawn;
-  viewState.watch(() => {
-    const state = JSON.stringify(["filter", "kind"].map(viewState.get));
-    if (state !== drawn) update();
-    drawn = state;
-  });
+  viewState.watchKeys(["filter", "kind"], update);
 }
 
 // The view of a cell, with one of its samples open: #trial=203.

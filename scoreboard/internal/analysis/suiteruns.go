@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"unique"
@@ -37,19 +36,6 @@ func NewSuiteRuns(b *bundle.Bundle, all bool) *SuiteRuns {
 		s.Conformance = newConformance(b)
 	}
 	return s
-}
-
-// ReadRuns reads the runs again, and passes each to all the functions.
-func ReadRuns(ctx context.Context, b *bundle.Bundle, adds ...func(*bundle.Run)) error {
-	if b.Runs == 0 {
-		return nil // a bundle that is being begun cannot be read yet
-	}
-	return b.Scan(ctx, nil, func(run *bundle.Run) error {
-		for _, add := range adds {
-			add(run)
-		}
-		return nil
-	})
 }
 
 // Add takes a run, in the bundle's order. It does nothing if s is nil.

@@ -76,10 +76,7 @@ func (r *Ranking) Compare(a, b Result) int {
 func Seeds(p *plan.Plan, trials int) int { return trials / p.Scenarios() }
 
 // perSeed reports whether the metric is a total, over more seeds for some candidates than for others.
-func perSeed(p *plan.Plan) bool {
-	later, _ := p.LaterRounds()
-	return later > 0 && p.Scoring.Metric.Reduce == plan.Sum
-}
+func perSeed(p *plan.Plan) bool { return Narrows(p) && p.Scoring.Metric.Reduce == plan.Sum }
 
 // ScoreTitle names what [Score] returns.
 func ScoreTitle(p *plan.Plan) string {
@@ -119,18 +116,7 @@ func (r *Ranking) ScoreInterval(result Result) *stats.Interval {
 		}
 		return nil
 	}
-	var values [][]float64
-	at := map[string]int{}
-	for _, trial := range result.Trials {
-		if outcome := r.Tally.Outcome(trial); outcome.Verdict.Scores() {
-			_, seed := p.ScenarioOf(trial)
-			if _, seen := at[seed]; !seen {
-				at[seed], values = len(values), append(values, nil)
-			}
-			values[at[seed]] = append(values[at[seed]], outcome.Value)
-		}
-	}
-	interval := stats.Of(result.Metric, p.Scoring.Metric.Reduce, values)
+	interval := r.interval(result.Metric, slices.Values(result.Trials))
 	if interval != nil && perSeed(p) {
 		return &stats.Interval{interval[0] / float64(seeds), interval[1] / float64(seeds)}
 	}
