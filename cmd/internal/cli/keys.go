@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/record"
@@ -53,8 +52,7 @@ func SigningKey(ctx context.Context, console *Console, path string) (key *record
 	} else if err != nil {
 		return nil, fmt.Errorf("the signing key (-key): %w", err)
 	}
-	// Windows has no such bits, and a pipe's say nothing about where the key is kept.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o044 != 0 && runtime.GOOS != "windows" {
+	if info, err := os.Stat(path); err == nil && othersCanRead(info, os.Geteuid()) {
 		console.Noticef("warning: others can read the signing key %s, and so sign as you; run: %s", path, CommandLine("chmod", "600", path))
 	}
 	return key, nil
