@@ -38,20 +38,34 @@ func TestTheBudgetIsAHardCap(t *testing.T) {
 		t.Fatal("the service was called before there was a budget")
 	}
 
-	enqueue("-budget", "70.5").Want(3, "raise budget.usd")
-	if report := u.Report("out"); report.Totals.CostUSD <= 0 || report.Totals.CostUSD > 70.5 || u.outcomes("out", "seed")["7"] != "incomplete budget" {
-		t.Errorf("it stopped at %+v", report.Totals)
+	enqueue("-budget", "70").Want(3, "opening the room", "raise budget.usd")
+	if service.Calls() > 0 || u.outcomes("out", "seed")["7"] != "incomplete budget" {
+		t.Fatal("the service was called though the budget left nothing for a run")
+	}
+
+	// This opening makes a sandbox, and then fails.
+	service.Inject(standin.Exec, standin.Fail, 1000)
+	enqueue("-budget", "500").Want(3, "sits out")
+	service.Heal()
+	failed := u.Report("out").Totals.CostUSD
+	if failed <= 0 {
+		t.Errorf("an opening that failed cost $%g", failed)
 	}
 	service.Inject(standin.Create, standin.Throttle, 2)
 	enqueue("-budget", "500").Want(0, "resuming")
 	u.wantCounts("out", grade.Counts{Trials: 8, Agreed: 8, CrossEngine: 8})
 	u.Run("report", "out", "-verify").Want(0)
+	u.Run("report", "out").Want(0)
+	calls := service.Calls()
+	if enqueue("-budget", "500").Want(2, "sealed"); service.Calls() > calls {
+		t.Error("a room was opened for a bundle that cannot be resumed")
+	}
 	var lived time.Duration
 	for _, box := range service.Boxes() {
 		lived += box.Lived()
 	}
 	if cost := u.Report("out").Totals.CostUSD; cost < lived.Seconds() {
-		t.Errorf("the cost is $%g, and the sandboxes, those of the two openings included, lived for %v", cost, lived)
+		t.Errorf("the cost is $%g, and the sandboxes, those of the openings included, lived for %v", cost, lived)
 	}
 	if service.Alive() > 0 || service.Leaks(strings.Join(u.exported("out"), "")) {
 		t.Errorf("%d sandboxes are left, or the bundle holds the credential", service.Alive())

@@ -3,11 +3,45 @@
 package e2e_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
+
+// With FANSEAL_TEST_COMMANDS set to the first release's commands, this passes too.
+func TestReleasedCommandLinesKeepTheirExitCodes(t *testing.T) {
+	u := newUser(t)
+	list, err := os.ReadFile("testdata/exit-codes.txt")
+	u.must(err)
+	sweep := u.sweep("if (!params.x) throw 1", "parameters: {x: [1]}")
+	u.Write("rooms.yaml", "rooms: [quickjs, goja]")
+	u.Write("broken.yaml", "rooms: [goja, {name: box, provider: docker, image: none, endpoint: 'unix://"+u.Path("no.sock")+"'}]")
+	u.Write("known.yaml", "known: []")
+	digests := "# a remark\n\n" + u.Run("enqueue", sweep, "-dry-run", "-digests").Want(0).Stdout
+	for _, name := range []string{"digests", "digests.json", "digests.yaml", "digests.YML"} {
+		u.Write(name, digests)
+	}
+	// The test holds this port, and speaks no Redis on it.
+	noRedis := httptest.NewServer(http.NotFoundHandler())
+	defer noRedis.Close()
+	placeholders := strings.NewReplacer("''", "", "NO_REDIS", "redis://"+noRedis.Listener.Addr().String())
+	for line := range strings.Lines(string(list)) {
+		words := strings.Fields(line)
+		if len(words) == 0 || words[0] == "#" {
+			continue
+		}
+		for i := range words {
+			words[i] = placeholders.Replace(words[i])
+		}
+		if result := u.Start(words[1], words[2:]...).Wait(); strconv.Itoa(result.Code) != words[0] {
+			t.Errorf("%sexited %d: %s", line, result.Code, result.Stderr)
+		}
+	}
+}
 
 func TestReleasedFlagsKeepTheirKindsAndDefaults(t *testing.T) {
 	u := newUser(t)

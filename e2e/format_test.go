@@ -280,7 +280,7 @@ func TestExpectSaysHowToMakeAReleasedBundlesDigests(t *testing.T) {
 	expect(u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", old).Want(0)).Want(0)
 
 	u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", "absent").Want(0, "absent holds no bundle")
-	u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", sweep).Want(4, "does not start with its plan")
+	u.Run("enqueue", sweep, "-dry-run", "-digests", "-bundle", sweep).Want(0, "those of a new bundle", "does not start with its plan")
 	if files := u.files(); len(files) != 1 {
 		t.Errorf("the dry runs left %v", files)
 	}

@@ -16,12 +16,10 @@ import (
 // and reports the medians of their ratios. Below 1, this one is faster.
 func BenchmarkBesideTheRelease(b *testing.B) {
 	source := b.TempDir()
-	// Both are built and copied alike, so that only their code differs.
-	build := exec.Command("sh", "-ec", `git archive 1b71e26 | tar -x -C "$0"
-		go build -o "$0/built/ours" ./cmd/enqueue; cd "$0"; go build -o built/release ./cmd/enqueue; cp built/* .; sync`, source)
-	build.Dir, build.Env = clitest.Root(), append(os.Environ(), "CGO_ENABLED=0")
-	if said, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("building the release: %v\n%s", err, said)
+	// Both are copied alike, so that only their code differs.
+	copying := exec.Command("sh", "-ec", `cp "$1/enqueue" "$0/ours"; cp "$2/enqueue" "$0/release"; sync`, source, clitest.Build(b), clitest.Release(b))
+	if said, err := copying.CombinedOutput(); err != nil {
+		b.Fatalf("copying the commands: %v\n%s", err, said)
 	}
 	commands := []string{filepath.Join(source, "ours"), filepath.Join(source, "release")}
 	compare := func(b *testing.B, u user, sweep string, pairs int) {

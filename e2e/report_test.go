@@ -68,15 +68,14 @@ func TestEveryFormatHasTheGroups(t *testing.T) {
 		"-baseline=out":    {"By model:", "large: 1 candidate, 1 of 1 trial passed"},
 	} {
 		u.Run("report", "out", "-group", "model", flag).Want(0, want...)
-		if refused := u.Run("report", "out", "-group", "maker", flag).Want(2, "prompt and model"); refused.Stdout != "" {
-			t.Errorf("%s printed %q before its error", flag, refused.Stdout)
+		plain := u.Run("report", "out", flag).Want(0).Stdout
+		if mistaken := u.Run("report", "out", "-group", "maker", flag).Want(0, "warning", "prompt and model"); mistaken.Stdout != plain {
+			t.Errorf("with an unknown label, %s printed %q", flag, mistaken.Stdout)
 		}
-		if plain := u.Run("report", "out", flag).Want(0).Stdout; strings.Contains(plain, want[0]) {
+		if strings.Contains(plain, want[0]) {
 			t.Errorf("%s has groups that nobody asked for:\n%s", flag, plain)
 		}
 	}
-	u.Run("report", "out", "-group", "").Want(2, "-group is empty")
-	u.Run("report", "out", "-replay", "-seed", "mine").Want(2, "-seed goes with -sample")
 }
 
 // rerun runs the command that ends a report, as a stranger in another folder.

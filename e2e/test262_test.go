@@ -152,6 +152,9 @@ func TestTheGateNoticesOneRoomThatNowDeclines(t *testing.T) {
 		u.Write("test/a.js", "/*---\nflags: [noStrict]\n---*/"+text)
 		u.Run("enqueue", "sweep.yaml", "-rooms", rooms, "-bundle", strconv.Itoa(i)).Want(0)
 	}
+	u.Run("report", "1", "-replay", "-room", "quickjs,goja").Want(0, "1 the same, 0 different", "left out 1 run that your rooms cannot make")
+	u.Write("test/a.js", "/*---\nflags: [noStrict]\n---*/$262.createRealm()")
+	u.Run("enqueue", "sweep.yaml", "-debug", "0", "-room", "goja").Want(1, "the room goja cannot run this trial: this room has no $262.createRealm")
 	u.Run("report", "1", "-baseline", "0").Want(1, "it ran on goja in the baseline; goja: this room has no $262.createRealm")
 	for room, code := range map[string]int{"goja": 0, "second": 1} {
 		u.Write("known.yaml", "known: [{params: {name: test}, cause: unsupported, rooms: ["+room+"], reason: It has one realm.}]")

@@ -52,10 +52,11 @@ func (d *signingDelivery) sign(report *Report) {
 		Record: *report.Record, Batch: place.Batch, Plan: place.Plan, Trial: place.Trial, Stage: place.Stage, Copy: place.Copy, Attempt: place.Attempt,
 		Purpose: place.Purpose, Room: room.Name, Engine: room.Engines[task.Needs.Language], Ending: report.Ending, CPUMicros: max(report.CPUMicros, 0),
 	}
-	switch _, declined := declines(place.DeclineCode, report); {
+	marked := *report
+	switch marked.markDecline(place.DeclineCode); {
 	case report.Expired:
 		receipt.Unanswered = record.StatusCancelled
-	case declined:
+	case marked.Failure != nil && marked.Failure.Kind == providers.Declined:
 		receipt.Unanswered, receipt.Result, receipt.Ending = record.StatusDeclined, record.Digest{}, ""
 	case report.Failure == nil:
 	case report.Failure.Kind == providers.Crashed:
@@ -98,11 +99,11 @@ func coveredByDigests(task *Task, requests []*record.Request) bool {
 func sessionOf(task *Task) record.Digest { return record.Sum([]byte(task.ID)) }
 
 // placeOf returns the place of a new assignment. Its copy and attempt count those that are still running.
-func (h *harness) placeOf(a *assignment, declineCode int) *Place {
+func (h *harness) placeOf(a *assignment) *Place {
 	t := a.trial
 	return &Place{
 		Batch: h.writer.Batch, Plan: h.writer.PlanDigest, Basis: h.writer.Basis(t.index), Trial: t.index, Stage: a.stage, Purpose: a.purpose,
-		Copy: (h.tally.Answered(t.index, a.stage) | t.busy).Len(), Attempt: h.tally.Attempts(t.index, a.stage) + t.busy.Len() + 1, DeclineCode: declineCode,
+		Copy: (h.tally.Answered(t.index, a.stage) | t.busy).Len(), Attempt: h.tally.Attempts(t.index, a.stage) + t.busy.Len() + 1, DeclineCode: a.task.declineCode,
 	}
 }
 

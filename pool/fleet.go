@@ -40,7 +40,11 @@ type fleetView struct {
 
 func (f *fleetView) unreachable() bool { return f.outage != nil }
 
-const noWorker = "no worker serves it"
+const (
+	noWorker    = "no worker serves it"
+	needsBudget = "it is a paid room, and the sweep has no budget; add budget: {usd: N}"
+	raiseBudget = "raise budget.usd or -budget"
+)
 
 // mayUse reports whether the batch's terms allow the room.
 func (h *harness) mayUse(name string) bool {
@@ -116,9 +120,6 @@ func (h *harness) onOffer(offer Offer) error {
 			}
 		}
 		r.admitted = reason == ""
-		if err := h.chargeOpening(r, offer); err != nil {
-			return err
-		}
 		if !r.admitted {
 			h.withdraw(func(a *assignment) bool { return a.room == r })
 			if err := h.sitOut(offer.Room, reason); err != nil {
@@ -133,18 +134,6 @@ func (h *harness) onOffer(offer Offer) error {
 		}
 	}
 	h.setWorkers(r, offer)
-	return nil
-}
-
-// chargeOpening counts what opening a room cost, even if it turned out to be unfit.
-func (h *harness) chargeOpening(r *room, offer Offer) error {
-	if r.charged || offer.Opening == 0 {
-		return nil
-	}
-	// The bundle can charge only a room that it has taken in.
-	if r.charged = r.admitted || h.writer.AddRoom(offer.Room, "") == nil; r.charged {
-		return h.writer.Spend(offer.Room.Name, offer.Opening)
-	}
 	return nil
 }
 
@@ -180,7 +169,7 @@ func (h *harness) sitOut(about record.Room, reason string) error {
 // Unfit says why a room can take no part in a batch, or returns "".
 func Unfit(p *plan.Plan, terms bundle.Terms, about record.Room) string {
 	if about.Paid() && terms.BudgetUSD == nil {
-		return "it is a paid room, and the sweep has no budget; add budget: {usd: N}"
+		return needsBudget
 	}
 	reason := ""
 	for _, stage := range slices.Backward(p.Stages()) {
@@ -257,7 +246,7 @@ func (h *harness) enoughFor(stage record.Stage) bool {
 
 // fixRosters records which rooms "copies: all" stands for, once every named room has joined or sat out.
 func (h *harness) fixRosters() error {
-	if h.plan.Agree.Copies != plan.AllCopies || slices.Contains(slices.Collect(maps.Values(h.fleet.satOut)), noWorker) {
+	if h.plan.Agree.Copies != plan.AllCopies || h.tooDear != nil || slices.Contains(slices.Collect(maps.Values(h.fleet.satOut)), noWorker) {
 		return nil
 	}
 	for _, stage := range h.plan.Stages() {

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/fanseal/fanseal/grade"
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/retry"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -72,7 +71,7 @@ type event func() error
 
 func newHarness(b *Batch, queue Queue, options Options) *harness {
 	h := &harness{
-		Batch: b, plan: b.writer.Plan, tally: b.writer.Tally, queue: queue, options: options,
+		Batch: b, plan: b.writer.Plan, tally: b.writer.Tally, queue: queue, options: options, wantsNode: guest.WantsNode(b.writer.Plan),
 		tasks: map[TaskID]*assignment{}, lost: map[TaskID]*assignment{}, warnedRooms: map[string]bool{},
 		events: make(chan event, 8), outgoing: newFIFO[queueCall](),
 	}
@@ -82,8 +81,6 @@ func newHarness(b *Batch, queue Queue, options Options) *harness {
 	if h.asks = options.Asks; options.Reuse != nil {
 		h.matcher = options.Reuse.matcher(h.plan)
 	}
-	h.wantsNode = slices.ContainsFunc(h.plan.Entries, func(e plan.Entry) bool { return e.WantsNode }) ||
-		slices.ContainsFunc(h.plan.Controls, func(c plan.Control) bool { return c.WantsNode })
 	h.publish()
 	return h
 }
@@ -279,70 +276,4 @@ func (h *harness) send(ctx context.Context) (event, error) {
 		return next[0](ctx)
 	}
 	return nil, ctx.Err()
-}
-
-// checkBlocked tells the operator what the batch is waiting for, and pauses it once the wait times out.
-func (h *harness) checkBlocked(now time.Time) error {
-	reason, timeout := h.blockedBy(now)
-	if reason != h.waiting && reason != "" {
-		h.notice("waiting: %s", reason)
-	}
-	h.waiting = reason
-	if reason == "" || timeout == waitForever {
-		h.blockedSince = time.Time{}
-		return nil
-	}
-	if h.blockedSince.IsZero() {
-		h.blockedSince = now
-	}
-	switch {
-	case timeout == doNotWait:
-		return h.pause(grade.CauseBudget, reason)
-	case now.Sub(h.blockedSince) >= timeout && (len(h.tasks) == 0 || h.fleet.unreachable()):
-		return h.pause(grade.CauseRoomFault, "gave up waiting: "+reason)
-	}
-	return nil
-}
-
-// Timeouts other than Options.Wait: for a problem that clears by itself, and for one that never can.
-const (
-	waitForever time.Duration = math.MaxInt64
-	doNotWait   time.Duration = -1
-)
-
-// blockedBy says what blocks the batch, if anything, and how long to wait for it to clear.
-func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
-	if status := h.writer.Status(); status.Outage != nil {
-		return "dispatch is paused until the store is back: " + status.Outage.Error(), waitForever
-	} else if status.Backlogged || !h.fleet.polled || h.carrying || h.exhausted() {
-		return "", waitForever
-	}
-	if h.fleet.unreachable() {
-		return "the queue cannot be reached: " + h.fleet.outage.Error(), h.options.Wait
-	}
-	var full, failing *room
-	for _, r := range h.fleet.joined {
-		switch {
-		case r.load > 0 && !r.failing():
-			return "", waitForever
-		case r.live && r.failing():
-			failing = r
-		case r.live && now.Before(r.restUntil.Add(tickInterval)):
-			full = r
-		}
-	}
-	switch {
-	case full != nil:
-		return fmt.Sprintf("the room %s is full: %s", full.about.Name, full.restReason), waitForever
-	case !h.fleet.enough:
-		return h.shortage(), h.options.Wait
-	case failing != nil:
-		return fmt.Sprintf("the room %s keeps failing: %s", failing.about.Name, failing.restReason), h.options.Wait
-	case h.plan.Suite != nil && len(h.open) > 0 && !h.anyPlaceable():
-		return "the rooms that are here have declined some trials, and another that could try them has gone", h.options.Wait
-	case h.overBudget:
-		return fmt.Sprintf("the next paid run could take the estimate of $%.4f past the budget of $%g; raise budget.usd or -budget",
-			h.writer.CostUSD(), *h.terms.BudgetUSD), doNotWait
-	}
-	return "", waitForever
 }

@@ -32,7 +32,6 @@ func NewLocal(workers []*Worker, satOut []bundle.SatOut) *Local {
 	}
 	for _, worker := range workers {
 		offer, tasks := worker.Offer(), newFIFO[*localDelivery]()
-		offer.Opening = worker.takeOpening(math.MaxInt64)
 		q.fleet.Offers, q.rooms[offer.Room.Name] = append(q.fleet.Offers, offer), tasks
 		for range offer.Slots {
 			q.running.Go(func() {

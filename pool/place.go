@@ -136,9 +136,15 @@ func (h *harness) leastLoaded(rooms grade.RoomSet) (best *room) {
 }
 
 func (h *harness) assign(t *openTrial, r *room) (err error) {
-	task := NewTask(h.plan, t.index, t.stage)
+	purpose := record.Grading
+	if t.triage {
+		purpose = record.Triage
+	} else if h.plan.IsControl(t.index) {
+		purpose = record.Control
+	}
+	task := newTask(h.plan.Needs(t.stage), bundle.ConditionsOf(h.plan, &r.about, t.index, t.stage, purpose))
 	task.ID, task.Alone = TaskID(rand.Text()), t.alone
-	a := &assignment{task: task, trial: t, stage: t.stage, purpose: record.Grading, room: r}
+	a := &assignment{task: task, trial: t, stage: t.stage, purpose: purpose, room: r}
 	if t.stage == record.StageChecker {
 		a.submission = t.submissions.next(h.tally.Unchecked(t.index), h.sameKey(grade.RoomSet(0).With(r.index)&^h.tally.Answered(t.index, t.stage)))
 		var taken bool
@@ -153,18 +159,11 @@ func (h *harness) assign(t *openTrial, r *room) (err error) {
 			task.Recipes = append(task.Recipes, h.plan.Recipe(t.index, t.stage, call, ""))
 		}
 	}
-	if t.triage {
-		a.purpose = record.Triage
-	} else if h.plan.IsControl(t.index) {
-		a.purpose = record.Control
-	}
-	under := bundle.ConditionsOf(h.plan, &r.about, t.index, t.stage, a.purpose)
-	task.Shared, task.WantsNode = under.Shared, under.WantsNode
 	if h.plan.Task == nil && !t.triage {
 		task.Code = codeOf(h.writer.Batch, h.plan, t.index, t.stage)
 	}
 	if r.about.Key != nil {
-		task.Place = h.placeOf(a, under.DeclineCode)
+		task.Place = h.placeOf(a)
 	}
 	if r.about.Paid() {
 		task.NoRetest = !r.retests

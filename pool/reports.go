@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fanseal/fanseal/bundle"
@@ -45,9 +44,7 @@ func (h *harness) onReport(report *Report) error {
 	if report.Engine == "" && report.Result != nil && (usesFormat2(&a.task.Recipes[0]) || report.Ending == record.EndExit && h.plan.Runtime > 1 && !a.room.about.Projects) {
 		report.Failure = &Failure{Kind: providers.Unusable, Ran: true, Message: "its worker is too old for this program; upgrade it"}
 	}
-	if reason, ok := Declines(h.plan, a.stage, report); ok {
-		report.Failure = &Failure{Kind: providers.Declined, Message: reason}
-	}
+	report.markDecline(a.task.declineCode)
 	switch {
 	case late:
 		return h.onLateReport(a, report)
@@ -78,25 +75,6 @@ func (h *harness) onReport(report *Report) error {
 		return h.updateUsableRooms()
 	}
 	return nil
-}
-
-// Declines returns the reason that a report gives, if it says that its room cannot run a trial of a suite.
-func Declines(p *plan.Plan, stage record.Stage, report *Report) (reason string, ok bool) {
-	if p.Suite == nil || p.Task != nil || stage != record.StageProgram {
-		return declines(0, report)
-	}
-	return declines(p.Suite.DeclineCode, report)
-}
-
-func declines(code int, report *Report) (reason string, ok bool) {
-	switch {
-	case report.Failure != nil:
-		return report.Failure.Message, report.Failure.Kind == providers.Declined
-	case code == 0 || report.Result == nil || report.Ending != record.EndExit:
-		return "", false
-	}
-	last := report.Result.Last()
-	return strings.TrimSpace(string(last.Stderr)), last.ExitCode == code
 }
 
 func usesFormat2(r *plan.Recipe) bool {
@@ -165,10 +143,12 @@ func (h *harness) store(a *assignment, run *bundle.Run, report *Report, reservat
 	if !session {
 		run.Settles, run.BilledMS = reservation, report.BilledMS
 	}
-	if a.task.Place != nil && (run.Ending != "" || run.Unanswered == record.StatusDeclined || report.Expired) {
-		if report.RoomSig.IsZero() {
-			return &bundle.AnswerError{Reason: "it is not countersigned"}
-		}
+	// The writer knows which runs need a countersignature, but not yet that a session has expired.
+	if a.task.Place != nil && report.Expired && report.RoomSig.IsZero() {
+		return &bundle.AnswerError{Reason: "it is not countersigned"}
+	}
+	// A crash that is put down to the room is no longer the run that the room signed.
+	if a.task.Place != nil && run.Unanswered != record.StatusRoomFault {
 		run.RoomSig = report.RoomSig
 	}
 	if err := h.writer.AddRun(run); err != nil {

@@ -40,6 +40,8 @@ type fakeRoom struct {
 	takes  time.Duration
 	// smokeBill is what each smoke test is billed.
 	smokeBill time.Duration
+	// smoke, if set, takes the place of that test.
+	smoke func(context.Context) error
 	// key, if set, countersigns.
 	key *record.PrivateKey
 	// answer defaults to printing the seed. It is called under the room's lock.
@@ -72,6 +74,9 @@ func (r *fakeRoom) Traits() record.Traits {
 
 func (r *fakeRoom) Run(ctx context.Context, job providers.Job) (providers.Answer, error) {
 	smoke := strings.Contains(string(job.Request.Code)+strings.Join(job.Request.Steps, ""), "6 * 7")
+	if smoke && r.smoke != nil {
+		return providers.Answer{}, r.smoke(ctx)
+	}
 	if !smoke {
 		takes, killed := r.takes, (<-chan time.Time)(nil)
 		if match := waitInCode.FindStringSubmatch(string(job.Request.Code)); match != nil {
@@ -239,6 +244,8 @@ type rig struct {
 	options pool.Options
 	store   memoryStore
 	queue   interceptor
+	// opensPaid has the batch open the paid rooms, as enqueue does. Otherwise they open as a fleet's do.
+	opensPaid bool
 }
 
 // newRig makes a room for each engine. They are named a, b, c and so on.
@@ -254,11 +261,23 @@ func newRig(t *testing.T, trials int, engines ...record.Engine) *rig {
 // run begins or resumes the batch.
 func (r *rig) run(ctx context.Context) error {
 	r.t.Helper()
+	batch, err := pool.Open(ctx, &r.store, bundletest.Key(r.t), record.NewBatchID(), r.plan, r.terms)
+	if err != nil {
+		return err
+	}
 	var workers []*pool.Worker
+	var satOut []bundle.SatOut
 	for _, room := range r.rooms {
+		openWorker := pool.OpenWorker
+		if room.price > 0 && r.opensPaid {
+			openWorker = batch.OpenWorker
+		}
 		open := func(context.Context, providers.Config) (providers.Room, error) { return room, nil }
-		worker, err := pool.OpenWorker(ctx, open, providers.Config{Name: room.name, Concurrency: room.slots, USDPerSecond: room.price})
-		if err != nil {
+		worker, err := openWorker(ctx, open, providers.Config{Name: room.name, Concurrency: room.slots, USDPerSecond: room.price})
+		if err != nil && r.opensPaid {
+			satOut = append(satOut, bundle.SatOut{Room: record.Room{Name: room.name}, Reason: err.Error()})
+			continue
+		} else if err != nil {
 			r.t.Fatal(err)
 		}
 		defer func() { _ = worker.Close() }()
@@ -267,11 +286,7 @@ func (r *rig) run(ctx context.Context) error {
 		}
 		workers = append(workers, worker)
 	}
-	batch, err := pool.Open(ctx, &r.store, bundletest.Key(r.t), record.NewBatchID(), r.plan, r.terms)
-	if err != nil {
-		return err
-	}
-	r.queue.Local = pool.NewLocal(workers, nil)
+	r.queue.Local = pool.NewLocal(workers, satOut)
 	defer r.queue.Close()
 	return batch.Run(ctx, &r.queue, r.options)
 }

@@ -32,8 +32,8 @@ type room struct {
 	workers []WorkerID
 	// A live room is admitted and has slots.
 	admitted, live bool
-	// A paid room's opening is charged once. After its first crash, its tasks reserve money for retests.
-	charged, retests bool
+	// After a paid room's first crash, its tasks reserve money for retests.
+	retests bool
 
 	// load counts its unfinished assignments, and placed all that it has had.
 	load, placed int

@@ -93,7 +93,8 @@ func (w *Worker) Handle(ctx context.Context, d Delivery) error {
 	}
 	last := w.runAndCheckRoom(ctx, d)
 	last.Task, last.Done = task.ID, true
-	// A fleet's worker opened its room for no batch in particular. Its first tasks pay, each within its reservation.
+	last.markDecline(task.declineCode)
+	// If the room was opened for no batch in particular, its first tasks pay for that, each within its reservation.
 	last.BilledMS += w.takeOpening(w.room.About.Longest(task.Limits.Time()) - time.Duration(last.BilledMS)*time.Millisecond).Milliseconds()
 	if err := d.Report(ctx, last); err == nil || ctx.Err() == nil {
 		return err

@@ -108,7 +108,7 @@ func (d *debugger) choose(ctx context.Context, stage record.Stage) (*pool.Worker
 	wantsNode := stage == record.StageProgram && entry != nil && entry.WantsNode
 	var withoutNode *pool.Worker
 	for i, config := range d.configs {
-		if config.USDPerSecond > 0 && (d.Terms.BudgetUSD == nil || withoutNode != nil) {
+		if cli.IsPaid(config) && (d.Terms.BudgetUSD == nil || withoutNode != nil) {
 			reasons = append(reasons, config.Name+": it is paid, so it needs -budget N")
 			break
 		}
@@ -164,9 +164,9 @@ func (d *debugger) runStage(ctx context.Context, worker *pool.Worker, stage reco
 	if err != nil {
 		return nil, err
 	}
-	switch reason, declined := pool.Declines(p, stage, last); {
-	case declined:
-		return nil, cli.Finding.Errorf("the room %s cannot run this trial: %s", room.Name, reason)
+	switch {
+	case last.Failure != nil && last.Failure.Kind == providers.Declined:
+		return nil, cli.Finding.Errorf("the room %s cannot run this trial: %s", room.Name, last.Failure.Message)
 	case last.Expired:
 		return nil, cli.Finding.Errorf("the session ran out of time (session_time is %s)", task.Limits.Time())
 	case last.Failure != nil && last.Failure.Kind == providers.Crashed:

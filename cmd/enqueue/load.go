@@ -11,7 +11,6 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
-	"github.com/fanseal/fanseal/sweep"
 )
 
 // load reads the sweep and returns its job. For a format 1 bundle it reads the sweep by that format's rules.
@@ -20,11 +19,7 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 	if err != nil {
 		return nil, err
 	}
-	read := sweep.Load
-	if o.drive {
-		read = sweep.LoadDriven
-	}
-	s, err := read(words[0], words[1:]...)
+	s, err := cli.LoadSweep(0, o.drive, words[0], words[1:])
 	waiter := o.waiter(console)
 	if err != nil {
 		// Most likely the sweep has a mistake, which nobody should have to wait to hear of.
@@ -36,8 +31,8 @@ func (o *options) load(ctx context.Context, console *cli.Console, mode string, w
 	case format == 1 && stamper != nil:
 		return nil, fmt.Errorf("%s is a format 1 bundle, which cannot hold timestamps; leave out -timestamp, or name a new -bundle", o.bundle)
 	case format == 1:
-		if s, err = sweep.LoadFormat1(words[0], words[1:]...); err != nil {
-			return nil, fmt.Errorf("%w\n%s is a format 1 bundle, so the sweep is read by that format's rules", err, o.bundle)
+		if s, err = cli.LoadSweep(format, o.drive, words[0], words[1:]); err != nil {
+			return nil, err
 		}
 	case err != nil:
 		return nil, err
@@ -94,6 +89,10 @@ func (o *options) storedFormat(ctx context.Context, waiter cli.Waiter, mode stri
 	switch {
 	case mode == "dry-run" && absent:
 		waiter.Notice(o.bundle + " holds no bundle, so these digests are those of a new one")
+		return 0, nil
+	case mode == "dry-run" && o.digests && err != nil && ctx.Err() == nil:
+		// -digests has never needed a bundle that can be read.
+		waiter.Notice(fmt.Sprintf("warning: %s cannot be read, so these digests are those of a new bundle: %v", o.bundle, err))
 		return 0, nil
 	case mode != "dry-run" && (damaged || absent):
 		return 0, nil // opening the batch deals with both

@@ -11,7 +11,6 @@ import (
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -87,7 +86,7 @@ func (o *options) forecast(ctx context.Context, job *cli.Job, offers []pool.Offe
 		if err != nil {
 			return pool.Forecast{}, err
 		}
-		opened := wiring.Providers().Open(ctx, job.Console, slices.DeleteFunc(configs, func(c providers.Config) bool { return c.USDPerSecond > 0 }))
+		opened := wiring.Providers().Open(ctx, job.Console, slices.DeleteFunc(configs, cli.IsPaid))
 		defer opened.Close()
 		rooms = append(rooms, opened.About...)
 	}

@@ -58,7 +58,7 @@ func (o *options) history(ctx context.Context, locations []string) (err error) {
 	if err != nil {
 		return err
 	}
-	charts := o.charts(ctx)
+	charts := cli.Charts(ctx, o.console)
 	var series []*scoreboard.Series
 	for _, nights := range bySweep(nights) {
 		timeline := gate.NewTimeline(options)
@@ -141,10 +141,7 @@ func (o *options) addNight(ctx context.Context, timeline *gate.Timeline, n night
 		return fmt.Errorf("%s was replaced by another batch while the history was being written; run the command again", n.location)
 	}
 	dir := filepath.Join(o.out, filepath.FromSlash(n.folder))
-	if err = cli.WriteSite(ctx, b, dir, scoreboard.Options{}); err == nil && charts != nil {
-		err = cli.WriteFile(filepath.Join(dir, scoreboard.ChartsFile), cli.Bytes(charts))
-	}
-	if err != nil {
+	if err := cli.WriteSite(ctx, b, dir, scoreboard.Options{}, charts); err != nil {
 		return err
 	}
 	return timeline.Add(ctx, b, path.Join(n.folder, cli.PageName))

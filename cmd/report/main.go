@@ -25,23 +25,23 @@ type options struct {
 	location string
 	trust    cli.Trust
 
-	pubs, roomPubs       []string
-	out                  string
-	view                 scoreboard.Options
-	format               format
-	publish              bool
-	listen               string
-	baseline, known      string
-	tolerance            float64
-	page, expect, export string
-	roots                []string
-	drive                bool
-	extractTo            string
-	show, receipt        int
-	sample, trial        int
-	seed, rooms          string
-	room                 []string
-	budget               float64
+	pubs, roomPubs  []string
+	out             string
+	view            scoreboard.Options
+	format          format
+	publish         bool
+	listen          string
+	baseline, known string
+	tolerance       float64
+	page, export    string
+	expects, roots  []string
+	drive           bool
+	extractTo       string
+	show, receipt   int
+	sample, trial   int
+	seed, rooms     string
+	room            []string
+	budget          float64
 }
 
 func main() { cli.Main("report", run) }
@@ -70,13 +70,8 @@ func (o *options) define(flags *cli.Flags) {
 	flags.Bool("verify", false, "check everything, the signer and the seal included")
 	flags.StringVar(&o.page, "page", "", "with -verify, check that this `file` is the bundle's page")
 	flags.Func("expect", "with -verify, compare the plan with your own copy of the sweep in this `file`, or the requests with the digests in it", func(path string) error {
-		if o.expect != "" && (cli.IsSweepFile(o.expect) || cli.IsSweepFile(path)) {
-			return errors.New("it can be given only once")
-		} else if o.expect != "" { // lists of digests have always been taken so
-			o.console.Noticef("warning: only the last -expect counts, so %s is not checked", o.expect)
-		}
-		o.expect = path
-		return notEmpty(path)
+		o.expects = append(o.expects, path)
+		return nil
 	})
 	flags.BoolVar(&o.drive, "drive", false, "with -expect SWEEP, expect a study that an outside program drove")
 	flags.Func("timestamp-ca", "with -verify, require timestamps on the plan and the seal from an authority under the certificates in this `file`; may be repeated", func(path string) error {
@@ -126,18 +121,29 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 	if mode == "history" && (len(words) == 0 || o.out == "") {
 		return flags.Misuse("-history takes the nights' bundles and a folder, as in: report -history nights/* -o site")
 	}
-	checks := cli.Checks{PageFile: o.page, ExpectFile: o.expect, RootFiles: o.roots}
-	switch {
+	checks := cli.Checks{PageFile: o.page, RootFiles: o.roots}
+	var passedOver []string
+	if last := len(o.expects) - 1; last >= 0 {
+		passedOver, checks.ExpectFile = o.expects[:last], o.expects[last]
+	}
+	switch isSweep := cli.IsSweepFile(ctx, checks.ExpectFile); {
+	case flags.Given("expect") && checks.ExpectFile == "":
+		return flags.Misuse("-expect is empty")
+	case isSweep && len(passedOver) > 0:
+		return flags.Misuse("-expect can be given only once")
 	case mode == "verify" && len(words) > 1 && slices.ContainsFunc(words[1:], isNoOverride):
 		return flags.Misuse("name one bundle, and repeat -pub, -room-pub or -timestamp-ca before each of its files; only -expect SWEEP takes more words, such as kp=10,20")
-	case cli.IsSweepFile(o.expect) && len(words) > 0:
-		checks.ExpectFile, checks.Sweep = "", &cli.ExpectedSweep{File: o.expect, Overrides: words[1:], Driven: o.drive, Providers: wiring.Providers()}
+	case isSweep && len(words) > 0:
+		checks.ExpectFile, checks.Sweep = "", &cli.ExpectedSweep{File: checks.ExpectFile, Overrides: words[1:], Driven: o.drive, Providers: wiring.Providers()}
 	case o.drive:
 		return flags.Misuse("-drive goes with -expect SWEEP")
 	case mode != "history" && len(words) != 1:
 		return flags.Misuse("name one bundle: a folder, an s3:// URL or an exported file")
 	}
 	o.location = words[0]
+	for _, path := range passedOver {
+		console.Noticef("warning: only the last -expect counts, so %s is not checked", path)
+	}
 	if err := o.checkFlags(flags); err != nil {
 		return err
 	}
@@ -180,7 +186,7 @@ func run(ctx context.Context, console *cli.Console, args []string) error {
 }
 
 func (o *options) checkFlags(flags *cli.Flags) error {
-	if err := flags.NotEmpty("baseline", "known", "page", "export", "extract", "format", "o", "rooms", "group", "metric", "goal", "seed", "listen"); err != nil {
+	if err := flags.NotEmpty("baseline", "known", "page", "export", "extract", "format", "o", "rooms", "metric", "goal", "listen"); err != nil {
 		return err
 	}
 	if at := slices.IndexFunc(formats, func(f format) bool { return f.name == o.format.name }); at >= 0 {
@@ -203,10 +209,10 @@ func (o *options) checkFlags(flags *cli.Flags) error {
 		return flags.Misuse("-tolerance goes with -baseline or -history, and is 0 or more")
 	case flags.Given("sample") && (o.sample < 1 || flags.Given("trial")):
 		return flags.Misuse("-sample is at least 1, and does not go with -trial")
-	case flags.Given("seed") && !flags.Given("sample"):
-		return flags.Misuse("-seed goes with -sample")
 	case !(o.budget >= 0):
 		return flags.Misuse("-budget is 0 or more")
+	case o.seed != "" && !flags.Given("sample"):
+		o.console.Notice("warning: -seed does nothing without -sample")
 	}
 	return nil
 }

@@ -58,6 +58,12 @@ func (o *options) render(ctx context.Context, b *bundle.Bundle) (err error) {
 		if err := o.writePage(ctx, b, alone); err != nil {
 			return err
 		}
+	} else if o.view.Group != "" {
+		// Only a page has ever failed for want of its label.
+		if _, err := o.view.Groups(b); err != nil {
+			o.console.Noticef("warning: nothing is grouped: %v", err)
+			o.view.Group = ""
+		}
 	}
 	if o.format.results != nil {
 		if err := o.format.results(o.view, ctx, o.console.Out, b); err != nil {

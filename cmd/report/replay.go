@@ -30,7 +30,7 @@ func (o *options) replay(ctx context.Context, b *bundle.Bundle, oneTrial bool) e
 		return err
 	}
 	for _, config := range configs {
-		if config.USDPerSecond > 0 && o.budget == 0 {
+		if cli.IsPaid(config) && o.budget == 0 {
 			return fmt.Errorf("the room %s is paid; pass -budget N, or choose others with -room", config.Name)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/fanseal/fanseal/bundle"
-	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/wiring"
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
@@ -18,7 +18,7 @@ import (
 func (o *options) replayRooms(b *bundle.Bundle, oneTrial bool) (configs []providers.Config, err error) {
 	known := wiring.Providers()
 	if o.rooms == "" && len(o.room) == 0 && b.Plan.Program != nil {
-		if cli.WantsNode(b.Plan) {
+		if guest.WantsNode(b.Plan) {
 			return roomsLikeTheBatch(b)
 		}
 		if fast := known.FastRoomsFor(o.console, b.Plan, b.Tally.Rooms()); fast != nil {

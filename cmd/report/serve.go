@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fanseal/fanseal/bundle/s3store"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/cmd/internal/watch"
-	"github.com/fanseal/fanseal/internal/npmasset"
 )
 
 // serve shows the page until it is interrupted, which is no error.
@@ -31,7 +31,7 @@ func (o *options) serve(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("-listen: %w", err)
 	}
-	w = watch.New(watch.Options{Location: o.location, Place: place, Trust: o.trust, View: o.view, Charts: o.charts(ctx), Notice: o.console.Notice})
+	w = watch.New(watch.Options{Location: o.location, Place: place, Trust: o.trust, View: o.view, Charts: cli.Charts(ctx, o.console), Notice: o.console.Notice})
 	o.console.Printf("http://%s/\n", listener.Addr())
 
 	server := &http.Server{Handler: w, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}
@@ -48,13 +48,4 @@ func (o *options) serve(ctx context.Context) error {
 		return nil
 	})
 	return group.Wait()
-}
-
-// charts returns ECharts, or nil if that cannot be had.
-func (o *options) charts(ctx context.Context) []byte {
-	charts, err := npmasset.ECharts.Load(ctx, o.console)
-	if err != nil {
-		o.console.Noticef("the page will have only its static charts: %v", err)
-	}
-	return charts
 }

@@ -19,7 +19,7 @@ type Room struct {
 	Opening time.Duration
 }
 
-// Open opens a room and smoke-tests it.
+// Open opens a room and smoke-tests it. An error that cost something is a [*providers.FaultError] with the bill.
 func Open(ctx context.Context, open providers.Opener, config providers.Config) (*Room, error) {
 	config.Concurrency = max(config.Concurrency, 1)
 	room, err := open(ctx, config)
@@ -33,10 +33,9 @@ func Open(ctx context.Context, open providers.Opener, config providers.Config) (
 		r.Opening = r.Bill(examined.Billed())
 	}
 	billed, err := r.Smoke(ctx, r.About.Engines)
-	if err != nil {
-		return nil, errors.Join(err, room.Close())
+	if r.Opening += billed; err != nil {
+		return nil, &providers.FaultError{Kind: providers.AsFault(err).Kind, Billed: r.Opening, Err: errors.Join(err, room.Close())}
 	}
-	r.Opening += billed
 	return r, nil
 }
 

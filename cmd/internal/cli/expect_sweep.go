@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,13 +15,20 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/internal/input"
 	"github.com/fanseal/fanseal/internal/plandiff"
-	"github.com/fanseal/fanseal/sweep"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
-// IsSweepFile reports whether -expect takes a file for a sweep, and not for a list of digests.
-func IsSweepFile(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+// IsSweepFile reports whether -expect takes a file for a sweep. A list of digests may have any name, and may be a pipe.
+func IsSweepFile(ctx context.Context, path string) bool {
+	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		return false
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return err != nil
+	}
+	// The reading ends at the first line that no list has, and no sweep begins with a digest.
+	list, _ := loadExpectation(ctx, path)
+	return len(list.lines) == 0
 }
 
 // An ExpectedSweep is a reader's own copy of a sweep, with what enqueue was given beside it.
@@ -32,18 +40,8 @@ type ExpectedSweep struct {
 	Providers Providers
 }
 
-// plan reads the sweep by the rules of the bundle's format.
 func (e *ExpectedSweep) plan(ctx context.Context, console *Console, format int) (*plan.Plan, error) {
-	read := sweep.Load
-	if format == 1 {
-		read = sweep.LoadFormat1
-	} else if e.Driven {
-		read = sweep.LoadDriven
-	}
-	s, err := read(e.File, e.Overrides...)
-	if err != nil && format == 1 {
-		err = fmt.Errorf("%w\nthe bundle is of format 1, so the sweep is read by that format's rules", err)
-	}
+	s, err := LoadSweep(format, e.Driven, e.File, e.Overrides)
 	if err == nil && s.NeedsPreparing() {
 		err = e.Providers.Prepare(ctx, console, s, "", nil)
 	}

@@ -30,24 +30,28 @@ func WritePage(ctx context.Context, console *Console, b *bundle.Bundle, dir stri
 	if len(old) > 0 && !bytes.Contains(old, []byte("fanseal")) {
 		return "", fmt.Errorf("%s is not a scoreboard, and is left alone; name another folder with -o", path)
 	}
-	if err := WriteSite(ctx, b, dir, options); err != nil {
-		return "", err
-	}
+	return path, WriteSite(ctx, b, dir, options, Charts(ctx, console))
+}
+
+// Charts returns ECharts, or nil if that cannot be had.
+func Charts(ctx context.Context, console *Console) []byte {
 	charts, err := npmasset.ECharts.Load(ctx, console)
 	if err != nil {
 		console.Noticef("the page will have only its static charts: %v", err)
-		return path, nil
 	}
-	return path, WriteFile(filepath.Join(dir, scoreboard.ChartsFile), Bytes(charts))
+	return charts
 }
 
-// WriteSite replaces the scoreboard and its details in dir.
-func WriteSite(ctx context.Context, b *bundle.Bundle, dir string, options scoreboard.Options) error {
+// WriteSite replaces the scoreboard and its details in dir. charts may be nil.
+func WriteSite(ctx context.Context, b *bundle.Bundle, dir string, options scoreboard.Options, charts []byte) error {
 	written := map[string]bool{}
 	err := scoreboard.Site(ctx, b, options, func(name string, content []byte) error {
 		written[name] = true
 		return WriteFile(filepath.Join(dir, filepath.FromSlash(name)), Bytes(content))
 	})
+	if err == nil && charts != nil {
+		err = WriteFile(filepath.Join(dir, scoreboard.ChartsFile), Bytes(charts))
+	}
 	if err != nil {
 		return err
 	}

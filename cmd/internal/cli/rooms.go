@@ -74,6 +74,9 @@ func (known Providers) ChooseRooms(file string, names []string, p *plan.Plan) (c
 	return chosen, nil
 }
 
+// IsPaid reports whether a room costs money.
+func IsPaid(config providers.Config) bool { return config.USDPerSecond > 0 }
+
 func indexOfRoom(configs []providers.Config, name string) int {
 	return slices.IndexFunc(configs, func(c providers.Config) bool { return c.Name == name })
 }
@@ -114,8 +117,13 @@ type Rooms struct {
 
 // Open opens the rooms concurrently. The result must be closed.
 func (known Providers) Open(ctx context.Context, console *Console, configs []providers.Config) *Rooms {
+	return known.openFor(ctx, console, configs, nil)
+}
+
+// openFor is [Providers.Open] with a batch, if any, that pays for opening the paid rooms.
+func (known Providers) openFor(ctx context.Context, console *Console, configs []providers.Config, payer *pool.Batch) *Rooms {
 	o := &opening{
-		known: known, console: console, configs: slices.Clone(configs),
+		known: known, console: console, payer: payer, configs: slices.Clone(configs),
 		workers: make([]*pool.Worker, len(configs)), errs: make([]error, len(configs)),
 	}
 	all := make([]int, len(configs))
@@ -139,6 +147,7 @@ func (known Providers) Open(ctx context.Context, console *Console, configs []pro
 type opening struct {
 	known   Providers
 	console *Console
+	payer   *pool.Batch
 	configs []providers.Config
 	workers []*pool.Worker
 	errs    []error
@@ -146,10 +155,18 @@ type opening struct {
 
 func (o *opening) open(ctx context.Context, indexes []int) {
 	var group sync.WaitGroup
+	var paid []int
 	for _, i := range indexes {
-		config := o.configs[i]
-		config.Notices = &roomNotices{o.console, config.Name}
-		group.Go(func() { o.workers[i], o.errs[i] = pool.OpenWorker(ctx, o.known.Named(config.Provider).Open, config) })
+		o.configs[i].Notices = &roomNotices{o.console, o.configs[i].Name}
+		if config := o.configs[i]; o.payer != nil && IsPaid(config) {
+			paid = append(paid, i)
+		} else {
+			group.Go(func() { o.workers[i], o.errs[i] = pool.OpenWorker(ctx, o.known.Named(config.Provider).Open, config) })
+		}
+	}
+	// Each has what the last one left of the budget.
+	for _, i := range paid {
+		o.workers[i], o.errs[i] = o.payer.OpenWorker(ctx, o.known.Named(o.configs[i].Provider).Open, o.configs[i])
 	}
 	group.Wait()
 }

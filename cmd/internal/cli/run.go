@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -14,7 +12,6 @@ import (
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/internal/timestamp"
 	"github.com/fanseal/fanseal/pool"
-	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/scoreboard"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -73,64 +70,14 @@ func (j *Job) SigningKey(ctx context.Context) (_ *record.PrivateKey, err error) 
 // A Connector returns a batch's queue, and a function that closes it.
 type Connector func(batch record.BatchID) (pool.Queue, func(), error)
 
-// RunLocally runs the job in rooms of this process. Its results are those of [Job.Run].
-func (j *Job) RunLocally(ctx context.Context, known Providers, configs []providers.Config) (*bundle.Bundle, error) {
-	for _, config := range configs {
-		if config.USDPerSecond > 0 && j.Terms.BudgetUSD == nil {
-			return nil, fmt.Errorf("the room %s is paid, so the sweep needs a budget; add budget: {usd: N} or pass -budget N", config.Name)
-		}
-	}
-	if len(j.Terms.Rooms) > 0 {
-		sayFast(j.Console, j.Terms.Rooms, configs)
-		j.Terms.Rooms = roomNames(configs)
-	}
-	if j.Plan.Suite == nil { // a suite may be there to test these very engines
-		j.hint = &speedHint{console: j.Console, rooms: configs, faster: func() []providers.Config { return known.fastRooms(j.Plan, usableHere) }}
-	}
-	rooms := known.Open(ctx, j.Console, configs)
-	defer rooms.Close()
-	if ctx.Err() != nil {
-		return nil, Incomplete.Errorf("interrupted before anything ran")
-	}
-	if err := known.TooFewRooms(j.Plan, rooms.About); err != nil {
-		if len(rooms.SatOut) == 0 || rooms.NoSandbox != nil {
-			return nil, cmp.Or(rooms.NoSandbox, err)
-		}
-		// Go on, so that the bundle records which rooms sat out, but do not wait: no more will come.
-		j.Wait = 0
-	} else if j.Precheck != nil {
-		if err := j.Precheck(ctx, j.Plan, rooms); err != nil {
-			return nil, err
-		}
-	}
-	return j.Run(ctx, func(record.BatchID) (pool.Queue, func(), error) {
-		queue := pool.NewLocal(rooms.Workers, rooms.SatOut)
-		return queue, queue.Close, nil
-	})
-}
-
-// TooFewRooms returns an error if the rooms cannot give every copy that the plan asks for.
-func (known Providers) TooFewRooms(p *plan.Plan, rooms []record.Room) error {
-	shortage := pool.Shortage(p, rooms)
-	if shortage == "" {
-		return nil
-	}
-	builtIn := ""
-	if names := known.builtInFor(p); slices.ContainsFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(rooms, func(room record.Room) bool { return room.Name == name })
-	}) {
-		builtIn = "name more built-in rooms with -room " + strings.Join(names, ",") + ", or "
-	}
-	example := "{name: a, provider: bubblewrap}, {name: b, provider: docker, image: IMAGE}"
-	if p.Task != nil && p.Task.Image != "" {
-		example = fmt.Sprintf("{name: a, provider: docker, image: %q}, {name: b, provider: docker, image: %[1]q}", p.Task.Image)
-	}
-	return fmt.Errorf("%s\n%spass -rooms FILE with a file such as\n  rooms: [%s]", shortage, builtIn, example)
-}
-
 // Run runs the batch and prints its summary. It returns the bundle, if one was
 // opened, with the error that gives the exit code.
-func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err error) {
+func (j *Job) Run(ctx context.Context, connect Connector) (*bundle.Bundle, error) {
+	return j.withBatch(ctx, func(batch *pool.Batch) (*bundle.Bundle, error) { return j.runBatch(ctx, batch, connect) })
+}
+
+// withBatch begins or resumes the bundle, and keeps other writers out of it during use, which must close the batch.
+func (j *Job) withBatch(ctx context.Context, use func(*pool.Batch) (*bundle.Bundle, error)) (_ *bundle.Bundle, err error) {
 	key, err := j.SigningKey(ctx)
 	if err != nil {
 		return nil, err
@@ -151,6 +98,10 @@ func (j *Job) Run(ctx context.Context, connect Connector) (_ *bundle.Bundle, err
 	if err != nil {
 		return nil, j.cannotOpen(err)
 	}
+	return use(batch)
+}
+
+func (j *Job) runBatch(ctx context.Context, batch *pool.Batch, connect Connector) (_ *bundle.Bundle, err error) {
 	b := batch.Bundle()
 	var stored func(*bundle.Run)
 	if j.Asks != nil {

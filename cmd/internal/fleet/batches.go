@@ -14,18 +14,15 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/fanseal/fanseal/bundle"
+	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/grade"
 	"github.com/fanseal/fanseal/internal/redisconn"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/record"
 )
 
-const (
-	// finalStatusTTL is how long the status remembers a detached batch.
-	finalStatusTTL = 7 * 24 * time.Hour
-	// defaultTriage is for a batch whose own setting is lost, because only its bundle was found.
-	defaultTriage = 1000
-)
+// finalStatusTTL is how long the status remembers a detached batch.
+const finalStatusTTL = 7 * 24 * time.Hour
 
 // runOptions are the settings of a submission that its bundle does not hold.
 type runOptions struct {
@@ -92,6 +89,10 @@ func (h *harnessWorker) openAndRun(ctx context.Context, id string, s *Submission
 		if err != nil {
 			return err
 		}
+		// Running it would say so too, but only after the submission was accepted.
+		if opened.Bundle().PlanStamp != nil && h.Timestamp == nil {
+			return errors.Join(refuse("%s: its plan has a timestamp, so its seal needs one too; give -timestamp URL to worker -harness", location), opened.Close())
+		}
 		return h.run(ctx, name, opened, runOptions{Triage: s.Triage, Wait: s.Wait}, accept)
 	})
 	switch {
@@ -144,9 +145,9 @@ func (h *harnessWorker) persist(ctx context.Context, change func(context.Context
 
 // resume continues an unfinished batch that nobody is running, unless it was cancelled or ran out of budget.
 func (h *harnessWorker) resume(ctx context.Context, name, encoded string) error {
-	options := runOptions{Triage: defaultTriage}
+	var options runOptions
 	if json.Unmarshal([]byte(encoded), &options) != nil {
-		options = runOptions{Triage: defaultTriage}
+		options = runOptions{Triage: cli.DefaultTriage} // only its bundle was found
 	}
 	store, location := h.bundles.store(name)
 	drop := func() error { return h.rdb.HDel(ctx, h.due, name).Err() }

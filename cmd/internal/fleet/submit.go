@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -72,6 +73,9 @@ func (storeAwayError) Unwrap() error   { return bundle.ErrUnavailable }
 // A bundle's name is one path element that every file system takes.
 var nameForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,126}[A-Za-z0-9])?$`)
 
+// malformedPlan begins the refusal of a plan, in the first release too.
+const malformedPlan = "the plan is malformed"
+
 // check is the only check of a submission from Redis before the harness worker signs its plan.
 func (s *Submission) check() error {
 	switch budget := s.Terms.BudgetUSD; {
@@ -85,7 +89,7 @@ func (s *Submission) check() error {
 		return refuse("the batch's triage, wait, budget or list of rooms is out of range")
 	}
 	if err := s.Plan.Check(); err != nil {
-		return refuse("the plan is malformed: %w", err)
+		return refuse("%s: %w", malformedPlan, err)
 	}
 	for _, digest := range s.Plan.Digests() {
 		if text, ok := s.Plan.Sources[digest]; !ok || len(text) > plan.MaxSourceBytes || record.Sum([]byte(text)) != digest {
@@ -148,6 +152,9 @@ func (c *Client) Detach(ctx context.Context, submission Submission, notice func(
 		switch {
 		case answer != nil && answer.StoreAway:
 			return Accepted{}, fmt.Errorf("the harness worker could not take the batch: %w", storeAwayError(answer.Error))
+		case answer != nil && strings.HasPrefix(answer.Error, malformedPlan):
+			// The plan has passed the same check here.
+			return Accepted{}, refuse("the harness worker is too old for this plan; upgrade it\nit says: %s", answer.Error)
 		case answer != nil && answer.Refused:
 			return Accepted{}, refuse("%s", answer.Error)
 		case answer != nil && answer.Error != "":

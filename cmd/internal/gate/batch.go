@@ -49,6 +49,9 @@ func (r *Result) isMissing(out bundle.SatOut) bool {
 	return (out.Room.Isolation == 0 || qualifies) && (len(asked) == 0 || slices.Contains(asked, out.Room.Name))
 }
 
+// tookNoPart reports whether a room is only there to bear the cost of openings that failed.
+func tookNoPart(room record.Room) bool { return len(room.Engines) == 0 }
+
 // checkBaseline finds the trials and rooms that have gone or changed. matched marks the baseline's trials that remain.
 func (r *Result) checkBaseline(matched map[int]bool) {
 	b, old := r.batch, r.baseline
@@ -71,6 +74,7 @@ func (r *Result) checkBaseline(matched map[int]bool) {
 	for _, was := range old.Tally.Rooms() {
 		at := b.Tally.Room(was.Name)
 		switch {
+		case tookNoPart(was):
 		case at >= 0 && b.Tally.Rooms()[at].Environment != was.Environment:
 			r.add(changedRoom, was.Name, fmt.Sprintf("was %s, and is now %s", was.Environment, b.Tally.Rooms()[at].Environment))
 		case at < 0 && !slices.ContainsFunc(b.SatOut, func(out bundle.SatOut) bool { return out.Room.Name == was.Name && r.isMissing(out) }):

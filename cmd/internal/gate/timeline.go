@@ -125,7 +125,7 @@ func (n *tracked) find(j *join, trial, tonight int) *track {
 // roomChanges says how a night's rooms differ from those before.
 func (t *Timeline) roomChanges(b *bundle.Bundle) (changes []string) {
 	var present []string
-	for _, room := range b.Tally.Rooms() {
+	for _, room := range slices.DeleteFunc(slices.Clone(b.Tally.Rooms()), tookNoPart) {
 		if len(t.series.Nights) > 0 && !slices.Contains(t.present, room.Name) {
 			changes = append(changes, fmt.Sprintf("the room %s joined", room.Name))
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/fanseal/fanseal/bundle"
 	"github.com/fanseal/fanseal/cmd/internal/cli"
 	"github.com/fanseal/fanseal/pool"
+	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
 )
@@ -150,8 +151,8 @@ func (r *replayer) run(ctx context.Context, worker *pool.Worker, stored *storedS
 		if r.refund(worst - room.Cost(billed)); err != nil {
 			return comparison, nil, err
 		}
-		if reason, declined := pool.Declines(r.plan, stored.stage, last); declined {
-			comparison.Outcome, comparison.Remark = Declined, "the room cannot run it: "+reason
+		if last.Failure != nil && last.Failure.Kind == providers.Declined {
+			comparison.Outcome, comparison.Remark = Declined, "the room cannot run it: "+last.Failure.Message
 			break
 		}
 		stored.compare(reports, &comparison)

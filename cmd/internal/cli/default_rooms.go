@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -37,13 +38,13 @@ func roomsFor(p *plan.Plan, engines func(record.Language) []providers.Config) (r
 			}
 		}
 	}
-	if len(local) == 0 && !WantsNode(p) {
+	if len(local) == 0 && !guest.WantsNode(p) {
 		return rooms
 	}
 	for i := range p.Agree.Fewest() {
 		room := localRoom(localName(i+1), p)
 		// A stage that the embedded engines can run stays with them. Node for a few candidates is wanted, not required.
-		if !WantsNode(p) {
+		if !guest.WantsNode(p) {
 			room.Languages = slices.Compact(slices.Clone(local))
 		}
 		rooms = append(rooms, room)
@@ -60,12 +61,6 @@ func (known Providers) embeddedRooms(language record.Language, n int) (rooms []p
 		}
 	}
 	return rooms
-}
-
-// WantsNode reports whether some of a plan's candidates need node, though its program does not.
-func WantsNode(p *plan.Plan) bool {
-	return slices.ContainsFunc(p.Entries, func(e plan.Entry) bool { return e.WantsNode }) ||
-		slices.ContainsFunc(p.Controls, func(c plan.Control) bool { return c.WantsNode })
 }
 
 // builtInFor names the built-in rooms that may be able to run some stage of a plan.

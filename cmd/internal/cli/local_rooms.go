@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fanseal/fanseal/internal/guest"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/record"
 	"github.com/fanseal/fanseal/sweep/plan"
@@ -31,7 +33,7 @@ func IsLocal(config providers.Config) bool {
 func stockImage(p *plan.Plan) string {
 	var node, python bool
 	if p != nil {
-		node = WantsNode(p)
+		node = guest.WantsNode(p)
 		for _, stage := range p.Stages() {
 			needs := p.Needs(stage)
 			node = node || needs.Language == record.JavaScript && (needs.Project || p.Checker == nil)
@@ -72,60 +74,57 @@ func indexesOfLocal(configs []providers.Config) (indexes []int) {
 	return indexes
 }
 
-// fallBack opens the local rooms with Docker if bubblewrap opened none of them. They move together,
-// so that their packages are the same. The error says that this machine has neither, or that ctx has ended.
+// fallBack opens the local rooms with Docker if bubblewrap opened none of them. They move together, so that their packages are the same.
 func (o *opening) fallBack(ctx context.Context) error {
 	local := indexesOfLocal(o.configs)
 	anyOpen := func() bool { return slices.ContainsFunc(local, func(i int) bool { return o.errs[i] == nil }) }
 	if len(local) == 0 || anyOpen() {
 		return nil
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	first := local[0]
-	bubblewrapErr := o.errs[first]
+	err := tryDocker(ctx, o.console, o.configs[local[0]].Image, o.errs[local[0]], func(docker string) error {
+		for _, i := range local {
+			o.configs[i].Provider = docker
+		}
+		if o.open(ctx, local); anyOpen() {
+			return nil
+		}
+		return o.errs[local[0]]
+	})
 	for _, i := range local {
-		o.configs[i].Provider = "docker"
-	}
-	if o.open(ctx, local); anyOpen() {
-		sayDockerStandsIn(o.console, o.configs[first], bubblewrapErr)
-		return nil
-	}
-	err := noSandbox(bubblewrapErr, o.errs[first])
-	for _, i := range local {
-		o.errs[i] = err
+		o.errs[i] = cmp.Or(err, o.errs[i])
 	}
 	return err
 }
 
 // Opener opens one of the rooms that [Providers.ChooseRooms] returns, on its own. A local one falls back to Docker.
 func (known Providers) Opener(console *Console) providers.Opener {
-	return func(ctx context.Context, config providers.Config) (providers.Room, error) {
-		room, bubblewrapErr := known.Named(config.Provider).Open(ctx, config)
-		if bubblewrapErr == nil || !IsLocal(config) || ctx.Err() != nil {
-			return room, bubblewrapErr
+	return func(ctx context.Context, config providers.Config) (room providers.Room, err error) {
+		open := func(provider string) (err error) {
+			config.Provider = provider
+			room, err = known.Named(provider).Open(ctx, config)
+			return err
 		}
-		config.Provider = "docker"
-		room, err := known.Named(config.Provider).Open(ctx, config)
-		if err != nil {
-			return nil, noSandbox(bubblewrapErr, err)
+		if err = open(config.Provider); err != nil && IsLocal(config) {
+			err = tryDocker(ctx, console, config.Image, err, open)
 		}
-		sayDockerStandsIn(console, config, bubblewrapErr)
-		return room, nil
+		return room, err
 	}
 }
 
-func sayDockerStandsIn(console *Console, config providers.Config, bubblewrapErr error) {
+// tryDocker calls open with that provider's name, and tells the user. The error says that this machine has no sandbox, or that ctx has ended.
+func tryDocker(ctx context.Context, console *Console, image string, bubblewrapErr error, open func(provider string) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := open("docker"); err != nil {
+		install := "Docker"
+		if runtime.GOOS == "linux" {
+			install = "bubblewrap (sudo apt install bubblewrap) or Docker"
+		}
+		return fmt.Errorf("no sandbox works on this machine, and nothing runs without one; install %s\nbubblewrap: %w\ndocker: %w", install, bubblewrapErr, err)
+	}
 	console.Noticef("using Docker, since bubblewrap cannot be used (%v). The image %s has none of this machine's packages; "+
 		"for one that has yours, pass -rooms FILE with rooms: [{name: a, provider: docker, image: IMAGE}, {name: b, provider: docker, image: IMAGE}]",
-		bubblewrapErr, config.Image)
-}
-
-func noSandbox(bubblewrapErr, dockerErr error) error {
-	install := "Docker"
-	if runtime.GOOS == "linux" {
-		install = "bubblewrap (sudo apt install bubblewrap) or Docker"
-	}
-	return fmt.Errorf("no sandbox works on this machine, and nothing runs without one; install %s\nbubblewrap: %w\ndocker: %w", install, bubblewrapErr, dockerErr)
+		bubblewrapErr, image)
+	return nil
 }

@@ -15,6 +15,21 @@ import (
 	"github.com/fanseal/fanseal/sweep/plan"
 )
 
+// LoadSweep reads a sweep by the rules of its bundle's format, which is 0 if there is no bundle yet.
+func LoadSweep(format int, driven bool, file string, overrides []string) (*sweep.Sweep, error) {
+	switch {
+	case format == 1:
+		s, err := sweep.LoadFormat1(file, overrides...)
+		if err != nil {
+			return nil, fmt.Errorf("%w\nthe bundle is of format 1, so the sweep is read by that format's rules", err)
+		}
+		return s, nil
+	case driven:
+		return sweep.LoadDriven(file, overrides...)
+	}
+	return sweep.Load(file, overrides...)
+}
+
 // Prepare runs a suite's own code, where its plan needs that. roomsFile and names are the batch's, and may be empty.
 func (known Providers) Prepare(ctx context.Context, console *Console, s *sweep.Sweep, roomsFile string, names []string) error {
 	rooms, err := known.openToPrepare(ctx, console, s.Plan, roomsFile, names)
@@ -37,7 +52,7 @@ func (known Providers) openToPrepare(ctx context.Context, console *Console, p *p
 	if err == nil && roomsFile != "" {
 		var own []providers.Config
 		own, err = known.ChooseRooms(roomsFile, names, p)
-		configs = append(slices.DeleteFunc(own, func(c providers.Config) bool { return c.USDPerSecond > 0 }), configs...)
+		configs = append(slices.DeleteFunc(own, IsPaid), configs...)
 	}
 	if err != nil {
 		return nil, err
