@@ -4,6 +4,7 @@ package fleet_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/tsatest"
@@ -27,4 +28,24 @@ func TestAHarnessWorkerTimestampsIntoABucket(t *testing.T) {
 	if strings.Contains(harness.Output(), tsatest.Password) {
 		t.Errorf("the password shows in\n%s", harness.Output())
 	}
+}
+
+func TestAHarnessWorkerWithNoAuthorityLeavesAStampedBatchAlone(t *testing.T) {
+	s, authority := newSite(t), tsatest.New(t)
+	file := s.sweepOf("stamped", "[1]")
+	s.enqueue(file, "-bundle", "bundles/stamped", "-timestamp", authority.URL, "-wait", "0s").Wait().Want(3, "gave up waiting: the program needs 2 rooms")
+	s.serve("quickjs", "goja")
+
+	harness := s.startHarness("bundles")
+	s.awaitStatus("failed: its plan has a timestamp, so its seal needs one too")
+	s.until("the harness worker has let the bundle go", func() bool { return len(s.redis.Keys("fanseal:lease:*")) == 0 })
+	s.detach(file, "-bundle", "stamped").Want(2, "its plan has a timestamp", "give -timestamp URL to worker -harness")
+	harness.Stop(syscall.SIGTERM).Want(0)
+	if report := s.Report("bundles/stamped"); report.Sealed || report.Totals.Runs > 0 {
+		t.Fatalf("it went on: %+v", report.Totals)
+	}
+
+	s.startHarness("bundles", "-timestamp", authority.URL)
+	s.awaitStatus("sealed")
+	s.Run("report", "bundles/stamped", "-verify", "-timestamp-ca", authority.RootFile).Want(0, "the seal existed by")
 }
