@@ -72,12 +72,17 @@ func TestColours(t *testing.T) {
 	}
 	upgraded := bt.Room("goja", "goja")
 	upgraded.Environment = "goja@2"
+	withFailedOpening := write(t, usual)
+	if err := withFailedOpening.Tally.AddRoom(record.Room{Name: "e2b (failed openings)", USDPerSecond: 1}); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct {
 		colour, says string
 		batch        *bundle.Bundle
 		options      gate.Options
 	}{
 		{"Green", "2 of 2 trials agreed", good, gate.Options{Baseline: good}},
+		{"Green", "2 of 2 trials agreed", good, gate.Options{Baseline: withFailedOpening}},
 		{"Red", "cost went from 5 to 6", write(t, night(always(scored("true", "6")))), gate.Options{Baseline: good, Tolerance: 0.5}},
 		{"Green", "Changed bytes (1)", write(t, night(always(scored("true", "4")))), gate.Options{Baseline: good}},
 		{"Red", "ok was true", write(t, night(always(scored("false", "1")))), gate.Options{Baseline: good, Tolerance: 99}},
