@@ -30,8 +30,8 @@ type Batch struct {
 	resumed     bool
 	terms       bundle.Terms
 	submissions unjudged
-	// tooDear is set if the budget has kept a room from opening.
-	tooDear error
+	// tooDear says which room the budget has kept from opening, if any.
+	tooDear string
 }
 
 // Open resumes the bundle in the store, or begins one with the given ID if

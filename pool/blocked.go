@@ -61,8 +61,8 @@ func (h *harness) blockedBy(now time.Time) (string, time.Duration) {
 	switch {
 	case full != nil:
 		return fmt.Sprintf("the room %s is full: %s", full.about.Name, full.restReason), waitForever
-	case !h.fleet.enough && h.tooDear != nil:
-		return h.tooDear.Error(), doNotWait
+	case !h.fleet.enough && h.tooDear != "":
+		return h.tooDear, doNotWait
 	case !h.fleet.enough:
 		return h.shortage(), h.options.Wait
 	case failing != nil:

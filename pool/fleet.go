@@ -246,7 +246,7 @@ func (h *harness) enoughFor(stage record.Stage) bool {
 
 // fixRosters records which rooms "copies: all" stands for, once every named room has joined or sat out.
 func (h *harness) fixRosters() error {
-	if h.plan.Agree.Copies != plan.AllCopies || h.tooDear != nil || slices.Contains(slices.Collect(maps.Values(h.fleet.satOut)), noWorker) {
+	if h.plan.Agree.Copies != plan.AllCopies || h.tooDear != "" || slices.Contains(slices.Collect(maps.Values(h.fleet.satOut)), noWorker) {
 		return nil
 	}
 	for _, stage := range h.plan.Stages() {

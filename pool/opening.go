@@ -31,7 +31,7 @@ func (b *Batch) OpenWorker(ctx context.Context, open providers.Opener, config pr
 		config.Name, b.writer.CostUSD(), *b.terms.BudgetUSD, raiseBudget)
 	allowed := b.timeToOpen(config)
 	if allowed <= 0 {
-		b.tooDear = tooDear
+		b.tooDear = tooDear.Error()
 		return nil, tooDear
 	}
 	ctx, stop := context.WithCancelCause(ctx)
@@ -40,7 +40,7 @@ func (b *Batch) OpenWorker(ctx context.Context, open providers.Opener, config pr
 	if err != nil {
 		billed := providers.AsFault(err).Billed
 		if errors.Is(context.Cause(ctx), tooDear) {
-			b.tooDear, err = tooDear, tooDear
+			b.tooDear, err = tooDear.Error(), tooDear
 		}
 		return nil, errors.Join(err, b.chargeApart(config, billed))
 	}
