@@ -91,7 +91,7 @@ func Open(ctx context.Context, config providers.Config) (providers.Room, error) 
 	})
 	b.keeping.Facts, b.keeping.Notice = &b.room.Facts, b.room.Notice
 	if err := b.open(ctx, config); err != nil {
-		return nil, errors.Join(err, b.room.Close())
+		return nil, b.room.Abandon(err)
 	}
 	return b.room, nil
 }

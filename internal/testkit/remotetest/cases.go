@@ -107,6 +107,10 @@ func refusedJobs(f *Fixture) {
 	f.Config.Warm = new(1)
 	f.FailsToOpen("never started ahead")
 	f.Config.Warm = nil
+	// This is found out only after the first sandbox has been paid for.
+	f.Config.Command = []string{"qjs"}
+	f.FailsToOpen("needs an engine")
+	f.Config.Command = nil
 	if price := f.Config.USDPerSecond; price > 0 {
 		f.Config.USDPerSecond = 0
 		f.FailsToOpen("usd_per_second")
@@ -118,7 +122,7 @@ func refusedJobs(f *Fixture) {
 	large := hostedtest.Script("")
 	large.Request.Files = []record.File{{Path: "data", Size: 257 << 20}}
 	f.Faults(f.Context(), large, providers.Refused, false, "256 MiB", "image")
-	f.made(1)
+	f.made(2) // one for each opening that got so far
 }
 
 func throttledCalls(f *Fixture) {

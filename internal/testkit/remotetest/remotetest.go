@@ -121,12 +121,16 @@ func (f *Fixture) Open() {
 	f.Room = hostedtest.Open(f.T, f.opener, f.Config)
 }
 
-// FailsToOpen expects an error with the given words, and no sandbox left.
+// FailsToOpen expects an error with the given words, a bill for any sandbox made, and none left.
 func (f *Fixture) FailsToOpen(words ...string) {
 	f.Helper()
+	before := f.Service.Created()
 	room, err := f.opener(f.Context(), f.Config)
 	if err == nil {
 		f.Fatal("the room opened", room.Close())
+	}
+	if f.Service.Created() > before && providers.AsFault(err).Billed <= 0 {
+		f.Errorf("a sandbox was made, and the error has no bill: %v", err)
 	}
 	f.says(err, words...)
 	f.leaves(0)

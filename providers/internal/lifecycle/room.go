@@ -113,5 +113,13 @@ func (r *Room) Billed() time.Duration {
 	return r.lived
 }
 
+// Abandon closes a room whose opening failed with err, and returns that with the bill for its sandboxes.
+func (r *Room) Abandon(err error) error {
+	fault := *providers.AsFault(err)
+	fault.Err = r.Cleaned(errors.Join(err, r.Close()))
+	fault.Billed = r.Billed()
+	return &fault
+}
+
 // Close implements [providers.Room]. It waits for the sandboxes that are being destroyed.
 func (r *Room) Close() error { return r.close() }

@@ -48,7 +48,7 @@ func Open(ctx context.Context, config providers.Config, profile Profile, service
 	})
 	b.keeping.Facts, b.keeping.Notice = &b.room.Facts, b.room.Notice
 	if err := b.open(ctx, config); err != nil {
-		return nil, b.room.Cleaned(errors.Join(err, b.room.Close()))
+		return nil, b.room.Abandon(err)
 	}
 	return b.room, nil
 }
