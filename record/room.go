@@ -134,6 +134,8 @@ func (t *Traits) Lacks(n Needs) string {
 		return fmt.Sprintf("it does not run %s", n.Language)
 	case n.Project && !t.Projects:
 		return "it has no file system, and none of node's modules"
+	case n.Image != "" && t.Image == "":
+		return fmt.Sprintf("the task needs the image %q and the room has no image", n.Image)
 	case n.Image != "" && n.Image != t.Image:
 		return fmt.Sprintf("the task needs the image %q and the room serves %q", n.Image, t.Image)
 	}

@@ -50,7 +50,7 @@ func (r *Result) write(w io.Writer, s style) error {
 		colour = "Red"
 	}
 	line(s.title, colour+": "+b.Plan.Name)
-	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %s, %d incomplete; %d runs.", b.Batch, b.Key.ID().Short(), r.verdicts(), counts.Incomplete, b.Runs))
+	line("%s\n", fmt.Sprintf("Batch %s, signed by %s: %s, %d incomplete; %s.", b.Batch, b.Key.ID().Short(), r.verdicts(), counts.Incomplete, plain.Count(b.Runs, "run")))
 	if r.byMetrics() && !b.Plan.Agree.Draft() {
 		line("%s\n", fmt.Sprintf("The sweep compares %s. Trials that agreed only so: %d.", describeRule(b.Plan.Agree), counts.Approximate))
 	}
