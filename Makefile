@@ -1,4 +1,4 @@
-.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s test-podman test-install test-compose test-kustomize test-systemd fuzz bench release
+.PHONY: build check test test-python test-inspect lint test-faults test-maths test-k8s test-podman test-install test-release test-compose test-kustomize test-systemd fuzz bench release
 
 # The commands need no C compiler. Only the race detector does.
 export CGO_ENABLED := 0
@@ -46,6 +46,10 @@ test-podman:
 # The release archive, the wheel and go install each run cart-pole, outside the checkout.
 test-install:
 	scripts/test-install.sh
+
+# Workers and harnesses of the first release, built from git, beside today's on one Redis.
+test-release:
+	scripts/with-services.sh go test -count=1 -tags release -run FirstRelease ./e2e/fleet
 
 # A fleet from the files of deploy/, with an image built from its Dockerfile. They need root, and the first build takes minutes.
 test-compose test-kustomize test-systemd:

@@ -64,7 +64,8 @@ up() {
 	((EUID == 0)) || die "only root can start this Podman"
 	install >&2
 	configure
-	setsid "${PODMAN[@]}" system service --time 0 "unix://$dir/sock" </dev/null >>"$dir/log" 2>&1 &
+	# conmon leaves a file named oom in its working directory.
+	setsid env -C "$dir" "${PODMAN[@]}" system service --time 0 "unix://$dir/sock" </dev/null >>"$dir/log" 2>&1 &
 	echo $! >"$dir/pid"
 	local deadline=$((SECONDS + 120))
 	until docker --host "unix://$dir/sock" version >/dev/null 2>&1; do
@@ -80,7 +81,7 @@ down() {
 	local pid
 	if pid=$(cat "$dir/pid" 2>/dev/null) && grep -qsF -- "$dir/sock" "/proc/$pid/cmdline"; then kill "$pid"; fi
 	awk -v under="$dir/" 'index($2, under) == 1 { print $2 }' /proc/mounts | sort -r | xargs -r -n 1 umount -l
-	rm -rf --one-file-system "$dir"/{.config,.local,data,run,tmp,networks,{containers,storage,registries}.conf,log,pid,sock}
+	rm -rf --one-file-system "$dir"/{.config,.local,data,run,tmp,networks,{containers,storage,registries}.conf,log,oom,pid,sock}
 	rmdir --ignore-fail-on-non-empty "$dir"
 }
 
