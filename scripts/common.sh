@@ -45,16 +45,21 @@ go_tool() {
 	"$home/${1##*/}" "${@:3}"
 }
 
-# conda_tool PACKAGE=VERSION PROGRAM adds a program from conda-forge to the end of PATH. It is installed once.
-conda_tool() {
-	local home=$CACHE/tools/${1/=/-} conda
-	PATH=$PATH:$home/bin
-	command -v "$2" >/dev/null && return
+# conda_install PACKAGE=VERSION FOLDER installs a package from conda-forge.
+conda_install() {
+	local conda
 	if ! conda=$(command -v micromamba || command -v mamba || command -v conda); then
-		say "$2 is missing: put it on PATH, or install micromamba and run this again"
+		say "${1/=/ } is missing: put it on PATH, or install micromamba and run this again"
 		return 0
 	fi
-	MAMBA_ROOT_PREFIX=$CACHE/tools/mamba "$conda" create -q -y -p "$home" --override-channels -c conda-forge "$1" >&2
+	(umask 022 && MAMBA_ROOT_PREFIX=$CACHE/tools/mamba "$conda" create -q -y -p "$2" --override-channels -c conda-forge "$1") >&2
+}
+
+# conda_tool PACKAGE=VERSION PROGRAM adds a program from conda-forge to the end of PATH. It is installed once.
+conda_tool() {
+	local home=$CACHE/tools/${1/=/-}
+	PATH=$PATH:$home/bin
+	command -v "$2" >/dev/null || conda_install "$1" "$home"
 }
 
 # Debian has no S3 server that honours conditional writes.

@@ -77,7 +77,12 @@ add_program() {
 }
 
 add_node() {
-	add_program node "$(node -p process.execPath)"
+	local node
+	node=$(node -p process.execPath)
+	# It stays where it is, since conda's finds its libraries from there.
+	cp --parents "$node" "$root"
+	[[ -e $root/usr/bin/node ]] || ln -s "$node" "$root/usr/bin/node"
+	add_libraries "$node"
 	# Debian's node keeps some of its built-in modules in files.
 	if [[ -d /usr/share/nodejs ]]; then cp -r --parents /usr/share/nodejs "$root"; fi
 }

@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 . scripts/common.sh
 
-readonly BUN=1.5.0
+readonly BUN=1.5.0 NODE=20.20.2
 readonly SCIENCE=(numpy==2.4.6 scipy==1.17.1 pandas==3.1.2 matplotlib==3.11.2 joblib==1.5.2 gymnasium==1.4.0)
 
 install_science() {
@@ -20,6 +20,14 @@ install_science() {
 install_python_tools() {
 	local home
 	if home=$(python_tools); then export FANSEAL_TEST_VERIFIER=$home/bin/python; else say "the tests will have no Python verifier"; fi
+}
+
+# The tests compare programs' output with that of node 20, and Debian 12 has 18.
+install_node() {
+	local home=$SANDBOX_TOOLS/nodejs-$NODE
+	[[ $(node --version 2>/dev/null) != "v${NODE%%.*}".* ]] || return 0
+	export PATH=$home/bin:$PATH
+	[[ -x $home/bin/node ]] || conda_install "nodejs=$NODE" "$home"
 }
 
 # bun's makers publish each binary as a package of its own.
@@ -46,6 +54,7 @@ apt_install "gcc:gcc libc6-dev" "chromium:chromium fonts-dejavu-core" redis-serv
 # Debian's Python makes no virtual environment without a package that has no program of its own.
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv:python3-venv
 apt_install "wasm-ld:clang lld wasi-libc libclang-rt-dev-wasm32"
+install_node
 install_seaweedfs
 conda_tool actionlint=1.7.12 actionlint
 if has_python; then

@@ -2,9 +2,11 @@
 package need
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"slices"
+	"sync"
 	"testing"
 )
 
@@ -28,6 +30,10 @@ func Missing(tb testing.TB, reason string) {
 // services are the programs that go test -short does without.
 var services = []string{"bwrap", "chromium", "redis-server", "weed"}
 
+var nodeIsOld = sync.OnceValue(func() bool {
+	return exec.CommandContext(context.Background(), "node", "-e", "process.exit(+(parseInt(process.versions.node) < 20))").Run() != nil
+})
+
 // Program returns the path of the first of the named programs that is on PATH.
 func Program(tb testing.TB, names ...string) string {
 	tb.Helper()
@@ -36,6 +42,9 @@ func Program(tb testing.TB, names ...string) string {
 	}
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
+			if name == "node" && nodeIsOld() {
+				Missing(tb, "node is older than version 20")
+			}
 			return path
 		}
 	}
