@@ -26,7 +26,9 @@ from support import python, until
 
 @pytest.fixture(autouse=True)
 def bubblewrap(work):
-    check = ["bwrap", "--unshare-all", "--unshare-user", "--disable-userns", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+    # Not all of /, where other tests' containers mount and unmount.
+    system = [word for folder in ("/usr", "/lib", "/lib64") for word in ("--ro-bind-try", folder, folder)]
+    check = ["bwrap", "--unshare-all", "--unshare-user", "--disable-userns", *system, "--proc", "/proc", "true"]
     if not shutil.which("bwrap") or subprocess.run(check, check=False).returncode:
         lacking("bubblewrap does not work here")
 
@@ -325,7 +327,9 @@ asyncio.run(main())
 @pytest.mark.parametrize("attempts", ["disk/attempts", "elsewhere"])
 def test_a_full_disk_is_a_loss(work, attempts):
     (work / "disk").mkdir()
-    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(1 << 20), "--tmpfs", work / "disk"]
+    own_user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
+    mount = 'mount -t tmpfs -o size=1m tmpfs disk && exec setpriv --ambient-caps=-all "$@"'
+    small_disk = ["unshare", "--mount", *own_user, "sh", "-c", mount, "sh"]
     done = subprocess.run([*small_disk, sys.executable, "-c", FULL_DISK, attempts], capture_output=True, text=True, check=False, timeout=600)
     assert done.stdout == "True\n" * 3, done.stderr
     assert verified(sealed=False)

@@ -92,7 +92,12 @@ func usableHere(program string) bool {
 
 // bubblewrapWorks tries it, since some systems install it and forbid its namespaces.
 var bubblewrapWorks = sync.OnceValue(func() bool {
-	return exec.CommandContext(context.Background(), "bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true").Run() == nil
+	args := []string{"--unshare-all", "--proc", "/proc"}
+	// Binding all of / would fail whenever a mount went away meanwhile, as Docker's do.
+	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
+		args = append(args, "--ro-bind-try", dir, dir)
+	}
+	return exec.CommandContext(context.Background(), "bwrap", append(args, "true")...).Run() == nil
 })
 
 func roomNames(configs []providers.Config) (names []string) {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/fanseal/fanseal/internal/testkit/need"
@@ -47,7 +48,9 @@ func Bubblewrap(tb testing.TB) providers.Config {
 	need.Program(tb, "node")
 	need.Program(tb, "python3")
 	bwrap := need.Program(tb, "bwrap")
-	if said, err := exec.Command(bwrap, "--unshare-all", "--unshare-user", "--disable-userns", "--ro-bind", "/", "/", "--proc", "/proc", "true").CombinedOutput(); err != nil {
+	// Not all of /, where other tests' containers mount and unmount.
+	const check = "--unshare-all --unshare-user --disable-userns --proc /proc --ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 true"
+	if said, err := exec.Command(bwrap, strings.Fields(check)...).CombinedOutput(); err != nil {
 		need.Missing(tb, "bubblewrap does not work here: "+string(said))
 	}
 	return providers.Config{Name: "bubblewrap", Provider: "bubblewrap", Concurrency: 2}
