@@ -9,17 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fanseal/fanseal/internal/bwrap"
 	"github.com/fanseal/fanseal/providers"
 	"github.com/fanseal/fanseal/providers/internal/lifecycle"
 )
-
-// system is what every sandbox sees. It leaves out /usr/src and /usr/local/etc, where people keep their own things.
-var system = []string{
-	"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/include", "/usr/share",
-	"/usr/local/bin", "/usr/local/lib", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
-	// Debian's matplotlib does not load without it.
-	"/etc/matplotlibrc",
-}
 
 var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
 
@@ -140,7 +133,7 @@ func view(programs []program) []string {
 		args, shown = append(args, option, from, path), append(shown, path)
 	}
 	show := func(path string) { add("--ro-bind-try", path, path) }
-	for _, path := range system {
+	for _, path := range bwrap.System {
 		if target, err := os.Readlink(path); err == nil && filepath.Dir(path) == "/" {
 			add("--symlink", target, path)
 		} else {

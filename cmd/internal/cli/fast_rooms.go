@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fanseal/fanseal/internal/bwrap"
 	"github.com/fanseal/fanseal/internal/plain"
 	"github.com/fanseal/fanseal/pool"
 	"github.com/fanseal/fanseal/providers"
@@ -90,15 +91,7 @@ func usableHere(program string) bool {
 	return err == nil && bubblewrapWorks()
 }
 
-// bubblewrapWorks tries it, since some systems install it and forbid its namespaces.
-var bubblewrapWorks = sync.OnceValue(func() bool {
-	args := []string{"--unshare-all", "--proc", "/proc"}
-	// Binding all of / would fail whenever a mount went away meanwhile, as Docker's do.
-	for _, dir := range []string{"/usr", "/bin", "/lib", "/lib64"} {
-		args = append(args, "--ro-bind-try", dir, dir)
-	}
-	return exec.CommandContext(context.Background(), "bwrap", append(args, "true")...).Run() == nil
-})
+var bubblewrapWorks = sync.OnceValue(func() bool { return bwrap.Try(context.Background()) == nil })
 
 func roomNames(configs []providers.Config) (names []string) {
 	for _, config := range configs {

@@ -6,9 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
+	"github.com/fanseal/fanseal/internal/bwrap"
 	"github.com/fanseal/fanseal/internal/testkit/need"
 	"github.com/fanseal/fanseal/providers"
 )
@@ -47,11 +47,8 @@ func Bubblewrap(tb testing.TB) providers.Config {
 	tb.Helper()
 	need.Program(tb, "node")
 	need.Program(tb, "python3")
-	bwrap := need.Program(tb, "bwrap")
-	// Not all of /, where other tests' containers mount and unmount.
-	const check = "--unshare-all --unshare-user --disable-userns --proc /proc --ro-bind /usr /usr --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64 true"
-	if said, err := exec.Command(bwrap, strings.Fields(check)...).CombinedOutput(); err != nil {
-		need.Missing(tb, "bubblewrap does not work here: "+string(said))
+	if err := bwrap.Try(tb.Context()); err != nil {
+		need.Missing(tb, err.Error())
 	}
 	return providers.Config{Name: "bubblewrap", Provider: "bubblewrap", Concurrency: 2}
 }
