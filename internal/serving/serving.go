@@ -34,7 +34,9 @@ func Open(ctx context.Context, open providers.Opener, config providers.Config) (
 	}
 	billed, err := r.Smoke(ctx, r.About.Engines)
 	if r.Opening += billed; err != nil {
-		return nil, &providers.FaultError{Kind: providers.AsFault(err).Kind, Billed: r.Opening, Err: errors.Join(err, room.Close())}
+		fault := *providers.AsFault(err)
+		fault.Billed, fault.Err = r.Opening, errors.Join(err, room.Close())
+		return nil, &fault
 	}
 	return r, nil
 }
