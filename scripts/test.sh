@@ -12,7 +12,8 @@ run_tests() {
 	local status=0 log
 	log=$(mktemp "$logs/XXXXXX")
 	# Many tests mostly wait, so even two cores can take four at once.
-	go test -count=1 -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" 2>&1 || status=$?
+	# lint.sh has run go vet.
+	go test -count=1 -vet=off -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" 2>&1 || status=$?
 	if ((status)); then grep -vE '^\s*(=== |--- PASS|PASS$)' "$log"; else grep '^ok' "$log"; fi
 	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
 	return "$status"
@@ -21,22 +22,23 @@ run_tests() {
 scripts/lint.sh
 # Built ahead, so that two packages' tests do not both build them.
 CGO_ENABLED=0 go build -o .tools/test-bin/ ./cmd/... ./examples/fanout-cartpole
-# These only drive the commands, so the race detector would slow them and watch nothing.
-drive_commands() {
+# The race detector would slow these and watch nothing: e2e only drives the commands, and the others start no goroutine.
+readonly NO_RACE=(./e2e ./cmd/internal/gate ./scoreboard ./scoreboard/internal/analysis)
+without_race() {
 	local status=0
-	CGO_ENABLED=0 run_tests ./e2e || status=$?
+	CGO_ENABLED=0 run_tests -p 1 "${NO_RACE[@]}" || status=$?
 	scripts/test-python.sh || status=$?
 	# Millions of calls through interpreters would take an hour under the race detector.
 	CGO_ENABLED=0 run_tests -run SameBits ./internal/guest || status=$?
 	return "$status"
 }
-drive_commands &
-driven=$! status=0
-packages=$(go list ./... | grep -v '/e2e$')
+without_race &
+others=$! status=0
+packages=$(go list ./... | grep -vxFf <(go list "${NO_RACE[@]}"))
 if command -v "$(go env CC)" >/dev/null; then
 	CGO_ENABLED=1 run_tests -race $packages || status=$?
 else
 	(lacking "the race detector: it needs a C compiler") && run_tests $packages || status=$?
 fi
-wait "$driven" || status=$?
+wait "$others" || status=$?
 exit "$status"
