@@ -30,7 +30,7 @@ type Ranking struct {
 
 // NewRanking ranks a bundle's candidates. metrics may be nil.
 func NewRanking(b *bundle.Bundle, metrics *Metrics) *Ranking {
-	r := &Ranking{Bundle: b, Metrics: metrics, Leaderboard: NewLeaderboard(b)}
+	r := &Ranking{Bundle: b, Leaderboard: NewLeaderboard(b)}
 	if r.Leaderboard == nil {
 		r.Standings = b.Tally.Standings()
 		r.Ties = r.findTies()
@@ -40,9 +40,15 @@ func NewRanking(b *bundle.Bundle, metrics *Metrics) *Ranking {
 		}
 	}
 	if metrics != nil {
-		r.names, r.front = metrics.Names(), r.findFront()
+		r.SetMetrics(metrics)
 	}
 	return r
+}
+
+// SetMetrics gives the ranking the numbers of all the runs.
+func (r *Ranking) SetMetrics(metrics *Metrics) {
+	r.Metrics = metrics
+	r.names, r.front = metrics.Names(), r.findFront()
 }
 
 // A seedResult is a candidate's trials with one seed.

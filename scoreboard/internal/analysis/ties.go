@@ -32,15 +32,15 @@ func (r *Ranking) findTies() Ties {
 	first := r.Standings[0]
 	own, promotions := r.bySeed(p.TrialsOf(first.Candidate)), p.Reach(first.Candidate).Promotions
 	t := Ties{First: first, Seeds: len(own), tied: map[int]bool{first.Candidate: true}}
-	var rivals []grade.Standing
+	var rivals []*grade.Standing
 	var ps []float64
-	for _, s := range r.Standings[1:] {
-		if s.Rank > 0 && s.Scored > 0 && p.Reach(s.Candidate).Promotions == promotions && (t.Seeds > 1 || s.Equals(first)) {
+	for i, s := range r.Standings {
+		if i > 0 && s.Rank > 0 && s.Scored > 0 && p.Reach(s.Candidate).Promotions == promotions && (t.Seeds > 1 || s.Equals(first)) {
 			chance := 1.0
 			if !s.Equals(first) {
 				_, chance = r.clearestLead(own, s)
 			}
-			rivals, ps = append(rivals, s), append(ps, chance)
+			rivals, ps = append(rivals, &r.Standings[i]), append(ps, chance)
 		}
 	}
 	for i, tied := range stats.Tied(ps) {
@@ -51,7 +51,7 @@ func (r *Ranking) findTies() Ties {
 		if t.Others++; rivals[i].Equals(first) {
 			t.Equal++
 		} else if t.Rival.Rank == 0 {
-			t.Rival = rivals[i]
+			t.Rival = *rivals[i]
 		}
 	}
 	if t.Rival.Rank > 0 {

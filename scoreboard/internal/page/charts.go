@@ -46,7 +46,12 @@ func (l *layout) parallelChart() *charts.Parallel {
 	dimensions := l.leading(maxAxes, slices.DeleteFunc(slices.Clone(l.candidateDimensions), func(d *dimension) bool {
 		return !d.numeric && len(d.values) > maxCategories
 	}))
-	ranked := slices.DeleteFunc(slices.Clone(l.standings), func(s grade.Standing) bool { return s.Rank == 0 || s.Scored == 0 })
+	var ranked []*grade.Standing
+	for i, s := range l.standings {
+		if s.Rank > 0 && s.Scored > 0 {
+			ranked = append(ranked, &l.standings[i])
+		}
+	}
 	if !analysis.Scores(p) || len(dimensions) < 2 || len(ranked) < 2 {
 		return nil
 	}
@@ -63,7 +68,7 @@ func (l *layout) parallelChart() *charts.Parallel {
 	}
 	var scores []float64
 	for _, s := range ranked {
-		scores = append(scores, l.scoreSoFar(s))
+		scores = append(scores, l.scoreSoFar(*s))
 	}
 	scale := scoreAxis(analysis.ScoreTitle(p), scores)
 	if analysis.HasMetric(p) {

@@ -30,7 +30,7 @@ type content struct {
 	Causes analysis.Causes
 	names  analysis.Namer
 	hinter *analysis.Hinter
-	// ranked has the statistics, and standings its candidates in the page's order.
+	// ranked has the statistics. standings is its own list, which for a million candidates is too large to copy.
 	ranked    *analysis.Ranking
 	standings []grade.Standing
 	table     *rankingTable
@@ -57,10 +57,10 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 	c := &content{
 		Bundle: b, names: analysis.NewNamer(b.Plan), suiteRuns: analysis.NewSuiteRuns(b, true), Causes: analysis.CountCauses(b),
 		ended: make([][]int64, len(b.Usage)), SampleEvery: max((b.Trials()+timelineTrials-1)/timelineTrials, 1),
-		detailed: map[int]*analysis.Trial{}, hinter: analysis.NewHinter(b),
+		detailed: map[int]*analysis.Trial{}, hinter: analysis.NewHinter(b), ranked: analysis.NewRanking(b, nil),
 	}
 	if b.Plan.Suite == nil {
-		c.standings = b.Tally.Standings()
+		c.standings = c.ranked.Standings
 		c.chooseTrials()
 	}
 	withReceipts := c.receiptTrials()
@@ -97,7 +97,7 @@ func readContent(ctx context.Context, b *bundle.Bundle, groupBy string, writeDet
 	if err == nil {
 		err = analysis.Locate(ctx, b, slices.Concat(c.mismatches, c.surprises, c.attempts)...)
 	}
-	c.ranked = analysis.NewRanking(b, metrics)
+	c.ranked.SetMetrics(metrics)
 	if !analysis.Scores(b.Plan) {
 		// With nothing to rank by, what went wrong comes first.
 		slices.SortStableFunc(c.standings, func(a, b grade.Standing) int {

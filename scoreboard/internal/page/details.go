@@ -131,9 +131,9 @@ func (d *details) finish() (*detailsIndex, error) {
 
 func (d *details) finishCandidates(index *detailsIndex) {
 	p := d.Plan
-	standings := make([]grade.Standing, index.Count)
+	ranks := make([]int32, index.Count)
 	for i, s := range d.standings {
-		if standings[s.Candidate] = s; i < maxRows {
+		if ranks[s.Candidate] = int32(s.Rank); i < maxRows {
 			d.rows.add(d.table.row(s, linkToDetails))
 		}
 	}
@@ -143,10 +143,9 @@ func (d *details) finishCandidates(index *detailsIndex) {
 		candidate := p.CandidateOf(trial)
 		first[candidate], next[trial] = int32(trial), first[candidate]
 	}
-	for candidate, s := range standings {
-		if candidate >= p.Candidates() {
-			s = d.Tally.Standing(candidate)
-		}
+	for candidate, rank := range ranks {
+		s := d.Tally.Standing(candidate)
+		s.Rank = int(rank)
 		detail := d.describeCandidate(s)
 		for trial := first[candidate]; trial >= 0; trial = next[trial] {
 			if len(detail.Trials) < maxTrialsEach {

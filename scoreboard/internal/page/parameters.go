@@ -26,7 +26,22 @@ type importanceRow struct {
 	dimension *dimension
 }
 
-func (l *layout) importance(rounds [][]analysis.Result) *importance {
+// maxSample is the most candidates from which importance is worked out.
+const maxSample = 20_000
+
+// gridSample returns an even sample of a grid's results, best first. A grid runs in order, so an unfinished one has none.
+func (l *layout) gridSample() (results []analysis.Result) {
+	if l.Counts.Incomplete > 0 {
+		return nil
+	}
+	for _, s := range spaced(l.standings, maxSample) {
+		results = append(results, analysis.Result{Standing: s, Trials: slices.Collect(l.Plan.TrialsOf(s.Candidate))})
+	}
+	return results
+}
+
+// studySample is [layout.gridSample] for a study, which need not be finished if its candidates were drawn.
+func (l *layout) studySample(rounds [][]analysis.Result) []analysis.Result {
 	p := l.Plan
 	// Only in its first round has every candidate met the same seeds.
 	results := rounds[0]
@@ -37,11 +52,14 @@ func (l *layout) importance(rounds [][]analysis.Result) *importance {
 	for len(results) > 0 && results[len(results)-1].Incomplete > 0 {
 		results = results[:len(results)-1]
 	}
-	// A grid runs in order, so an unfinished one is a lopsided sample.
 	if !isSample(p) && len(results) < p.Candidates() {
 		return nil
 	}
-	results = spaced(results, 20_000)
+	return spaced(results, maxSample)
+}
+
+func (l *layout) importance(results []analysis.Result) *importance {
+	p := l.Plan
 	places := make([]float64, 0, len(results))
 	for first, end := 0, 0; first < len(results); first = end {
 		for end < len(results) && l.ranked.Compare(results[first], results[end]) == 0 {

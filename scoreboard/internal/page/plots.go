@@ -30,9 +30,11 @@ func (l *layout) addPlots() {
 		return
 	}
 	if l.Plots.Sampled = isSample(l.Plan); l.Scores {
-		if l.Plan.Search != nil || len(l.candidateDimensions) > 1 {
+		if l.Plan.Search != nil {
 			rounds := l.ranked.ByRound()
-			l.Plots.Importance, l.Plots.Study = l.importance(rounds), l.study(rounds)
+			l.Plots.Importance, l.Plots.Study = l.importance(l.studySample(rounds)), l.study(rounds)
+		} else {
+			l.Plots.Importance = l.importance(l.gridSample())
 		}
 		l.Plots.Parameters, l.Plots.Front = l.parameterPlots(), l.frontPlot()
 	}
