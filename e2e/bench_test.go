@@ -35,16 +35,19 @@ func (c *cost) add(more cost) {
 
 func (u user) measure(name string, args ...string) cost {
 	u.TB.Helper()
-	return u.measureExit(0, name, args...)
+	return u.measureExit(0, "", name, args...)
 }
 
-func (u user) measureExit(code int, name string, args ...string) cost {
+func (u user) measureExit(code int, says, name string, args ...string) cost {
 	u.TB.Helper()
+	// Linux starts a child's peak memory at its parent's, so that is reset to what this process holds now.
+	debug.FreeOSMemory()
+	u.must(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	start := time.Now()
 	process := u.Start(name, args...)
 	<-process.Done
 	wall := time.Since(start)
-	process.Wait().Want(code)
+	process.Wait().Want(code, says)
 	usage, _ := process.State.SysUsage().(*syscall.Rusage)
 	return cost{wall, process.State.UserTime() + process.State.SystemTime(), float64(usage.Maxrss) * 1024 / 1e6}
 }
@@ -218,7 +221,7 @@ func BenchmarkHostileFiles(b *testing.B) {
 			args := append(input.write(f), "-verify")
 			var total cost
 			for b.Loop() {
-				total.add(f.measureExit(input.code, "report", args...))
+				total.add(f.measureExit(input.code, "", "report", args...))
 			}
 			b.ReportMetric(total.peakMB, "peak-MB")
 			b.ReportMetric(total.cpu.Seconds()/float64(b.N), "cpu-s/op")

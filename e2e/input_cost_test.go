@@ -133,8 +133,7 @@ func TestOtherFilesHaveTheSameLimits(t *testing.T) {
 	u.Run("enqueue", "sweep.yaml", "-dry-run", "-rooms", "pipe").Want(2, "pipe, socket or device")
 }
 
-// The baseline, an ordinary small sweep, comes first. Linux starts a child's peak at
-// its parent's, so a peak may be overstated by this process's own.
+// The baseline, an ordinary small sweep, comes first.
 func BenchmarkRefusingCostlyInput(b *testing.B) {
 	for _, c := range append([]costlyInput{{name: "small sweep", write: justLines("parameters: {a: [1, 2]}")}}, costlyInputs...) {
 		b.Run(c.name, func(b *testing.B) {
@@ -142,10 +141,7 @@ func BenchmarkRefusingCostlyInput(b *testing.B) {
 			path, code := c.sweep(u), min(len(c.refusal), 2)
 			var total cost
 			for b.Loop() {
-				process := u.Start("enqueue", path, "-dry-run")
-				process.Wait().Want(code, c.refusal)
-				usage, _ := process.State.SysUsage().(*syscall.Rusage)
-				total.add(cost{cpu: process.State.UserTime() + process.State.SystemTime(), peakMB: float64(usage.Maxrss) * 1024 / 1e6})
+				total.add(u.measureExit(code, c.refusal, "enqueue", path, "-dry-run"))
 			}
 			b.ReportMetric(total.cpu.Seconds()/float64(b.N), "cpu-s")
 			b.ReportMetric(total.peakMB, "peak-MB")
