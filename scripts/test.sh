@@ -15,7 +15,7 @@ run_tests() {
 	# lint.sh has run go vet.
 	go test -count=1 -vet=off -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" 2>&1 || status=$?
 	if ((status)); then grep -vE '^\s*(=== |--- PASS|PASS$)' "$log"; else grep '^ok' "$log"; fi
-	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
+	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z0-9_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
 	return "$status"
 }
 
