@@ -8,8 +8,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +65,14 @@ func New(tb testing.TB) *Service {
 	s.root = root
 	tb.Cleanup(func() {
 		s.DestroyAll()
-		if err := os.RemoveAll(root); err != nil {
+		// Programs lock their folders, which only root can remove as they are.
+		unlock := func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.IsDir() {
+				return err
+			}
+			return os.Chmod(path, 0o700)
+		}
+		if err := errors.Join(filepath.WalkDir(root, unlock), os.RemoveAll(root)); err != nil {
 			tb.Error(err)
 		}
 	})
