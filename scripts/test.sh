@@ -13,8 +13,12 @@ run_tests() {
 	log=$(mktemp "$logs/XXXXXX")
 	# Many tests mostly wait, so even two cores can take four at once.
 	# lint.sh has run go vet.
-	go test -count=1 -vet=off -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" 2>&1 || status=$?
-	if ((status)); then grep -vE '^\s*(=== |--- PASS|PASS$)' "$log"; else grep '^ok' "$log"; fi
+	go test -count=1 -vet=off -timeout 40m -parallel "$(($(getconf _NPROCESSORS_ONLN) + 2))" -v "$@" >"$log" || status=$?
+	# A package's last line says whether what came before it matters.
+	awk '/^ok  \t/ { print } /^(ok  |\?   )\t/ { held = ""; next }
+		!/^ *(=== |--- PASS)/ { held = held $0 "\n" }
+		/^FAIL\t/ { printf "%s", held; held = "" }
+		END { printf "%s", held }' "$log"
 	grep -oE '[^ ].*; make test sets up what it can$' "$log" | sed -E 's/^[a-z0-9_]+\.go:[0-9]+: (.*); make test.*/skipped: \1/' | sort | uniq -c || true
 	return "$status"
 }
