@@ -19,8 +19,14 @@ import (
 const ample = 2 * time.Minute
 
 func TestMain(m *testing.M) {
-	// After a hang-up, client-go's heartbeat ends only at its next tick, some seconds later.
-	goleak.VerifyTestMain(m, goleak.IgnoreTopFunction("k8s.io/client-go/tools/remotecommand.(*heartbeat).start"))
+	const library = "k8s.io/client-go/tools/remotecommand."
+	goleak.VerifyTestMain(m,
+		// After a hang-up, client-go's heartbeat ends only at its next tick, some seconds later.
+		goleak.IgnoreTopFunction(library+"(*heartbeat).start"),
+		// It never wakes its own readers if a stream is cancelled just as it connects. A stream that
+		// we leave open is still reported, by its readDemuxLoop and by our call of StreamWithContext.
+		goleak.IgnoreAnyFunction(library+"(*stream).Read"), goleak.IgnoreAnyFunction(library+"(*streamProtocolV4).stream"),
+	)
 }
 
 func mustOpen(t *testing.T, config providers.Config) *lifecycle.Room {
